@@ -1,0 +1,1 @@
+sources += files('choice.c', 'files.c', 'map.c', 'memory.c', 'problem.c', 'text.c', 'units.c')

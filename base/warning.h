@@ -1,0 +1,28 @@
+/* The `warnings` column holds "tag: explanation" entries, joined by "; ". Programs go by the tag.
+ */
+#ifndef BASE_WARNING_H
+#define BASE_WARNING_H
+
+#define WARNING_SEPARATOR "; "
+
+#define WARN_CACHED "cached"                 /* the page cache served the read */
+#define WARN_CHUNK "chunk"                   /* the chunk was cut to the array */
+#define WARN_COMPONENT "component"           /* a chosen component had no effect */
+#define WARN_CONVERTED "converted"           /* the sample had another type */
+#define WARN_FEW_ROUNDS "few rounds"         /* no interval, or not the precision asked for */
+#define WARN_FILTER "filter"                 /* some chunks were stored unfiltered */
+#define WARN_HOLES "holes"                   /* file_bytes includes gaps */
+#define WARN_INDEPENDENT "independent"       /* a collective call fell back */
+#define WARN_LEAK_CHECK "leak check"         /* too few iterations to judge */
+#define WARN_NOISY "noisy"                   /* launches disagree */
+#define WARN_OVERSUBSCRIBED "oversubscribed" /* ranks share a core */
+#define WARN_PLACEMENT "placement"           /* ranks are not where they were asked to be */
+#define WARN_REPEATED "repeated data"        /* the ratio is inflated */
+#define WARN_SHORT "short"                   /* a pass too short to time */
+#define WARN_SLOWDOWN "slowdown"             /* iterations take longer and longer */
+#define WARN_STRIPING "striping"
+#define WARN_TCP "tcp"           /* between nodes that have a faster fabric */
+#define WARN_UNSTABLE "unstable" /* failed after other cases, but not alone */
+#define WARN_WINDOW "window"     /* only part of the sample is used */
+
+#endif

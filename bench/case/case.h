@@ -1,0 +1,33 @@
+/* One point of the matrix. */
+#ifndef BENCH_CASE_CASE_H
+#define BENCH_CASE_CASE_H
+
+#include "bench/case/params.h"
+
+#include <stdint.h>
+
+struct bench_case {
+    const char *values[PARAM_COUNT]; /* canonical and interned; "" where one means nothing */
+    char id[18];                     /* "c" and 16 hex digits */
+    enum status status;              /* STATUS_OK, or why it is not to be launched */
+    const char *reason;              /* interned */
+};
+
+/* What a case's values are resolved against. */
+struct case_context {
+    int max_ranks; /* `ranks: max` */
+    int max_nodes; /* `nodes: max` */
+    bool striped;  /* the case's target is on Lustre */
+};
+
+/* Makes a case from canonical values, NULL for those not given: fills in defaults, resolves `max`,
+ * empties what does not apply and computes the id. A combination that cannot exist is a case with
+ * a skip status. Fails when the config is wrong: keys that contradict each other, a missing shape,
+ * an unusable sample file. `*blamed` is then the parameter to point at. */
+int case_resolve(const char *const given[PARAM_COUNT], const struct case_context *context,
+                 struct bench_case *resolved, enum param_id *blamed, struct problem *problem);
+
+/* The typed form of resolved values. */
+int case_to_spec(const char *const values[PARAM_COUNT], struct spec *spec, struct problem *problem);
+
+#endif

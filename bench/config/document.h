@@ -1,0 +1,37 @@
+/* YAML as a tree of text, lists and mappings. */
+#ifndef BENCH_CONFIG_DOCUMENT_H
+#define BENCH_CONFIG_DOCUMENT_H
+
+#include "base/text.h"
+
+enum node_kind { NODE_SCALAR, NODE_LIST, NODE_MAP };
+
+/* A node owns its children. Aliases and merge keys are already expanded. */
+struct node {
+    enum node_kind kind;
+    char *key;  /* in a mapping */
+    char *text; /* of a scalar */
+    struct node **children;
+    size_t count;
+    const char *origin; /* interned: a file, or "--set key=value" */
+    int line;           /* from 1; 0 for none */
+};
+
+int document_read(const char *path, struct node **root, struct problem *problem);
+int document_parse(const char *origin, const char *bytes, size_t length, struct node **root,
+                   struct problem *problem);
+/* Any YAML reader gets the same text back from what this adds. */
+void document_write(const struct node *root, struct text *yaml);
+
+struct node *node_new(enum node_kind kind);
+struct node *node_scalar(const char *text);
+void node_free(struct node *node);
+/* NULL when `map` is NULL, is no mapping or lacks the key. */
+struct node *node_find(const struct node *map, const char *key);
+/* The scalar under `key`, or NULL. */
+const char *node_text(const struct node *map, const char *key);
+/* These take over `child` and return it. node_put replaces an entry of the same key. */
+struct node *node_put(struct node *map, const char *key, struct node *child);
+struct node *node_append(struct node *list, struct node *child);
+
+#endif

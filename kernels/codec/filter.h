@@ -1,0 +1,69 @@
+/* A compression filter as the user chose it. One layer serves raw MPI-IO, HDF5 and netCDF-4. */
+#ifndef KERNELS_CODEC_FILTER_H
+#define KERNELS_CODEC_FILTER_H
+
+#include "base/text.h"
+
+#include <stdint.h>
+
+enum shuffle { SHUFFLE_NONE, SHUFFLE_BYTE, SHUFFLE_BIT };
+enum { FILTER_MAX_VALUES = 16 };
+
+struct filter {
+    const struct codec *codec; /* NULL for `none` */
+    enum shuffle shuffle;
+    int level;
+    int variant; /* which of blosc's compressors */
+    unsigned plugin_id;
+    unsigned values[FILTER_MAX_VALUES];
+    size_t value_count;
+};
+
+/* Reads the `filter` parameter, and adds its one spelling, with the level, to `canonical`.
+ * Leaves `shuffle` alone. Works also for a codec that this build lacks. */
+int filter_parse(const char *text, struct filter *filter, struct text *canonical,
+                 struct problem *problem);
+
+/* Fails with STATUS_IMPOSSIBLE when the filter cannot work on such chunks, and with STATUS_SKIPPED
+ * when this build lacks it. `chunk_bytes` is 0 while it is not known. Loads no plugin. */
+int filter_check(const struct filter *filter, int64_t element_bytes, int64_t chunk_bytes,
+                 bool through_hdf5, struct problem *problem);
+
+/* Adds every filter of this build, as values of the parameter. */
+void filter_list(struct strings *filters);
+/* Adds "library=version" for each codec library of this build. */
+void filter_versions(struct strings *versions);
+
+/* The most that `bytes` can grow to. */
+int64_t filter_bound(const struct filter *filter, int64_t bytes);
+
+/* One chunk, shuffle included. `packed` holds filter_bound bytes, and `scratch` holds `bytes`. */
+int filter_encode(const struct filter *filter, int64_t element_bytes, const void *chunk,
+                  int64_t bytes, void *scratch, void *packed, int64_t *packed_bytes,
+                  struct problem *problem);
+/* Fails with STATUS_CORRUPT unless `packed` yields exactly `bytes`. */
+int filter_decode(const struct filter *filter, int64_t element_bytes, const void *packed,
+                  int64_t packed_bytes, void *scratch, void *chunk, int64_t bytes,
+                  struct problem *problem);
+
+/* One entry of an HDF5 filter pipeline, as H5Pset_filter and nc_def_var_filter take it. */
+struct filter_stage {
+    unsigned id;
+    unsigned values[FILTER_MAX_VALUES];
+    size_t value_count;
+    bool after_shuffle; /* HDF5's own shuffle filter goes first */
+    bool optional;      /* H5Z_FLAG_OPTIONAL */
+};
+
+struct filter_stage filter_stage(const struct filter *filter, int64_t element_bytes,
+                                 int64_t chunk_bytes);
+
+/* The rest exists in builds with HDF5. */
+
+/* Makes this process's HDF5 use our code for the filter, or the site's for `plugin:`, whichever an
+ * earlier call chose. STATUS_SKIPPED when HDF5 cannot encode with it. No file may be open. */
+int filter_install(const struct filter *filter, struct problem *problem);
+/* Registers all our filters, to read a user's file. */
+int filter_install_all(struct problem *problem);
+
+#endif

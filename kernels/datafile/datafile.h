@@ -1,0 +1,40 @@
+/* Looks into a user's netCDF or HDF5 file: serially, without MPI, and only ever read-only. */
+#ifndef KERNELS_DATAFILE_DATAFILE_H
+#define KERNELS_DATAFILE_DATAFILE_H
+
+#include "kernels/array/box.h"
+#include "kernels/array/dtype.h"
+#include "kernels/codec/filter.h"
+
+/* Bits, so that an API can list those that it opens. */
+enum file_format {
+    FORMAT_CLASSIC = 1, /* CDF-1, CDF-2 and CDF-5 */
+    FORMAT_NETCDF4 = 2, /* also an HDF5 file whose variable netCDF-C can read */
+    FORMAT_HDF5 = 4,
+};
+
+struct variable_info {
+    char name[1024]; /* with its groups: "ocean/temp" */
+    enum file_format format;
+    struct shape shape; /* an unlimited dimension counts with its present length */
+    bool unlimited;     /* the first dimension */
+    enum dtype dtype;   /* an unsigned type counts as the signed one of its size */
+    struct shape chunk; /* no dimensions when contiguous */
+    char filter[256];   /* as a value of the `filter` parameter */
+    enum shuffle shuffle;
+};
+
+/* Splits "FILE:VARIABLE" at the last colon. The caller frees both parts. */
+int datafile_split(const char *reference, char **path, char **variable, struct problem *problem);
+
+/* Describes a variable, or the largest usable one when `variable` is NULL.
+ * STATUS_SKIPPED when this build lacks the library for the file. */
+int datafile_describe(const char *path, const char *variable, struct variable_info *info,
+                      struct problem *problem);
+
+/* Reads `box` in native byte order. Values keep their bits when `dtype` is the variable's own;
+ * otherwise they are converted, and one that does not fit is an error. */
+int datafile_read(const char *path, const struct variable_info *info, const struct box *box,
+                  enum dtype dtype, void *values, struct problem *problem);
+
+#endif

@@ -1,0 +1,3 @@
+sources += files('array/box.c', 'array/dtype.c')
+subdir('codec')
+subdir('datafile')
