@@ -44,7 +44,10 @@ void problem_prefix(struct problem *problem, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(problem->text, sizeof problem->text, format, arguments);
     va_end(arguments);
-    strncat(problem->text, cause.text, sizeof problem->text - 1 - strlen(problem->text));
+    size_t used = strlen(problem->text);
+    size_t length = strnlen(cause.text, sizeof problem->text - 1 - used);
+    memcpy(problem->text + used, cause.text, length);
+    problem->text[used + length] = '\0';
     drop_cut_character(problem->text, sizeof problem->text);
 }
 
