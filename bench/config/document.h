@@ -15,9 +15,19 @@ struct node {
     size_t count;
     const char *origin; /* interned: a file, or "--set key=value" */
     int line;           /* from 1; 0 for none */
+    bool quoted;        /* tells "" from a value that was left out */
+};
+
+enum {
+    DOCUMENT_MAX_DEPTH = 32,
+    DOCUMENT_MAX_COPIES = 200000, /* nodes that aliases and merge keys may add */
+    DOCUMENT_MAX_COPIED_MIB = 8,  /* and their text */
 };
 
 int document_read(const char *path, struct node **root, struct problem *problem);
+/* Refuses a file of more than `limit` bytes. */
+int document_read_up_to(const char *path, size_t limit, struct node **root,
+                        struct problem *problem);
 int document_parse(const char *origin, const char *bytes, size_t length, struct node **root,
                    struct problem *problem);
 /* Any YAML reader gets the same text back from what this adds. */
@@ -33,5 +43,15 @@ const char *node_text(const struct node *map, const char *key);
 /* These take over `child` and return it. node_put replaces an entry of the same key. */
 struct node *node_put(struct node *map, const char *key, struct node *child);
 struct node *node_append(struct node *list, struct node *child);
+/* node_put in constant time, for a key that the mapping is known to lack. */
+struct node *node_add(struct node *map, const char *key, struct node *child);
+struct node *node_copy(const struct node *node);
+
+/* Puts "file:line: key: " before the problem's cause, and returns -1. `key` may be NULL. */
+int node_blame(const struct node *node, const char *key, struct problem *problem);
+#define FAIL_AT(node, key, problem, ...) \
+    (problem_set(problem, STATUS_ERROR, __VA_ARGS__), node_blame(node, key, problem), -1)
+/* "a value", "a list" or "a mapping". */
+const char *node_kind_name(const struct node *node);
 
 #endif

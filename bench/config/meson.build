@@ -1,0 +1,1 @@
+sources += files('document.c', 'emit.c', 'node.c', 'syntax.c')
