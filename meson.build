@@ -7,35 +7,39 @@ project(
   default_options: ['c_std=c11', 'warning_level=2', 'buildtype=debugoptimized'],
 )
 
+fs = import('fs')
 cc = meson.get_compiler('c')
 # Without contraction, every instruction set generates the same values.
 add_project_arguments('-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64', '-ffp-contract=off', '-Wshadow',
                       '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wvla', language: 'c')
 
+# Sets mpi, hwloc, yaml and each optional library's variable, and `optional_deps`.
+subdir('deps')
 libm = cc.find_library('m')
+libdl = cc.find_library('dl', required: false)
 required_deps = [
-  dependency('ompi-c'), dependency('hwloc'), dependency('yaml-0.1'), dependency('threads'), libm,
-  cc.find_library('dl', required: false), cc.find_library('rt', required: false),
+  mpi, hwloc, yaml, dependency('threads'), libm, libdl, cc.find_library('rt', required: false),
 ]
-hdf5 = dependency('hdf5-openmpi')
-netcdf = declare_dependency(dependencies: dependency('netcdf-mpi'),
-  compile_args: '-I' + dependency('netcdf-mpi').get_variable('prefix') / 'include')
-pnetcdf = dependency('pnetcdf')
-zlib = dependency('zlib')
-lzf = dependency('liblzf')
-blosc = dependency('blosc')
-zstd = dependency('libzstd')
-optional_deps = {'hdf5': hdf5, 'netcdf': netcdf, 'pnetcdf': pnetcdf, 'zlib': zlib, 'lzf': lzf,
-                 'blosc': blosc, 'zstd': zstd}
 
 data_dir = get_option('datadir') / 'bench'
 plugin_dir = get_option('libdir') / 'bench' / 'plugins'
 
 build_config = configuration_data()
 build_config.set_quoted('BENCH_VERSION', meson.project_version())
-build_config.set_quoted('SOURCE_FROM_BUILD', run_command('realpath', '-m', '--relative-to', meson.project_build_root() / 'bin', meson.project_source_root(), check: true).stdout().strip())
-build_config.set_quoted('DATA_FROM_BIN', '..' / data_dir)
-build_config.set_quoted('PLUGINS_FROM_BIN', '..' / plugin_dir)
+
+# The program finds its files by paths from its own folder, so an installation can be moved.
+prefix = get_option('prefix')
+from_installed_bin = ['--no-symlinks', '--relative-to', prefix / get_option('bindir')]
+foreach macro, arguments : {
+  'SOURCE_FROM_BUILD': ['--relative-to', meson.project_build_root() / 'bin',
+                        meson.project_source_root()],
+  'DATA_FROM_BIN': [from_installed_bin, prefix / data_dir],
+  'PLUGINS_FROM_BIN': [from_installed_bin, prefix / plugin_dir],
+}
+  relative_path = run_command('realpath', '--canonicalize-missing', arguments, check: true)
+  build_config.set_quoted(macro, relative_path.stdout().strip())
+endforeach
+
 deps = required_deps
 foreach name, dep : optional_deps
   build_config.set10('HAVE_' + name.to_upper(), dep.found())
@@ -55,5 +59,8 @@ subdir('bin')
 
 subdir('plugins')
 subdir('plot')
-subdir('tests')
+install_subdir('configs', install_dir: data_dir)
+if not get_option('tests').disabled()
+  subdir('tests')
+endif
 subdir('benchmarks')

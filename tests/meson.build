@@ -1,11 +1,36 @@
 cmocka = dependency('cmocka', required: get_option('tests'))
 unit_tests = []
-subdir('unit/codec')
-subdir('unit/config')
-subdir('unit/core')
-subdir('unit/stats')
-subdir('fuzz')
+if cmocka.found()
+  subdir('unit/codec')
+  subdir('unit/config')
+  subdir('unit/core')
+  subdir('unit/stats')
+endif
 foreach source : unit_tests
-  name = import('fs').stem(source)
-  test(name, executable(name, source, dependencies: [core_dep, cmocka]), suite: 'unit')
+  name = fs.stem(source)
+  test(name, executable(name, source, dependencies: [core_dep, cmocka]), suite: 'unit',
+       timeout: 120)
 endforeach
+summary('unit', cmocka.found() ? 'yes' : 'LEFT OUT: needs cmocka', section: 'Tests')
+
+subdir('fuzz')
+subdir('preload')
+
+# Debian's Python packages belong to /usr/bin/python3, which need not be the first on PATH.
+test_modules = ['pytest', 'yaml', 'scipy', 'h5py', 'hdf5plugin', 'netCDF4', 'matplotlib']
+has_modules = 'import importlib.util, sys; sys.exit(not all(map(importlib.util.find_spec, sys.argv[1:])))'
+end_to_end = 'LEFT OUT: needs Python with ' + ', '.join(test_modules)
+foreach name : ['python3', '/usr/bin/python3']
+  python = find_program(name, required: false)
+  if python.found() and run_command(python, '-c', has_modules, test_modules, check: false).returncode() == 0
+    test('end-to-end', python, args: ['-m', 'pytest'], workdir: meson.project_source_root(),
+         env: {'BENCH_BUILD': meson.project_build_root()}, depends: [bench, preloads],
+         suite: 'e2e', is_parallel: false, timeout: 3600)
+    end_to_end = 'yes'
+    break
+  endif
+endforeach
+if end_to_end != 'yes' and get_option('tests').enabled()
+  error('The end-to-end tests need Python with ' + ', '.join(test_modules))
+endif
+summary('end-to-end', end_to_end, section: 'Tests')
