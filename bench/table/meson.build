@@ -1,0 +1,1 @@
+sources += files('csv_cell.c', 'csv_file.c', 'table.c')

@@ -1,0 +1,69 @@
+/* CSV: written as in RFC 4180, with lines that end in LF, and read as spreadsheets save it too. */
+#ifndef BENCH_TABLE_CSV_H
+#define BENCH_TABLE_CSV_H
+
+#include "base/map.h"
+#include "base/text.h"
+
+#include <stdint.h>
+
+/* Writing: add each cell of a row, then end the row. */
+
+/* Text that a spreadsheet would take for a formula gets a leading '. NULL is an empty cell. */
+void csv_add_text(struct text *out, const char *text);
+/* Nine significant digits. NAN and the infinities are empty cells. */
+void csv_add_number(struct text *out, double value);
+void csv_add_integer(struct text *out, int64_t value);
+void csv_end_row(struct text *out);
+
+/* Reading. Messages start with "file:line: ". */
+
+enum csv_ending {
+    CSV_WHOLE,      /* the last line counts, with or without a line end */
+    CSV_MAY_BE_TORN /* the file grows row by row: a last row without a line end is left out */
+};
+
+struct csv_row {
+    struct strings cells; /* one for each column, at least */
+    int line;
+};
+
+struct csv {
+    char *origin;
+    struct strings names; /* of the columns, in lower case; none in an empty file */
+    struct map columns;
+    struct csv_row *rows; /* without the header and blank rows */
+    size_t count;
+    bool torn;
+    size_t whole_length; /* bytes before the torn row; else the file's length */
+    char delimiter;
+    char decimal_mark; /* of the numbers read so far, or 0 */
+};
+
+/* Takes a BOM, any line ends, and commas, semicolons or tabs. `csv` needs no freeing on failure. */
+int csv_read(const char *path, enum csv_ending ending, struct csv *csv, struct problem *problem);
+int csv_parse(const char *origin, const char *bytes, size_t length, enum csv_ending ending,
+              struct csv *csv, struct problem *problem);
+void csv_free(struct csv *csv);
+
+bool csv_has(const struct csv *csv, const char *column);
+/* `columns` ends with NULL. */
+int csv_require(const struct csv *csv, const char *const *columns, struct problem *problem);
+
+/* To these, a column that the file lacks is a column of empty cells. */
+
+/* Without the formula guard. */
+const char *csv_text(const struct csv *csv, size_t row, const char *column);
+/* 0.5, 0,5 or 1.2E+10, and NAN for an empty cell. Refuses a file that mixes decimal marks. */
+int csv_number(struct csv *csv, size_t row, const char *column, double *value,
+               struct problem *problem);
+/* A whole number of 0 or more, also as 1,048,576 or 1.2E+10, and 0 for an empty cell. */
+int csv_integer(struct csv *csv, size_t row, const char *column, int64_t *value,
+                struct problem *problem);
+/* true or false in any case, and false for an empty cell. */
+int csv_flag(const struct csv *csv, size_t row, const char *column, bool *value,
+             struct problem *problem);
+/* Puts the cell's place before the cause in `problem`, and returns -1. */
+int csv_blame(const struct csv *csv, size_t row, const char *column, struct problem *problem);
+
+#endif

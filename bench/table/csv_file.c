@@ -1,0 +1,214 @@
+/* Cuts a CSV file into rows and cells. */
+#include "bench/table/csv.h"
+
+#include "base/checked.h"
+#include "base/files.h"
+#include "base/memory.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct scanner {
+    const char *at, *end;
+    int line;
+    char delimiter;
+};
+
+enum row_end { ROW_ENDED, ROW_AT_END_OF_FILE, ROW_IN_OPEN_QUOTE };
+
+static bool skip(struct scanner *scanner, const char *prefix)
+{
+    size_t length = strlen(prefix);
+    if ((size_t)(scanner->end - scanner->at) < length || memcmp(scanner->at, prefix, length) != 0)
+        return false;
+    scanner->at += length;
+    return true;
+}
+
+static bool skip_line_end(struct scanner *scanner)
+{
+    bool found = skip(scanner, "\r\n") || skip(scanner, "\n") || skip(scanner, "\r");
+    scanner->line += found;
+    return found;
+}
+
+static bool at_cell_end(const struct scanner *scanner)
+{
+    return scanner->at == scanner->end || *scanner->at == scanner->delimiter ||
+           *scanner->at == '\n' || *scanner->at == '\r';
+}
+
+/* Returns false when the quote is never closed. */
+static bool scan_quoted(struct scanner *scanner, struct text *cell)
+{
+    while (scanner->at < scanner->end) {
+        char c = *scanner->at++;
+        if (c == '"' && !skip(scanner, "\""))
+            return true;
+        scanner->line += c == '\n';
+        text_add_bytes(cell, &c, 1);
+    }
+    return false;
+}
+
+static bool scan_cell(struct scanner *scanner, struct text *cell)
+{
+    const char *start = scanner->at;
+    while (skip(scanner, " "))
+        continue;
+    if (!skip(scanner, "\""))
+        scanner->at = start;
+    else if (!scan_quoted(scanner, cell))
+        return false;
+    for (start = scanner->at; !at_cell_end(scanner);)
+        scanner->at++;
+    text_add_bytes(cell, start, (size_t)(scanner->at - start));
+    return true;
+}
+
+static enum row_end scan_row(struct scanner *scanner, struct strings *cells)
+{
+    struct text cell = {0};
+    bool closed;
+    do {
+        text_clear(&cell);
+        closed = scan_cell(scanner, &cell);
+        strings_add(cells, text_string(&cell));
+    } while (closed && skip(scanner, (char[]){scanner->delimiter, '\0'}));
+    text_free(&cell);
+    if (!closed)
+        return ROW_IN_OPEN_QUOTE;
+    return skip_line_end(scanner) ? ROW_ENDED : ROW_AT_END_OF_FILE;
+}
+
+/* Column names hold none of the delimiters, so the first one in the file is the file's. */
+static void find_delimiter(struct scanner *scanner)
+{
+    const char *c = scanner->at;
+    while (c < scanner->end && !strchr(",;\t", *c))
+        c++;
+    scanner->delimiter = c < scanner->end ? *c : ',';
+    if (skip(scanner, (char[]){'s', 'e', 'p', '=', scanner->delimiter, '\0'}))
+        skip_line_end(scanner);
+}
+
+static bool blank_from(const struct strings *cells, size_t first)
+{
+    for (size_t i = first; i < cells->count; i++)
+        if (cells->items[i][strspn(cells->items[i], " ")])
+            return false;
+    return true;
+}
+
+static int take_header(struct csv *csv, struct strings *cells, struct problem *problem)
+{
+    for (size_t i = 0; i < cells->count; i++) {
+        char *name = trim(cells->items[i]);
+        for (char *c = name; *c; c++)
+            *c = (char)tolower((unsigned char)*c);
+        if (*name && map_add(&csv->columns, name, i) != i)
+            return FAIL(problem, "two columns are named '%s'", name);
+        strings_add(&csv->names, name);
+    }
+    return 0;
+}
+
+static int take_row(struct csv *csv, struct csv_row *row, struct problem *problem)
+{
+    if (blank_from(&row->cells, 0))
+        return 0;
+    if (!csv->names.count)
+        return take_header(csv, &row->cells, problem);
+    if (row->cells.count < csv->names.count || !blank_from(&row->cells, csv->names.count))
+        return FAIL(problem, "%zu cells, but the first line names %zu columns", row->cells.count,
+                    csv->names.count);
+    *APPEND(csv->rows, csv->count) = *row;
+    row->cells = (struct strings){0};
+    return 0;
+}
+
+static int read_row(struct scanner *scanner, enum csv_ending ending, struct csv *csv,
+                    struct problem *problem)
+{
+    struct csv_row row = {.line = scanner->line};
+    const char *start = scanner->at;
+    enum row_end end = scan_row(scanner, &row.cells);
+    int result = 0;
+    if (end != ROW_ENDED && ending == CSV_MAY_BE_TORN) {
+        csv->torn = true;
+        csv->whole_length -= (size_t)(scanner->end - start);
+    } else if (end == ROW_IN_OPEN_QUOTE) {
+        result = FAIL(problem, "a quote is never closed");
+    } else {
+        result = take_row(csv, &row, problem);
+    }
+    if (result)
+        problem_prefix(problem, "%s:%d: ", csv->origin, row.line);
+    strings_free(&row.cells);
+    return result;
+}
+
+int csv_parse(const char *origin, const char *bytes, size_t length, enum csv_ending ending,
+              struct csv *csv, struct problem *problem)
+{
+    *csv = (struct csv){0};
+    /* A machine that loses power may leave zeros where the last rows were to go. */
+    size_t filled = length;
+    while (ending == CSV_MAY_BE_TORN && filled && !bytes[filled - 1])
+        filled--;
+    if (memchr(bytes, '\0', filled))
+        return FAIL(problem, "%s: is UTF-16 or not text: save it as CSV in UTF-8", origin);
+    struct scanner scanner = {bytes, bytes + filled, 1, ','};
+    skip(&scanner, "\xEF\xBB\xBF");
+    find_delimiter(&scanner);
+    csv->origin = xstrdup(origin);
+    csv->delimiter = scanner.delimiter;
+    csv->torn = filled < length;
+    csv->whole_length = filled;
+    while (scanner.at < scanner.end) {
+        if (read_row(&scanner, ending, csv, problem)) {
+            csv_free(csv);
+            return -1;
+        }
+    }
+    return 0;
+}
+
+int csv_read(const char *path, enum csv_ending ending, struct csv *csv, struct problem *problem)
+{
+    struct text contents = {0};
+    *csv = (struct csv){0};
+    int result = read_file(path, GIB, &contents, problem);
+    if (!result)
+        result = csv_parse(path, text_string(&contents), contents.length, ending, csv, problem);
+    text_free(&contents);
+    return result;
+}
+
+void csv_free(struct csv *csv)
+{
+    for (size_t i = 0; i < csv->count; i++)
+        strings_free(&csv->rows[i].cells);
+    free(csv->rows);
+    free(csv->origin);
+    strings_free(&csv->names);
+    map_free(&csv->columns);
+    *csv = (struct csv){0};
+}
+
+bool csv_has(const struct csv *csv, const char *column)
+{
+    size_t index;
+    return map_find(&csv->columns, column, &index);
+}
+
+int csv_require(const struct csv *csv, const char *const *columns, struct problem *problem)
+{
+    for (; *columns; columns++)
+        if (!csv_has(csv, *columns))
+            return FAIL(problem,
+                        "%s:1: no column is named '%s'. The first line must hold the names",
+                        csv->origin, *columns);
+    return 0;
+}

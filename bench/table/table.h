@@ -1,0 +1,29 @@
+/* An aligned table for people. */
+#ifndef BENCH_TABLE_TABLE_H
+#define BENCH_TABLE_TABLE_H
+
+#include "base/text.h"
+
+#include <stdio.h>
+
+enum table_alignment { TABLE_LEFT, TABLE_RIGHT };
+
+/* Starts zeroed. Name every column, then add the cells row by row. */
+struct table {
+    enum table_alignment *alignments;
+    size_t column_count;
+    struct strings cells; /* the titles first */
+};
+
+void table_add_column(struct table *table, const char *title, enum table_alignment alignment);
+void table_add(struct table *table, const char *text);
+void table_printf(struct table *table, const char *format, ...) PRINTF_LIKE(2);
+/* Leaves out the columns whose cells are all empty. */
+void table_print(const struct table *table, FILE *out);
+void table_free(struct table *table);
+
+/* Adds `string` with a space for each tab or line end, and ? for other control characters and for
+ * bytes that are not UTF-8, so that it cannot steer a terminal. Returns its width on the screen. */
+size_t text_add_printable(struct text *text, const char *string);
+
+#endif
