@@ -1,0 +1,1 @@
+sources += files('contrast.c', 'estimate.c', 'student.c')
