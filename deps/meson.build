@@ -134,20 +134,22 @@ foreach name, library : libraries
     dep = declare_dependency(compile_args: compile, link_args: link, dependencies: needs)
 
     label = '@0@ from @1@'.format(library['title'], candidate[0])
-    includes = '#include <' + '>\n#include <'.join(library['headers']) + '>\n'
-    check = '#include <@0@>\n'.format(library['headers'][0])
-    condition = '#if !(@0@)\n#error\n#endif\n'.format(library.get('check', '1'))
-    call = 'int main(void) { void *volatile call = (void *)@0@; return !call; }'.format(library['call'])
-    if cc.links(includes + condition + call, dependencies: dep, name: label)
+    # Meson remembers the result for each text: with the label, a newly installed find is tried.
+    probe = ['// ' + label]
+    foreach header : library['headers']
+      probe += '#include <@0@>'.format(header)
+    endforeach
+    probe += ['#if !(@0@)'.format(library.get('check', '1')), '#error', '#endif', '']
+    call = 'void *volatile call = (void *)@0@;'.format(library['call'])
+    if cc.links('\n'.join(probe + [call, 'int main(void) { return !call; }']),
+                dependencies: dep, name: label)
       found = dep
       summary(library['title'], candidate[0], section: 'Libraries')
       break
-    elif refusal == 'not found' and cc.compiles(check, dependencies: dep)
-      if cc.compiles(includes + condition, dependencies: dep)
-        refusal = 'the one from @0@ does not link'.format(candidate[0])
-      else
-        refusal = 'the one from @0@ is not @1@'.format(candidate[0], library.get('kind', 'usable'))
-      endif
+    elif refusal == 'not found' and cc.compiles(probe[1], dependencies: dep)
+      right_kind = cc.compiles('\n'.join(probe), dependencies: dep)
+      refusal = 'the one from @0@ @1@'.format(
+        candidate[0], right_kind ? 'does not link' : 'is not ' + library.get('kind', 'usable'))
     endif
   endforeach
 
