@@ -59,6 +59,7 @@ subdir('bin')
 
 subdir('plugins')
 subdir('plot')
+subdir('share')
 install_subdir('configs', install_dir: data_dir)
 if not get_option('tests').disabled()
   subdir('tests')
