@@ -24,6 +24,9 @@ struct filter {
 int filter_parse(const char *text, struct filter *filter, struct text *canonical,
                  struct problem *problem);
 
+/* Adds the one spelling. */
+void filter_spell(const struct filter *filter, struct text *text);
+
 /* Fails with STATUS_IMPOSSIBLE when the filter cannot work on such chunks, and with STATUS_SKIPPED
  * when this build lacks it. `chunk_bytes` is 0 while it is not known. Loads no plugin. */
 int filter_check(const struct filter *filter, int64_t element_bytes, int64_t chunk_bytes,
@@ -57,6 +60,10 @@ struct filter_stage {
 
 struct filter_stage filter_stage(const struct filter *filter, int64_t element_bytes,
                                  int64_t chunk_bytes);
+
+/* The nearest filter to a stage of some file's pipeline: ours where we have one, else `plugin:`.
+ * `shuffle` is set only by a codec that shuffles inside. */
+struct filter filter_from_stage(const struct filter_stage *stage);
 
 /* The rest exists in builds with HDF5. */
 

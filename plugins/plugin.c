@@ -1,0 +1,18 @@
+/* One codec, named by PLUGIN_CODEC, as a plugin for any program's HDF5, serial or parallel. */
+#include "kernels/codec/filter_class.h"
+
+#include <H5PLextern.h>
+
+#define EXPORTED __attribute__((visibility("default")))
+
+EXPORTED H5PL_type_t H5PLget_plugin_type(void)
+{
+    return H5PL_TYPE_FILTER;
+}
+
+EXPORTED const void *H5PLget_plugin_info(void)
+{
+    static H5Z_class2_t class;
+    class = filter_class(&PLUGIN_CODEC);
+    return &class;
+}
