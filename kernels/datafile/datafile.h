@@ -22,6 +22,10 @@ struct variable_info {
     struct shape chunk; /* no dimensions when contiguous */
     char filter[256];   /* as a value of the `filter` parameter */
     enum shuffle shuffle;
+    bool is_unsigned;
+    bool made_by_netcdf;     /* not merely readable by it */
+    char other_filters[128]; /* those that `filter` and `shuffle` leave out: "fletcher32, nbit" */
+    unsigned missing_filter; /* the id of one that this process cannot decode, or 0 */
 };
 
 /* Splits "FILE:VARIABLE" at the last colon. The caller frees both parts. */

@@ -1,0 +1,13 @@
+sources += files(
+  'classic.c',
+  'classic_header.c',
+  'convert.c',
+  'describe.c',
+  'local_file.c',
+  'netcdf_probe.c',
+  'read.c',
+  'survey.c',
+)
+if hdf5.found()
+  sources += files('hdf5_dataset.c', 'hdf5_file.c')
+endif

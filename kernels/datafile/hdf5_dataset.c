@@ -1,0 +1,204 @@
+#include "kernels/datafile/hdf5_dataset.h"
+
+#include "base/checked.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static const char damaged[] = "HDF5 cannot describe it";
+
+static herr_t keep_innermost(unsigned depth, const H5E_error2_t *error, void *cause)
+{
+    if (depth == 0 && error->desc)
+        text_printf(cause, ": %.*s", (int)strcspn(error->desc, "\n"), error->desc);
+    return 0;
+}
+
+int fail_with_hdf5_cause(const char *what, struct problem *problem)
+{
+    struct text cause = {0};
+    bool known = H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_innermost, &cause) >= 0;
+    problem_set(problem, STATUS_ERROR, "%s%s", what, known ? text_string(&cause) : "");
+    text_free(&cause);
+    return -1;
+}
+
+static bool is_double(hid_t compound, unsigned member)
+{
+    hid_t type = H5Tget_member_type(compound, member);
+    if (type < 0)
+        return false;
+    bool matches = H5Tget_class(type) == H5T_FLOAT && H5Tget_size(type) == sizeof(double);
+    return H5Tclose(type) >= 0 && matches;
+}
+
+static int describe_number(hid_t type, bool integer, struct variable_info *info,
+                           struct problem *problem)
+{
+    int64_t bytes = (int64_t)H5Tget_size(type);
+    info->is_unsigned = integer && H5Tget_sign(type) == H5T_SGN_NONE;
+    for (info->dtype = 0; info->dtype < DTYPE_COMPLEX128; info->dtype++)
+        if (dtype_is_integer(info->dtype) == integer && dtype_bytes(info->dtype) == bytes)
+            return 0;
+    return FAIL(problem, "it holds %s of %d bits, for which there is no dtype",
+                integer ? "integers" : "floats", (int)size_min(bytes, MIB) * 8);
+}
+
+static int describe_type(hid_t type, struct variable_info *info, struct problem *problem)
+{
+    H5T_class_t class = H5Tget_class(type);
+    if (class == H5T_INTEGER || class == H5T_FLOAT)
+        return describe_number(type, class == H5T_INTEGER, info, problem);
+    if (class == H5T_STRING)
+        return FAIL(problem, "it holds text, not numbers");
+    if (class != H5T_COMPOUND)
+        return FAIL(problem, "it holds %s, not plain numbers",
+                    class == H5T_ENUM   ? "an enumeration"
+                    : class == H5T_VLEN ? "lists of varying length"
+                                        : "references, arrays or opaque values");
+    if (H5Tget_nmembers(type) != 2 || !is_double(type, 0) || !is_double(type, 1))
+        return FAIL(problem, "it holds a compound type other than a pair of doubles");
+    info->dtype = DTYPE_COMPLEX128;
+    return 0;
+}
+
+static struct shape to_shape(int dims, const hsize_t *sizes)
+{
+    struct shape shape = {.dims = dims};
+    for (int axis = 0; axis < dims; axis++)
+        shape.size[axis] = sizes[axis] > SIZE_OVERFLOW ? SIZE_OVERFLOW : (int64_t)sizes[axis];
+    return shape;
+}
+
+static int describe_space(hid_t space, struct variable_info *info, struct problem *problem)
+{
+    hsize_t sizes[H5S_MAX_RANK], limits[H5S_MAX_RANK];
+    int dims = H5Sget_simple_extent_dims(space, sizes, limits);
+    if (dims < 0)
+        return fail_with_hdf5_cause(damaged, problem);
+    if (check_dimensions(dims, problem))
+        return -1;
+    info->shape = to_shape(dims, sizes);
+    info->unlimited = limits[0] == H5S_UNLIMITED;
+    return 0;
+}
+
+static void note_other_filter(unsigned id, struct variable_info *info)
+{
+    size_t used = strlen(info->other_filters);
+    char number[32];
+    snprintf(number, sizeof number, "filter %u", id);
+    snprintf(info->other_filters + used, sizeof info->other_filters - used, "%s%s",
+             used ? ", " : "",
+             id == H5Z_FILTER_FLETCHER32    ? "fletcher32"
+             : id == H5Z_FILTER_NBIT        ? "nbit"
+             : id == H5Z_FILTER_SCALEOFFSET ? "scaleoffset"
+                                            : number);
+}
+
+/* A case has one filter: the first that compresses. */
+static void add_stage(const struct filter_stage *stage, struct variable_info *info)
+{
+    if (stage->id == H5Z_FILTER_SHUFFLE) {
+        info->shuffle = SHUFFLE_BYTE;
+        return;
+    }
+    if (H5Zfilter_avail((H5Z_filter_t)stage->id) <= 0)
+        info->missing_filter = stage->id;
+    if (stage->id == H5Z_FILTER_FLETCHER32 || stage->id == H5Z_FILTER_NBIT ||
+        stage->id == H5Z_FILTER_SCALEOFFSET || stage->value_count > FILTER_MAX_VALUES ||
+        !equal(info->filter, "none")) {
+        note_other_filter(stage->id, info);
+        return;
+    }
+    struct filter filter = filter_from_stage(stage);
+    struct text spelling = {0};
+    filter_spell(&filter, &spelling);
+    snprintf(info->filter, sizeof info->filter, "%s", text_string(&spelling));
+    text_free(&spelling);
+    if (filter.shuffle != SHUFFLE_NONE)
+        info->shuffle = filter.shuffle;
+}
+
+static int describe_storage(hid_t properties, struct variable_info *info, struct problem *problem)
+{
+    H5D_layout_t layout = H5Pget_layout(properties);
+    if (layout != H5D_CHUNKED)
+        return layout < 0 ? fail_with_hdf5_cause(damaged, problem) : 0;
+    hsize_t sizes[MAX_DIMS];
+    int stages = H5Pget_nfilters(properties);
+    if (stages < 0 || H5Pget_chunk(properties, MAX_DIMS, sizes) != info->shape.dims)
+        return fail_with_hdf5_cause(damaged, problem);
+    info->chunk = to_shape(info->shape.dims, sizes);
+    for (int i = 0; i < stages; i++) {
+        struct filter_stage stage = {.value_count = FILTER_MAX_VALUES};
+        H5Z_filter_t id = H5Pget_filter2(properties, (unsigned)i, NULL, &stage.value_count,
+                                         stage.values, 0, NULL, NULL);
+        if (id < 0)
+            return fail_with_hdf5_cause(damaged, problem);
+        stage.id = (unsigned)id;
+        add_stage(&stage, info);
+    }
+    return 0;
+}
+
+/* Releases a type, a space or a property list, and passes on `result`. */
+static int release(hid_t id, int result, struct problem *problem)
+{
+    if (id >= 0 && H5Idec_ref(id) < 0)
+        return fail_with_hdf5_cause("HDF5 cannot close it", problem);
+    return result;
+}
+
+int dataset_describe(hid_t dataset, struct variable_info *info, struct problem *problem)
+{
+    static const struct {
+        hid_t (*get)(hid_t dataset);
+        int (*describe)(hid_t part, struct variable_info *info, struct problem *problem);
+    } parts[] = {{H5Dget_type, describe_type},
+                 {H5Dget_space, describe_space},
+                 {H5Dget_create_plist, describe_storage}};
+    for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) {
+        hid_t part = parts[i].get(dataset);
+        if (part < 0)
+            return fail_with_hdf5_cause(damaged, problem);
+        if (release(part, parts[i].describe(part, info, problem), problem))
+            return -1;
+    }
+    return 0;
+}
+
+static int read_as(hid_t dataset, hid_t type, const struct box *box, void *values,
+                   struct problem *problem)
+{
+    hsize_t start[MAX_DIMS], count[MAX_DIMS];
+    for (int axis = 0; axis < box->shape.dims; axis++) {
+        start[axis] = (hsize_t)box->start[axis];
+        count[axis] = (hsize_t)box->shape.size[axis];
+    }
+    /* Without a fill value, HDF5 leaves the buffer alone where nothing was written. */
+    memset(values, 0, (size_t)box_elements(box) * H5Tget_size(type));
+    hid_t in_file = H5Dget_space(dataset);
+    hid_t in_memory = H5Screate_simple(box->shape.dims, count, NULL);
+    int result = 0;
+    if (in_file < 0 || in_memory < 0 ||
+        H5Sselect_hyperslab(in_file, H5S_SELECT_SET, start, NULL, count, NULL) < 0 ||
+        H5Dread(dataset, type, in_memory, in_file, H5P_DEFAULT, values) < 0)
+        result = fail_with_hdf5_cause("its data is damaged", problem);
+    return release(in_file, release(in_memory, result, problem), problem);
+}
+
+/* The native form of the file's type keeps the sign and a compound's member names. */
+int dataset_read(hid_t dataset, const struct box *box, void *values, struct problem *problem)
+{
+    struct variable_info stored = {0};
+    hid_t in_file = H5Dget_type(dataset);
+    hid_t native = in_file < 0 ? in_file : H5Tget_native_type(in_file, H5T_DIR_ASCEND);
+    int result = native < 0 ? fail_with_hdf5_cause(damaged, problem)
+                            : describe_type(in_file, &stored, problem);
+    if (result == 0 && (int64_t)H5Tget_size(native) != dtype_bytes(stored.dtype))
+        result = FAIL(problem, "its type has padding bits, for which there is no dtype");
+    if (result == 0)
+        result = read_as(dataset, native, box, values, problem);
+    return release(in_file, release(native, result, problem), problem);
+}

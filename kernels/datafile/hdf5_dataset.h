@@ -1,0 +1,15 @@
+/* What one open HDF5 dataset holds. */
+#ifndef KERNELS_DATAFILE_HDF5_DATASET_H
+#define KERNELS_DATAFILE_HDF5_DATASET_H
+
+#include "kernels/datafile/reader.h"
+
+#include <hdf5.h>
+
+int dataset_describe(hid_t dataset, struct variable_info *info, struct problem *problem);
+int dataset_read(hid_t dataset, const struct box *box, void *values, struct problem *problem);
+
+/* Fails with `what` and the innermost cause of the HDF5 call that has just failed. */
+int fail_with_hdf5_cause(const char *what, struct problem *problem);
+
+#endif

@@ -1,0 +1,166 @@
+/* HDF5 files, and netCDF-4 files as the HDF5 files that they are. */
+#include "base/memory.h"
+#include "kernels/datafile/hdf5_dataset.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* How netCDF-4 stores a variable that has a dimension's name without being its coordinate. */
+#define RENAMED_PREFIX "_nc4_non_coord_"
+
+struct state {
+    hid_t id;
+    H5E_auto2_t printer; /* the process's own, silenced while the file is open */
+    void *printer_data;
+};
+
+static hid_t file_id(const struct local_file *file)
+{
+    return ((const struct state *)file->state)->id;
+}
+
+static int open_file(struct local_file *file, struct problem *problem)
+{
+    struct state *state = file->state = xcalloc(1, sizeof *state);
+    state->id = H5I_INVALID_HID;
+    if (H5Eget_auto2(H5E_DEFAULT, &state->printer, &state->printer_data) < 0 ||
+        H5Eset_auto2(H5E_DEFAULT, NULL, NULL) < 0)
+        return FAIL(problem, "HDF5 cannot start");
+    if (filter_install_all(problem))
+        return -1;
+    state->id = H5Fopen(file->path, H5F_ACC_RDONLY, H5P_DEFAULT);
+    return state->id < 0 ? fail_with_hdf5_cause("HDF5 cannot open the file", problem) : 0;
+}
+
+/* Nothing was written, so a failure here loses nothing. */
+static void close_file(struct local_file *file)
+{
+    struct state *state = file->state;
+    if (state->id >= 0)
+        (void)H5Fclose(state->id);
+    (void)H5Eset_auto2(H5E_DEFAULT, state->printer, state->printer_data);
+    free(state);
+}
+
+/* netCDF-4 stores a dimension without values as a dataset that says so in its NAME. */
+static bool is_bare_dimension(hid_t dataset)
+{
+    char name[128] = "";
+    if (H5Aexists(dataset, "NAME") <= 0)
+        return false;
+    hid_t attribute = H5Aopen(dataset, "NAME", H5P_DEFAULT), type = H5Aget_type(attribute);
+    bool read = type >= 0 && H5Tget_class(type) == H5T_STRING && H5Tis_variable_str(type) == 0 &&
+                H5Aget_storage_size(attribute) < sizeof name && H5Aread(attribute, type, name) >= 0;
+    (void)H5Tclose(type);
+    (void)H5Aclose(attribute);
+    return read && starts_with(name, "This is a netCDF dimension but not a netCDF variable");
+}
+
+/* An object that cannot be opened counts, so that describing it reports the damage. */
+static bool is_variable(hid_t root, const char *name)
+{
+    hid_t object = H5Oopen(root, name, H5P_DEFAULT);
+    if (object < 0)
+        return H5Lexists(root, name, H5P_DEFAULT) > 0;
+    bool variable = H5Iget_type(object) == H5I_DATASET && !is_bare_dimension(object);
+    return H5Oclose(object) >= 0 && variable;
+}
+
+static herr_t list_link(hid_t root, const char *name, const H5L_info_t *link, void *names)
+{
+    if (link->type == H5L_TYPE_HARD && is_variable(root, name))
+        strings_add(names, name);
+    return 0;
+}
+
+static int list(struct local_file *file, struct strings *names, struct problem *problem)
+{
+    if (H5Lvisit(file_id(file), H5_INDEX_NAME, H5_ITER_INC, list_link, names) < 0)
+        return fail_with_hdf5_cause("the file is damaged: HDF5 cannot list it", problem);
+    return 0;
+}
+
+static char *find(struct local_file *file, const char *variable)
+{
+    const char *slash = strrchr(variable, '/'), *leaf = slash ? slash + 1 : variable;
+    char *renamed = xformat("%.*s" RENAMED_PREFIX "%s", (int)(leaf - variable), variable, leaf);
+    if (is_variable(file_id(file), renamed))
+        return renamed;
+    free(renamed);
+    return is_variable(file_id(file), variable) ? xstrdup(variable) : NULL;
+}
+
+static hid_t open_dataset(struct local_file *file, const char *name, struct problem *problem)
+{
+    hid_t dataset = H5Dopen2(file_id(file), name, H5P_DEFAULT);
+    if (dataset < 0)
+        fail_with_hdf5_cause("HDF5 cannot open it", problem);
+    return dataset;
+}
+
+static int close_dataset(hid_t dataset, int result, struct problem *problem)
+{
+    return H5Dclose(dataset) < 0 ? fail_with_hdf5_cause("HDF5 cannot close it", problem) : result;
+}
+
+static int describe(struct local_file *file, struct variable_info *info, struct problem *problem)
+{
+    hid_t dataset = open_dataset(file, info->name, problem);
+    if (dataset < 0)
+        return -1;
+    info->format = FORMAT_HDF5;
+    /* Releases before 4.4.1 left no mark on the file, but gave every variable dimension scales. */
+    info->made_by_netcdf =
+        H5Aexists(file_id(file), "_NCProperties") > 0 || H5Aexists(dataset, "DIMENSION_LIST") > 0;
+    return close_dataset(dataset, dataset_describe(dataset, info, problem), problem);
+}
+
+static int read_box(struct local_file *file, const struct variable_info *info,
+                    const struct box *box, void *values, struct problem *problem)
+{
+    hid_t dataset = open_dataset(file, info->name, problem);
+    if (dataset < 0)
+        return -1;
+    return close_dataset(dataset, dataset_read(dataset, box, values, problem), problem);
+}
+
+static bool has_one_name(hid_t object)
+{
+#if H5_VERSION_GE(1, 12, 0)
+    H5O_info2_t info;
+    return H5Oget_info3(object, &info, H5O_INFO_BASIC) >= 0 && info.rc == 1;
+#else
+    H5O_info_t info;
+    return H5Oget_info(object, &info) >= 0 && info.rc == 1;
+#endif
+}
+
+static herr_t stop_at_second_way_in(hid_t root, const char *name, const H5L_info_t *link,
+                                    void *unused)
+{
+    (void)unused;
+    if (link->type != H5L_TYPE_HARD && link->type != H5L_TYPE_SOFT)
+        return 1;
+    hid_t object = H5Oopen(root, name, H5P_DEFAULT);
+    if (object < 0)
+        return 1;
+    bool plain =
+        H5Iget_type(object) != H5I_GROUP || (link->type == H5L_TYPE_HARD && has_one_name(object));
+    return H5Oclose(object) < 0 || !plain;
+}
+
+/* netCDF-C follows every link, into other files and round a cycle of groups without end. */
+static bool safe_for_netcdf(struct local_file *file)
+{
+    return H5Lvisit(file_id(file), H5_INDEX_NAME, H5_ITER_NATIVE, stop_at_second_way_in, NULL) == 0;
+}
+
+const struct reader hdf5_reader = {
+    .open = open_file,
+    .close = close_file,
+    .list = list,
+    .find = find,
+    .describe = describe,
+    .read = read_box,
+    .safe_for_netcdf = safe_for_netcdf,
+};

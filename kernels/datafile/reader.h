@@ -1,0 +1,58 @@
+/* One file format. Messages leave out the file's and the variable's name: the caller adds them. */
+#ifndef KERNELS_DATAFILE_READER_H
+#define KERNELS_DATAFILE_READER_H
+
+#include "kernels/datafile/datafile.h"
+
+/* A regular file, open for reading. */
+struct local_file {
+    char *path; /* absolute, so that no library takes it for a URL */
+    int fd;
+    int64_t bytes;
+    const struct reader *reader;
+    void *state; /* the reader's own */
+};
+
+struct reader {
+    int (*open)(struct local_file *file, struct problem *problem);
+    /* Also after a failed `open`. */
+    void (*close)(struct local_file *file);
+    /* Adds the names of all variables, usable or not. */
+    int (*list)(struct local_file *file, struct strings *names, struct problem *problem);
+    /* Returns the name under which the file holds a variable, or NULL. The caller frees it. */
+    char *(*find)(struct local_file *file, const char *variable);
+    /* Fills in the rest from `info->name`. Fails for a variable that is no array of numbers. */
+    int (*describe)(struct local_file *file, struct variable_info *info, struct problem *problem);
+    /* In the variable's own type, and in native byte order. */
+    int (*read)(struct local_file *file, const struct variable_info *info, const struct box *box,
+                void *values, struct problem *problem);
+    /* Whether netCDF-C may be asked to open the file. May be NULL. */
+    bool (*safe_for_netcdf)(struct local_file *file);
+};
+
+extern const struct reader classic_reader, hdf5_reader;
+
+/* Picks the reader by the file's first bytes, and opens it. Close the file even after a failure. */
+int local_file_open(const char *path, struct local_file *file, struct problem *problem);
+void local_file_close(struct local_file *file);
+int local_file_read(const struct local_file *file, int64_t offset, int64_t bytes, void *buffer,
+                    struct problem *problem);
+
+static inline int check_dimensions(int64_t dims, struct problem *problem)
+{
+    if (dims < 1)
+        return FAIL(problem, "it is a scalar, not an array");
+    if (dims > MAX_DIMS)
+        return FAIL(problem, "it has %lld dimensions, and the most is %d", (long long)dims,
+                    MAX_DIMS);
+    return 0;
+}
+
+/* Finds the variable, or the largest usable one, and describes it. Uncached and unguarded. */
+int survey_file(const char *path, const char *variable, struct variable_info *info,
+                struct problem *problem);
+
+/* Whether netCDF-C sees this variable of an HDF5 file, which must not be open. */
+bool netcdf_sees(const char *path, const struct variable_info *info);
+
+#endif
