@@ -5,6 +5,16 @@
 #include "bench/case/case.h"
 #include "bench/config/document.h"
 
+#include <stdio.h>
+
+enum {
+    CONFIG_MAX_MIB = 1,
+    CONFIG_MAX_CASES = 100000, /* before any is excluded or merged */
+    CONFIG_MAX_EXCLUDES = 10000,
+    CONFIG_MAX_TARGETS = 256,
+    CONFIG_MAX_VALUE_BYTES = 16384,
+};
+
 struct target {
     const char *name;
     const char *path;    /* absolute, with ~ and variables expanded; as written when `missing` */
@@ -34,7 +44,8 @@ struct case_list {
     size_t count;
 };
 
-/* `path` may be NULL. `overrides` are the KEY=VALUE words of --set. */
+/* `path` may be NULL. `overrides` are the KEY=VALUE words of --set, or NULL. A failure leaves
+ * nothing to free. */
 int config_load(const char *path, const struct strings *overrides, struct config *config,
                 struct problem *problem);
 /* The same from a tree, which stays the caller's. */
@@ -56,5 +67,7 @@ int config_expand(const struct config *config, int max_ranks, int max_nodes, con
 bool config_sets(const struct config *config, enum param_id id);
 /* NULL when there is none of that name. */
 const struct target *settings_target(const struct settings *settings, const char *name);
+/* Lists the settings, each with its default and meaning. */
+void settings_print_help(FILE *out);
 
 #endif

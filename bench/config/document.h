@@ -51,7 +51,9 @@ struct node *node_copy(const struct node *node);
 int node_blame(const struct node *node, const char *key, struct problem *problem);
 #define FAIL_AT(node, key, problem, ...) \
     (problem_set(problem, STATUS_ERROR, __VA_ARGS__), node_blame(node, key, problem), -1)
-/* "a value", "a list" or "a mapping". */
+/* Whether the value was left out, as in "key:". */
+bool node_is_blank(const struct node *node);
+/* "a value", "a list", "a mapping" or "nothing". */
 const char *node_kind_name(const struct node *node);
 
 #endif

@@ -105,9 +105,14 @@ int node_blame(const struct node *node, const char *key, struct problem *problem
     return -1;
 }
 
+bool node_is_blank(const struct node *node)
+{
+    return node->kind == NODE_SCALAR && !*node->text && !node->quoted;
+}
+
 const char *node_kind_name(const struct node *node)
 {
     static const char *const names[] = {
         [NODE_SCALAR] = "a value", [NODE_LIST] = "a list", [NODE_MAP] = "a mapping"};
-    return names[node->kind];
+    return node_is_blank(node) ? "nothing" : names[node->kind];
 }

@@ -1,0 +1,164 @@
+/* Multiplies the matrix out into cases. */
+#include "bench/config/config.h"
+
+#include "base/checked.h"
+#include "base/map.h"
+#include "base/memory.h"
+#include "bench/config/exclusions.h"
+
+#include <stdlib.h>
+
+struct expansion {
+    const struct settings *settings;
+    const bool *striped;
+    struct case_context context;
+    struct exclusions *exclusions;
+    struct map ids;
+    struct case_list cases;
+    struct problem *problem;
+};
+
+/* A block's combinations, one at a time. An axis without values is one that is not given. */
+struct odometer {
+    const struct block *block;
+    struct axis axes[PARAM_COUNT];
+    size_t at[PARAM_COUNT];
+};
+
+static void odometer_start(const struct expansion *expansion, const struct block *block,
+                           struct odometer *odometer)
+{
+    *odometer = (struct odometer){.block = block};
+    for (size_t i = 0; i < block->count; i++)
+        odometer->axes[block->axes[i].id] =
+            axis_without_ranges(&block->axes[i], &expansion->context);
+    if (block_axis(block, PARAM_TARGET))
+        return;
+    struct axis *targets = &odometer->axes[PARAM_TARGET];
+    for (size_t i = 0; i < expansion->settings->target_count; i++)
+        *APPEND(targets->values, targets->count) =
+            (struct axis_value){expansion->settings->targets[i].name, block->origin, block->line};
+}
+
+static bool odometer_advance(struct odometer *odometer)
+{
+    for (int id = PARAM_COUNT - 1; id >= 0; id--) {
+        if (++odometer->at[id] < odometer->axes[id].count)
+            return true;
+        odometer->at[id] = 0;
+    }
+    return false;
+}
+
+static const struct axis_value *odometer_value(const struct odometer *odometer, int id)
+{
+    return odometer->axes[id].count ? &odometer->axes[id].values[odometer->at[id]] : NULL;
+}
+
+static void odometer_free(struct odometer *odometer)
+{
+    for (int id = 0; id < PARAM_COUNT; id++)
+        free(odometer->axes[id].values);
+}
+
+static int check_size(const struct expansion *expansion, const struct block_list *blocks)
+{
+    int64_t total = 0;
+    for (size_t i = 0; i < blocks->count; i++) {
+        struct odometer odometer;
+        odometer_start(expansion, &blocks->items[i], &odometer);
+        int64_t product = 1;
+        for (int id = 0; id < PARAM_COUNT; id++)
+            product = size_mul(product, size_max(1, (int64_t)odometer.axes[id].count));
+        odometer_free(&odometer);
+        total = size_add(total, product);
+        if (block_check_total(&blocks->items[i], total, expansion->problem))
+            return -1;
+    }
+    return 0;
+}
+
+/* A combination that is wrong in itself has no resolved values, but `exclude` may still name it. */
+static int refuse_unless_excluded(struct expansion *expansion, const struct odometer *odometer,
+                                  const char *const given[PARAM_COUNT], enum param_id blamed,
+                                  const struct problem *cause)
+{
+    const char *values[PARAM_COUNT];
+    for (int id = 0; id < PARAM_COUNT; id++)
+        values[id] = given[id] ? given[id] : params[id].fallback;
+    if (exclusions_match(expansion->exclusions, given, values))
+        return 0;
+    problem_set(expansion->problem, STATUS_ERROR, "%s", cause->text);
+    const struct axis_value *value = odometer_value(odometer, blamed);
+    if (value)
+        return axis_blame(value, blamed, expansion->problem);
+    return block_blame(odometer->block, params[blamed].name, expansion->problem);
+}
+
+static int add_case(struct expansion *expansion, const struct odometer *odometer)
+{
+    const char *given[PARAM_COUNT];
+    for (int id = 0; id < PARAM_COUNT; id++) {
+        const struct axis_value *value = odometer_value(odometer, id);
+        given[id] = value ? value->text : NULL;
+    }
+    const struct settings *settings = expansion->settings;
+    const struct target *target = settings_target(settings, given[PARAM_TARGET]);
+    expansion->context.striped =
+        expansion->striped && expansion->striped[target - settings->targets];
+    struct bench_case resolved;
+    enum param_id blamed = PARAM_KERNEL;
+    struct problem cause = {0};
+    if (case_resolve(given, &expansion->context, &resolved, &blamed, &cause))
+        return refuse_unless_excluded(expansion, odometer, given, blamed, &cause);
+    struct case_list *cases = &expansion->cases;
+    if (!exclusions_match(expansion->exclusions, given, resolved.values) &&
+        map_add(&expansion->ids, resolved.id, cases->count) == cases->count)
+        *APPEND(cases->items, cases->count) = resolved;
+    return 0;
+}
+
+static int add_block(struct expansion *expansion, const struct block *block)
+{
+    struct odometer odometer;
+    odometer_start(expansion, block, &odometer);
+    int result;
+    do
+        result = add_case(expansion, &odometer);
+    while (result == 0 && odometer_advance(&odometer));
+    odometer_free(&odometer);
+    return result;
+}
+
+static int add_matrix(struct expansion *expansion, const struct matrix *matrix)
+{
+    for (size_t i = 0; i < matrix->blocks.count; i++)
+        if (add_block(expansion, &matrix->blocks.items[i]))
+            return -1;
+    if (expansion->cases.count)
+        return 0;
+    problem_set(expansion->problem, STATUS_ERROR, "every case is excluded");
+    return block_blame(matrix->excludes.items, "exclude", expansion->problem);
+}
+
+int config_expand(const struct config *config, int max_ranks, int max_nodes, const bool *striped,
+                  struct case_list *cases, struct problem *problem)
+{
+    struct expansion expansion = {
+        .settings = &config->settings,
+        .striped = striped,
+        .context = {.max_ranks = max_ranks, .max_nodes = max_nodes},
+        .problem = problem,
+    };
+    if (check_size(&expansion, &config->matrix->blocks))
+        return -1;
+    expansion.exclusions = exclusions_new(&config->matrix->excludes, &expansion.context);
+    int result = add_matrix(&expansion, config->matrix);
+    if (result == 0)
+        *cases = expansion.cases;
+    else
+        free(expansion.cases.items);
+    exclusions_free(expansion.exclusions);
+    map_free(&expansion.ids);
+    return result;
+}
