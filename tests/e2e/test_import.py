@@ -1,0 +1,152 @@
+"""What `bench import` prints. test_real_data.py runs such configs."""
+import os
+import random
+
+import h5py
+import hdf5plugin
+import netCDF4
+import numpy as np
+import pytest
+import yaml
+
+from datafiles import CLASSIC_FORMATS, COADS, ETOPO, field, write_hdf5, write_netcdf
+from harness import bench
+
+
+def mirror(*operands, **options):
+    done = bench("import", *operands, **options)
+    assert done.stderr == ""
+    (block,) = yaml.safe_load(done.stdout)["matrix"]
+    return block
+
+
+def refusal(*operands):
+    done = bench("import", *operands, code=2)
+    assert done.stdout == "" and len(done.stderr.splitlines()) == 1, done.stderr
+    return done.stderr
+
+
+def test_the_largest_variable_is_mirrored_by_its_absolute_path():
+    block = mirror(ETOPO.name, cwd=ETOPO.parent)
+    assert (block["api"], block["shape"], block["dtype"]) == ("pnetcdf", "2161x4320", "float32")
+    assert block["pattern"] == f"sample:{ETOPO}:ROSE"
+
+
+def test_an_unlimited_dimension_counts_in_full_and_records_are_offered():
+    assert mirror(COADS, "SST")["shape"] == "12x90x180"
+    assert "# records: 12\n    # shape: 90x180\n" in bench("import", COADS, "SST").stdout
+
+
+def test_netcdf4_groups_chunks_and_filters(tmp_path):
+    path = write_netcdf(tmp_path / "a.nc", {"top": field((4, 30)), "ocean/t": field((20, 30), "f8")},
+                        zlib=True, complevel=6, shuffle=True, fletcher32=True, chunksizes=(2, 10))
+    block = mirror(path)
+    assert block == {**block, "api": "netcdf", "shape": "20x30", "dtype": "float64",
+                     "chunk": "2x10", "filter": "zlib:6", "shuffle": "byte",
+                     "pattern": f"sample:{path}:ocean/t"}
+    assert mirror(path, "/ocean/t") == block
+    assert "Not mirrored: fletcher32" in bench("import", path).stdout
+    assert "did you mean 'ocean/t'?" in refusal(path, "t")
+
+
+def test_dimensions_are_not_taken_for_variables(tmp_path):
+    with netCDF4.Dataset(tmp_path / "a.nc", "w") as file:
+        file.createDimension("huge", 10**6)
+        file.createDimension("x", 5)
+        file.createVariable("huge", "i2", ("x",))[:] = 1
+    assert mirror(tmp_path / "a.nc")["shape"] == 5
+    assert mirror(tmp_path / "a.nc", "huge")["shape"] == 5
+    assert "no variable 'x'" in refusal(tmp_path / "a.nc", "x")
+
+
+@pytest.mark.parametrize("options, expected", [
+    ({"compression": "lzf"}, ("lzf", "none")),
+    ({"compression": "szip", "shuffle": True}, ("szip", "byte")),
+    (dict(hdf5plugin.Blosc("zstd", 7, hdf5plugin.Blosc.BITSHUFFLE)), ("blosc:zstd:7", "bit")),
+])
+def test_filters_of_other_writers(tmp_path, options, expected):
+    block = mirror(write_hdf5(tmp_path / "a.h5", {"t": field((20, 30))}, chunks=(5, 30), **options))
+    assert (block["api"], block["filter"], block["shuffle"]) == ("hdf5", *expected)
+
+
+def test_a_filter_that_cannot_be_decoded_still_gives_a_config(tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file.create_dataset("t", (8, 8), "f4", compression=40001, compression_opts=(3, 9),
+                            allow_unknown_filter=True)
+    block = mirror(tmp_path / "a.h5")
+    assert (block["filter"], block["pattern"]) == ("plugin:40001:3:9", "smooth")
+
+
+@pytest.mark.parametrize("stored, dtype", [(">f8", "float64"), ("u2", "int16"), ("i1", "int8"),
+                                           (">u8", "int64"), ("c16", "complex128")])
+def test_types(tmp_path, stored, dtype):
+    block = mirror(write_hdf5(tmp_path / "a.h5", {"t": field((3, 4), stored)}))
+    assert (block["dtype"], block["layout"]) == (dtype, "contiguous")
+
+
+def test_names_stay_text(tmp_path):
+    name = "a\nrounds 9 #'\" {é}\u2028, $HOME"
+    path = write_hdf5(tmp_path / "- x: y\n#.h5", {name: field((3, 4))})
+    config = yaml.safe_load(bench("import", path).stdout)
+    assert set(config) == {"name", "matrix"}
+    assert config["matrix"][0]["pattern"] == f"sample:{path}:{name}"
+
+
+def test_a_user_block_and_a_cycle_of_groups(tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w", userblock_size=1024) as file:
+        file["g/t"] = field((3, 4))
+        file["g/loop"] = file["g"]
+        file["nowhere"] = h5py.SoftLink("/missing")
+    assert mirror(tmp_path / "a.h5")["pattern"].endswith(":g/t")
+
+
+@pytest.mark.parametrize("values, cause", [
+    (np.float32(1), "scalar"),
+    (np.array([b"ab", b"cd"]), "text"),
+    (np.zeros((0, 5)), "no values"),
+    (np.zeros((1,) * 7), "7 dimensions"),
+    (np.zeros(3, "f2"), "floats of 16 bits"),
+    (np.zeros(3, "f4,i4"), "compound"),
+    (np.zeros(3, bool), "enumeration"),
+])
+def test_an_unusable_variable_is_explained_or_passed_over(tmp_path, values, cause):
+    assert cause in refusal(write_hdf5(tmp_path / "a.h5", {"odd": values}))
+    both = write_hdf5(tmp_path / "b.h5", {"odd": values, "t": field((1,), "i1")})
+    assert cause in refusal(both, "odd")
+    assert mirror(both)["pattern"].endswith(":t")
+
+
+@pytest.mark.parametrize("unlimited", [False, True])
+@pytest.mark.parametrize("form", [*CLASSIC_FORMATS, "NETCDF4"])
+def test_a_truncated_file_is_refused(tmp_path, form, unlimited):
+    path = write_netcdf(tmp_path / "a.nc", {"a": field((6, 5), "i2"), "b": field((6, 40))}, form,
+                        unlimited)
+    assert mirror(path)["shape"] == "6x40"
+    for size in (path.stat().st_size - 1, 60):
+        os.truncate(path, size)
+        assert "truncated" in refusal(path)
+
+
+@pytest.mark.parametrize("form", ["NETCDF3_CLASSIC", "NETCDF3_64BIT_DATA", "NETCDF4"])
+def test_damage_never_crashes(tmp_path, form):
+    path = write_netcdf(tmp_path / "a.nc", {"a": field((2, 3)), "b": field((2, 2))}, form, True)
+    sound, chance, codes = path.read_bytes(), random.Random(1), set()
+    for _ in range(15):
+        damaged = bytearray(sound)
+        damaged[chance.randrange(4, min(len(sound), 2000))] ^= 0xFF
+        path.write_bytes(damaged)
+        done = bench("import", path, code=None)
+        assert done.returncode == 0 or done.stderr.startswith(f"bench: {path}: "), done.stderr
+        codes.add(done.returncode)
+    assert 2 in codes and codes <= {0, 2}
+
+
+def test_what_is_not_a_data_file(tmp_path):
+    (tmp_path / "empty").touch()
+    (tmp_path / "text").write_text("hello")
+    (tmp_path / "grib").write_text("GRIB....")
+    os.mkfifo(tmp_path / "fifo")
+    for name, cause in [("empty", "is empty"), ("text", "not a netCDF or HDF5"), ("grib", "GRIB"),
+                        ("fifo", "not a regular file"), (".", "a folder"), ("gone", "No such")]:
+        assert cause in refusal(tmp_path / name)
+    assert "only local files" in refusal(ETOPO.as_uri())
