@@ -1,0 +1,4 @@
+if hdf5.found() and zlib.found() and lzf.found() and blosc.found() and zstd.found()
+  benchmark('codec_speed', executable('codec_speed', 'codec_speed.c', dependencies: core_dep),
+            timeout: 300)
+endif

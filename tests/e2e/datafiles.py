@@ -1,4 +1,5 @@
 """Users' files of each kind, and the outside readers of the files that bench keeps."""
+import ctypes
 import os
 import subprocess
 import sys
@@ -75,6 +76,15 @@ def read_through_plugins(module, paths):
     lines = with_our_plugins(sys.executable, "-c", script, *paths).decode().split()
     assert len(lines) == len(paths)
     return [bytes.fromhex(line) for line in lines]
+
+
+def zstd_decode(frame, room):
+    """Debian's hdf5plugin has no zstd, so the library itself is the outside reader."""
+    chunk = ctypes.create_string_buffer(room)
+    size = ctypes.CDLL("libzstd.so.1").ZSTD_decompress(
+        chunk, ctypes.c_size_t(room), frame, ctypes.c_size_t(len(frame)))
+    assert size > 0
+    return chunk.raw[:size]
 
 
 def same_bits(found, expected):

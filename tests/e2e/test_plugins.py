@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from datafiles import (PLUGINS, field, read_h5py, read_through_plugins, same_bits,
-                       with_our_plugins, write_hdf5)
+                       with_our_plugins, write_hdf5, zstd_decode)
 
 NOISE = np.random.default_rng(1).integers(-2**31, 2**31, (32, 128), "i4")
 
@@ -44,7 +44,7 @@ def test_the_reference_filters_read_what_ours_write(tmp_path, stage, values):
 def test_zstd_chunks_are_plain_frames(tmp_path):
     with h5py.File(repack(tmp_path, NOISE, 32015, 3)) as file:
         _, frame = file["v0"].id.read_direct_chunk((16, 0))
-    assert subprocess.check_output(["zstd", "-dc"], input=frame) == NOISE[16:].tobytes()
+    assert zstd_decode(frame, NOISE.nbytes) == NOISE[16:].tobytes()
 
 
 def test_ours_read_what_the_reference_filters_write(tmp_path):
@@ -55,13 +55,14 @@ def test_ours_read_what_the_reference_filters_write(tmp_path):
 
 
 def test_chunks_that_do_not_state_their_size(tmp_path):
-    values = np.full((32, 128), 7, "i4")
+    values = np.full((32, 128), 0x07070707, "i4")
+    # A frame with a 16 KiB window and no content size, whose one block repeats the byte 7.
+    frame = bytes.fromhex("28b52ffd0020") + (values.nbytes << 3 | 3).to_bytes(3, "little") + b"\7"
     streamed = tmp_path / "streamed.h5"
     with h5py.File(streamed, "w") as file:
         dataset = file.create_dataset("v0", values.shape, "i4", chunks=values.shape,
                                       compression=32015, allow_unknown_filter=True)
-        dataset.id.write_direct_chunk(
-            (0, 0), subprocess.check_output(["zstd", "-c"], input=values.tobytes()))
+        dataset.id.write_direct_chunk((0, 0), frame)
     paths = [streamed, repack(tmp_path, values, 32000, 4)]
     assert read_through_plugins("netCDF4", paths) == [values.tobytes()] * 2
 
