@@ -8,7 +8,7 @@
 #include <string.h>
 
 /* Word processors turn x into a multiplication sign. */
-static void split_axes(const char *text, struct strings *axes)
+void shape_split(const char *text, struct strings *axes)
 {
     struct text plain = {0};
     for (; *text; text++) {
@@ -23,7 +23,7 @@ static void split_axes(const char *text, struct strings *axes)
 int shape_parse(const char *text, struct shape *shape, struct problem *problem)
 {
     struct strings axes = {0};
-    split_axes(text, &axes);
+    shape_split(text, &axes);
     struct shape parsed = {.dims = (int)axes.count};
     int result = 0;
     if (axes.count > MAX_DIMS)

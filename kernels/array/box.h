@@ -26,6 +26,8 @@ struct shape_label {
 
 /* 100000x30000, 100_000 x 30_000 or 1e5x3e4. */
 int shape_parse(const char *text, struct shape *shape, struct problem *problem);
+/* Adds the words between the x signs. */
+void shape_split(const char *text, struct strings *axes);
 struct shape_label shape_format(const struct shape *shape);
 /* SIZE_OVERFLOW when there are too many. */
 int64_t shape_elements(const struct shape *shape);

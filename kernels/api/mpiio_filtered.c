@@ -1,0 +1,300 @@
+/* Raw MPI-IO with a filter: ranks compress their own chunks and write them one after another. */
+#include "base/checked.h"
+#include "base/memory.h"
+#include "kernels/api/mpiio_call.h"
+#include "kernels/api/raw.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char magic[8] = "BENCHZ1";
+
+struct header {
+    char magic[8];
+    int64_t element_bytes, arrays, dims;
+    int64_t shape[MAX_DIMS], chunk[MAX_DIMS];
+    int64_t filter_id, shuffled;
+};
+
+/* Where one chunk is. The index has one for each chunk of each array. */
+struct entry {
+    int64_t offset, bytes;
+};
+
+struct numbered_entry {
+    int64_t number;
+    struct entry entry;
+};
+
+struct filtered_file {
+    MPI_File handle;
+    int rank, ranks;
+    struct tiling chunks;
+    int64_t chunk_bytes, index_bytes;
+    int64_t end; /* of the data so far */
+    struct numbered_entry *written;
+    size_t written_count;
+    bool indexed;
+    char *index; /* the header, then the entries */
+};
+
+/* Three parts of the file's workspace. */
+struct scratch {
+    char *chunk, *shuffled, *packed;
+};
+
+static int reserve(struct array_file *file, int64_t packed_bytes, struct scratch *scratch)
+{
+    const struct filtered_file *own = file->handle;
+    int64_t slot = round_up(own->chunk_bytes, 64);
+    if (workspace_reserve(&file->workspace, size_add(2 * slot, packed_bytes), file->problem))
+        return -1;
+    char *data = file->workspace.data;
+    *scratch = (struct scratch){data, data + slot, data + 2 * slot};
+    return 0;
+}
+
+static struct header make_header(const struct array_file *file)
+{
+    const struct filtered_file *own = file->handle;
+    const struct spec *spec = file->spec;
+    int64_t size = dtype_bytes(spec->dtype);
+    struct filter_stage stage = filter_stage(&spec->filter, size, own->chunk_bytes);
+    struct header header = {.element_bytes = size,
+                            .arrays = spec_arrays(spec) * spec_copies(spec),
+                            .dims = file->shape.dims,
+                            .filter_id = stage.id,
+                            .shuffled = stage.after_shuffle};
+    memcpy(header.magic, magic, sizeof magic);
+    for (int axis = 0; axis < file->shape.dims; axis++) {
+        header.shape[axis] = file->shape.size[axis];
+        header.chunk[axis] = own->chunks.tile.size[axis];
+    }
+    return header;
+}
+
+static struct entry *entries(const struct filtered_file *own)
+{
+    return (struct entry *)(own->index + sizeof(struct header));
+}
+
+static int move_bytes(struct array_file *file, bool collective, int64_t offset, char *data,
+                      int64_t bytes)
+{
+    const struct filtered_file *own = file->handle;
+    struct message memory;
+    if (message_of_run(bytes, DTYPE_INT8, &memory, file->problem) ||
+        mpiio_move(file, own->handle, collective, offset, data, &memory))
+        return -1;
+    return message_free(&memory, file->problem);
+}
+
+static int read_index(struct array_file *file)
+{
+    struct filtered_file *own = file->handle;
+    if (buffer_allocate(own->index_bytes, &own->index, file->problem) ||
+        (own->rank == 0 && move_bytes(file, false, 0, own->index, own->index_bytes)))
+        return -1;
+    MPI_TRY(file->problem, MPI_Bcast(own->index, (int)own->index_bytes, MPI_BYTE, 0, file->comm));
+    struct header expected = make_header(file);
+    if (memcmp(own->index, &expected, sizeof expected) != 0)
+        return FAIL_AS(file->problem, STATUS_CORRUPT, "the file's header is wrong");
+    return 0;
+}
+
+static int filtered_open(struct array_file *file)
+{
+    struct filtered_file *own = file->handle = xcalloc(1, sizeof *own);
+    own->chunks = raw_chunks(file);
+    own->chunk_bytes = shape_elements(&own->chunks.tile) * dtype_bytes(file->spec->dtype);
+    int64_t count = size_mul(make_header(file).arrays, tiling_count(&own->chunks));
+    if (count > INT_MAX / (int64_t)sizeof(struct numbered_entry))
+        return FAIL(file->problem, "%" PRId64 " chunks are too many for the index", count);
+    own->end = own->index_bytes =
+        (int64_t)sizeof(struct header) + count * (int64_t)sizeof(struct entry);
+    MPI_TRY(file->problem, MPI_Comm_rank(file->comm, &own->rank));
+    MPI_TRY(file->problem, MPI_Comm_size(file->comm, &own->ranks));
+    if (mpiio_open(file, &own->handle))
+        return -1;
+    return file->writing ? 0 : read_index(file);
+}
+
+/* Numbers the chunks of a transfer as the index does. The caller frees the list. */
+static struct numbered_entry *list_chunks(const struct array_file *file,
+                                          const struct transfer *transfer, int64_t *count)
+{
+    const struct filtered_file *own = file->handle;
+    struct box touched = tiling_touched(&own->chunks, &transfer->box), at = touched;
+    int64_t first = raw_index(file, transfer->instance) * tiling_count(&own->chunks);
+    *count = box_elements(&touched);
+    struct numbered_entry *list = xcalloc((size_t)*count, sizeof *list);
+    for (int64_t i = 0; i < *count; i++, box_advance(&touched, touched.shape.dims, at.start))
+        list[i].number = first + box_offset(&own->chunks.grid, at.start);
+    return list;
+}
+
+static struct box chunk_box(const struct filtered_file *own, const struct numbered_entry *chunk)
+{
+    return tiling_tile(&own->chunks, chunk->number % tiling_count(&own->chunks));
+}
+
+static int write_chunks(struct array_file *file, const struct transfer *transfer,
+                        struct numbered_entry *list, int64_t count)
+{
+    struct filtered_file *own = file->handle;
+    const struct filter *filter = &file->spec->filter;
+    int64_t size = dtype_bytes(file->spec->dtype), used = 0, before = 0, total;
+    struct scratch scratch;
+    if (reserve(file, size_mul(count, filter_bound(filter, own->chunk_bytes)), &scratch))
+        return -1;
+    for (int64_t i = 0; i < count; i++) {
+        struct box chunk = chunk_box(own, &list[i]);
+        box_copy(&chunk, size, &transfer->box, transfer->values, &chunk, scratch.chunk);
+        if (filter_encode(filter, size, scratch.chunk, box_elements(&chunk) * size,
+                          scratch.shuffled, scratch.packed + used, &list[i].entry.bytes,
+                          file->problem))
+            return -1;
+        list[i].entry.offset = used;
+        used += list[i].entry.bytes;
+    }
+    MPI_TRY(file->problem, MPI_Scan(&used, &before, 1, MPI_INT64_T, MPI_SUM, file->comm));
+    MPI_TRY(file->problem, MPI_Allreduce(&used, &total, 1, MPI_INT64_T, MPI_SUM, file->comm));
+    int64_t offset = own->end + before - used;
+    own->end += total;
+    for (int64_t i = 0; i < count; i++) {
+        list[i].entry.offset += offset;
+        *APPEND(own->written, own->written_count) = list[i];
+    }
+    return move_bytes(file, file->collective, offset, scratch.packed, used);
+}
+
+static int by_offset(const void *a, const void *b)
+{
+    int64_t left = ((const struct numbered_entry *)a)->entry.offset;
+    int64_t right = ((const struct numbered_entry *)b)->entry.offset;
+    return (left > right) - (left < right);
+}
+
+/* A view must run forwards, so this sorts the list. */
+static int view_chunks(struct array_file *file, struct numbered_entry *list, int64_t count)
+{
+    const struct filtered_file *own = file->handle;
+    qsort(list, (size_t)count, sizeof *list, by_offset);
+    struct message *parts = xcalloc((size_t)count, sizeof *parts), view;
+    MPI_Aint *offsets = xcalloc((size_t)count, sizeof *offsets);
+    int result = 0;
+    for (int64_t i = 0; result == 0 && i < count; i++) {
+        offsets[i] = list[i].entry.offset;
+        result = message_of_run(list[i].entry.bytes, DTYPE_INT8, &parts[i], file->problem);
+    }
+    if (result == 0)
+        result = message_join(parts, offsets, count, DTYPE_INT8, &view, file->problem);
+    free(parts);
+    free(offsets);
+    if (result)
+        return -1;
+    MPI_TRY(file->problem,
+            MPI_File_set_view(own->handle, 0, MPI_INT8_T, view.type, "native", file->hints));
+    return message_free(&view, file->problem);
+}
+
+static int read_chunks(struct array_file *file, const struct transfer *transfer,
+                       struct numbered_entry *list, int64_t count)
+{
+    const struct filtered_file *own = file->handle;
+    const struct filter *filter = &file->spec->filter;
+    int64_t size = dtype_bytes(file->spec->dtype), total = 0;
+    for (int64_t i = 0; i < count; i++) {
+        struct entry entry = list[i].entry = entries(own)[list[i].number];
+        if (entry.offset < own->index_bytes || entry.bytes <= 0 ||
+            entry.bytes > filter_bound(filter, own->chunk_bytes))
+            return FAIL_AS(file->problem, STATUS_CORRUPT, "the index is wrong for chunk %" PRId64,
+                           list[i].number);
+        total += entry.bytes;
+    }
+    struct scratch scratch;
+    if (reserve(file, total, &scratch) || view_chunks(file, list, count) ||
+        move_bytes(file, file->collective, 0, scratch.packed, total))
+        return -1;
+    for (int64_t i = 0; i < count; scratch.packed += list[i++].entry.bytes) {
+        struct box chunk = chunk_box(own, &list[i]);
+        if (filter_decode(filter, size, scratch.packed, list[i].entry.bytes, scratch.shuffled,
+                          scratch.chunk, box_elements(&chunk) * size, file->problem))
+            return -1;
+        box_copy(&chunk, size, &chunk, scratch.chunk, &transfer->box, transfer->values);
+    }
+    return 0;
+}
+
+static int filtered_transfer(struct array_file *file, const struct transfer *transfer)
+{
+    int64_t count;
+    struct numbered_entry *list = list_chunks(file, transfer, &count);
+    int result = (file->writing ? write_chunks : read_chunks)(file, transfer, list, count);
+    free(list);
+    return result;
+}
+
+/* Rank 0 gets every rank's entries, and frees them. */
+static int gather_entries(struct array_file *file, struct numbered_entry **all, size_t *count)
+{
+    const struct filtered_file *own = file->handle;
+    int bytes = (int)(own->written_count * sizeof *own->written), total = 0;
+    int *sizes = xcalloc(2 * (size_t)own->ranks, sizeof *sizes), *offsets = sizes + own->ranks;
+    int result =
+        MPI_CHECK(file->problem, MPI_Gather(&bytes, 1, MPI_INT, sizes, 1, MPI_INT, 0, file->comm));
+    for (int rank = 0; rank < own->ranks; total += sizes[rank++])
+        offsets[rank] = total;
+    *count = (size_t)total / sizeof **all;
+    *all = xcalloc(*count, sizeof **all);
+    if (result == 0)
+        result = MPI_CHECK(file->problem, MPI_Gatherv(own->written, bytes, MPI_BYTE, *all, sizes,
+                                                      offsets, MPI_BYTE, 0, file->comm));
+    free(sizes);
+    return result;
+}
+
+static int write_index(struct array_file *file)
+{
+    struct filtered_file *own = file->handle;
+    if (!file->writing || own->indexed)
+        return 0;
+    own->indexed = true;
+    struct numbered_entry *all;
+    size_t count;
+    int result = gather_entries(file, &all, &count);
+    if (result == 0 && own->rank == 0) {
+        own->index = xcalloc((size_t)own->index_bytes, 1);
+        *(struct header *)own->index = make_header(file);
+        for (size_t i = 0; i < count; i++)
+            entries(own)[all[i].number] = all[i].entry;
+        result = move_bytes(file, false, 0, own->index, own->index_bytes);
+    }
+    free(all);
+    return result;
+}
+
+static int filtered_sync(struct array_file *file)
+{
+    const struct filtered_file *own = file->handle;
+    return write_index(file) ? -1 : MPI_CHECK(file->problem, MPI_File_sync(own->handle));
+}
+
+static int filtered_close(struct array_file *file)
+{
+    struct filtered_file *own = file->handle;
+    if (write_index(file))
+        return -1;
+    int result = MPI_CHECK(file->problem, MPI_File_close(&own->handle));
+    free(own->written);
+    free(own->index);
+    free(own);
+    return result;
+}
+
+const struct file_ops mpiio_filtered_ops = {.open = filtered_open,
+                                            .transfer = filtered_transfer,
+                                            .sync = filtered_sync,
+                                            .close = filtered_close};

@@ -1,0 +1,223 @@
+/* At -O2, GCC leaves loops of unknown length scalar. */
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC optimize("O3", "fp-contract=off")
+#endif
+
+#include "kernels/array/generator.h"
+
+#include "base/checked.h"
+#include "base/hash.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { STRETCH_WORDS = STRETCH_BYTES / 4 };
+
+/* Only 32-bit operations, which every vector unit has. */
+static inline uint32_t hash32(uint32_t counter, uint64_t key)
+{
+    uint32_t x = counter * 0x9E3779B1U + (uint32_t)key;
+    x = (x ^ (x >> 16)) * 0x85EBCA6BU;
+    x = (x ^ (x >> 13) ^ (uint32_t)(key >> 32)) * 0xC2B2AE35U;
+    return x ^ (x >> 16);
+}
+
+/* A word with all bits of `exponent` set would be part of a NaN or an infinity. */
+VECTORIZED static void hash_words(uint32_t first, uint64_t key, uint32_t exponent, int count,
+                                  uint32_t *restrict words)
+{
+    uint32_t flip = exponent & 0x40000000U;
+    for (int i = 0; i < count; i++) {
+        uint32_t word = hash32(first++, key);
+        words[i] = (word & exponent) == exponent ? word ^ flip : word;
+    }
+}
+
+/* Words `first` onwards of an endless stream, which changes its key every 2^32 words. */
+static void stream_words(uint64_t key, int64_t first, int64_t count, uint32_t exponent,
+                         uint32_t *words)
+{
+    while (count > 0) {
+        int64_t run = size_min(count, (INT64_C(1) << 32) - (uint32_t)first);
+        hash_words((uint32_t)first, mix64(key + (uint64_t)(first >> 32)), exponent, (int)run,
+                   words);
+        first += run;
+        words += run;
+        count -= run;
+    }
+}
+
+static void fill_random(const struct pattern *pattern, const struct stretch *stretch, void *values)
+{
+    int64_t size = dtype_bytes(pattern->dtype);
+    int64_t offset = stretch->position * size, bytes = stretch->count * size;
+    uint32_t exponent = pattern->dtype == DTYPE_FLOAT32 ? 0x7F800000U : 0x7FF00000U;
+    if (dtype_is_integer(pattern->dtype))
+        exponent = 0;
+    if ((offset | bytes | (intptr_t)values) % 4 == 0) {
+        stream_words(stretch->key, offset / 4, bytes / 4, exponent, values);
+        return;
+    }
+    uint32_t words[STRETCH_WORDS + 1];
+    stream_words(stretch->key, offset / 4, divide_up(offset % 4 + bytes, 4), exponent, words);
+    memcpy(values, (char *)words + offset % 4, (size_t)bytes);
+}
+
+/* Two parabolas that resemble a sine, of period 2^32 and within 2^20 of zero. */
+static inline int32_t wave(uint32_t phase)
+{
+    int32_t x = (int32_t)phase >> 16;
+    return (x * (32768 - (x < 0 ? -x : x))) >> 8;
+}
+
+/* A wave along the row, whose phase and level drift from row to row. The low 7 bits are noise. */
+VECTORIZED static void smooth_levels(uint32_t phase, int32_t level, int count,
+                                     const uint32_t *restrict noise, int32_t *restrict levels)
+{
+    for (int i = 0; i < count; i++, phase += 0x000A3D71U)
+        levels[i] = (wave(phase) >> 1) + level + (int32_t)(noise[i] & 127);
+}
+
+/* Scales levels so that each type keeps about as many noisy bits as model output has. */
+VECTORIZED static void store_levels(enum dtype dtype, int count, const int32_t *restrict levels,
+                                    const uint32_t *restrict noise, void *restrict values)
+{
+    if (dtype == DTYPE_FLOAT32)
+        for (int i = 0; i < count; i++)
+            ((float *)values)[i] = 288.0F + (float)levels[i] * 0x1p-15F;
+    else if (dtype == DTYPE_INT8)
+        for (int i = 0; i < count; i++)
+            ((int8_t *)values)[i] = (int8_t)((levels[i] >> 14) + (int32_t)(noise[i] >> 30));
+    else if (dtype == DTYPE_INT16)
+        for (int i = 0; i < count; i++)
+            ((int16_t *)values)[i] = (int16_t)((levels[i] >> 7) + (int32_t)(noise[i] >> 28));
+    else if (dtype == DTYPE_INT32)
+        memcpy(values, levels, (size_t)count * sizeof *levels);
+    else if (dtype == DTYPE_INT64)
+        for (int i = 0; i < count; i++)
+            ((int64_t *)values)[i] = (int64_t)levels[i] * 4096 + (noise[i] >> 20);
+    else
+        for (int i = 0; i < count; i++)
+            ((double *)values)[i] = 288.0 + levels[i] * 0x1p-15 + (int)(noise[i] >> 20) * 0x1p-27;
+}
+
+/* A complex number counts as two doubles. */
+static int64_t parts_of(enum dtype dtype)
+{
+    return dtype == DTYPE_COMPLEX128 ? 2 : 1;
+}
+
+static void fill_smooth(const struct pattern *pattern, const struct stretch *stretch, void *values)
+{
+    int64_t width = pattern->shape.size[pattern->shape.dims - 1], parts = parts_of(pattern->dtype);
+    uint32_t row = pattern->shape.dims > 1 ? (uint32_t)(stretch->position / width) : 0;
+    int64_t column = pattern->shape.dims > 1 ? stretch->position % width : stretch->position;
+    uint32_t phase = (uint32_t)stretch->key + (uint32_t)wave(row * 0x00123457U) * 1024U;
+    int32_t level = wave((uint32_t)(stretch->key >> 32) + row * 0x000C1F35U) >> 1;
+    int64_t total = stretch->count * parts, size = dtype_bytes(pattern->dtype) / parts;
+    for (int64_t done = 0; done < total; done += STRETCH_WORDS) {
+        uint32_t noise[STRETCH_WORDS];
+        int32_t levels[STRETCH_WORDS];
+        int count = (int)size_min(total - done, STRETCH_WORDS);
+        stream_words(stretch->key, stretch->position * parts + done, count, 0, noise);
+        smooth_levels(phase + (uint32_t)(column * parts + done) * 0x000A3D71U, level, count, noise,
+                      levels);
+        store_levels(pattern->dtype, count, levels, noise, (char *)values + done * size);
+    }
+}
+
+/* Integers wrap. */
+static inline void store(enum dtype dtype, void *values, int64_t i, int64_t whole, double real)
+{
+    if (dtype == DTYPE_FLOAT32)
+        ((float *)values)[i] = (float)real;
+    else if (dtype == DTYPE_INT8)
+        ((int8_t *)values)[i] = (int8_t)whole;
+    else if (dtype == DTYPE_INT16)
+        ((int16_t *)values)[i] = (int16_t)whole;
+    else if (dtype == DTYPE_INT32)
+        ((int32_t *)values)[i] = (int32_t)whole;
+    else if (dtype == DTYPE_INT64)
+        ((int64_t *)values)[i] = whole;
+    else
+        ((double *)values)[i] = real;
+}
+
+VECTORIZED static void store_uniform(enum dtype dtype, double low, double span, int count,
+                                     const uint32_t *restrict noise, void *restrict values)
+{
+    if (dtype_is_integer(dtype))
+        for (int i = 0; i < count; i++)
+            store(dtype, values, i, (int64_t)low + (int64_t)(span * noise[i] * 0x1p-32), 0);
+    else
+        for (int i = 0; i < count; i++)
+            store(dtype, values, i, 0, low + span * (noise[i] * 0x1p-32));
+}
+
+static void fill_uniform(const struct pattern *pattern, const struct stretch *stretch, void *values)
+{
+    int64_t parts = parts_of(pattern->dtype), total = stretch->count * parts;
+    int64_t size = dtype_bytes(pattern->dtype) / parts;
+    double low = pattern->spec.low;
+    double span = pattern->spec.high - low + dtype_is_integer(pattern->dtype);
+    for (int64_t done = 0; done < total; done += STRETCH_WORDS) {
+        uint32_t noise[STRETCH_WORDS];
+        int count = (int)size_min(total - done, STRETCH_WORDS);
+        stream_words(stretch->key, stretch->position * parts + done, count, 0, noise);
+        store_uniform(pattern->dtype, low, span, count, noise, (char *)values + done * size);
+    }
+}
+
+VECTORIZED static void store_ramp(enum dtype dtype, int64_t first, int64_t step, int64_t count,
+                                  void *restrict values)
+{
+    for (int64_t i = 0; i < count; i++)
+        store(dtype, values, i, first + i * step, (double)(first + i * step));
+}
+
+static void fill_ramp(const struct pattern *pattern, const struct stretch *stretch, void *values)
+{
+    int64_t parts = parts_of(pattern->dtype);
+    store_ramp(pattern->dtype, stretch->position * parts + stretch->array, 1,
+               stretch->count * parts, values);
+}
+
+static void fill_constant(const struct pattern *pattern, const struct stretch *stretch,
+                          void *values)
+{
+    store_ramp(pattern->dtype, 42, 0, stretch->count * parts_of(pattern->dtype), values);
+}
+
+static void fill_zeros(const struct pattern *pattern, const struct stretch *stretch, void *values)
+{
+    memset(values, 0, (size_t)(stretch->count * dtype_bytes(pattern->dtype)));
+}
+
+static bool always(const struct pattern *pattern)
+{
+    (void)pattern;
+    return true;
+}
+
+static bool uniform_is_constant(const struct pattern *pattern)
+{
+    if (pattern->dtype == DTYPE_FLOAT32)
+        return (float)pattern->spec.low == (float)pattern->spec.high;
+    return pattern->spec.low == pattern->spec.high;
+}
+
+static bool ramp_repeats(const struct pattern *pattern)
+{
+    int bits = pattern->dtype == DTYPE_FLOAT32 ? 24 : 8 * (int)dtype_bytes(pattern->dtype);
+    return (double)shape_elements(&pattern->shape) > ldexp(1, bits);
+}
+
+const struct generator generator_random = {.name = "random", .fill = fill_random};
+const struct generator generator_smooth = {.name = "smooth", .by_rows = true, .fill = fill_smooth};
+const struct generator generator_uniform = {
+    .name = "uniform", .fill = fill_uniform, .is_weak = uniform_is_constant};
+const struct generator generator_ramp = {
+    .name = "ramp", .fill = fill_ramp, .is_weak = ramp_repeats};
+const struct generator generator_constant = {
+    .name = "constant", .fill = fill_constant, .is_weak = always};
+const struct generator generator_zeros = {.name = "zeros", .fill = fill_zeros, .is_weak = always};

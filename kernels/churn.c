@@ -1,0 +1,49 @@
+/* Opens, reads and closes one file, over and over. */
+#include "base/memory.h"
+#include "kernels/dataset/dataset.h"
+
+static int64_t arrays_read(const struct spec *spec)
+{
+    if (spec->churn_read == CHURN_READ_ALL)
+        return spec_arrays(spec);
+    return spec->churn_read == CHURN_READ_ONE;
+}
+
+static int estimate(const struct spec *spec, struct footprint *footprint, struct problem *problem)
+{
+    return dataset_estimate(spec, arrays_read(spec), footprint, problem);
+}
+
+static int prepare(struct job *job)
+{
+    job->state = xcalloc(1, sizeof(struct dataset));
+    if (dataset_create(job->state, job, job->spec, "", false, arrays_read(job->spec)))
+        return -1;
+    return dataset_seed(job->state);
+}
+
+static int before_sample(struct job *job)
+{
+    dataset_poison(job->state);
+    return 0;
+}
+
+static int verify(struct job *job)
+{
+    if (arrays_read(job->spec) == 0)
+        return dataset_verify_file(job->state);
+    return dataset_verify_buffers(job->state, 0);
+}
+
+const struct kernel kernel_churn = {
+    .name = "churn",
+    .flags = KERNEL_FILES | KERNEL_ITERATES | KERNEL_REOPENS | KERNEL_SERIAL_ALONE,
+    .iterations = "1000",
+    .estimate = estimate,
+    .prepare = prepare,
+    .before_sample = before_sample,
+    .pass = dataset_kernel_pass,
+    .after_sample = dataset_kernel_audit,
+    .verify = verify,
+    .release = dataset_kernel_release,
+};

@@ -1,0 +1,68 @@
+#include "base/memory.h"
+#include "base/warning.h"
+#include "kernels/dataset/dataset.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { CACHED, LOOKED_AT, PAGE_SUMS };
+
+static void count_cached_pages(int fd, int64_t bytes, int64_t *pages)
+{
+    int64_t page = sysconf(_SC_PAGESIZE);
+    unsigned char *resident = xcalloc((size_t)divide_up(size_min(bytes, GIB), page), 1);
+    for (int64_t offset = 0; offset < bytes; offset += GIB) {
+        size_t length = (size_t)size_min(bytes - offset, GIB);
+        void *window = mmap(NULL, length, PROT_READ, MAP_SHARED, fd, offset);
+        if (window == MAP_FAILED)
+            break;
+        int64_t count =
+            mincore(window, length, resident) == 0 ? divide_up((int64_t)length, page) : 0;
+        for (int64_t i = 0; i < count; i++)
+            pages[CACHED] += resident[i] & 1;
+        pages[LOOKED_AT] += count;
+        munmap(window, length);
+    }
+    free(resident);
+}
+
+static int evict(const char *path, int64_t *pages, struct problem *problem)
+{
+    struct stat status;
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return FAIL(problem, "cannot open %s: %s", path, strerror(errno));
+    /* Dirty pages cannot be dropped. Whether these two calls worked shows in the count. */
+    (void)fdatasync(fd);
+    (void)posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
+    /* For a file that is neither ours nor writable, Linux calls every page resident. */
+    if (fstat(fd, &status) == 0 && (status.st_uid == geteuid() || access(path, W_OK) == 0))
+        count_cached_pages(fd, status.st_size, pages);
+    close(fd);
+    return 0;
+}
+
+int dataset_set_cache(struct dataset *dataset)
+{
+    struct job *job = dataset->job;
+    if (dataset->spec->cache == CACHE_WARM) {
+        job_warn(job, WARN_CACHED, "cache is warm, so the read may not reach storage");
+        return 0;
+    }
+    int64_t pages[PAGE_SUMS] = {0};
+    bool in_charge = job->files == FILES_PER_RANK || job->nodes->local_rank == 0;
+    if (in_charge && box_elements(&dataset->share.frame) &&
+        evict(dataset->file.path, pages, &job->problem))
+        return -1;
+    MPI_TRY(&job->problem,
+            MPI_Allreduce(MPI_IN_PLACE, pages, PAGE_SUMS, MPI_INT64_T, MPI_SUM, job->comm));
+    if (pages[CACHED] * 10 > pages[LOOKED_AT])
+        job_warn(job, WARN_CACHED, "%.0f%% of the file stayed in memory, so the read is not cold",
+                 100.0 * (double)pages[CACHED] / (double)pages[LOOKED_AT]);
+    return 0;
+}

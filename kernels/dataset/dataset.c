@@ -1,0 +1,181 @@
+#include "kernels/dataset/dataset.h"
+
+#include "base/map.h"
+#include "base/memory.h"
+#include "base/warning.h"
+#include "kernels/array/sample.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* With a file for each rank or node, those that own nothing have none. */
+static bool has_file(const struct dataset *dataset)
+{
+    return box_elements(&dataset->share.frame) > 0;
+}
+
+static int64_t row_bytes(const struct dataset *dataset)
+{
+    struct shape row = dataset->share.block.shape;
+    row.size[0] = row.size[0] > 0;
+    return shape_elements(&row) * dtype_bytes(dataset->spec->dtype);
+}
+
+static int create_buffers(struct dataset *dataset, int64_t count)
+{
+    struct box held = dataset->share.block;
+    if (dataset->file.writing && box_elements(&held))
+        held.shape.size[0] += spec_copies(dataset->spec) - 1;
+    dataset->buffer_bytes = box_elements(&held) * dtype_bytes(dataset->spec->dtype);
+    dataset->buffers = xcalloc((size_t)count, sizeof *dataset->buffers);
+    dataset->buffer_count = count;
+    for (int64_t array = 0; array < count; array++) {
+        if (buffer_allocate(dataset->buffer_bytes, &dataset->buffers[array],
+                            &dataset->job->problem))
+            return -1;
+        if (dataset->file.writing)
+            pattern_fill(&dataset->pattern, (struct instance){array, 0}, &held,
+                         dataset->buffers[array]);
+        dataset->job->progress();
+    }
+    return 0;
+}
+
+/* Only rank 0 looks into the user's file. */
+static int describe_source(struct dataset *dataset)
+{
+    struct job *job = dataset->job;
+    dataset->source = xcalloc(1, sizeof *dataset->source);
+    if (job->rank == 0 && spec_describe(dataset->spec->source, dataset->source, &job->problem))
+        return -1;
+    return MPI_CHECK(&job->problem,
+                     MPI_Bcast(dataset->source, sizeof *dataset->source, MPI_BYTE, 0, job->comm));
+}
+
+static void report_storage(const struct dataset *dataset)
+{
+    struct job *job = dataset->job;
+    const struct spec *spec = dataset->spec;
+    const struct shape *chunk = &dataset->file.chunk;
+    if (job->path)
+        return;
+    job->path = intern(dataset->file.path);
+    job->chunk = *chunk;
+    if (chunk->dims && spec->chunk.kind == CHUNK_SHAPE && !shape_equal(chunk, &spec->chunk.shape))
+        job_warn(job, WARN_CHUNK, "cut to %s, to fit the array in the file",
+                 shape_format(chunk).text);
+    if (spec->filter.codec && spec->pattern.sample && sample_repeats_in(&dataset->pattern, chunk))
+        job_warn(job, WARN_REPEATED,
+                 "a chunk of %s holds the sample of %s more than once, which "
+                 "inflates the ratio",
+                 shape_format(chunk).text, shape_format(&dataset->pattern.sample_shape).text);
+}
+
+int dataset_create(struct dataset *dataset, struct job *job, const struct spec *spec,
+                   const char *name, bool writing, int64_t arrays_held)
+{
+    *dataset = (struct dataset){.job = job, .spec = spec, .name = name};
+    struct array_file *file = &dataset->file;
+    if (spec_geometry(spec, &dataset->shape, &dataset->grid, &job->problem) ||
+        (spec->api->prepare && spec->api->prepare(spec, &job->problem)))
+        return -1;
+    if (spec->source ? describe_source(dataset)
+                     : job_pattern(job, spec, &dataset->shape, &dataset->pattern))
+        return -1;
+    dataset->share = share_of(dataset, job->rank);
+    if (share_file_join(dataset, &dataset->share, file))
+        return -1;
+    file->writing = writing;
+    file->arrays = arrays_held;
+    report_storage(dataset);
+    return route_create(dataset) ? -1 : create_buffers(dataset, arrays_held);
+}
+
+int dataset_free(struct dataset *dataset)
+{
+    for (int64_t array = 0; array < dataset->buffer_count; array++)
+        free(dataset->buffers[array]);
+    free(dataset->buffers);
+    free(dataset->source);
+    job_pattern_free(&dataset->pattern);
+    route_free(&dataset->route);
+    return share_file_leave(&dataset->file);
+}
+
+int dataset_open(struct dataset *dataset)
+{
+    return has_file(dataset) ? dataset->file.ops->open(&dataset->file) : 0;
+}
+
+int dataset_move_record(struct dataset *dataset, int64_t record)
+{
+    struct array_file *file = &dataset->file;
+    if (!has_file(dataset))
+        return 0;
+    int64_t shift = file->writing ? record * row_bytes(dataset) : 0;
+    for (int64_t array = 0; array < dataset->buffer_count; array++)
+        if (route_move(dataset, (struct instance){array, record}, dataset->buffers[array] + shift))
+            return -1;
+    return file->ops->complete ? file->ops->complete(file) : 0;
+}
+
+int dataset_close(struct dataset *dataset)
+{
+    return has_file(dataset) ? dataset->file.ops->close(&dataset->file) : 0;
+}
+
+int dataset_pass(struct dataset *dataset)
+{
+    struct job *job = dataset->job;
+    if (dataset_open(dataset))
+        return -1;
+    job->stage_done(job, STAGE_OPEN);
+    for (int64_t record = 0; !job->rehearsal && record < spec_copies(dataset->spec); record++)
+        if (dataset_move_record(dataset, record))
+            return -1;
+    job->stage_done(job, STAGE_TRANSFER);
+    if (dataset->spec->sync) {
+        if (has_file(dataset) && dataset->file.ops->sync(&dataset->file))
+            return -1;
+        job->stage_done(job, STAGE_SYNC);
+    }
+    if (dataset_close(dataset))
+        return -1;
+    job->stage_done(job, STAGE_CLOSE);
+    return 0;
+}
+
+void dataset_poison(struct dataset *dataset)
+{
+    for (int64_t array = 0; array < dataset->buffer_count; array++)
+        buffer_poison(dataset->buffers[array], dataset->buffer_bytes);
+    if (dataset->route.staging.data)
+        buffer_poison(dataset->route.staging.data, dataset->route.staging.bytes);
+}
+
+int dataset_remove_file(struct dataset *dataset)
+{
+    const char *path = dataset->file.path;
+    if (dataset->share.member == 0 && unlink(path) != 0 && errno != ENOENT)
+        return FAIL(&dataset->job->problem, "cannot remove %s: %s", path, strerror(errno));
+    return 0;
+}
+
+int dataset_kernel_release(struct job *job)
+{
+    int result = dataset_free(job->state);
+    free(job->state);
+    return result;
+}
+
+int dataset_kernel_pass(struct job *job)
+{
+    return dataset_pass(job->state);
+}
+
+int dataset_kernel_audit(struct job *job)
+{
+    return dataset_audit(job->state);
+}

@@ -1,0 +1,103 @@
+/* A case's arrays, in memory and in their files: what the file kernels are built from.
+ * Functions are collective over the job unless they say otherwise, and fail as job.h describes. */
+#ifndef KERNELS_DATASET_DATASET_H
+#define KERNELS_DATASET_DATASET_H
+
+#include "base/checked.h"
+#include "kernels/api/api.h"
+#include "kernels/array/tiling.h"
+#include "kernels/datafile/datafile.h"
+#include "kernels/kernel.h"
+
+/* The most that a rank moves at once when it aggregates, and in untimed work. */
+#define PIECE_BYTES (16 * MIB)
+
+/* What one rank of the decomposition has, and the file that it belongs to. */
+struct share {
+    int role; /* the rank whose block this is; untimed work takes another node's */
+    int file_number;
+    int member, members; /* among the ranks of that file */
+    struct box block;
+    struct box frame; /* the smallest box around the file's blocks: the array in the file */
+    bool holes;       /* the blocks do not fill the frame */
+};
+
+/* How blocks become the boxes that the API gets, where those differ. */
+struct route {
+    int64_t rounds;
+    struct box *blocks, *pieces; /* for each member, within the frame; NULL without an exchange */
+    struct tiling tiles;
+    struct workspace staging;
+};
+
+struct dataset {
+    struct job *job;
+    const struct spec *spec;
+    const char *name;
+    struct shape shape, grid;
+    struct share share;
+    struct array_file file;
+    struct route route;
+    struct pattern pattern;
+    struct variable_info *source; /* NULL unless the file is the user's */
+    char **buffers;               /* for each array held */
+    int64_t buffer_count, buffer_bytes;
+    bool inspected;
+};
+
+/* estimate.c; not collective. */
+int dataset_estimate(const struct spec *spec, int64_t arrays_held, struct footprint *footprint,
+                     struct problem *problem);
+
+/* share.c; not collective. */
+struct share share_of(const struct dataset *dataset, int role);
+/* A role on another node if that node's file is in reach, else this rank's own. */
+int share_far_role(const struct job *job);
+/* Describes the share's file for serial reading. The caller frees its path and workspace. */
+int share_file(const struct dataset *dataset, const struct share *share, struct array_file *file);
+/* The same for all its members together. Collective; release it with share_file_leave. */
+int share_file_join(const struct dataset *dataset, const struct share *share,
+                    struct array_file *file);
+int share_file_leave(struct array_file *file);
+/* The grid of the ranks that wrote the file, which differs from the reader's in a restart. */
+int writer_grid(const struct spec *spec, struct shape *grid, struct problem *problem);
+
+/* dataset.c. `name` tells a case's files apart. Buffers for the first `arrays_held` arrays are
+ * filled when `writing`. */
+int dataset_create(struct dataset *dataset, struct job *job, const struct spec *spec,
+                   const char *name, bool writing, int64_t arrays_held);
+int dataset_free(struct dataset *dataset);
+int dataset_open(struct dataset *dataset);
+/* Moves one record of every array that is held. */
+int dataset_move_record(struct dataset *dataset, int64_t record);
+int dataset_close(struct dataset *dataset);
+/* Open, every record, sync if asked for, close; each marked as a stage. */
+int dataset_pass(struct dataset *dataset);
+void dataset_poison(struct dataset *dataset);
+/* Not collective. */
+int dataset_remove_file(struct dataset *dataset);
+
+/* For the tables of kernels whose state is one allocated dataset. */
+int dataset_kernel_pass(struct job *job);
+int dataset_kernel_audit(struct job *job);
+int dataset_kernel_release(struct job *job);
+
+/* route.c */
+int route_create(struct dataset *dataset);
+int route_move(struct dataset *dataset, struct instance instance, char *values);
+void route_free(struct route *route);
+
+/* seed.c: writes the file that a reading kernel needs, without the clock. */
+int dataset_seed(struct dataset *dataset);
+
+/* audit.c: checks the files' sizes and storage, and reports them in the job. */
+int dataset_audit(struct dataset *dataset);
+
+/* verify.c. Not collective. */
+int dataset_verify_buffers(struct dataset *dataset, int64_t record);
+int dataset_verify_file(struct dataset *dataset);
+
+/* cache.c: evicts the files from the page cache if `cache` is cold, and warns of what stays. */
+int dataset_set_cache(struct dataset *dataset);
+
+#endif

@@ -1,0 +1,162 @@
+/* From blocks to API calls: directly in steps, or through an exchange, which `aggregate` asks for
+ * and which an API needs that compresses only whole chunks. */
+#include "base/memory.h"
+#include "kernels/array/exchange.h"
+#include "kernels/dataset/dataset.h"
+
+#include <stdlib.h>
+
+static int64_t steps_of(const struct dataset *dataset)
+{
+    return size_max(dataset->spec->steps, 1);
+}
+
+static bool aggregates(const struct dataset *dataset)
+{
+    return dataset->spec->access == ACCESS_AGGREGATE;
+}
+
+/* The box that a member hands to the API in one round. */
+static struct box piece_of(const struct dataset *dataset, int member, int64_t round)
+{
+    const struct route *route = &dataset->route;
+    if (!aggregates(dataset)) {
+        struct box step = box_slice(&route->blocks[member], 0, round, steps_of(dataset));
+        return tiling_snap(&route->tiles, &step);
+    }
+    struct box tiles = {.shape = {1, {tiling_count(&route->tiles)}}};
+    struct box own = box_slice(&tiles, 0, member, dataset->share.members);
+    return tiling_tile(&route->tiles,
+                       round < own.shape.size[0] ? own.start[0] + round : tiles.shape.size[0]);
+}
+
+static bool steps_are_whole_chunks(const struct dataset *dataset)
+{
+    for (int member = 0; member < dataset->share.members; member++) {
+        for (int64_t round = 0; round < steps_of(dataset); round++) {
+            struct box step =
+                box_slice(&dataset->route.blocks[member], 0, round, steps_of(dataset));
+            struct box piece = piece_of(dataset, member, round);
+            if (box_elements(&step) && !box_equal(&step, &piece))
+                return false;
+        }
+    }
+    return true;
+}
+
+static void plan_aggregation(struct dataset *dataset)
+{
+    const struct array_file *file = &dataset->file;
+    struct route *route = &dataset->route;
+    struct shape unit = file->chunk.dims ? file->chunk : shape_of_ones(file->shape.dims);
+    int64_t limit = size_min(PIECE_BYTES / dtype_bytes(dataset->spec->dtype),
+                             divide_up(shape_elements(&file->shape), dataset->share.members));
+    route->tiles = tiling_in_runs(&file->shape, &unit, limit);
+    route->rounds = divide_up(tiling_count(&route->tiles), dataset->share.members);
+}
+
+static int plan_exchange(struct dataset *dataset)
+{
+    struct route *route = &dataset->route;
+    struct array_file *file = &dataset->file;
+    route->blocks = xcalloc((size_t)dataset->share.members, sizeof *route->blocks);
+    MPI_TRY(file->problem, MPI_Allgather(&file->block, sizeof file->block, MPI_BYTE, route->blocks,
+                                         sizeof file->block, MPI_BYTE, file->comm));
+    if (aggregates(dataset)) {
+        plan_aggregation(dataset);
+    } else {
+        route->tiles = tiling_make(&file->shape, &file->chunk);
+        if (steps_are_whole_chunks(dataset))
+            return 0;
+    }
+    route->pieces = xcalloc((size_t)dataset->share.members, sizeof *route->pieces);
+    int64_t largest = 0;
+    for (int64_t round = 0; round < route->rounds; round++) {
+        struct box piece = piece_of(dataset, dataset->share.member, round);
+        largest = size_max(largest, box_elements(&piece));
+    }
+    return workspace_reserve(&route->staging, largest * dtype_bytes(dataset->spec->dtype),
+                             file->problem);
+}
+
+int route_create(struct dataset *dataset)
+{
+    const struct spec *spec = dataset->spec;
+    struct array_file *file = &dataset->file;
+    /* An aggregated piece is large and contiguous: only filters and records need a collective. */
+    file->collective = spec->access == ACCESS_COLLECTIVE || (aggregates(dataset) && file->writing &&
+                                                             (spec->filter.codec || spec->records));
+    file->nonblocking = spec->nonblocking;
+    file->boxes = aggregates(dataset) ? BOXES_RUNS : BOXES_STEPS;
+    dataset->route.rounds = steps_of(dataset);
+    bool whole_chunks = spec->filter.codec && (spec->api->flags & API_WHOLE_CHUNKS);
+    if (!aggregates(dataset) && !whole_chunks)
+        return 0;
+    int holes = dataset->share.holes;
+    MPI_TRY(file->problem,
+            MPI_Allreduce(MPI_IN_PLACE, &holes, 1, MPI_INT, MPI_MAX, dataset->job->comm));
+    if (holes)
+        return FAIL_AS(
+            file->problem, STATUS_IMPOSSIBLE,
+            "a node's blocks do not form a box, so they cannot be regrouped in its file");
+    return box_elements(&dataset->share.frame) ? plan_exchange(dataset) : 0;
+}
+
+static int redistribute(struct dataset *dataset, const struct box *from, const char *source,
+                        const struct box *to, char *destination)
+{
+    struct array_file *file = &dataset->file;
+    enum dtype dtype = dataset->spec->dtype;
+    int self = dataset->share.member;
+    struct exchange exchange;
+    if (exchange_create(&exchange, file->comm, dtype, from, to, true, file->problem) ||
+        exchange_run(&exchange, source, destination, file->problem))
+        return -1;
+    /* MPI would copy this part twice, through a buffer. */
+    struct box kept = box_intersect(&from[self], &to[self]);
+    box_copy(&kept, dtype_bytes(dtype), &from[self], source, &to[self], destination);
+    return exchange_free(&exchange, file->problem);
+}
+
+static int move_piece(struct dataset *dataset, struct instance instance, int64_t round,
+                      char *values)
+{
+    struct route *route = &dataset->route;
+    struct array_file *file = &dataset->file;
+    for (int member = 0; member < dataset->share.members; member++)
+        route->pieces[member] = piece_of(dataset, member, round);
+    struct transfer transfer = {instance, route->pieces[dataset->share.member],
+                                route->staging.data};
+    if (file->writing &&
+        redistribute(dataset, route->blocks, values, route->pieces, transfer.values))
+        return -1;
+    if (file->ops->transfer(file, &transfer))
+        return -1;
+    if (file->writing)
+        return 0;
+    return redistribute(dataset, route->pieces, transfer.values, route->blocks, values);
+}
+
+static int move_step(struct dataset *dataset, struct instance instance, int64_t step, char *values)
+{
+    const struct share *share = &dataset->share;
+    struct box slice = box_slice(&share->block, 0, step, steps_of(dataset));
+    int64_t offset = box_offset(&share->block, slice.start) * dtype_bytes(dataset->spec->dtype);
+    struct transfer transfer = {instance, box_relative(&slice, &share->frame), values + offset};
+    return dataset->file.ops->transfer(&dataset->file, &transfer);
+}
+
+int route_move(struct dataset *dataset, struct instance instance, char *values)
+{
+    for (int64_t round = 0; round < dataset->route.rounds; round++)
+        if ((dataset->route.pieces ? move_piece : move_step)(dataset, instance, round, values))
+            return -1;
+    return 0;
+}
+
+void route_free(struct route *route)
+{
+    free(route->blocks);
+    free(route->pieces);
+    workspace_free(&route->staging);
+}

@@ -1,0 +1,132 @@
+#include "base/memory.h"
+#include "kernels/dataset/dataset.h"
+
+#include <stdlib.h>
+
+#define AUTO_CHUNK_BYTES (4 * MIB)
+
+static int file_number_of(const struct job *job, int role)
+{
+    if (job->files == FILES_PER_RANK)
+        return role;
+    return job->files == FILES_PER_NODE ? job->nodes->of_rank[role] : 0;
+}
+
+struct share share_of(const struct dataset *dataset, int role)
+{
+    const struct job *job = dataset->job;
+    struct share share = {.role = role,
+                          .file_number = file_number_of(job, role),
+                          .block = grid_block(&dataset->grid, &dataset->shape, role)};
+    share.frame = share.block;
+    int64_t covered = 0;
+    for (int other = 0; other < job->ranks; other++) {
+        if (file_number_of(job, other) != share.file_number)
+            continue;
+        struct box block = grid_block(&dataset->grid, &dataset->shape, other);
+        share.frame = box_enclose(&share.frame, &block);
+        covered += box_elements(&block);
+        share.member += other < role;
+        share.members++;
+    }
+    share.holes = covered < box_elements(&share.frame);
+    return share;
+}
+
+int share_far_role(const struct job *job)
+{
+    if (job->nodes->count > 1 && !job->folder_shared)
+        return job->rank;
+    return (job->rank + job->nodes->first_node_ranks) % job->ranks;
+}
+
+int writer_grid(const struct spec *spec, struct shape *grid, struct problem *problem)
+{
+    if (!spec->write_ranks)
+        return decomp_grid(&spec->decomp, spec->shape.dims, spec->ranks, grid, problem);
+    return decomp_grid(&spec->write_decomp, spec->shape.dims, spec->write_ranks, grid, problem);
+}
+
+/* A rank's block, halved along its leading axes, so that few chunks are shared between ranks. */
+static struct shape automatic_chunk(struct shape block, int64_t element_bytes)
+{
+    for (int axis = 0; axis < block.dims; axis++)
+        while (block.size[axis] > 1 && shape_elements(&block) > AUTO_CHUNK_BYTES / element_bytes)
+            block.size[axis] = divide_up(block.size[axis], 2);
+    return block;
+}
+
+static int choose_chunk(const struct dataset *dataset, struct array_file *file)
+{
+    const struct spec *spec = dataset->spec;
+    struct shape writers, chunk = spec->chunk.shape;
+    if (writer_grid(spec, &writers, file->problem))
+        return -1;
+    struct box block = grid_block(&writers, &dataset->shape, 0);
+    if (spec->chunk.kind == CHUNK_RANK)
+        chunk = block.shape;
+    else if (spec->chunk.kind == CHUNK_AUTO && !spec->api->choose_chunk)
+        chunk = automatic_chunk(block.shape, dtype_bytes(spec->dtype));
+    else if (spec->chunk.kind == CHUNK_AUTO && spec->api->choose_chunk(file, &chunk))
+        return -1;
+    file->chunk = shape_clip(&chunk, &file->shape);
+    return 0;
+}
+
+static char *path_of(const struct dataset *dataset, const struct share *share)
+{
+    const struct job *job = dataset->job;
+    const char *extension = dataset->spec->api->extension;
+    if (job->files == FILES_SHARED)
+        return xformat("%s%s.%s", job->stem, dataset->name, extension);
+    return xformat("%s%s-%s%d.%s", job->stem, dataset->name,
+                   job->files == FILES_PER_NODE ? "node" : "rank", share->file_number, extension);
+}
+
+int share_file(const struct dataset *dataset, const struct share *share, struct array_file *file)
+{
+    const struct spec *spec = dataset->spec;
+    *file = (struct array_file){.spec = spec,
+                                .comm = MPI_COMM_SELF,
+                                .hints = MPI_INFO_NULL,
+                                .shape = share->frame.shape,
+                                .arrays = spec_arrays(spec),
+                                .serial = true,
+                                .block = box_relative(&share->block, &share->frame),
+                                .problem = &dataset->job->problem};
+    file->ops = spec->api->ops(file);
+    if (dataset->source) {
+        char *variable;
+        if (datafile_split(spec->source, &file->path, &variable, file->problem))
+            return -1;
+        free(variable);
+        file->variable = dataset->source->name;
+        file->chunk = dataset->source->chunk;
+        return 0;
+    }
+    file->path = path_of(dataset, share);
+    if (spec->layout != LAYOUT_CHUNKED || !box_elements(&share->frame))
+        return 0;
+    return choose_chunk(dataset, file);
+}
+
+int share_file_join(const struct dataset *dataset, const struct share *share,
+                    struct array_file *file)
+{
+    const struct job *job = dataset->job;
+    if (share_file(dataset, share, file))
+        return -1;
+    file->hints = job->hints;
+    file->serial = job->ranks == 1 && (dataset->spec->kernel->flags & KERNEL_SERIAL_ALONE) &&
+                   (dataset->spec->api->flags & API_HDF5);
+    file->ops = dataset->spec->api->ops(file);
+    return MPI_CHECK(file->problem,
+                     MPI_Comm_split(job->comm, share->file_number, share->role, &file->comm));
+}
+
+int share_file_leave(struct array_file *file)
+{
+    free(file->path);
+    workspace_free(&file->workspace);
+    return file->comm == MPI_COMM_SELF ? 0 : MPI_CHECK(file->problem, MPI_Comm_free(&file->comm));
+}

@@ -1,0 +1,99 @@
+/* Keeps reading one file through handles that stay open, and recreates a second file of compound
+ * records in between. A library that mixes up the two files' type handles corrupts one of them. */
+#include "base/memory.h"
+#include "kernels/dataset/dataset.h"
+
+#include <stdlib.h>
+
+struct interleave {
+    struct spec output_spec;
+    struct dataset input, output;
+};
+
+static struct spec output_of(const struct spec *input)
+{
+    struct spec output = *input;
+    output.dtype = DTYPE_COMPLEX128;
+    output.variables = output.records = 1;
+    output.groups = 0;
+    output.layout = LAYOUT_CHUNKED;
+    output.access = ACCESS_COLLECTIVE;
+    output.quantize = (struct quantize){0};
+    return output;
+}
+
+static int estimate(const struct spec *spec, struct footprint *footprint, struct problem *problem)
+{
+    if (!(spec->api->flags & API_HDF5))
+        return FAIL_AS(problem, STATUS_IMPOSSIBLE, "%s has no type handles to interleave",
+                       spec->api->name);
+    struct spec output = output_of(spec);
+    struct footprint more;
+    if (dataset_estimate(spec, spec_arrays(spec), footprint, problem) ||
+        dataset_estimate(&output, 1, &more, problem))
+        return -1;
+    footprint->pass_bytes = size_add(footprint->pass_bytes, more.pass_bytes);
+    footprint->memory = amount_plus(footprint->memory, more.memory);
+    footprint->file = amount_plus(footprint->file, more.file);
+    return 0;
+}
+
+static int prepare(struct job *job)
+{
+    struct interleave *own = job->state = xcalloc(1, sizeof *own);
+    own->output_spec = output_of(job->spec);
+    if (dataset_create(&own->input, job, job->spec, "", false, spec_arrays(job->spec)) ||
+        dataset_create(&own->output, job, &own->output_spec, "-records", true, 1) ||
+        dataset_seed(&own->input))
+        return -1;
+    return dataset_open(&own->input);
+}
+
+static int before_sample(struct job *job)
+{
+    struct interleave *own = job->state;
+    dataset_poison(&own->input);
+    return 0;
+}
+
+static int pass(struct job *job)
+{
+    struct interleave *own = job->state;
+    if (dataset_move_record(&own->input, 0))
+        return -1;
+    job->stage_done(job, STAGE_TRANSFER);
+    return dataset_pass(&own->output);
+}
+
+static int verify(struct job *job)
+{
+    struct interleave *own = job->state;
+    if (dataset_verify_buffers(&own->input, 0))
+        return -1;
+    MPI_TRY(&job->problem, MPI_Barrier(job->comm));
+    if (dataset_verify_file(&own->output))
+        return -1;
+    /* The next pass truncates the file. */
+    return MPI_CHECK(&job->problem, MPI_Barrier(job->comm));
+}
+
+static int release(struct job *job)
+{
+    struct interleave *own = job->state;
+    if (dataset_close(&own->input) || dataset_free(&own->input) || dataset_free(&own->output))
+        return -1;
+    free(own);
+    return 0;
+}
+
+const struct kernel kernel_interleave = {
+    .name = "interleave",
+    .flags = KERNEL_FILES | KERNEL_ITERATES | KERNEL_SERIAL_ALONE | KERNEL_VERIFY_EACH,
+    .iterations = "200",
+    .estimate = estimate,
+    .prepare = prepare,
+    .before_sample = before_sample,
+    .pass = pass,
+    .verify = verify,
+    .release = release,
+};

@@ -1,0 +1,57 @@
+/* Reads every array of a file that an untimed writer made, or a variable of the user's file. */
+#include "base/memory.h"
+#include "kernels/dataset/dataset.h"
+
+static int estimate(const struct spec *spec, struct footprint *footprint, struct problem *problem)
+{
+    if (dataset_estimate(spec, spec_arrays(spec), footprint, problem))
+        return -1;
+    if (spec->source)
+        footprint->file = (struct amount){0, 0};
+    return 0;
+}
+
+static int prepare(struct job *job)
+{
+    job->state = xcalloc(1, sizeof(struct dataset));
+    if (dataset_create(job->state, job, job->spec, "", false, spec_arrays(job->spec)))
+        return -1;
+    return job->spec->source ? 0 : dataset_seed(job->state);
+}
+
+static int before_sample(struct job *job)
+{
+    dataset_poison(job->state);
+    return dataset_set_cache(job->state);
+}
+
+/* A pass leaves only the last record in the buffers, so the others are read once more. */
+static int verify(struct job *job)
+{
+    struct dataset *dataset = job->state;
+    int64_t last = spec_copies(job->spec) - 1;
+    if (dataset_verify_buffers(dataset, last))
+        return -1;
+    if (last == 0)
+        return 0;
+    if (dataset_open(dataset))
+        return -1;
+    for (int64_t record = 0; record < last; record++) {
+        dataset_poison(dataset);
+        if (dataset_move_record(dataset, record) || dataset_verify_buffers(dataset, record))
+            return -1;
+    }
+    return dataset_close(dataset);
+}
+
+const struct kernel kernel_read = {
+    .name = "read",
+    .flags = KERNEL_FILES | KERNEL_READS,
+    .estimate = estimate,
+    .prepare = prepare,
+    .before_sample = before_sample,
+    .pass = dataset_kernel_pass,
+    .after_sample = dataset_kernel_audit,
+    .verify = verify,
+    .release = dataset_kernel_release,
+};

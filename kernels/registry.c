@@ -1,0 +1,8 @@
+#include "kernels/kernel.h"
+
+extern const struct kernel kernel_write, kernel_read, kernel_alltoallw, kernel_churn,
+    kernel_interleave;
+
+const struct kernel *const kernels[] = {
+    &kernel_write, &kernel_read, &kernel_alltoallw, &kernel_churn, &kernel_interleave, NULL,
+};

@@ -1,0 +1,37 @@
+#include "kernels/spec.h"
+
+#include "base/checked.h"
+
+#include <stdlib.h>
+
+int spec_geometry(const struct spec *spec, struct shape *shape, struct shape *grid,
+                  struct problem *problem)
+{
+    if (decomp_grid(&spec->decomp, spec->shape.dims, spec->ranks, grid, problem))
+        return -1;
+    *shape = spec->shape;
+    for (int axis = 0; spec->scaling == SCALING_WEAK && axis < shape->dims; axis++)
+        shape->size[axis] = size_mul(shape->size[axis], grid->size[axis]);
+    return 0;
+}
+
+int64_t spec_arrays(const struct spec *spec)
+{
+    return size_mul(size_max(spec->variables, 1), size_max(spec->groups, 1));
+}
+
+int64_t spec_copies(const struct spec *spec)
+{
+    return size_max(spec->records, 1);
+}
+
+int spec_describe(const char *reference, struct variable_info *info, struct problem *problem)
+{
+    char *path, *variable;
+    if (datafile_split(reference, &path, &variable, problem))
+        return -1;
+    int result = datafile_describe(path, variable, info, problem);
+    free(path);
+    free(variable);
+    return result;
+}

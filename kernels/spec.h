@@ -1,0 +1,81 @@
+/* A case's parameters, typed. A parameter that does not apply to the case is zero. */
+#ifndef KERNELS_SPEC_H
+#define KERNELS_SPEC_H
+
+#include "kernels/array/decomp.h"
+#include "kernels/array/pattern.h"
+#include "kernels/array/quantize.h"
+#include "kernels/datafile/datafile.h"
+
+enum scaling { SCALING_STRONG, SCALING_WEAK };
+enum cache { CACHE_COLD, CACHE_WARM };
+enum churn_read { CHURN_READ_ONE, CHURN_READ_NONE, CHURN_READ_ALL };
+enum access { ACCESS_COLLECTIVE, ACCESS_INDEPENDENT, ACCESS_AGGREGATE };
+enum layout { LAYOUT_CONTIGUOUS, LAYOUT_CHUNKED };
+enum files { FILES_AUTO, FILES_SHARED, FILES_PER_NODE, FILES_PER_RANK };
+enum bind { BIND_NONE, BIND_CORE, BIND_SOCKET, BIND_NUMA };
+enum io_component { IO_DEFAULT, IO_OMPIO, IO_ROMIO };
+
+enum exchange_method {
+    EXCHANGE_SUBARRAY,
+    EXCHANGE_SUBARRAY_RECREATE,
+    EXCHANGE_NONBLOCKING,
+    EXCHANGE_PACKED,
+};
+
+struct chunk_spec {
+    enum { CHUNK_AUTO, CHUNK_RANK, CHUNK_SHAPE } kind;
+    struct shape shape;
+};
+
+/* Strings are interned. NULL stands for `default` and for an empty mapping. */
+struct spec {
+    const struct kernel *kernel;
+    const struct api *api;
+    int64_t ranks;
+    struct shape shape;
+    enum scaling scaling;
+    enum dtype dtype;
+    struct decomp decomp;
+    int64_t variables, groups, records;
+    struct pattern_spec pattern;
+    const char *source; /* FILE:VARIABLE */
+    bool sync;
+    enum cache cache;
+    const char *target;
+    int64_t iterations;
+    int64_t write_ranks;
+    struct decomp write_decomp, to_decomp;
+    enum churn_read churn_read;
+    struct quantize quantize;
+    int64_t nodes, ranks_per_node; /* 0: packed */
+    const char *label;
+
+    enum access access;
+    int64_t steps;
+    enum layout layout;
+    struct chunk_spec chunk;
+    struct filter filter;
+    enum files files;
+    bool fill;
+    int64_t alignment; /* bytes; 0: the library's */
+    bool collective_metadata, nonblocking;
+    enum exchange_method exchange;
+    int64_t stripe_count, stripe_size; /* 0: the folder's */
+    enum bind bind;
+    enum io_component io;
+    const char *pml, *fcoll, *btl;
+    const char *hints, *mca, *env;
+};
+
+/* The whole array, after weak scaling, and the grid of ranks over it. */
+int spec_geometry(const struct spec *spec, struct shape *shape, struct shape *grid,
+                  struct problem *problem);
+/* Variables in all groups together. */
+int64_t spec_arrays(const struct spec *spec);
+/* How many times each array is in the file: its records, or once. */
+int64_t spec_copies(const struct spec *spec);
+/* Describes the variable that "FILE:VARIABLE" names, as `source` and `sample` do. */
+int spec_describe(const char *reference, struct variable_info *info, struct problem *problem);
+
+#endif
