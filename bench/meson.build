@@ -1,6 +1,9 @@
 main_source = files('main.c')
 sources += files(
+  'case/case.c',
   'case/mapping.c',
+  'case/params.c',
+  'case/values.c',
   'commands/command.c',
   'commands/compare.c',
   'commands/import.c',

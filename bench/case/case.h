@@ -10,6 +10,7 @@ struct bench_case {
     const char *values[PARAM_COUNT]; /* canonical and interned; "" where one means nothing */
     char id[18];                     /* "c" and 16 hex digits */
     enum status status;              /* STATUS_OK, or why it is not to be launched */
+    int64_t pass_bytes;              /* array bytes in one pass; 0 when not known */
     const char *reason;              /* interned */
 };
 

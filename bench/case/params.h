@@ -57,9 +57,10 @@ enum param_id {
 };
 
 enum param_flag {
-    PARAM_TUNABLE = 1, /* how the work is done; without it, part of the workload */
-    PARAM_MAPPING = 2, /* written "key=value;key=value", see mapping.h */
-    PARAM_LAUNCH = 4,  /* cases share a launch only if they agree in it */
+    PARAM_TUNABLE = 1,  /* how the work is done; without it, part of the workload */
+    PARAM_MAPPING = 2,  /* written "key=value;key=value", see mapping.h */
+    PARAM_LAUNCH = 4,   /* cases share a launch only if they agree in it */
+    PARAM_STRIPING = 8, /* applies only on Lustre */
 };
 
 struct spec;
@@ -92,5 +93,8 @@ int param_find(const char *name);
  * The message names the value and what is accepted, but not the key or the place. */
 int param_canonical(enum param_id id, const char *text, const char **canonical,
                     struct problem *problem);
+/* The same, and stores the value in its field of `spec`. `canonical` may be NULL. */
+int param_store(enum param_id id, const char *text, struct spec *spec, const char **canonical,
+                struct problem *problem);
 
 #endif

@@ -1,0 +1,301 @@
+#include "bench/case/values.h"
+
+#include "base/choice.h"
+#include "base/map.h"
+#include "base/memory.h"
+#include "bench/case/mapping.h"
+#include "kernels/api/api.h"
+#include "kernels/kernel.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#define PARSER(name)                                                                           \
+    int name(const struct param *param __attribute__((unused)), const char *text, void *field, \
+             struct text *canonical, struct problem *problem __attribute__((unused)))
+
+enum { MOST_NAMES = 32 };
+
+static const char name_characters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+                                      "0123456789_";
+
+/* Other names that people use for a choice. */
+static const char *usual_name(const char *text)
+{
+    static const char *const pairs[][2] = {
+        {"mpi-io", "mpiio"},   {"mpi_io", "mpiio"},      {"phdf5", "hdf5"},
+        {"netcdf4", "netcdf"}, {"netcdf-4", "netcdf"},   {"ncmpi", "pnetcdf"},
+        {"double", "float64"}, {"romio321", "romio"},    {"romio341", "romio"},
+        {"columns", "cols"},   {"per_node", "per-node"}, {"per_rank", "per-rank"},
+        {"vader", "sm"},       {"package", "socket"},
+    };
+    for (size_t i = 0; i < COUNT_OF(pairs); i++)
+        if (strcasecmp(text, pairs[i][0]) == 0)
+            return pairs[i][1];
+    return text;
+}
+
+static int pick(const char *text, const char *const *names, struct text *canonical,
+                struct problem *problem)
+{
+    int index = choose("value", usual_name(text), names, problem);
+    if (index >= 0)
+        text_add(canonical, names[index]);
+    return index;
+}
+
+PARSER(value_choice)
+{
+    int index = pick(text, param->choices, canonical, problem);
+    *(int *)field = index;
+    return index < 0 ? -1 : 0;
+}
+
+PARSER(value_kernel)
+{
+    const char *names[MOST_NAMES] = {0};
+    for (size_t i = 0; kernels[i]; i++)
+        names[i] = kernels[i]->name;
+    int index = pick(text, names, canonical, problem);
+    if (index < 0)
+        return -1;
+    *(const struct kernel **)field = kernels[index];
+    return 0;
+}
+
+PARSER(value_api)
+{
+    const char *names[MOST_NAMES] = {0};
+    for (size_t i = 0; apis[i]; i++)
+        names[i] = apis[i]->name;
+    int index = pick(text, names, canonical, problem);
+    if (index < 0)
+        return -1;
+    *(const struct api **)field = apis[index];
+    return 0;
+}
+
+PARSER(value_flag)
+{
+    if (parse_flag(text, field, problem))
+        return -1;
+    text_add(canonical, *(bool *)field ? "true" : "false");
+    return 0;
+}
+
+PARSER(value_count)
+{
+    if (parse_count(text, param->least, param->most, field, problem))
+        return -1;
+    text_printf(canonical, "%" PRId64, *(int64_t *)field);
+    return 0;
+}
+
+PARSER(value_count_or_word)
+{
+    if (!isalpha((unsigned char)*text))
+        return value_count(param, text, field, canonical, problem);
+    *(int64_t *)field = 0;
+    if (pick(text, param->choices, canonical, problem) >= 0)
+        return 0;
+    strncat(problem->text, ", or a number", sizeof problem->text - strlen(problem->text) - 1);
+    return -1;
+}
+
+/* "all" rather than Lustre's -1, which a spreadsheet would take for a formula's start. */
+PARSER(value_stripe_count)
+{
+    if (equal(text, "-1") || strcasecmp(text, "all") == 0) {
+        *(int64_t *)field = -1;
+        text_add(canonical, "all");
+        return 0;
+    }
+    return value_count_or_word(param, text, field, canonical, problem);
+}
+
+PARSER(value_bytes)
+{
+    int64_t bytes = 0;
+    if (strcasecmp(text, "default") != 0 && parse_bytes(text, &bytes, problem))
+        return -1;
+    if (bytes > param->most || bytes % param->least)
+        return FAIL(problem, "'%s' is not a multiple of %s up to %s", text,
+                    format_bytes((double)param->least).text,
+                    format_bytes((double)param->most).text);
+    *(int64_t *)field = bytes;
+    text_printf(canonical, bytes ? "%" PRId64 : "default", bytes);
+    return 0;
+}
+
+PARSER(value_text)
+{
+    *(const char **)field = intern(text);
+    text_add(canonical, text);
+    return 0;
+}
+
+PARSER(value_reference)
+{
+    if (*text && !strchr(text, ':'))
+        return FAIL(problem, "'%s' lacks a part: write FILE:VARIABLE", text);
+    *(const char **)field = *text ? intern(text) : NULL;
+    text_add(canonical, text);
+    return 0;
+}
+
+/* Sites add components of their own, so only a near miss of a known name is refused. */
+static int add_component(const struct param *param, const char *text, struct text *name,
+                         struct problem *problem)
+{
+    text = usual_name(text);
+    const char *near = closest_name(text, param->choices);
+    if (near || !*text || text[strspn(text, name_characters)])
+        return pick(text, param->choices, name, problem) < 0 ? -1 : 0;
+    for (; *text; text++)
+        text_printf(name, "%c", tolower((unsigned char)*text));
+    return 0;
+}
+
+static void store_component(const struct text *canonical, void *field)
+{
+    const char *name = text_string(canonical);
+    *(const char **)field = equal(name, "default") ? NULL : intern(name);
+}
+
+PARSER(value_component)
+{
+    if (add_component(param, text, canonical, problem))
+        return -1;
+    store_component(canonical, field);
+    return 0;
+}
+
+PARSER(value_transports)
+{
+    char *plain = xstrdup(text);
+    for (char *comma = plain; (comma = strchr(comma, ','));)
+        *comma = '+';
+    struct strings words = {0}, names = {0};
+    strings_split(&words, plain, '+');
+    int result = 0;
+    for (size_t i = 0; result == 0 && i < words.count; i++) {
+        struct text name = {0};
+        result = add_component(param, trim(words.items[i]), &name, problem);
+        if (!equal(text_string(&name), "self"))
+            strings_add_once(&names, text_string(&name));
+        text_free(&name);
+    }
+    if (result == 0 && names.count > 1 && strings_contain(&names, "default"))
+        result = FAIL(problem, "'%s' joins default with other transports", text);
+    strings_sort(&names);
+    char *joined = strings_join(&names, "+");
+    text_add(canonical, names.count ? joined : "self");
+    store_component(canonical, field);
+    free(joined);
+    free(plain);
+    strings_free(&words);
+    strings_free(&names);
+    return result;
+}
+
+typedef int entry_check(const char *key, const char *value, struct problem *problem);
+
+static int parse_mapping(const char *text, entry_check *check, void *field, struct text *canonical,
+                         struct problem *problem)
+{
+    struct strings entries = {0};
+    mapping_entries(text, &entries);
+    strings_sort(&entries);
+    int result = 0;
+    for (size_t i = 0; result == 0 && i < entries.count; i++) {
+        char *key = entries.items[i], *sign = strchr(key, '=');
+        if (!sign || sign == key) {
+            result = FAIL(problem, "'%.100s' is not of the form key=value", key);
+            break;
+        }
+        *sign = '\0';
+        if (i && equal(key, entries.items[i - 1]))
+            result = FAIL(problem, "'%.100s' is given twice", key);
+        else
+            result = check(key, sign + 1, problem);
+        mapping_add(canonical, key, sign + 1);
+    }
+    strings_free(&entries);
+    *(const char **)field = canonical->length ? intern(text_string(canonical)) : NULL;
+    return result;
+}
+
+static int check_hint(const char *key, const char *value, struct problem *problem)
+{
+    if (strlen(key) >= MPI_MAX_INFO_KEY || strpbrk(key, " \t"))
+        return FAIL(problem,
+                    "'%.100s' cannot be a hint: a key has no spaces and under %d characters", key,
+                    MPI_MAX_INFO_KEY);
+    if (!*value || strlen(value) >= MPI_MAX_INFO_VAL)
+        return FAIL(problem, "the hint %s needs a value of 1 to %d characters", key,
+                    MPI_MAX_INFO_VAL - 1);
+    return 0;
+}
+
+static int check_variable(const char *key, const char *value, struct problem *problem)
+{
+    (void)value;
+    if (key[strspn(key, name_characters)] || isdigit((unsigned char)*key))
+        return FAIL(problem, "'%.100s' is not a variable's name: use letters, digits and _", key);
+    return 0;
+}
+
+PARSER(value_hints)
+{
+    return parse_mapping(text, check_hint, field, canonical, problem);
+}
+
+PARSER(value_variables)
+{
+    return parse_mapping(text, check_variable, field, canonical, problem);
+}
+
+PARSER(value_shape)
+{
+    if (shape_parse(text, field, problem))
+        return -1;
+    text_add(canonical, shape_format(field).text);
+    return 0;
+}
+
+PARSER(value_chunk)
+{
+    static const char *const names[] = {"auto", "rank", NULL};
+    struct chunk_spec *chunk = field;
+    *chunk = (struct chunk_spec){.kind = CHUNK_SHAPE};
+    if (!isalpha((unsigned char)*text))
+        return value_shape(param, text, &chunk->shape, canonical, problem);
+    int kind = pick(text, names, canonical, problem);
+    chunk->kind = kind == 1 ? CHUNK_RANK : CHUNK_AUTO;
+    if (kind < 0)
+        strncat(problem->text, ", or a shape", sizeof problem->text - strlen(problem->text) - 1);
+    return kind < 0 ? -1 : 0;
+}
+
+PARSER(value_decomp)
+{
+    return decomp_parse(usual_name(text), field, canonical, problem);
+}
+
+PARSER(value_pattern)
+{
+    return pattern_parse(text, field, canonical, problem);
+}
+
+PARSER(value_quantize)
+{
+    return quantize_parse(text, field, canonical, problem);
+}
+
+PARSER(value_filter)
+{
+    return filter_parse(text, field, canonical, problem);
+}
