@@ -28,7 +28,7 @@ struct codec_settings {
 /* The part of a codec that needs its library. */
 struct codec_library {
     const char *(*version)(void);
-    bool (*has_variant)(int variant); /* NULL: all of them */
+    bool (*has_variant)(int variant); /* for a codec with variants */
     int64_t (*bound)(int64_t bytes);
     /* `room` is at least the bound. Returns the bytes written, or CODEC_FAILED. */
     int64_t (*encode)(const struct filter *filter, int64_t element_bytes, const void *chunk,

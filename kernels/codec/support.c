@@ -35,7 +35,7 @@ static int check_built(const struct filter *filter, bool through_hdf5, struct pr
         return FAIL_AS(problem, STATUS_SKIPPED,
                        "this build has no %s: install the library, and build with -D%s=enabled",
                        codec->name, codec->name);
-    if (codec->library->has_variant && !codec->library->has_variant(filter->variant))
+    if (codec->variants && !codec->library->has_variant(filter->variant))
         return FAIL_AS(problem, STATUS_SKIPPED, "this %s library was built without %s", codec->name,
                        codec->variants[filter->variant]);
     return 0;

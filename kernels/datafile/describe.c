@@ -106,7 +106,7 @@ int datafile_describe(const char *path, const char *variable, struct variable_in
     char *key = cache_key(path, variable);
     size_t index = map_add(&known, key, answer_count);
     free(key);
-    if (index == answer_count)
+    if (!answers || index == answer_count)
         survey_apart(path, variable, APPEND(answers, answer_count));
     const struct answer *answer = &answers[index];
     if (answer->problem.status != STATUS_OK)

@@ -33,7 +33,7 @@ static struct trip pack(struct filter filter, int64_t width, int64_t count, unsi
     if (filter_encode(&filter, width, trip.chunk, trip.bytes, scratch, trip.packed,
                       &trip.packed_bytes, &problem))
         fail_msg("%s", problem.text);
-    assert_in_range(trip.packed_bytes, 1, filter_bound(&filter, trip.bytes));
+    assert_true(trip.packed_bytes > 0 && trip.packed_bytes <= filter_bound(&filter, trip.bytes));
     free(scratch);
     return trip;
 }
