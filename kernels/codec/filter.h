@@ -72,5 +72,7 @@ struct filter filter_from_stage(const struct filter_stage *stage);
 int filter_install(const struct filter *filter, struct problem *problem);
 /* Registers all our filters, to read a user's file. */
 int filter_install_all(struct problem *problem);
+/* The same, but a site's plugin that filter_install chose stays in place. */
+int filter_install_others(struct problem *problem);
 
 #endif

@@ -3,6 +3,9 @@
 
 #include <stdlib.h>
 
+/* The filter for which the latest filter_install chose the site's plugin, or 0. */
+static unsigned site_id;
+
 static bool is_ours(const struct codec *codec)
 {
     return codec && codec->library && codec->library->pipeline;
@@ -75,13 +78,20 @@ int filter_install(const struct filter *filter, struct problem *problem)
             result = install(filter, problem);
     }
     H5E_END_TRY;
+    site_id = result == 0 ? filter->plugin_id : 0;
     return result;
+}
+
+int filter_install_others(struct problem *problem)
+{
+    for (const struct codec *const *codec = codecs; *codec; codec++)
+        if (is_ours(*codec) && (*codec)->id != site_id && register_ours(*codec, problem))
+            return -1;
+    return 0;
 }
 
 int filter_install_all(struct problem *problem)
 {
-    for (const struct codec *const *codec = codecs; *codec; codec++)
-        if (is_ours(*codec) && register_ours(*codec, problem))
-            return -1;
-    return 0;
+    site_id = 0;
+    return filter_install_others(problem);
 }

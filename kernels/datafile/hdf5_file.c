@@ -26,7 +26,7 @@ static int open_file(struct local_file *file, struct problem *problem)
     if (H5Eget_auto2(H5E_DEFAULT, &state->printer, &state->printer_data) < 0 ||
         H5Eset_auto2(H5E_DEFAULT, NULL, NULL) < 0)
         return FAIL(problem, "HDF5 cannot start");
-    if (filter_install_all(problem))
+    if (filter_install_others(problem))
         return -1;
     state->id = H5Fopen(file->path, H5F_ACC_RDONLY, H5P_DEFAULT);
     return state->id < 0 ? fail_with_hdf5_cause("HDF5 cannot open the file", problem) : 0;

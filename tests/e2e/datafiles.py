@@ -1,5 +1,6 @@
 """Users' files of each kind, and the outside readers of the files that bench keeps."""
 import ctypes
+import hashlib
 import os
 import subprocess
 import sys
@@ -66,16 +67,20 @@ def with_our_plugins(*command):
     return done.stdout
 
 
+def digest(values):
+    return hashlib.sha1(values.tobytes()).hexdigest()
+
+
 def read_through_plugins(module, paths):
-    """The bytes of each file's v0, from a Python that has no filters but h5py's and ours."""
+    """The digest of each file's v0, from a Python that has no filters but h5py's and ours."""
     opener = {"h5py": "h5py.File", "netCDF4": "netCDF4.Dataset"}[module]
-    script = (f"import sys, numpy, {module}\n"
+    script = (f"import hashlib, sys, numpy, {module}\n"
               "for path in sys.argv[1:]:\n"
               f"    with {opener}(path, 'r') as file:\n"
-              "        print(numpy.asarray(file['v0'][...]).tobytes().hex())\n")
+              "        print(hashlib.sha1(numpy.asarray(file['v0'][...])).hexdigest())\n")
     lines = with_our_plugins(sys.executable, "-c", script, *paths).decode().split()
     assert len(lines) == len(paths)
-    return [bytes.fromhex(line) for line in lines]
+    return lines
 
 
 def zstd_decode(frame, room):
@@ -85,6 +90,14 @@ def zstd_decode(frame, room):
         chunk, ctypes.c_size_t(room), frame, ctypes.c_size_t(len(frame)))
     assert size > 0
     return chunk.raw[:size]
+
+
+def zstd_size(chunk, level):
+    frame = ctypes.create_string_buffer(2 * len(chunk))
+    size = ctypes.CDLL("libzstd.so.1").ZSTD_compress(
+        frame, ctypes.c_size_t(len(frame)), chunk, ctypes.c_size_t(len(chunk)), level)
+    assert size > 0
+    return size
 
 
 def same_bits(found, expected):

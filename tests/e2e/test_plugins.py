@@ -7,7 +7,7 @@ import hdf5plugin
 import numpy as np
 import pytest
 
-from datafiles import (PLUGINS, field, read_h5py, read_through_plugins, same_bits,
+from datafiles import (PLUGINS, digest, field, read_h5py, read_through_plugins, same_bits,
                        with_our_plugins, write_hdf5, zstd_decode)
 
 NOISE = np.random.default_rng(1).integers(-2**31, 2**31, (32, 128), "i4")
@@ -51,7 +51,7 @@ def test_ours_read_what_the_reference_filters_write(tmp_path):
     values = field((32, 128)) // 500
     paths = [write_hdf5(tmp_path / "lzf.h5", {"v0": values}, compression="lzf", shuffle=True),
              write_hdf5(tmp_path / "blosc.h5", {"v0": values}, **hdf5plugin.Blosc("lz4hc"))]
-    assert read_through_plugins("netCDF4", paths) == [values.tobytes()] * 2
+    assert read_through_plugins("netCDF4", paths) == [digest(values)] * 2
 
 
 def test_chunks_that_do_not_state_their_size(tmp_path):
@@ -64,7 +64,7 @@ def test_chunks_that_do_not_state_their_size(tmp_path):
                                       compression=32015, allow_unknown_filter=True)
         dataset.id.write_direct_chunk((0, 0), frame)
     paths = [streamed, repack(tmp_path, values, 32000, 4)]
-    assert read_through_plugins("netCDF4", paths) == [values.tobytes()] * 2
+    assert read_through_plugins("netCDF4", paths) == [digest(values)] * 2
 
 
 @pytest.mark.parametrize("filter_id", [32000, 32001, 32015])
