@@ -55,6 +55,15 @@ static int refuse_dimension_list(const struct node *list, const struct axis *axi
     return node_blame(list, params[axis->id].name, problem);
 }
 
+/* Open MPI's own spelling of one choice of transports. */
+static bool lists_self(const struct axis *axis)
+{
+    for (size_t i = 0; axis->id == PARAM_BTL && axis->count > 1 && i < axis->count; i++)
+        if (equal(axis->values[i].text, "self"))
+            return true;
+    return false;
+}
+
 /* As in [1,000]. */
 static bool splits_thousands(const struct node *before, const struct node *item)
 {
@@ -92,6 +101,10 @@ int axis_read(const struct node *node, const struct value_scope *scope, struct a
         if (add_value(item, scope, axis, problem))
             return -1;
     }
+    if (lists_self(axis))
+        return FAIL_AT(node, param->name, problem,
+                       "a list with self is ambiguous: self is implied, and the transports of one "
+                       "case are joined with +, as in sm+tcp");
     return looks_like_one_shape(axis) ? refuse_dimension_list(node, axis, problem) : 0;
 }
 
@@ -125,7 +138,8 @@ static void add_range(struct axis *axis, struct axis_value value, int most)
 {
     char *dots;
     int64_t next = strtoll(value.text, &dots, 10);
-    int64_t last = equal(dots, "..max") ? size_max(most, next) : strtoll(dots + 2, NULL, 10);
+    value.range_start = equal(dots, "..max") ? (int)next : 0;
+    int64_t last = value.range_start ? size_max(most, next) : strtoll(dots + 2, NULL, 10);
     for (;; next = size_min(size_mul(next, 2), last)) {
         char number[24];
         snprintf(number, sizeof number, "%" PRId64, next);

@@ -8,6 +8,7 @@ struct axis_value {
     const char *text; /* canonical and interned; may be a range such as "1..max" */
     const char *origin;
     int line;
+    int range_start; /* A, for the values of a range A..max; else 0 */
 };
 
 struct axis {

@@ -36,8 +36,8 @@ static void odometer_start(const struct expansion *expansion, const struct block
         return;
     struct axis *targets = &odometer->axes[PARAM_TARGET];
     for (size_t i = 0; i < expansion->settings->target_count; i++)
-        *APPEND(targets->values, targets->count) =
-            (struct axis_value){expansion->settings->targets[i].name, block->origin, block->line};
+        *APPEND(targets->values, targets->count) = (struct axis_value){
+            expansion->settings->targets[i].name, block->origin, block->line, 0};
 }
 
 static bool odometer_advance(struct odometer *odometer)
@@ -95,6 +95,23 @@ static int refuse_unless_excluded(struct expansion *expansion, const struct odom
     return block_blame(odometer->block, params[blamed].name, expansion->problem);
 }
 
+/* With `nodes` or `ranks_per_node`, `max` is not the whole allocation. The values of a range that
+ * reach the combination's own `max` become it, and merge. NULL drops a value. */
+static const char *ranks_within_max(const struct expansion *expansion,
+                                    const struct axis_value *ranks, const char *given[PARAM_COUNT])
+{
+    struct bench_case largest;
+    enum param_id blamed;
+    given[PARAM_RANKS] = intern("max");
+    if (case_resolve(given, &expansion->context, &largest, &blamed, &(struct problem){0}))
+        return ranks->text;
+    long most = strtol(largest.values[PARAM_RANKS], NULL, 10),
+         count = strtol(ranks->text, NULL, 10);
+    if (ranks->range_start > most)
+        return count == ranks->range_start ? ranks->text : NULL;
+    return count >= size_min(most, expansion->context.max_ranks) ? intern("max") : ranks->text;
+}
+
 static int add_case(struct expansion *expansion, const struct odometer *odometer)
 {
     const char *given[PARAM_COUNT];
@@ -106,6 +123,10 @@ static int add_case(struct expansion *expansion, const struct odometer *odometer
     const struct target *target = settings_target(settings, given[PARAM_TARGET]);
     expansion->context.striped =
         expansion->striped && expansion->striped[target - settings->targets];
+    const struct axis_value *ranks = odometer_value(odometer, PARAM_RANKS);
+    if (ranks && ranks->range_start && (given[PARAM_NODES] || given[PARAM_RANKS_PER_NODE]) &&
+        !(given[PARAM_RANKS] = ranks_within_max(expansion, ranks, given)))
+        return 0;
     struct bench_case resolved;
     enum param_id blamed = PARAM_KERNEL;
     struct problem cause = {0};
