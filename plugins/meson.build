@@ -10,7 +10,7 @@ foreach name, library : {'lzf': lzf, 'blosc': blosc, 'zstd': zstd}
     plugins += shared_library(
       'bench_' + name,
       'plugin.c', '../kernels/codec/pipeline.c', '../kernels/codec' / name + '.c',
-      c_args: '-DPLUGIN_CODEC=codec_' + name,
+      c_args: ['-DPLUGIN_CODEC=codec_' + name, '-DPLUGIN_NAME="@0@ (bench plugin)"'.format(name)],
       include_directories: root,
       dependencies: [library, headers],
       gnu_symbol_visibility: 'hidden',

@@ -14,5 +14,6 @@ EXPORTED const void *H5PLget_plugin_info(void)
 {
     static H5Z_class2_t class;
     class = filter_class(&PLUGIN_CODEC);
+    class.name = PLUGIN_NAME; /* files record it, which shows whose code wrote them */
     return &class;
 }

@@ -1,5 +1,6 @@
 /* HDF5 files, and netCDF-4 files as the HDF5 files that they are. */
 #include "base/memory.h"
+#include "kernels/api/hdf5_common.h"
 #include "kernels/datafile/hdf5_dataset.h"
 
 #include <stdlib.h>
@@ -28,8 +29,15 @@ static int open_file(struct local_file *file, struct problem *problem)
         return FAIL(problem, "HDF5 cannot start");
     if (filter_install_others(problem))
         return -1;
-    state->id = H5Fopen(file->path, H5F_ACC_RDONLY, H5P_DEFAULT);
-    return state->id < 0 ? fail_with_hdf5_cause("HDF5 cannot open the file", problem) : 0;
+    hid_t access;
+    H5_TRY(problem, access = H5Pcreate(H5P_FILE_ACCESS));
+    if (hdf5_serial_access(access, problem) == 0) {
+        state->id = H5Fopen(file->path, H5F_ACC_RDONLY, access);
+        if (state->id < 0)
+            fail_with_hdf5_cause("HDF5 cannot open the file", problem);
+    }
+    H5_TRY(problem, H5Pclose(access));
+    return state->id < 0 ? -1 : 0;
 }
 
 /* Nothing was written, so a failure here loses nothing. */
