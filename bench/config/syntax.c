@@ -58,14 +58,28 @@ static size_t line_at_offset(const struct syntax *syntax, size_t offset)
     return line + 1;
 }
 
-static void add_ascii_of_line(const struct syntax *syntax, size_t wanted, struct text *ascii)
+/* Adds the line's ASCII characters, and \xA0 for each no-break space. */
+static void add_signs_of_line(const struct syntax *syntax, size_t wanted, struct text *signs)
 {
+    unsigned previous = 0;
     for (size_t at = 0, line = 0; at < syntax->length && line <= wanted;) {
         unsigned unit = next_unit(syntax, &at);
-        if (line == wanted && unit < 0x80)
-            text_printf(ascii, "%c", (int)unit);
+        bool no_break =
+            unit == 0xA0 && (previous == 0xC2 || syntax->encoding != YAML_UTF8_ENCODING);
+        if (line == wanted && (unit < 0x80 || no_break))
+            text_printf(signs, "%c", (int)unit);
         line += unit == '\n';
+        previous = unit;
     }
+}
+
+static bool line_has(const struct syntax *syntax, size_t line, const char *sign)
+{
+    struct text signs = {0};
+    add_signs_of_line(syntax, line, &signs);
+    bool found = strstr(text_string(&signs), sign);
+    text_free(&signs);
+    return found;
 }
 
 static const char *advice_for_line(const struct syntax *syntax, size_t line)
@@ -74,18 +88,18 @@ static const char *advice_for_line(const struct syntax *syntax, size_t line)
         const char *sign, *advice;
     } causes[] = {
         {"\t", ". The line has a tab, and YAML is indented with spaces"},
+        {"\xA0", ". The line has a no-break space (U+00A0): type a plain one"},
+        {"```", ". Remove the ``` lines round the YAML"},
         {"${", ". Inside [ ] or { }, put ${VARIABLE} in quotes"},
         {"*x", ". Put a value that starts with * in quotes"},
         {"\\", ". Inside double quotes a backslash starts an escape: use single quotes"},
     };
-    struct text ascii = {0};
-    add_ascii_of_line(syntax, line, &ascii);
-    const char *advice = "";
-    for (size_t i = 0; i < COUNT_OF(causes) && !*advice; i++)
-        if (strstr(text_string(&ascii), causes[i].sign))
-            advice = causes[i].advice;
-    text_free(&ascii);
-    return advice;
+    for (size_t i = 0; i < COUNT_OF(causes); i++)
+        if (line_has(syntax, line, causes[i].sign))
+            return causes[i].advice;
+    if (line && line_has(syntax, line - 1, "\xA0"))
+        return ". The line before has a no-break space (U+00A0): type a plain one";
+    return "";
 }
 
 static int explain_bad_bytes(const struct syntax *syntax, struct problem *problem)
@@ -110,7 +124,7 @@ static int explain(const struct syntax *syntax, struct problem *problem)
     if (parser->error == YAML_READER_ERROR)
         return explain_bad_bytes(syntax, problem);
     struct text context = {0};
-    if (parser->context)
+    if (parser->context && parser->context_mark.index != parser->problem_mark.index)
         text_printf(&context, " %s from line %zu", parser->context, parser->context_mark.line + 1);
     problem_set(problem, STATUS_ERROR, "%s:%zu: not valid YAML at column %zu: %s%s%s",
                 syntax->origin, parser->problem_mark.line + 1, parser->problem_mark.column + 1,

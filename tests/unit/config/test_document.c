@@ -53,6 +53,8 @@ static void mistakes_name_their_line_and_cause(void **state)
     } mistakes[] = {
         {BYTES("a: 1\nb: 2\na: 3"), "d.yaml:3: ", "duplicate key 'a', first on line 1"},
         {BYTES("a:\n\tb: 1"), "d.yaml:2: ", "has a tab"},
+        {BYTES("a:\xC2\xA0x\nb: 1"), "d.yaml:2: ", "line before has a no-break space"},
+        {BYTES("```yaml\na: 1\n```"), "d.yaml:1: ", "Remove the ``` lines"},
         {BYTES("a: 1\n---\nb: 2"), "d.yaml:3: ", "second YAML document"},
         {BYTES("a: 1\nb: x\0y"), "d.yaml:2: ", "NUL"},
         {BYTES("a: 1\nb: \"x\\0y\""), "d.yaml:2: ", "NUL"},
