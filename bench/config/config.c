@@ -13,9 +13,8 @@ static int check_root(const struct node *root, struct problem *problem)
 {
     if (root->kind != NODE_MAP)
         return FAIL_AT(root, NULL, problem,
-                       "a config is a mapping of settings and a matrix, with lines such as "
-                       "'rounds: 5', and this is %s",
-                       node_kind_name(root));
+                       "a config is a mapping of settings and a matrix, and this is %s%s",
+                       node_kind_name(root), key_advice(root->text));
     for (size_t i = 0; i < root->count; i++) {
         const char *key = root->children[i]->key;
         if (!starts_with(key, "x-") && key_check(key, KEY_AT_TOP, problem))

@@ -92,7 +92,9 @@ static int refuse_unless_excluded(struct expansion *expansion, const struct odom
     const struct axis_value *value = odometer_value(odometer, blamed);
     if (value)
         return axis_blame(value, blamed, expansion->problem);
-    return block_blame(odometer->block, params[blamed].name, expansion->problem);
+    const char *key = params[blamed].name;
+    return block_blame(odometer->block, starts_with(cause->text, key) ? NULL : key,
+                       expansion->problem);
 }
 
 /* With `nodes` or `ranks_per_node`, `max` is not the whole allocation. The values of a range that

@@ -2,8 +2,15 @@
 
 #include "base/choice.h"
 #include "bench/config/settings.h"
+#include "bench/config/syntax.h"
 
 #include <stdlib.h>
+#include <string.h>
+
+const char *key_advice(const char *text)
+{
+    return text && strpbrk(text, ":=") ? COLON_ADVICE : "";
+}
 
 static void add_names(enum key_place place, struct strings *names)
 {
@@ -48,7 +55,7 @@ static void explain(const char *key, enum key_place place, const struct strings 
     else if (elsewhere)
         text_printf(message, "; did you mean '%s', %s?", elsewhere, home);
     else
-        text_add(message, ".");
+        text_printf(message, "%s.", key_advice(key));
     char *list = strings_join(accepted, ", ");
     text_printf(message, " Accepted: %s%s", list,
                 place == KEY_AT_TOP ? ", and x-NAME to hold anchors" : "");

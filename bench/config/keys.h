@@ -12,5 +12,7 @@ enum key_place {
 
 /* The message lacks the file and line. */
 int key_check(const char *key, enum key_place place, struct problem *problem);
+/* For text that stands where keys should: how to write them, if it looks like a try; else "". */
+const char *key_advice(const char *text);
 
 #endif

@@ -80,9 +80,10 @@ static int read_block(struct reading *reading, const struct node *map, const cha
                       struct block_list *blocks)
 {
     if (map->kind != NODE_MAP)
-        return FAIL_AT(map, key, reading->problem,
-                       "expected a mapping of parameters, such as {api: hdf5, ranks: 2}, found %s",
-                       node_kind_name(map));
+        return FAIL_AT(
+            map, key, reading->problem,
+            "expected a mapping of parameters, such as {api: hdf5, ranks: 2}, found %s%s",
+            node_kind_name(map), key_advice(map->text));
     const struct node *given[PARAM_COUNT] = {0};
     for (size_t i = 0; i < map->count; i++) {
         const struct node *entry = map->children[i];

@@ -94,6 +94,9 @@ static const char *advice_for_line(const struct syntax *syntax, size_t line)
         {"*x", ". Put a value that starts with * in quotes"},
         {"\\", ". Inside double quotes a backslash starts an escape: use single quotes"},
     };
+    if (equal(syntax->parser.problem, "could not find expected ':'") &&
+        !line_has(syntax, syntax->parser.context_mark.line, "\xA0"))
+        return COLON_ADVICE;
     for (size_t i = 0; i < COUNT_OF(causes); i++)
         if (line_has(syntax, line, causes[i].sign))
             return causes[i].advice;

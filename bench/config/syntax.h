@@ -22,6 +22,8 @@ int syntax_open(struct syntax *syntax, const char *origin, const char *bytes, si
 int syntax_next(struct syntax *syntax, struct problem *problem);
 void syntax_close(struct syntax *syntax);
 
+#define COLON_ADVICE ". Write 'key: value', with a space after the colon"
+
 /* The length of the UTF-8 character at `text`, or 0 where the bytes are none. */
 size_t utf8_length(const char *text);
 

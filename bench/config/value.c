@@ -22,7 +22,7 @@ static int check_length(const char *text, struct problem *problem)
 static int canonicalize(enum param_id id, const char *text, const char **canonical,
                         struct problem *problem)
 {
-    if (!*text && params[id].flags & PARAM_MAPPING) {
+    if (params[id].flags & PARAM_MAPPING && (!*text || strcasecmp(text, "none") == 0)) {
         *canonical = intern("");
         return 0;
     }

@@ -59,7 +59,7 @@ static void mappings_are_values(void **state)
 {
     (void)state;
     assert_string_equal(
-        cases_of(MATRIX("hints: [{}, {b: 'x;y', a: 1}, 'a=1;b=x\\;y', c=3]"), NULL, "hints"),
+        cases_of(MATRIX("hints: [{}, {b: 'x;y', a: 1}, 'a=1;b=x\\;y', c=3, None]"), NULL, "hints"),
         " a=1;b=x\\;y c=3");
 }
 
@@ -195,7 +195,10 @@ static void wrong_matrices_say_where_and_why(void **state)
         {MATRIX("mca: {btl: self,tcp}"), "'tcp' has no value"},
         {MATRIX("hints: {cb_nodes: [1, 2]}"), "write a list of mappings"},
         {MATRIX("pattern: 'sample:$NO_SUCH/a.nc:v'"), "$NO_SUCH is not set"},
-        {"matrix:\n- {shape: 8}\n- {api: hdf5}", "c.yaml:3: shape: "},
+        {"matrix:\n- {shape: 8}\n- {api: hdf5}", "c.yaml:3: shape is missing"},
+        {"matrix:\n  shape:8", "a space after the colon"},
+        {"matrix: {shape:8}", "a space after the colon"},
+        {"matrix:\n  shape: 8\n  api:hdf5\n", "from line 3. Write 'key: value'"},
         {"matrix:", "matrix: expected a mapping of parameters"},
         {"matrix: []", "matrix: the list is empty"},
         {MATRIX("") "exclude: [{}]", "c.yaml:2: exclude: an empty entry"},

@@ -62,8 +62,8 @@ static void every_setting_is_read_and_survives_being_written(void **state)
         struct config config = load(yaml, NULL, NULL);
         const struct settings *read = &config.settings;
         assert_string_equal(read->name, "é 1");
-        assert_string_equal(read->targets[0].path, "/a$HOME/${b}");
-        assert_string_equal(read->targets[1].missing, "$NO_SUCH is not set");
+        assert_string_equal(settings_target(read, "a")->path, "/a$HOME/${b}");
+        assert_string_equal(settings_target(read, "b")->missing, "$NO_SUCH is not set");
         assert_true(read->rounds == 7 && read->repetitions == 10 && read->warmup == 0);
         assert_true(!read->verify && read->isolate && read->oversubscribe);
         assert_int_equal(read->seed, 5000000000);
