@@ -50,12 +50,14 @@ static void explain(const char *key, enum key_place place, const struct strings 
     text_printf(message, "unknown key '%.100s'", key);
     if (!is_ascii(key))
         text_add(message, " (not all of its characters are ASCII)");
-    if (near)
+    if (*key_advice(key))
+        text_printf(message, "%s.", key_advice(key));
+    else if (near)
         text_printf(message, "; did you mean '%s'?", near);
     else if (elsewhere)
         text_printf(message, "; did you mean '%s', %s?", elsewhere, home);
     else
-        text_printf(message, "%s.", key_advice(key));
+        text_add(message, ".");
     char *list = strings_join(accepted, ", ");
     text_printf(message, " Accepted: %s%s", list,
                 place == KEY_AT_TOP ? ", and x-NAME to hold anchors" : "");
