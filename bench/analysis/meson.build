@@ -1,0 +1,17 @@
+sources += files(
+  'changes.c',
+  'compare_advice.c',
+  'compare_report.c',
+  'comparison.c',
+  'forecast.c',
+  'pairing.c',
+  'plan.c',
+  'plan_advice.c',
+  'plan_report.c',
+  'plan_words.c',
+  'results.c',
+  'selection.c',
+  'series.c',
+  'storage.c',
+  'where.c',
+)

@@ -1,10 +1,147 @@
+#include "base/units.h"
+#include "bench/analysis/changes.h"
+#include "bench/analysis/compare_report.h"
+#include "bench/analysis/where.h"
 #include "bench/commands/command.h"
+
+static const struct option_spec options[] = {
+    {"by", "AXIS", "the parameter in which the two sides differ, such as io", false},
+    {"baseline", "VALUE", "the value to compare against (default: the axis's first)", false},
+    {"best", NULL, "set each side's fastest tunables against the other's", false},
+    {"fail-slower", "SHARE", "exit 1 on a new failure, or a real slowdown beyond this: 10%", false},
+    {"drift", "SHARE", "how much two equal runs differ (default: derived from their noise)", false},
+    WHERE_OPTION,
+    {"csv", NULL, "print CSV instead of a table", false},
+    {0},
+};
+
+struct job {
+    struct compare_request request;
+    struct where where;
+    size_t run_count;
+    struct results runs[2];
+    struct selection cases[2];
+    struct comparison comparison;
+};
+
+static int read_share(const struct arguments *arguments, const char *name, double *share,
+                      struct problem *problem)
+{
+    const char *text = option_value(arguments, name);
+    if (!text || parse_fraction(text, share, problem) == 0)
+        return 0;
+    problem_prefix(problem, "--%s: ", name);
+    return -1;
+}
+
+static int read_axis(const struct arguments *arguments, struct compare_request *request,
+                     struct problem *problem)
+{
+    const char *axis = option_value(arguments, "by");
+    const char *baseline = option_value(arguments, "baseline");
+    if (baseline && (!axis || arguments->operands.count == 2))
+        return FAIL(problem,
+                    "--baseline goes with --by and one run; of two, the first is the baseline");
+    if (axis && (request->axis = choose_param(axis, problem)) < 0) {
+        problem_prefix(problem, "--by: ");
+        return -1;
+    }
+    if (baseline && typed_value(request->axis, baseline, &request->baseline, problem)) {
+        problem_prefix(problem, "--baseline: ");
+        return -1;
+    }
+    return 0;
+}
+
+static int prepare(const struct arguments *arguments, struct job *job, struct problem *problem)
+{
+    struct compare_request *request = &job->request;
+    *request = (struct compare_request){
+        .axis = NO_AXIS, .best = option_given(arguments, "best"), .drift = -1};
+    job->run_count = arguments->operands.count;
+    job->where.keeps_inapplicable = true;
+    if (option_given(arguments, "drift") && job->run_count == 1)
+        return FAIL(problem, "--drift needs two runs: inside one, the rounds interleave");
+    if (read_axis(arguments, request, problem) ||
+        read_share(arguments, "fail-slower", &request->limit, problem) ||
+        read_share(arguments, "drift", &request->drift, problem) ||
+        where_parse(option_values(arguments, "where"), &job->where, problem))
+        return -1;
+    for (size_t i = 0; i < job->run_count; i++)
+        if (results_load(arguments->operands.items[i], &job->runs[i], problem))
+            return -1;
+    return 0;
+}
+
+static void print(const struct job *job, bool csv)
+{
+    const struct comparison *comparison = &job->comparison;
+    FILE *prose = csv ? stderr : stdout;
+    if (csv)
+        comparison_print_csv(comparison, stdout);
+    else
+        comparison_print_table(comparison, stdout);
+    comparison_print_omissions(comparison, prose);
+    if (job->run_count == 2) {
+        fputs("\n", prose);
+        print_changes(&job->runs[0], &job->runs[1], comparison, prose);
+    }
+    if (csv && job->request.limit == 0)
+        return;
+    fputs("\n", prose);
+    comparison_print_advice(comparison, prose);
+}
+
+static int compare(struct job *job, struct problem *problem)
+{
+    if (job->run_count == 1)
+        return compare_within(&job->cases[0], &job->request, &job->comparison, problem);
+    job->comparison.old_folder = job->runs[0].folder;
+    job->comparison.new_folder = job->runs[1].folder;
+    return compare_between(&job->cases[0], &job->cases[1], &job->request, &job->comparison,
+                           problem);
+}
+
+static int carry_out(const struct arguments *arguments, struct job *job)
+{
+    struct problem problem = {0};
+    if (prepare(arguments, job, &problem))
+        return report_problem(&problem, EXIT_USAGE);
+    for (size_t i = 0; i < job->run_count; i++)
+        if (where_select(&job->where, &job->runs[i], &job->cases[i], &problem))
+            return report_problem(&problem, EXIT_FAILED);
+    if (job->run_count == 1 && job->request.axis == NO_AXIS) {
+        problem_set(&problem, STATUS_ERROR, "give --by AXIS, or a second run. Axes that vary: %s",
+                    describe_axes(&job->cases[0], varying_params(&job->cases[0])));
+        return report_problem(&problem, EXIT_USAGE);
+    }
+    if (compare(job, &problem))
+        return report_problem(&problem, EXIT_FAILED);
+    print(job, option_given(arguments, "csv"));
+    bool tripped = count_gate(&job->comparison, GATE_REGRESSION) ||
+                   count_gate(&job->comparison, GATE_NEW_FAILURE);
+    return tripped ? EXIT_FAILED : EXIT_OK;
+}
 
 static int run(const struct arguments *arguments)
 {
-    fprintf(stderr, "bench: %s is not built yet\n", arguments->command->name);
-    return EXIT_USAGE;
+    struct job job = {0};
+    int code = carry_out(arguments, &job);
+    comparison_free(&job.comparison);
+    where_free(&job.where);
+    for (size_t i = 0; i < job.run_count; i++) {
+        selection_free(&job.cases[i]);
+        results_free(&job.runs[i]);
+    }
+    return code;
 }
 
 const struct command command_compare = {
-    .name = "compare", .options = (const struct option_spec[]){{0}}, .run = run};
+    .name = "compare",
+    .usage = "DIR --by AXIS | OLD NEW [options]",
+    .summary = "Say which setting or run is faster, and whether the difference is real.",
+    .options = options,
+    .least_operands = 1,
+    .most_operands = 2,
+    .run = run,
+};

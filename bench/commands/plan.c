@@ -1,10 +1,149 @@
+#include "base/choice.h"
+#include "base/map.h"
+#include "base/memory.h"
+#include "base/units.h"
+#include "bench/analysis/plan_report.h"
+#include "bench/analysis/where.h"
 #include "bench/commands/command.h"
+
+#include <limits.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const struct option_spec options[] = {
+    {"size", "BYTES", "the array bytes of one output, before compression: 2TiB", false},
+    {"ranks", "N", "the ranks that write it (default: a row for each measured count)", false},
+    {"nodes", "N", "the nodes that they run on", false},
+    {"every", "TIME", "the interval between outputs: 30m", false},
+    {"copies", "N", "outputs kept, besides the one being written (default 1)", false},
+    {"capacity", "TARGET=BYTES", "a quota, in place of the free space; may be repeated", true},
+    {"reserve-memory", "BYTES", "memory on each node that files on tmpfs may not take", false},
+    WHERE_OPTION,
+    {"csv", NULL, "print CSV instead of a table", false},
+    {0},
+};
+
+struct job {
+    struct plan_request request;
+    struct where where;
+    struct results results;
+    struct selection cases;
+    struct plan plan;
+};
+
+static int blame_option(const char *name, struct problem *problem)
+{
+    problem_prefix(problem, "--%s: ", name);
+    return -1;
+}
+
+static int read_count(const struct arguments *arguments, const char *name, int least, int *count,
+                      struct problem *problem)
+{
+    const char *text = option_value(arguments, name);
+    int64_t value = *count;
+    if (text && parse_count(text, least, INT_MAX, &value, problem))
+        return blame_option(name, problem);
+    *count = (int)value;
+    return 0;
+}
+
+static int read_bytes(const struct arguments *arguments, const char *name, int64_t *bytes,
+                      struct problem *problem)
+{
+    const char *text = option_value(arguments, name);
+    return text && parse_bytes(text, bytes, problem) ? blame_option(name, problem) : 0;
+}
+
+static int read_request(const struct arguments *arguments, struct plan_request *request,
+                        struct problem *problem)
+{
+    const char *every = option_value(arguments, "every");
+    *request = (struct plan_request){.copies = 1, .every_s = NAN};
+    if (read_bytes(arguments, "size", &request->bytes, problem) ||
+        read_bytes(arguments, "reserve-memory", &request->reserved_memory, problem) ||
+        read_count(arguments, "ranks", 1, &request->ranks, problem) ||
+        read_count(arguments, "nodes", 1, &request->nodes, problem) ||
+        read_count(arguments, "copies", 0, &request->copies, problem))
+        return -1;
+    if (every && parse_seconds(every, &request->every_s, problem))
+        return blame_option("every", problem);
+    if (!request->bytes)
+        return FAIL(problem, "give the size of one output, above 0, as in --size 2TiB");
+    if (request->ranks && request->nodes > request->ranks)
+        return FAIL(problem, "%d ranks cannot use %d nodes", request->ranks, request->nodes);
+    return 0;
+}
+
+static int read_quota(const char *word, const struct strings *targets, struct plan_request *request,
+                      struct problem *problem)
+{
+    const char *equals = strrchr(word, '=');
+    if (!equals)
+        return FAIL(problem, "'%s' is not TARGET=BYTES, as in lustre=20TiB", word);
+    char *name = xformat("%.*s", (int)(equals - word), word);
+    int index = choose("target", trim(name), (const char *const *)targets->items, problem);
+    free(name);
+    if (index < 0 || !targets->items)
+        return -1;
+    const char *target = intern(targets->items[index]);
+    for (size_t i = 0; i < request->quota_count; i++)
+        if (request->quotas[i].target == target)
+            return FAIL(problem, "%s is given twice", target);
+    struct quota *quota = APPEND(request->quotas, request->quota_count);
+    quota->target = target;
+    return parse_bytes(equals + 1, &quota->bytes, problem);
+}
+
+static int read_quotas(const struct strings *words, struct job *job, struct problem *problem)
+{
+    struct strings targets = {0};
+    for (size_t i = 0; i < job->results.count; i++)
+        strings_add_once(&targets, job->results.items[i].values[PARAM_TARGET]);
+    int result = 0;
+    for (size_t i = 0; !result && i < words->count; i++)
+        result = read_quota(words->items[i], &targets, &job->request, problem);
+    strings_free(&targets);
+    return result ? blame_option("capacity", problem) : 0;
+}
+
+static int carry_out(const struct arguments *arguments, struct job *job)
+{
+    struct problem problem = {0};
+    if (read_request(arguments, &job->request, &problem) ||
+        where_parse(option_values(arguments, "where"), &job->where, &problem) ||
+        results_load(arguments->operands.items[0], &job->results, &problem) ||
+        read_quotas(option_values(arguments, "capacity"), job, &problem))
+        return report_problem(&problem, EXIT_USAGE);
+    if (where_select(&job->where, &job->results, &job->cases, &problem) ||
+        plan_make(&job->results, &job->cases, &job->request, &job->plan, &problem))
+        return report_problem(&problem, EXIT_FAILED);
+    if (option_given(arguments, "csv"))
+        plan_print_csv(&job->plan, stdout);
+    else
+        plan_print(&job->plan, stdout);
+    return EXIT_OK;
+}
 
 static int run(const struct arguments *arguments)
 {
-    fprintf(stderr, "bench: %s is not built yet\n", arguments->command->name);
-    return EXIT_USAGE;
+    struct job job = {0};
+    int code = carry_out(arguments, &job);
+    plan_free(&job.plan);
+    selection_free(&job.cases);
+    results_free(&job.results);
+    where_free(&job.where);
+    free(job.request.quotas);
+    return code;
 }
 
 const struct command command_plan = {
-    .name = "plan", .options = (const struct option_spec[]){{0}}, .run = run};
+    .name = "plan",
+    .usage = "DIR --size BYTES [options]",
+    .summary = "Predict the time and space that an output of a given size needs on each target.",
+    .options = options,
+    .least_operands = 1,
+    .most_operands = 1,
+    .run = run,
+};

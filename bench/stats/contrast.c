@@ -5,6 +5,8 @@
 #include <math.h>
 
 #define MISS_RATE 0.2
+#define LEAST_DRIFT 0.02
+#define DRIFT_PER_SPREAD (1.0 / 3)
 
 /* Distances in log time. */
 struct margins {
@@ -22,7 +24,7 @@ static struct margins welch_margins(double baseline_variance, int baseline_round
     double a = baseline_variance / baseline_rounds, b = other_variance / other_rounds;
     double variance = a + b + given.drift * given.drift;
     double weight = a * a / (baseline_rounds - 1) + b * b / (other_rounds - 1);
-    double freedom = fmin(weight > 0 ? variance * variance / weight : INFINITY, 1e5);
+    double freedom = fmin(weight > 0 ? (a + b) * (a + b) / weight : INFINITY, 1e5);
     double chance = ERROR_RATE / 2 / fmax(given.family, 1), error = sqrt(variance);
     return (struct margins){
         .below = error * student_critical(chance / fmax(given.other_picks, 1), freedom),
@@ -81,6 +83,12 @@ int rounds_to_settle(const struct estimate *baseline, const struct estimate *oth
             too_few = middle;
     }
     return enough;
+}
+
+/* A noisy machine also drifts more. docs/statistics.md gives the grounds for the figures. */
+double likely_drift(const struct estimate *baseline, const struct estimate *other)
+{
+    return fmax(LEAST_DRIFT, DRIFT_PER_SPREAD * hypot(baseline->spread, other->spread));
 }
 
 const char *verdict_name(enum verdict verdict)

@@ -30,6 +30,8 @@ struct contrast contrast_estimates(const struct estimate *baseline, const struct
  * seen. 0 when MOST_ROUNDS_ADVISED would not do, or the noise is unknown. */
 int rounds_to_settle(const struct estimate *baseline, const struct estimate *other,
                      const struct allowance *allowance);
+/* The allowance for drift between two runs, whose rounds cannot interleave. */
+double likely_drift(const struct estimate *baseline, const struct estimate *other);
 const char *verdict_name(enum verdict verdict);
 
 #endif

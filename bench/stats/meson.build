@@ -1,1 +1,1 @@
-sources += files('contrast.c', 'estimate.c', 'student.c')
+sources += files('contrast.c', 'estimate.c', 'size_model.c', 'student.c')

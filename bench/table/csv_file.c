@@ -88,7 +88,8 @@ static void find_delimiter(struct scanner *scanner)
     const char *c = scanner->at;
     while (c < scanner->end && !strchr(",;\t", *c))
         c++;
-    scanner->delimiter = c < scanner->end ? *c : ',';
+    if (c < scanner->end)
+        scanner->delimiter = *c;
     if (skip(scanner, (char[]){'s', 'e', 'p', '=', scanner->delimiter, '\0'}))
         skip_line_end(scanner);
 }

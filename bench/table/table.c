@@ -50,16 +50,33 @@ void table_add(struct table *table, const char *text)
     strings_add(&table->cells, text);
 }
 
+static char *format_list(const char *format, va_list arguments)
+{
+    char *text;
+    return vasprintf(&text, format, arguments) < 0 ? xstrdup("?") : text;
+}
+
 void table_printf(struct table *table, const char *format, ...)
 {
-    char *cell;
     va_list arguments;
     va_start(arguments, format);
-    if (vasprintf(&cell, format, arguments) < 0)
-        cell = xstrdup("?");
+    char *cell = format_list(format, arguments);
     va_end(arguments);
     table_add(table, cell);
     free(cell);
+}
+
+void print_line(FILE *out, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *raw = format_list(format, arguments);
+    va_end(arguments);
+    struct text line = {0};
+    text_add_printable(&line, raw);
+    fprintf(out, "%s\n", text_string(&line));
+    text_free(&line);
+    free(raw);
 }
 
 static size_t screen_width(const char *string)

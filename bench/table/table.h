@@ -25,5 +25,12 @@ void table_free(struct table *table);
 /* Adds `string` with a space for each tab or line end, and ? for other control characters and for
  * bytes that are not UTF-8, so that it cannot steer a terminal. Returns its width on the screen. */
 size_t text_add_printable(struct text *text, const char *string);
+/* Prints one line of such text. */
+void print_line(FILE *out, const char *format, ...) PRINTF_LIKE(2);
+
+static inline const char *plural(size_t count)
+{
+    return count == 1 ? "" : "s";
+}
 
 #endif

@@ -1,0 +1,46 @@
+/* Lists of cases: grouping them by parameters, and naming what tells them apart. */
+#ifndef BENCH_ANALYSIS_SELECTION_H
+#define BENCH_ANALYSIS_SELECTION_H
+
+#include "bench/analysis/results.h"
+
+/* A set of parameters. */
+typedef uint64_t param_set;
+_Static_assert(PARAM_COUNT < 64, "a param_set has a bit for each parameter");
+
+#define PARAM_BIT(id) ((param_set)1 << (id))
+#define ALL_PARAMS (PARAM_BIT(PARAM_COUNT) - 1)
+
+param_set tunable_params(void);
+/* Like param_find, but ignores case, and fails with the accepted names. */
+int choose_param(const char *name, struct problem *problem);
+/* Whether an empty value is a choice (no hints), rather than "does not apply". */
+bool empty_is_a_value(enum param_id id);
+/* The value, or "(none)". */
+const char *shown_value(const char *value);
+/* "key=value key=value" for those of `set` that are not empty. Interned. */
+const char *describe_values(const char *const values[PARAM_COUNT], param_set set);
+
+/* Starts zeroed. The cases stay their run's. */
+struct selection {
+    const struct result **items;
+    size_t count;
+};
+
+void selection_add(struct selection *selection, const struct result *result);
+void selection_free(struct selection *selection);
+/* The parameters with several values, not counting "does not apply". */
+param_set varying_params(const struct selection *selection);
+/* Adds each value once, in the order of the run. */
+void selection_values(const struct selection *selection, enum param_id id, struct strings *values);
+
+struct groups {
+    struct selection *items;
+    size_t count;
+};
+
+/* Groups the cases that agree in all of `set`, in the order of the run. */
+struct groups group_by(const struct selection *selection, param_set set);
+void groups_free(struct groups *groups);
+
+#endif

@@ -1,0 +1,153 @@
+"""bench plan, on folders whose truth is known."""
+import pytest
+from pytest import approx
+
+from harness import bench
+from synthetic import GIB, MIB, case, closing, rows_of, steady, write_run
+
+RECORD = {
+    "allocation": {"max_ranks": 8, "max_nodes": 2},
+    "hosts": {"n1": {"memory_bytes": 64 * GIB}, "n2": {"memory_bytes": 32 * GIB}},
+    "file_systems": {"tmp": {"type": "ext4", "free_bytes": 100 * GIB},
+                     "shm": {"type": "tmpfs", "free_bytes": 48 * GIB},
+                     "lustre": {"type": "lustre", "free_bytes": 9000 * GIB}},
+}
+
+
+def sweep(gib_s=1, fixed_s=0.0, ratio=1, sizes=(16, 64, 256), rounds=6, **columns):
+    return [case(steady(fixed_s + mib / 1024 / gib_s, rounds), shape=f"{mib}x262144",
+                 bytes=mib * MIB, file_bytes=mib * MIB // ratio, **columns) for mib in sizes]
+
+
+@pytest.fixture
+def run_of(tmp_path):
+    return lambda cases, **record: write_run(tmp_path / "run", cases, **{**RECORD, **record})
+
+
+def plan(folder, size, *flags):
+    [row] = rows_of("plan", folder, "--size", size, *flags)
+    return row
+
+
+def bounds(row):
+    return float(row["time_s_lo"]), float(row["time_s_hi"])
+
+
+def test_the_model_recovers_a_fixed_cost_and_a_bandwidth(run_of):
+    folder = run_of(sweep(fixed_s=0.05))
+    widths = []
+    for gib, basis in (1 / 16, "measured"), (1 / 8, "interpolated"), (1, "extrapolated"), (
+            2048, "extrapolated"):
+        row = plan(folder, f"{gib}GiB", "--every", "30m")
+        low, high = bounds(row)
+        assert (float(row["time_s"]), row["basis"]) == (approx(0.05 + gib), basis)
+        assert low < 0.05 + gib < high and float(row["model_error"]) < 1e-6
+        assert float(row["interval_share"]) == approx((0.05 + gib) / 1800)
+        assert ("beyond sizes" in row["flags"]) == (basis == "extrapolated")
+        widths.append(high / low)
+    assert widths[0] < 1.05 and 1.3 < widths[2] < 2 and widths[3] > 5
+    assert "34 min" not in bench("plan", folder, "--size", "2TiB").stdout
+
+
+def test_a_cliff_shows_as_model_error_and_sets_the_pace(run_of):
+    row = plan(run_of(sweep(sizes=(16, 64)) + sweep(gib_s=0.25, sizes=[256])), "1GiB")
+    assert float(row["time_s"]) == approx(4) and float(row["model_error"]) > 0.3
+
+
+def test_stalls_count(run_of):
+    row = plan(run_of([case([[1, 1, 1]] * 3 + [[1, 1, 13]])]), "64MiB")
+    assert (float(row["time_s"]), float(row["worst_s"]), row["model_error"]) == (2, 13, "")
+
+
+def test_too_few_rounds_give_no_interval(run_of):
+    row = plan(run_of(sweep(rounds=2)), "64MiB")
+    assert row["time_s_lo"] == "" and "few rounds" in row["flags"]
+
+
+def test_the_best_tunables_work_and_are_verified(run_of):
+    crash = case([], io="ompio", steps=1, shape="100000x30000", status="crash", reason="SIGSEGV")
+    folder = run_of(sweep(9, io="ompio", steps=1) + [crash] +
+                    sweep(8, io="ompio", steps=2, verified="no") +
+                    sweep(1, io="romio", steps=1) + sweep(2, io="romio", steps=2))
+    row = plan(folder, "20GiB")
+    assert (row["io"], row["steps"], float(row["time_s"])) == ("romio", "2", approx(10))
+    shown = bench("plan", folder, "--size", "20GiB").stdout
+    assert "use tmp with steps=2 io=romio" in shown and "crash (SIGSEGV)" in shown
+
+
+def test_compression_is_chosen_when_nothing_else_fits(run_of):
+    folder = run_of(sweep(2, filter="none") + sweep(1, ratio=4, filter="lzf"))
+    for copies, chosen, gib, fits in (1, "none", 80, "yes"), (3, "lzf", 40, "yes"):
+        row = plan(folder, "40GiB", "--copies", copies)
+        assert (row["filter"], int(row["space_bytes"]), row["fits"]) == (chosen, gib * GIB, fits)
+    assert plan(folder, "40GiB", "--capacity", "tmp=10GiB")["fits"] == "no"
+    assert "no target has room" in closing("plan", folder, "--size", "1TiB")
+
+
+@pytest.mark.parametrize("columns", [{"pattern": "ramp"}, {"pattern": "zeros"},
+                                     {"warnings": "noisy: 30%; repeated data: tiled 8 times"}])
+def test_an_inflated_ratio_is_not_used(run_of, columns):
+    row = plan(run_of(sweep(ratio=32, filter="lzf", **columns)), "1GiB")
+    assert int(row["space_bytes"]) == 2 * GIB and "ratio unused" in row["flags"]
+
+
+@pytest.mark.parametrize("columns, flagged", [
+    ({}, False), ({"sync": "FALSE"}, True), ({"target": "shm"}, True),
+    ({"kernel": "read", "warnings": "cached: 100% of the file"}, True)])
+def test_the_page_cache_is_flagged(run_of, columns, flagged):
+    assert ("page cache" in plan(run_of(sweep(**columns)), "1GiB")["flags"]) == flagged
+
+
+def test_tmpfs_is_held_to_the_smallest_memory(run_of):
+    folder = run_of(sweep(target="shm"))
+    assert plan(folder, "16GiB")["fits"] == "yes"
+    row = plan(folder, "16GiB", "--reserve-memory", "1GiB")
+    assert (int(row["capacity_bytes"]), row["fits"]) == (31 * GIB, "no")
+
+
+def test_local_storage_divides_among_nodes_and_drains_its_stored_bytes(run_of):
+    placed = {"ranks": 8, "nodes_used": 2}
+    folder = run_of(sweep(4, ratio=2, filter="lzf", **placed) +
+                    sweep(1, target="lustre", filter="none", **placed))
+    local, shared = rows_of("plan", folder, "--size", "400GiB", "--ranks", 32)
+    assert (local["nodes"], int(local["node_space_bytes"]), local["fits"]) == ("8", 50 * GIB, "yes")
+    assert float(local["time_s"]) == approx(25)
+    assert (local["drain_target"], float(local["drain_s"])) == ("lustre", approx(200))
+    assert (shared["node_space_bytes"], shared["drain_s"]) == ("", "")
+    row = plan(folder, "400GiB", "--where", "target=tmp")
+    assert (row["fits"], row["drain_target"]) == ("no", "lustre")
+
+
+def test_a_seen_shared_folder_outranks_its_type(run_of):
+    folder = run_of(sweep(), file_systems={"tmp": {"type": "ext4", "shared": True}})
+    row = plan(folder, "1GiB", "--nodes", 4)
+    assert (row["ranks"], row["node_space_bytes"], row["fits"]) == ("8", "", "unknown")
+
+
+def test_ranks_are_interpolated_and_beyond_them_bounded(run_of):
+    folder = run_of(sweep(1, ranks=1, target="lustre") + sweep(4, ranks=4, target="lustre"))
+    assert [row["ranks"] for row in rows_of("plan", folder, "--size", "256MiB")] == ["1", "4"]
+    between = plan(folder, "256MiB", "--ranks", 2)
+    assert (float(between["time_s"]), between["basis"]) == (approx(1 / 8), "interpolated")
+    beyond = plan(folder, "256MiB", "--ranks", 64)
+    assert bounds(beyond) == (approx(1 / 256, rel=0.05), approx(1 / 16, rel=0.05))
+    assert "beyond ranks" in beyond["flags"]
+
+
+def test_targets_that_failed_or_were_skipped_are_named(run_of):
+    folder = run_of(sweep() + [case([], target="shm", status="error", reason="disk full"),
+                               case([], target="lustre", status="skipped", reason="no SCRATCH")])
+    shown = bench("plan", folder, "--size", "1GiB").stdout
+    assert "error (disk full)" in shown and "Nothing ran on lustre: no SCRATCH" in shown
+    assert "nothing to plan from" in bench("plan", folder, "--size", "1GiB", "--where",
+                                           "target=shm", code=1).stderr
+
+
+@pytest.mark.parametrize("flags, message", [
+    ([], "--size 2TiB"), (["--size", "2T"], "ambiguous"),
+    (["--size", "1GiB", "--capacity", "tpm=1GiB"], "unknown target 'tpm'"),
+    (["--size", "1GiB", "--capacity", "1GiB"], "TARGET=BYTES"),
+    (["--size", "1GiB", "--ranks", "2", "--nodes", "4"], "2 ranks cannot use 4 nodes"),
+    (["--size", "1GiB", "--every", "soon"], "--every: 'soon'")])
+def test_wrong_calls_name_the_cause(run_of, flags, message):
+    assert message in bench("plan", run_of(sweep()), *flags, code=2).stderr
