@@ -2,3 +2,6 @@ if hdf5.found() and zlib.found() and lzf.found() and blosc.found() and zstd.foun
   benchmark('codec_speed', executable('codec_speed', 'codec_speed.c', dependencies: core_dep),
             timeout: 300)
 endif
+
+# For verdicts.py.
+shared_module('slowdown', 'slowdown.c', name_prefix: '', dependencies: mpi)

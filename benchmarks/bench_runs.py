@@ -1,0 +1,33 @@
+"""Calls `bench` for the scripts that check its answers on a real machine."""
+import csv
+import io
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+Rows = list[dict[str, str]]
+
+
+def call(bench: Path, *arguments: object) -> str:
+    """Returns the standard output, or ends the script with the command's own message."""
+    done = subprocess.run([str(word) for word in (bench, *arguments)], capture_output=True,
+                          text=True, stdin=subprocess.DEVNULL)
+    if done.returncode:
+        sys.exit(f"bench {arguments[0]} failed:\n{done.stdout}{done.stderr}")
+    return done.stdout
+
+
+def answer(bench: Path, *arguments: object) -> Rows:
+    return list(csv.DictReader(io.StringIO(call(bench, *arguments, "--csv"))))
+
+
+def run(bench: Path, folder: Path, config: dict[str, object]) -> None:
+    path = folder.with_suffix(".yaml")
+    path.write_text(json.dumps(config), encoding="utf-8")
+    call(bench, "run", "--config", path, "--output", folder, "--strict")
+
+
+def read_rows(path: Path) -> Rows:
+    with open(path, newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
