@@ -34,6 +34,23 @@ static void explain_unclear(const struct finding *finding, bool between, struct 
                     between ? ", as runs drift" : "");
 }
 
+/* Partners are not always equal apart from the axis: see pairing.c. */
+static void explain_differences(const struct compare_request *request,
+                                const struct finding *finding, struct text *note)
+{
+    for (int id = 0; id < PARAM_COUNT; id++) {
+        const char *before = finding->baseline->values[id], *after = finding->other->values[id];
+        if (before == after || id == request->axis ||
+            (request->best && params[id].flags & PARAM_TUNABLE))
+            continue;
+        if (empty_is_a_value(id) || (*before && *after)) {
+            text_separate(note, "; ");
+            text_printf(note, "also %s %s against %s", params[id].name, shown_value(after),
+                        shown_value(before));
+        }
+    }
+}
+
 /* The caller frees the note. */
 static char *finding_note(const struct comparison *comparison, const struct finding *finding)
 {
@@ -44,6 +61,7 @@ static char *finding_note(const struct comparison *comparison, const struct find
     explain_failure(between ? "new" : side_name(comparison, finding, false), finding->other, &note);
     if (finding->contrast.verdict == VERDICT_UNCLEAR)
         explain_unclear(finding, between, &note);
+    explain_differences(&comparison->request, finding, &note);
     return text_take(&note);
 }
 

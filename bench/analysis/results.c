@@ -6,6 +6,7 @@
 #include "base/warning.h"
 #include "bench/analysis/selection.h"
 #include "bench/table/csv.h"
+#include "bench/table/table.h"
 
 #include <errno.h>
 #include <libgen.h>
@@ -94,9 +95,11 @@ static const char *canonical_cell(struct loader *loader, enum param_id id, const
     size_t index = map_add(&loader->canonicals, key, loader->spelling_count);
     free(key);
     if (index == loader->spelling_count) {
-        const char *value;
-        if (!*cell || param_canonical(id, cell, &value, &(struct problem){0}))
-            value = intern(cell);
+        const char *value = intern(cell);
+        struct problem problem = {0};
+        if (*cell && param_canonical(id, cell, &value, &problem))
+            print_line(stderr, "bench: warning: %s: %s: %s", loader->summary.origin,
+                       params[id].name, problem.text);
         *APPEND(loader->spellings, loader->spelling_count) = value;
     }
     return loader->spellings[index];

@@ -20,7 +20,8 @@ static bool needs_guard(const char *text)
 void csv_add_text(struct text *out, const char *text)
 {
     text = text ? text : "";
-    const char *quote = strpbrk(text, ",;\t\"\r\n") ? "\"" : "";
+    bool padded = *text && (*text == ' ' || text[strlen(text) - 1] == ' ');
+    const char *quote = padded || strpbrk(text, ",;\t\"\r\n") ? "\"" : "";
     text_printf(out, "%s%s", quote, needs_guard(text) ? "'" : "");
     for (; *text; text++)
         text_add_bytes(out, *text == '"' ? "\"\"" : text, *text == '"' ? 2 : 1);

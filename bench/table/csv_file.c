@@ -52,18 +52,18 @@ static bool scan_quoted(struct scanner *scanner, struct text *cell)
     return false;
 }
 
+/* Spaces around a cell count only inside quotes. */
 static bool scan_cell(struct scanner *scanner, struct text *cell)
 {
-    const char *start = scanner->at;
     while (skip(scanner, " "))
         continue;
-    if (!skip(scanner, "\""))
-        scanner->at = start;
-    else if (!scan_quoted(scanner, cell))
+    if (skip(scanner, "\"") && !scan_quoted(scanner, cell))
         return false;
-    for (start = scanner->at; !at_cell_end(scanner);)
-        scanner->at++;
-    text_add_bytes(cell, start, (size_t)(scanner->at - start));
+    const char *start = scanner->at, *end = start;
+    for (; !at_cell_end(scanner); scanner->at++)
+        if (*scanner->at != ' ')
+            end = scanner->at + 1;
+    text_add_bytes(cell, start, (size_t)(end - start));
     return true;
 }
 

@@ -74,6 +74,7 @@ def test_a_filter_meets_its_closest_unfiltered_case(run_of, also_chunked):
                     case(steady(4), filter="lzf", layout="chunked", chunk="auto"))
     [row] = rows_of("compare", folder, "--by", "filter")
     assert float(row["speedup"]) == pytest.approx(0.5 if also_chunked else 0.25)
+    assert row["note"] == ("" if also_chunked else "also layout chunked against contiguous")
 
 
 def test_sizes_compare_by_bandwidth_and_cases_without_bytes_by_time(run_of):
@@ -204,6 +205,11 @@ def test_damaged_files_name_the_cause(run_of, name, old, new, message):
     folder = run_of(case(steady(1), io="ompio"), case(steady(1), io="romio"))
     (folder / name).write_text((folder / name).read_text().replace(old, new))
     assert message in bench("compare", folder, "--by", "io", code=2).stderr
+
+
+def test_an_unknown_value_is_kept_with_a_warning(run_of):
+    done = bench("compare", run_of(case(steady(2)), case(steady(1), api="adios")), "--by", "api")
+    assert "warning" in done.stderr and "Prefer api=adios" in done.stdout
 
 
 def test_a_torn_last_sample_is_ignored(run_of):

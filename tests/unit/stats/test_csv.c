@@ -65,7 +65,7 @@ static void every_cut_of_a_row_is_torn(void **state)
 static void spreadsheet_forms_are_read(void **state)
 {
     (void)state;
-    struct csv csv = parse("\xEF\xBB\xBFsep=;\r\nSync;bytes;t\r\n;;\r\nTRUE;1,2E+10;0,25\r\n"
+    struct csv csv = parse("\xEF\xBB\xBFsep=;\r\nSync;bytes;t\r\n;;\r\nTRUE; 1,2E+10 ;0,25\r\n"
                            "false;1.048.576;1,234",
                            CSV_WHOLE);
     struct problem problem = {0};
