@@ -9,7 +9,8 @@ endif
 # With clang, -Dc_args=-fsanitize=fuzzer-no-link builds the targets for libFuzzer.
 libfuzzer = get_option('c_args').contains('-fsanitize=fuzzer-no-link')
 
-# Only the code that reads users' text is compiled again. What it calls comes from `core`.
+# Only the code that reads users' text is compiled again. It is linked whole, or `core`'s copy
+# would serve the commands.
 reader_sources = []
 foreach source : sources
   if fs.name(fs.parent(source)) in ['base', 'case', 'config', 'table', 'analysis', 'stats']
@@ -21,10 +22,10 @@ fuzz_options = {'dependencies': deps, 'include_directories': root, 'build_by_def
 readers = static_library('readers', reader_sources, kwargs: fuzz_options,
   c_args: [sanitizers, libfuzzer ? [] : '-fsanitize-coverage=trace-pc'])
 
-foreach name, runs : {'config': 12000, 'csv': 100000}
+foreach name, runs : {'config': 12000, 'csv': 100000, 'results': 4000}
   fuzzer = executable('fuzz_' + name, 'fuzz_' + name + '.c', libfuzzer ? [] : 'mutator.c',
     c_args: sanitizers, link_args: [sanitizers, libfuzzer ? '-fsanitize=fuzzer' : []],
-    link_with: [readers, core], kwargs: fuzz_options)
+    link_whole: readers, link_with: core, kwargs: fuzz_options)
   if not libfuzzer
     test('fuzz_' + name, fuzzer, suite: 'fuzz', timeout: 600,
          args: ['1', runs.to_string(), meson.current_source_dir() / 'seeds' / name])
