@@ -1,0 +1,139 @@
+"""A planned figure, the look that all figures share, and how one is saved."""
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Callable, List, Sequence, Tuple, TypeVar
+
+import matplotlib
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.lines import Line2D
+
+from . import words
+
+Item = TypeVar("Item")
+# Matplotlib has annotations only from 3.8, and the ones of these two change between releases.
+Axes = Any
+Legend = List[Tuple[Any, str]]
+
+# Okabe and Ito's palette for colour-blind readers. Markers repeat what colours say.
+BLUE, ORANGE, GREEN, PINK, SKY, RED = (
+    "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00")
+INK, GREY, PALE = "#1F2933", "#66707A", "#E4E7EB"
+COLOURS = (BLUE, ORANGE, GREEN, PINK, SKY, INK)
+MARKERS = "osD^vP<>hp*"
+FORMATS = ("png", "svg")
+BANDWIDTH = "Bandwidth (MiB/s)"
+
+_MARGIN = 0.15  # inches
+_STYLE = {
+    "text.parse_math": False,  # a $ in a label is a dollar sign
+    "svg.fonttype": "none", "svg.hashsalt": "bench",
+    "font.size": 10, "text.color": INK, "axes.labelcolor": INK,
+    "axes.titlesize": 10, "axes.titlelocation": "left", "axes.titleweight": "bold",
+    "axes.spines.top": False, "axes.spines.right": False, "axes.edgecolor": GREY,
+    "axes.axisbelow": True, "axes.formatter.useoffset": False, "grid.color": PALE,
+    "xtick.color": GREY, "ytick.color": GREY, "xtick.labelcolor": INK, "ytick.labelcolor": INK,
+    "xtick.labelsize": 9, "ytick.labelsize": 9, "lines.linewidth": 1.8, "lines.markersize": 5.5,
+    "legend.frameon": False, "legend.fontsize": 9.5,
+}
+
+
+@dataclass
+class Drawing:
+    """A figure's contents, before it gets its headings."""
+
+    figure: Figure
+    legend: Legend
+
+
+@dataclass
+class Chart:
+    name: str  # the stem of its files
+    title: str
+    subtitle: str
+    caption: str
+    draw: Callable[[], Drawing]
+
+
+def new_figure(width: float, height: float) -> Figure:
+    figure = Figure(figsize=(width, height))
+    FigureCanvasAgg(figure)
+    return figure
+
+
+def look(index: int) -> Tuple[str, str]:
+    """The colour and marker of a series."""
+    return COLOURS[index % len(COLOURS)], MARKERS[index % len(MARKERS)]
+
+
+def symbol(colour: str, marker: str, line: str = "none", hollow: bool = False) -> Line2D:
+    return Line2D([], [], color=colour, marker=marker, linestyle=line, markersize=7,
+                  markerfacecolor="white" if hollow else colour)
+
+
+def pages(items: Sequence[Item], most: int) -> List[Sequence[Item]]:
+    """As few pages as can hold the items, about equally full."""
+    count = -(-len(items) // most)
+    size = -(-len(items) // max(count, 1))
+    return [items[page * size:(page + 1) * size] for page in range(count)]
+
+
+def numbered(charts: List[Chart]) -> List[Chart]:
+    """Tells the pages of one figure apart."""
+    for page, chart in enumerate(charts if len(charts) > 1 else [], 1):
+        chart.title += f" ({page} of {len(charts)})"
+        chart.name += f"-{page}" if page > 1 else ""
+    return charts
+
+
+def left_out(shown: int, total: int, which: str) -> str:
+    if shown >= total:
+        return ""
+    return f" Only {shown} of {total} {which}; choose others with --where."
+
+
+def _add_legend(figure: Any, entries: Legend, columns: int, top: float) -> None:
+    rows_first = [entry for column in range(columns) for entry in entries[column::columns]]
+    width, height = figure.get_size_inches()
+    legend = figure.legend([handle for handle, _ in rows_first], ["-"] * len(entries),
+                           ncol=columns, loc="upper left", borderaxespad=0, borderpad=0.1,
+                           columnspacing=1.6, handletextpad=0.5, handlelength=1.8,
+                           bbox_to_anchor=(_MARGIN / width, 1 - top / height))
+    # Set afterwards, because matplotlib hides an entry that starts with an underscore.
+    for text, (_, label) in zip(legend.get_texts(), rows_first):
+        text.set_text(label)
+
+
+def _add_headings(chart: Chart, drawing: Drawing) -> None:
+    """Makes the figure taller by its title, subtitle and legend, and lays it out once."""
+    figure = drawing.figure
+    width, body = figure.get_size_inches()
+    title = words.wrap(chart.title, int(width * 7.6), 2)
+    subtitle = words.wrap(chart.subtitle, int(width * 12.5), 2)
+    legend = [(handle, words.shorten(label, int(width * 11))) for handle, label in drawing.legend]
+    widest = max((len(label) for _, label in legend), default=0)
+    columns = max(1, min(len(legend), int(width / (0.55 + 0.075 * widest))))
+    subtitle_top = _MARGIN + 0.28 * len(title.splitlines())
+    legend_top = subtitle_top + 0.19 * len(subtitle.splitlines()) + 0.06
+    height = body + legend_top + 0.21 * -(-len(legend) // columns)
+    figure.set_size_inches(width, height)
+    figure.text(_MARGIN / width, 1 - _MARGIN / height, title, size=14, weight="bold", va="top")
+    figure.text(_MARGIN / width, 1 - subtitle_top / height, subtitle, color=GREY, va="top")
+    if legend:
+        _add_legend(figure, legend, columns, legend_top)
+    ConstrainedLayoutEngine(w_pad=_MARGIN, h_pad=0.08,
+                            rect=(0, 0, 1, body / height)).execute(figure)
+
+
+def save(chart: Chart, folder: Path) -> None:
+    matplotlib.rcdefaults()
+    matplotlib.rcParams.update(_STYLE)
+    with warnings.catch_warnings():
+        # Scripts that the PNG's font lacks still show in the SVG.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        drawing = chart.draw()
+        _add_headings(chart, drawing)
+        drawing.figure.savefig(folder / f"{chart.name}.png", dpi=160)
+        drawing.figure.savefig(folder / f"{chart.name}.svg", metadata={"Date": None})

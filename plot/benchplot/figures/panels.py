@@ -1,0 +1,74 @@
+"""Grids of panels, and the scales inside them."""
+from typing import List, Sequence, Tuple
+
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+
+from .. import words
+from ..chart import Axes, new_figure
+from ..job import Case
+
+MOST_PANELS = 12
+# Beyond this ratio, a linear scale flattens the small values.
+WIDE_RANGE = 40
+
+
+def panel_grid(titles: Sequence[str], x_label: str, y_label: str) -> Tuple[Figure, List[Axes]]:
+    count = len(titles)
+    columns = count if count <= 3 else 2 if count == 4 else 4 if count in (7, 8, 10, 11, 12) else 3
+    rows = -(-count // columns)
+    width = (8.0, 10.0, 11.5, 13.0)[columns - 1]
+    figure = new_figure(width, 4.0 if count <= 2 else 0.6 + 2.6 * rows)
+    grid = figure.add_gridspec(rows, columns)
+    panels: List[Axes] = [figure.add_subplot(grid[divmod(at, columns)]) for at in range(count)]
+    for at, (panel, title) in enumerate(zip(panels, titles)):
+        panel.set_title(words.wrap(title, int(width / columns * 8.6)), y=1)
+        panel.set_xlabel(x_label if at + columns >= count else "")
+        panel.set_ylabel(y_label if at % columns == 0 else "")
+        panel.grid(axis="y")
+    return figure, panels
+
+
+def plain_ticks(axis: Axes, logarithmic: bool = False) -> None:
+    """Call it once the limits are set."""
+    if logarithmic:
+        low, high = sorted(axis.get_view_interval())
+        steps = (1,) if high / low > 300 else (1, 2, 5) if high / low > 5 else (1, 1.5, 2, 3, 5, 7)
+        axis.set_major_locator(LogLocator(subs=steps, numticks=12))
+    else:
+        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
+    axis.set_minor_locator(NullLocator())
+    axis.set_major_formatter(FuncFormatter(lambda value, _: words.figure(round(value, 9))))
+
+
+def top_speed(cases: Sequence[Case]) -> float:
+    """Where a bandwidth scale ends. The vast interval of a short run may leave the panel."""
+    fastest = max(case.speed for case in cases)
+    reach = max(case.interval[1] if case.interval else case.speed for case in cases)
+    return min(reach, 1.5 * fastest) or 1.0
+
+
+def scale_bandwidth(panel: Axes, own: Sequence[Case], everyone: Sequence[Case]) -> None:
+    """Panels share one scale, unless that would squash this one."""
+    speeds = [case.speed for case in own if case.speed]
+    if speeds and max(speeds) > WIDE_RANGE * min(speeds):
+        panel.set_yscale("log")
+        panel.set_ylim(min(speeds) / 3, top_speed(own) * 1.3)
+        panel.set_ylabel("MiB/s, log scale")
+    else:
+        squashed = speeds and top_speed(everyone) > 6 * max(speeds)
+        panel.set_ylim(0, 1.06 * top_speed(own if squashed else everyone))
+    plain_ticks(panel.yaxis, panel.get_yscale() == "log")
+
+
+def largest(groups: List[List[Case]], most: int) -> List[List[Case]]:
+    """At most `most` groups, in their order: those with failures, then those with most data."""
+    ranked = sorted(groups, reverse=True, key=lambda cases: (
+        any(case.failed for case in cases), max(case.amount("bytes") for case in cases)))
+    return [cases for cases in groups if cases in ranked[:most]]
+
+
+def interval_note(cases: Sequence[Case]) -> str:
+    if any(case.interval for case in cases):
+        return "Whiskers are 95% intervals."
+    return "There were too few rounds for intervals."

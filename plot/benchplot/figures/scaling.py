@@ -1,0 +1,157 @@
+"""Bandwidth against ranks, size, or any other count. A line's cases differ in that alone."""
+import math
+from dataclasses import dataclass
+from functools import partial
+from typing import Dict, List, Sequence
+
+from matplotlib.ticker import NullLocator
+
+from .. import chart, words
+from ..chart import Axes, Chart, Drawing
+from ..job import RUN, Case
+from ..sweep import Key, Sweep, elements, group, values, without
+from . import panels
+
+MOST_LINES = 6
+MOST_PAGES = 2
+
+
+@dataclass
+class Curves:
+    sweep: Sweep
+    axis: str
+    positions: Dict[Case, float]
+    line_axes: List[str]
+    panel_axes: List[str]
+
+    @property
+    def lines(self) -> Dict[Key, List[Case]]:
+        return group(self.sweep.ordered(self.sweep.cases, self.line_axes), self.line_axes)
+
+
+def _bytes_per_element(line: Sequence[Case]) -> float:
+    return max(case.amount("bytes") / elements(case["shape"]) for case in line)
+
+
+def _positions(sweep: Sweep, axis: str) -> Dict[Case, float]:
+    """Where each case lies that has a neighbour along the axis."""
+    positions: Dict[Case, float] = {}
+    cases = [case for case in sweep.cases if elements(case[axis])]
+    for line in group(cases, without(sweep.axes, [axis])).values():
+        unit = (_bytes_per_element(line) if axis == "shape" else 1) or math.nan
+        places = {case: unit * elements(case[axis]) for case in line}
+        if len({place for place in places.values() if place > 0}) > 1:
+            positions.update(places)
+    return positions
+
+
+def _joinable(line: Sequence[Case], curves: Curves) -> bool:
+    """Two shapes of one size, or of different dimensions, are not points of one curve."""
+    return (len({curves.positions[case] for case in line}) == len(line)
+            and len({case[curves.axis].count("x") for case in line}) == 1)
+
+
+def _draw_line(panel: Axes, line: Sequence[Case], curves: Curves, index: int, shift: float) -> None:
+    colour, marker = chart.look(index)
+    places = [curves.positions[case] * shift for case in line]
+    # A case without a bandwidth breaks the line.
+    panel.plot(places, [case.speed or math.nan for case in line], color=colour, marker=marker,
+               linestyle="-" if _joinable(line, curves) else "none", zorder=3,
+               markeredgecolor="white", markeredgewidth=0.5, markersize=6.5, gid=f"line-{index}")
+    whiskers = [(place, *case.interval) for place, case in zip(places, line) if case.interval]
+    if whiskers:
+        panel.vlines(*zip(*whiskers), color=colour, linewidth=1.2, alpha=0.6)
+
+
+def _mark_missing(panel: Axes, cases: Sequence[Case], curves: Curves) -> None:
+    """Stacks a mark for each failed or skipped case above the axis."""
+    lines = list(curves.lines)
+    for stack in group([case for case in cases if case.status != "ok"], [curves.axis]).values():
+        place = curves.positions[stack[0]]
+        for level, case in enumerate(stack):
+            colour, _ = chart.look(lines.index(case.key(curves.line_axes)))
+            panel.plot(place, 0.04 + 0.06 * level, "X" if case.failed else "o", color=colour,
+                       markersize=9 if case.failed else 5, zorder=4,
+                       markerfacecolor=colour if case.failed else "white",
+                       transform=panel.get_xaxis_transform())
+        statuses = values([case for case in stack if case.failed], "status")
+        panel.text(place, 0.03 + 0.06 * len(stack), "\n".join(statuses), color=chart.RED, size=8.5,
+                   weight="bold", ha="center", va="bottom", in_layout=False,
+                   transform=panel.get_xaxis_transform())
+
+
+def _scale_x(panel: Axes, places: Sequence[float], axis: str, room: int) -> None:
+    """Ticks stand at the measured places, as far as their labels have room."""
+    span = math.log(places[-1] / places[0])
+    ticks = [places[-1]]
+    for place in places[::-1]:
+        if math.log(ticks[-1] / place) >= span / room:
+            ticks.append(place)
+    panel.set_xscale("log")
+    panel.set_xlim(places[0] / math.exp(span * 0.1), places[-1] * math.exp(span * 0.1))
+    panel.set_xticks(ticks, [words.size(tick) if axis == "shape" else words.figure(tick)
+                             for tick in ticks])
+    panel.xaxis.set_minor_locator(NullLocator())
+
+
+def _draw_panel(panel: Axes, cases: Sequence[Case], curves: Curves, alone: bool) -> None:
+    places = sorted({curves.positions[case] for case in cases})
+    order = list(curves.lines)
+    lines = group(cases, curves.line_axes)
+    for at, (key, line) in enumerate(lines.items()):
+        # Lines stand a little apart, so that their whiskers do not hide each other.
+        shift = (places[-1] / places[0]) ** (0.012 * (at - (len(lines) - 1) / 2))
+        _draw_line(panel, sorted(line, key=curves.positions.__getitem__), curves,
+                   order.index(key), shift)
+    _mark_missing(panel, cases, curves)
+    room = (3.4 if curves.axis == "shape" else 8) * (2.4 if alone else 1)
+    _scale_x(panel, places, curves.axis, math.ceil(room))
+
+
+def _draw(curves: Curves, page: Sequence[List[Case]]) -> Drawing:
+    sweep = curves.sweep
+    everyone = [case for cases in page for case in cases]
+    x_label = {"shape": "Data in one pass", "ranks": "Ranks"}.get(curves.axis, curves.axis)
+    figure, grid = panels.panel_grid([sweep.name(cases[0], curves.panel_axes) for cases in page],
+                                     x_label, chart.BANDWIDTH)
+    for panel, cases in zip(grid, page):
+        _draw_panel(panel, cases, curves, len(page) == 1)
+        panels.scale_bandwidth(panel, cases, everyone)
+    legend: chart.Legend = [
+        (chart.symbol(*chart.look(index), line="-"), sweep.name(line[0], curves.line_axes))
+        for index, line in enumerate(curves.lines.values())
+        if curves.line_axes and not set(line).isdisjoint(everyone)]
+    if any(case.failed for case in everyone):
+        legend.append((chart.symbol(chart.GREY, "X"), "failed"))
+    if any(case.status == "skipped" for case in everyone):
+        legend.append((chart.symbol(chart.GREY, "o", hollow=True), "skipped"))
+    return Drawing(figure, legend)
+
+
+def _plan_axis(whole: Sweep, axis: str) -> List[Chart]:
+    positions = _positions(whole, axis)
+    if not any(case.speed for case in positions):
+        return []
+    sweep = whole.narrowed(list(positions))
+    others = without(sweep.axes, [axis])
+    # Kernels do different work, so they never share a panel.
+    line_axes = sweep.split(MOST_LINES, sweep.choices or others, without(others, ["kernel"]))
+    curves = Curves(sweep, axis, positions, line_axes, without(others, line_axes))
+    every = list(group(sweep.ordered(sweep.cases, curves.panel_axes), curves.panel_axes).values())
+    shown = panels.largest(every, MOST_PAGES * panels.MOST_PANELS)
+    subject = "size" if axis == "shape" else axis
+    caption = (f"The cases of a line differ only in {axis}. {panels.interval_note(sweep.cases)}"
+               + chart.left_out(len(shown), len(every), "panels, failures and large sizes first"))
+    return chart.numbered([
+        Chart(f"bandwidth-vs-{subject}", f"Bandwidth against {subject}", sweep.common(), caption,
+              partial(_draw, curves, page))
+        for page in chart.pages(shown, panels.MOST_PANELS)])
+
+
+def plan(sweep: Sweep) -> List[Chart]:
+    """Ranks and size whenever they vary, and two other counts that have three values or more."""
+    main = [axis for axis in ("ranks", "shape") if axis in sweep.axes]
+    counts = [axis for axis in without(sweep.axes, [*main, RUN, "label", "target"])
+              if len(values(sweep.cases, axis)) > 2
+              and all(value.isdigit() for value in values(sweep.cases, axis))]
+    return [planned for axis in main + counts[:2] for planned in _plan_axis(sweep, axis)]

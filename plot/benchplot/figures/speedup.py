@@ -1,0 +1,95 @@
+"""A against B: a row with its interval for each pair, or a grid where pairs are many."""
+from functools import partial
+from typing import List, Sequence
+
+from .. import chart, words
+from ..chart import Chart, Drawing
+from ..compare import Comparison
+from ..job import RUN, Case
+from ..sweep import Sweep, values
+from . import grid, panels, rows
+
+_LOOKS = {"faster": (chart.BLUE, ">"), "slower": (chart.ORANGE, "<"), "same": (chart.GREEN, "s"),
+          "unclear": (chart.GREY, "o")}
+_FILLS = {"faster": "#8FC3E4", "slower": "#F5CF7A", "same": "#BFE6DB", "unclear": "#F0F2F4",
+          "failed": chart.RED}
+_MEANINGS = {"same": "same, within 5%"}
+
+
+def _times(pair: Case) -> str:
+    speedup = pair.amount("speedup")
+    return f"{speedup:.2f}×" if 0.1 <= speedup < 10 else f"{words.figure(speedup)}×"
+
+
+def _failure(pair: Case) -> str:
+    return pair.status if pair.failed else "baseline"
+
+
+def _draw_pair(layout: rows.Rows, pair: Case) -> None:
+    place, verdict = layout.places[pair], pair["verdict"]
+    if verdict not in _LOOKS or not pair.amount("speedup"):
+        layout.note(pair, f"failed: {_failure(pair)}" if verdict == "failed" else verdict,
+                    chart.RED)
+        return
+    colour, marker = _LOOKS[verdict]
+    if pair.amount("speedup_lo"):
+        layout.panel.hlines(place, pair.amount("speedup_lo"), pair.amount("speedup_hi"),
+                            color=colour, linewidth=1.8)
+    layout.panel.plot(pair.amount("speedup"), place, marker, color=colour, markersize=7,
+                      markerfacecolor="white" if verdict == "unclear" else colour)
+    layout.note(pair, f"{_times(pair)}  {verdict}",
+                chart.GREY if verdict == "unclear" else chart.INK)
+
+
+def _draw(sweep: Sweep, baseline: str) -> Drawing:
+    layout = rows.lay_out(sweep, f"Bandwidth relative to {baseline} (×, log scale)")
+    for pair in sweep.cases:
+        _draw_pair(layout, pair)
+    points, lows, highs = ([1.0, *(pair.amount(column) or 1.0 for pair in sweep.cases)]
+                           for column in ("speedup", "speedup_lo", "speedup_hi"))
+    panel = layout.panel
+    panel.axvline(1, color=chart.INK, linewidth=1, zorder=1)
+    panel.spines["left"].set_visible(False)
+    panel.set_xscale("log")
+    panel.set_xlim(min(0.68, max(min(lows + points) / 1.1, min(points) / 2)),
+                   max(1.55, min(max(highs + points) * 1.1, max(points) * 2)))
+    panels.plain_ticks(panel.xaxis, True)
+    return Drawing(layout.figure, [])
+
+
+def _cell(pair: Case) -> grid.Cell:
+    verdict = pair["verdict"]
+    if verdict == "failed":
+        return grid.Cell(_failure(pair), chart.RED, "white")
+    return grid.Cell(_times(pair) if pair.amount("speedup") else verdict,
+                     _FILLS.get(verdict, chart.PALE),
+                     chart.GREY if verdict == "unclear" else chart.INK)
+
+
+def _plan_one(whole: Sweep, comparison: Comparison, name: str) -> List[Chart]:
+    sweep, axis = whole.narrowed(comparison.pairs), comparison.axis
+    rivals = values(sweep.cases, axis)
+    baseline = whole.term(axis, comparison.baseline or "none")
+    title = (f"Speed-up of {whole.term(axis, rivals[0])} over {baseline}"
+             if len(rivals) == 1 and all(pair[axis] for pair in sweep.cases)
+             else f"Speed-up over {baseline}, by {axis}")
+    title += f" in {comparison.run}" if comparison.run else ""
+    caption = f"The cases of a pair differ only in {axis}. Above 1 is faster than {baseline}."
+    if len(sweep.cases) <= rows.MOST_ROWS:
+        if any(pair.amount("speedup_lo") for pair in sweep.cases):
+            caption += " Lines are 95% intervals."
+        return [Chart(name, title, sweep.common(), caption, partial(_draw, sweep, baseline))]
+    keys = {fill: _MEANINGS.get(verdict, verdict) for verdict, fill in _FILLS.items()}
+    return grid.plan(grid.Grid(sweep, _cell, keys), name, title, caption)
+
+
+def plan(sweep: Sweep, comparisons: Sequence[Comparison]) -> List[Chart]:
+    runs = values(sweep.cases, RUN)
+    charts: List[Chart] = []
+    for comparison in comparisons:
+        name = f"speedup-{comparison.axis}"
+        if len(runs) > 1:
+            place = runs.index(comparison.pairs[0][RUN]) + 1
+            name += f"{place}" if comparison.axis == RUN else f"-in-run{place}"
+        charts += _plan_one(sweep, comparison, name)
+    return charts

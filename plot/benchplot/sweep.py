@@ -1,0 +1,129 @@
+"""Which parameters a set of cases varies, and how to group, order and name the cases by them."""
+import math
+import re
+from typing import Dict, List, Sequence, Tuple
+
+from . import words
+from .job import RUN, Case, Parameter
+
+Key = Tuple[str, ...]
+
+_SHAPE = re.compile(r"[0-9]{1,19}(x[0-9]{1,19}){0,9}")
+_WORD = re.compile(r"[A-Za-z][\w:+.-]+")
+# Values that say nothing without their parameter's name.
+_VAGUE = {"all", "auto", "bit", "byte", "core", "default", "false", "none", "one", "rank", "true"}
+
+
+def elements(value: str) -> int:
+    """The product of a shape or a plain count; 0 for any other text."""
+    return math.prod(map(int, value.split("x"))) if _SHAPE.fullmatch(value) else 0
+
+
+def group(cases: Sequence[Case], axes: Sequence[str]) -> Dict[Key, List[Case]]:
+    groups: Dict[Key, List[Case]] = {}
+    for case in cases:
+        groups.setdefault(case.key(axes), []).append(case)
+    return groups
+
+
+def values(cases: Sequence[Case], axis: str) -> List[str]:
+    """Without the empty one, in order of appearance."""
+    return list(dict.fromkeys(case[axis] for case in cases if case[axis]))
+
+
+def without(axes: Sequence[str], unwanted: Sequence[str]) -> List[str]:
+    return [axis for axis in axes if axis not in unwanted]
+
+
+class Sweep:
+    """Some cases. `axes` are the parameters that tell them apart, in the table's order."""
+
+    def __init__(self, parameters: Sequence[Parameter], cases: Sequence[Case]) -> None:
+        self.parameters = {parameter.name: parameter for parameter in parameters}
+        self._values = {name: values(cases, name) for name in self.parameters}
+        self.axes = self._find_axes(cases)
+        self.cases = self.ordered(cases, self.axes)
+
+    def narrowed(self, cases: Sequence[Case]) -> "Sweep":
+        return Sweep(list(self.parameters.values()), cases)
+
+    @property
+    def tunables(self) -> List[str]:
+        return [axis for axis in self.axes if self.parameters[axis].tunable]
+
+    @property
+    def choices(self) -> List[str]:
+        """The axes whose values are rivals for the same work, the most telling first."""
+        return [axis for axis in (RUN, "label", *self.tunables, "api", "target")
+                if axis in self.axes]
+
+    def _find_axes(self, cases: Sequence[Case]) -> List[str]:
+        axes = [name for name in self.parameters if len(group(cases, [name])) > 1]
+        distinct = len(group(cases, axes))
+        for name in axes[::-1]:
+            others = without(axes, [name])
+            if self._may_follow(name, others, cases) and len(group(cases, others)) == distinct:
+                axes = others
+        return axes
+
+    def _may_follow(self, name: str, others: Sequence[str], cases: Sequence[Case]) -> bool:
+        """A shape that was paired with each rank count is a choice, and has to stay in sight."""
+        parameter = self.parameters[name]
+        if parameter.optional:
+            return False
+        if self._values[name] == [parameter.default]:
+            return True
+        if not parameter.default and (parameter.tunable or len(self._values[name]) == 1):
+            return True
+        return any(all(case[name] in ("", case[other]) for case in cases) for other in others)
+
+    def ordered(self, cases: Sequence[Case], axes: Sequence[str]) -> List[Case]:
+        """Counts and shapes by size; other values as the config listed them."""
+        places = {axis: {value: place for place, value in enumerate(self._values[axis])}
+                  for axis in axes}
+        return sorted(cases, key=lambda case: [
+            (0 if axis == RUN else elements(case[axis]), places[axis].get(case[axis], -1))
+            for axis in axes])
+
+    def split(self, most: int, first: Sequence[str], among: Sequence[str]) -> List[str]:
+        """Axes of `among` with at most `most` combinations, taking those in `first` first."""
+        taken: List[str] = []
+        for axis in dict.fromkeys(first):
+            if axis in among and len(group(self.cases, [*taken, axis])) <= most:
+                taken.append(axis)
+        return [axis for axis in among if axis in taken]
+
+    def term(self, axis: str, value: str) -> str:
+        """A value, with its parameter's name unless it speaks for itself."""
+        if axis == "ranks" and elements(value):
+            return words.count(elements(value), "rank")
+        if axis == "shape" and elements(value):
+            return value.replace("x", "×") if "x" in value else f"{value} elements"
+        shared = any(value in self._values[other] for other in self.axes if other != axis)
+        plain = axis == RUN or _WORD.fullmatch(value) and value not in _VAGUE and not shared
+        return words.shorten(value if plain else f"{axis}={value}", 48)
+
+    def terms(self, case: Case, axes: Sequence[str]) -> List[str]:
+        return [self.term(axis, case[axis]) for axis in axes if self._worth_saying(axis, case)]
+
+    def _worth_saying(self, axis: str, case: Case) -> bool:
+        """Where many axes vary, `key=default` would drown the values that were chosen."""
+        value = case[axis]
+        return bool(value) and not (len(self.axes) > 4 and value == self.parameters[axis].default
+                                    and "=" in self.term(axis, value))
+
+    def name(self, case: Case, axes: Sequence[str]) -> str:
+        return ", ".join(self.terms(case, axes)) or ("default" if axes else "")
+
+    def title(self, case: Case) -> str:
+        """A name for the case among all the others."""
+        return self.name(case, self.axes) or self.name(case, ["kernel", "api", "ranks", "shape"])
+
+    def common(self) -> str:
+        """What all the cases share, apart from defaults that go without saying."""
+        always = ("kernel", "api", "ranks", "shape", "dtype")
+        return ", ".join(
+            self.term(name, found[0]) for name, found in self._values.items()
+            if len(found) == 1 and name not in (RUN, *self.axes)
+            and all(case[name] for case in self.cases)
+            and (name in always or found[0] != self.parameters[name].default))

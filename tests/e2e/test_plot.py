@@ -1,0 +1,224 @@
+"""`bench plot`, judged by the figures and the page that it writes."""
+import base64
+import re
+import shutil
+
+import pytest
+
+from harness import bench, read_csv
+from plot_support import Report, Svg, figure_names, matrix, write_csv, write_run
+
+CRASH = "SIGSEGV in mca_fcoll_vulcan_file_write_all"
+
+
+@pytest.fixture(scope="module")
+def sweep(tmp_path_factory):
+    """Bandwidth is proportional to ranks, ROMIO's is twice ompio's, and one case crashes."""
+    cases = matrix(ranks=[1, 2, 4], shape=["1024x1024", "4096x4096"], io=["ompio", "romio"])
+    for case in cases:
+        case.update(fcoll="default" if case["io"] == "ompio" else "", write_ranks=case["ranks"])
+        if (case["ranks"], case["shape"], case["io"]) == ("2", "4096x4096", "ompio"):
+            case.update(status="crash", reason=CRASH, log="logs/crash.log")
+    folder = write_run(tmp_path_factory.mktemp("plot") / "sweep", cases,
+                       lambda case: 100 * int(case["ranks"]) * (2 if case["io"] == "romio" else 1))
+    (folder / "logs/crash.log").write_text("first line\n" + "filler\n" * 200_000 + "last line\n")
+    done = bench("plot", folder, env={"DISPLAY": "", "MPLBACKEND": "TkAgg"})
+    assert done.stderr == ""
+    assert done.stdout.splitlines()[-1] == str(folder / "report.html")
+    return folder
+
+
+def test_figures_follow_the_axes_that_vary(sweep):
+    assert figure_names(sweep) == {"bandwidth", "bandwidth-vs-ranks", "bandwidth-vs-size",
+                                   "speedup-io", "phases", "status"}
+    for name in figure_names(sweep):
+        assert (sweep / f"figures/{name}.png").read_bytes().startswith(b"\x89PNG")
+        assert not any("fcoll=" in text or "write_ranks" in text for text in Svg(sweep, name).texts)
+    assert {"Bandwidth (MiB/s)", "4 MiB", "64 MiB", "1 rank", "4 ranks", "ompio", "romio"} <= set(
+        Svg(sweep, "bandwidth-vs-size").texts)
+
+
+def test_curves_show_the_measurements_and_break_at_a_failure(sweep):
+    curves = Svg(sweep, "bandwidth-vs-ranks").curves()
+    assert [len(points) for points in curves] == [3, 3, 1, 1, 3]
+    one, two, four = (float(row["mib_s"]) for row in read_csv(sweep / "summary.csv")
+                      if (row["shape"], row["io"]) == ("1024x1024", "ompio"))
+    low, middle, high = (y for _, y in curves[0])
+    assert (high - low) / (middle - low) == pytest.approx((four - one) / (two - one), rel=1e-3)
+
+
+def test_a_failure_is_visible_everywhere(sweep):
+    for name in figure_names(sweep) - {"phases"}:
+        assert any("crash" in text for text in Svg(sweep, name).texts), name
+    sections = Report(sweep).sections
+    assert CRASH in sections["findings"]
+    assert re.search("first line.*left out.*last line", sections["failures"], re.DOTALL)
+    assert len(sections["failures"]) < 50_000
+
+
+def test_speedups_and_their_conclusion_are_those_of_compare(sweep, tmp_path):
+    (tmp_path / "pairs.csv").write_text(bench("compare", sweep, "--by", "io", "--csv").stdout)
+    expected = [f"{float(row['speedup']):.2f}×  faster"
+                for row in read_csv(tmp_path / "pairs.csv") if row["verdict"] != "failed"]
+    assert len(expected) == 5
+    assert [text for text in Svg(sweep, "speedup-io").texts if "faster" in text] == expected
+    conclusion = bench("compare", sweep, "--by", "io").stdout.strip().split("\n\n")[-1]
+    assert " ".join(conclusion.split()) in Report(sweep).sections["findings"]
+
+
+def test_the_report_is_complete_and_self_contained(sweep):
+    report = Report(sweep)
+    assert list(report.sections)[1:] == ["findings", "figures", "cases", "failures", "environment"]
+    links = [value for _, attributes in report.elements
+             for name, value in attributes.items() if name in ("src", "href")]
+    images = {base64.b64decode(link.split(",")[1]) for link in links if link.startswith("data:")}
+    assert images == {path.read_bytes() for path in sweep.glob("figures/*.svg")}
+    ids = {f"#{attributes['id']}" for _, attributes in report.elements if "id" in attributes}
+    assert all(link in ids or link.startswith("data:") for link in links)
+    assert {row["Case"]: row["MiB/s"] for row in report.table} == {
+        row["case"]: row["mib_s"] and f"{float(row['mib_s']):.3g}"
+        for row in read_csv(sweep / "summary.csv")}
+    assert "hdf51.10" in report.sections["environment"]
+    assert "bench --config 'my config.yaml'" in report.sections["environment"]
+
+
+def test_where_narrows_everything_and_old_figures_go(sweep, tmp_path):
+    shutil.copytree(sweep / "figures", tmp_path / "figures")
+    (tmp_path / "figures/mine.png").write_text("not bench's")
+    bench("plot", sweep, "--where", "ranks=4", "--where", "shape=1024x1024", "--where", "io=ROMIO",
+          "--output", tmp_path)
+    assert figure_names(tmp_path) == {"bandwidth", "phases", "samples", "mine"}
+    report = Report(tmp_path)
+    assert f"{report.table[0]['MiB/s']} MiB/s (95% interval" in report.sections["findings"]
+    assert (len(report.table), len(Report(sweep).table)) == (1, 12)
+
+
+def test_different_workloads_are_never_joined(tmp_path):
+    paired = matrix(ranks=1, shape="100x100") + matrix(ranks=2, shape="200x100")
+    same_size = matrix(ranks=4, shape=["300x100", "100x300", "900x100"])
+    folder = write_run(tmp_path / "run", paired + same_size)
+    bench("plot", folder)
+    assert "bandwidth-vs-ranks" not in figure_names(folder)
+    assert Svg(folder, "bandwidth-vs-size").curves() == []
+
+
+def test_several_runs_are_compared_in_the_first_folder(tmp_path):
+    old = write_run(tmp_path / "old/run", matrix(), lambda case: 300)
+    new = write_run(tmp_path / "new/run", matrix(), lambda case: 100)
+    bench("plot", old, new)
+    assert {"Speed-up of new/run over old/run", "0.33×  slower"} <= set(
+        Svg(old, "speedup-run2").texts)
+    assert [row["run"] for row in Report(old).table] == ["old/run", "new/run"]
+    assert not (new / "figures").exists()
+
+
+def test_series_show_the_rank_that_grows(tmp_path):
+    def series(case):
+        return [{"rank": rank, "iteration": at, "heap_bytes": 2**30 + 23_000 * at * rank,
+                 "rss_bytes": 2**31, "open_fds": 9, "hdf5_ids": 40 * at * rank,
+                 "iteration_s": 0.002} for rank in (0, 1) for at in range(0, 1001, 100)]
+
+    cases = matrix(kernel="churn", status="leak", reason="heap", growth_bytes_per_iter=23_000)
+    folder = write_run(tmp_path / "run", cases, series=series)
+    bench("plot", folder)
+    assert {"leak, 22.5 KiB an iteration", "Memory growth (MiB)", "20", "Handles gained", "40,000",
+            "Time of a pass (ms)"} <= set(Svg(folder, "iterations").texts)
+
+
+def test_compression_is_set_against_the_unfiltered_case(tmp_path):
+    cases = [case for name, ratio in (("none", 1), ("lzf", 1.5), ("zstd:3", 3))
+             for case in matrix(api="hdf5", filter=name, ratio=ratio)]
+    folder = write_run(tmp_path / "run", cases)
+    bench("plot", folder)
+    assert {"filter=none", "lzf", "zstd:3", "3"} <= set(Svg(folder, "compression").texts)
+    assert [row["Ratio"] for row in Report(folder).table] == ["1", "1.5", "3"]
+
+
+def test_names_and_logs_stay_text(tmp_path):
+    markup = '</pre><b id="mine">&amp;'
+    labels = [r"$\frac{$ 5", "_first", markup, "速度\x1b"]
+    cases = matrix(label=labels[:3]) + matrix(label=labels[3], status="error", reason=markup,
+                                              log="logs/a.log")
+    folder = write_run(tmp_path / "-<i>run", cases)
+    (folder / "logs/a.log").write_bytes(markup.encode() + b"\xff\x00")
+    (tmp_path / "matplotlibrc").write_text("text.usetex: True\n")
+    assert bench("plot", "--", folder.name, cwd=tmp_path).stderr == ""
+    assert {f"label={label}" for label in labels[:3]} <= set(Svg(folder, "samples").texts)
+    report = Report(folder)
+    assert not any(tag == "i" or attributes.get("id") == "mine"
+                   for tag, attributes in report.elements)
+    assert [row["label"] for row in report.table] == [*labels[:3], "速度\ufffd"]
+    assert f"{markup}\ufffd\ufffd" in report.sections["failures"]
+
+
+def test_a_run_without_measurements_shows_why_but_no_outside_file(tmp_path):
+    outside = tmp_path / "outside.txt"
+    outside.write_text("not for the report")
+    logs = ["../outside.txt", str(outside), "logs/link.log", "logs", "logs/gone.log"]
+    cases = [case for ranks, log in enumerate(logs, 1)
+             for case in matrix(ranks=ranks, status="timeout", reason="hung", log=log)]
+    folder = write_run(tmp_path / "run", cases + matrix(ranks=8, status="skipped", reason="no ucx"))
+    (folder / "logs/link.log").symlink_to(outside)
+    bench("plot", folder)
+    assert figure_names(folder) == {"status"}
+    assert Svg(folder, "status").texts.count("timeout") == 5
+    sections = Report(folder).sections
+    assert sections["failures"].count("outside the run's folder") == 3
+    assert sections["failures"].count("no such file") == 2
+    assert "not for the report" not in (folder / "report.html").read_text()
+    assert "no ucx" in sections["skipped"]
+
+
+def test_a_spreadsheets_files_give_the_same_report(tmp_path):
+    plain = write_run(tmp_path / "plain", matrix(label="'=1+1"))
+    saved = shutil.copytree(plain, tmp_path / "saved")
+    for path in saved.glob("*.csv"):
+        write_csv(path, [{name: cell.replace(".", ",") for name, cell in reversed(row.items())}
+                         for row in read_csv(path)], delimiter=";", lineterminator="\r\n")
+        path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes())
+    for folder in (plain, saved):
+        bench("plot", folder)
+    assert Report(saved).sections["figures"] == Report(plain).sections["figures"]
+    assert Report(saved).table == Report(plain).table
+    assert "label==1+1" in Report(saved).sections[""]
+
+
+def test_500_cases_give_a_bounded_set_of_figures_that_shows_the_failure(tmp_path):
+    cases = matrix(ranks=[1, 2], variables=[1, 2], records=[0, 1],
+                   label=[f"trial-{at}" for at in range(63)])
+    cases[-1].update(status="corrupt", reason="wrong value")
+    folder = write_run(tmp_path / "run", cases)
+    bench("plot", folder)
+    assert len(figure_names(folder)) <= 12
+    assert any("corrupt" in Svg(folder, name).texts
+               for name in figure_names(folder) if name.startswith("bandwidth-vs-ranks"))
+    report = Report(folder)
+    assert len(report.table) == 504
+    assert "choose others with --where" in report.sections["figures"]
+
+
+@pytest.mark.parametrize("arguments, code, cause", [
+    ([], 2, "an argument is missing"),
+    (["nowhere"], 2, "nowhere: No such file"),
+    (["run/logs"], 2, "no summary.csv"),
+    (["run", "--where", "rank=2"], 2, "did you mean 'ranks'"),
+    (["run", "--where", "ranks=64"], 1, "no case is left"),
+    (["run", "--output", "run/run.yaml/below"], 1, "cannot write run/run.yaml/below"),
+])
+def test_a_wrong_call_names_its_cause(tmp_path, arguments, code, cause):
+    write_run(tmp_path / "run", matrix())
+    assert cause in bench("plot", *arguments, code=code, cwd=tmp_path).stderr
+
+
+def test_a_cell_that_is_no_number_is_refused(tmp_path):
+    folder = write_run(tmp_path / "run", matrix(ratio="1-Mar"))
+    assert re.search("summary.csv:2: .*1-Mar", bench("plot", folder, code=2).stderr)
+
+
+def test_a_missing_library_is_named(tmp_path):
+    folder = write_run(tmp_path / "run", matrix())
+    (tmp_path / "matplotlib.py").write_text("raise ImportError")
+    done = bench("plot", folder, code=1, env={"PYTHONPATH": str(tmp_path), "BENCH_PYTHON": ""})
+    assert "pip install matplotlib" in done.stderr
+    done = bench("plot", folder, code=1, env={"BENCH_PYTHON": "/bin/false"})
+    assert "BENCH_PYTHON=/bin/false is not a Python with matplotlib" in done.stderr
