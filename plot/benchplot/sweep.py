@@ -99,6 +99,8 @@ class Sweep:
             return words.count(elements(value), "rank")
         if axis == "shape" and elements(value):
             return value.replace("x", "×") if "x" in value else f"{value} elements"
+        if axis == "target":
+            return f"on {words.shorten(value, 45)}"
         shared = any(value in self._values[other] for other in self.axes if other != axis)
         plain = axis == RUN or _WORD.fullmatch(value) and value not in _VAGUE and not shared
         return words.shorten(value if plain else f"{axis}={value}", 48)

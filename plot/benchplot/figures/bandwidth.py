@@ -13,7 +13,7 @@ def _draw_case(layout: rows.Rows, case: Case, colour: str, start: float) -> None
     panel, place = layout.panel, layout.places[case]
     if not case.speed:
         text = ": ".join(filter(None, (case.status, case["reason"])))
-        panel.text(0.008, place, words.shorten(text, 68), size=9, va="center", in_layout=False,
+        panel.text(0.008, place, words.shorten(text, 84), size=9, va="center", in_layout=False,
                    color=chart.RED if case.failed else chart.GREY,
                    transform=panel.get_yaxis_transform())
         return
@@ -31,7 +31,8 @@ def _draw(sweep: Sweep) -> Drawing:
     speeds = [case.speed for case in sweep.cases if case.speed]
     # A bar's length means nothing on a logarithmic scale, so that has dots.
     start = min(speeds) / 2 if max(speeds) > panels.WIDE_RANGE * min(speeds) else 0.0
-    layout = rows.lay_out(sweep, chart.BANDWIDTH + (", log scale" if start else ""))
+    layout = rows.lay_out(sweep, chart.BANDWIDTH + (", log scale" if start else "") + (
+        ", with 95% intervals" if any(case.interval for case in sweep.cases) else ""))
     coloured = sweep.split(len(chart.COLOURS) - 1, sweep.choices, sweep.axes)
     by_colour = group(sweep.ordered(sweep.cases, coloured), coloured)
     for index, cases in enumerate(by_colour.values()):

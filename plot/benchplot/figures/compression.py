@@ -12,7 +12,7 @@ from . import panels
 def _draw_panel(panel: Axes, cases: Sequence[Case], axes: Sequence[str], order: List[Key]) -> None:
     for case in cases:
         colour, marker = chart.look(order.index(case.key(axes)))
-        panel.plot(case.amount("ratio"), case.speed, marker, color=colour, markersize=8,
+        panel.plot(case.amount("ratio"), case.speed, marker, color=colour, markersize=9,
                    markeredgecolor="white", markeredgewidth=0.5, zorder=3)
         if case.interval:
             panel.vlines(case.amount("ratio"), *case.interval, color=colour, linewidth=1.2,
@@ -36,9 +36,10 @@ def _draw(sweep: Sweep, mark_axes: Sequence[str], page: Sequence[List[Case]]) ->
                                      "Compression ratio (array / file)", chart.BANDWIDTH)
     for panel, cases in zip(grid, page):
         _draw_panel(panel, cases, mark_axes, list(marks))
-        panels.scale_bandwidth(panel, cases, [case for others in page for case in others])
-    return Drawing(figure, [(chart.symbol(*chart.look(index)), sweep.name(cases[0], mark_axes))
-                            for index, cases in enumerate(marks.values()) if mark_axes])
+    panels.scale_bandwidth(grid, page)
+    legend: chart.Legend = [(chart.symbol(*chart.look(index)), sweep.name(cases[0], mark_axes))
+                            for index, cases in enumerate(marks.values()) if mark_axes]
+    return Drawing(figure, legend + panels.interval_key(sweep.cases))
 
 
 def _filtered(case: Case) -> bool:

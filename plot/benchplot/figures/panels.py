@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from .. import words
-from ..chart import Axes, new_figure
+from ..chart import GREY, Axes, Legend, new_figure, symbol
 from ..job import Case
 
 MOST_PANELS = 12
@@ -36,7 +36,7 @@ def plain_ticks(axis: Axes, logarithmic: bool = False) -> None:
         steps = (1,) if high / low > 300 else (1, 2, 5) if high / low > 5 else (1, 1.5, 2, 3, 5, 7)
         axis.set_major_locator(LogLocator(subs=steps, numticks=12))
     else:
-        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
+        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 2.5, 5, 10]))
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(lambda value, _: words.figure(round(value, 9))))
 
@@ -48,17 +48,35 @@ def top_speed(cases: Sequence[Case]) -> float:
     return min(reach, 1.5 * fastest) or 1.0
 
 
-def scale_bandwidth(panel: Axes, own: Sequence[Case], everyone: Sequence[Case]) -> None:
-    """Panels share one scale, unless that would squash this one."""
-    speeds = [case.speed for case in own if case.speed]
-    if speeds and max(speeds) > WIDE_RANGE * min(speeds):
-        panel.set_yscale("log")
-        panel.set_ylim(min(speeds) / 3, top_speed(own) * 1.3)
-        panel.set_ylabel("MiB/s, log scale")
-    else:
-        squashed = speeds and top_speed(everyone) > 6 * max(speeds)
-        panel.set_ylim(0, 1.06 * top_speed(own if squashed else everyone))
-    plain_ticks(panel.yaxis, panel.get_yscale() == "log")
+def scale_bandwidth(grid: Sequence[Axes], page: Sequence[Sequence[Case]]) -> None:
+    """All panels share one scale, or none do where that would squash one."""
+    everyone = [case for cases in page for case in cases]
+    tops = [top_speed(cases) for cases in page if any(case.speed for case in cases)]
+    shared = max(tops, default=0) <= 8 * min(tops, default=0)
+    for panel, cases in zip(grid, page):
+        speeds = [case.speed for case in cases if case.speed]
+        if speeds and max(speeds) > WIDE_RANGE * min(speeds):
+            panel.set_yscale("log")
+            panel.set_ylim(min(speeds) / 1.5, top_speed(cases) * 1.3)
+            panel.set_ylabel("MiB/s, log scale")
+        else:
+            panel.set_ylim(0, 1.06 * top_speed(everyone if shared else cases))
+        plain_ticks(panel.yaxis, panel.get_yscale() == "log")
+
+
+def add_gutter(panel: Axes, share: float) -> None:
+    """A strip under the scale, for marks that are no measurements. `share` is of the panel."""
+    low, high = panel.get_ylim()
+    panel.set_yticks([tick for tick in panel.get_yticks() if low <= tick <= high])
+    more = share / (1 - share)
+    logarithmic = panel.get_yscale() == "log"
+    bottom = low * (low / high) ** more if logarithmic else low - (high - low) * more
+    panel.axhspan(bottom, low, color="#F3F5F7", linewidth=0, zorder=0)
+    panel.set_ylim(bottom, high)
+
+
+def interval_key(cases: Sequence[Case]) -> Legend:
+    return [(symbol(GREY, "|"), "95% interval")] if any(case.interval for case in cases) else []
 
 
 def largest(groups: List[List[Case]], most: int) -> List[List[Case]]:

@@ -54,7 +54,7 @@ def lay_out(sweep: Sweep, x_label: str) -> Rows:
     panel = figure.add_subplot()
     panel.set_yticks(list(places.values()), labels)
     panel.set_ylim(place - 0.3, -0.7)
-    panel.tick_params(axis="y", length=0)
+    panel.tick_params(axis="y", length=0, pad=6)
     panel.set_xlabel(x_label)
     panel.grid(axis="x")
     for at, heading in headings.items():

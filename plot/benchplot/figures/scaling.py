@@ -5,6 +5,7 @@ from functools import partial
 from typing import Dict, List, Sequence
 
 from matplotlib.ticker import NullLocator
+from matplotlib.transforms import offset_copy
 
 from .. import chart, words
 from ..chart import Axes, Chart, Drawing
@@ -14,6 +15,7 @@ from . import panels
 
 MOST_LINES = 6
 MOST_PAGES = 2
+GUTTER = 0.17
 
 
 @dataclass
@@ -64,20 +66,20 @@ def _draw_line(panel: Axes, line: Sequence[Case], curves: Curves, index: int, sh
 
 
 def _mark_missing(panel: Axes, cases: Sequence[Case], curves: Curves) -> None:
-    """Stacks a mark for each failed or skipped case above the axis."""
-    lines = list(curves.lines)
-    for stack in group([case for case in cases if case.status != "ok"], [curves.axis]).values():
-        place = curves.positions[stack[0]]
-        for level, case in enumerate(stack):
+    """A mark in the gutter for each failed or skipped case, and the failures' status under it."""
+    lines, gutter = list(curves.lines), panel.get_xaxis_transform()
+    for marks in group([case for case in cases if case.status != "ok"], [curves.axis]).values():
+        place = curves.positions[marks[0]]
+        for at, case in enumerate(marks):
             colour, _ = chart.look(lines.index(case.key(curves.line_axes)))
-            panel.plot(place, 0.04 + 0.06 * level, "X" if case.failed else "o", color=colour,
-                       markersize=9 if case.failed else 5, zorder=4,
-                       markerfacecolor=colour if case.failed else "white",
-                       transform=panel.get_xaxis_transform())
-        statuses = values([case for case in stack if case.failed], "status")
-        panel.text(place, 0.03 + 0.06 * len(stack), "\n".join(statuses), color=chart.RED, size=8.5,
-                   weight="bold", ha="center", va="bottom", in_layout=False,
-                   transform=panel.get_xaxis_transform())
+            aside = offset_copy(gutter, panel.figure, (at - (len(marks) - 1) / 2) * 0.09)
+            panel.plot(place, 0.75 * GUTTER, "X" if case.failed else "o", color=colour,
+                       markersize=7 if case.failed else 4.5, transform=aside, clip_on=False,
+                       markerfacecolor=colour if case.failed else "white", in_layout=False)
+        statuses = values([case for case in marks if case.failed], "status")
+        panel.text(place, 0.01, "failed" if len(statuses) > 1 else "".join(statuses), size=8,
+                   color=chart.RED, weight="bold", ha="center", va="bottom", in_layout=False,
+                   transform=gutter)
 
 
 def _scale_x(panel: Axes, places: Sequence[float], axis: str, room: int) -> None:
@@ -111,16 +113,19 @@ def _draw_panel(panel: Axes, cases: Sequence[Case], curves: Curves, alone: bool)
 def _draw(curves: Curves, page: Sequence[List[Case]]) -> Drawing:
     sweep = curves.sweep
     everyone = [case for cases in page for case in cases]
-    x_label = {"shape": "Data in one pass", "ranks": "Ranks"}.get(curves.axis, curves.axis)
+    x_label = {"shape": "Size of the data", "ranks": "Ranks"}.get(curves.axis, curves.axis)
     figure, grid = panels.panel_grid([sweep.name(cases[0], curves.panel_axes) for cases in page],
                                      x_label, chart.BANDWIDTH)
     for panel, cases in zip(grid, page):
         _draw_panel(panel, cases, curves, len(page) == 1)
-        panels.scale_bandwidth(panel, cases, everyone)
+    panels.scale_bandwidth(grid, page)
+    for panel in grid if any(case.status != "ok" for case in everyone) else []:
+        panels.add_gutter(panel, GUTTER)
     legend: chart.Legend = [
         (chart.symbol(*chart.look(index), line="-"), sweep.name(line[0], curves.line_axes))
         for index, line in enumerate(curves.lines.values())
         if curves.line_axes and not set(line).isdisjoint(everyone)]
+    legend += panels.interval_key(everyone)
     if any(case.failed for case in everyone):
         legend.append((chart.symbol(chart.GREY, "X"), "failed"))
     if any(case.status == "skipped" for case in everyone):

@@ -42,7 +42,9 @@ def _draw_pair(layout: rows.Rows, pair: Case) -> None:
 
 
 def _draw(sweep: Sweep, baseline: str) -> Drawing:
-    layout = rows.lay_out(sweep, f"Bandwidth relative to {baseline} (×, log scale)")
+    intervals = any(pair.amount("speedup_lo") for pair in sweep.cases)
+    layout = rows.lay_out(sweep, f"Speed relative to {baseline} (×, log scale)"
+                          + (", with 95% intervals" if intervals else ""))
     for pair in sweep.cases:
         _draw_pair(layout, pair)
     points, lows, highs = ([1.0, *(pair.amount(column) or 1.0 for pair in sweep.cases)]
@@ -76,8 +78,6 @@ def _plan_one(whole: Sweep, comparison: Comparison, name: str) -> List[Chart]:
     title += f" in {comparison.run}" if comparison.run else ""
     caption = f"The cases of a pair differ only in {axis}. Above 1 is faster than {baseline}."
     if len(sweep.cases) <= rows.MOST_ROWS:
-        if any(pair.amount("speedup_lo") for pair in sweep.cases):
-            caption += " Lines are 95% intervals."
         return [Chart(name, title, sweep.common(), caption, partial(_draw, sweep, baseline))]
     keys = {fill: _MEANINGS.get(verdict, verdict) for verdict, fill in _FILLS.items()}
     return grid.plan(grid.Grid(sweep, _cell, keys), name, title, caption)

@@ -12,7 +12,7 @@ from . import grid
 _SHADES = ((0.9, "#8FC3E4"), (0.5, "#C4E0F2"), (0.0, "#EAF4FB"))
 _KEYS = {chart.RED: "failed", chart.PALE: "skipped"}
 _RIVAL_KEYS = dict(zip((fill for _, fill in _SHADES),
-                       ("90% of the workload's best or more", "50 to 90%", "under 50%")))
+                       ("near the best", "50–90% of it", "under 50%")))
 
 
 def _cell(workload_axes: List[str], best: Dict[Key, float], case: Case) -> grid.Cell:
@@ -34,5 +34,5 @@ def plan(sweep: Sweep) -> List[Chart]:
     keys = {**(_RIVAL_KEYS if sweep.choices else {_SHADES[0][1]: "ok"}), **_KEYS}
     return grid.plan(grid.Grid(sweep, partial(_cell, workload_axes, best), keys), "status",
                      "Status and bandwidth (MiB/s) of each case",
-                     "A blank is a combination that the run does not have. Shades are no "
-                     "verdicts: the speed-ups say which differences are real.")
+                     "Shades set a case against the fastest with the same kernel and array. They "
+                     "are no verdicts: the speed-ups say which differences are real.")

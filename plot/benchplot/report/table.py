@@ -37,7 +37,7 @@ def _interval(case: Case) -> Html:
 
 
 def _used(case: Case) -> Html:
-    found = (case[column] for column in ("io_used", "fcoll_used", "pml_used", "btl_used", "fs_type"))
+    found = case.key(["io_used", "fcoll_used", "pml_used", "btl_used", "fs_type"])
     return tag("td", ", ".join(filter(None, found)))
 
 
@@ -52,7 +52,8 @@ def _columns(sweep: Sweep) -> List[Column]:
     def present(column: str) -> bool:
         return any(case.amount(column) for case in sweep.cases)
 
-    amounts = [("Typical pass", "time_s", words.duration), ("Worst pass", "worst_s", words.duration),
+    amounts = [("Typical pass", "time_s", words.duration),
+               ("Worst pass", "worst_s", words.duration),
                ("Data", "bytes", words.size), ("Peak memory", "peak_rss_bytes", words.size),
                ("Growth / iteration", "growth_bytes_per_iter", words.size)]
     if set(values(sweep.cases, "filter")) - {"none"}:
