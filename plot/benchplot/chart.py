@@ -94,6 +94,13 @@ def left_out(shown: int, total: int, which: str) -> str:
     return f" Only {shown} of {total} {which}; choose others with --where."
 
 
+def _legend_columns(labels: Sequence[str], inches: float) -> int:
+    def needs(columns: int) -> float:
+        return sum(0.5 + 0.072 * max(map(len, labels[at::columns])) for at in range(columns))
+
+    return next((columns for columns in range(len(labels), 1, -1) if needs(columns) <= inches), 1)
+
+
 def _add_legend(figure: Any, entries: Legend, columns: int, top: float) -> None:
     rows_first = [entry for column in range(columns) for entry in entries[column::columns]]
     width, height = figure.get_size_inches()
@@ -113,8 +120,7 @@ def _add_headings(chart: Chart, drawing: Drawing) -> None:
     title = words.wrap(chart.title, int(width * 7.6), 2)
     subtitle = words.wrap(chart.subtitle, int(width * 12.5), 2)
     legend = [(handle, words.shorten(label, int(width * 11))) for handle, label in drawing.legend]
-    widest = max((len(label) for _, label in legend), default=0)
-    columns = max(1, min(len(legend), int(width / (0.55 + 0.075 * widest))))
+    columns = _legend_columns([label for _, label in legend], width - 2 * _MARGIN)
     subtitle_top = _MARGIN + 0.28 * len(title.splitlines())
     legend_top = subtitle_top + 0.19 * len(subtitle.splitlines()) + 0.06
     height = body + legend_top + 0.21 * -(-len(legend) // columns)

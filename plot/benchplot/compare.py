@@ -35,23 +35,26 @@ def _ask(job: Job, arguments: Sequence[str], folders: Sequence[Run]) -> str:
     return done.stdout.decode("utf-8", "surrogateescape") if done.returncode == 0 else ""
 
 
-def _pair(row: Row, rival: Case) -> Case:
-    outcome = ("baseline_case", "speedup", "speedup_lo", "speedup_hi", "verdict")
-    return Case({**rival.row, **{column: row.get(column, "") for column in outcome}}, rival.folder)
+def _pair(job: Job, axis: str, row: Row, baseline: Case, rival: Case) -> Case:
+    """ROMIO pairs with each of ompio's fcolls, so those come from the baseline."""
+    borrowed = {parameter.name: baseline[parameter.name] for parameter in job.parameters
+                if not (rival[parameter.name] or parameter.optional or parameter.name == axis)}
+    outcome = {column: row[column] for column in ("speedup", "speedup_lo", "speedup_hi", "verdict")}
+    return Case({**rival.row, **borrowed, **outcome, "baseline": baseline[axis],
+                 "baseline_status": baseline.status}, rival.folder)
 
 
 def _compare(job: Job, axis: str, runs: Sequence[Run]) -> Optional[Comparison]:
     arguments = [] if axis == RUN else ["--by", axis]
     rows = list(csv.DictReader(io.StringIO(_ask(job, [*arguments, "--csv"], runs), newline="")))
     baselines, rivals = ({case["case"]: case for case in runs[end].cases} for end in (0, -1))
-    pairs = [_pair(row, rivals[row["case"]]) for row in rows
-             if row["case"] in rivals and row["baseline_case"] in baselines]
+    pairs = [_pair(job, axis, row, baselines[row["baseline_case"]], rivals[row["case"]])
+             for row in rows if row["case"] in rivals and row["baseline_case"] in baselines]
     if not pairs:
         return None
     conclusion = _ask(job, arguments, runs).strip().split("\n\n")[-1]
     return Comparison(axis, runs[0].name if axis != RUN and len(job.runs) > 1 else "",
-                      baselines[pairs[0]["baseline_case"]][axis], pairs,
-                      " ".join(conclusion.split()))
+                      pairs[0]["baseline"], pairs, " ".join(conclusion.split()))
 
 
 def _worth_comparing(sweep: Sweep) -> List[str]:

@@ -55,9 +55,14 @@ class Case:
         return self.status not in ("ok", "skipped")
 
     @property
+    def seconds(self) -> float:
+        """The typical pass, or 0. A case that moves no bytes has this and no speed."""
+        return self.amount("time_s") if self.status in ("ok", "leak") else 0.0
+
+    @property
     def speed(self) -> float:
         """MiB/s, or 0 for a case that has none."""
-        return self.amount("mib_s") if self.status in ("ok", "leak") else 0.0
+        return self.amount("mib_s") if self.seconds else 0.0
 
     @property
     def interval(self) -> Optional[Tuple[float, float]]:

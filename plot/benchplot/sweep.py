@@ -12,6 +12,8 @@ _SHAPE = re.compile(r"[0-9]{1,19}(x[0-9]{1,19}){0,9}")
 _WORD = re.compile(r"[A-Za-z][\w:+.-]+")
 # Values that say nothing without their parameter's name.
 _VAGUE = {"all", "auto", "bit", "byte", "core", "default", "false", "none", "one", "rank", "true"}
+# Parameters that, unless given, are set by others.
+_IMPLIED_BY = {"layout": ("filter", "records", "api"), "iterations": ("kernel",)}
 
 
 def elements(value: str) -> int:
@@ -73,9 +75,12 @@ class Sweep:
             return False
         if self._values[name] == [parameter.default]:
             return True
-        if not parameter.default and (parameter.tunable or len(self._values[name]) == 1):
-            return True
-        return any(all(case[name] in ("", case[other]) for case in cases) for other in others)
+        if name in _IMPLIED_BY:
+            causes = _IMPLIED_BY[name]
+            return len(group(cases, causes)) == len(group(cases, [name, *causes])) and any(
+                cause in others for cause in causes if cause != "api")
+        return not parameter.default and (len(self._values[name]) == 1 or any(
+            all(case[name] in ("", case[other]) for case in cases) for other in others))
 
     def ordered(self, cases: Sequence[Case], axes: Sequence[str]) -> List[Case]:
         """Counts and shapes by size; other values as the config listed them."""

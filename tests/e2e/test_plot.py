@@ -102,6 +102,15 @@ def test_different_workloads_are_never_joined(tmp_path):
     assert Svg(folder, "bandwidth-vs-size").curves() == []
 
 
+def test_nodes_that_grow_with_the_ranks_make_one_curve(tmp_path):
+    cases = [case for nodes in (1, 2, 4) for case in matrix(nodes=nodes, ranks=8 * nodes)]
+    folder = write_run(tmp_path / "run", cases)
+    bench("plot", folder)
+    figure = Svg(folder, "bandwidth-vs-ranks")
+    assert [len(points) for points in figure.curves()] == [3]
+    assert "Ranks, in step with nodes" in figure.texts
+
+
 def test_several_runs_are_compared_in_the_first_folder(tmp_path):
     old = write_run(tmp_path / "old/run", matrix(), lambda case: 300)
     new = write_run(tmp_path / "new/run", matrix(), lambda case: 100)
@@ -127,7 +136,8 @@ def test_series_show_the_rank_that_grows(tmp_path):
 
 def test_compression_is_set_against_the_unfiltered_case(tmp_path):
     cases = [case for name, ratio in (("none", 1), ("lzf", 1.5), ("zstd:3", 3))
-             for case in matrix(api="hdf5", filter=name, ratio=ratio)]
+             for case in matrix(api="hdf5", filter=name, ratio=ratio,
+                                layout="contiguous" if name == "none" else "chunked")]
     folder = write_run(tmp_path / "run", cases)
     bench("plot", folder)
     assert {"filter=none", "lzf", "zstd:3", "3"} <= set(Svg(folder, "compression").texts)

@@ -12,7 +12,7 @@ from . import panels, rows
 def _draw_case(layout: rows.Rows, case: Case, colour: str, start: float) -> None:
     panel, place = layout.panel, layout.places[case]
     if not case.speed:
-        text = ": ".join(filter(None, (case.status, case["reason"])))
+        text = f"{case.status}: {case['reason'] or words.duration(case.seconds) + ' a pass'}"
         panel.text(0.008, place, words.shorten(text, 84), size=9, va="center", in_layout=False,
                    color=chart.RED if case.failed else chart.GREY,
                    transform=panel.get_yaxis_transform())

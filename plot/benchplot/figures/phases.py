@@ -42,7 +42,7 @@ def _draw(sweep: Sweep) -> Drawing:
 def plan(whole: Sweep) -> List[Chart]:
     # A kernel that only transfers has no phases to show.
     cases = [case for case in whole.cases
-             if case.speed and _total(case) > case.amount("transfer_s")]
+             if case.seconds and _total(case) > case.amount("transfer_s")]
     if not cases:
         return []
     sweep = rows.at_most_one_page(whole.narrowed(cases))

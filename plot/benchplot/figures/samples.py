@@ -29,7 +29,7 @@ def _draw(sweep: Sweep) -> Drawing:
         panel.plot([at + shift for at, _ in _samples(case)],
                    [seconds / scale for _, seconds in _samples(case)],
                    marker, color=colour, alpha=0.85)
-        panel.axhline(case.amount("time_s") / scale, color=colour, linewidth=1, linestyle="--")
+        panel.axhline(case.seconds / scale, color=colour, linewidth=1, linestyle="--")
         legend.append((chart.symbol(colour, marker), sweep.name(case, sweep.axes) or "sample"))
     wide = max(times) > panels.WIDE_RANGE * min(times)
     panel.set_yscale("log" if wide else "linear")
@@ -41,7 +41,7 @@ def _draw(sweep: Sweep) -> Drawing:
 
 
 def plan(whole: Sweep) -> List[Chart]:
-    cases = [case for case in whole.cases if case.speed and len(_samples(case)) > 1]
+    cases = [case for case in whole.cases if case.seconds and len(_samples(case)) > 1]
     if not cases or len(whole.cases) > len(chart.COLOURS):
         return []
     sweep = whole.narrowed(cases)

@@ -15,13 +15,15 @@ from . import panels
 
 MOST_LINES = 6
 MOST_PAGES = 2
-GUTTER = 0.17
+GUTTER = 0.16
+_X_LABELS = {"shape": "Size of the data", "ranks": "Ranks"}
 
 
 @dataclass
 class Curves:
     sweep: Sweep
     axis: str
+    x_label: str
     positions: Dict[Case, float]
     line_axes: List[str]
     panel_axes: List[str]
@@ -35,11 +37,22 @@ def _bytes_per_element(line: Sequence[Case]) -> float:
     return max(case.amount("bytes") / elements(case["shape"]) for case in line)
 
 
-def _positions(sweep: Sweep, axis: str) -> Dict[Case, float]:
+def _companions(sweep: Sweep, axis: str) -> List[str]:
+    """With `nodes: [1, 2, 4]` and `ranks: max`, the two grow in step and are one axis."""
+    for other in ("nodes", "ranks_per_node") if axis == "ranks" else ():
+        if other in sweep.axes and all(elements(case[other]) for case in sweep.cases):
+            lines = group(sweep.cases, without(sweep.axes, [axis, other])).values()
+            if all(len({elements(case[axis]) / elements(case[other]) for case in line}) == 1
+                   for line in lines):
+                return [other]
+    return []
+
+
+def _positions(sweep: Sweep, axis: str, companions: Sequence[str]) -> Dict[Case, float]:
     """Where each case lies that has a neighbour along the axis."""
     positions: Dict[Case, float] = {}
     cases = [case for case in sweep.cases if elements(case[axis])]
-    for line in group(cases, without(sweep.axes, [axis])).values():
+    for line in group(cases, without(sweep.axes, [axis, *companions])).values():
         unit = (_bytes_per_element(line) if axis == "shape" else 1) or math.nan
         places = {case: unit * elements(case[axis]) for case in line}
         if len({place for place in places.values() if place > 0}) > 1:
@@ -82,7 +95,7 @@ def _mark_missing(panel: Axes, cases: Sequence[Case], curves: Curves) -> None:
                    transform=gutter)
 
 
-def _scale_x(panel: Axes, places: Sequence[float], axis: str, room: int) -> None:
+def _scale_x(panel: Axes, places: Sequence[float], axis: str, room: float) -> None:
     """Ticks stand at the measured places, as far as their labels have room."""
     span = math.log(places[-1] / places[0])
     ticks = [places[-1]]
@@ -106,16 +119,15 @@ def _draw_panel(panel: Axes, cases: Sequence[Case], curves: Curves, alone: bool)
         _draw_line(panel, sorted(line, key=curves.positions.__getitem__), curves,
                    order.index(key), shift)
     _mark_missing(panel, cases, curves)
-    room = (3.4 if curves.axis == "shape" else 8) * (2.4 if alone else 1)
-    _scale_x(panel, places, curves.axis, math.ceil(room))
+    room = (3.6 if curves.axis == "shape" else 8) * (2.4 if alone else 1)
+    _scale_x(panel, places, curves.axis, room)
 
 
 def _draw(curves: Curves, page: Sequence[List[Case]]) -> Drawing:
     sweep = curves.sweep
     everyone = [case for cases in page for case in cases]
-    x_label = {"shape": "Size of the data", "ranks": "Ranks"}.get(curves.axis, curves.axis)
     figure, grid = panels.panel_grid([sweep.name(cases[0], curves.panel_axes) for cases in page],
-                                     x_label, chart.BANDWIDTH)
+                                     curves.x_label, chart.BANDWIDTH)
     for panel, cases in zip(grid, page):
         _draw_panel(panel, cases, curves, len(page) == 1)
     panels.scale_bandwidth(grid, page)
@@ -134,18 +146,21 @@ def _draw(curves: Curves, page: Sequence[List[Case]]) -> Drawing:
 
 
 def _plan_axis(whole: Sweep, axis: str) -> List[Chart]:
-    positions = _positions(whole, axis)
+    companions = _companions(whole, axis)
+    positions = _positions(whole, axis, companions)
     if not any(case.speed for case in positions):
         return []
     sweep = whole.narrowed(list(positions))
-    others = without(sweep.axes, [axis])
+    others = without(sweep.axes, [axis, *companions])
     # Kernels do different work, so they never share a panel.
     line_axes = sweep.split(MOST_LINES, sweep.choices or others, without(others, ["kernel"]))
-    curves = Curves(sweep, axis, positions, line_axes, without(others, line_axes))
+    x_label = ", in step with ".join([_X_LABELS.get(axis, axis), *companions])
+    curves = Curves(sweep, axis, x_label, positions, line_axes, without(others, line_axes))
     every = list(group(sweep.ordered(sweep.cases, curves.panel_axes), curves.panel_axes).values())
     shown = panels.largest(every, MOST_PAGES * panels.MOST_PANELS)
     subject = "size" if axis == "shape" else axis
-    caption = (f"The cases of a line differ only in {axis}. {panels.interval_note(sweep.cases)}"
+    caption = (f"The cases of a line differ only in {' and '.join([axis, *companions])}. "
+               + panels.interval_note(sweep.cases)
                + chart.left_out(len(shown), len(every), "panels, failures and large sizes first"))
     return chart.numbered([
         Chart(f"bandwidth-vs-{subject}", f"Bandwidth against {subject}", sweep.common(), caption,

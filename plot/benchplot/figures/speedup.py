@@ -22,14 +22,13 @@ def _times(pair: Case) -> str:
 
 
 def _failure(pair: Case) -> str:
-    return pair.status if pair.failed else "baseline"
+    return pair.status if pair.failed else f"baseline: {pair['baseline_status']}"
 
 
 def _draw_pair(layout: rows.Rows, pair: Case) -> None:
     place, verdict = layout.places[pair], pair["verdict"]
     if verdict not in _LOOKS or not pair.amount("speedup"):
-        layout.note(pair, f"failed: {_failure(pair)}" if verdict == "failed" else verdict,
-                    chart.RED)
+        layout.note(pair, _failure(pair) if verdict == "failed" else verdict, chart.RED)
         return
     colour, marker = _LOOKS[verdict]
     if pair.amount("speedup_lo"):
@@ -62,7 +61,7 @@ def _draw(sweep: Sweep, baseline: str) -> Drawing:
 def _cell(pair: Case) -> grid.Cell:
     verdict = pair["verdict"]
     if verdict == "failed":
-        return grid.Cell(_failure(pair), chart.RED, "white")
+        return grid.Cell(pair.status if pair.failed else "baseline", chart.RED, "white")
     return grid.Cell(_times(pair) if pair.amount("speedup") else verdict,
                      _FILLS.get(verdict, chart.PALE),
                      chart.GREY if verdict == "unclear" else chart.INK)

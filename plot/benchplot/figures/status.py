@@ -19,14 +19,15 @@ def _cell(workload_axes: List[str], best: Dict[Key, float], case: Case) -> grid.
     if case.failed:
         return grid.Cell(words.shorten(case.status, 10), chart.RED, "white")
     if not case.speed:
-        return grid.Cell(case.status, chart.PALE, chart.GREY)
+        return (grid.Cell(words.duration(case.seconds), "white") if case.seconds
+                else grid.Cell(case.status, chart.PALE, chart.GREY))
     share = case.speed / best[case.key(workload_axes)]
     return grid.Cell(words.figure(case.speed),
                      next(fill for least, fill in _SHADES if share >= least))
 
 
 def plan(sweep: Sweep) -> List[Chart]:
-    if len(sweep.cases) == 1 and sweep.cases[0].speed:
+    if len(sweep.cases) == 1 and sweep.cases[0].seconds:
         return []
     workload_axes = without(sweep.axes, sweep.choices)
     best = {key: max(0.0 if case.failed else case.speed for case in cases)

@@ -31,9 +31,9 @@ def _troubles(sweep: Sweep, cases: Sequence[Case], kind: str, section: str) -> L
         groups = list(group(cases, ["status"]).values())
     items = []
     for alike in groups:
-        example = "For example: " if len(group(alike, ["reason"])) > 1 else ""
-        items.append(_item(kind, badge(alike[0].status), tag("strong", _whose(sweep, alike), ". "),
-                           example, words.shorten(alike[0]["reason"], 300), " ",
+        example = "for example, " if len(group(alike, ["reason"])) > 1 else ""
+        items.append(_item(kind, badge(alike[0].status), tag("strong", _whose(sweep, alike), ": "),
+                           example, words.shorten(alike[0]["reason"], 300).rstrip("."), ". ",
                            tag("a", "Details", href=f"#{section}")))
     return items
 
@@ -46,24 +46,25 @@ def _speed(case: Case) -> str:
 
 
 def _extremes(sweep: Sweep) -> List[Html]:
-    cases = sorted((case for case in sweep.cases if case.speed and not case.failed),
-                   key=lambda case: case.speed)
-    if not cases:
-        return []
-    if len(cases) == 1:
-        return [_item("", f"{_speed(cases[0])}.",
-                      f"A typical pass of {sweep.title(cases[0])} takes "
-                      f"{words.duration(cases[0].amount('time_s'))}, and the worst took "
-                      f"{words.duration(cases[0].amount('worst_s'))}.")]
-    return [_item("", "Range.",
-                  f"From {words.figure(cases[0].speed)} MiB/s ({sweep.title(cases[0])}) to "
-                  f"{words.figure(cases[-1].speed)} MiB/s ({sweep.title(cases[-1])}).")]
+    timed = [case for case in sweep.cases if case.seconds]
+    if len(timed) == 1:
+        case = timed[0]
+        return [_item("", f"{_speed(case)}." if case.speed else "Time.",
+                      f"A typical pass of {sweep.title(case)} takes {words.duration(case.seconds)}"
+                      f", and the worst took {words.duration(case.amount('worst_s'))}.")]
+    items = []
+    for (kernel,), cases in group([case for case in timed if case.speed], ["kernel"]).items():
+        ends = sorted(cases, key=lambda case: case.speed)
+        spans = (f"{words.figure(case.speed)} MiB/s ({sweep.title(case)})"
+                 for case in dict.fromkeys([ends[0], ends[-1]]))
+        items.append(_item("", f"Bandwidth of {kernel}:", " to ".join(spans), "."))
+    return items
 
 
 def _conclusion(comparison: Comparison) -> Html:
     heading = "Between runs" if comparison.axis == RUN else f"By {comparison.axis}"
     place = f" in {comparison.run}" if comparison.run else ""
-    return _item("", f"{heading}{place}.", comparison.conclusion)
+    return _item("", f"{heading}{place}:", comparison.conclusion)
 
 
 def _warnings(sweep: Sweep) -> List[Html]:
@@ -72,8 +73,8 @@ def _warnings(sweep: Sweep) -> List[Html]:
         pieces = _WARNING_START.split(case["warnings"])
         for name, explanation in dict(zip(pieces[1::2], pieces[2::2])).items():
             explanations.setdefault(name, []).append(explanation)
-    return [_item("caution", f"Warning for {words.count(len(found), 'case')}: {name}.",
-                  "For example: " if len(set(found)) > 1 else "", found[0])
+    return [_item("caution", f"Warning “{name}” for {words.count(len(found), 'case')}:",
+                  "for example, " if len(set(found)) > 1 else "", found[0].rstrip("."), ".")
             for name, found in explanations.items()]
 
 

@@ -43,9 +43,9 @@ def _used(case: Case) -> Html:
 
 def _notes(case: Case) -> Html:
     text = "; ".join(filter(None, (case["reason"], case["warnings"])))
-    if len(text) <= 40:
+    if len(text) <= 28:
         return tag("td", text)
-    return tag("td", tag("details", tag("summary", text[:36], "…"), tag("p", text)))
+    return tag("td", tag("details", tag("summary", text[:24], "…"), tag("p", text)))
 
 
 def _columns(sweep: Sweep) -> List[Column]:
@@ -70,7 +70,8 @@ def _columns(sweep: Sweep) -> List[Column]:
 
 
 def case_table(sweep: Sweep) -> Html:
-    columns = _columns(sweep)
+    columns = [column for column in _columns(sweep)
+               if any(column.cell(case) != tag("td") for case in sweep.cases)]
     head = tag("tr", *(tag("th", tag("button", column.title, type="button"), scope="col",
                            class_="number" if column.numeric else "") for column in columns))
     body = (tag("tr", *(column.cell(case) for column in columns)) for case in sweep.cases)
