@@ -2,7 +2,7 @@
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Callable, List, Sequence, Tuple, TypeVar
+from typing import Any, Callable, Dict, List, Sequence, Tuple, TypeVar
 
 import matplotlib
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 from . import words
 
 Item = TypeVar("Item")
-# Matplotlib has annotations only from 3.8, and the ones of these two change between releases.
+# Matplotlib has annotations only from 3.8 on, and they change between releases.
 Axes = Any
 Legend = List[Tuple[Any, str]]
 
@@ -27,7 +27,7 @@ FORMATS = ("png", "svg")
 BANDWIDTH = "Bandwidth (MiB/s)"
 
 _MARGIN = 0.15  # inches
-_STYLE = {
+_STYLE: Dict[Any, Any] = {
     "text.parse_math": False,  # a $ in a label is a dollar sign
     "svg.fonttype": "none", "svg.hashsalt": "bench",
     "font.size": 10, "text.color": INK, "axes.labelcolor": INK,
@@ -68,7 +68,7 @@ def look(index: int) -> Tuple[str, str]:
     return COLOURS[index % len(COLOURS)], MARKERS[index % len(MARKERS)]
 
 
-def symbol(colour: str, marker: str, line: str = "none", hollow: bool = False) -> Line2D:
+def symbol(colour: str, marker: str, line: Any = "none", hollow: bool = False) -> Line2D:
     return Line2D([], [], color=colour, marker=marker, linestyle=line, markersize=7,
                   markerfacecolor="white" if hollow else colour)
 

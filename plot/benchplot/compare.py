@@ -16,6 +16,7 @@ MOST_COMPARISONS = 6
 class Comparison:
     axis: str
     run: str  # empty unless it lies inside one of several runs
+    figure: str  # the stem of its figure's files
     baseline: str
     # Each is the rival's case, with the columns of `bench compare --csv` laid over it.
     pairs: List[Case]
@@ -44,6 +45,14 @@ def _pair(job: Job, axis: str, row: Row, baseline: Case, rival: Case) -> Case:
                  "baseline_status": baseline.status}, rival.folder)
 
 
+def _figure_name(job: Job, axis: str, run: Run) -> str:
+    """Runs go by their place in the call, because their names are any text."""
+    place = job.runs.index(run) + 1
+    if axis == RUN:
+        return f"speedup-run{place}"
+    return f"speedup-{axis}" + (f"-in-run{place}" if len(job.runs) > 1 else "")
+
+
 def _compare(job: Job, axis: str, runs: Sequence[Run]) -> Optional[Comparison]:
     arguments = [] if axis == RUN else ["--by", axis]
     rows = list(csv.DictReader(io.StringIO(_ask(job, [*arguments, "--csv"], runs), newline="")))
@@ -54,7 +63,8 @@ def _compare(job: Job, axis: str, runs: Sequence[Run]) -> Optional[Comparison]:
         return None
     conclusion = _ask(job, arguments, runs).strip().split("\n\n")[-1]
     return Comparison(axis, runs[0].name if axis != RUN and len(job.runs) > 1 else "",
-                      pairs[0]["baseline"], pairs, " ".join(conclusion.split()))
+                      _figure_name(job, axis, runs[-1]), pairs[0]["baseline"], pairs,
+                      " ".join(conclusion.split()))
 
 
 def _worth_comparing(sweep: Sweep) -> List[str]:

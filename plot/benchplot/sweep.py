@@ -126,11 +126,11 @@ class Sweep:
         """A name for the case among all the others."""
         return self.name(case, self.axes) or self.name(case, ["kernel", "api", "ranks", "shape"])
 
-    def common(self) -> str:
+    def common(self, but: str = RUN) -> str:
         """What all the cases share, apart from defaults that go without saying."""
         always = ("kernel", "api", "ranks", "shape", "dtype")
         return ", ".join(
             self.term(name, found[0]) for name, found in self._values.items()
-            if len(found) == 1 and name not in (RUN, *self.axes)
+            if len(found) == 1 and name not in (RUN, but, *self.axes)
             and all(case[name] for case in self.cases)
             and (name in always or found[0] != self.parameters[name].default))

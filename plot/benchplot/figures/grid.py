@@ -95,7 +95,7 @@ def _draw(grid: Grid, column_axes: Sequence[str], rows: Sequence[List[Case]]) ->
                             if fill in fills])
 
 
-def plan(grid: Grid, name: str, title: str, caption: str) -> List[Chart]:
+def plan(grid: Grid, name: str, title: str, subtitle: str, caption: str) -> List[Chart]:
     sweep = grid.sweep
     column_axes = _column_axes(sweep)
     row_axes = without(sweep.axes, column_axes)
@@ -105,5 +105,5 @@ def plan(grid: Grid, name: str, title: str, caption: str) -> List[Chart]:
     shown = [every[at] for at in sorted(failures_first[:MOST_ROWS * MOST_PAGES])]
     caption += chart.left_out(len(shown), len(every), "rows, failures first")
     return chart.numbered([
-        Chart(name, title, sweep.common(), caption, partial(_draw, grid, column_axes, page))
+        Chart(name, title, subtitle, caption, partial(_draw, grid, column_axes, page))
         for page in chart.pages(shown, MOST_ROWS)])

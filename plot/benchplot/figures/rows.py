@@ -28,7 +28,8 @@ def workloads(sweep: Sweep) -> Tuple[List[str], List[List[Case]]]:
     """The axes that name a row, and the cases under each heading."""
     headings = without(sweep.axes, sweep.choices)
     groups = group(sweep.ordered(sweep.cases, headings), headings)
-    if len(groups) > len(sweep.cases) * 0.7:
+    # Headings over one or two rows each would only make the figure taller.
+    if len(groups) > len(sweep.cases) * (0.7 if len(sweep.cases) <= 16 else 0.4):
         return sweep.axes, [sweep.cases]
     return without(sweep.axes, headings), list(groups.values())
 

@@ -5,15 +5,15 @@ from typing import List, Sequence
 from .. import chart, words
 from ..chart import Chart, Drawing
 from ..compare import Comparison
-from ..job import RUN, Case
+from ..job import Case
 from ..sweep import Sweep, values
 from . import grid, panels, rows
 
-_LOOKS = {"faster": (chart.BLUE, ">"), "slower": (chart.ORANGE, "<"), "same": (chart.GREEN, "s"),
-          "unclear": (chart.GREY, "o")}
+_COLOURS = {"faster": chart.BLUE, "slower": chart.ORANGE, "same": chart.GREEN,
+            "unclear": chart.GREY}
 _FILLS = {"faster": "#8FC3E4", "slower": "#F5CF7A", "same": "#BFE6DB", "unclear": "#F0F2F4",
           "failed": chart.RED}
-_MEANINGS = {"same": "same, within 5%"}
+_MEANINGS = {"same": "same, within 5%", "failed": "a side failed"}
 
 
 def _times(pair: Case) -> str:
@@ -27,14 +27,14 @@ def _failure(pair: Case) -> str:
 
 def _draw_pair(layout: rows.Rows, pair: Case) -> None:
     place, verdict = layout.places[pair], pair["verdict"]
-    if verdict not in _LOOKS or not pair.amount("speedup"):
+    if verdict not in _COLOURS or not pair.amount("speedup"):
         layout.note(pair, _failure(pair) if verdict == "failed" else verdict, chart.RED)
         return
-    colour, marker = _LOOKS[verdict]
+    colour = _COLOURS[verdict]
     if pair.amount("speedup_lo"):
         layout.panel.hlines(place, pair.amount("speedup_lo"), pair.amount("speedup_hi"),
                             color=colour, linewidth=1.8)
-    layout.panel.plot(pair.amount("speedup"), place, marker, color=colour, markersize=7,
+    layout.panel.plot(pair.amount("speedup"), place, "o", color=colour, markersize=7,
                       markerfacecolor="white" if verdict == "unclear" else colour)
     layout.note(pair, f"{_times(pair)}  {verdict}",
                 chart.GREY if verdict == "unclear" else chart.INK)
@@ -67,8 +67,9 @@ def _cell(pair: Case) -> grid.Cell:
                      chart.GREY if verdict == "unclear" else chart.INK)
 
 
-def _plan_one(whole: Sweep, comparison: Comparison, name: str) -> List[Chart]:
+def _plan_one(whole: Sweep, comparison: Comparison) -> List[Chart]:
     sweep, axis = whole.narrowed(comparison.pairs), comparison.axis
+    name = comparison.figure
     rivals = values(sweep.cases, axis)
     baseline = whole.term(axis, comparison.baseline or "none")
     title = (f"Speed-up of {whole.term(axis, rivals[0])} over {baseline}"
@@ -76,19 +77,12 @@ def _plan_one(whole: Sweep, comparison: Comparison, name: str) -> List[Chart]:
              else f"Speed-up over {baseline}, by {axis}")
     title += f" in {comparison.run}" if comparison.run else ""
     caption = f"The cases of a pair differ only in {axis}. Above 1 is faster than {baseline}."
+    subtitle = sweep.common(but=axis)
     if len(sweep.cases) <= rows.MOST_ROWS:
-        return [Chart(name, title, sweep.common(), caption, partial(_draw, sweep, baseline))]
+        return [Chart(name, title, subtitle, caption, partial(_draw, sweep, baseline))]
     keys = {fill: _MEANINGS.get(verdict, verdict) for verdict, fill in _FILLS.items()}
-    return grid.plan(grid.Grid(sweep, _cell, keys), name, title, caption)
+    return grid.plan(grid.Grid(sweep, _cell, keys), name, title, subtitle, caption)
 
 
 def plan(sweep: Sweep, comparisons: Sequence[Comparison]) -> List[Chart]:
-    runs = values(sweep.cases, RUN)
-    charts: List[Chart] = []
-    for comparison in comparisons:
-        name = f"speedup-{comparison.axis}"
-        if len(runs) > 1:
-            place = runs.index(comparison.pairs[0][RUN]) + 1
-            name += f"{place}" if comparison.axis == RUN else f"-in-run{place}"
-        charts += _plan_one(sweep, comparison, name)
-    return charts
+    return [planned for comparison in comparisons for planned in _plan_one(sweep, comparison)]

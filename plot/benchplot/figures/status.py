@@ -34,6 +34,6 @@ def plan(sweep: Sweep) -> List[Chart]:
             for key, cases in group(sweep.cases, workload_axes).items()}
     keys = {**(_RIVAL_KEYS if sweep.choices else {_SHADES[0][1]: "ok"}), **_KEYS}
     return grid.plan(grid.Grid(sweep, partial(_cell, workload_axes, best), keys), "status",
-                     "Status and bandwidth (MiB/s) of each case",
+                     "Status and bandwidth (MiB/s) of each case", sweep.common(),
                      "Shades set a case against the fastest with the same kernel and array. They "
                      "are no verdicts: the speed-ups say which differences are real.")

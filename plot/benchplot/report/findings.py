@@ -9,6 +9,7 @@ from ..sweep import Sweep, group
 from .markup import Content, Html, badge, tag
 
 MOST_OF_A_KIND = 4
+_SENTENCE_END = re.compile(r"(?<=\.) ")
 _WARNING_START = re.compile(r"(?:^|; )([a-z ]+): ")
 
 
@@ -64,7 +65,9 @@ def _extremes(sweep: Sweep) -> List[Html]:
 def _conclusion(comparison: Comparison) -> Html:
     heading = "Between runs" if comparison.axis == RUN else f"By {comparison.axis}"
     place = f" in {comparison.run}" if comparison.run else ""
-    return _item("", f"{heading}{place}:", comparison.conclusion)
+    gist, *rest = _SENTENCE_END.split(comparison.conclusion, maxsplit=1)
+    return _item("", f"{heading}{place}:", gist, " ",
+                 tag("small", *rest, " ", tag("a", "Figure", href=f"#figure-{comparison.figure}")))
 
 
 def _warnings(sweep: Sweep) -> List[Html]:
