@@ -26,13 +26,11 @@ static const struct option_spec options[] = {
 /* What the plots read of a file. The lists end with NULL. */
 struct excerpt {
     const char *name;
-    enum csv_ending ending;
     const char *texts[16], *integers[8], *numbers[16];
 };
 
 static const struct excerpt summary = {
     .name = "summary",
-    .ending = CSV_WHOLE,
     .texts = {"case", "reason", "verified", "warnings", "log", "io_used", "pml_used", "btl_used",
               "fcoll_used", "fs_type"},
     .integers = {"bytes", "rounds", "samples", "peak_rss_bytes"},
@@ -42,7 +40,6 @@ static const struct excerpt summary = {
 
 static const struct excerpt samples = {
     .name = "samples",
-    .ending = CSV_MAY_BE_TORN,
     .texts = {"case"},
     .integers = {"round"},
     .numbers = {"total_s"},
@@ -50,7 +47,6 @@ static const struct excerpt samples = {
 
 static const struct excerpt series = {
     .name = "series",
-    .ending = CSV_MAY_BE_TORN,
     .texts = {"case"},
     .integers = {"round", "rank", "iteration", "heap_bytes", "rss_bytes", "open_fds", "hdf5_ids"},
     .numbers = {"iteration_s"},
@@ -116,6 +112,14 @@ static void add_parameter_values(struct text *json, const struct result *result)
         json_member(json, params[id].name, result->values[id]);
 }
 
+/* A last line without a line end is a spreadsheet's if it is whole, and else a killed run's. */
+static int read_rows(const char *path, struct csv *csv, struct problem *problem)
+{
+    if (csv_read(path, CSV_WHOLE, csv, &(struct problem){0}) == 0)
+        return 0;
+    return csv_read(path, CSV_MAY_BE_TORN, csv, problem);
+}
+
 /* Adds the rows of the selected cases. A run need not have a series.csv. */
 static int add_file(struct text *json, const struct excerpt *excerpt, const char *folder,
                     const struct selection *cases, struct problem *problem)
@@ -125,7 +129,7 @@ static int add_file(struct text *json, const struct excerpt *excerpt, const char
         map_add(&ids, cases->items[i]->id, i);
     char *path = xformat("%s/%s.csv", folder, excerpt->name);
     struct csv csv = {0};
-    int result = access(path, F_OK) ? 0 : csv_read(path, excerpt->ending, &csv, problem);
+    int result = access(path, F_OK) ? 0 : read_rows(path, &csv, problem);
     bool loaded = result == 0;
     json_string(json, excerpt->name);
     text_add(json, ":[");

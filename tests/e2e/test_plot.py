@@ -98,7 +98,7 @@ def test_different_workloads_are_never_joined(tmp_path):
     same_size = matrix(ranks=4, shape=["300x100", "100x300", "900x100"])
     folder = write_run(tmp_path / "run", paired + same_size)
     bench("plot", folder)
-    assert "bandwidth-vs-ranks" not in figure_names(folder)
+    assert [len(points) for points in Svg(folder, "bandwidth-vs-ranks").curves()] == [1] * 5
     assert Svg(folder, "bandwidth-vs-size").curves() == []
 
 

@@ -88,7 +88,8 @@ def _draw(grid: Grid, column_axes: Sequence[str], rows: Sequence[List[Case]]) ->
     _fill(panel, cells)
     panel.set_xticks(range(len(columns)), headings)
     panel.set_yticks(range(len(rows)), labels)
-    panel.set(xlim=(-0.5, len(columns) - 0.5), ylim=(len(rows) - 0.5, -0.5), frame_on=False)
+    # Room for three columns keeps a lone one from filling the width.
+    panel.set(xlim=(-0.5, max(len(columns), 3) - 0.5), ylim=(len(rows) - 0.5, -0.5), frame_on=False)
     panel.tick_params(length=0, labeltop=True, labelbottom=False)
     fills = {cell.fill for cell in cells.values()}
     return Drawing(figure, [(Patch(color=fill), meaning) for fill, meaning in grid.keys.items()

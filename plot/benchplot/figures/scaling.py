@@ -2,7 +2,7 @@
 import math
 from dataclasses import dataclass
 from functools import partial
-from typing import Dict, List, Sequence
+from typing import Dict, Iterable, List, Optional, Sequence
 
 from matplotlib.ticker import NullLocator
 from matplotlib.transforms import offset_copy
@@ -48,16 +48,16 @@ def _companions(sweep: Sweep, axis: str) -> List[str]:
     return []
 
 
-def _positions(sweep: Sweep, axis: str, companions: Sequence[str]) -> Dict[Case, float]:
-    """Where each case lies that has a neighbour along the axis."""
+def _positions(lines: Iterable[Sequence[Case]], axis: str) -> Dict[Case, float]:
     positions: Dict[Case, float] = {}
-    cases = [case for case in sweep.cases if elements(case[axis])]
-    for line in group(cases, without(sweep.axes, [axis, *companions])).values():
-        unit = (_bytes_per_element(line) if axis == "shape" else 1) or math.nan
-        places = {case: unit * elements(case[axis]) for case in line}
-        if len({place for place in places.values() if place > 0}) > 1:
-            positions.update(places)
+    for line in lines:
+        unit = _bytes_per_element(line) if axis == "shape" else 1
+        positions.update({case: unit * elements(case[axis]) for case in line if unit})
     return positions
+
+
+def _spread(cases: Iterable[Case], positions: Dict[Case, float]) -> bool:
+    return len({positions[case] for case in cases if case in positions}) > 1
 
 
 def _joinable(line: Sequence[Case], curves: Curves) -> bool:
@@ -97,7 +97,7 @@ def _mark_missing(panel: Axes, cases: Sequence[Case], curves: Curves) -> None:
 
 def _scale_x(panel: Axes, places: Sequence[float], axis: str, room: float) -> None:
     """Ticks stand at the measured places, as far as their labels have room."""
-    span = math.log(places[-1] / places[0])
+    span = math.log(places[-1] / places[0]) or 1.0
     ticks = [places[-1]]
     for place in places[::-1]:
         if math.log(ticks[-1] / place) >= span / room:
@@ -145,22 +145,34 @@ def _draw(curves: Curves, page: Sequence[List[Case]]) -> Drawing:
     return Drawing(figure, legend)
 
 
-def _plan_axis(whole: Sweep, axis: str) -> List[Chart]:
+def _curves(whole: Sweep, axis: str) -> Optional[Curves]:
     companions = _companions(whole, axis)
-    positions = _positions(whole, axis, companions)
-    if not any(case.speed for case in positions):
-        return []
-    sweep = whole.narrowed(list(positions))
+    lines = group([case for case in whole.cases if elements(case[axis])],
+                  without(whole.axes, [axis, *companions])).values()
+    positions = _positions(lines, axis)
+    on_curves = [case for line in lines if _spread(line, positions) for case in line]
+    # Where no two cases differ in the axis alone, each is a point by itself.
+    cases = on_curves or list(positions)
+    if not _spread(cases, positions) or not any(case.speed for case in cases):
+        return None
+    sweep = whole.narrowed(cases)
     others = without(sweep.axes, [axis, *companions])
     # Kernels do different work, so they never share a panel.
-    line_axes = sweep.split(MOST_LINES, sweep.choices or others, without(others, ["kernel"]))
+    line_axes = sweep.split(MOST_LINES, sweep.choices if on_curves and sweep.choices else others,
+                            without(others, ["kernel"]))
     x_label = ", in step with ".join([_X_LABELS.get(axis, axis), *companions])
-    curves = Curves(sweep, axis, x_label, positions, line_axes, without(others, line_axes))
+    return Curves(sweep, axis, x_label, positions, line_axes, without(others, line_axes))
+
+
+def _plan_axis(whole: Sweep, axis: str) -> List[Chart]:
+    curves = _curves(whole, axis)
+    if not curves:
+        return []
+    sweep = curves.sweep
     every = list(group(sweep.ordered(sweep.cases, curves.panel_axes), curves.panel_axes).values())
     shown = panels.largest(every, MOST_PAGES * panels.MOST_PANELS)
     subject = "size" if axis == "shape" else axis
-    caption = (f"The cases of a line differ only in {' and '.join([axis, *companions])}. "
-               + panels.interval_note(sweep.cases)
+    caption = (f"The cases of a line differ only along the axis. {panels.interval_note(sweep.cases)}"
                + chart.left_out(len(shown), len(every), "panels, failures and large sizes first"))
     return chart.numbered([
         Chart(f"bandwidth-vs-{subject}", f"Bandwidth against {subject}", sweep.common(), caption,
