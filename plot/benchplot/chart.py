@@ -2,13 +2,15 @@
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Callable, Dict, List, Sequence, Tuple, TypeVar
+from typing import Any, Callable, Dict, Iterable, List, Sequence, Tuple, TypeVar
 
 import matplotlib
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
+from matplotlib.textpath import TextToPath
 
 from . import words
 
@@ -63,6 +65,13 @@ def new_figure(width: float, height: float) -> Figure:
     return figure
 
 
+def inches(texts: Iterable[str], size: float = 9) -> float:
+    """The width of the widest line."""
+    measure = TextToPath().get_text_width_height_descent
+    return max((float(measure(line, FontProperties(size=size), False)[0]) / 72
+                for text in texts for line in text.splitlines()), default=0.0)
+
+
 def look(index: int) -> Tuple[str, str]:
     """The colour and marker of a series."""
     return COLOURS[index % len(COLOURS)], MARKERS[index % len(MARKERS)]
@@ -94,11 +103,10 @@ def left_out(shown: int, total: int, which: str) -> str:
     return f" Only {shown} of {total} {which}; choose others with --where."
 
 
-def _legend_columns(labels: Sequence[str], inches: float) -> int:
-    def needs(columns: int) -> float:
-        return sum(0.5 + 0.072 * max(map(len, labels[at::columns])) for at in range(columns))
-
-    return next((columns for columns in range(len(labels), 1, -1) if needs(columns) <= inches), 1)
+def _legend_columns(labels: Sequence[str], room: float) -> int:
+    widths = [0.55 + inches([label], 9.5) for label in labels]
+    return next((columns for columns in range(len(labels), 1, -1)
+                 if sum(max(widths[at::columns]) for at in range(columns)) <= room), 1)
 
 
 def _add_legend(figure: Any, entries: Legend, columns: int, top: float) -> None:

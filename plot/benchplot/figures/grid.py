@@ -77,9 +77,9 @@ def _draw(grid: Grid, column_axes: Sequence[str], rows: Sequence[List[Case]]) ->
     headings = [_heading(sweep, cases[0], column_axes) for cases in columns.values()]
     labels = [words.shorten(sweep.name(row[0], without(sweep.axes, column_axes)), 80)
               for row in rows]
-    widest = max(len(line) for heading in headings for line in heading.split("\n"))
+    column_width = max(0.72, chart.inches(headings) + 0.15)
     figure = chart.new_figure(
-        max(7.5, 0.5 + 0.07 * max(map(len, labels)) + len(columns) * max(0.72, 0.08 * widest)),
+        max(7.5, 0.5 + chart.inches(labels) + len(columns) * column_width),
         0.4 + 0.16 * max(heading.count("\n") + 1 for heading in headings)
         + len(rows) * (0.4 if len(rows) < 12 else 0.26))
     panel = figure.add_subplot()

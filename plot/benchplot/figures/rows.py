@@ -50,7 +50,7 @@ def lay_out(sweep: Sweep, x_label: str) -> Rows:
         places.update({case: place + at for at, case in enumerate(cases)})
         place += len(cases)
     labels = [_label(sweep, case, row_axes) for case in places]
-    figure = chart.new_figure(max(9.0, 6.5 + 0.07 * max(map(len, labels))),
+    figure = chart.new_figure(max(9.0, 6.5 + chart.inches(labels)),
                               0.8 + place * (0.42 if place < 9 else 0.24))
     panel = figure.add_subplot()
     panel.set_yticks(list(places.values()), labels)

@@ -172,7 +172,8 @@ def _plan_axis(whole: Sweep, axis: str) -> List[Chart]:
     every = list(group(sweep.ordered(sweep.cases, curves.panel_axes), curves.panel_axes).values())
     shown = panels.largest(every, MOST_PAGES * panels.MOST_PANELS)
     subject = "size" if axis == "shape" else axis
-    caption = (f"The cases of a line differ only along the axis. {panels.interval_note(sweep.cases)}"
+    caption = ("The cases of a line differ only along the axis. "
+               + panels.interval_note(sweep.cases)
                + chart.left_out(len(shown), len(every), "panels, failures and large sizes first"))
     return chart.numbered([
         Chart(f"bandwidth-vs-{subject}", f"Bandwidth against {subject}", sweep.common(), caption,
