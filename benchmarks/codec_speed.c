@@ -16,7 +16,7 @@
 #include <zlib.h>
 #include <zstd.h>
 
-enum { LEAST_TURNS = 9, MOST_TURNS = 2001 };
+enum { LEAST_TURNS = 5, MOST_TURNS = 2001 };
 
 struct work {
     struct filter filter;
@@ -151,16 +151,19 @@ static double median(double *values, size_t count)
     return values[count / 2];
 }
 
-/* Prints the median ratio of pairs, whose order alternates. Returns the bare call's median time. */
+/* Prints the median ratio, and returns the bare call's median time. A turn is bare, ours, ours,
+ * bare: each side then runs once after itself, with its tables in the cache, and once after the
+ * other. */
 static double print_ratio(const struct work *work, double (*time_ours)(const struct work *work),
                           double seconds)
 {
     double ratios[MOST_TURNS], bare[MOST_TURNS], end = now() + seconds;
     size_t turn = 0;
     for (; turn < LEAST_TURNS || (turn < MOST_TURNS && now() < end); turn++) {
-        double ours = turn % 2 ? time_ours(work) : 0;
-        bare[turn] = time_bare(work);
-        ratios[turn] = bare[turn] / (turn % 2 ? ours : time_ours(work));
+        double first = time_bare(work), ours = time_ours(work);
+        ours += time_ours(work);
+        bare[turn] = (first + time_bare(work)) / 2;
+        ratios[turn] = 2 * bare[turn] / ours;
     }
     printf(" %7.3f", median(ratios, turn));
     return median(bare, turn);
