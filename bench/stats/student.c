@@ -42,19 +42,22 @@ double student_tail(double t, double freedom)
     return t > 0 ? both_tails / 2 : 1 - both_tails / 2;
 }
 
+static double density(double t, double freedom)
+{
+    double power = (freedom + 1) / 2;
+    return exp(lgamma(power) - lgamma(freedom / 2) - power * log1p(t * t / freedom)) /
+           sqrt(M_PI * freedom);
+}
+
+/* Newton's method on log tail against log t, which is concave. It starts just above the normal
+ * distribution's value, so that no step overshoots to where the tail underflows. */
 double student_critical(double chance, double freedom)
 {
-    double low = 0, high = 2;
-    while (high < 1e100 && student_tail(high, freedom) > chance) {
-        low = high;
-        high *= 2;
+    double t = sqrt(-2 * log(chance)), step = 1;
+    for (int i = 0; i < 100 && fabs(step) > 1e-7; i++) {
+        double tail = student_tail(t, freedom);
+        step = log(tail / chance) * tail / (t * density(t, freedom));
+        t *= exp(step);
     }
-    for (int step = 0; step < 44; step++) {
-        double middle = (low + high) / 2;
-        if (student_tail(middle, freedom) > chance)
-            low = middle;
-        else
-            high = middle;
-    }
-    return (low + high) / 2;
+    return t;
 }

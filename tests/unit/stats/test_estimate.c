@@ -17,6 +17,17 @@ static void critical_values_match_closed_forms(void **state)
     }
 }
 
+static void critical_values_invert_the_tail(void **state)
+{
+    (void)state;
+    for (int power = 0; power < 12; power++) {
+        for (int step = 0; step < 29; step++) {
+            double p = 0.4 * pow(10, -power), freedom = pow(1.5, step);
+            assert_near(student_tail(student_critical(p, freedom), freedom), p);
+        }
+    }
+}
+
 static void a_stall_moves_the_mean_but_not_the_typical_time(void **state)
 {
     (void)state;
@@ -60,6 +71,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(critical_values_match_closed_forms),
+        cmocka_unit_test(critical_values_invert_the_tail),
         cmocka_unit_test(a_stall_moves_the_mean_but_not_the_typical_time),
         cmocka_unit_test(many_samples_of_few_rounds_give_no_interval),
         cmocka_unit_test(verdicts_follow_the_interval),
