@@ -85,7 +85,7 @@ static int read_file_value(enum param_id id, const char *text, const char *folde
     const char *start = value_file_start(id, text), *end = file_end(id, text), *path;
     char *written = xformat("%.*s", (int)(end - start), start);
     struct problem cause = {0};
-    int result = path_expand(trim(written), folder, &path, &cause);
+    int result = path_expand(written + strspn(written, " "), folder, &path, &cause);
     free(written);
     if (result)
         return FAIL(problem, "in '%.200s': %s", text, cause.text);
