@@ -38,7 +38,7 @@ static int expand(const struct config *config, struct case_list *cases, struct p
     return config_expand(config, MAX_RANKS, MAX_NODES, striped, cases, problem);
 }
 
-/* Frees `tree`. Without `expected`, it only has to be a valid config. */
+/* Frees `tree`. Without `expected`, it only has to read back as itself. */
 static void require_cases(struct node *tree, const struct case_list *expected)
 {
     struct node *copy = reread(tree);
@@ -46,6 +46,14 @@ static void require_cases(struct node *tree, const struct case_list *expected)
     struct config config;
     struct case_list cases = {0};
     REQUIRE(config_from_node(copy, NULL, &config, &problem) == 0, problem.text);
+    struct node *rewritten = config_to_node(&config);
+    for (size_t i = 0; i < tree->count; i++) {
+        const char *key = tree->children[i]->key;
+        /* A list of one block is written as that block. */
+        if (!equal(key, "matrix") || tree->children[i]->kind == NODE_MAP)
+            REQUIRE(same_tree(tree->children[i], node_find(rewritten, key)), key);
+    }
+    node_free(rewritten);
     if (expected) {
         REQUIRE(expand(&config, &cases, &problem) == 0, problem.text);
         REQUIRE(cases.count == expected->count, "");
