@@ -1,6 +1,6 @@
 name: every setting
 targets:
-  tmp: ${TMPDIR:-/tmp}/a$$b
+  tmp: ${TMPDIR:-/tmp}/a$$b/$${c}$$$$/$$HOME
   lustre: ${SCRATCH}/x
   home: ~/données
 rounds: "3"
