@@ -24,7 +24,7 @@ BLUE, ORANGE, GREEN, PINK, SKY, RED = (
     "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00")
 INK, GREY, PALE = "#1F2933", "#66707A", "#E4E7EB"
 COLOURS = (BLUE, ORANGE, GREEN, PINK, SKY, INK)
-MARKERS = "osD^vP<>hp*"
+MARKERS = "osD^vp<>h*d"
 FORMATS = ("png", "svg")
 BANDWIDTH = "Bandwidth (MiB/s)"
 

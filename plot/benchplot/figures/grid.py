@@ -77,9 +77,11 @@ def _draw(grid: Grid, column_axes: Sequence[str], rows: Sequence[List[Case]]) ->
     headings = [_heading(sweep, cases[0], column_axes) for cases in columns.values()]
     labels = [words.shorten(sweep.name(row[0], without(sweep.axes, column_axes)), 80)
               for row in rows]
+    # Room for three columns keeps a lone one from filling the width.
+    slots = max(len(columns), 3)
     column_width = max(0.72, chart.inches(headings) + 0.15)
     figure = chart.new_figure(
-        max(7.5, 0.5 + chart.inches(labels) + len(columns) * column_width),
+        max(7.5, 0.5 + chart.inches(labels) + slots * column_width),
         0.4 + 0.16 * max(heading.count("\n") + 1 for heading in headings)
         + len(rows) * (0.4 if len(rows) < 12 else 0.26))
     panel = figure.add_subplot()
@@ -88,8 +90,7 @@ def _draw(grid: Grid, column_axes: Sequence[str], rows: Sequence[List[Case]]) ->
     _fill(panel, cells)
     panel.set_xticks(range(len(columns)), headings)
     panel.set_yticks(range(len(rows)), labels)
-    # Room for three columns keeps a lone one from filling the width.
-    panel.set(xlim=(-0.5, max(len(columns), 3) - 0.5), ylim=(len(rows) - 0.5, -0.5), frame_on=False)
+    panel.set(xlim=(-0.5, slots - 0.5), ylim=(len(rows) - 0.5, -0.5), frame_on=False)
     panel.tick_params(length=0, labeltop=True, labelbottom=False)
     fills = {cell.fill for cell in cells.values()}
     return Drawing(figure, [(Patch(color=fill), meaning) for fill, meaning in grid.keys.items()

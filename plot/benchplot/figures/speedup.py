@@ -22,6 +22,8 @@ def _times(pair: Case) -> str:
 
 
 def _failure(pair: Case) -> str:
+    if pair.status == pair["baseline_status"]:
+        return f"both: {pair.status}"
     return pair.status if pair.failed else f"baseline: {pair['baseline_status']}"
 
 

@@ -42,7 +42,7 @@ def failures(sweep: Sweep, cases: Sequence[Case]) -> Html:
     most = min(MOST_FOR_ONE, MOST_IN_ALL // len(cases))
     return join(*(
         tag("details",
-            tag("summary", badge(case.status), " ", tag("strong", sweep.title(case)), " ",
+            tag("summary", badge(case.status), " ", tag("strong", sweep.title(case)), ": ",
                 case["reason"]),
             tag("p", f"Case {case['case']}", class_="quiet"), _log(case, most),
             open="open" if len(cases) <= 3 else "")
@@ -51,6 +51,7 @@ def failures(sweep: Sweep, cases: Sequence[Case]) -> Html:
 
 def skips(sweep: Sweep, cases: Sequence[Case]) -> Html:
     return join(*(
-        tag("details", tag("summary", tag("strong", words.count(len(alike), "case")), " ", reason),
+        tag("details",
+            tag("summary", tag("strong", words.count(len(alike), "case")), ": ", reason),
             tag("ul", *(tag("li", sweep.title(case)) for case in alike)))
         for (reason,), alike in group(cases, ["reason"]).items()))

@@ -63,7 +63,8 @@ def _extremes(sweep: Sweep) -> List[Html]:
 
 
 def _conclusion(comparison: Comparison) -> Html:
-    heading = "Between runs" if comparison.axis == RUN else f"By {comparison.axis}"
+    heading = (f"{comparison.pairs[0][RUN]} (new) against {comparison.baseline} (old)"
+               if comparison.axis == RUN else f"By {comparison.axis}")
     place = f" in {comparison.run}" if comparison.run else ""
     gist, *rest = _SENTENCE_END.split(comparison.conclusion, maxsplit=1)
     return _item("", f"{heading}{place}:", gist, " ",
