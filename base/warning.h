@@ -9,6 +9,7 @@
 #define WARN_CHUNK "chunk"                   /* the chunk was cut to the array */
 #define WARN_COMPONENT "component"           /* a chosen component had no effect */
 #define WARN_CONVERTED "converted"           /* the sample had another type */
+#define WARN_DRIVER "driver"                 /* MPI-IO has none for Lustre */
 #define WARN_FEW_ROUNDS "few rounds"         /* no interval, or not the precision asked for */
 #define WARN_FILTER "filter"                 /* some chunks were stored unfiltered */
 #define WARN_HOLES "holes"                   /* file_bytes includes gaps */

@@ -28,6 +28,9 @@ struct case_context {
 int case_resolve(const char *const given[PARAM_COUNT], const struct case_context *context,
                  struct bench_case *resolved, enum param_id *blamed, struct problem *problem);
 
+/* Whether a value only repeats another, as write_ranks does unless the read is a restart. */
+bool case_is_implied(const struct bench_case *resolved, enum param_id id);
+
 /* The typed form of resolved values. */
 int case_to_spec(const char *const values[PARAM_COUNT], struct spec *spec, struct problem *problem);
 

@@ -1,0 +1,119 @@
+#include "bench/system/resources.h"
+
+#include "base/checked.h"
+#include "base/files.h"
+#include "base/memory.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <malloc.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* The number after `label` near the start of a file. */
+static int64_t number_in(const char *path, const char *label)
+{
+    char text[4096];
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return 0;
+    ssize_t length = read(fd, text, sizeof text - 1);
+    close(fd);
+    text[length > 0 ? length : 0] = '\0';
+    const char *found = strstr(text, label);
+    return found ? strtoll(found + strlen(label), NULL, 10) : 0;
+}
+
+/* A limit on any group above ours holds for us too. */
+static int64_t lowest_limit(const char *root, char *group, const char *file, int64_t lowest)
+{
+    for (char *end = group + strlen(group); end; end = strrchr(group, '/')) {
+        *end = '\0';
+        char *path = xformat("%s%s/%s", root, group, file);
+        int64_t limit = number_in(path, "");
+        free(path);
+        if (limit > 0)
+            lowest = size_min(lowest, limit);
+    }
+    return lowest;
+}
+
+static int64_t control_group_limit(void)
+{
+    struct text contents = {0};
+    struct problem ignored = {0};
+    struct strings lines = {0};
+    int64_t limit = INT64_MAX;
+    if (read_file("/proc/self/cgroup", (size_t)MIB, &contents, &ignored) == 0)
+        strings_split(&lines, text_string(&contents), '\n');
+    for (size_t i = 0; i < lines.count; i++) {
+        char *line = lines.items[i], *old_style = strstr(line, ":memory:");
+        if (starts_with(line, "0::"))
+            limit = lowest_limit("/sys/fs/cgroup", line + strlen("0::"), "memory.max", limit);
+        else if (old_style)
+            limit = lowest_limit("/sys/fs/cgroup/memory", old_style + strlen(":memory:"),
+                                 "memory.limit_in_bytes", limit);
+    }
+    strings_free(&lines);
+    text_free(&contents);
+    return limit;
+}
+
+int64_t memory_available(void)
+{
+    static int64_t limit;
+    if (!limit)
+        limit = control_group_limit();
+    return size_min(limit, number_in("/proc/meminfo", "MemAvailable:") * KIB);
+}
+
+int64_t process_heap_bytes(void)
+{
+#if defined(__GLIBC__) && (__GLIBC__ > 2 || __GLIBC_MINOR__ >= 33)
+    struct mallinfo2 heap = mallinfo2();
+    return (int64_t)(heap.uordblks + heap.hblkhd);
+#elif defined(__GLIBC__)
+    /* These fields wrap at 4 GiB. Differences between close readings are still right. */
+    static unsigned last;
+    static int64_t total;
+    struct mallinfo heap = mallinfo();
+    unsigned now = (unsigned)heap.uordblks + (unsigned)heap.hblkhd;
+    total += (int)(now - last);
+    last = now;
+    return total;
+#else
+    return 0;
+#endif
+}
+
+int64_t process_private_bytes(void)
+{
+    return number_in("/proc/self/status", "RssAnon:") * KIB;
+}
+
+int64_t process_open_descriptors(void)
+{
+    DIR *folder = opendir("/proc/self/fd");
+    if (!folder)
+        return 0;
+    int64_t count = -1; /* the folder's own */
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        count += entry->d_name[0] != '.';
+    closedir(folder);
+    return count;
+}
+
+int64_t process_peak_bytes(void)
+{
+    return number_in("/proc/self/status", "VmHWM:") * KIB;
+}
+
+void process_reset_peak(void)
+{
+    int fd = open("/proc/self/clear_refs", O_WRONLY | O_CLOEXEC);
+    if (fd < 0)
+        return;
+    write_fully(fd, "5", 1);
+    close(fd);
+}
