@@ -14,6 +14,24 @@ static herr_t keep_innermost(unsigned depth, const H5E_error2_t *error, void *ca
     return 0;
 }
 
+static struct text first_error;
+
+static herr_t remember_error(hid_t stack, void *unused)
+{
+    (void)unused;
+    return first_error.length ? 0 : H5Ewalk2(stack, H5E_WALK_UPWARD, keep_innermost, &first_error);
+}
+
+const char *hdf5_first_error(void)
+{
+    return text_string(&first_error);
+}
+
+void hdf5_forget_error(void)
+{
+    text_clear(&first_error);
+}
+
 void hdf5_describe(struct problem *problem, const char *call)
 {
     struct text cause = {0};
@@ -55,7 +73,7 @@ int hdf5_serial_access(hid_t access, struct problem *problem)
 
 int hdf5_prepare(const struct spec *spec, struct problem *problem)
 {
-    H5_TRY(problem, H5Eset_auto2(H5E_DEFAULT, NULL, NULL));
+    H5_TRY(problem, H5Eset_auto2(H5E_DEFAULT, remember_error, NULL));
     if (spec->source)
         return filter_install_all(problem);
     return spec->filter.codec ? filter_install(&spec->filter, problem) : 0;

@@ -18,6 +18,10 @@ void hdf5_describe(struct problem *problem, const char *call);
         }                                  \
     } while (0)
 
+/* netCDF says no more than "HDF error", so the first one since hdf5_forget_error is kept. */
+const char *hdf5_first_error(void);
+void hdf5_forget_error(void);
+
 struct hdf5_extent {
     int dims;
     hsize_t size[MAX_DIMS + 1];

@@ -21,11 +21,21 @@
 #define HAS_NETCDF_4_9 0
 #endif
 
-#define NC_TRY(problem, call)                                                                      \
-    do {                                                                                           \
-        int code_ = (call);                                                                        \
-        if (code_ != NC_NOERR)                                                                     \
-            return FAIL(problem, "%.*s: %s", (int)strcspn(#call, "("), #call, nc_strerror(code_)); \
+static void describe(struct problem *problem, int code, const char *call)
+{
+    const char *cause = code == NC_EHDFERR ? hdf5_first_error() : "";
+    problem_set(problem, STATUS_ERROR, "%.*s: %s%s%s", (int)strcspn(call, "("), call,
+                nc_strerror(code), *cause ? ": " : "", cause);
+}
+
+#define NC_TRY(problem, call)                \
+    do {                                     \
+        hdf5_forget_error();                 \
+        int code_ = (call);                  \
+        if (code_ != NC_NOERR) {             \
+            describe(problem, code_, #call); \
+            return -1;                       \
+        }                                    \
     } while (0)
 
 struct netcdf_array {
@@ -229,7 +239,7 @@ static int netcdf_prepare(const struct spec *spec, struct problem *problem)
 {
 #if HAS_NETCDF_4_9
     /* The setting is the process's, so an earlier case's must be undone. */
-    int alignment = (int)spec->alignment;
+    int alignment = spec->alignment ? (int)spec->alignment : 1;
     NC_TRY(problem, nc_initialize());
     NC_TRY(problem, nc_set_alignment(alignment < 4096 ? alignment : 4096, alignment));
 #else

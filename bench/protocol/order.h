@@ -1,0 +1,35 @@
+/* What the driver asks of one launch. It reaches rank 0 on standard input. */
+#ifndef BENCH_PROTOCOL_ORDER_H
+#define BENCH_PROTOCOL_ORDER_H
+
+#include "bench/case/params.h"
+
+#include <stdint.h>
+
+struct task {
+    const char *id;
+    const char *const *values; /* PARAM_COUNT of them */
+    const char *folder;        /* of the target; "" for none */
+    int samples_done;          /* in this round, by a launch that was cut short */
+};
+
+struct order {
+    int launch;
+    int warmup, repetitions;
+    bool verify, keep;
+    bool describe; /* report the hosts and the bindings */
+    int64_t seed;
+    double timeout_s; /* 0: by the bytes */
+    struct task *tasks;
+    size_t count;
+};
+
+/* The encoding starts with the length of the rest, in this many decimal digits. */
+enum { ORDER_LENGTH_DIGITS = 12 };
+
+void order_encode(const struct order *order, struct text *bytes);
+/* Takes what follows the length. The order points into `bytes`. */
+int order_decode(const char *bytes, size_t length, struct order *order, struct problem *problem);
+void order_free_decoded(struct order *order);
+
+#endif

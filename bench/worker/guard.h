@@ -1,0 +1,29 @@
+/* Makes sure that a rank which crashes, hangs or loses its driver says so, and ends. */
+#ifndef BENCH_WORKER_GUARD_H
+#define BENCH_WORKER_GUARD_H
+
+#include "base/problem.h"
+
+enum phase { PHASE_PREPARE, PHASE_TIMED, PHASE_VERIFY, PHASE_FINALIZE };
+
+/* Call it before MPI_Init, and again after it, since MPI installs handlers of its own. */
+void guard_install(int rank);
+/* The rank fails with a timeout after `seconds` without progress. Rank 0 tells the driver. */
+void guard_enter(enum phase phase, double seconds);
+/* The same, without a word to the driver, which would wake up just as the clock starts. */
+void guard_restart(double seconds);
+void guard_progress(void);
+void guard_progress_at(double now);
+
+/* The folder to ask about space after a failure, or NULL. */
+void guard_set_probe_folder(const char *folder);
+/* Removed if the rank is terminated or abandoned. The string must stay valid. */
+void guard_add_scratch(const char *folder);
+
+/* On rank 0, every few seconds: ends the job unless the driver still answers. */
+void guard_check_driver(void);
+
+/* Reports the problem, and waits for the driver to end the launch. */
+_Noreturn void guard_fail(const struct problem *problem);
+
+#endif
