@@ -1,0 +1,31 @@
+/* The hosts that workers may run on, and the launcher that starts them there. */
+#ifndef BENCH_LAUNCH_ALLOCATION_H
+#define BENCH_LAUNCH_ALLOCATION_H
+
+#include "base/text.h"
+
+enum launcher { LAUNCHER_MPIRUN, LAUNCHER_SRUN, LAUNCHER_TEMPLATE };
+
+struct allocated_host {
+    const char *name; /* interned */
+    int tasks;        /* its part of `ranks: max` */
+    int cpus;         /* the most ranks without oversubscribing */
+};
+
+struct allocation {
+    enum launcher launcher;
+    struct allocated_host *hosts;
+    size_t count;
+    int max_ranks;
+    const char *job_id; /* Slurm's, or NULL */
+    bool local;         /* workers run on this machine alone */
+    bool open_ended;    /* a template without a host list: only the launcher knows the limits */
+};
+
+/* `launcher` is the setting's words. */
+int allocation_find(const struct strings *launcher, struct allocation *allocation,
+                    struct problem *problem);
+void allocation_free(struct allocation *allocation);
+const char *allocation_launcher_name(const struct allocation *allocation);
+
+#endif

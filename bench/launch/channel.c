@@ -1,0 +1,168 @@
+#include "bench/launch/channel.h"
+
+#include "base/checked.h"
+#include "base/memory.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* A library that complains in every iteration must not fill the disk. */
+#define LOG_BYTES ((size_t)(16 * MIB))
+#define RECENT_BYTES ((size_t)(512 * KIB))
+#define LINE_BYTES ((size_t)MIB)
+
+static void log_line(struct channel *channel, const char *line)
+{
+    if (channel->logged <= LOG_BYTES) {
+        channel->logged += strlen(line) + 1;
+        fprintf(channel->log, "%s\n%s", line, channel->logged > LOG_BYTES ? "[cut here]\n" : "");
+    }
+    if (channel->recent.length > 2 * RECENT_BYTES) {
+        struct text tail = {0};
+        text_printf(&tail, "[cut]%s", strchrnul(channel->recent.data + RECENT_BYTES, '\n'));
+        text_free(&channel->recent);
+        channel->recent = tail;
+    }
+    text_printf(&channel->recent, "%s\n", line);
+}
+
+int channel_open(struct channel *channel, const struct command_line *line, struct text *input,
+                 const char *log_path, struct problem *problem)
+{
+    *channel = (struct channel){.unsent = *input, .closed = true};
+    *input = (struct text){0};
+    for (size_t i = 0; i < line->argv.count; i++) {
+        text_separate(&channel->command, " ");
+        text_add_shell_word(&channel->command, line->argv.items[i]);
+    }
+    for (size_t i = 0; i < line->environment.count; i++)
+        channel->keep_chatter |= strstr(line->environment.items[i], "_base_verbose=") != NULL;
+    channel->log = fopen(log_path, "we");
+    if (!channel->log)
+        return FAIL(problem, "cannot write %s: %s", log_path, strerror(errno));
+    fprintf(channel->log, "$ %s\n", text_string(&channel->command));
+    if (process_start(&line->argv, &line->environment, &channel->process, problem))
+        return -1;
+    channel->closed = false;
+    return 0;
+}
+
+/* A launcher that has closed its input is about to say why, so errors only stop the sending. */
+static bool send_more(struct channel *channel)
+{
+    size_t left = channel->unsent.length - channel->sent;
+    if (left == 0)
+        return false;
+    ssize_t written = write(channel->process.input, channel->unsent.data + channel->sent, left);
+    if (written < 0 && errno != EAGAIN && errno != EINTR)
+        written = (ssize_t)left;
+    channel->sent += written > 0 ? (size_t)written : 0;
+    return channel->sent < channel->unsent.length;
+}
+
+static char *take_line(struct channel *channel, bool unfinished_too)
+{
+    size_t left = channel->unread.length - channel->read;
+    if (left == 0)
+        return NULL;
+    char *line = channel->unread.data + channel->read, *end = memchr(line, '\n', left);
+    if (!end && !unfinished_too && left < LINE_BYTES)
+        return NULL;
+    size_t length = end ? (size_t)(end - line) : left;
+    channel->read += length + (end != NULL);
+    line[length] = '\0';
+    for (char *zero = line; (zero = memchr(zero, '\0', length - (size_t)(zero - line)));)
+        *zero = ' ';
+    return line;
+}
+
+static bool next_buffered(struct channel *channel, bool unfinished_too, struct event *event)
+{
+    for (char *line; (line = take_line(channel, unfinished_too));) {
+        bool is_event = event_parse(line, event);
+        if ((*line || !is_event) &&
+            (!selection_read(&channel->seen, line) || channel->keep_chatter))
+            log_line(channel, line);
+        if (is_event && equal(event->kind, "ping"))
+            text_add(&channel->unsent, ".");
+        if (is_event)
+            return true;
+    }
+    if (channel->read) {
+        channel->unread.length -= channel->read;
+        memmove(channel->unread.data, channel->unread.data + channel->read,
+                channel->unread.length + 1);
+        channel->read = 0;
+    }
+    return false;
+}
+
+enum channel_news channel_next(struct channel *channel, struct event *event)
+{
+    if (next_buffered(channel, false, event))
+        return CHANNEL_EVENT;
+    fflush(channel->log);
+    if (!process_read(&channel->process, send_more(channel) ? 0.002 : 0.5, &channel->unread))
+        return CHANNEL_CLOSED;
+    return next_buffered(channel, false, event) ? CHANNEL_EVENT : CHANNEL_QUIET;
+}
+
+void channel_mark(struct channel *channel, const char *format, ...)
+{
+    char line[4096];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    text_clear(&channel->recent);
+    log_line(channel, line);
+}
+
+void channel_close(struct channel *channel)
+{
+    if (channel->closed)
+        return;
+    channel->closed = true;
+    process_end(&channel->process, &channel->unread);
+    for (struct event late; next_buffered(channel, true, &late);)
+        continue;
+}
+
+static bool is_prose(const char *line)
+{
+    struct components_seen seen = {0};
+    bool selection = selection_read(&seen, line) || seen.pml || seen.io || seen.transports.count;
+    strings_free(&seen.transports);
+    return !selection && !starts_with(line, "== ") && line[strspn(line, "-*= \t")];
+}
+
+void channel_explain(const struct channel *channel, struct text *explanation)
+{
+    struct strings lines = {0};
+    strings_split(&lines, text_string(&channel->recent), '\n');
+    size_t first = 0;
+    while (first < lines.count && !is_prose(lines.items[first]))
+        first++;
+    /* Open MPI wraps its sentences. */
+    for (size_t i = first; i < lines.count && is_prose(lines.items[i]) && explanation->length < 160;
+         i++) {
+        text_separate(explanation, " ");
+        text_printf(explanation, "%.300s", trim(lines.items[i]));
+    }
+    strings_free(&lines);
+}
+
+void channel_free(struct channel *channel)
+{
+    channel_close(channel);
+    if (channel->log)
+        fclose(channel->log);
+    strings_free(&channel->seen.transports);
+    text_free(&channel->unsent);
+    text_free(&channel->unread);
+    text_free(&channel->command);
+    text_free(&channel->recent);
+}

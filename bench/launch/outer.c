@@ -1,0 +1,202 @@
+#include "bench/launch/outer.h"
+
+#include "base/files.h"
+#include "base/memory.h"
+#include "bench/launch/slurm.h"
+#include "bench/system/clock.h"
+#include "bench/system/install.h"
+#include "bench/system/process.h"
+#include "bench/system/topology.h"
+
+#include <errno.h>
+#include <mpi.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define HOST_MARK "host "
+#define START_SECONDS 0.7 /* for the other tasks to be ready for the signal */
+#define EXIT_SECONDS 0.3  /* for them to exit, before a bad exit of ours could kill them */
+
+static struct {
+    struct strings hosts;
+    const char *wake_signal;
+    pid_t keeper, driver;
+} outer;
+
+static long number_of(const char *variable)
+{
+    const char *value = getenv(variable);
+    return value ? strtol(value, NULL, 10) : 0;
+}
+
+static bool under_mpirun(void)
+{
+    return getenv("OMPI_COMM_WORLD_RANK");
+}
+
+bool outer_is_first(void)
+{
+    if (under_mpirun())
+        return number_of("OMPI_COMM_WORLD_RANK") == 0;
+    return !slurm_step_tasks() || number_of("SLURM_PROCID") == 0;
+}
+
+int outer_print_hosts(void)
+{
+    enum { NAME_BYTES = MPI_MAX_PROCESSOR_NAME };
+    char own[NAME_BYTES] = "";
+    int rank, ranks, length;
+    if (MPI_Init(NULL, NULL) || MPI_Comm_rank(MPI_COMM_WORLD, &rank) ||
+        MPI_Comm_size(MPI_COMM_WORLD, &ranks) || MPI_Get_processor_name(own, &length))
+        return 1;
+    char *all = xcalloc(rank ? 0 : (size_t)ranks, NAME_BYTES);
+    int failed =
+        MPI_Gather(own, NAME_BYTES, MPI_CHAR, all, NAME_BYTES, MPI_CHAR, 0, MPI_COMM_WORLD);
+    for (int i = 0; !failed && rank == 0 && i < ranks; i++)
+        printf("\n" HOST_MARK "%s\n", all + (size_t)i * NAME_BYTES);
+    free(all);
+    return fflush(stdout) || MPI_Finalize() || failed;
+}
+
+/* mpirun tells its tasks of no other host, so on several hosts each lends its place to a child. */
+static void gather_mpirun_hosts(void)
+{
+    long ranks = number_of("OMPI_COMM_WORLD_SIZE");
+    struct text output = {0};
+    struct strings lines = {0};
+    char own[256] = "localhost";
+    if (number_of("OMPI_COMM_WORLD_LOCAL_SIZE") >= ranks) {
+        gethostname(own, sizeof own - 1);
+        do {
+            strings_add(&outer.hosts, own);
+        } while (--ranks > 0);
+        return;
+    }
+    if (!process_ask(&output, install_executable(), "internal", "hosts", NULL)) {
+        fprintf(stderr, "bench: cannot find the hosts of this mpirun:\n%s", text_string(&output));
+        exit(1);
+    }
+    strings_split(&lines, text_string(&output), '\n');
+    for (size_t i = 0; i < lines.count; i++)
+        if (starts_with(lines.items[i], HOST_MARK))
+            strings_add(&outer.hosts, lines.items[i] + strlen(HOST_MARK));
+    strings_free(&lines);
+    text_free(&output);
+}
+
+const struct strings *outer_mpirun_hosts(void)
+{
+    return outer.hosts.count ? &outer.hosts : NULL;
+}
+
+/* An early exit would end the whole step at a site that sets WaitTime. */
+static _Noreturn void idle(void)
+{
+    sigset_t wakers;
+    sigemptyset(&wakers);
+    sigaddset(&wakers, SIGUSR1);
+    sigaddset(&wakers, SIGURG);
+    sigaddset(&wakers, SIGTERM);
+    signal(SIGINT, SIG_IGN);
+    sigprocmask(SIG_BLOCK, &wakers, NULL);
+    while (sigwaitinfo(&wakers, NULL) < 0)
+        continue;
+    _exit(0);
+}
+
+/* SIGUSR1 also ends a task that is too slow to be waiting yet. But it would kill a script that
+ * wraps bench, whereas SIGURG does nothing to those that do not wait for it. */
+static const char *choose_wake_signal(void)
+{
+    char *path = xformat("/proc/%d/comm", (int)getppid());
+    struct text parent = {0};
+    struct problem ignored = {0};
+    bool direct = read_file(path, 256, &parent, &ignored) == 0 &&
+                  starts_with(text_string(&parent), "slurmstepd");
+    text_free(&parent);
+    free(path);
+    return direct ? "--signal=USR1" : "--signal=URG";
+}
+
+static void wake_others(void)
+{
+    char *step = xformat("%s.%ld", slurm_job_id(), number_of("SLURM_STEP_ID"));
+    struct text output = {0};
+    process_ask(&output, "scancel", outer.wake_signal, step, NULL);
+    text_free(&output);
+    free(step);
+}
+
+static void pass_on(int number)
+{
+    kill(outer.driver, number);
+}
+
+static void sleep_until(double moment)
+{
+    while (clock_now() < moment)
+        clock_sleep(0.02);
+}
+
+/* Task 0 itself only keeps watch, so that it can wake the others even after the driver crashes. */
+static _Noreturn void keep_watch(void)
+{
+    static const int passed[] = {SIGINT, SIGTERM, SIGHUP};
+    double started = clock_now();
+    for (size_t i = 0; i < COUNT_OF(passed); i++)
+        sigaction(passed[i], &(struct sigaction){.sa_handler = pass_on}, NULL);
+    int status = 0;
+    while (waitpid(outer.driver, &status, 0) < 0 && errno == EINTR)
+        continue;
+    for (size_t i = 0; i < COUNT_OF(passed); i++)
+        signal(passed[i], SIG_IGN);
+    int code = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+    sleep_until(started + START_SECONDS);
+    wake_others();
+    if (code)
+        sleep_until(clock_now() + EXIT_SECONDS);
+    _exit(code);
+}
+
+void outer_take_role(void)
+{
+    if (under_mpirun()) {
+        gather_mpirun_hosts();
+        if (!outer_is_first())
+            exit(0);
+        host_unbind();
+        return;
+    }
+    if (!outer_is_first())
+        idle();
+    if (slurm_step_tasks())
+        host_unbind();
+    if (slurm_step_tasks() < 2)
+        return;
+    outer.wake_signal = choose_wake_signal();
+    outer.keeper = getpid();
+    signal(SIGUSR1, SIG_IGN);
+    outer.driver = fork();
+    if (outer.driver < 0) {
+        perror("bench: fork");
+        wake_others();
+        exit(1);
+    }
+    if (outer.driver > 0)
+        keep_watch();
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+}
+
+void outer_release_if_orphaned(void)
+{
+    if (outer.keeper && getppid() != outer.keeper) {
+        outer.keeper = 0;
+        outer.wake_signal = "--signal=URG";
+        wake_others();
+    }
+}

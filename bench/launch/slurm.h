@@ -1,0 +1,26 @@
+/* What Slurm says about the job, through its variables and its commands. */
+#ifndef BENCH_LAUNCH_SLURM_H
+#define BENCH_LAUNCH_SLURM_H
+
+#include "bench/launch/allocation.h"
+
+/* NULL outside a job. */
+const char *slurm_job_id(void);
+/* How many tasks the srun has that started this process; 0 in a batch script or a shell. */
+int slurm_step_tasks(void);
+int slurm_hosts(struct allocation *allocation, struct problem *problem);
+bool slurm_is_this_node(const char *name);
+
+/* Reads "4(x2),3" as 4, 4, 3. False unless it has exactly `count` numbers. */
+bool slurm_parse_counts(const char *text, int *counts, size_t count);
+/* Reads [days-][hours:]minutes:seconds. 0 for anything else, such as UNLIMITED. */
+double slurm_parse_time(const char *text);
+
+/* 0 without a limit. */
+double slurm_seconds_left(const char *job_id);
+/* True if Slurm says that the job has been cancelled or has run out of time. */
+bool slurm_job_is_ending(const char *job_id);
+/* The value for srun's --mpi, or NULL to leave it to the site. */
+const char *slurm_mpi_plugin(void);
+
+#endif

@@ -1,0 +1,158 @@
+#include "bench/results/manifest.h"
+
+#include "base/memory.h"
+#include "bench/launch/environment.h"
+#include "bench/system/clock.h"
+#include "bench/system/stack.h"
+#include "build_config.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static struct node *section(struct node *parent, const char *key)
+{
+    struct node *found = node_find(parent, key);
+    return found && found->kind == NODE_MAP ? found : node_put(parent, key, node_new(NODE_MAP));
+}
+
+static void put_integer(struct node *map, const char *key, long value)
+{
+    char *text = xformat("%ld", value);
+    node_put(map, key, node_scalar(text));
+    free(text);
+}
+
+static void put_entries(struct node *map, const struct strings *entries)
+{
+    for (size_t i = 0; i < entries->count; i++) {
+        char *key = xstrdup(entries->items[i]), *value = key;
+        strsep(&value, "=");
+        node_put(map, key, node_scalar(value ? value : ""));
+        free(key);
+    }
+}
+
+struct node *manifest_new(const char *run_id, const struct strings *call, struct node *config,
+                          const struct allocation *allocation)
+{
+    struct node *manifest = node_new(NODE_MAP);
+    put_integer(manifest, "format", MANIFEST_FORMAT);
+    node_put(manifest, "bench", node_scalar(BENCH_VERSION));
+    node_put(manifest, "id", node_scalar(run_id));
+    node_put(manifest, "started_utc", node_scalar(clock_utc().text));
+    struct node *command = node_put(manifest, "command", node_new(NODE_LIST));
+    for (size_t i = 0; i < call->count; i++)
+        node_append(command, node_scalar(call->items[i]));
+    node_put(manifest, "config", config);
+    struct node *given = section(manifest, "allocation");
+    node_put(given, "launcher", node_scalar(allocation_launcher_name(allocation)));
+    put_integer(given, "max_ranks", allocation->max_ranks);
+    put_integer(given, "max_nodes", (long)allocation->count);
+
+    struct strings versions = {0}, inherited = {0};
+    stack_versions(&versions);
+    put_entries(section(manifest, "versions"), &versions);
+    section(manifest, "hosts");
+    section(manifest, "bindings");
+    section(manifest, "file_systems");
+    environment_of_interest(allocation, &inherited);
+    put_entries(section(section(manifest, "environment"), "inherited"), &inherited);
+    section(section(manifest, "environment"), "added");
+    strings_free(&versions);
+    strings_free(&inherited);
+    return manifest;
+}
+
+static int check_versions(const char *path, const struct node *manifest, struct problem *problem)
+{
+    struct strings versions = {0};
+    stack_versions(&versions);
+    int result = 0;
+    for (size_t i = 0; result == 0 && i < versions.count; i++) {
+        char *now = versions.items[i];
+        const char *library = strsep(&now, "=");
+        const char *then = node_text(node_find(manifest, "versions"), library);
+        if (then && !equal(then, now) && !equal(library, "compiler"))
+            result = FAIL(problem,
+                          "%s: the run used %s %s, and this bench uses %s; their samples "
+                          "must not be mixed",
+                          path, library, then, now);
+    }
+    strings_free(&versions);
+    return result;
+}
+
+static int check_resumable(const char *path, const struct node *manifest, struct problem *problem)
+{
+    const char *format = node_text(manifest, "format"), *id = node_text(manifest, "id");
+    const struct node *allocation = node_find(manifest, "allocation");
+    if (format && strtol(format, NULL, 10) > MANIFEST_FORMAT)
+        return FAIL(problem, "%s has format %s, and this bench knows up to %d: use a newer one",
+                    path, format, MANIFEST_FORMAT);
+    /* The id decides what is removed from the targets. */
+    if (!format || !id || strlen(id) != 16 || id[strspn(id, "0123456789abcdef")] ||
+        !node_find(manifest, "config") || !node_text(allocation, "max_ranks") ||
+        !node_text(allocation, "max_nodes"))
+        return FAIL(problem, "%s is damaged: it needs format, id, config and allocation", path);
+    if (node_text(manifest, "made_by"))
+        return FAIL(problem, "%s belongs to bench %s, which cannot be resumed: run it again", path,
+                    node_text(manifest, "made_by"));
+    return check_versions(path, manifest, problem);
+}
+
+int manifest_read_to_resume(const char *path, struct node **manifest, struct problem *problem)
+{
+    struct node *read;
+    if (document_read(path, &read, problem))
+        return -1;
+    if (check_resumable(path, read, problem)) {
+        node_free(read);
+        return -1;
+    }
+    *manifest = read;
+    return 0;
+}
+
+static void put_fields(struct node *map, const struct event *event, const char *const *keys)
+{
+    for (; *keys; keys++)
+        if (*event_get(event, *keys) && !node_find(map, *keys))
+            node_put(map, *keys, node_scalar(event_get(event, *keys)));
+}
+
+void manifest_add_host(struct node *manifest, const struct event *host)
+{
+    static const char *const keys[] = {"cpu",     "kernel",       "sockets", "numa_nodes", "cores",
+                                       "threads", "memory_bytes", "fabrics", NULL};
+    put_fields(section(section(manifest, "hosts"), event_get(host, "name")), host, keys);
+}
+
+void manifest_add_binding(struct node *manifest, const char *placement, const struct event *binding)
+{
+    struct node *hosts = section(section(manifest, "bindings"), placement);
+    const char *name = event_get(binding, "name"), *before = node_text(hosts, name);
+    char *text = xformat("%s%s", before && event_number(binding, "continued") ? before : "",
+                         event_get(binding, "text"));
+    node_put(hosts, name, node_scalar(text));
+    free(text);
+}
+
+void manifest_add_target(struct node *manifest, const char *path, const struct event *target)
+{
+    static const char *const keys[] = {"type",        "mount_options", "free_bytes",
+                                       "total_bytes", "shared",        NULL};
+    struct node *entry = section(section(manifest, "file_systems"), event_get(target, "name"));
+    node_put(entry, "path", node_scalar(path));
+    put_fields(entry, target, keys);
+}
+
+void manifest_add_variables(struct node *manifest, const struct strings *added)
+{
+    put_entries(section(section(manifest, "environment"), "added"), added);
+}
+
+const char *manifest_fabrics(const struct node *manifest)
+{
+    const struct node *hosts = node_find(manifest, "hosts");
+    return hosts && hosts->count ? node_text(hosts->children[0], "fabrics") : NULL;
+}

@@ -1,0 +1,25 @@
+/* run.yaml: what was asked for, and what it ran on. */
+#ifndef BENCH_RESULTS_MANIFEST_H
+#define BENCH_RESULTS_MANIFEST_H
+
+#include "bench/config/config.h"
+#include "bench/launch/allocation.h"
+#include "bench/protocol/event.h"
+
+enum { MANIFEST_FORMAT = 1 };
+
+/* Takes over `config`. */
+struct node *manifest_new(const char *run_id, const struct strings *call, struct node *config,
+                          const struct allocation *allocation);
+/* Refuses a newer format, and a run that used other library versions than this executable does. */
+int manifest_read_to_resume(const char *path, struct node **manifest, struct problem *problem);
+
+void manifest_add_host(struct node *manifest, const struct event *host);
+void manifest_add_binding(struct node *manifest, const char *placement,
+                          const struct event *binding);
+void manifest_add_target(struct node *manifest, const char *path, const struct event *target);
+void manifest_add_variables(struct node *manifest, const struct strings *added);
+/* The first host's fast fabrics, or NULL. */
+const char *manifest_fabrics(const struct node *manifest);
+
+#endif

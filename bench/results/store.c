@@ -1,0 +1,181 @@
+#include "bench/results/store.h"
+
+#include "base/checked.h"
+#include "base/files.h"
+#include "base/memory.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+const char *const store_file_names[STORE_FILES] = {"samples.csv", "journal.csv", "series.csv"};
+
+char *store_path(const struct store *store, const char *format, ...)
+{
+    char name[256];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(name, sizeof name, format, arguments);
+    va_end(arguments);
+    return xformat("%s/%s", store->folder, name);
+}
+
+static bool has_entries(const char *folder)
+{
+    DIR *listing = opendir(folder);
+    bool found = false;
+    for (const struct dirent *entry; listing && !found && (entry = readdir(listing));)
+        found = !equal(entry->d_name, ".") && !equal(entry->d_name, "..");
+    if (listing)
+        closedir(listing);
+    return found;
+}
+
+/* Two runs that start in the same second get different folders. */
+static char *claim_default_folder(const char *name, struct problem *problem)
+{
+    char stamp[32];
+    struct tm parts;
+    time_t now = time(NULL);
+    strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", localtime_r(&now, &parts));
+    if (make_folders("results", problem))
+        return NULL;
+    for (int attempt = 1;; attempt++) {
+        char *folder =
+            xformat(attempt > 1 ? "results/%s-%s-%d" : "results/%s-%s", name, stamp, attempt);
+        if (mkdir(folder, 0777) == 0)
+            return folder;
+        int cause = errno;
+        if (cause != EEXIST)
+            problem_set(problem, STATUS_ERROR, "cannot create the folder %s: %s", folder,
+                        strerror(cause));
+        free(folder);
+        if (cause != EEXIST)
+            return NULL;
+    }
+}
+
+/* Making logs/ is the claim, so that of two runs given one folder, one is refused. */
+static int claim(const char *folder, struct problem *problem)
+{
+    if (make_folders(folder, problem))
+        return -1;
+    char *logs = xformat("%s/logs", folder);
+    int cause = has_entries(folder) ? EEXIST : mkdir(logs, 0777) ? errno : 0;
+    free(logs);
+    if (cause == EEXIST)
+        return FAIL(problem,
+                    "%s is not empty, and bench overwrites nothing: give another --output, "
+                    "or --resume an interrupted run",
+                    folder);
+    return cause ? FAIL(problem, "cannot write to %s: %s", folder, strerror(cause)) : 0;
+}
+
+int store_create(struct store *store, const char *folder, const char *name, struct problem *problem)
+{
+    char *chosen = folder ? xstrdup(folder) : claim_default_folder(name, problem);
+    int result = !chosen || claim(chosen, problem) ? -1 : store_open(store, chosen, problem);
+    free(chosen);
+    if (result == 0) {
+        store_append(store, STORE_SAMPLES, &(struct text){0});
+        store_append(store, STORE_JOURNAL, &(struct text){0});
+    }
+    return result;
+}
+
+int store_open(struct store *store, const char *folder, struct problem *problem)
+{
+    char *logs = xformat("%s/logs", folder);
+    int lock = make_folders(logs, problem) ? -1 : open(logs, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    free(logs);
+    if (lock < 0)
+        return FAIL(problem, "cannot open %s: %s", folder, strerror(errno));
+    /* A file system without locks is no reason to refuse. */
+    if (flock(lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+        close(lock);
+        return FAIL(problem, "the run in %s is still going on", folder);
+    }
+    *store = (struct store){.folder = xstrdup(folder), .lock = lock, .descriptors = {-1, -1, -1}};
+    for (size_t end = strlen(folder); end > 1 && folder[end - 1] == '/'; end--)
+        store->folder[end - 1] = '\0';
+    return 0;
+}
+
+static void note_failure(struct store *store, enum store_file file)
+{
+    problem_set(&store->problem, STATUS_ERROR, "cannot write %s/%s: %s", store->folder,
+                store_file_names[file], strerror(errno));
+}
+
+static bool open_rows(struct store *store, enum store_file file)
+{
+    char *path = store_path(store, "%s", store_file_names[file]);
+    int fd = store->descriptors[file] = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+    free(path);
+    struct text header = {0};
+    if (fd >= 0 && lseek(fd, 0, SEEK_END) == 0)
+        rows_header(&header, file);
+    bool ready = fd >= 0 && write_fully(fd, text_string(&header), header.length);
+    text_free(&header);
+    return ready;
+}
+
+void store_append(struct store *store, enum store_file file, struct text *rows)
+{
+    /* After a failure the last line may be torn, and another row would glue itself to it. */
+    if (!store->problem.status &&
+        ((store->descriptors[file] < 0 && !open_rows(store, file)) ||
+         !write_fully(store->descriptors[file], text_string(rows), rows->length)))
+        note_failure(store, file);
+    text_free(rows);
+}
+
+void store_replace(struct store *store, const char *name, struct text *contents)
+{
+    char *path = store_path(store, "%s", name);
+    replace_file(path, contents, &store->problem);
+    free(path);
+    text_free(contents);
+}
+
+void store_sync(struct store *store)
+{
+    for (int file = 0; file < STORE_FILES; file++)
+        if (store->descriptors[file] >= 0 && fdatasync(store->descriptors[file]) != 0 &&
+            errno != EINVAL)
+            note_failure(store, file);
+}
+
+int store_last_launch(const struct store *store)
+{
+    char *logs = store_path(store, "logs");
+    DIR *listing = opendir(logs);
+    int64_t last = 0;
+    for (const struct dirent *entry; listing && (entry = readdir(listing));)
+        if (starts_with(entry->d_name, "launch-"))
+            last = size_max(last, strtol(entry->d_name + strlen("launch-"), NULL, 10));
+    if (listing)
+        closedir(listing);
+    free(logs);
+    return (int)last;
+}
+
+void store_close(struct store *store)
+{
+    if (!store->folder)
+        return;
+    for (int file = 0; file < STORE_FILES; file++)
+        if (store->descriptors[file] >= 0)
+            close(store->descriptors[file]);
+    close(store->lock);
+    free(store->folder);
+    store->folder = NULL;
+}

@@ -1,0 +1,52 @@
+/* One launch: some cases that share ranks, placement and environment, in one MPI job. */
+#ifndef BENCH_RUN_LAUNCH_H
+#define BENCH_RUN_LAUNCH_H
+
+#include "bench/launch/channel.h"
+#include "bench/run/run.h"
+
+/* Where a launch was when it ended. */
+enum launch_stage { LAUNCH_STARTING, LAUNCH_IN_CASE, LAUNCH_BETWEEN_CASES, LAUNCH_FINALIZING };
+
+struct launch {
+    struct run *run;
+    struct record **cases;
+    size_t count;
+    bool recheck; /* only to see whether it fails: no samples, and no round is counted */
+
+    /* The outcome. */
+    size_t finished; /* cases that have had their turn */
+    enum launch_stage stage;
+    struct problem failure;
+    bool lost_contact; /* the workers gave up on us, which is no fault of the case */
+
+    /* Shared by launch.c and events.c. */
+    int number;
+    struct spec spec; /* of the first case */
+    struct placement placement;
+    struct channel channel;
+    struct strings *warnings; /* about the placement */
+    char phase[16];
+    double allowed_s;
+    int nodes, first_node_ranks;
+    struct problem verdict;
+    bool cause_known;
+};
+
+/* Runs the cases in order until one fails, and cleans up after a launch that does not end well.
+ * Records the cases that finish; what the failure means is for the caller to decide. */
+void launch_run(struct launch *launch);
+/* Writes the launch's last output to a log, and returns its path within the run's folder. */
+const char *launch_save_log(const struct launch *launch, const struct record *record,
+                            const struct problem *outcome);
+void launch_free(struct launch *launch);
+
+/* The parameters that cases must share to run in one launch. The caller frees it. */
+char *launch_key(const struct record *record);
+
+/* events.c */
+void launch_handle(struct launch *launch, const struct event *event);
+/* Notes what Open MPI selected for the present case. Fails if that is not what was asked for. */
+int launch_note_components(struct launch *launch, struct record *record, struct problem *problem);
+
+#endif

@@ -1,0 +1,103 @@
+#include "bench/run/progress.h"
+
+#include "base/checked.h"
+#include "bench/system/clock.h"
+#include "bench/table/table.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define BAR_EVERY_SECONDS 0.2
+#define LINE_EVERY_SECONDS 30.0
+
+enum { BAR_WIDTH = 24 };
+
+/* Only the proportions matter: a case costs something by itself, and more with its bytes. */
+static double work_of(const struct record *record)
+{
+    double passes = fmax(1, strtod(record->is.values[PARAM_ITERATIONS], NULL));
+    return 1 + passes * (0.01 + (double)record->is.pass_bytes / (double)(16 * MIB));
+}
+
+void progress_start(struct progress *progress, bool silent, double deadline)
+{
+    const char *terminal = getenv("TERM");
+    *progress = (struct progress){.silent = silent,
+                                  .terminal = isatty(STDERR_FILENO) &&
+                                              !(terminal && equal(terminal, "dumb")),
+                                  .started = clock_now(),
+                                  .deadline = deadline};
+}
+
+static void show(struct progress *progress)
+{
+    double now = progress->shown = clock_now();
+    struct text text = {0};
+    if (progress->terminal) {
+        double share = progress->work_done / fmax(progress->work_done + progress->work_left, 1);
+        int filled = (int)fmin(share * BAR_WIDTH, BAR_WIDTH);
+        text_printf(&text, "\r\033[K[%.*s%*s] %3.0f%%  ", filled, "########################",
+                    BAR_WIDTH - filled, "", 100 * share);
+    }
+    text_printf(&text, "round %d of %d: %zu of %zu cases", progress->round, progress->rounds,
+                progress->cases_done, progress->cases);
+    if (progress->work_done > 0) {
+        double left = (now - progress->started) * progress->work_left / progress->work_done;
+        if (progress->deadline > 0)
+            left = fmin(left, progress->deadline - now);
+        left = ceil(fmax(left, 1));
+        if (left < 120)
+            text_printf(&text, ", about %.0f s left", left);
+        else
+            text_printf(&text, ", about %s left", format_seconds(left).text);
+    }
+    fprintf(stderr, progress->terminal ? "%s" : "%s\n", text_string(&text));
+    text_free(&text);
+}
+
+void progress_round(struct progress *progress, const struct records *all, int round, size_t cases)
+{
+    progress->round = progress->rounds = round;
+    progress->cases = cases;
+    progress->cases_done = 0;
+    progress->work_left = 0;
+    for (size_t i = 0; i < all->count; i++) {
+        const struct record *record = all->items[i];
+        if (!record_is_pending(record))
+            continue;
+        progress->work_left += work_of(record) * (record->rounds_wanted - record->rounds_done);
+        progress->rounds = (int)size_max(progress->rounds, record->rounds_wanted);
+    }
+    if (!progress->silent)
+        show(progress);
+}
+
+void progress_case(struct progress *progress, const struct record *record)
+{
+    bool goes_on = record->is.status == STATUS_OK;
+    int rounds_gone = goes_on ? 1 : record->rounds_wanted - record->rounds_done;
+    progress->cases_done++;
+    progress->work_done += goes_on ? work_of(record) : 1;
+    progress->work_left = fmax(0, progress->work_left - work_of(record) * rounds_gone);
+    if (progress->silent || !status_is_failure(record->is.status))
+        return;
+    char *description = record_describe(record);
+    progress_clear(progress);
+    print_line(stderr, "%s: %s: %s", status_name(record->is.status), description,
+               record->is.reason);
+    free(description);
+}
+
+void progress_tick(struct progress *progress)
+{
+    double every = progress->terminal ? BAR_EVERY_SECONDS : LINE_EVERY_SECONDS;
+    if (!progress->silent && clock_now() >= progress->shown + every)
+        show(progress);
+}
+
+void progress_clear(struct progress *progress)
+{
+    if (progress->terminal && !progress->silent)
+        fputs("\r\033[K", stderr);
+}
