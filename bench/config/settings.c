@@ -258,7 +258,7 @@ void settings_add_names(struct strings *names)
 
 void settings_print_help(FILE *out)
 {
-    fputs("Settings, with their defaults:\n", out);
     for (size_t i = 0; i < COUNT_OF(table); i++)
-        fprintf(out, "  %-14s %s [%s]\n", table[i].name, table[i].help, table[i].fallback);
+        fprintf(out, "  %-24s %s\n%29s(default: %s)\n", table[i].name, table[i].help, "",
+                table[i].fallback);
 }

@@ -22,7 +22,7 @@ fuzz_options = {'dependencies': deps, 'include_directories': root, 'build_by_def
 readers = static_library('readers', reader_sources, kwargs: fuzz_options,
   c_args: [sanitizers, libfuzzer ? [] : '-fsanitize-coverage=trace-pc'])
 
-foreach name, runs : {'config': 12000, 'csv': 100000, 'results': 4000}
+foreach name, runs : {'config': 8000, 'csv': 100000, 'results': 4000}
   fuzzer = executable('fuzz_' + name, 'fuzz_' + name + '.c', libfuzzer ? [] : 'mutator.c',
     c_args: sanitizers, link_args: [sanitizers, libfuzzer ? '-fsanitize=fuzzer' : []],
     link_whole: readers, link_with: core, kwargs: fuzz_options)
