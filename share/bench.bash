@@ -3,7 +3,7 @@
 
 # _bench_listed HEADINGS [COMMAND]: the names listed under those headings of a help text.
 _bench_listed() {
-    "$program" "${@:2}" --help 2>/dev/null | awk -v headings="^($1):" '
+    "$program" "${@:2}" --help 2>/dev/null | awk -v headings="^($1).*:$" '
         /^[^ ]/ { wanted = $0 ~ headings }
         wanted && /^  [^ ]/ { print $1 }'
 }
@@ -31,8 +31,11 @@ _bench() {
     case $previous in
     --config)
         compopt -o filenames 2>/dev/null
-        _bench_offer < <({ _bench_listed 'Shipped configs'; _bench_listed 'Shipped configs' run
-            compgen -f -X '!*.y?(a)ml' -- "$current"; compgen -d -- "$current"; } | sort -u)
+        _bench_offer < <({
+            _bench_listed 'Shipped configs' run
+            compgen -f -- "$current" | grep -E '\.ya?ml$'
+            compgen -d -- "$current"
+        } | sort -u)
         ;;
     --set)
         compopt -o nospace 2>/dev/null
@@ -47,7 +50,7 @@ _bench() {
         ;;
     *)
         if ((COMP_CWORD == 1)) && [[ $current == -* ]]; then
-            _bench_offer < <({ _bench_listed Options; _bench_listed Options run; } | sort -u)
+            _bench_offer < <("$program" --help 2>/dev/null | grep -oE -- '--[a-z-]+' | sort -u)
         elif ((COMP_CWORD == 1)); then
             _bench_offer < <(_bench_listed Commands)
         elif [[ $current == -* ]]; then
