@@ -1,6 +1,7 @@
 #include "kernels/api/api.h"
 
 #include "base/checked.h"
+#include "kernels/array/generator.h"
 #include "kernels/kernel.h"
 
 #include <inttypes.h>
@@ -35,6 +36,11 @@ int api_check(const struct spec *spec, struct problem *problem)
     const char *lack = lacking_feature(spec);
     if (lack)
         return FAIL_AS(problem, STATUS_IMPOSSIBLE, "%s %s", spec->api->name, lack);
+    if (spec->api->flags & API_HDF5 && filter_declines_noise(&spec->filter) &&
+        spec->pattern.generator == &generator_random && !spec->quantize.method)
+        return FAIL_AS(problem, STATUS_IMPOSSIBLE,
+                       "this filter declines chunks that it cannot shrink, as all of pattern: "
+                       "random are: use pattern: smooth");
     if (quantize_check(&spec->quantize, spec->dtype, problem))
         return -1;
     if (!spec->api->ops)

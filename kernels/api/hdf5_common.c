@@ -117,12 +117,44 @@ static int find_filter(const struct array_file *file, hid_t creation, int *place
     return FAIL(file->problem, "filter %u was not applied: the file lacks it", stage.id);
 }
 
+static int try_element(const struct array_file *file, hid_t dataset, hid_t space,
+                       const hsize_t *point, bool *readable)
+{
+    double element[2];
+    hid_t type, in_memory;
+    H5_TRY(file->problem, H5Sselect_elements(space, H5S_SELECT_SET, 1, point));
+    H5_TRY(file->problem, type = H5Dget_type(dataset));
+    H5_TRY(file->problem, in_memory = H5Screate(H5S_SCALAR));
+    *readable = H5Dread(dataset, type, in_memory, space, H5P_DEFAULT, element) >= 0;
+    H5_TRY(file->problem, H5Sclose(in_memory));
+    H5_TRY(file->problem, H5Tclose(type));
+    H5_TRY(file->problem, H5Sselect_all(space));
+    return 0;
+}
+
+/* For a chunk that has its raw size and is marked as filtered. Parallel HDF5 1.10.8 loses the mark
+ * of a declined chunk, but a plugin may also keep the size. szip is not safe on raw data. */
+static int check_marked_chunk(const struct array_file *file, hid_t dataset, hid_t space,
+                              const hsize_t *corner)
+{
+    bool readable = false;
+    if (!filter_declines_noise(&file->spec->filter) &&
+        try_element(file, dataset, space, corner, &readable))
+        return -1;
+    return readable
+               ? 0
+               : FAIL(file->problem,
+                      "the filter was not applied to a chunk, which HDF5 stored raw but marked "
+                      "as filtered: the file cannot be read");
+}
+
 /* An optional filter that fails leaves its chunk raw, and sets a bit in the chunk's mask. */
 static int count_unfiltered(const struct array_file *file, hid_t dataset, int place,
                             struct storage_report *report)
 {
     enum { LOOKED_AT = 64 }; /* each look-up walks the whole chunk index */
-    hsize_t chunks;
+    hsize_t chunks,
+        raw_bytes = (hsize_t)(shape_elements(&file->chunk) * dtype_bytes(file->spec->dtype));
     hid_t space;
     H5_TRY(file->problem, space = H5Dget_space(dataset));
     H5_TRY(file->problem, H5Dget_num_chunks(dataset, space, &chunks));
@@ -132,6 +164,8 @@ static int count_unfiltered(const struct array_file *file, hid_t dataset, int pl
         unsigned mask;
         H5_TRY(file->problem,
                H5Dget_chunk_info(dataset, space, i, corner, &mask, &address, &bytes));
+        if (mask == 0 && bytes == raw_bytes && check_marked_chunk(file, dataset, space, corner))
+            return -1;
         report->chunks_seen++;
         report->chunks_unfiltered += (mask >> place) & 1;
     }

@@ -10,9 +10,10 @@
 #define LARGEST_CHUNK INT64_C(0xFFFFFFFF)
 
 enum codec_flag {
-    CODEC_SHUFFLES = 1,  /* by byte or by bit, inside its own format */
-    CODEC_HDF5_ONLY = 2, /* has no library of ours: HDF5 runs it */
-    CODEC_SITE = 4,      /* the user gives the id and the values */
+    CODEC_SHUFFLES = 1,    /* by byte or by bit, inside its own format */
+    CODEC_HDF5_ONLY = 2,   /* has no library of ours: HDF5 runs it */
+    CODEC_SITE = 4,        /* the user gives the id and the values */
+    CODEC_CANNOT_GROW = 8, /* declines a chunk that it cannot shrink */
 };
 
 enum { CODEC_FAILED = -1, CODEC_NO_ROOM = -2 };

@@ -32,6 +32,9 @@ void filter_spell(const struct filter *filter, struct text *text);
 int filter_check(const struct filter *filter, int64_t element_bytes, int64_t chunk_bytes,
                  bool through_hdf5, struct problem *problem);
 
+/* Whether the filter is known to leave a chunk raw rather than let it grow. */
+bool filter_declines_noise(const struct filter *filter);
+
 /* Adds every filter of this build, as values of the parameter. */
 void filter_list(struct strings *filters);
 /* Adds "library=version" for each codec library of this build. */

@@ -33,6 +33,7 @@ struct filter_stage filter_stage(const struct filter *filter, int64_t element_by
         derive_values(&settings, &stage);
     } else {
         stage.id = filter->codec->id;
+        stage.optional = filter_declines_noise(filter); /* as H5Pset_szip and netCDF-C have it */
         stage.value_count = filter->codec->write_values(&settings, stage.values);
     }
     return stage;

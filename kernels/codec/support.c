@@ -76,6 +76,11 @@ int filter_check(const struct filter *filter, int64_t element_bytes, int64_t chu
     return check_built(filter, through_hdf5, problem);
 }
 
+bool filter_declines_noise(const struct filter *filter)
+{
+    return filter->codec && filter->codec->flags & CODEC_CANNOT_GROW;
+}
+
 static void list_if_built(const struct filter *filter, struct strings *filters)
 {
     struct problem lack = {0};
