@@ -1,11 +1,14 @@
 #include "kernels/api/api.h"
 
 #include "base/checked.h"
+#include "base/map.h"
 #include "kernels/array/generator.h"
 #include "kernels/kernel.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 static const char *lacking_feature(const struct spec *spec)
 {
@@ -57,6 +60,26 @@ struct array_name array_name(const struct spec *spec, int64_t array)
         snprintf(name.group_name, sizeof name.group_name, "g%" PRId64, name.group);
     snprintf(name.name, sizeof name.name, "v%" PRId64, array % variables);
     return name;
+}
+
+/* ROMIO and PnetCDF take all before a colon for a file system's name, and models such as WRF put
+ * the time of day into theirs. Such a file gets another name, through a descriptor that stays open.
+ */
+const char *path_for_reading(const struct array_file *file)
+{
+    static struct map descriptors;
+    size_t descriptor;
+    if (!file->variable || !strchr(file->path, ':'))
+        return file->path;
+    if (!map_find(&descriptors, file->path, &descriptor)) {
+        int opened = open(file->path, O_RDONLY | O_CLOEXEC);
+        if (opened < 0)
+            return file->path; /* the library reports it */
+        descriptor = map_add(&descriptors, file->path, (size_t)opened);
+    }
+    char name[48];
+    snprintf(name, sizeof name, "/proc/self/fd/%zu", descriptor);
+    return intern(name);
 }
 
 struct file_extent file_extent(const struct array_file *file, int64_t record_axis,

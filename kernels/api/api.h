@@ -101,6 +101,9 @@ struct array_name {
 
 struct array_name array_name(const struct spec *spec, int64_t array);
 
+/* The name by which a parallel library can open the file for reading. */
+const char *path_for_reading(const struct array_file *file);
+
 /* A shape or point with the record axis in front, where the file has one. */
 struct file_extent {
     int dims;

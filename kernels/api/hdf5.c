@@ -146,7 +146,7 @@ static int hdf5_open(struct array_file *file)
     if (file->writing)
         H5_TRY(problem, own->handle = H5Fcreate(file->path, H5F_ACC_TRUNC, H5P_DEFAULT, access));
     else
-        H5_TRY(problem, own->handle = H5Fopen(file->path, H5F_ACC_RDONLY, access));
+        H5_TRY(problem, own->handle = H5Fopen(path_for_reading(file), H5F_ACC_RDONLY, access));
     H5_TRY(problem, H5Pclose(access));
     H5_TRY(problem, own->transfer = H5Pcreate(H5P_DATASET_XFER));
     if (file->collective && !file->serial)

@@ -182,7 +182,8 @@ static int netcdf_open(struct array_file *file)
     else if (file->serial)
         NC_TRY(problem, nc_open(file->path, NC_NOWRITE, &own->handle));
     else
-        NC_TRY(problem, nc_open_par(file->path, NC_NOWRITE, file->comm, file->hints, &own->handle));
+        NC_TRY(problem, nc_open_par(path_for_reading(file), NC_NOWRITE, file->comm, file->hints,
+                                    &own->handle));
     if (file->writing ? define_arrays(file) : find_arrays(file))
         return -1;
     for (int64_t i = 0; !file->serial && file->collective && i < file->arrays; i++)

@@ -121,7 +121,8 @@ static int pnetcdf_open(struct array_file *file)
     if (file->writing)
         PNC_TRY(problem, ncmpi_create(file->comm, file->path, NC_64BIT_DATA, hints, &own->handle));
     else
-        PNC_TRY(problem, ncmpi_open(file->comm, file->path, NC_NOWRITE, hints, &own->handle));
+        PNC_TRY(problem,
+                ncmpi_open(file->comm, path_for_reading(file), NC_NOWRITE, hints, &own->handle));
     MPI_TRY(problem, MPI_Info_free(&hints));
     if (file->writing ? define_arrays(file) : find_arrays(file))
         return -1;

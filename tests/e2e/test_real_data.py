@@ -1,0 +1,228 @@
+"""`pattern: sample:`, `source` and imported configs, on files of every kind."""
+import os
+
+import h5py
+import hdf5plugin
+import numpy as np
+import pytest
+import yaml
+
+from datafiles import (CLASSIC_FORMATS, COADS, ETOPO, digest, field, read_h5py, read_netcdf,
+                       read_through_plugins, same_bits, write_hdf5, write_netcdf, zstd_size)
+from harness import Workspace, bench
+
+
+def shape_text(values):
+    return "x".join(map(str, values.shape))
+
+
+def dtype_text(values):
+    return values.dtype.name.removeprefix("u")
+
+
+def with_gaps(shape):
+    values = field(shape)
+    values.flat[::5] = np.nan
+    values.flat[1::7] = -9999
+    return values
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    """FILE:VARIABLE, the APIs that open it, and the values that it holds."""
+    folder, made = tmp_path_factory.mktemp("files"), []
+
+    def add(write, name, values, apis, *arguments, **options):
+        variables = {"before": field(values.shape, "i2"), name: values}
+        path = write(folder / f"{len(made)} at 12:00", variables, *arguments, **options)
+        path.chmod(0o444)
+        made.append((f"{path}:{name}", apis, values))
+
+    for form in CLASSIC_FORMATS:
+        add(write_netcdf, "t", with_gaps((5, 7, 9)), ["pnetcdf"], form, unlimited=True)
+    add(write_netcdf, "t", field((6, 11), "i1"), ["pnetcdf"], "NETCDF3_CLASSIC")
+    add(write_netcdf, "t", field((6, 11), "u2") + 40000, ["pnetcdf"], "NETCDF3_64BIT_DATA")
+    both = ["hdf5", "netcdf"]
+    add(write_netcdf, "ocean/deep/t", with_gaps((5, 7, 9)), both, unlimited=True, zlib=True,
+        fill_value=-9999)
+    add(write_netcdf, "t", field((50,), "f8"), both, "NETCDF4_CLASSIC")
+    add(write_hdf5, "t", field((6, 11), ">f8"), both)
+    add(write_hdf5, "g/t", field((6, 11), ">u4"), both, compression="lzf", shuffle=True)
+    add(write_hdf5, "t", field((6, 400), "i8"), both, **hdf5plugin.Blosc())
+    add(write_hdf5, "t", field((6, 11), "c16") * (1 + 2j), ["hdf5"])
+    return made
+
+
+def test_a_sample_of_its_own_shape_is_the_variable(workspace, files):
+    run = workspace.run([{"api": "hdf5", "shape": shape_text(values), "dtype": dtype_text(values),
+                          "pattern": f"sample:{reference}"} for reference, _, values in files],
+                        "--keep", "--strict", warmup=0)
+    for reference, _, values in files:
+        row = run.row(pattern=f"sample:{reference}")
+        assert row["verified"] == "yes"
+        assert same_bits(read_h5py(row["file"]), values), reference
+
+
+def test_a_source_is_read_verified_and_left_alone(workspace, files):
+    def states():
+        return [os.stat(reference.rpartition(":")[0]).st_ctime_ns for reference, _, _ in files]
+    before = states()
+    run = workspace.run([{"kernel": "read", "api": apis, "source": reference, "decomp": "cols"}
+                         for reference, apis, _ in files], "--strict", warmup=0)
+    for reference, apis, values in files:
+        for api in apis:
+            row = run.row(source=reference, api=api)
+            assert (row["verified"], row["shape"], row["dtype"], row["bytes"], row["target"]) == (
+                "yes", shape_text(values), dtype_text(values), str(values.nbytes), "")
+    assert states() == before
+
+
+def test_romio_reads_a_source_with_a_colon_in_its_name(workspace, files):
+    run = workspace.run([{"kernel": "read", "api": apis, "source": reference, "io": "romio"}
+                         for reference, apis, _ in (files[0], files[5])], "--strict", warmup=0)
+    assert [row["verified"] for row in run.summary] == ["yes"] * 3
+
+
+def test_an_api_that_cannot_open_the_source_is_skipped(workspace):
+    run = workspace.run({"kernel": "read", "api": ["pnetcdf", "hdf5", "mpiio"],
+                         "source": f"{COADS}:SST"})
+    assert {row["api"]: row["status"] for row in run.summary} == {
+        "pnetcdf": "ok", "hdf5": "skipped", "mpiio": "skipped"}
+
+
+def uncommented(text, first, count):
+    lines = text.splitlines()
+    start = next(i for i, line in enumerate(lines) if first in line)
+    return yaml.safe_load("\n".join(line.replace("# ", "", 1) for line in lines[start:][:count]))
+
+
+def test_imported_configs_run_and_write_the_same_values(workspace, files):
+    configs = [bench("import", *reference.rsplit(":", 1)).stdout for reference, _, _ in files]
+    blocks = [{**yaml.safe_load(config)["matrix"][0], "ranks": 2} for config in configs]
+    sources = [uncommented(config, "# - kernel", 3)[0] for config in configs]
+    run = workspace.run(blocks + sources, "--keep", "--strict", warmup=0)
+    assert [row["verified"] for row in run.summary] == ["yes"] * 2 * len(files)
+    for reference, _, values in files:
+        row = run.row(pattern=f"sample:{reference}")
+        read = read_netcdf if row["api"] == "pnetcdf" else read_h5py
+        assert same_bits(read(row["file"]), values), reference
+
+
+def test_an_imported_config_runs_as_printed_and_with_its_records(workspace):
+    config = workspace.folder / "coads.yaml"
+    config.write_text(bench("import", COADS).stdout)
+    bench("--config", config, "--output", workspace.folder / "plain", "--strict",
+          "--set", "rounds=1", "--set", f"targets.tmp={workspace.target}")
+    block = {**yaml.safe_load(config.read_text())["matrix"][0], "ranks": 2,
+             **uncommented(config.read_text(), "# records", 2)}
+    written = read_netcdf(workspace.run(block, "--keep").row()["file"])
+    assert written.shape == (12, 90, 180)
+    assert same_bits(written[0], read_netcdf(COADS, "SST")[0])
+
+
+def test_samples_are_repeated_cut_and_converted(workspace):
+    values = field((8, 30), "i2")
+    common = {"api": "hdf5", "dtype": "int16", "filter": "zlib",
+              "pattern": f"sample:{write_hdf5(workspace.folder / 'a.h5', {'t': values})}:t"}
+    run = workspace.run([{**common, "shape": "20x70", "chunk": ["8x30", "8x70"]},
+                         {**common, "shape": "5x7", "chunk": "5x7", "dtype": "float64"}], "--keep")
+    for chunk, repeats in [("8x30", False), ("8x70", True)]:
+        row = run.row(chunk=chunk)
+        assert ("repeated data:" in row["warnings"]) == repeats
+        assert same_bits(read_h5py(row["file"]), np.tile(values, (3, 3))[:20, :70])
+    row = run.row(dtype="float64")
+    assert "converted:" in row["warnings"]
+    assert same_bits(read_h5py(row["file"]), values[:5, :7].astype("f8"))
+
+
+def sparse_file(path, shape, dtype, marks):
+    """A variable of any size that takes no space: zeros, but for a few marked elements."""
+    with h5py.File(path, "w") as file:
+        dataset = file.create_dataset("t", shape, dtype, chunks=True, compression="lzf")
+        for number, point in enumerate(marks, 1):
+            dataset[point] = number
+    return f"sample:{path}:t"
+
+
+def test_a_large_sample_is_converted_in_pieces(workspace):
+    marks = [(0, 0, 0), (0, 2999, 2999), (1, 0, 1), (1, 2796, 5), (1, 2999, 2999)]
+    sample = sparse_file(workspace.folder / "a.h5", (2, 3000, 3000), "f8", marks)
+    run = workspace.run({"api": "hdf5", "shape": "2x3000x3000", "dtype": "int8", "pattern": sample},
+                        "--keep", warmup=0)
+    written = read_h5py(run.row()["file"])
+    assert [written[point] for point in marks] == [1, 2, 3, 4, 5] and written.sum() == 15
+
+
+def test_a_sample_larger_than_memory_is_cut_to_a_window(workspace):
+    sample = sparse_file(workspace.folder / "a.h5", (10**10, 1024), "f4", [(0, 3), (65536, 4)])
+    row = workspace.run({"api": "hdf5", "ranks": 1, "shape": "65540x1024", "chunk": "1024x1024",
+                         "filter": "blosc", "pattern": sample}, "--keep", warmup=0).row()
+    assert "window: only the first 65536x1024" in row["warnings"]
+    with h5py.File(row["file"]) as file:
+        assert list(file["v0"][65536, 3:5]) == [1, 0]
+
+
+def test_a_value_that_does_not_fit_is_an_error(workspace):
+    path = write_hdf5(workspace.folder / "a.h5", {"t": with_gaps((4, 4))})
+    row = workspace.run({"shape": "4x4", "dtype": "int32", "pattern": f"sample:{path}:t"},
+                        code=1).row()
+    assert row["status"] == "error" and "nan does not fit int32" in row["reason"]
+
+
+@pytest.mark.parametrize("key, prefix", [("pattern", "sample:"), ("source", "")])
+def test_a_bad_file_stops_the_run_before_any_launch(workspace, key, prefix):
+    cut = workspace.folder / "cut.nc"
+    cut.write_bytes(COADS.read_bytes()[:-5000])
+    for reference, cause in [(f"{cut}:SST", "truncated"), (f"{COADS}:SSX", "did you mean 'SST'"),
+                             (str(COADS), "FILE:VARIABLE")]:
+        shape = {"shape": "4x4"} if prefix else {}
+        run = workspace.run({"kernel": "read", "api": "pnetcdf", key: prefix + reference, **shape},
+                            code=2)
+        assert cause in run.done.stderr
+
+
+def test_a_damaged_chunk_is_named(workspace):
+    path = write_hdf5(workspace.folder / "a.h5", {"t": field((64, 64))}, compression="gzip",
+                      chunks=(64, 64))
+    path.write_bytes(path.read_bytes()[:-200] + bytes(200))
+    row = workspace.run({"shape": "64x64", "pattern": f"sample:{path}:t"}, code=1).row()
+    assert row["status"] == "error" and f"{path}: variable 't': its data is damaged" in row["reason"]
+
+
+ROSE_CHUNK = (256, 1080)
+ROSE_FILTERS = {
+    "zlib:1": {"compression": "gzip", "compression_opts": 1, "shuffle": True},
+    "lzf": {"compression": "lzf", "shuffle": True},
+    "blosc:lz4:5": dict(hdf5plugin.Blosc("lz4", 5, hdf5plugin.Blosc.SHUFFLE)),
+    "szip": {"compression": "szip", "shuffle": True},
+    "zstd:3": None,
+}
+
+
+@pytest.fixture(scope="module")
+def rose(tmp_path_factory):
+    return Workspace(tmp_path_factory.mktemp("rose")).run(
+        {"api": ["hdf5", "netcdf"], "shape": "2161x4320", "chunk": "x".join(map(str, ROSE_CHUNK)),
+         "pattern": f"sample:{ETOPO}:ROSE", "filter": list(ROSE_FILTERS), "shuffle": "byte"},
+        "--keep", "--strict", warmup=0)
+
+
+def reference_size(folder, values, name):
+    """The size of the same chunks under the same filter, from a writer that is not ours."""
+    if ROSE_FILTERS[name]:
+        return write_hdf5(folder / "a.h5", {"t": values}, chunks=ROSE_CHUNK,
+                          **ROSE_FILTERS[name]).stat().st_size
+    rows, columns = ROSE_CHUNK
+    chunks = [values[y:y + rows, x:x + columns] for y in range(0, values.shape[0], rows)
+              for x in range(0, values.shape[1], columns)]
+    return sum(zstd_size(chunk.copy().view("u1").reshape(-1, 4).T.tobytes(), 3) for chunk in chunks)
+
+
+@pytest.mark.parametrize("name", ROSE_FILTERS)
+def test_the_relief_of_the_earth(rose, name, tmp_path):
+    values = read_netcdf(ETOPO, "ROSE")
+    ratio = values.nbytes / reference_size(tmp_path, values, name)
+    rows = rose.rows(filter=name)
+    assert [float(row["ratio"]) for row in rows] == [pytest.approx(ratio, rel=0.1)] * 2
+    paths = [row["file"] for row in rows]
+    assert read_through_plugins("h5py", paths) == [digest(values)] * 2
