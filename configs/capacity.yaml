@@ -9,7 +9,7 @@ name: capacity
 targets:
   tmp: /tmp
   scratch: ${SCRATCH}             # skipped when it is not set
-rounds: 6
+rounds: 5
 matrix:
   api: hdf5
   ranks: max

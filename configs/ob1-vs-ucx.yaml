@@ -18,5 +18,5 @@ matrix:
     pml: [ob1, ucx]
     ranks: max
     scaling: weak
-    shape: [512x512, 2048x2048]
-    iterations: 20
+    shape: [256x256, 1024x1024]
+    iterations: 40

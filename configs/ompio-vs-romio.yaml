@@ -10,8 +10,8 @@ matrix:
   io: [ompio, romio]
   api: [mpiio, netcdf]
   ranks: max
-  scaling: weak                   # 16 MiB a rank, however many there are
-  shape: [2048x2048, 32768x128]   # long and short runs of a rank's data in the file
+  scaling: weak                   # 8 MiB a rank, however many there are
+  shape: [1024x2048, 16384x128]   # long and short runs of a rank's data in the file
   # Ranks interleave under cols and blocks. ROMIO writes plain rows independently, so rows alone
   # would not compare the two collective algorithms.
   decomp: [rows, cols, blocks]

@@ -136,7 +136,7 @@ static void add_outcome(const struct comparison *comparison, const struct score 
         text_printf(advice, "There is nothing to choose in speed: %s and %s are within 5%%.",
                     baseline, other);
     else if (unclear)
-        text_printf(advice, "No difference between %s and %s was shown.", baseline, other);
+        text_printf(advice, "The measurements cannot tell %s from %s.", baseline, other);
 }
 
 static void add_failures(const struct comparison *comparison, const struct score *all,

@@ -217,3 +217,25 @@ def test_a_torn_last_sample_is_ignored(run_of):
     with open(folder / "samples.csv", "a") as file:
         file.write("c0000000000000001,7")
     assert rows_of("compare", folder, "--by", "io")[0]["verdict"] == "same"
+
+
+def test_a_real_run_reads_back_as_its_summary_says(workspace):
+    run = workspace.run({"shape": ["64x64", "256x64"], "api": "hdf5", "filter": ["none", "zlib"],
+                         "pattern": "smooth", "label": "=a;b"}, rounds=3)
+    assert bench("compare", run.folder, "--by", "filter").stderr == ""
+    rows = rows_of("compare", run.folder, "--by", "filter")
+    assert len(rows) == 2
+    for row in rows:
+        for side in "baseline_", "":
+            assert float(row[side + "mib_s"]) == pytest.approx(
+                float(run.row(case=row[side + "case"])["mib_s"]), rel=1e-4)
+    [plan] = rows_of("plan", run.folder, "--size", "64KiB", "--where", "filter=zlib")
+    measured = run.row(case=plan["case"])
+    assert (plan["basis"], plan["fits"]) == ("measured", "yes")
+    for planned, column in ("time_s", "mean_s"), ("worst_s", "worst_s"), ("ratio", "ratio"):
+        assert float(plan[planned]) == pytest.approx(float(measured[column]), rel=1e-3)
+
+
+@pytest.mark.parametrize("name", ["ompio-vs-romio", "ob1-vs-ucx", "capacity"])
+def test_the_shipped_configs_expand(name):
+    assert "would run here" in bench("--config", name, "--dry-run").stdout
