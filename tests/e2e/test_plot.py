@@ -102,6 +102,16 @@ def test_different_workloads_are_never_joined(tmp_path):
     assert Svg(folder, "bandwidth-vs-size").curves() == []
 
 
+def test_the_posix_baseline_stands_in_the_panels_of_both_components(tmp_path):
+    axes = {"ranks": [1, 2], "decomp": ["rows", "cols", "blocks"]}
+    cases = matrix(api=["mpiio", "hdf5", "netcdf", "pnetcdf"], io=["ompio", "romio"], **axes)
+    folder = write_run(tmp_path / "run", cases + matrix(api="posix", io="", **axes))
+    bench("plot", folder)
+    figure = Svg(folder, "bandwidth-vs-ranks")
+    assert {"posix", "rows, ompio", "blocks, romio"} <= set(figure.texts)
+    assert [len(points) for points in figure.curves()] == [2] * (6 * 5)
+
+
 def test_nodes_that_grow_with_the_ranks_make_one_curve(tmp_path):
     cases = [case for nodes in (1, 2, 4) for case in matrix(nodes=nodes, ranks=8 * nodes)]
     folder = write_run(tmp_path / "run", cases)

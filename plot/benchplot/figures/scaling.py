@@ -32,6 +32,24 @@ class Curves:
     def lines(self) -> Dict[Key, List[Case]]:
         return group(self.sweep.ordered(self.sweep.cases, self.line_axes), self.line_axes)
 
+    def facets(self) -> List[List[Case]]:
+        """The cases of each panel. POSIX has no `io`, so it stands beside both ompio and ROMIO."""
+        own = group(self.sweep.ordered(self.sweep.cases, self.panel_axes), self.panel_axes)
+        joined = {key: list(cases) for key, cases in own.items()}
+        for guest in (key for key in own if "" in key):
+            hosts = [key for key in joined if "" not in key and self._fits(guest, key)
+                     and not group(own[guest], self.line_axes).keys()
+                     & group(joined[key], self.line_axes).keys()]
+            for host in hosts:
+                joined[host] += own[guest]
+            if hosts:
+                del joined[guest]
+        return list(joined.values())
+
+    def _fits(self, guest: Key, host: Key) -> bool:
+        return all(mine == theirs or not (mine or self.sweep.parameters[axis].optional)
+                   for axis, mine, theirs in zip(self.panel_axes, guest, host))
+
 
 def _bytes_per_element(line: Sequence[Case]) -> float:
     return max(case.amount("bytes") / elements(case["shape"]) for case in line)
@@ -157,11 +175,17 @@ def _curves(whole: Sweep, axis: str) -> Optional[Curves]:
         return None
     sweep = whole.narrowed(cases)
     others = without(sweep.axes, [axis, *companions])
-    # Kernels do different work, so they never share a panel.
-    line_axes = sweep.split(MOST_LINES, sweep.choices if on_curves and sweep.choices else others,
-                            without(others, ["kernel"]))
     x_label = ", in step with ".join([_X_LABELS.get(axis, axis), *companions])
-    return Curves(sweep, axis, x_label, positions, line_axes, without(others, line_axes))
+
+    def with_lines_for(first: Sequence[str]) -> Curves:
+        # Kernels do different work, so they never share a panel.
+        line_axes = sweep.split(MOST_LINES, first, without(others, ["kernel"]))
+        return Curves(sweep, axis, x_label, positions, line_axes, without(others, line_axes))
+
+    rivals = sweep.choices if on_curves and sweep.choices else others
+    # Another rival takes the lines only where that saves a page.
+    return min((with_lines_for([first, *rivals]) for first in rivals or [axis]),
+               key=lambda curves: math.ceil(len(curves.facets()) / panels.MOST_PANELS))
 
 
 def _plan_axis(whole: Sweep, axis: str) -> List[Chart]:
@@ -169,7 +193,7 @@ def _plan_axis(whole: Sweep, axis: str) -> List[Chart]:
     if not curves:
         return []
     sweep = curves.sweep
-    every = list(group(sweep.ordered(sweep.cases, curves.panel_axes), curves.panel_axes).values())
+    every = curves.facets()
     shown = panels.largest(every, MOST_PAGES * panels.MOST_PANELS)
     subject = "size" if axis == "shape" else axis
     caption = ("The cases of a line differ only along the axis. "
