@@ -82,6 +82,19 @@ def test_the_report_is_complete_and_self_contained(sweep):
     assert "bench --config 'my config.yaml'" in report.sections["environment"]
 
 
+def test_a_real_run(workspace):
+    run = workspace.run([
+        {"kernel": ["write", "read"], "ranks": [1, 2], "shape": ["64x64", "256x256"]},
+        {"kernel": "alltoallw", "shape": "64x64", "iterations": 50}])
+    assert bench("plot", run.folder).stderr == ""
+    for name in ("bandwidth-vs-ranks", "bandwidth-vs-size"):
+        assert [len(points) for points in Svg(run.folder, name).curves()] == [2] * 4
+    assert {"phases", "iterations"} <= figure_names(run.folder)
+    report = Report(run.folder)
+    assert report.rows[0][:5] == ["Status", "kernel", "ranks", "shape", "MiB/s"]
+    assert run.record["versions"]["mpi"] in report.sections["environment"]
+
+
 def test_where_narrows_everything_and_old_figures_go(sweep, tmp_path):
     shutil.copytree(sweep / "figures", tmp_path / "figures")
     (tmp_path / "figures/mine.png").write_text("not bench's")

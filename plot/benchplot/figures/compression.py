@@ -14,9 +14,7 @@ def _draw_panel(panel: Axes, cases: Sequence[Case], axes: Sequence[str], order: 
         colour, marker = chart.look(order.index(case.key(axes)))
         panel.plot(case.amount("ratio"), case.speed, marker, color=colour, markersize=9,
                    markeredgecolor="white", markeredgewidth=0.5, zorder=3)
-        if case.interval:
-            panel.vlines(case.amount("ratio"), *case.interval, color=colour, linewidth=1.2,
-                         alpha=0.6)
+        panels.whisker(panel, case.amount("ratio"), case, colour)
     ratios = [1.0, *(case.amount("ratio") for case in cases)]
     low, high = min(ratios), max(ratios)
     wide = high > 15 * low

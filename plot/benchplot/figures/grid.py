@@ -50,6 +50,8 @@ def _column_axes(sweep: Sweep) -> List[str]:
             if best == taken:
                 break
             taken = best
+    if sweep.choices and cost(sweep.choices) <= 1.2 * cost(taken):
+        taken = sweep.choices
     return [axis for axis in sweep.axes if axis in taken]
 
 

@@ -44,9 +44,9 @@ def _worst(case: Case, column: str) -> Points:
                key=lambda points: points[-1][1] if points else 0)
 
 
-def _plot(panel: Axes, points: Points, scale: float, colour: str, style: str = "-") -> None:
+def _plot(panel: Axes, points: Points, scale: float, colour: str, **style: object) -> None:
     panel.plot([x for x, _ in points], [y / scale for _, y in points], color=colour,
-               linestyle=style, linewidth=1.6, marker="o" if len(points) == 1 else "")
+               marker="o" if len(points) == 1 else "", **style)
 
 
 def _draw_changes(panel: Axes, case: Case, memory: bool) -> None:
@@ -57,7 +57,7 @@ def _draw_changes(panel: Axes, case: Case, memory: bool) -> None:
     reach = max(64 * 1024 if memory else 5, max(changes), -min(changes))
     scale, unit = words.byte_unit(reach) if memory else (1.0, "")
     for column, (_, colour, style) in columns.items():
-        _plot(panel, lines[column], scale, colour, style)
+        _plot(panel, lines[column], scale, colour, linestyle=style)
     panel.set_ylim((min(changes) - 0.05 * reach) / scale, 1.05 * reach / scale)
     panel.set_ylabel(f"Memory growth ({unit})" if memory else "Handles gained")
 
@@ -66,7 +66,8 @@ def _draw_time(panel: Axes, case: Case) -> None:
     points = _worst(case, "iteration_s")
     slowest = max((y for _, y in points), default=1.0)
     scale, unit = words.time_unit(slowest)
-    _plot(panel, points, scale, chart.INK)
+    # A reading is the mean since the one before it.
+    _plot(panel, points, scale, chart.INK, drawstyle="steps-pre", linewidth=1.2)
     panel.set_ylim(0, 1.1 * slowest / scale)
     panel.set_ylabel(f"Time of a pass ({unit})")
 

@@ -11,6 +11,9 @@ from ..job import Case
 MOST_PANELS = 12
 # Beyond this ratio, a linear scale flattens the small values.
 WIDE_RANGE = 40
+# The ticks in each decade of a logarithmic scale that spans more than a ratio.
+_LOG_STEPS = [(5000, [1.0]), (200, [1.0, 3.0]), (5, [1.0, 2.0, 5.0])]
+_FINEST_STEPS = [1, 1.5, 2, 3, 5, 7]
 
 
 def panel_grid(titles: Sequence[str], x_label: str, y_label: str) -> Tuple[Figure, List[Axes]]:
@@ -33,7 +36,7 @@ def plain_ticks(axis: Axes, logarithmic: bool = False) -> None:
     """Call it once the limits are set."""
     if logarithmic:
         low, high = sorted(axis.get_view_interval())
-        steps = (1,) if high / low > 300 else (1, 2, 5) if high / low > 5 else (1, 1.5, 2, 3, 5, 7)
+        steps = next((steps for span, steps in _LOG_STEPS if high / low > span), _FINEST_STEPS)
         axis.set_major_locator(LogLocator(subs=steps, numticks=12))
     else:
         axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 2.5, 5, 10]))
@@ -50,18 +53,28 @@ def top_speed(cases: Sequence[Case]) -> float:
 
 def scale_bandwidth(grid: Sequence[Axes], page: Sequence[Sequence[Case]]) -> None:
     """All panels share one scale, or none do where that would squash one."""
-    everyone = [case for cases in page for case in cases]
-    tops = [top_speed(cases) for cases in page if any(case.speed for case in cases)]
-    shared = max(tops, default=0) <= 8 * min(tops, default=0)
+    everyone = [case for cases in page for case in cases if case.speed]
+    speeds = [found for found in ([case.speed for case in cases if case.speed] for cases in page)
+              if found]
+    logarithmic = any(max(found) > WIDE_RANGE * min(found) for found in speeds)
+    tops = [max(found) for found in speeds]
+    shared = bool(tops) and max(tops) <= 8 * min(tops)
     for panel, cases in zip(grid, page):
-        speeds = [case.speed for case in cases if case.speed]
-        if speeds and max(speeds) > WIDE_RANGE * min(speeds):
+        if logarithmic:
             panel.set_yscale("log")
-            panel.set_ylim(min(speeds) / 1.5, top_speed(cases) * 1.3)
-            panel.set_ylabel("MiB/s, log scale")
+            panel.set_ylim(min(case.speed for case in everyone) / 1.5, top_speed(everyone) * 1.3)
+            panel.set_ylabel(panel.get_ylabel() and "Bandwidth (MiB/s), log")
         else:
             panel.set_ylim(0, 1.06 * top_speed(everyone if shared else cases))
-        plain_ticks(panel.yaxis, panel.get_yscale() == "log")
+        plain_ticks(panel.yaxis, logarithmic)
+
+
+def whisker(panel: Axes, place: float, case: Case, colour: str) -> None:
+    """Vast intervals are faint, or those of a short run would bury its points."""
+    if case.interval:
+        low, high = case.interval
+        panel.plot([place, place], [low, high], color=colour, linewidth=1.2,
+                   alpha=0.65 if high < 4 * low else 0.22, solid_capstyle="butt")
 
 
 def add_gutter(panel: Axes, share: float) -> None:

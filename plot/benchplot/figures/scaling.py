@@ -1,7 +1,7 @@
 """Bandwidth against ranks, size, or any other count. A line's cases differ in that alone."""
 import math
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Dict, Iterable, List, Optional, Sequence
 
 from matplotlib.ticker import NullLocator
@@ -28,9 +28,12 @@ class Curves:
     line_axes: List[str]
     panel_axes: List[str]
 
-    @property
+    @cached_property
     def lines(self) -> Dict[Key, List[Case]]:
-        return group(self.sweep.ordered(self.sweep.cases, self.line_axes), self.line_axes)
+        """Rare lines come last, so that the others keep their colours from figure to figure."""
+        found = group(self.sweep.ordered(self.sweep.cases, self.line_axes), self.line_axes)
+        most = max(map(len, found.values()))
+        return dict(sorted(found.items(), key=lambda line: len(line[1]) < most / 3))
 
     def facets(self) -> List[List[Case]]:
         """The cases of each panel. POSIX has no `io`, so it stands beside both ompio and ROMIO."""
@@ -91,9 +94,8 @@ def _draw_line(panel: Axes, line: Sequence[Case], curves: Curves, index: int, sh
     panel.plot(places, [case.speed or math.nan for case in line], color=colour, marker=marker,
                linestyle="-" if _joinable(line, curves) else "none", zorder=3,
                markeredgecolor="white", markeredgewidth=0.5, markersize=6.5, gid=f"line-{index}")
-    whiskers = [(place, *case.interval) for place, case in zip(places, line) if case.interval]
-    if whiskers:
-        panel.vlines(*zip(*whiskers), color=colour, linewidth=1.2, alpha=0.6)
+    for place, case in zip(places, line):
+        panels.whisker(panel, place, case, colour)
 
 
 def _mark_missing(panel: Axes, cases: Sequence[Case], curves: Curves) -> None:

@@ -42,6 +42,16 @@ def _draw_pair(layout: rows.Rows, pair: Case) -> None:
                 chart.GREY if verdict == "unclear" else chart.INK)
 
 
+def _mark_cut_intervals(layout: rows.Rows) -> None:
+    left, right = layout.panel.get_xlim()
+    for pair, place in layout.places.items():
+        for cut, edge, arrow in ((0 < pair.amount("speedup_lo") < left, left, "<"),
+                                 (pair.amount("speedup_hi") > right, right, ">")):
+            if cut:
+                layout.panel.plot(edge, place, arrow, clip_on=False, in_layout=False,
+                                  color=_COLOURS.get(pair["verdict"], chart.GREY))
+
+
 def _draw(sweep: Sweep, baseline: str) -> Drawing:
     intervals = any(pair.amount("speedup_lo") for pair in sweep.cases)
     layout = rows.lay_out(sweep, f"Speed relative to {baseline} (×, log scale)"
@@ -57,6 +67,7 @@ def _draw(sweep: Sweep, baseline: str) -> Drawing:
     panel.set_xlim(min(0.68, max(min(lows + points) / 1.1, min(points) / 2)),
                    max(1.55, min(max(highs + points) * 1.1, max(points) * 2)))
     panels.plain_ticks(panel.xaxis, True)
+    _mark_cut_intervals(layout)
     return Drawing(layout.figure, [])
 
 

@@ -8,7 +8,7 @@ from ..job import Run
 from .markup import Content, Html, join, tag
 
 # A part with more entries than this starts folded.
-MOST_UNFOLDED = 8
+MOST_UNFOLDED = 12
 
 
 def read_record(run: Run) -> Dict[str, Any]:
