@@ -22,7 +22,7 @@ def _draw_case(layout: rows.Rows, case: Case, colour: str, start: float) -> None
     else:
         panel.barh(place, case.speed, height=0.7, color=colour)
     if case.interval:
-        panel.hlines(place, *case.interval, color=chart.INK, linewidth=1.2)
+        layout.interval(case, *case.interval, chart.INK)
     layout.note(case, words.figure(case.speed) + (f"  {case.status}" if case.failed else ""),
                 chart.RED if case.failed else chart.INK)
 
@@ -33,14 +33,14 @@ def _draw(sweep: Sweep) -> Drawing:
     start = min(speeds) / 2 if max(speeds) > panels.WIDE_RANGE * min(speeds) else 0.0
     layout = rows.lay_out(sweep, chart.BANDWIDTH + (", log scale" if start else "") + (
         ", with 95% intervals" if any(case.interval for case in sweep.cases) else ""))
+    layout.panel.set_xscale("log" if start else "linear")
+    layout.panel.set_xlim(start, panels.top_speed(sweep.cases) * (1.3 if start else 1.03))
+    panels.plain_ticks(layout.panel.xaxis, bool(start))
     coloured = sweep.split(len(chart.COLOURS) - 1, sweep.choices, sweep.axes)
     by_colour = group(sweep.ordered(sweep.cases, coloured), coloured)
     for index, cases in enumerate(by_colour.values()):
         for case in cases:
             _draw_case(layout, case, chart.look(index)[0], start)
-    layout.panel.set_xscale("log" if start else "linear")
-    layout.panel.set_xlim(start, panels.top_speed(sweep.cases) * (1.3 if start else 1.03))
-    panels.plain_ticks(layout.panel.xaxis, bool(start))
     return Drawing(layout.figure, [])
 
 

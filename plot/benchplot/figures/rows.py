@@ -23,6 +23,15 @@ class Rows:
         self.panel.text(1.015, self.places[case], text, color=colour, size=9, va="center",
                         transform=self.panel.get_yaxis_transform())
 
+    def interval(self, case: Case, low: float, high: float, colour: str) -> None:
+        """An arrow ends one that leaves the panel, so set the limits first."""
+        left, right = self.panel.get_xlim()
+        self.panel.hlines(self.places[case], low, high, color=colour, linewidth=1.4)
+        for cut, edge, arrow in ((low < left, left, "<"), (high > right, right, ">")):
+            if cut:
+                self.panel.plot(edge, self.places[case], arrow, color=colour, clip_on=False,
+                                in_layout=False)
+
 
 def workloads(sweep: Sweep) -> Tuple[List[str], List[List[Case]]]:
     """The axes that name a row, and the cases under each heading."""

@@ -34,30 +34,17 @@ def _draw_pair(layout: rows.Rows, pair: Case) -> None:
         return
     colour = _COLOURS[verdict]
     if pair.amount("speedup_lo"):
-        layout.panel.hlines(place, pair.amount("speedup_lo"), pair.amount("speedup_hi"),
-                            color=colour, linewidth=1.8)
+        layout.interval(pair, pair.amount("speedup_lo"), pair.amount("speedup_hi"), colour)
     layout.panel.plot(pair.amount("speedup"), place, "o", color=colour, markersize=7,
                       markerfacecolor="white" if verdict == "unclear" else colour)
     layout.note(pair, f"{_times(pair)}  {verdict}",
                 chart.GREY if verdict == "unclear" else chart.INK)
 
 
-def _mark_cut_intervals(layout: rows.Rows) -> None:
-    left, right = layout.panel.get_xlim()
-    for pair, place in layout.places.items():
-        for cut, edge, arrow in ((0 < pair.amount("speedup_lo") < left, left, "<"),
-                                 (pair.amount("speedup_hi") > right, right, ">")):
-            if cut:
-                layout.panel.plot(edge, place, arrow, clip_on=False, in_layout=False,
-                                  color=_COLOURS.get(pair["verdict"], chart.GREY))
-
-
 def _draw(sweep: Sweep, baseline: str) -> Drawing:
     intervals = any(pair.amount("speedup_lo") for pair in sweep.cases)
     layout = rows.lay_out(sweep, f"Speed relative to {baseline} (×, log scale)"
                           + (", with 95% intervals" if intervals else ""))
-    for pair in sweep.cases:
-        _draw_pair(layout, pair)
     points, lows, highs = ([1.0, *(pair.amount(column) or 1.0 for pair in sweep.cases)]
                            for column in ("speedup", "speedup_lo", "speedup_hi"))
     panel = layout.panel
@@ -67,7 +54,8 @@ def _draw(sweep: Sweep, baseline: str) -> Drawing:
     panel.set_xlim(min(0.68, max(min(lows + points) / 1.1, min(points) / 2)),
                    max(1.55, min(max(highs + points) * 1.1, max(points) * 2)))
     panels.plain_ticks(panel.xaxis, True)
-    _mark_cut_intervals(layout)
+    for pair in sweep.cases:
+        _draw_pair(layout, pair)
     return Drawing(layout.figure, [])
 
 
