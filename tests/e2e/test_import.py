@@ -38,7 +38,8 @@ def test_an_unlimited_dimension_counts_in_full_and_records_are_offered():
 
 
 def test_netcdf4_groups_chunks_and_filters(tmp_path):
-    path = write_netcdf(tmp_path / "a.nc", {"top": field((4, 30)), "ocean/t": field((20, 30), "f8")},
+    variables = {"top": field((4, 30)), "ocean/t": field((20, 30), "f8")}
+    path = write_netcdf(tmp_path / "a.nc", variables,
                         zlib=True, complevel=6, shuffle=True, fletcher32=True, chunksizes=(2, 10))
     block = mirror(path)
     assert block == {**block, "api": "netcdf", "shape": "20x30", "dtype": "float64",

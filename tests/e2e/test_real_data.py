@@ -186,7 +186,8 @@ def test_a_damaged_chunk_is_named(workspace):
                       chunks=(64, 64))
     path.write_bytes(path.read_bytes()[:-200] + bytes(200))
     row = workspace.run({"shape": "64x64", "pattern": f"sample:{path}:t"}, code=1).row()
-    assert row["status"] == "error" and f"{path}: variable 't': its data is damaged" in row["reason"]
+    assert row["status"] == "error"
+    assert f"{path}: variable 't': its data is damaged" in row["reason"]
 
 
 ROSE_CHUNK = (256, 1080)
