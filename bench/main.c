@@ -10,11 +10,12 @@
 #include <errno.h>
 #include <string.h>
 
-extern const struct command command_run, command_compare, command_plan, command_plot,
-    command_import;
+extern const struct command command_run, command_compare, command_plan, command_plot, command_tune,
+    command_shrink, command_import, command_doctor;
 
 static const struct command *const commands[] = {
-    &command_run, &command_compare, &command_plan, &command_plot, &command_import,
+    &command_run,  &command_compare, &command_plan,   &command_plot,
+    &command_tune, &command_shrink,  &command_import, &command_doctor,
 };
 
 static void print_overview(FILE *out)

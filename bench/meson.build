@@ -7,12 +7,15 @@ sources += files(
   'case/values.c',
   'commands/command.c',
   'commands/compare.c',
+  'commands/doctor.c',
   'commands/import.c',
   'commands/internal.c',
   'commands/plan.c',
   'commands/plot.c',
   'commands/run.c',
   'commands/shipped.c',
+  'commands/shrink.c',
+  'commands/tune.c',
   'launch/allocation.c',
   'launch/channel.c',
   'launch/command_line.c',
@@ -61,5 +64,7 @@ sources += files(
 )
 subdir('analysis')
 subdir('config')
+subdir('doctor')
+subdir('search')
 subdir('stats')
 subdir('table')

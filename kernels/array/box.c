@@ -79,6 +79,15 @@ struct shape shape_clip(const struct shape *shape, const struct shape *limit)
     return clipped;
 }
 
+struct shape shape_halved_to(const struct shape *shape, int64_t limit)
+{
+    struct shape halved = *shape;
+    for (int axis = 0; axis < halved.dims; axis++)
+        while (halved.size[axis] > 1 && shape_elements(&halved) > limit)
+            halved.size[axis] = divide_up(halved.size[axis], 2);
+    return halved;
+}
+
 struct box box_whole(const struct shape *shape)
 {
     return (struct box){.shape = *shape};

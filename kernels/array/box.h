@@ -35,6 +35,8 @@ bool shape_equal(const struct shape *a, const struct shape *b);
 struct shape shape_of_ones(int dims);
 /* The smaller size along each axis. */
 struct shape shape_clip(const struct shape *shape, const struct shape *limit);
+/* Halves the leading axes until no more than `limit` elements are left. */
+struct shape shape_halved_to(const struct shape *shape, int64_t limit);
 
 struct box box_whole(const struct shape *shape);
 int64_t box_elements(const struct box *box);

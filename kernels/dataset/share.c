@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+/* Cut from a rank's block, so that few chunks are shared between ranks. */
 #define AUTO_CHUNK_BYTES (4 * MIB)
 
 static int file_number_of(const struct job *job, int role)
@@ -47,15 +48,6 @@ int writer_grid(const struct spec *spec, struct shape *grid, struct problem *pro
     return decomp_grid(&spec->write_decomp, spec->shape.dims, spec->write_ranks, grid, problem);
 }
 
-/* A rank's block, halved along its leading axes, so that few chunks are shared between ranks. */
-static struct shape automatic_chunk(struct shape block, int64_t element_bytes)
-{
-    for (int axis = 0; axis < block.dims; axis++)
-        while (block.size[axis] > 1 && shape_elements(&block) > AUTO_CHUNK_BYTES / element_bytes)
-            block.size[axis] = divide_up(block.size[axis], 2);
-    return block;
-}
-
 static int choose_chunk(const struct dataset *dataset, struct array_file *file)
 {
     const struct spec *spec = dataset->spec;
@@ -66,7 +58,7 @@ static int choose_chunk(const struct dataset *dataset, struct array_file *file)
     if (spec->chunk.kind == CHUNK_RANK)
         chunk = block.shape;
     else if (spec->chunk.kind == CHUNK_AUTO && !spec->api->choose_chunk)
-        chunk = automatic_chunk(block.shape, dtype_bytes(spec->dtype));
+        chunk = shape_halved_to(&block.shape, AUTO_CHUNK_BYTES / dtype_bytes(spec->dtype));
     else if (spec->chunk.kind == CHUNK_AUTO && spec->api->choose_chunk(file, &chunk))
         return -1;
     file->chunk = shape_clip(&chunk, &file->shape);

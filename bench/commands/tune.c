@@ -1,0 +1,206 @@
+#include "base/checked.h"
+#include "bench/commands/shipped.h"
+#include "bench/results/digest.h"
+#include "bench/search/race.h"
+#include "bench/search/recipe.h"
+#include "bench/stats/contrast.h"
+#include "bench/system/clock.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#define USUAL_BUDGET_SECONDS 600.0
+
+enum { CONFIRMING_ROUNDS = 12 };
+
+static const struct option_spec options[] = {
+    {"config", "FILE", "one write or read workload; a path, or the name of a shipped config",
+     false},
+    {"set", "KEY=VALUE", "replace a setting or a parameter: budget=60s (10m unless given)", true},
+    {"output", "DIR", "the run's folder; results/NAME-TIME unless given", false},
+    {0},
+};
+
+struct tuning {
+    struct config config;
+    struct run search, confirmation;
+};
+
+static int check_one_workload(const struct records *records, struct problem *problem)
+{
+    const struct bench_case *first = &records->items[0]->is;
+    for (size_t i = 1; i < records->count; i++) {
+        const char *const *values = records->items[i]->is.values;
+        for (int id = 0; id < PARAM_COUNT; id++)
+            if (!(params[id].flags & PARAM_TUNABLE) && values[id] != first->values[id] &&
+                *values[id] && *first->values[id])
+                return FAIL(problem,
+                            "tune takes one workload, but %s is both %s and %s: choose one, "
+                            "as in --set %s=%s",
+                            params[id].name, first->values[id], values[id], params[id].name,
+                            first->values[id]);
+    }
+    if (*first->values[PARAM_ITERATIONS])
+        return FAIL(problem, "tune is for the kernels write and read, not %s",
+                    first->values[PARAM_KERNEL]);
+    return 0;
+}
+
+static int start(struct tuning *tuning, const struct arguments *arguments, struct problem *problem)
+{
+    if (!option_given(arguments, "config") && !option_given(arguments, "set"))
+        return FAIL(problem, "nothing to tune: give --config FILE");
+    if (shipped_load(arguments, &tuning->config, problem))
+        return -1;
+    struct settings settings = tuning->config.settings;
+    settings.verify = true;
+    settings.precision = 0;
+    settings.rounds = (int)size_max(settings.rounds, CONFIRMING_ROUNDS);
+    if (settings.budget_s == 0)
+        settings.budget_s = USUAL_BUDGET_SECONDS;
+    struct settings quick = settings;
+    quick.rounds = quick.repetitions = 1;
+    quick.warmup = (int)size_min(settings.warmup, 1);
+    struct run_options chosen = {
+        .output = option_value(arguments, "output"), .call = &arguments->call, .made_by = "tune"};
+    if (run_prepare(&tuning->search, &quick, problem) ||
+        run_expand(&tuning->search, &tuning->config, problem) ||
+        check_one_workload(&tuning->search.records, problem) ||
+        run_prepare(&tuning->confirmation, &settings, problem) ||
+        run_start(&tuning->confirmation, NULL, &chosen, problem))
+        return -1;
+    char *folder = store_path(&tuning->confirmation.store, "search");
+    chosen.output = intern(folder);
+    chosen.silent = true;
+    free(folder);
+    return run_start(&tuning->search, NULL, &chosen, problem);
+}
+
+static struct record *enter(struct run *run, const struct record *found, const char *label)
+{
+    struct variant variant = variant_with(variant_of(&found->is), PARAM_LABEL, label);
+    struct record *record = variant_add(run, &variant);
+    if (record)
+        record->rounds_wanted = run->settings.rounds;
+    return record;
+}
+
+static void print_search(const struct run *search)
+{
+    size_t tried = 0, slow = 0, failed = 0;
+    for (size_t i = 0; i < search->records.count; i++) {
+        enum status status = search->records.items[i]->is.status;
+        tried += !status_is_skip(status);
+        slow += status == STATUS_TIMEOUT;
+        failed += status_is_failure(status) && status != STATUS_TIMEOUT;
+    }
+    printf("\nThe search tried %zu setting%s", tried, tried == 1 ? "" : "s");
+    if (slow || failed)
+        printf(", and discarded %zu that failed and %zu that took too long", failed, slow);
+    print_line(stdout, "%s. They are in %s.",
+               search->stopped ? ", until its share of the budget ended" : "",
+               search->store.folder);
+}
+
+/* Returns whether the tuned case is to be recommended. */
+static bool print_verdict(const struct record *usual, const struct record *tuned)
+{
+    const char *change = case_difference(&usual->is, &tuned->is);
+    if (!record_is_measured(tuned)) {
+        print_line(stdout, "No gain: %s was not confirmed (%s).", change, tuned->is.reason);
+        return false;
+    }
+    if (status_is_failure(usual->is.status)) {
+        print_line(stdout, "The default fails (%s), and %s works.", status_name(usual->is.status),
+                   change);
+        return true;
+    }
+    struct estimate before = record_estimate(usual), after = record_estimate(tuned);
+    struct contrast contrast = contrast_estimates(&before, &after, NULL);
+    if (isnan(contrast.low))
+        print_line(stdout,
+                   "No gain confirmed: %s led the search, but the budget left too few fresh rounds "
+                   "to tell. Give it more, with --set budget=TIME.",
+                   change);
+    else if (contrast.verdict != VERDICT_FASTER)
+        print_line(
+            stdout,
+            "No gain: %s led the search, but in %d fresh rounds it was %.2f times as fast as "
+            "the default (95%% interval %.2f to %.2f). Keep the default.",
+            change, after.rounds, contrast.speedup, contrast.low, contrast.high);
+    else
+        print_line(
+            stdout,
+            "Confirmed: %s is %.2f times as fast as the default (95%% interval %.2f to %.2f, "
+            "from %d fresh rounds).",
+            change, contrast.speedup, contrast.low, contrast.high, after.rounds);
+    return contrast.verdict == VERDICT_FASTER;
+}
+
+/* The search's figures are biased by picking the best, so only fresh rounds count. */
+static int confirm(struct tuning *tuning, const struct record *winner)
+{
+    struct run *run = &tuning->confirmation;
+    const struct record *original = tuning->search.records.items[0];
+    struct record *usual = enter(run, original, "default");
+    struct record *tuned = winner && winner != original ? enter(run, winner, "tuned") : NULL;
+    if (usual && !tuned)
+        usual->rounds_wanted = LEAST_ROUNDS_FOR_INTERVAL;
+    progress_start(&run->progress, false, run->deadline);
+    run_execute(run);
+    run_finish(run);
+    digest_print(&run->records, 0, run->store.folder, stdout);
+    print_search(&tuning->search);
+    bool works = usual && record_is_measured(usual);
+    if (usual && tuned && print_verdict(usual, tuned)) {
+        recipe_print(run, &usual->is, tuned, stdout);
+        works = true;
+    } else if (!tuned) {
+        puts(works ? "No gain: nothing that was tried beat the default."
+                   : "No setting that was tried works.");
+    }
+    print_line(stdout, "\nResults are in %s.", run->store.folder);
+    if (run->store.problem.status)
+        return report_problem(&run->store.problem, EXIT_FAILED);
+    return works ? EXIT_OK : EXIT_FAILED;
+}
+
+static int tune(struct tuning *tuning, const struct arguments *arguments)
+{
+    struct problem problem = {0};
+    if (start(tuning, arguments, &problem))
+        return report_problem(&problem, EXIT_USAGE);
+    struct run *search = &tuning->search;
+    struct record *original = search->records.items[0];
+    int64_t memory;
+    run_preflight(search, original, search->allocation.local, &memory);
+    if (status_is_skip(original->is.status)) {
+        print_line(stderr, "bench: the workload cannot run: %s", original->is.reason);
+        return EXIT_FAILED;
+    }
+    const struct record *winner =
+        race_search(search, &tuning->config, tuning->confirmation.deadline,
+                    tuning->confirmation.settings.rounds);
+    run_finish(search);
+    int code = confirm(tuning, winner);
+    return run_signal() ? 128 + run_signal() : code;
+}
+
+static int run_tune(const struct arguments *arguments)
+{
+    struct tuning tuning = {0};
+    int code = tune(&tuning, arguments);
+    run_free(&tuning.search);
+    run_free(&tuning.confirmation);
+    config_free(&tuning.config);
+    return code;
+}
+
+const struct command command_tune = {
+    .name = "tune",
+    .usage = "--config FILE [OPTION...]",
+    .summary = "Search for the fastest correct way to write or read one workload.",
+    .options = options,
+    .launches = true,
+    .run = run_tune,
+};

@@ -1,0 +1,146 @@
+#include "bench/doctor/checks.h"
+
+#include "base/checked.h"
+#include "base/memory.h"
+#include "bench/system/stack.h"
+#include "bench/table/table.h"
+#include "kernels/api/api.h"
+
+#include <stdlib.h>
+
+#define REBUILD "Install the library, and build bench again."
+
+struct planning {
+    struct run *run;
+    struct checks *checks;
+    struct variant base;
+};
+
+static void add(struct planning *planning, struct variant variant, enum param_id id,
+                const char *value, bool optional, const char *advice)
+{
+    variant = variant_with(variant, id, value);
+    struct record *record = variant_add(planning->run, &variant);
+    if (!record)
+        return;
+    record->rounds_wanted = 1;
+    char *part = xformat("%s %s", params[id].name, value);
+    *APPEND(planning->checks->items, planning->checks->count) =
+        (struct check){intern(part), record, optional, advice};
+    free(part);
+}
+
+static void add_components(struct planning *planning, struct variant variant, enum param_id id,
+                           const char *usual, const char *advice)
+{
+    struct strings names = {0}, expected = {0};
+    stack_list(params[id].name, &names);
+    strings_split(&expected, usual ? usual : "", ' ');
+    for (size_t i = 0; i < names.count; i++) {
+        bool optional = usual && !strings_contain(&expected, names.items[i]);
+        if (!equal(names.items[i], "self"))
+            add(planning, variant, id, names.items[i], optional,
+                optional
+                    ? "It needs its own network hardware; without that, leave it out of configs."
+                    : advice);
+    }
+    strings_free(&names);
+    strings_free(&expected);
+}
+
+static void add_apis(struct planning *planning)
+{
+    for (const struct api *const *api = apis; *api; api++)
+        add(planning, planning->base, PARAM_API, (*api)->name, !(*api)->ops,
+            (*api)->ops
+                ? "Check that the library was built with this MPI, and that its module is loaded."
+                : REBUILD);
+}
+
+static void add_filters(struct planning *planning)
+{
+    struct variant variant = variant_with(planning->base, PARAM_PATTERN, "smooth");
+    variant = variant_with(variant, PARAM_LAYOUT, "chunked");
+    for (const struct api *const *api = apis; *api; api++)
+        if ((*api)->ops && ((*api)->flags & API_HDF5) && !variant.given[PARAM_API])
+            variant = variant_with(variant, PARAM_API, (*api)->name);
+    struct strings filters = {0};
+    filter_list(&filters);
+    for (size_t i = 0; i < filters.count; i++)
+        add(planning, variant, PARAM_FILTER, filters.items[i], equal(filters.items[i], "szip"),
+            "Parallel filters need HDF5 1.10.2 or later, built with the codec; use another filter "
+            "until then.");
+    strings_free(&filters);
+}
+
+void checks_plan(struct run *run, struct checks *checks)
+{
+    struct planning planning = {run, checks,
+                                variant_with((struct variant){{0}}, PARAM_SHAPE, "128x128")};
+    planning.base = variant_with(planning.base, PARAM_DECOMP, "cols");
+    struct variant everywhere = planning.base;
+    planning.base =
+        variant_with_count(planning.base, PARAM_RANKS, size_min(2, run->allocation.hosts[0].cpus));
+    for (size_t i = run->settings.target_count; i-- > 0;)
+        if (!run->settings.targets[i].missing)
+            planning.base =
+                variant_with(planning.base, PARAM_TARGET, run->settings.targets[i].name);
+    add_apis(&planning);
+    add_components(&planning, planning.base, PARAM_IO, NULL,
+                   "Choose the other one, with OMPI_MCA_io.");
+    add_components(&planning, variant_with(planning.base, PARAM_IO, "ompio"), PARAM_FCOLL, NULL,
+                   "Choose another, with OMPI_MCA_fcoll, or rule it out: OMPI_MCA_fcoll=^NAME.");
+    add_components(
+        &planning, planning.base, PARAM_PML, "ob1 ucx",
+        "Check `ucx_info -d` and the UCX_ variables for ucx, or choose another with OMPI_MCA_pml.");
+    add_components(&planning, variant_with(planning.base, PARAM_PML, "ob1"), PARAM_BTL, "sm tcp",
+                   "Check the space in /dev/shm for sm, and OMPI_MCA_btl_tcp_if_include for tcp.");
+    add_filters(&planning);
+    for (size_t i = 0; i < run->settings.target_count; i++)
+        add(&planning, everywhere, PARAM_TARGET, run->settings.targets[i].name, false,
+            "Name a folder that exists on every node and has space: --set targets.NAME=FOLDER.");
+}
+
+/* When nothing works, the parts are not to blame. */
+static bool none_works(const struct checks *checks)
+{
+    for (size_t i = 0; i < checks->count; i++)
+        if (checks->items[i].record->is.status == STATUS_OK)
+            return false;
+    return true;
+}
+
+static void print_trouble(const struct check *check, const char *folder, FILE *out)
+{
+    const struct record *record = check->record;
+    print_line(out, "      %s", record->is.reason);
+    print_line(out, "      %s", check->advice);
+    if (record->facts[FACT_LOG] && !check->optional)
+        print_line(out, "      Log: %s/%s", folder, record->facts[FACT_LOG]);
+}
+
+size_t checks_print(const struct checks *checks, const char *folder, FILE *out)
+{
+    if (checks->count && none_works(checks)) {
+        struct check launch = *checks->items;
+        launch.advice = "No part works, so look at the launcher (the settings launcher and "
+                        "launcher_args) and the target.";
+        fputs("  every part failed\n", out);
+        print_trouble(&launch, folder, out);
+        return 1;
+    }
+    size_t broken = 0;
+    for (const struct check *check = checks->items; check < checks->items + checks->count;
+         check++) {
+        enum status status = check->record->is.status;
+        if (status == STATUS_OK) {
+            print_line(out, "  %-24s ok", check->part);
+            continue;
+        }
+        broken += !check->optional;
+        print_line(out, "  %-24s %s", check->part,
+                   check->optional ? "not usable here" : status_name(status));
+        print_trouble(check, folder, out);
+    }
+    return broken;
+}

@@ -1,0 +1,119 @@
+#include "bench/search/race.h"
+
+#include "bench/search/knobs.h"
+#include "bench/system/clock.h"
+#include "bench/table/table.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* A change must win by this much to be worth making. */
+#define WORTHWHILE 1.05
+#define CONFIRMATION_SHARE 0.5 /* of the budget, at most */
+
+/* After each round, only so many go on, and only those within this factor of the leader. */
+static const struct {
+    size_t most;
+    double within;
+} cuts[] = {{4, 1.6}, {2, 1.25}};
+
+enum { HEATS = sizeof cuts / sizeof cuts[0] + 1 };
+
+static double seconds_of(const struct record *record)
+{
+    bool correct = record && record->is.status == STATUS_OK && record->rounds_done;
+    return correct ? record_estimate(record).typical_s : INFINITY;
+}
+
+static int by_speed(const void *a, const void *b)
+{
+    double left = seconds_of(*(struct record *const *)a),
+           right = seconds_of(*(struct record *const *)b);
+    return (left > right) - (left < right);
+}
+
+static void run_heat(struct run *run, const struct records *field, struct record *holder)
+{
+    for (size_t i = 0; i < field->count; i++)
+        field->items[i]->rounds_wanted = field->items[i]->rounds_done + 1;
+    /* The holder runs along, so that a change in the machine's mood does not decide. */
+    if (holder)
+        holder->rounds_wanted = holder->rounds_done + 1;
+    run_execute(run);
+}
+
+static void cut(struct records *field, const struct record *holder, size_t heat)
+{
+    qsort(field->items, field->count, sizeof(struct record *), by_speed);
+    double leader = fmin(seconds_of(field->items[0]), seconds_of(holder));
+    size_t kept = 0;
+    while (kept < field->count && isfinite(seconds_of(field->items[kept])) &&
+           (heat + 1 == HEATS || (kept < cuts[heat].most &&
+                                  seconds_of(field->items[kept]) <= cuts[heat].within * leader)))
+        kept++;
+    field->count = kept;
+}
+
+/* Returns the fastest challenger if it clearly beats the holder, else the holder. */
+static struct record *race(struct run *run, const struct records *offers, struct record *holder)
+{
+    struct records field = {0};
+    struct map seen = {0};
+    for (size_t i = 0; i < offers->count; i++)
+        if (offers->items[i] != holder && map_add(&seen, offers->items[i]->is.id, i) == i)
+            records_add(&field, offers->items[i]);
+    for (size_t heat = 0; heat < HEATS && field.count && !run->stopped; heat++) {
+        run_heat(run, &field, heat ? holder : NULL);
+        cut(&field, holder, heat);
+    }
+    if (field.count && seconds_of(field.items[0]) * WORTHWHILE < seconds_of(holder))
+        holder = field.items[0];
+    free(field.items);
+    map_free(&seen);
+    return holder;
+}
+
+/* `others` join the knob's offers. */
+static struct record *turn(struct run *run, const struct config *config, const struct knob *knob,
+                           struct record *best, size_t others)
+{
+    struct turning turning = {run, config, best, variant_of(&best->is), .offers = {0}};
+    if (case_to_spec(best->is.values, &turning.spec, &(struct problem){0}))
+        return best;
+    for (size_t i = 0; i < others; i++)
+        records_add(&turning.offers, run->records.items[i]);
+    knob->offer(&turning);
+    struct record *winner = race(run, &turning.offers, best);
+    if (turning.offers.count && isfinite(seconds_of(winner))) {
+        const char *change = case_difference(&run->records.items[0]->is, &winner->is);
+        print_line(stderr, "%s: %zu tried; best so far %.0f MiB/s with %s", knob->name,
+                   turning.offers.count, record_mib_s(winner, seconds_of(winner)),
+                   *change ? change : "the default");
+    }
+    free(turning.offers.items);
+    return winner;
+}
+
+struct record *race_search(struct run *run, const struct config *config, double end, int rounds)
+{
+    size_t given = run->records.count;
+    struct record *best = run->records.items[0];
+    for (size_t i = 1; i < given; i++)
+        run->records.items[i]->rounds_wanted = 0;
+    double start = clock_now();
+    run_execute(run);
+    double now = clock_now(), launch_s = now - start, pass_s = seconds_of(best);
+    /* Confirming runs the default and the winner, with the config's passes instead of one. */
+    double passes = config->settings.repetitions + config->settings.warmup;
+    double round_s = 2 * launch_s + (isfinite(pass_s) ? 1.5 * passes * pass_s : 0);
+    run->deadline = end - fmin(rounds * round_s, CONFIRMATION_SHARE * (end - start));
+    /* What is many times slower than the default need not be waited for. */
+    if (isfinite(pass_s) && run->settings.timeout_s == 0)
+        run->settings.timeout_s = 1 + 5 * pass_s;
+
+    best = turn(run, config, &knob_route, best, given);
+    for (const struct knob *knob = knobs;
+         knob->name && isfinite(seconds_of(best)) && !run_must_stop(run); knob++)
+        best = turn(run, config, knob, best, 0);
+    return isfinite(seconds_of(best)) ? best : NULL;
+}

@@ -1,0 +1,111 @@
+#include "bench/search/variant.h"
+
+#include "bench/case/mapping.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+struct variant variant_of(const struct bench_case *original)
+{
+    struct variant variant = {{0}};
+    for (int id = 0; id < PARAM_COUNT; id++)
+        if (*original->values[id] && !case_is_implied(original, id))
+            variant.given[id] = original->values[id];
+    return variant;
+}
+
+struct variant variant_with(struct variant variant, enum param_id id, const char *value)
+{
+    variant.given[id] = value ? intern(value) : NULL;
+    return variant;
+}
+
+struct variant variant_with_count(struct variant variant, enum param_id id, int64_t count)
+{
+    char text[24];
+    snprintf(text, sizeof text, "%" PRId64, count);
+    return variant_with(variant, id, text);
+}
+
+struct variant variant_with_entry(struct variant variant, enum param_id id, const char *key,
+                                  const char *value)
+{
+    struct strings entries = {0};
+    struct text mapping = {0};
+    mapping_entries(variant.given[id] ? variant.given[id] : "", &entries);
+    for (size_t i = 0; i < entries.count; i++) {
+        char *old_value = entries.items[i];
+        const char *old_key = strsep(&old_value, "=");
+        if (!equal(old_key, key))
+            mapping_add(&mapping, old_key, old_value);
+    }
+    mapping_add(&mapping, key, value);
+    variant = variant_with(variant, id, text_string(&mapping));
+    text_free(&mapping);
+    strings_free(&entries);
+    return variant;
+}
+
+int variant_resolve(const struct run *run, const struct variant *variant,
+                    struct bench_case *resolved, struct problem *problem)
+{
+    struct variant complete = *variant;
+    if (!complete.given[PARAM_TARGET])
+        complete.given[PARAM_TARGET] = run->settings.targets[0].name;
+    const struct target *target = settings_target(&run->settings, complete.given[PARAM_TARGET]);
+    if (!target)
+        return FAIL(problem, "there is no target %s", complete.given[PARAM_TARGET]);
+    struct case_context context = run->context;
+    context.striped = run->striped[target - run->settings.targets];
+    enum param_id blamed;
+    return case_resolve(complete.given, &context, resolved, &blamed, problem);
+}
+
+struct record *variant_add(struct run *run, const struct variant *variant)
+{
+    struct bench_case resolved;
+    if (variant_resolve(run, variant, &resolved, &(struct problem){0}) ||
+        resolved.status == STATUS_IMPOSSIBLE)
+        return NULL;
+    size_t known = run->records.count;
+    struct record *record = run_add(run, &resolved);
+    if (run->records.count > known)
+        record->rounds_wanted = 0;
+    return record;
+}
+
+bool case_has(const struct bench_case *resolved, enum param_id id)
+{
+    return *resolved->values[id] && !equal(resolved->values[id], params[id].fallback);
+}
+
+const char *case_difference(const struct bench_case *original, const struct bench_case *changed)
+{
+    struct text text = {0};
+    for (int id = 0; id < PARAM_COUNT; id++) {
+        const char *value = changed->values[id];
+        bool dropped = !*value && (params[id].flags & PARAM_MAPPING);
+        if (id == PARAM_LABEL || value == original->values[id] || case_is_implied(changed, id) ||
+            (!*value && !dropped) || (!*original->values[id] && !case_has(changed, id)))
+            continue;
+        text_separate(&text, " ");
+        text_printf(&text, "%s=%s", params[id].name, dropped ? "{}" : value);
+    }
+    const char *kept = intern(text_string(&text));
+    text_free(&text);
+    return kept;
+}
+
+void case_write_config(const struct settings *settings, const struct bench_case *only,
+                       struct text *yaml)
+{
+    struct settings narrowed = *settings;
+    const struct target *target = settings_target(settings, only->values[PARAM_TARGET]);
+    narrowed.targets += target ? target - settings->targets : 0;
+    narrowed.target_count = 1;
+    narrowed.budget_s = 0;
+    struct node *config = config_node_of_cases(&narrowed, only, 1);
+    document_write(config, yaml);
+    node_free(config);
+}
