@@ -153,8 +153,8 @@ static int count_unfiltered(const struct array_file *file, hid_t dataset, int pl
                             struct storage_report *report)
 {
     enum { LOOKED_AT = 64 }; /* each look-up walks the whole chunk index */
-    hsize_t chunks,
-        raw_bytes = (hsize_t)(shape_elements(&file->chunk) * dtype_bytes(file->spec->dtype));
+    int64_t raw_bytes = shape_elements(&file->chunk) * dtype_bytes(file->spec->dtype);
+    hsize_t chunks;
     hid_t space;
     H5_TRY(file->problem, space = H5Dget_space(dataset));
     H5_TRY(file->problem, H5Dget_num_chunks(dataset, space, &chunks));
@@ -164,7 +164,8 @@ static int count_unfiltered(const struct array_file *file, hid_t dataset, int pl
         unsigned mask;
         H5_TRY(file->problem,
                H5Dget_chunk_info(dataset, space, i, corner, &mask, &address, &bytes));
-        if (mask == 0 && bytes == raw_bytes && check_marked_chunk(file, dataset, space, corner))
+        if (mask == 0 && bytes == (hsize_t)raw_bytes &&
+            check_marked_chunk(file, dataset, space, corner))
             return -1;
         report->chunks_seen++;
         report->chunks_unfiltered += (mask >> place) & 1;
