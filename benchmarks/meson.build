@@ -5,3 +5,6 @@ endif
 
 # For verdicts.py.
 shared_module('slowdown', 'slowdown.c', name_prefix: '', dependencies: mpi)
+
+benchmark('pattern_speed', executable('pattern_speed', 'pattern_speed.c', dependencies: core_dep),
+          timeout: 300)

@@ -159,7 +159,8 @@ static int confirm(struct tuning *tuning, const struct record *winner)
         puts(works ? "No gain: nothing that was tried beat the default."
                    : "No setting that was tried works.");
     }
-    print_line(stdout, "\nResults are in %s.", run->store.folder);
+    putchar('\n');
+    print_line(stdout, "Results are in %s.", run->store.folder);
     if (run->store.problem.status)
         return report_problem(&run->store.problem, EXIT_FAILED);
     return works ? EXIT_OK : EXIT_FAILED;

@@ -86,9 +86,8 @@ static struct record *turn(struct run *run, const struct config *config, const s
     struct record *winner = race(run, &turning.offers, best);
     if (turning.offers.count && isfinite(seconds_of(winner))) {
         const char *change = case_difference(&run->records.items[0]->is, &winner->is);
-        print_line(stderr, "%s: %zu tried; best so far %.0f MiB/s with %s", knob->name,
-                   turning.offers.count, record_mib_s(winner, seconds_of(winner)),
-                   *change ? change : "the default");
+        print_line(stderr, "after %s: %.0f MiB/s with %s", knob->name,
+                   record_mib_s(winner, seconds_of(winner)), *change ? change : "the default");
     }
     free(turning.offers.items);
     return winner;

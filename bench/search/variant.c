@@ -105,7 +105,11 @@ void case_write_config(const struct settings *settings, const struct bench_case 
     narrowed.targets += target ? target - settings->targets : 0;
     narrowed.target_count = 1;
     narrowed.budget_s = 0;
-    struct node *config = config_node_of_cases(&narrowed, only, 1);
+    struct bench_case brief = *only;
+    for (int id = PARAM_SHAPE + 1; id < PARAM_COUNT; id++)
+        if (id != PARAM_DTYPE && (!case_has(only, id) || case_is_implied(only, id)))
+            brief.values[id] = intern("");
+    struct node *config = config_node_of_cases(&narrowed, &brief, 1);
     document_write(config, yaml);
     node_free(config);
 }

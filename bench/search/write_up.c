@@ -203,7 +203,7 @@ void reduction_write_up(const struct reduction *reduction, FILE *out)
     add_findings(&page, reduction);
     fputs(text_string(&page.text), out);
     text_free(&page.text);
-    print_line(out, "%s", "");
+    fputc('\n', out);
     print_line(out, "The config is %s/minimal.yaml, and the report is %s/report.md.",
                run->store.folder, run->store.folder);
 }

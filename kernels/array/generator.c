@@ -33,17 +33,20 @@ VECTORIZED static void hash_words(uint32_t first, uint64_t key, uint32_t exponen
     }
 }
 
-/* Words `first` onwards of an endless stream, which changes its key every 2^32 words. */
-static void stream_words(uint64_t key, int64_t first, int64_t count, uint32_t exponent,
+/* A stream of words changes its key every 2^32. Returns how many from `first` on share one. */
+static int64_t words_with_key(uint64_t stream, int64_t first, int64_t count, uint64_t *key)
+{
+    *key = mix64(stream + (uint64_t)(first >> 32));
+    return size_min(count, (INT64_C(1) << 32) - (uint32_t)first);
+}
+
+static void stream_words(uint64_t stream, int64_t first, int64_t count, uint32_t exponent,
                          uint32_t *words)
 {
-    while (count > 0) {
-        int64_t run = size_min(count, (INT64_C(1) << 32) - (uint32_t)first);
-        hash_words((uint32_t)first, mix64(key + (uint64_t)(first >> 32)), exponent, (int)run,
-                   words);
-        first += run;
-        words += run;
-        count -= run;
+    for (int64_t done = 0, run; done < count; done += run) {
+        uint64_t key;
+        run = words_with_key(stream, first + done, count - done, &key);
+        hash_words((uint32_t)(first + done), key, exponent, (int)run, words + done);
     }
 }
 
@@ -70,35 +73,49 @@ static inline int32_t wave(uint32_t phase)
     return (x * (32768 - (x < 0 ? -x : x))) >> 8;
 }
 
-/* A wave along the row, whose phase and level drift from row to row. The low 7 bits are noise. */
-VECTORIZED static void smooth_levels(uint32_t phase, int32_t level, int count,
-                                     const uint32_t *restrict noise, int32_t *restrict levels)
+#define COLUMN_PHASE 0x000A3D71U
+
+/* A wave along a row, whose phase and level drift from row to row. */
+struct ripple {
+    uint32_t phase, counter;
+    int32_t level;
+    uint64_t key;
+};
+
+/* The low 7 bits of the level are noise. */
+static inline int32_t next_level(struct ripple *ripple, uint32_t *noise)
 {
-    for (int i = 0; i < count; i++, phase += 0x000A3D71U)
-        levels[i] = (wave(phase) >> 1) + level + (int32_t)(noise[i] & 127);
+    *noise = hash32(ripple->counter++, ripple->key);
+    int32_t level = (wave(ripple->phase) >> 1) + ripple->level + (int32_t)(*noise & 127);
+    ripple->phase += COLUMN_PHASE;
+    return level;
 }
 
+/* One loop for each type, so that the compiler vectorizes it. */
+#define STORE_EACH(type, value)                      \
+    for (int i = 0; i < count; i++) {                \
+        uint32_t noise;                              \
+        int32_t level = next_level(&ripple, &noise); \
+        ((type *)values)[i] = (type)(value);         \
+    }
+
 /* Scales levels so that each type keeps about as many noisy bits as model output has. */
-VECTORIZED static void store_levels(enum dtype dtype, int count, const int32_t *restrict levels,
-                                    const uint32_t *restrict noise, void *restrict values)
+VECTORIZED static void store_ripple(enum dtype dtype, struct ripple ripple, int count,
+                                    void *restrict values)
 {
-    if (dtype == DTYPE_FLOAT32)
-        for (int i = 0; i < count; i++)
-            ((float *)values)[i] = 288.0F + (float)levels[i] * 0x1p-15F;
-    else if (dtype == DTYPE_INT8)
-        for (int i = 0; i < count; i++)
-            ((int8_t *)values)[i] = (int8_t)((levels[i] >> 14) + (int32_t)(noise[i] >> 30));
-    else if (dtype == DTYPE_INT16)
-        for (int i = 0; i < count; i++)
-            ((int16_t *)values)[i] = (int16_t)((levels[i] >> 7) + (int32_t)(noise[i] >> 28));
-    else if (dtype == DTYPE_INT32)
-        memcpy(values, levels, (size_t)count * sizeof *levels);
-    else if (dtype == DTYPE_INT64)
-        for (int i = 0; i < count; i++)
-            ((int64_t *)values)[i] = (int64_t)levels[i] * 4096 + (noise[i] >> 20);
-    else
-        for (int i = 0; i < count; i++)
-            ((double *)values)[i] = 288.0 + levels[i] * 0x1p-15 + (int)(noise[i] >> 20) * 0x1p-27;
+    if (dtype == DTYPE_FLOAT32) {
+        STORE_EACH(float, 288.0F + (float)level * 0x1p-15F)
+    } else if (dtype == DTYPE_INT8) {
+        STORE_EACH(int8_t, (level >> 14) + (int32_t)(noise >> 30))
+    } else if (dtype == DTYPE_INT16) {
+        STORE_EACH(int16_t, (level >> 7) + (int32_t)(noise >> 28))
+    } else if (dtype == DTYPE_INT32) {
+        STORE_EACH(int32_t, level)
+    } else if (dtype == DTYPE_INT64) {
+        STORE_EACH(int64_t, (int64_t)level * 4096 + (noise >> 20))
+    } else {
+        STORE_EACH(double, 288.0 + level * 0x1p-15 + (int)(noise >> 20) * 0x1p-27)
+    }
 }
 
 /* A complex number counts as two doubles. */
@@ -112,17 +129,17 @@ static void fill_smooth(const struct pattern *pattern, const struct stretch *str
     int64_t width = pattern->shape.size[pattern->shape.dims - 1], parts = parts_of(pattern->dtype);
     uint32_t row = pattern->shape.dims > 1 ? (uint32_t)(stretch->position / width) : 0;
     int64_t column = pattern->shape.dims > 1 ? stretch->position % width : stretch->position;
-    uint32_t phase = (uint32_t)stretch->key + (uint32_t)wave(row * 0x00123457U) * 1024U;
-    int32_t level = wave((uint32_t)(stretch->key >> 32) + row * 0x000C1F35U) >> 1;
-    int64_t total = stretch->count * parts, size = dtype_bytes(pattern->dtype) / parts;
-    for (int64_t done = 0; done < total; done += STRETCH_WORDS) {
-        uint32_t noise[STRETCH_WORDS];
-        int32_t levels[STRETCH_WORDS];
-        int count = (int)size_min(total - done, STRETCH_WORDS);
-        stream_words(stretch->key, stretch->position * parts + done, count, 0, noise);
-        smooth_levels(phase + (uint32_t)(column * parts + done) * 0x000A3D71U, level, count, noise,
-                      levels);
-        store_levels(pattern->dtype, count, levels, noise, (char *)values + done * size);
+    struct ripple ripple = {.phase = (uint32_t)stretch->key +
+                                     (uint32_t)wave(row * 0x00123457U) * 1024U +
+                                     (uint32_t)(column * parts) * COLUMN_PHASE,
+                            .level = wave((uint32_t)(stretch->key >> 32) + row * 0x000C1F35U) >> 1};
+    int64_t first = stretch->position * parts, total = stretch->count * parts;
+    for (int64_t done = 0, run; done < total; done += run) {
+        run = words_with_key(stretch->key, first + done, total - done, &ripple.key);
+        ripple.counter = (uint32_t)(first + done);
+        store_ripple(pattern->dtype, ripple, (int)run,
+                     (char *)values + done * dtype_bytes(pattern->dtype) / parts);
+        ripple.phase += (uint32_t)run * COLUMN_PHASE;
     }
 }
 

@@ -1,0 +1,138 @@
+#!/usr/bin/env python3
+"""Sets bench beside IOR and fio on the same work, and prints ratios with 95% intervals.
+
+IOR must be built with HDF5 and PnetCDF, against the same MPI as bench.
+"""
+import argparse
+import itertools
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+from bench_runs import Rows, read_rows, run
+from ratios import alternate
+
+IOR_APIS = {"mpiio": "MPIIO", "hdf5": "HDF5", "pnetcdf": "NCMPI", "posix": "POSIX"}
+COMPONENTS = {"ompio": "ompio", "romio": "^ompio"}
+SMALL_SIZES = [4096 * 4 ** power for power in range(6)]
+SMALL_RANKS = [1, 2]
+WARMUP, REPETITIONS = 1, 3
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("bench", type=Path, help="the program, such as build/bin/bench")
+    parser.add_argument("--ior", type=Path, help="an IOR binary; without it, only fio is run")
+    parser.add_argument("--only", choices=["bandwidth", "fio", "small"])
+    parser.add_argument("--ranks", type=int, default=2)
+    parser.add_argument("--mib", type=int, default=64, help="for each rank")
+    parser.add_argument("--pairs", type=int, default=10)
+    parser.add_argument("--target", default=tempfile.gettempdir())
+    options = parser.parse_args()
+    if options.ior and not os.access(options.ior, os.X_OK):
+        parser.error(f"{options.ior} is not a program")
+    if options.pairs < 2 or (options.only in ("bandwidth", "small") and not options.ior):
+        parser.error("this needs --ior, and at least 2 pairs")
+    return options
+
+
+def output_of(*words: object, variables: dict[str, str]) -> str:
+    done = subprocess.run([str(word) for word in words], env={**os.environ, **variables},
+                          stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"{' '.join(map(str, words))} failed:\n{done.stdout}{done.stderr}")
+    return done.stdout
+
+
+def run_ior(options: argparse.Namespace, api: str, io: str, ranks: int, size: int,
+            *flags: object) -> str:
+    """One transfer of `size` bytes from each rank into a shared file, with a sync."""
+    with tempfile.TemporaryDirectory(dir=options.target) as folder:
+        return output_of(
+            "mpirun", "-n", ranks, "--bind-to", "none", options.ior, "-a", IOR_APIS[api], "-w",
+            "-e", *([] if api == "posix" else ["-c"]), "-b", size, "-t", size,
+            "-o", Path(folder) / "data", *flags,
+            variables={"OMPI_MCA_io": COMPONENTS[io], "OMPI_ALLOW_RUN_AS_ROOT": "1",
+                       "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"})
+
+
+def run_bench(options: argparse.Namespace, matrix: object, **settings: object) -> Rows:
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch) / "run"
+        run(options.bench, folder,
+            {"targets": {"tmp": options.target}, "rounds": 1, **settings, "matrix": matrix})
+        return read_rows(folder / "summary.csv")
+
+
+def ior_mib_s(options: argparse.Namespace, api: str, io: str) -> float:
+    table = run_ior(options, api, io, options.ranks, options.mib << 20, "-i", WARMUP + REPETITIONS)
+    rows = table.partition("Summary of all tests")[0].splitlines()
+    speeds = [float(row.split()[1]) for row in rows if row.startswith("write ")]
+    return statistics.median(speeds[WARMUP:])
+
+
+def bench_mib_s(options: argparse.Namespace, api: str, io: str) -> float:
+    matrix = {"api": api, "io": io, "ranks": options.ranks, "dtype": "int8", "scaling": "weak",
+              "shape": options.mib << 20}
+    return float(run_bench(options, matrix, warmup=WARMUP, repetitions=REPETITIONS)[0]["mib_s"])
+
+
+def fio_mib_s(options: argparse.Namespace) -> float:
+    speeds = []
+    for _ in range(WARMUP + REPETITIONS):
+        with tempfile.TemporaryDirectory(dir=options.target) as folder:
+            report = output_of(
+                "fio", "--name=write", f"--directory={folder}", "--filename=data", "--rw=write",
+                "--ioengine=psync", f"--numjobs={options.ranks}", f"--size={options.mib}M",
+                f"--bs={options.mib}M", f"--offset_increment={options.mib}M", "--end_fsync=1",
+                "--create_on_open=1", "--fallocate=none", "--invalidate=0", "--scramble_buffers=0",
+                "--group_reporting", "--output-format=json", variables={})
+        job = json.loads(report[report.index("{"):])["jobs"][0]
+        speeds.append(job["write"]["bw_bytes"] / 2**20)
+    return float(statistics.median(speeds[WARMUP:]))
+
+
+def ior_loop_seconds(options: argparse.Namespace) -> float:
+    start = time.monotonic()
+    for api, io, ranks, size in itertools.product(IOR_APIS, COMPONENTS, SMALL_RANKS, SMALL_SIZES):
+        run_ior(options, api, io, ranks, size // ranks, "-W")
+    return time.monotonic() - start
+
+
+def bench_matrix_seconds(options: argparse.Namespace) -> float:
+    # Without the labels, the two posix cases of a size would merge, and bench would do less.
+    matrix = [{"api": list(IOR_APIS), "io": io, "label": io, "ranks": SMALL_RANKS, "dtype": "int8",
+               "shape": SMALL_SIZES} for io in COMPONENTS]
+    start = time.monotonic()
+    rows = run_bench(options, matrix, warmup=0, repetitions=1)
+    seconds = time.monotonic() - start
+    if [row["verified"] for row in rows] != ["yes"] * 96:
+        sys.exit("bench did not verify 96 cases")
+    return seconds
+
+
+def main() -> None:
+    options = parse_arguments()
+    if options.ior and options.only in (None, "bandwidth"):
+        for api, io in itertools.product(["mpiio", "hdf5", "pnetcdf"], COMPONENTS):
+            ratio = alternate(partial(bench_mib_s, options, api, io),
+                              partial(ior_mib_s, options, api, io), options.pairs)
+            print(f"{api} {io}: bench {ratio.first:.0f} MiB/s, IOR {ratio.second:.0f}: {ratio}")
+    if options.only in (None, "fio"):
+        ratio = alternate(partial(bench_mib_s, options, "posix", "default"),
+                          partial(fio_mib_s, options), options.pairs)
+        print(f"posix: bench {ratio.first:.0f} MiB/s, fio {ratio.second:.0f}: {ratio}")
+    if options.ior and options.only in (None, "small"):
+        ratio = alternate(partial(ior_loop_seconds, options),
+                          partial(bench_matrix_seconds, options), min(options.pairs, 3))
+        print(f"96 small cases: IOR loop {ratio.first:.1f} s, bench {ratio.second:.2f} s: {ratio}")
+
+
+if __name__ == "__main__":
+    main()
