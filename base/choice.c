@@ -41,11 +41,12 @@ const char *closest_name(const char *word, const char *const *names)
 {
     size_t length = strlen(word);
     const char *closest = NULL;
-    int64_t least = size_min(3, (int64_t)length / 3 + 1) + 1;
+    /* Two edits turn a short word into almost any other. */
+    int64_t allowed = length <= 4 ? 1 : length <= 7 ? 2 : 3, least = allowed + 1;
     for (; *names; names++) {
         int64_t distance = edit_distance(word, *names);
         if (length >= 3 && strncasecmp(word, *names, length) == 0)
-            distance = size_min(distance, 2);
+            distance = size_min(distance, size_min(allowed, 2));
         if (distance < least && distance < (int64_t)length) {
             least = distance;
             closest = *names;

@@ -28,10 +28,13 @@ static int before_sample(struct job *job)
     return 0;
 }
 
+/* Earlier passes would cover up for one that stopped delivering, hence one more on poison. */
 static int verify(struct job *job)
 {
     if (arrays_read(job->spec) == 0)
         return dataset_verify_file(job->state);
+    if (dataset_verify_buffers(job->state, 0) || before_sample(job) || dataset_pass(job->state))
+        return -1;
     return dataset_verify_buffers(job->state, 0);
 }
 

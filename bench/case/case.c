@@ -134,8 +134,9 @@ static int check_contradictions(struct draft *draft)
     static const enum param_id components[] = {PARAM_IO, PARAM_PML, PARAM_FCOLL, PARAM_BTL};
     const char *const *values = draft->resolved->values;
     struct strings entries = {0};
-    mapping_entries(values[PARAM_MCA], &entries);
-    for (size_t i = 0; *values[PARAM_ENV] && i < entries.count; i++) {
+    if (strstr(values[PARAM_ENV], "OMPI_MCA_"))
+        mapping_entries(values[PARAM_MCA], &entries);
+    for (size_t i = 0; i < entries.count; i++) {
         char *name =
             xformat("OMPI_MCA_%.*s", (int)strcspn(entries.items[i], "="), entries.items[i]);
         if (mapping_find(values[PARAM_ENV], name))
@@ -148,9 +149,10 @@ static int check_contradictions(struct draft *draft)
         const char *name = params[components[i]].name;
         char variable[32];
         snprintf(variable, sizeof variable, "OMPI_MCA_%s", name);
+        if (is(draft, components[i], "default"))
+            continue;
         bool in_mca = mapping_find(values[PARAM_MCA], name);
-        if (is(draft, components[i], "default") ||
-            !(in_mca || mapping_find(values[PARAM_ENV], variable)))
+        if (!in_mca && !mapping_find(values[PARAM_ENV], variable))
             continue;
         *draft->blamed = in_mca ? PARAM_MCA : PARAM_ENV;
         problem_set(draft->problem, STATUS_ERROR, "%s is set both as '%s: %s' and in %s: keep one",

@@ -6,10 +6,12 @@
 
 static void add_protected(struct text *mapping, const char *text)
 {
-    for (; *text; text++) {
+    while (*text) {
         if (*text == ';' || *text == '\\')
             text_add(mapping, "\\");
-        text_add_bytes(mapping, text, 1);
+        size_t plain = 1 + strcspn(text + 1, ";\\");
+        text_add_bytes(mapping, text, plain);
+        text += plain;
     }
 }
 
@@ -39,6 +41,8 @@ void mapping_entries(const char *mapping, struct strings *entries)
 
 const char *mapping_find(const char *mapping, const char *key)
 {
+    if (!strpbrk(key, ";\\") && !strstr(mapping, key))
+        return NULL;
     struct strings entries = {0};
     mapping_entries(mapping, &entries);
     const char *value = NULL;

@@ -1,5 +1,6 @@
 #include "bench/case/params.h"
 
+#include "base/hash.h"
 #include "base/map.h"
 #include "bench/case/applies.h"
 #include "bench/case/values.h"
@@ -165,12 +166,41 @@ int param_find(const char *name)
     return -1;
 }
 
+/* A mapping may be long, and every case of a matrix brings it again. Its field is its interned
+ * spelling, so one that was parsed before is known by its address. */
+static const char **known_mapping(enum param_id id, const char *text)
+{
+    enum { SLOTS = 256 };
+    static const char *known[PARAM_COUNT][SLOTS];
+    return &known[id][mix64((uintptr_t)text) % SLOTS];
+}
+
+static int store_mapping(enum param_id id, const char *text, const char **field,
+                         const char **canonical, struct problem *problem)
+{
+    *field = text;
+    if (*known_mapping(id, text) != text) {
+        struct text spelling = {0};
+        int result = params[id].parse(&params[id], text, (void *)field, &spelling, problem);
+        text_free(&spelling);
+        if (result)
+            return -1;
+        *known_mapping(id, *field) = *field;
+    }
+    if (canonical)
+        *canonical = *field ? *field : intern("");
+    return 0;
+}
+
 int param_store(enum param_id id, const char *text, struct spec *spec, const char **canonical,
                 struct problem *problem)
 {
     const struct param *param = &params[id];
+    void *field = (char *)spec + param->offset;
+    if (param->flags & PARAM_MAPPING)
+        return store_mapping(id, text, field, canonical, problem);
     struct text spelling = {0};
-    int result = param->parse(param, text, (char *)spec + param->offset, &spelling, problem);
+    int result = param->parse(param, text, field, &spelling, problem);
     if (result == 0 && canonical)
         *canonical = intern(text_string(&spelling));
     text_free(&spelling);

@@ -96,13 +96,19 @@ PARSER(value_count)
 
 PARSER(value_count_or_word)
 {
-    if (!isalpha((unsigned char)*text))
-        return value_count(param, text, field, canonical, problem);
+    bool word = isalpha((unsigned char)*text);
+    struct problem cause = {0};
     *(int64_t *)field = 0;
-    if (pick(text, param->choices, canonical, problem) >= 0)
+    if (word ? pick(text, param->choices, canonical, &cause) >= 0
+             : value_count(param, text, field, canonical, &cause) == 0)
         return 0;
-    strncat(problem->text, ", or a number", sizeof problem->text - strlen(problem->text) - 1);
-    return -1;
+    if (!word)
+        return FAIL(problem, "%s. Accepted: %s", cause.text, param->values);
+    const char *near = closest_name(text, param->choices);
+    if (near)
+        return FAIL(problem, "unknown value '%.100s'; did you mean '%s'? Accepted: %s", text, near,
+                    param->values);
+    return FAIL(problem, "unknown value '%.100s'. Accepted: %s", text, param->values);
 }
 
 /* "all" rather than Lustre's -1, which a spreadsheet would take for a formula's start. */

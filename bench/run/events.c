@@ -152,6 +152,8 @@ static void on_failure(struct launch *launch, const struct event *event)
     /* A rank that waits in vain is only the victim of one that has failed. */
     if (launch->failure.status == STATUS_TIMEOUT && status != STATUS_TIMEOUT)
         launch->failure = (struct problem){0};
+    if (!launch->failure.status)
+        launch->failed_task = (size_t)event_number(event, "begun");
     if (status_is_skip(status))
         problem_set(&launch->failure, status, "%s", event_get(event, "reason"));
     else

@@ -108,12 +108,20 @@ static int start(struct launch *launch)
     return result;
 }
 
+/* Launchers keep each rank's lines in order, but one rank's failure may overtake rank 0's word
+ * that the case has begun. */
+static bool failure_is_placed(const struct launch *launch)
+{
+    bool within = launch->stage == LAUNCH_IN_CASE || launch->stage == LAUNCH_FINALIZING;
+    return launch->cause_known && launch->finished + within >= launch->failed_task;
+}
+
 /* Workers time themselves out. This deadline is for those that cannot even do that. */
 static void follow(struct launch *launch)
 {
     double heard = clock_now(), failed = 0;
     launch->allowed_s = FIRST_EVENT_SECONDS;
-    while (!launch->cause_known && !launch->lost_contact && !run_must_stop(launch->run)) {
+    while (!failure_is_placed(launch) && !launch->lost_contact && !run_must_stop(launch->run)) {
         struct event event;
         enum channel_news news = channel_next(&launch->channel, &event);
         double now = clock_now();

@@ -31,6 +31,7 @@ struct launch {
     int nodes, first_node_ranks;
     struct problem verdict;
     bool cause_known;
+    size_t failed_task; /* from 1; past the last for MPI_Finalize; 0 before the first */
 };
 
 /* Runs the cases in order until one fails, and cleans up after a launch that does not end well.

@@ -61,7 +61,8 @@ static bool find_culprit(struct launch *launch, size_t limit)
 
 static void mark_unstable(struct launch *launch, struct record *record)
 {
-    if (record->is.status != STATUS_OK)
+    /* A run that was stopped has not tried the case alone. */
+    if (record->is.status != STATUS_OK || launch->run->stopped)
         return;
     record->alone = true;
     record_warn(record,
@@ -92,7 +93,7 @@ static size_t handle_failure(struct launch *launch)
     if (launch->finished == 0 || (status != STATUS_CRASH && status != STATUS_TIMEOUT))
         blame(launch, record, false);
     else if (!run_must_stop(launch->run) && !fails_alone(launch->run, record, false) &&
-             !launch->run->stopped && !find_culprit(launch, MOST_SUSPECTS))
+             !find_culprit(launch, MOST_SUSPECTS))
         mark_unstable(launch, record);
     return launch->finished + 1;
 }

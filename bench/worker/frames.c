@@ -6,9 +6,70 @@
 #include <dlfcn.h>
 #include <execinfo.h>
 #include <string.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 enum { MOST_FRAMES = 64 };
+
+/* From the interrupted function outwards. */
+struct stack {
+    void *frames[MOST_FRAMES];
+    int count;
+    bool bad_jump; /* the first frame is the caller of an address that holds no code */
+};
+
+/* return_to_caller undoes a call, and stops within its instruction. */
+#if defined(__x86_64__)
+#define PROGRAM_COUNTER(registers) ((uintptr_t)(registers)->gregs[REG_RIP])
+
+static void return_to_caller(mcontext_t *registers)
+{
+    const greg_t *top;
+    memcpy((void *)&top, &registers->gregs[REG_RSP], sizeof top);
+    registers->gregs[REG_RIP] = *top - 1;
+    registers->gregs[REG_RSP] += sizeof *top;
+}
+#elif defined(__aarch64__)
+#define PROGRAM_COUNTER(registers) ((uintptr_t)(registers)->pc)
+
+static void return_to_caller(mcontext_t *registers)
+{
+    registers->pc = registers->regs[30] - 4;
+}
+#endif
+
+/* The unwinder reads the signal's context, and cannot start where there is no code. */
+static void unwind(const siginfo_t *info, ucontext_t *context, struct stack *stack)
+{
+    int first = 0;
+#ifdef PROGRAM_COUNTER
+    mcontext_t *registers = &context->uc_mcontext, saved = *registers;
+    stack->bad_jump = info->si_signo == SIGSEGV && info->si_code > 0 &&
+                      (uintptr_t)info->si_addr == PROGRAM_COUNTER(registers);
+    if (stack->bad_jump)
+        return_to_caller(registers);
+    int count = backtrace(stack->frames, MOST_FRAMES);
+    while (first < count && (uintptr_t)stack->frames[first] != PROGRAM_COUNTER(registers))
+        first++;
+    *registers = saved;
+#else
+    (void)info, (void)context;
+    int count = backtrace(stack->frames, MOST_FRAMES);
+    /* The handler's frames end with the kernel's return stub. */
+    Dl_info own, place;
+    while (first < count && dladdr(stack->frames[0], &own) &&
+           dladdr(stack->frames[first++], &place) && place.dli_fbase == own.dli_fbase)
+        continue;
+#endif
+    stack->count = count - first;
+    memmove(stack->frames, stack->frames + first, (size_t)stack->count * sizeof *stack->frames);
+}
+
+/* A return address may already belong to the next function. */
+static bool locate(const struct stack *stack, int frame, Dl_info *place)
+{
+    return dladdr((char *)stack->frames[frame] - (frame > 0), place) && place->dli_fname;
+}
 
 void frames_prepare(void)
 {
@@ -44,49 +105,63 @@ static bool is_messenger(const Dl_info *place)
     return false;
 }
 
-/* The innermost library function that has a name; failing that, the innermost library. */
-static const char *culprit(void *const *frames, int count)
+/* The innermost library function that has a name; failing that, the innermost library, or the
+ * system call that bench made. NULL when the stack does not tell. */
+static const char *culprit(const struct stack *stack)
 {
+    static const char landmark;
     Dl_info own, place;
-    const char *library = NULL;
-    if (!dladdr(frames[0], &own))
+    const char *library = NULL, *call = NULL;
+    if (!dladdr(&landmark, &own))
         return NULL;
-    for (int i = 0; i < count; i++) {
-        if (!dladdr(frames[i], &place) || !place.dli_fname || is_messenger(&place))
+    for (int i = 0; i < stack->count; i++) {
+        if (!locate(stack, i, &place))
             continue;
-        bool ours = place.dli_fbase == own.dli_fbase;
-        if (!ours && place.dli_sname)
+        if (place.dli_fbase == own.dli_fbase) {
+            /* After a bad jump, the library that made it may have left no frame. */
+            call = i == 0 && !stack->bad_jump ? "bench" : call;
+            break;
+        }
+        if (is_messenger(&place))
+            call = place.dli_sname ? place.dli_sname : base_name(place.dli_fname);
+        else if (place.dli_sname)
             return place.dli_sname;
-        if (!ours && !library)
+        else if (!library)
             library = base_name(place.dli_fname);
     }
-    return library ? library : "bench";
+    return library ? library : call;
 }
 
-void frames_report(int rank, struct outgoing *event)
+/* One write for each line, with the rank, since other ranks may print theirs at once. */
+static void print_frame(int rank, const struct stack *stack, int frame)
 {
-    void *frames[MOST_FRAMES];
-    int count = backtrace(frames, MOST_FRAMES);
-    /* One write for each line, with the rank, since other ranks may print theirs at once. */
-    for (int i = 1; i < count; i++) {
-        struct outgoing line = {.length = 0};
-        Dl_info place;
-        if (!dladdr(frames[i], &place) || !place.dli_fname)
-            continue;
-        event_more(&line, "rank ");
-        event_more_integer(&line, rank);
-        event_more(&line, " frame ");
-        event_more_integer(&line, i);
-        event_more(&line, ": ");
-        event_more(&line, place.dli_sname ? place.dli_sname : "?");
-        event_more(&line, " in ");
-        event_more(&line, base_name(place.dli_fname));
-        event_more(&line, " at offset ");
-        event_more_integer(&line, (char *)frames[i] - (char *)place.dli_fbase);
-        line.line[line.length] = '\n';
-        write_fully(STDERR_FILENO, line.line, line.length + 1);
-    }
-    const char *name = count ? culprit(frames, count) : NULL;
+    struct outgoing line = {.length = 0};
+    Dl_info place;
+    if (!locate(stack, frame, &place))
+        return;
+    event_more(&line, "rank ");
+    event_more_integer(&line, rank);
+    event_more(&line, " frame ");
+    event_more_integer(&line, frame + 1);
+    event_more(&line, ": ");
+    event_more(&line, place.dli_sname ? place.dli_sname : "?");
+    event_more(&line, " in ");
+    event_more(&line, base_name(place.dli_fname));
+    event_more(&line, " at offset ");
+    event_more_integer(&line, (char *)stack->frames[frame] - (char *)place.dli_fbase);
+    if (frame == 0 && stack->bad_jump)
+        event_more(&line, ", which called an address that holds no code");
+    line.line[line.length] = '\n';
+    write_fully(STDERR_FILENO, line.line, line.length + 1);
+}
+
+void frames_report(int rank, const siginfo_t *info, void *context, struct outgoing *event)
+{
+    struct stack stack = {0};
+    unwind(info, context, &stack);
+    for (int frame = 0; frame < stack.count; frame++)
+        print_frame(rank, &stack, frame);
+    const char *name = culprit(&stack);
     if (name) {
         event_more(event, " in ");
         event_more(event, name);

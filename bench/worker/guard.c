@@ -41,6 +41,7 @@ static const struct {
 static struct {
     int rank;
     pthread_t main_thread;
+    volatile size_t tasks_begun;
     volatile enum phase phase;
     volatile double allowed_s, last_progress;
     struct label allowed;
@@ -97,6 +98,7 @@ static void start_failure(struct outgoing *event, enum status status)
     event_integer(event, "impossible", status == STATUS_IMPOSSIBLE);
     event_text(event, "phase", phase_names[guard.phase]);
     event_integer(event, "rank", guard.rank);
+    event_integer(event, "begun", (int64_t)guard.tasks_begun);
 }
 
 static void send_failure(struct outgoing *event)
@@ -115,7 +117,7 @@ static _Noreturn void linger(void)
     _exit(1);
 }
 
-static void on_fatal_signal(int number)
+static void on_fatal_signal(int number, siginfo_t *info, void *context)
 {
     struct outgoing event;
     if (!atomic_flag_test_and_set(&guard.reported)) {
@@ -123,13 +125,13 @@ static void on_fatal_signal(int number)
         for (size_t i = 0; i < COUNT_OF(fatal_signals); i++)
             if (fatal_signals[i].number == number)
                 event_text(&event, "reason", fatal_signals[i].name);
-        frames_report(guard.rank, &event);
+        frames_report(guard.rank, info, context, &event);
         send_failure(&event);
     }
     raise(number);
 }
 
-static void on_alarm(int number)
+static void on_alarm(int number, siginfo_t *info, void *context)
 {
     /* The main thread's stack is the one that shows where the rank hangs. */
     if (!pthread_equal(pthread_self(), guard.main_thread)) {
@@ -150,21 +152,23 @@ static void on_alarm(int number)
     start_failure(&event, STATUS_TIMEOUT);
     event_text(&event, "reason", "no progress for ");
     event_more(&event, guard.allowed.text);
-    frames_report(guard.rank, &event);
+    frames_report(guard.rank, info, context, &event);
     send_failure(&event);
     linger();
 }
 
 /* When a job is cancelled, the driver can start nothing more to clean up. */
-static void on_termination(int number)
+static void on_termination(int number, siginfo_t *info, void *context)
 {
+    (void)info, (void)context;
     remove_scratch();
     raise(number);
 }
 
-static void handle(int number, void (*handler)(int), unsigned flags)
+static void handle(int number, void (*handler)(int, siginfo_t *, void *), unsigned flags)
 {
-    struct sigaction action = {.sa_handler = handler, .sa_flags = (int)(SA_ONSTACK | flags)};
+    struct sigaction action = {.sa_sigaction = handler,
+                               .sa_flags = (int)(SA_SIGINFO | SA_ONSTACK | flags)};
     sigaction(number, &action, NULL);
 }
 
@@ -196,6 +200,11 @@ void guard_enter(enum phase phase, double seconds)
     guard.phase = phase;
     guard_restart(seconds);
     announce();
+}
+
+void guard_next_task(void)
+{
+    guard.tasks_begun++;
 }
 
 void guard_progress(void)

@@ -12,6 +12,9 @@ void guard_install(int rank);
 void guard_enter(enum phase phase, double seconds);
 /* The same, without a word to the driver, which would wake up just as the clock starts. */
 void guard_restart(double seconds);
+/* Before each task, and before MPI_Finalize. A failure carries the count, since it may reach the
+ * driver sooner than rank 0's earlier events. */
+void guard_next_task(void);
 void guard_progress(void);
 void guard_progress_at(double now);
 

@@ -110,6 +110,7 @@ static int run_order(struct worker *worker)
     verbosity_switch(false);
     for (size_t i = 0; i < worker->order.count; i++) {
         struct outgoing event;
+        guard_next_task();
         event_start(&event, "begin");
         event_integer(&event, "index", (int64_t)i);
         worker_send(worker, &event);
@@ -119,6 +120,7 @@ static int run_order(struct worker *worker)
         event_integer(&event, "index", (int64_t)i);
         worker_send(worker, &event);
     }
+    guard_next_task();
     guard_enter(PHASE_FINALIZE,
                 worker->order.timeout_s > 0 ? 10 + worker->order.timeout_s : STARTUP_SECONDS);
     sites_close(worker);

@@ -3,6 +3,7 @@
  *
  * FAULT              what happens:
  *                      crash       SIGSEGV, in inject_crash
+ *                      jump        SIGSEGV, since inject_jump calls a null pointer
  *                      abort       SIGABRT
  *                      exit        the process ends with status FAULT_AMOUNT
  *                      hang        the call never returns
@@ -55,11 +56,19 @@ static int world_size;
 /* Not static, so that the compiler keeps them and a backtrace names them. */
 void *volatile fault_lost;
 int *volatile fault_nowhere;
+void (*volatile fault_no_code)(void);
 void inject_crash(void);
+void inject_jump(void);
 
 __attribute__((noinline)) void inject_crash(void)
 {
     *fault_nowhere = 1;
+}
+
+__attribute__((noinline)) void inject_jump(void)
+{
+    fault_no_code();
+    fault_lost = NULL; /* so that the call above keeps this frame */
 }
 
 static int64_t number(const char *name, int64_t otherwise)
@@ -141,6 +150,8 @@ static enum effect strike(const char *function, int64_t bytes)
         return bytes ? FLIP : PROCEED;
     if (!strcmp(fault, "crash"))
         inject_crash();
+    else if (!strcmp(fault, "jump"))
+        inject_jump();
     else if (!strcmp(fault, "exit"))
         _exit((int)amount);
     else if (!strcmp(fault, "hang"))
