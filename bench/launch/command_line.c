@@ -157,6 +157,13 @@ static void use_template(const struct launch_request *request, struct strings *a
     }
 }
 
+/* Some MCA variables are mpirun's own. But it puts those that it finds on ssh's command line, so
+ * one that a shell might act on goes to the workers alone. */
+static bool is_for_launcher(const char *variable)
+{
+    return starts_with(variable, "OMPI_") && !strpbrk(variable, "\"'`$\\;&|<>()\n");
+}
+
 int command_line_make(const struct launch_request *request, struct command_line *line,
                       struct problem *problem)
 {
@@ -164,9 +171,8 @@ int command_line_make(const struct launch_request *request, struct command_line 
     environment_for_launcher(request->allocation, &line->environment);
     /* Otherwise mpirun takes two seconds to end a launch that has failed. */
     environment_put(&line->environment, "OMPI_MCA_odls_base_sigkill_timeout=0");
-    /* Some MCA variables are mpirun's own. */
     for (size_t i = 0; i < request->variables->count; i++)
-        if (starts_with(request->variables->items[i], "OMPI_"))
+        if (is_for_launcher(request->variables->items[i]))
             environment_put(&line->environment, request->variables->items[i]);
     if (request->allocation->launcher == LAUNCHER_TEMPLATE) {
         use_template(request, &line->argv);

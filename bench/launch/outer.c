@@ -19,8 +19,10 @@
 #include <unistd.h>
 
 #define HOST_MARK "host "
-#define START_SECONDS 0.7 /* for the other tasks to be ready for the signal */
-#define EXIT_SECONDS 0.3  /* for them to exit, before a bad exit of ours could kill them */
+#define GENTLE_SIGNAL "--signal=URG"
+#define START_SECONDS 0.7  /* for the other tasks to be ready for the signal */
+#define SCRIPT_SECONDS 4.0 /* the same, behind a script */
+#define EXIT_SECONDS 0.3   /* for them to exit, before a bad exit of ours could kill them */
 
 static struct {
     struct strings hosts;
@@ -120,7 +122,7 @@ static const char *choose_wake_signal(void)
                   starts_with(text_string(&parent), "slurmstepd");
     text_free(&parent);
     free(path);
-    return direct ? "--signal=USR1" : "--signal=URG";
+    return direct ? "--signal=USR1" : GENTLE_SIGNAL;
 }
 
 static void wake_others(void)
@@ -158,6 +160,11 @@ static _Noreturn void keep_watch(void)
     int code = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
     sleep_until(started + START_SECONDS);
     wake_others();
+    /* A script may take its time before it starts bench, and an early SIGURG is lost. */
+    while (equal(outer.wake_signal, GENTLE_SIGNAL) && clock_now() < started + SCRIPT_SECONDS) {
+        sleep_until(clock_now() + START_SECONDS);
+        wake_others();
+    }
     if (code)
         sleep_until(clock_now() + EXIT_SECONDS);
     _exit(code);
@@ -196,7 +203,7 @@ void outer_release_if_orphaned(void)
 {
     if (outer.keeper && getppid() != outer.keeper) {
         outer.keeper = 0;
-        outer.wake_signal = "--signal=URG";
+        outer.wake_signal = GENTLE_SIGNAL;
         wake_others();
     }
 }

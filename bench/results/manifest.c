@@ -120,21 +120,48 @@ static void put_fields(struct node *map, const struct event *event, const char *
             node_put(map, *keys, node_scalar(event_get(event, *keys)));
 }
 
-void manifest_add_host(struct node *manifest, const struct event *host)
+/* The sections share `places`, so a host's key there starts with its section's. */
+static size_t place_of(struct map *places, const struct node *hosts, const char *name, size_t next)
+{
+    char *key = xformat("%s/%s", hosts->key, name);
+    size_t place = map_add(places, key, next);
+    free(key);
+    return place;
+}
+
+/* In constant time. Makes an empty entry for a host that has none. */
+static struct node *host_entry(struct node *hosts, struct map *places, const char *name,
+                               enum node_kind kind)
+{
+    size_t place;
+    if (!map_find(places, hosts->key, &place)) {
+        map_add(places, hosts->key, 0);
+        for (size_t i = 0; i < hosts->count; i++) /* those from before a --resume */
+            place_of(places, hosts, hosts->children[i]->key, i);
+    }
+    place = place_of(places, hosts, name, hosts->count);
+    return place < hosts->count ? hosts->children[place] : node_add(hosts, name, node_new(kind));
+}
+
+void manifest_add_host(struct node *manifest, struct map *places, const struct event *host)
 {
     static const char *const keys[] = {"cpu",     "kernel",       "sockets", "numa_nodes", "cores",
                                        "threads", "memory_bytes", "fabrics", NULL};
-    put_fields(section(section(manifest, "hosts"), event_get(host, "name")), host, keys);
+    struct node *entry =
+        host_entry(section(manifest, "hosts"), places, event_get(host, "name"), NODE_MAP);
+    if (entry->kind == NODE_MAP)
+        put_fields(entry, host, keys);
 }
 
-void manifest_add_binding(struct node *manifest, const char *placement, const struct event *binding)
+void manifest_add_binding(struct node *manifest, struct map *places, const char *placement,
+                          const struct event *binding)
 {
     struct node *hosts = section(section(manifest, "bindings"), placement);
-    const char *name = event_get(binding, "name"), *before = node_text(hosts, name);
-    char *text = xformat("%s%s", before && event_number(binding, "continued") ? before : "",
-                         event_get(binding, "text"));
-    node_put(hosts, name, node_scalar(text));
-    free(text);
+    struct node *entry = host_entry(hosts, places, event_get(binding, "name"), NODE_SCALAR);
+    char *before = entry->text;
+    entry->text = xformat("%s%s", before && event_number(binding, "continued") ? before : "",
+                          event_get(binding, "text"));
+    free(before);
 }
 
 void manifest_add_target(struct node *manifest, const char *path, const struct event *target)

@@ -2,6 +2,7 @@
 #ifndef BENCH_RESULTS_MANIFEST_H
 #define BENCH_RESULTS_MANIFEST_H
 
+#include "base/map.h"
 #include "bench/config/config.h"
 #include "bench/launch/allocation.h"
 #include "bench/protocol/event.h"
@@ -14,8 +15,9 @@ struct node *manifest_new(const char *run_id, const struct strings *call, struct
 /* Refuses a newer format, and a run that used other library versions than this executable does. */
 int manifest_read_to_resume(const char *path, struct node **manifest, struct problem *problem);
 
-void manifest_add_host(struct node *manifest, const struct event *host);
-void manifest_add_binding(struct node *manifest, const char *placement,
+/* `places` indexes the hosts of this manifest. It starts zeroed, and the caller frees it. */
+void manifest_add_host(struct node *manifest, struct map *places, const struct event *host);
+void manifest_add_binding(struct node *manifest, struct map *places, const char *placement,
                           const struct event *binding);
 void manifest_add_target(struct node *manifest, const char *path, const struct event *target);
 void manifest_add_variables(struct node *manifest, const struct strings *added);

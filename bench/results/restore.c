@@ -1,3 +1,4 @@
+#include "base/checked.h"
 #include "base/memory.h"
 #include "base/warning.h"
 #include "bench/results/store.h"
@@ -11,6 +12,7 @@
 struct restoring {
     const struct records *records;
     const struct map *by_id;
+    int repetitions;
     struct csv csv;
     size_t row;
     struct text rewritten;
@@ -75,11 +77,18 @@ static int read_journal(struct restoring *restoring, struct record *record)
         return refuse(restoring, "status", "this is no status");
     if (integer(restoring, "rounds", &record->rounds_done))
         return -1;
+    if (record->rounds_done < 0)
+        return refuse(restoring, "rounds", "this is no count");
+    /* A crash of the machine may keep a journal row and lose samples that came before it. */
+    record->rounds_done =
+        (int)size_min(record->rounds_done, (int64_t)record->sample_count / restoring->repetitions);
     /* What was lacking then may be there now. */
     if (!status_is_skip(status))
         record_set_status(record, status, cell(restoring, "reason"));
-    for (int fact = 0; fact < FACT_COUNT; fact++)
-        record->facts[fact] = intern(cell(restoring, fact_names[fact]));
+    for (int fact = 0; fact < FACT_COUNT; fact++) {
+        const char *value = cell(restoring, fact_names[fact]);
+        record->facts[fact] = *value ? intern(value) : NULL;
+    }
     strings_free(&record->warnings);
     for (const char *rest = cell(restoring, "warnings"); *rest;) {
         const char *end = strstr(rest, WARNING_SEPARATOR);
@@ -134,18 +143,11 @@ static int restore_file(struct store *store, enum store_file file, struct restor
     return result;
 }
 
-/* A crash of the machine may keep a journal row and lose the samples before it. */
-static void trust_only_sampled_rounds(struct record *record)
-{
-    int sampled = record->sample_count ? record->samples[record->sample_count - 1].round : 0;
-    if (record->rounds_done > sampled)
-        record->rounds_done = sampled;
-}
-
 int store_restore(struct store *store, const struct records *records, const struct map *by_id,
-                  struct problem *problem)
+                  int repetitions, struct problem *problem)
 {
-    struct restoring restoring = {.records = records, .by_id = by_id, .problem = problem};
+    struct restoring restoring = {
+        .records = records, .by_id = by_id, .repetitions = repetitions, .problem = problem};
     struct text rewritten[STORE_FILES] = {{0}};
     int result = 0;
     for (int file = 0; result == 0 && file < STORE_FILES; file++)
@@ -156,7 +158,5 @@ int store_restore(struct store *store, const struct records *records, const stru
             store_replace(store, store_file_names[file], &rewritten[file]);
         text_free(&rewritten[file]);
     }
-    for (size_t i = 0; i < records->count; i++)
-        trust_only_sampled_rounds(records->items[i]);
     return result;
 }

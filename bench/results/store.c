@@ -93,9 +93,11 @@ int store_create(struct store *store, const char *folder, const char *name, stru
 
 int store_open(struct store *store, const char *folder, struct problem *problem)
 {
-    char *logs = xformat("%s/logs", folder);
-    int lock = make_folders(logs, problem) ? -1 : open(logs, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    /* Over NFS, only a lock on a file that is open for writing reaches other hosts. */
+    char *logs = xformat("%s/logs", folder), *path = xformat("%s/.lock", logs);
+    int lock = make_folders(logs, problem) ? -1 : open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
     free(logs);
+    free(path);
     if (lock < 0)
         return FAIL(problem, "cannot open %s: %s", folder, strerror(errno));
     /* A file system without locks is no reason to refuse. */

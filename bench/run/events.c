@@ -17,16 +17,26 @@ static struct record *present(const struct launch *launch)
     return launch->cases[launch->finished];
 }
 
+/* One host stands for all that have the same fault. */
+static bool lacks_warning(const struct launch *launch, const char *tag)
+{
+    for (size_t i = 0; i < launch->warnings->count; i++)
+        if (starts_with(launch->warnings->items[i], tag))
+            return false;
+    return true;
+}
+
 static void on_host(struct launch *launch, const struct event *event)
 {
     static const char *const parts[] = {NULL, "cores", "sockets", "numa_nodes"};
     enum bind bind = launch->placement.bind;
     const char *name = event_get(event, "name");
-    manifest_add_host(launch->run->manifest, event);
-    if (event_number(event, "cores_shared"))
+    manifest_add_host(launch->run->manifest, &launch->run->host_places, event);
+    if (event_number(event, "cores_shared") && lacks_warning(launch, WARN_OVERSUBSCRIBED))
         strings_printf(launch->warnings, WARN_OVERSUBSCRIBED ": ranks share a core on %s", name);
-    if (bind && event_number(event, "widest_binding") * event_number(event, parts[bind]) >
-                    event_number(event, "cores"))
+    if (bind && lacks_warning(launch, WARN_PLACEMENT) &&
+        event_number(event, "widest_binding") * event_number(event, parts[bind]) >
+            event_number(event, "cores"))
         strings_printf(launch->warnings,
                        WARN_PLACEMENT ": the launcher did not bind each rank to one %s on %s",
                        params[PARAM_BIND].choices[bind], name);
@@ -35,10 +45,14 @@ static void on_host(struct launch *launch, const struct event *event)
 static void on_binding(struct launch *launch, const struct event *event)
 {
     const struct placement *placement = &launch->placement;
-    char *key = xformat("ranks=%d;nodes=%d;bind=%s", placement->ranks, placement->nodes,
-                        params[PARAM_BIND].choices[placement->bind]);
-    manifest_add_binding(launch->run->manifest, key, event);
-    free(key);
+    struct text key = {0};
+    text_printf(&key, "ranks=%d;nodes=%d", placement->ranks, placement->nodes);
+    if (!placement->even)
+        text_printf(&key, ";ranks_per_node=%d", placement->most);
+    text_printf(&key, ";bind=%s", params[PARAM_BIND].choices[placement->bind]);
+    manifest_add_binding(launch->run->manifest, &launch->run->host_places, text_string(&key),
+                         event);
+    text_free(&key);
 }
 
 static void on_ready(struct launch *launch, const struct event *event)

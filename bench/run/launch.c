@@ -1,5 +1,6 @@
 #include "bench/run/launch.h"
 
+#include "base/checked.h"
 #include "base/memory.h"
 #include "bench/case/mapping.h"
 #include "bench/launch/environment.h"
@@ -14,6 +15,10 @@
 
 #define FIRST_EVENT_SECONDS 100.0
 #define CAUSE_SECONDS 3.0 /* for the failed rank to try its target */
+
+/* The rest of a launch is sent again after each failure, which must not cost the square of the
+ * cases. */
+enum { MOST_CASES = 1000 };
 
 char *launch_key(const struct record *record)
 {
@@ -178,6 +183,7 @@ static void explain_exit(struct launch *launch)
 void launch_run(struct launch *launch)
 {
     struct run *run = launch->run;
+    launch->count = (size_t)size_min((int64_t)launch->count, MOST_CASES);
     launch->channel.closed = true;
     snprintf(launch->phase, sizeof launch->phase, "prepare");
     if (start(launch))
@@ -198,7 +204,7 @@ void launch_run(struct launch *launch)
     bool keep = record && run->options.keep && launch->failure.status == STATUS_CORRUPT;
     if (record && !keep && launch->failure.status)
         record->facts[FACT_FILE] = NULL;
-    run_sweep(run, launch->placement.nodes, keep ? record->is.id : NULL);
+    run_sweep_launch(run, &launch->placement, keep ? record->is.id : NULL);
 }
 
 const char *launch_save_log(const struct launch *launch, const struct record *record,

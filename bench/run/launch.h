@@ -11,7 +11,7 @@ enum launch_stage { LAUNCH_STARTING, LAUNCH_IN_CASE, LAUNCH_BETWEEN_CASES, LAUNC
 struct launch {
     struct run *run;
     struct record **cases;
-    size_t count;
+    size_t count; /* launch_run may lower it */
     bool recheck; /* only to see whether it fails: no samples, and no round is counted */
 
     /* The outcome. */

@@ -6,6 +6,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #define BAR_EVERY_SECONDS 0.2
@@ -30,6 +31,13 @@ void progress_start(struct progress *progress, bool silent, double deadline)
                                   .deadline = deadline};
 }
 
+/* A bar that wraps cannot be drawn over. */
+static int usable_columns(void)
+{
+    struct winsize size;
+    return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col - 1 : 79;
+}
+
 static void show(struct progress *progress)
 {
     double now = progress->shown = clock_now();
@@ -37,7 +45,7 @@ static void show(struct progress *progress)
     if (progress->terminal) {
         double share = progress->work_done / fmax(progress->work_done + progress->work_left, 1);
         int filled = (int)fmin(share * BAR_WIDTH, BAR_WIDTH);
-        text_printf(&text, "\r\033[K[%.*s%*s] %3.0f%%  ", filled, "########################",
+        text_printf(&text, "[%.*s%*s] %3.0f%%  ", filled, "########################",
                     BAR_WIDTH - filled, "", 100 * share);
     }
     text_printf(&text, "round %d of %d: %zu of %zu cases", progress->round, progress->rounds,
@@ -52,7 +60,10 @@ static void show(struct progress *progress)
         else
             text_printf(&text, ", about %s left", format_seconds(left).text);
     }
-    fprintf(stderr, progress->terminal ? "%s" : "%s\n", text_string(&text));
+    if (progress->terminal)
+        fprintf(stderr, "\r\033[K%.*s", usable_columns(), text_string(&text));
+    else
+        fprintf(stderr, "%s\n", text_string(&text));
     text_free(&text);
 }
 

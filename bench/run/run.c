@@ -116,7 +116,7 @@ int run_resume(struct run *run, const char *folder, const struct run_options *op
         config_from_node(node_find(run->manifest, "config"), NULL, config, problem) ||
         run_prepare(run, &config->settings, problem) || restore_context(run, problem) ||
         run_expand(run, config, problem) ||
-        store_restore(&run->store, &run->records, &run->by_id, problem))
+        store_restore(&run->store, &run->records, &run->by_id, run->settings.repetitions, problem))
         return -1;
     snprintf(run->id, sizeof run->id, "%s", node_text(run->manifest, "id"));
     run->launches = store_last_launch(&run->store);
@@ -181,6 +181,7 @@ void run_free(struct run *run)
     free(run->striped);
     map_free(&run->by_id);
     map_free(&run->described);
+    map_free(&run->host_places);
     node_free(run->manifest);
     store_close(&run->store);
     allocation_free(&run->allocation);

@@ -3,7 +3,7 @@
 #define BENCH_RUN_RUN_H
 
 #include "bench/config/config.h"
-#include "bench/launch/allocation.h"
+#include "bench/launch/placement.h"
 #include "bench/results/store.h"
 #include "bench/run/progress.h"
 
@@ -27,6 +27,7 @@ struct run {
     char id[17];
     struct store store;
     struct node *manifest;
+    struct map host_places; /* in the manifest */
     double saved, saving_s;
     int launches;
     struct map described;               /* kinds of launch that have reported their hosts */
@@ -81,6 +82,8 @@ const char *run_target_path(const struct run *run, const struct record *record);
 
 /* sweep.c: removes the run's scratch files from the first `nodes` nodes. */
 void run_sweep(struct run *run, int nodes, const char *kept_case);
+/* The same from the nodes of a launch. */
+void run_sweep_launch(struct run *run, const struct placement *placement, const char *kept_case);
 /* The work of each node. `words` are the run's id, the kept case or "-", and the targets. */
 int sweep_main(int count, char **words);
 

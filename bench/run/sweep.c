@@ -20,12 +20,12 @@ int sweep_main(int count, char **words)
     return 0;
 }
 
-static void sweep_elsewhere(struct run *run, int nodes, const struct strings *words)
+static void sweep_elsewhere(struct run *run, const struct placement *placement,
+                            const struct strings *words)
 {
-    struct placement placement = placement_one_a_node(nodes);
     struct strings none = {0}, added = {0};
-    environment_additions(&run->allocation, NULL, &placement, &none, &added);
-    struct launch_request request = {&run->allocation, &run->settings, &placement,
+    environment_additions(&run->allocation, NULL, placement, &none, &added);
+    struct launch_request request = {&run->allocation, &run->settings, placement,
                                      &added,           words,          NULL};
     struct command_line line;
     struct text output = {0};
@@ -39,10 +39,9 @@ static void sweep_elsewhere(struct run *run, int nodes, const struct strings *wo
     text_free(&output);
     command_line_free(&line);
     strings_free(&added);
-    free(placement.counts);
 }
 
-void run_sweep(struct run *run, int nodes, const char *kept_case)
+static void sweep(struct run *run, const struct placement *placement, const char *kept_case)
 {
     struct strings words = {0};
     strings_add(&words, "sweep");
@@ -54,6 +53,22 @@ void run_sweep(struct run *run, int nodes, const char *kept_case)
     /* Shared folders go first, from here, so that the nodes do not all work on them at once. */
     sweep_main((int)words.count - 1, words.items + 1);
     if (!run->allocation.local)
-        sweep_elsewhere(run, nodes, &words);
+        sweep_elsewhere(run, placement, &words);
     strings_free(&words);
+}
+
+void run_sweep(struct run *run, int nodes, const char *kept_case)
+{
+    struct placement placement = placement_one_a_node(nodes);
+    sweep(run, &placement, kept_case);
+    free(placement.counts);
+}
+
+void run_sweep_launch(struct run *run, const struct placement *placement, const char *kept_case)
+{
+    /* A template may know only {ranks}, and then only the same request reaches the same nodes. */
+    if (run->allocation.launcher == LAUNCHER_TEMPLATE)
+        sweep(run, placement, kept_case);
+    else
+        run_sweep(run, placement->nodes, kept_case);
 }

@@ -165,7 +165,10 @@ void site_check_striping(struct trial *trial, struct outgoing *facts)
         job_warn(&trial->job, WARN_STRIPING, "%s", problem.text);
         return;
     }
-    event_integer(facts, "stripe_count_used", found.count);
+    if (found.count < 0)
+        event_text(facts, "stripe_count_used", "all");
+    else
+        event_integer(facts, "stripe_count_used", found.count);
     event_integer(facts, "stripe_size_used", found.size);
     if ((spec->stripe_count > 0 && spec->stripe_count != found.count) ||
         (spec->stripe_size && spec->stripe_size != found.size))
