@@ -63,6 +63,7 @@ static int use_srun(const struct launch_request *request, struct command_line *l
     struct strings *argv = &line->argv;
     /* The outer step holds the CPUs, and it is the driver that ends a failed launch. */
     strings_split(argv, "srun --overlap --kill-on-bad-exit=0 --wait=0 --input=0 --export=ALL", ' ');
+    strings_printf(argv, "--job-name=" SLURM_STEP_PREFIX "%s", request->run_id);
     if (slurm_mpi_plugin())
         strings_printf(argv, "--mpi=%s", slurm_mpi_plugin());
     strings_printf(argv, "--ntasks=%d", placement->ranks);

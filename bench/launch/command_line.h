@@ -12,6 +12,7 @@ struct launch_request {
     const struct strings *variables; /* for the workers, beyond the inherited ones */
     const struct strings *words;     /* the arguments of the workers' `bench internal` */
     const char *host_file;           /* written when srun needs one */
+    const char *run_id;
 };
 
 struct command_line {

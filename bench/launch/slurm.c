@@ -3,9 +3,11 @@
 #include "base/checked.h"
 #include "base/map.h"
 #include "base/memory.h"
+#include "bench/system/clock.h"
 #include "bench/system/process.h"
 
 #include <ctype.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -46,7 +48,7 @@ bool slurm_parse_counts(const char *text, int *counts, size_t count)
             repeats = strtol(end + 2, &end, 10);
             end += *end == ')';
         }
-        if (value < 1 || repeats < 1 || (size_t)repeats > count - filled)
+        if (value < 1 || value > INT_MAX || repeats < 1 || (size_t)repeats > count - filled)
             return false;
         while (repeats--)
             counts[filled++] = (int)value;
@@ -159,6 +161,34 @@ bool slurm_job_is_ending(const char *job_id)
     bool ending = ask_queue(job_id, "%T", &answer) && !strstr(text_string(&answer), "RUNNING");
     text_free(&answer);
     return ending;
+}
+
+/* Returns whether there were any. */
+static bool kill_steps_named(const char *job_id, const char *name)
+{
+    struct text answer = {0};
+    struct strings lines = {0};
+    bool found = false;
+    if (process_ask(&answer, "squeue", "--noheader", "--steps", "--jobs", job_id, "--format",
+                    "%i %j", NULL))
+        strings_split(&lines, text_string(&answer), '\n');
+    for (size_t i = 0; i < lines.count; i++) {
+        char *rest = lines.items[i];
+        const char *step = strsep(&rest, " ");
+        if (rest && equal(rest, name) && strchr(step, '.'))
+            found |= process_ask(&answer, "scancel", "--signal=KILL", step, NULL);
+    }
+    strings_free(&lines);
+    text_free(&answer);
+    return found;
+}
+
+void slurm_end_stale_steps(const char *job_id, const char *run_id)
+{
+    char *name = xformat(SLURM_STEP_PREFIX "%s", run_id);
+    for (int tries = 0; tries < 20 && kill_steps_named(job_id, name); tries++)
+        clock_sleep(0.5);
+    free(name);
 }
 
 const char *slurm_mpi_plugin(void)

@@ -4,6 +4,9 @@
 
 #include "bench/launch/allocation.h"
 
+/* With the run's id, the name of the steps that a driver starts. */
+#define SLURM_STEP_PREFIX "bench-"
+
 /* NULL outside a job. */
 const char *slurm_job_id(void);
 /* How many tasks the srun has that started this process; 0 in a batch script or a shell. */
@@ -20,6 +23,9 @@ double slurm_parse_time(const char *text);
 double slurm_seconds_left(const char *job_id);
 /* True if Slurm says that the job has been cancelled or has run out of time. */
 bool slurm_job_is_ending(const char *job_id);
+/* Kills the steps that an earlier driver of the run has left in this job, and waits for their end.
+ */
+void slurm_end_stale_steps(const char *job_id, const char *run_id);
 /* The value for srun's --mpi, or NULL to leave it to the site. */
 const char *slurm_mpi_plugin(void);
 

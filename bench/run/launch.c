@@ -82,7 +82,8 @@ static int make_command(struct launch *launch, struct command_line *line)
     strings_add(&words, run->id);
     strings_printf(&words, "%d", launch->placement.ranks);
     struct launch_request request = {&run->allocation, &run->settings, &launch->placement,
-                                     &variables,       &words,         host_file};
+                                     &variables,       &words,         host_file,
+                                     run->id};
     if (result == 0)
         result = command_line_make(&request, line, &launch->failure);
     free(host_file);

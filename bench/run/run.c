@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
+#include "bench/launch/slurm.h"
 #include "bench/results/manifest.h"
 #include "bench/system/clock.h"
 #include "bench/system/filesystem.h"
@@ -124,6 +125,8 @@ int run_resume(struct run *run, const char *folder, const struct run_options *op
     resumed.keep |= node_text(run->manifest, "keep") != NULL;
     if (get_going(run, &resumed, problem))
         return -1;
+    if (run->allocation.job_id)
+        slurm_end_stale_steps(run->allocation.job_id, run->id);
     run_sweep(run, (int)run->allocation.count, NULL);
     return 0;
 }

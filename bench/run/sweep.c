@@ -25,8 +25,8 @@ static void sweep_elsewhere(struct run *run, const struct placement *placement,
 {
     struct strings none = {0}, added = {0};
     environment_additions(&run->allocation, NULL, placement, &none, &added);
-    struct launch_request request = {&run->allocation, &run->settings, placement,
-                                     &added,           words,          NULL};
+    struct launch_request request = {
+        &run->allocation, &run->settings, placement, &added, words, NULL, run->id};
     struct command_line line;
     struct text output = {0};
     struct problem problem = {0};

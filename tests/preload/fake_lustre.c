@@ -56,6 +56,8 @@ int setxattr(const char *path, const char *name, const void *value, size_t size,
 {
     if (!is_inside(path) || strcmp(name, "lustre.lov") != 0)
         return (int)syscall(SYS_setxattr, path, name, value, size, flags);
+    if (getenv("FAKE_LUSTRE_FORBIDS"))
+        return refuse(EPERM);
     struct layout layout;
     if (size < sizeof layout)
         return refuse(ERANGE);

@@ -1,0 +1,117 @@
+"""Starting workers on one machine, and what they are given."""
+import os
+import shlex
+
+import pytest
+from driver_support import (MPI_ENV, MPIRUN, SMALL, assert_all_ok, assert_complete, held_run,
+                            leftovers, process_file, processes_with, script, warning_tags)
+from harness import bench
+
+
+def test_under_mpirun_the_matrix_runs_once_on_all_cores(workspace):
+    outer = ("mpirun", "-n", "3", "--map-by", "slot:OVERSUBSCRIBE",
+             "--bind-to", "core:overload-allowed")
+    run = workspace.run({**SMALL, "ranks": "1..max"}, before=outer,
+                        env={**MPI_ENV, "OMPI_MCA_coll_tuned_priority": "31"})
+    assert [row["ranks"] for row in run.summary] == ["1", "2", "3"]
+    assert_complete(run)
+    assert run.done.stdout.count("Results are in") == 1
+    inherited = run.record["environment"]["inherited"]
+    assert inherited["OMPI_MCA_coll_tuned_priority"] == "31"
+    assert not [name for name in inherited if "_ess" in name or "orte_" in name]
+    host, = run.record["hosts"].values()
+    crowded = [row["ranks"] for row in run.summary if "oversubscribed" in warning_tags(row)]
+    assert crowded == [str(ranks) for ranks in (1, 2, 3) if ranks > host["cores"]]
+
+
+def test_mpirun_passes_on_the_exit_code(workspace):
+    outer = (*MPIRUN, "-n", "2")
+    done = bench("--set", "shape=8x8", "--set", "api=hdf6", before=outer, env=MPI_ENV, code=2)
+    assert done.stderr.count("did you mean") == 1
+
+
+def test_the_used_columns_say_what_open_mpi_selected(workspace):
+    run = workspace.run([
+        {**SMALL, "label": "default"}, {**SMALL, "io": "romio", "pml": "ucx"},
+        {**SMALL, "io": "ompio", "fcoll": "dynamic", "btl": "tcp", "bind": "core"},
+        {**SMALL, "api": "posix"}, {**SMALL, "btl": "portals4"}])
+
+    def used(**wanted):
+        row = run.row(status="ok", **wanted)
+        return [row[f"{name}_used"] for name in ("io", "fcoll", "pml", "btl")]
+
+    assert used(label="default") == ["ompio", "individual", "ob1", "sm"]
+    assert used(pml="ucx") == ["romio", "", "ucx", ""]
+    assert used(btl="tcp") == ["ompio", "dynamic", "ob1", "tcp"]
+    assert used(api="posix") == ["", "", "ob1", "sm"]
+    assert_complete(run)
+    reason = run.row(btl="portals4", status="skipped")["reason"]
+    assert "no btl component portals4" in reason and "tcp" in reason
+    assert run.record["environment"]["added"]["OMPI_MCA_btl_tcp_if_include"] == "lo"
+    bound, = run.record["bindings"]["ranks=2;nodes=1;bind=core"].values()
+    host, = run.record["hosts"].values()
+    assert len({entry.partition(":")[2] for entry in bound.split()}) == min(2, host["cores"])
+
+
+@pytest.mark.stack_independent
+def test_a_template_gets_the_placement_and_the_arguments(workspace):
+    seen = workspace.folder / "seen"
+    launcher = script(workspace.folder / "my launcher", f'echo "$1 $2 $3 $4" >{seen}; ranks=$2; '
+                      f'shift 4; exec {" ".join(MPIRUN)} -n $ranks "$@"')
+    run = workspace.run({**SMALL, "bind": "core"}, launcher_args="--extra;word", launcher=(
+        f"'{launcher}' {{nodes}}x{{ranks_per_node}} {{ranks}} --bind={{bind}} {{command}}"))
+    assert seen.read_text() == "1x2 2 --bind=core --extra;word\n"
+    assert_complete(run)
+    assert run.record["allocation"]["launcher"] == "template"
+    host, = run.record["hosts"].values()
+    assert ("placement" in warning_tags(run.row())) == (host["cores"] > 1)
+
+
+@pytest.mark.stack_independent
+@pytest.mark.parametrize("launcher, cause", [
+    ("no-such-launcher {command}", "cannot start no-such-launcher: No such file"),
+    ("sh -c 'echo queue is closed; exit 3' {command}", "(exit status 3): queue is closed"),
+    ("mpirun -n 1 {command}", "MPI has 1 of the 2 ranks")])
+def test_a_launcher_that_does_not_work_is_named(workspace, launcher, cause):
+    run = workspace.run(SMALL, launcher=launcher, code=1)
+    assert cause in run.row(status="error")["reason"]
+    assert leftovers(run, workspace.target) == []
+
+
+@pytest.mark.stack_independent
+def test_srun_needs_a_job(workspace):
+    assert "no Slurm job" in workspace.run(SMALL, launcher="srun", code=2).done.stderr
+
+
+@pytest.mark.stack_independent
+def test_the_hosts_of_pbs_are_used():
+    done = bench("--set", "shape=8x8", "--set", "nodes=2,3", "--dry-run",
+                 env={"PBS_NODEFILE": "/dev/stdin"},
+                 before=("sh", "-c", 'printf "a\\na\\nb\\nb\\n" | "$@"', "sh"))
+    assert "`max` is 4" in done.stdout and "needs 3 nodes, and there are 2" in done.stdout
+
+
+def test_hostile_text_stays_text(workspace):
+    hostile = "a b'\"; touch pwned; `touch pwned` é%s*"
+    value = hostile + " $(touch pwned) --mca : x=y\\"
+    target, output = workspace.target / hostile, workspace.folder / f"-{hostile}"
+    target.mkdir()
+    config = workspace.config(
+        {**SMALL, "api": ["mpiio", "netcdf"], "io": ["ompio", "romio"], "label": f"={value}",
+         "env": {"TEXT": value}, "mca": {"no_such_variable": value}},
+        targets={"tmp": str(target)})
+    with held_run(workspace, config, 1) as held:
+        ranks = [pid for pid, words in processes_with(held.record["id"]).items()
+                 if words[1:3] == ["internal", "worker"]]
+        assert len(ranks) == 2
+        for pid in ranks:
+            assert {f"TEXT={value}", f"OMPI_MCA_no_such_variable={value}"} <= set(
+                process_file(pid, "environ").split("\0"))
+        held.release()
+        assert held.wait() == 0, held.output
+    assert_all_ok(held)
+    assert {row["label"] for row in held.summary} == {f"'={value}"}
+    os.rename(held.folder, output)
+    advice = bench("--resume", output, cwd=workspace.folder).stdout.rpartition("bench plot ")[2]
+    assert shlex.split(advice) == [str(output)]
+    assert list(workspace.folder.rglob("pwned")) + list(target.iterdir()) == []

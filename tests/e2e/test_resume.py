@@ -1,0 +1,106 @@
+"""However a run ends, its samples stay, and --resume measures just the rest."""
+import os
+import shutil
+import signal
+
+import pytest
+from driver_support import SMALL, assert_complete, held_run, leftovers, warning_tags
+from harness import Run, Workspace, bench
+
+pytestmark = pytest.mark.stack_independent
+
+TWO_CASES = {**SMALL, "label": ["a", "b"]}
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_signal_keeps_the_samples_and_resume_adds_the_rest(workspace, number):
+    config = workspace.config(TWO_CASES, rounds=2, repetitions=2)
+    with held_run(workspace, config, 6) as run:
+        assert leftovers(run, workspace.target)
+        assert "still going on" in bench("--resume", run.folder, code=2).stderr
+        os.kill(run.driver, number)
+        code = run.wait()
+        run.wait_until_gone()
+    kept = run.samples
+    assert len(kept) == 3
+    if number != signal.SIGKILL:
+        assert code == 128 + number and f"bench --resume {run.folder}" in run.output
+        assert sorted(row["samples"] for row in run.summary) == ["0", "2"]
+        assert leftovers(run, workspace.target) == []
+    bench("--resume", run.folder)
+    assert_complete(run, rounds=2, repetitions=2)
+    assert len(run.rows(status="ok")) == 2 and run.samples[:3] == kept
+    assert leftovers(run, workspace.target) == []
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    return Workspace(tmp_path_factory.mktemp("original")).run(TWO_CASES, rounds=2, repetitions=2)
+
+
+@pytest.fixture
+def finished(original, tmp_path):
+    return Run(shutil.copytree(original.folder, tmp_path / "copy"))
+
+
+def test_resuming_a_finished_run_changes_nothing(original, finished):
+    bench("--resume", finished.folder)
+    assert finished.samples == original.samples and finished.record == original.record
+    assert finished.summary == original.summary
+    assert len(list(finished.folder.glob("logs/launch-*.log"))) == 2
+
+
+@pytest.mark.parametrize("torn", [["samples"], ["journal"], ["samples", "journal"]])
+def test_a_torn_last_line_is_measured_again(original, finished, torn):
+    for name in torn:
+        path = finished.folder / f"{name}.csv"
+        path.write_bytes(path.read_bytes()[:-5])
+    bench("--resume", finished.folder)
+    assert_complete(finished, rounds=2, repetitions=2)
+    assert finished.samples[:-1] == original.samples[:-1]
+    assert finished.samples[-1]["launch"] == ("3" if "samples" in torn else "2")
+
+
+@pytest.mark.parametrize("name, old, new, cause", [
+    ("run.yaml", "format: 1", "format: 99", "use a newer one"),
+    ("run.yaml", "Open MPI v", "Open MPI v0.", "must not be mixed"),
+    ("run.yaml", "\nid: ", "\nid: ../", "is damaged"),
+    ("run.yaml", "64x64", "64x65", "does not give this case"),
+    ("journal.csv", ",ok,", ",fine,", "this is no status")])
+def test_a_damaged_run_is_refused_untouched(finished, name, old, new, cause):
+    path = finished.folder / name
+    path.write_bytes(path.read_bytes().replace(old.encode(), new.encode()))
+    before = {file: file.read_bytes() for file in finished.folder.glob("*.*")}
+    assert cause in bench("--resume", finished.folder, code=2).stderr
+    assert before == {file: file.read_bytes() for file in finished.folder.glob("*.*")}
+
+
+def test_resume_takes_only_a_run(finished, tmp_path):
+    assert "--set" in bench("--resume", finished.folder, "--set", "rounds=9", code=2).stderr
+    assert "run.yaml" in bench("--resume", tmp_path / "none", code=2).stderr
+    assert not (tmp_path / "none").exists()
+
+
+def test_the_budget_ends_even_a_launch_that_is_stuck(workspace):
+    with held_run(workspace, workspace.config(SMALL, budget="1s"), 1, ranks=0) as run:
+        assert run.wait() == 1
+        run.wait_until_gone()
+    assert run.row(status="skipped")["reason"] == "not run: the budget was used up"
+    assert leftovers(run, workspace.target) == []
+
+
+def test_precision_takes_ten_rounds_at_least(workspace):
+    run = workspace.run({**TWO_CASES, "ranks": 1, "sync": False}, precision="900%", repetitions=3)
+    assert_complete(run, rounds=10, repetitions=3)
+    for row in run.summary:
+        assert float(row["mib_s_lo"]) < float(row["mib_s"]) < float(row["mib_s_hi"])
+        assert "few rounds" not in warning_tags(row)
+    first_cases = {row["round"]: row["case"] for row in reversed(run.samples)}
+    assert len(set(first_cases.values())) == 2
+
+
+def test_precision_stops_at_the_budget_and_says_that_it_fell_short(workspace):
+    run = workspace.run({**SMALL, "ranks": 1}, precision="0.001%", budget="3s")
+    assert "the budget was used up" in run.done.stdout
+    assert "few rounds" in warning_tags(run.row(status="ok", verified="yes"))
+    assert leftovers(run, workspace.target) == []

@@ -1,0 +1,291 @@
+"""Real Slurm, on two nodes of 4 CPUs. Each has its own /dev/shm, and all else is shared."""
+import os
+import signal
+
+import pytest
+from driver_support import (MPIRUN, PRELOADS, SMALL, assert_all_ok, assert_complete, held_run,
+                            parent_of, processes_with, script, slurm_cluster, wait_for,
+                            warning_tags, with_mounts)
+from harness import BENCH, ROOT, Run, bench
+
+pytestmark = pytest.mark.slurm
+
+APIS = ["mpiio", "hdf5", "netcdf", "pnetcdf", "posix"]
+TWO_BY_TWO = ("-N2", "--ntasks-per-node=2")
+
+
+@pytest.fixture(scope="module")
+def lenient_site():
+    with slurm_cluster() as cluster:
+        yield cluster
+
+
+@pytest.fixture(scope="module")
+def strict_site():
+    with slurm_cluster("WaitTime=1", "KillOnBadExit=1") as cluster:
+        yield cluster
+
+
+def used_once(cluster):
+    yield cluster
+    cluster.reset()
+
+
+@pytest.fixture
+def cluster(lenient_site):
+    yield from used_once(lenient_site)
+
+
+@pytest.fixture
+def strict(strict_site):
+    yield from used_once(strict_site)
+
+
+def both_targets(workspace):
+    return {"local": "/dev/shm", "shared": str(workspace.target)}
+
+
+def assert_nothing_left(cluster, workspace):
+    assert cluster.local_files() + list(workspace.target.iterdir()) == []
+
+
+def assert_ran_once(run, output, launcher):
+    assert output.count("Results are in") == 1, output
+    assert_all_ok(run)
+    assert_complete(run)
+    assert run.record["allocation"] == {"launcher": launcher, "max_ranks": 4, "max_nodes": 2}
+    row = run.row(ranks=4)
+    assert (row["nodes_used"], row["btl_used"], row["files_used"]) == ("2", "sm+tcp", "shared")
+    assert not warning_tags(row) & {"placement", "tcp"}
+    assert list(run.record["hosts"]) == ["n1", "n2"]
+
+
+def ranks_by_host(run, placement):
+    return {host: [int(entry.partition(":")[0]) for entry in text.split()]
+            for host, text in run.record["bindings"][placement].items()}
+
+
+def test_srun_at_a_strict_site_outlasts_its_wait_time(strict, workspace):
+    slow = {"LD_PRELOAD": str(PRELOADS / "faults.so"), "FAULT": "sleep", "FAULT_AMOUNT": "700000"}
+    run = workspace.run({**SMALL, "ranks": "max", "env": slow}, before=strict.srun(*TWO_BY_TWO))
+    assert_ran_once(run, run.done.stdout, "srun")
+    assert "srun:" not in run.done.stderr
+
+
+@pytest.mark.stack_independent
+def test_a_strict_site_keeps_the_exit_codes(strict, workspace):
+    srun = strict.srun(*TWO_BY_TWO)
+    wrong = bench("--set", "shape=8x8", "--set", "api=hdf6", before=srun, code=2)
+    assert wrong.stderr.count("did you mean") == 1
+    assert bench("--no-such-option", before=srun, code=2).stderr.count("no-such-option") == 1
+    crash = {"LD_PRELOAD": str(PRELOADS / "faults.so"), "FAULT": "crash", "FAULT_RANK": "3"}
+    run = workspace.run({**SMALL, "ranks": 4, "env": crash, "target": "local"}, before=srun, code=1,
+                        targets=both_targets(workspace))
+    assert "SIGSEGV" in run.row(status="crash")["reason"]
+    assert_nothing_left(strict, workspace)
+
+
+@pytest.mark.stack_independent
+def test_a_script_around_bench_survives_even_if_it_is_slow(strict, workspace):
+    wrapper = script(workspace.folder / "wrapper", '[ "$SLURM_PROCID" = 3 ] && sleep 1.5\n'
+                     '"$@"\necho "task $SLURM_PROCID: $?"')
+    done = bench("--set", "shape=8x8", "--dry-run", timeout=60,
+                 before=(*strict.srun(*TWO_BY_TWO, "--wait=0"), wrapper))
+    assert done.stdout.count("would run here") == 1
+    assert all(f"task {task}: 0" in done.stdout for task in range(4))
+
+
+@pytest.mark.stack_independent
+def test_the_example_batch_script_fills_its_allocation(cluster, workspace):
+    config = workspace.config({**SMALL, "ranks": "max"})
+    real = workspace.folder / "bin"
+    real.mkdir()
+    script(real / "bench", f'[ "$1" = plot ] || exec {BENCH} "$@"')
+    log = workspace.folder / "batch.log"
+    job = cluster.ask("env", f"PATH={real}:{os.environ['PATH']}", "sbatch", "--parsable",
+                      "--ntasks-per-node=2", f"--chdir={workspace.folder}", f"--output={log}",
+                      ROOT / "share" / "bench.sbatch", config)
+    wait_for(lambda: not cluster.ask("squeue", "--noheader"))
+    assert "ExitCode=0:0" in cluster.ask("scontrol", "show", "job", job), log.read_text()
+    assert_ran_once(Run(workspace.folder / "results" / f"{config.stem}-{job}"), log.read_text(),
+                    "srun")
+
+
+def test_mpirun_in_a_job_hands_over_its_hosts(cluster, workspace):
+    run = workspace.run({**SMALL, "ranks": "max"},
+                        before=(*cluster.salloc(*TWO_BY_TWO), *MPIRUN, "-n", "4"))
+    assert_ran_once(run, run.done.stdout, "mpirun")
+    assert_nothing_left(cluster, workspace)
+
+
+@pytest.mark.stack_independent
+def test_bare_srun_runs_what_fits_and_says_how_to_get_more(cluster, workspace):
+    run = workspace.run([{**SMALL, "ranks": [1, 4]}, {**SMALL, "nodes": 2}], before=cluster.srun(),
+                        oversubscribe=False)
+    assert run.row(status="ok")["ranks"] == "1"
+    assert "`srun -n 4 bench" in run.row(ranks=4, status="skipped")["reason"]
+    assert "`srun -N 2 -n 2 bench" in run.row(nodes=2, status="skipped")["reason"]
+
+
+@pytest.mark.parametrize("launcher", ["srun", "mpirun"])
+def test_ranks_go_where_they_are_asked_to(cluster, workspace, launcher):
+    run = workspace.run(
+        [{**SMALL, "ranks": 2}, {**SMALL, "ranks": 2, "nodes": 2, "bind": "core"},
+         {**SMALL, "ranks": 4, "ranks_per_node": 3, "bind": "socket"},
+         {**SMALL, "ranks": 1, "bind": "numa"}],
+        before=cluster.salloc("-N2", "-n8"), launcher=launcher, oversubscribe=False)
+    assert_all_ok(run)
+    assert ranks_by_host(run, "ranks=2;nodes=1;bind=none") == {"n1": [0, 1]}
+    assert ranks_by_host(run, "ranks=2;nodes=2;bind=core") == {"n1": [0], "n2": [1]}
+    assert ranks_by_host(run, "ranks=4;nodes=2;ranks_per_node=3;bind=socket") == {
+        "n1": [0, 1, 2], "n2": [3]}
+    assert [row["nodes_used"] for row in run.summary] == ["1", "2", "2", "1"]
+    # These nodes have no task plugin, so their srun cannot bind, and that must not go unsaid.
+    unbound = launcher == "srun" and run.record["hosts"]["n1"]["cores"] > 1
+    assert ("placement" in warning_tags(run.row(bind="core"))) == unbound
+
+
+def test_every_api_on_node_local_and_shared_folders(cluster, workspace):
+    run = workspace.run(
+        {"shape": "30x50", "ranks": 3, "nodes": 2, "kernel": ["write", "read"], "api": APIS,
+         "files": ["auto", "shared", "per-node", "per-rank"]},
+        before=cluster.salloc(*TWO_BY_TWO), targets=both_targets(workspace), warmup=0)
+    assert len(run.summary) == 80
+    for row in run.summary:
+        if (row["target"], row["files"]) == ("local", "shared"):
+            assert row["status"] == "skipped" and "own /dev/shm" in row["reason"]
+            continue
+        automatic = "per-node" if row["target"] == "local" else "shared"
+        assert row["status"] == "ok", row["reason"]
+        assert row["files_used"] == (automatic if row["files"] == "auto" else row["files"])
+    assert_complete(run)
+    systems = run.record["file_systems"]
+    assert (systems["local"]["shared"], systems["shared"]["shared"]) == (False, True)
+    assert_nothing_left(cluster, workspace)
+
+
+@pytest.mark.stack_independent
+def test_kept_files_stay_on_their_nodes_and_a_missing_folder_names_its_node(cluster, workspace):
+    first, second = cluster.local_folders
+    (first / "only-here").mkdir()
+    run = workspace.run({**SMALL, "nodes": 2}, "--keep", before=cluster.salloc(*TWO_BY_TWO),
+                        targets={"local": "/dev/shm", "partial": "/dev/shm/only-here"})
+    assert run.row(target="partial", status="skipped")["reason"].startswith("on n2: ")
+    (first / "only-here").rmdir()
+    assert [[path.stat().st_size for path in folder.iterdir()] for folder in (first, second)] == [
+        [32 * 64 * 4]] * 2
+
+
+@pytest.mark.stack_independent
+def test_tcp_between_nodes_that_have_a_fabric_is_flagged(cluster, workspace):
+    port = "/sys/class/infiniband/mlx5_0/ports/1"
+    fabric = with_mounts(f"mount -t tmpfs none /sys/class; mkdir -p {port} /sys/class/net; "
+                         f"echo '4: ACTIVE' >{port}/state")
+    launcher = ["srun", "--mpi=pmix", "--input=0", "-N{nodes}", "-n{ranks}", "-w{hosts}", *fabric,
+                "{command}"]
+    run = workspace.run({**SMALL, "nodes": [1, 2]}, before=cluster.salloc(*TWO_BY_TWO),
+                        launcher=launcher)
+    assert "over TCP, although there is mlx5_0" in run.row(nodes=2)["warnings"]
+    assert "tcp" not in warning_tags(run.row(nodes=1))
+    assert run.record["hosts"]["n2"]["fabrics"] == "mlx5_0"
+
+
+def interruptible(workspace):
+    """Is held in its second sample, with a file open on each node."""
+    return workspace.config({**SMALL, "ranks": 4, "target": "local"}, repetitions=2,
+                            targets=both_targets(workspace))
+
+
+def resume_and_check(cluster, workspace, run):
+    kept = run.samples
+    assert len(kept) == 1
+    bench("--resume", run.folder, before=cluster.srun(*TWO_BY_TWO))
+    assert_complete(run, repetitions=2)
+    assert run.samples[:1] == kept
+    assert list(run.record["hosts"]) == ["n1", "n2"]
+    assert_nothing_left(cluster, workspace)
+
+
+@pytest.mark.stack_independent
+def test_a_cancelled_job_cleans_every_node_and_blames_no_case(cluster, workspace):
+    with held_run(workspace, interruptible(workspace), 3, 4, cluster.srun(*TWO_BY_TWO)) as run:
+        assert all(list(folder.glob("bench-*.1/*/*")) for folder in cluster.local_folders)
+        cluster.ask("scancel", "--partition=main")
+        run.wait_until_gone()
+    assert run.row()["status"] == "skipped"
+    assert_nothing_left(cluster, workspace)
+    resume_and_check(cluster, workspace, run)
+
+
+@pytest.mark.stack_independent
+@pytest.mark.parametrize("victim, number", [
+    ("driver", signal.SIGINT), ("driver", signal.SIGKILL), ("task 0", signal.SIGKILL)])
+def test_the_outer_step_ends_with_the_driver(cluster, workspace, victim, number):
+    with held_run(workspace, interruptible(workspace), 3, 4, cluster.srun(*TWO_BY_TWO)) as run:
+        os.kill(run.driver if victim == "driver" else parent_of(run.driver), number)
+        assert run.wait() == 128 + number, run.output
+        run.wait_until_gone()
+    if number == signal.SIGINT:
+        assert_nothing_left(cluster, workspace)
+    else:
+        resume_and_check(cluster, workspace, run)
+
+
+@pytest.mark.stack_independent
+def test_ranks_end_when_the_outer_srun_is_killed_in_a_live_job(cluster, workspace):
+    cluster.ask("salloc", "--no-shell", *TWO_BY_TWO)
+    srun = cluster.srun("--jobid", cluster.ask("squeue", "--noheader", "--format=%i"), *TWO_BY_TWO)
+    config = workspace.config({**SMALL, "ranks": 4, "target": "local"}, repetitions=100000,
+                              targets=both_targets(workspace))
+    with held_run(workspace, config, 3, 4, srun) as run:
+        outer, = (pid for pid in processes_with(run.folder) if parent_of(pid) == run.process.pid)
+        os.kill(outer, signal.SIGKILL)
+        wait_for(lambda: not processes_with(run.folder))
+        run.release()
+        run.wait_until_gone()
+    assert cluster.ask("squeue", "--noheader", "--format=%T") == "RUNNING"
+    manifest = run.folder / "run.yaml"
+    manifest.write_text(manifest.read_text().replace("repetitions: 100000", "repetitions: 2"))
+    bench("--resume", run.folder, before=srun)
+    assert_complete(run, repetitions=2)
+    assert_nothing_left(cluster, workspace)
+
+
+@pytest.mark.stack_independent
+def test_the_jobs_time_limit_ends_a_run_cleanly(cluster, workspace):
+    # Slurm's shortest limit is a minute, so this squeue says that most of it has passed.
+    script(workspace.folder / "squeue",
+           'left=$(/usr/bin/squeue "$@"); case $left in 0:[345]?|1:00) left=0:04; esac; echo $left')
+    path = {"PATH": f"{workspace.folder}:{os.environ['PATH']}"}
+    config = interruptible(workspace)
+    with held_run(workspace, config, 3, 0, cluster.srun("--time=1", *TWO_BY_TWO), path) as run:
+        assert run.wait() == 1
+    assert run.row()["reason"] == "not run: the job's time limit was near"
+    assert "bench --resume" in run.output
+    assert_nothing_left(cluster, workspace)
+
+
+def test_a_run_survives_a_crash_a_hang_and_being_killed(cluster, workspace):
+    def faulty(fault):
+        return {**SMALL, "ranks": 4, "io": "ompio", "target": "local", "label": fault,
+                "env": {"LD_PRELOAD": str(PRELOADS / "faults.so"), "FAULT": fault,
+                        "FAULT_RANK": "3"}}
+
+    config = workspace.config(
+        [{**SMALL, "ranks": 4, "io": ["ompio", "romio"]}, faulty("crash"), faulty("hang")],
+        targets=both_targets(workspace), rounds=2, repetitions=2, timeout="3s")
+    with held_run(workspace, config, 6, 4, cluster.srun(*TWO_BY_TWO)) as run:
+        os.kill(run.driver, signal.SIGKILL)
+        run.wait_until_gone()
+    kept = run.samples
+    assert kept and cluster.local_files() + list(workspace.target.iterdir())
+    bench("--resume", run.folder, before=cluster.srun(*TWO_BY_TWO), code=1)
+    assert run.samples[:len(kept)] == kept
+    assert_complete(run, rounds=2, repetitions=2)
+    assert {(row["target"], row["io_used"], row["files_used"]) for row in run.rows(status="ok")} == {
+        (target, io, files) for io in ("ompio", "romio")
+        for target, files in (("local", "per-node"), ("shared", "shared"))}
+    assert "inject_crash" in run.row(label="crash", status="crash")["reason"]
+    assert run.row(label="hang")["status"] == "timeout"
+    assert_nothing_left(cluster, workspace)
+    assert not processes_with(run.record["id"])
