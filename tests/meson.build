@@ -4,6 +4,7 @@ if cmocka.found()
   subdir('unit/codec')
   subdir('unit/config')
   subdir('unit/core')
+  subdir('unit/driver')
   subdir('unit/stats')
 endif
 foreach source : unit_tests

@@ -17,7 +17,7 @@ def test_under_mpirun_the_matrix_runs_once_on_all_cores(workspace):
     assert_complete(run)
     assert run.done.stdout.count("Results are in") == 1
     inherited = run.record["environment"]["inherited"]
-    assert inherited["OMPI_MCA_coll_tuned_priority"] == "31"
+    assert inherited["OMPI_MCA_coll_tuned_priority"] == 31
     assert not [name for name in inherited if "_ess" in name or "orte_" in name]
     host, = run.record["hosts"].values()
     crowded = [row["ranks"] for row in run.summary if "oversubscribed" in warning_tags(row)]

@@ -5,12 +5,12 @@ import pytest
 from driver_support import PRELOADS, SMALL, assert_all_ok, warning_tags
 
 
-def run_on_lustre(workspace, matrix, code=0):
+def run_on_lustre(workspace, matrix, code=0, **env):
     lustre = workspace.folder / "lustre"
     lustre.mkdir()
     run = workspace.run(matrix, targets={"tmp": str(workspace.target), "lustre": str(lustre)},
                         env={"LD_PRELOAD": str(PRELOADS / "fake_lustre.so"),
-                             "FAKE_LUSTRE": str(lustre)}, code=code)
+                             "FAKE_LUSTRE": str(lustre), **env}, code=code)
     assert list(lustre.iterdir()) == []
     return run
 
@@ -37,5 +37,6 @@ def test_stripes_are_set_for_every_mpi_io_and_read_back(workspace):
 
 @pytest.mark.stack_independent
 def test_a_striping_that_lustre_refuses_is_an_error(workspace):
-    run = run_on_lustre(workspace, {**SMALL, "target": "lustre", "stripe_size": 100000}, code=1)
+    run = run_on_lustre(workspace, {**SMALL, "target": "lustre", "stripe_count": 4}, code=1,
+                        FAKE_LUSTRE_FORBIDS="1")
     assert "Lustre refused the striping" in run.row(status="error")["reason"]

@@ -4,7 +4,7 @@ import shutil
 import signal
 
 import pytest
-from driver_support import SMALL, assert_complete, held_run, leftovers, warning_tags
+from driver_support import MPIRUN, SMALL, assert_complete, held_run, leftovers, script, warning_tags
 from harness import Run, Workspace, bench
 
 pytestmark = pytest.mark.stack_independent
@@ -30,6 +30,17 @@ def test_a_signal_keeps_the_samples_and_resume_adds_the_rest(workspace, number):
     bench("--resume", run.folder)
     assert_complete(run, rounds=2, repetitions=2)
     assert len(run.rows(status="ok")) == 2 and run.samples[:3] == kept
+    assert leftovers(run, workspace.target) == []
+
+
+def test_ranks_end_by_themselves_when_their_launcher_outlives_the_driver(workspace):
+    launcher = script(workspace.folder / "launcher",
+                      f'{" ".join(MPIRUN)} -n 2 "$@" 2>&1 | {{ cat; cat >/dev/null; }}')
+    config = workspace.config(SMALL, repetitions=100000, launcher=[str(launcher), "{command}"])
+    with held_run(workspace, config, 2) as run:
+        os.kill(run.driver, signal.SIGKILL)
+        run.release()
+        run.wait_until_gone()
     assert leftovers(run, workspace.target) == []
 
 

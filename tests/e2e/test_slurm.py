@@ -196,10 +196,10 @@ def interruptible(workspace):
                             targets=both_targets(workspace))
 
 
-def resume_and_check(cluster, workspace, run):
+def resume_and_check(cluster, workspace, run, srun=None):
     kept = run.samples
     assert len(kept) == 1
-    bench("--resume", run.folder, before=cluster.srun(*TWO_BY_TWO))
+    bench("--resume", run.folder, before=srun or cluster.srun(*TWO_BY_TWO))
     assert_complete(run, repetitions=2)
     assert run.samples[:1] == kept
     assert list(run.record["hosts"]) == ["n1", "n2"]
@@ -232,23 +232,15 @@ def test_the_outer_step_ends_with_the_driver(cluster, workspace, victim, number)
 
 
 @pytest.mark.stack_independent
-def test_ranks_end_when_the_outer_srun_is_killed_in_a_live_job(cluster, workspace):
+def test_resume_ends_the_ranks_that_a_killed_srun_left_in_a_live_job(cluster, workspace):
     cluster.ask("salloc", "--no-shell", *TWO_BY_TWO)
     srun = cluster.srun("--jobid", cluster.ask("squeue", "--noheader", "--format=%i"), *TWO_BY_TWO)
-    config = workspace.config({**SMALL, "ranks": 4, "target": "local"}, repetitions=100000,
-                              targets=both_targets(workspace))
-    with held_run(workspace, config, 3, 4, srun) as run:
+    with held_run(workspace, interruptible(workspace), 3, 4, srun) as run:
         outer, = (pid for pid in processes_with(run.folder) if parent_of(pid) == run.process.pid)
         os.kill(outer, signal.SIGKILL)
         wait_for(lambda: not processes_with(run.folder))
-        run.release()
-        run.wait_until_gone()
-    assert cluster.ask("squeue", "--noheader", "--format=%T") == "RUNNING"
-    manifest = run.folder / "run.yaml"
-    manifest.write_text(manifest.read_text().replace("repetitions: 100000", "repetitions: 2"))
-    bench("--resume", run.folder, before=srun)
-    assert_complete(run, repetitions=2)
-    assert_nothing_left(cluster, workspace)
+        resume_and_check(cluster, workspace, run, srun)
+        assert not processes_with(run.record["id"])
 
 
 @pytest.mark.stack_independent

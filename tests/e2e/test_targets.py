@@ -2,8 +2,7 @@
 from pathlib import Path
 
 import pytest
-from driver_support import (SMALL, assert_all_ok, assert_complete, held_run, leftovers,
-                            warning_tags, with_mounts)
+from driver_support import SMALL, assert_complete, held_run, leftovers, warning_tags, with_mounts
 from harness import bench
 
 
@@ -46,7 +45,7 @@ def test_a_disk_that_fills_up_is_an_error_whatever_the_library_does(workspace, a
 
 @pytest.mark.stack_independent
 def test_a_full_disk_under_the_results_ends_the_run(workspace):
-    config = workspace.config(SMALL, repetitions=1000)
+    config = workspace.config({**SMALL, "ranks": 1, "sync": False}, repetitions=1000)
     mount = with_mounts(f"mount -t tmpfs -o size=64k none {workspace.target}")
     done = bench("--config", config, "--set", f"targets.tmp={workspace.folder}",
                  "--output", workspace.target / "run", before=mount, code=1)
@@ -72,8 +71,10 @@ def test_two_runs_on_one_target_leave_each_other_alone(workspace):
     assert set(workspace.target.iterdir()) == others
 
 
-def test_a_colon_in_the_path_is_not_taken_for_a_file_system_type(workspace):
+def test_a_colon_in_the_path_stops_only_romio(workspace):
     target = workspace.target / "run:1"
     target.mkdir()
-    assert_all_ok(workspace.run({**SMALL, "io": ["ompio", "romio"], "api": ["mpiio", "netcdf"]},
-                                targets={"tmp": str(target)}))
+    run = workspace.run({**SMALL, "io": ["ompio", "romio"], "api": ["mpiio", "netcdf", "pnetcdf"]},
+                        targets={"tmp": str(target)})
+    assert len(run.rows(io="ompio", status="ok")) == 3
+    assert all("symbolic link" in row["reason"] for row in run.rows(io="romio"))

@@ -1,6 +1,6 @@
 /* Makes the folder FAKE_LUSTRE look like Lustre: statfs gives its magic number, a folder keeps the
  * lustre.lov that it is given, and a file has its folder's striping. There are 8 storage targets.
- */
+ * With FAKE_LUSTRE_FORBIDS, no striping may be set. */
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
