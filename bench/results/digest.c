@@ -110,12 +110,17 @@ void digest_print_skips(const struct records *records, FILE *out)
     tally_print(&tally, "Skipped", out);
 }
 
+static int decimals(double mib_s)
+{
+    return (mib_s < 100) + (mib_s < 1) + (mib_s < 0.1);
+}
+
 static void add_speed(struct table *table, double mib_s)
 {
     if (isnan(mib_s))
         table_add(table, "");
     else
-        table_printf(table, "%.*f", (mib_s < 100) + (mib_s < 1), mib_s);
+        table_printf(table, "%.*f", decimals(mib_s), mib_s);
 }
 
 static void add_figures(struct table *table, const struct record *record,
@@ -128,7 +133,7 @@ static void add_figures(struct table *table, const struct record *record,
     if (isnan(low))
         table_add(table, "");
     else
-        table_printf(table, low < 100 ? "%.1f-%.1f" : "%.0f-%.0f", low, high);
+        table_printf(table, "%.*f-%.*f", decimals(low), low, decimals(low), high);
     table_add(table, time->samples ? format_seconds(time->typical_s).text : "");
     if (file_bytes && *filter && !equal(filter, "none") && !*record->is.values[PARAM_ITERATIONS])
         table_printf(table, "%.2f", (double)record->is.pass_bytes / (double)file_bytes);

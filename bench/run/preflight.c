@@ -4,7 +4,6 @@
 #include "bench/system/resources.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 const char *run_target_path(const struct run *run, const struct record *record)
 {
@@ -41,11 +40,6 @@ static int check(struct run *run, const struct record *record, bool here, int64_
     *memory_bytes = fit_node_memory(&footprint, spec.ranks);
     if (target && target->missing)
         return FAIL_AS(skip, STATUS_SKIPPED, "target %s: %s", target->name, target->missing);
-    if (target && strchr(target->path, ':') && equal(record->is.values[PARAM_IO], "romio"))
-        return FAIL_AS(skip, STATUS_SKIPPED,
-                       "ROMIO takes the part of %s before the colon for a kind of file system: "
-                       "name the target by a symbolic link",
-                       target->path);
     if (placement_make(&run->allocation, &spec, run->settings.oversubscribe, &placement, skip))
         return -1;
     *memory_bytes = fit_node_memory(&footprint, placement.most);

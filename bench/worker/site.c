@@ -132,6 +132,24 @@ static int make_case_folder(struct trial *trial, struct problem *skip)
     return lustre_set_layout(trial->folder, striping, &trial->worker->problem);
 }
 
+/* ROMIO and PnetCDF take what comes before a colon for a kind of file system, so the libraries
+ * reach such a folder through a link that has the same name on every node. The caller frees the
+ * path. */
+static char *path_for_libraries(const struct trial *trial, struct problem *skip)
+{
+    const struct worker *worker = trial->worker;
+    if (!strchr(trial->folder, ':'))
+        return xstrdup(trial->folder);
+    char *parent = scratch_mpi_folder(worker->run_id);
+    char *link = xformat("%s/%s.%d", parent, trial->task->id, worker->order.launch);
+    if (leads_node(worker) && symlink(trial->folder, link) != 0)
+        problem_set(skip, STATUS_SKIPPED,
+                    "%s has a colon, and a link to it cannot be made in %s: %s",
+                    trial->site->target, parent, strerror(errno));
+    free(parent);
+    return link;
+}
+
 int site_enter(struct trial *trial, struct problem *skip)
 {
     struct worker *worker = trial->worker;
@@ -143,8 +161,9 @@ int site_enter(struct trial *trial, struct problem *skip)
         *skip = trial->site->unusable;
         choose_files(trial, skip);
         trial->folder = xformat("%s/%s", trial->site->folder, trial->task->id);
-        trial->job.stem = trial->stem =
-            scratch_stem(trial->folder, worker->run_id, trial->task->id);
+        char *path = path_for_libraries(trial, skip);
+        trial->job.stem = trial->stem = scratch_stem(path, worker->run_id, trial->task->id);
+        free(path);
     }
     if (!skip->status && leads_node(worker))
         check_room(trial, skip);

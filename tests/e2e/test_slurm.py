@@ -274,7 +274,8 @@ def test_a_run_survives_a_crash_a_hang_and_being_killed(cluster, workspace):
     bench("--resume", run.folder, before=cluster.srun(*TWO_BY_TWO), code=1)
     assert run.samples[:len(kept)] == kept
     assert_complete(run, rounds=2, repetitions=2)
-    assert {(row["target"], row["io_used"], row["files_used"]) for row in run.rows(status="ok")} == {
+    good = run.rows(status="ok")
+    assert {(row["target"], row["io_used"], row["files_used"]) for row in good} == {
         (target, io, files) for io in ("ompio", "romio")
         for target, files in (("local", "per-node"), ("shared", "shared"))}
     assert "inject_crash" in run.row(label="crash", status="crash")["reason"]

@@ -71,10 +71,11 @@ def test_two_runs_on_one_target_leave_each_other_alone(workspace):
     assert set(workspace.target.iterdir()) == others
 
 
-def test_a_colon_in_the_path_stops_only_romio(workspace):
+def test_a_colon_in_the_path_is_not_taken_for_a_kind_of_file_system(workspace):
     target = workspace.target / "run:1"
     target.mkdir()
     run = workspace.run({**SMALL, "io": ["ompio", "romio"], "api": ["mpiio", "netcdf", "pnetcdf"]},
-                        targets={"tmp": str(target)})
-    assert len(run.rows(io="ompio", status="ok")) == 3
-    assert all("symbolic link" in row["reason"] for row in run.rows(io="romio"))
+                        "--keep", targets={"tmp": str(target)})
+    assert len(run.rows(status="ok", verified="yes")) == 6
+    assert {Path(row["file"]) for row in run.summary} == set(target.iterdir())
+    assert leftovers(run) == []
