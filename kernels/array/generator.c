@@ -178,7 +178,7 @@ static void fill_uniform(const struct pattern *pattern, const struct stretch *st
     double low = pattern->spec.low;
     double span = pattern->spec.high - low + dtype_is_integer(pattern->dtype);
     for (int64_t done = 0; done < total; done += STRETCH_WORDS) {
-        uint32_t noise[STRETCH_WORDS];
+        uint32_t noise[STRETCH_WORDS] = {0};
         int count = (int)size_min(total - done, STRETCH_WORDS);
         stream_words(stretch->key, stretch->position * parts + done, count, 0, noise);
         store_uniform(pattern->dtype, low, span, count, noise, (char *)values + done * size);

@@ -25,9 +25,10 @@ extern const struct generator generator_random, generator_smooth, generator_unif
     generator_constant, generator_zeros, generator_sample;
 
 /* Compiles a function for several instruction sets; the loader picks one for the CPU. Elsewhere the
- * baseline (NEON, VSX) already has vectors. */
+ * baseline (NEON, VSX) already has vectors. AVX-512 is left out: on some CPUs it lowers the clock,
+ * which would reach into the next sample. */
 #if defined(__x86_64__) && defined(__GLIBC__) && defined(__GNUC__)
-#define VECTORIZED __attribute__((target_clones("avx512f", "avx2", "default")))
+#define VECTORIZED __attribute__((target_clones("avx2", "default")))
 #else
 #define VECTORIZED
 #endif

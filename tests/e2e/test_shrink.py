@@ -1,0 +1,95 @@
+import math
+
+import pytest
+import yaml
+from harness import BUILD, Run, bench
+
+FAULTS = BUILD / "tests" / "preload" / "faults.so"
+
+
+def fault(**variables):
+    return {"LD_PRELOAD": str(FAULTS), **variables}
+
+
+def shrink(workspace, run, *flags, code=0):
+    output = workspace.folder / "shrunk"
+    return Run(output, bench("shrink", run.folder, run.summary[0]["case"][:7], "--output", output,
+                             *flags, code=code))
+
+
+def minimal(shrunk):
+    return yaml.safe_load((shrunk.folder / "minimal.yaml").read_text())["matrix"][0]
+
+
+def section(text, title):
+    return text.partition(title + ":\n")[2].partition("\n\n")[0].split()
+
+
+def test_finds_the_least_ranks_and_bytes_and_what_avoids_a_crash(workspace):
+    run = workspace.run({
+        "ranks": 3, "shape": "90x10", "variables": 2, "label": "`<b>",
+        "env": fault(FAULT="crash", FAULT_MIN_BYTES=400, FAULT_MIN_RANKS=2)}, code=1)
+    shrunk = shrink(workspace, run)
+    case = minimal(shrunk)
+    assert case["ranks"] == 2 and "variables" not in case
+    rows, columns = map(int, case["shape"].split("x"))
+    assert math.ceil(rows / 2) * columns * 4 == 400
+
+    text = shrunk.done.stdout
+    assert "in one rank's call: shape 19x10 fails, and 18x10 passes" in text
+    assert {"steps=2", "access=independent", "env={}", "api=posix"} <= set(
+        section(text, "Avoided by any one of"))
+    assert "io=romio" in section(text, "Not avoided by")
+    assert "failed in 3 of 3 tries" in text and "intermittent" not in text
+
+    report = (shrunk.folder / "report.md").read_text()
+    assert report.startswith("# crash in mpiio write: `SIGSEGV in inject_crash`")
+    assert "inject_crash in faults.so" in report.partition("## Backtrace")[2]
+    assert run.record["versions"]["mpi"] in report
+    again = Run(workspace.folder / "again")
+    bench("--config", shrunk.folder / "minimal.yaml", "--output", again.folder, code=1)
+    assert "SIGSEGV in inject_crash" in again.row(status="crash")["reason"]
+    assert not list(workspace.target.iterdir())
+
+
+@pytest.mark.stack_independent
+def test_shrinks_a_leak(workspace):
+    run = workspace.run({
+        "kernel": "alltoallw", "shape": "8x8", "iterations": 200,
+        "env": fault(FAULT="leak", FAULT_IN="MPI_Alltoallw", FAULT_AMOUNT=4096)}, code=1)
+    shrunk = shrink(workspace, run)
+    assert (minimal(shrunk)["ranks"], minimal(shrunk)["shape"]) == (1, "1x1")
+    assert "exchange=packed" in section(shrunk.done.stdout, "Avoided by any one of")
+
+
+@pytest.mark.stack_independent
+def test_says_when_a_failure_is_intermittent_and_when_the_budget_ends(workspace):
+    # A launcher that makes every second launch fail.
+    launcher = workspace.folder / "alternate"
+    launcher.write_text(f"""#!/bin/sh
+if rmdir '{workspace.folder}/odd'; then unset FAULT; else mkdir '{workspace.folder}/odd'
+export FAULT=flip; fi 2>/dev/null
+exec mpirun --oversubscribe "$@"
+""")
+    launcher.chmod(0o755)
+    run = workspace.run({"ranks": 1, "shape": "4096x64", "env": fault()}, code=1,
+                        launcher=[str(launcher), "-n", "{ranks}", "{command}"])
+    assert run.summary[0]["status"] == "corrupt"
+    # The template's sweeps would count as launches too, so they are let through untouched.
+    launcher.write_text(launcher.read_text().replace(
+        "#!/bin/sh\n", '#!/bin/sh\ncase "$*" in *" sweep "*) exec mpirun "$@";; esac\n'))
+    text = shrink(workspace, run, "--set", "budget=7s").done.stdout
+    assert "The failure is intermittent" in text and "The search ended early" in text
+
+
+@pytest.mark.stack_independent
+def test_says_when_the_failure_is_gone_and_refuses_other_cases(workspace):
+    run = workspace.run({"ranks": 1, "shape": "8x8", "api": ["mpiio", "posix"]}, code=1,
+                        env=fault(FAULT="crash"))
+    failed, passed = (row["case"] for row in run.summary)
+    assert f"is ok; failed cases are {failed}" in bench("shrink", run.folder, passed, code=2).stderr
+    assert "has no case 'x'" in bench("shrink", run.folder, "x", code=2).stderr
+    assert "several cases" in bench("shrink", run.folder, "c", code=2).stderr
+    shrunk = shrink(workspace, run, code=1)
+    assert "did not fail in the same way in 8 tries" in shrunk.done.stdout
+    assert not (shrunk.folder / "report.md").exists()

@@ -1,0 +1,78 @@
+import csv
+import io
+import subprocess
+
+import pytest
+from harness import BUILD, Run, bench
+
+FAULTS = BUILD / "tests" / "preload" / "faults.so"
+SMALL = {"shape": "256x64", "decomp": "cols"}
+
+
+def tune(workspace, matrix, code=0, **settings):
+    config = workspace.config(matrix, **{"budget": "14s", **settings})
+    output = workspace.folder / "tuned"
+    return Run(output, bench("tune", "--config", config, "--output", output, code=code))
+
+
+def with_fault(**variables):
+    return {**SMALL, "env": {"LD_PRELOAD": str(FAULTS), **variables}}
+
+
+def test_confirms_a_gain_in_fresh_rounds_and_prints_a_recipe_that_works(workspace):
+    run = tune(workspace, with_fault(FAULT="sleep", FAULT_AMOUNT=60000))
+    assert "Confirmed:" in run.done.stdout
+    tuned = run.row(label="tuned")
+    assert tuned["access"] in ("aggregate", "independent") and tuned["verified"] == "yes"
+    assert int(tuned["rounds"]) >= 3
+    search = Run(run.folder / "search")
+    assert {row["access"] for row in search.summary} == {"collective", "independent", "aggregate"}
+    assert not {row["case"] for row in search.samples} & {row["case"] for row in run.samples}
+    losers = [row for row in search.rows(access="collective", status="ok")][1:]
+    assert losers and all(row["rounds"] == "1" for row in losers)
+
+    compared = bench("compare", run.folder, "--by", "label", "--best", "--csv").stdout
+    assert [row["verdict"] for row in csv.DictReader(io.StringIO(compared))] == ["faster"]
+    assert tuned["case"] in bench("--config", run.folder / "tuned.yaml", "--dry-run").stdout
+    exports = [line for line in run.done.stdout.splitlines() if line.startswith("  export ")]
+    shell = subprocess.run(["sh", "-ec", "\n".join([*exports, "echo $OMPI_MCA_pml $FAULT"])],
+                           capture_output=True, text=True, check=True)
+    assert shell.stdout == "ob1 sleep\n"
+    assert "cannot be resumed" in bench("--resume", run.folder, code=2).stderr
+    assert not list(workspace.target.iterdir())
+
+
+@pytest.mark.stack_independent
+def test_discards_what_is_fast_because_it_loses_data(workspace):
+    run = tune(workspace, with_fault(FAULT="drop", FAULT_IN="MPI_File_write_at"), verify=False,
+               budget="10s")
+    dropped = Run(run.folder / "search").rows(access="aggregate")
+    assert dropped and {row["status"] for row in dropped} == {"corrupt"}
+    assert {row["access"] for row in run.summary} == {"collective"}
+    assert "discarded" in run.done.stdout
+
+
+@pytest.mark.stack_independent
+def test_finds_a_way_round_a_default_that_crashes(workspace):
+    run = tune(workspace, with_fault(FAULT="crash"), budget="8s")
+    assert run.row(label="default")["status"] == "crash"
+    assert run.row(label="tuned")["status"] == "ok"
+    assert "The default fails (crash)" in run.done.stdout
+
+
+@pytest.mark.stack_independent
+def test_says_when_there_is_no_gain(workspace):
+    matrix = with_fault(FAULT="sleep", FAULT_AMOUNT=50000, FAULT_IN="pwrite")
+    run = tune(workspace, {**matrix, "api": "posix", "ranks": 1})
+    assert "No gain" in run.done.stdout and "export" not in run.done.stdout
+    assert not (run.folder / "tuned.yaml").exists()
+
+
+@pytest.mark.stack_independent
+@pytest.mark.parametrize("matrix, message", [
+    ({"shape": ["8x8", "16x16"]}, "shape is both 8x8 and 16x16"),
+    ({"shape": "8x8", "kernel": "alltoallw"}, "not alltoallw"),
+])
+def test_refuses_what_is_not_one_workload(workspace, matrix, message):
+    run = tune(workspace, matrix, code=2)
+    assert message in run.done.stderr and not run.folder.exists()
