@@ -10,7 +10,7 @@ SMALL = {"shape": "256x64", "decomp": "cols"}
 
 
 def tune(workspace, matrix, code=0, **settings):
-    config = workspace.config(matrix, **{"budget": "14s", **settings})
+    config = workspace.config(matrix, **{"budget": "4m", **settings})
     output = workspace.folder / "tuned"
     return Run(output, bench("tune", "--config", config, "--output", output, code=code))
 
@@ -44,8 +44,7 @@ def test_confirms_a_gain_in_fresh_rounds_and_prints_a_recipe_that_works(workspac
 
 @pytest.mark.stack_independent
 def test_discards_what_is_fast_because_it_loses_data(workspace):
-    run = tune(workspace, with_fault(FAULT="drop", FAULT_IN="MPI_File_write_at"), verify=False,
-               budget="10s")
+    run = tune(workspace, with_fault(FAULT="drop", FAULT_IN="MPI_File_write_at"), verify=False)
     dropped = Run(run.folder / "search").rows(access="aggregate")
     assert dropped and {row["status"] for row in dropped} == {"corrupt"}
     assert {row["access"] for row in run.summary} == {"collective"}
@@ -54,7 +53,7 @@ def test_discards_what_is_fast_because_it_loses_data(workspace):
 
 @pytest.mark.stack_independent
 def test_finds_a_way_round_a_default_that_crashes(workspace):
-    run = tune(workspace, with_fault(FAULT="crash"), budget="8s")
+    run = tune(workspace, with_fault(FAULT="crash"))
     assert run.row(label="default")["status"] == "crash"
     assert run.row(label="tuned")["status"] == "ok"
     assert "The default fails (crash)" in run.done.stdout
@@ -76,3 +75,10 @@ def test_says_when_there_is_no_gain(workspace):
 def test_refuses_what_is_not_one_workload(workspace, matrix, message):
     run = tune(workspace, matrix, code=2)
     assert message in run.done.stderr and not run.folder.exists()
+
+
+@pytest.mark.stack_independent
+def test_claims_no_gain_when_the_budget_leaves_no_fresh_rounds(workspace):
+    run = tune(workspace, with_fault(FAULT="sleep", FAULT_AMOUNT=300000), code=None, budget="4s")
+    assert "until its share of the budget ended" in run.done.stdout
+    assert "Confirmed" not in run.done.stdout and not (run.folder / "tuned.yaml").exists()
