@@ -50,18 +50,24 @@ static bool leads(const struct score *score, const struct score *leader)
            leader->log_speedups / (double)leader->pairs;
 }
 
-/* The value that gains most over the baseline, if any does. Each value's findings are adjacent. */
-static struct score best_challenger(const struct comparison *comparison, size_t *values)
+/* The value that gains most over the baseline, if any does. Adds those that only ever lose to
+ * `losers`. Each value's findings are adjacent. */
+static struct score best_challenger(const struct comparison *comparison, size_t *values,
+                                    struct text *losers)
 {
     struct score leader = {0}, score = {0};
     for (size_t i = 0; i < comparison->count; i++) {
         const struct finding *finding = &comparison->findings[i];
+        const char *name = side_name(comparison, finding, false);
         score_add(&score, finding);
         if (i + 1 < comparison->count &&
-            (comparison->old_folder || equal(side_name(comparison, finding, false),
-                                             side_name(comparison, finding + 1, false))))
+            (comparison->old_folder || equal(name, side_name(comparison, finding + 1, false))))
             continue;
         leader = leads(&score, &leader) ? score : leader;
+        if (score.most_slower && !score.most_faster && score.beyond_chance) {
+            text_separate(losers, ", ");
+            text_add(losers, name);
+        }
         score = (struct score){0};
         ++*values;
     }
@@ -124,7 +130,8 @@ static void add_outcome(const struct comparison *comparison, const struct score 
                         struct text *advice)
 {
     size_t values = 0;
-    struct score leader = best_challenger(comparison, &values);
+    struct text losers = {0};
+    struct score leader = best_challenger(comparison, &values, &losers);
     const struct score *score = leader.first ? &leader : all;
     const char *baseline = subject(comparison, score->first, true);
     const char *other =
@@ -137,6 +144,9 @@ static void add_outcome(const struct comparison *comparison, const struct score 
                     baseline, other);
     else if (unclear)
         text_printf(advice, "The measurements cannot tell %s from %s.", baseline, other);
+    if (leader.first && losers.length)
+        text_printf(advice, " Slower than %s: %s.", baseline, text_string(&losers));
+    text_free(&losers);
 }
 
 static void add_failures(const struct comparison *comparison, const struct score *all,

@@ -43,6 +43,8 @@ def test_the_advice_names_the_winner_whichever_is_the_baseline(run_of):
                     case(steady(1), api="pnetcdf"))
     for flags in [], ["--baseline", "PNETCDF"], ["--baseline", "hdf5"]:
         assert closing("compare", folder, "--by", "api", *flags).startswith("Prefer api=pnetcdf")
+    assert "Slower than api=hdf5: mpiio." in closing("compare", folder, "--by", "api",
+                                                     "--baseline", "hdf5")
 
 
 def test_an_empty_parameter_matches_any_value(run_of):
