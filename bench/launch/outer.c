@@ -27,7 +27,7 @@
 static struct {
     struct strings hosts;
     const char *wake_signal;
-    pid_t keeper, driver;
+    pid_t keeper, driver, mpirun;
 } outer;
 
 static long number_of(const char *variable)
@@ -176,6 +176,7 @@ void outer_take_role(void)
         gather_mpirun_hosts();
         if (!outer_is_first())
             exit(0);
+        outer.mpirun = getppid();
         host_unbind();
         return;
     }
@@ -206,4 +207,10 @@ void outer_release_if_orphaned(void)
         outer.wake_signal = GENTLE_SIGNAL;
         wake_others();
     }
+}
+
+/* Not PR_SET_PDEATHSIG, which would also fire when just the thread that started us ends. */
+bool outer_mpirun_has_died(void)
+{
+    return outer.mpirun && getppid() != outer.mpirun;
 }

@@ -18,5 +18,7 @@ int outer_print_hosts(void);
 
 /* Lets the other tasks go, if the process that should do so was killed. */
 void outer_release_if_orphaned(void);
+/* A killed mpirun ends only those of its tasks that have called MPI_Init. */
+bool outer_mpirun_has_died(void);
 
 #endif

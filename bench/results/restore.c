@@ -92,7 +92,9 @@ static int read_journal(struct restoring *restoring, struct record *record)
     strings_free(&record->warnings);
     for (const char *rest = cell(restoring, "warnings"); *rest;) {
         const char *end = strstr(rest, WARNING_SEPARATOR);
-        record_warn(record, "%.*s", (int)(end ? (size_t)(end - rest) : strlen(rest)), rest);
+        /* A case that was held back gets another chance. */
+        if (!starts_with(rest, WARN_FEW_ROUNDS))
+            record_warn(record, "%.*s", (int)(end ? (size_t)(end - rest) : strlen(rest)), rest);
         rest = end ? end + strlen(WARNING_SEPARATOR) : "";
     }
     rows_journal(&restoring->rewritten, record);

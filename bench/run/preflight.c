@@ -27,6 +27,18 @@ static int check_here(const struct footprint *footprint, const struct placement 
     return fit_check(footprint, &room, skip);
 }
 
+/* A run may be resumed in an allocation of another shape. */
+static int check_same_nodes(const struct run *run, const struct record *record,
+                            const struct placement *placement, struct problem *skip)
+{
+    const char *before = record->facts[FACT_NODES];
+    if (!record->rounds_done || !before || run->allocation.launcher == LAUNCHER_TEMPLATE ||
+        strtol(before, NULL, 10) == placement->nodes)
+        return 0;
+    return FAIL_AS(skip, STATUS_SKIPPED, "its ranks were on another number of nodes: %s, not %d",
+                   before, placement->nodes);
+}
+
 static int check(struct run *run, const struct record *record, bool here, int64_t *memory_bytes,
                  struct problem *skip)
 {
@@ -45,6 +57,8 @@ static int check(struct run *run, const struct record *record, bool here, int64_
     *memory_bytes = fit_node_memory(&footprint, placement.most);
     struct strings variables = {0};
     int result = environment_of_case(&spec, &variables, skip);
+    if (result == 0)
+        result = check_same_nodes(run, record, &placement, skip);
     if (result == 0 && here)
         result = check_here(&footprint, &placement, target, skip);
     strings_free(&variables);

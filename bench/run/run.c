@@ -102,6 +102,13 @@ static int restore_context(struct run *run, struct problem *problem)
     if (parse_count(node_text(recorded, "max_ranks"), 1, INT32_MAX, &ranks, problem) ||
         parse_count(node_text(recorded, "max_nodes"), 1, INT32_MAX, &nodes, problem))
         return node_blame(recorded, "allocation", problem);
+    /* Otherwise a login node would take the place of the compute nodes. */
+    const char *launcher = node_text(recorded, "launcher");
+    if (launcher && equal(launcher, "srun") && !run->allocation.job_id)
+        return FAIL(problem,
+                    "this run was made in a Slurm job, so resume it in one: srun -N %d -n %d bench "
+                    "--resume ...",
+                    (int)nodes, (int)ranks);
     run->context.max_ranks = (int)ranks;
     run->context.max_nodes = (int)nodes;
     return 0;

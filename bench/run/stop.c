@@ -55,7 +55,7 @@ bool run_must_stop(struct run *run)
 {
     if (run->stopped)
         return true;
-    if (caught) {
+    if (caught || outer_mpirun_has_died()) {
         outer_release_if_orphaned();
         run->stopped = "the run was interrupted";
     } else if (run->store.problem.status) {

@@ -30,6 +30,14 @@ def test_mpirun_passes_on_the_exit_code(workspace):
     assert done.stderr.count("did you mean") == 1
 
 
+def test_a_run_does_not_outlive_its_mpirun(workspace):
+    with held_run(workspace, workspace.config(SMALL), 2, before=(*MPIRUN, "-n", "2")) as run:
+        run.process.kill()
+        run.wait_until_gone()
+    assert run.row()["reason"] == "not run: the run was interrupted"
+    assert leftovers(run, workspace.target) == []
+
+
 def test_the_used_columns_say_what_open_mpi_selected(workspace):
     run = workspace.run([
         {**SMALL, "label": "default"}, {**SMALL, "io": "romio", "pml": "ucx"},

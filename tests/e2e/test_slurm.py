@@ -244,6 +244,19 @@ def test_resume_ends_the_ranks_that_a_killed_srun_left_in_a_live_job(cluster, wo
 
 
 @pytest.mark.stack_independent
+def test_resume_mixes_no_placements(cluster, workspace):
+    run = workspace.run({**SMALL, "ranks": 2}, before=cluster.salloc("-N2", "-n2"))
+    manifest = run.folder / "run.yaml"
+    manifest.write_text(manifest.read_text().replace("rounds: 1", "rounds: 2"))
+    assert "srun -N 2 -n 2 bench --resume" in bench("--resume", run.folder, code=2).stderr
+    bench("--resume", run.folder, before=cluster.salloc("-N1", "-n2"))
+    assert "another number of nodes: 2, not 1" in run.row(rounds=1)["warnings"]
+    bench("--resume", run.folder, before=cluster.salloc("-N2", "-n2"))
+    assert_complete(run, rounds=2)
+    assert "stopped" not in run.row()["warnings"]
+
+
+@pytest.mark.stack_independent
 def test_the_jobs_time_limit_ends_a_run_cleanly(cluster, workspace):
     # Slurm's shortest limit is a minute, so this squeue says that most of it has passed.
     script(workspace.folder / "squeue",
