@@ -83,31 +83,34 @@ static const char *base_name(const char *path)
     return slash ? slash + 1 : path;
 }
 
-/* These carry out what their caller asked for: a bad memcpy or an endless wait is not theirs. */
-static bool is_messenger(const Dl_info *place)
+static bool has_prefix(const Dl_info *place, const char *const *prefixes)
 {
-    static const char *const libraries[] = {"libc.so", "libpthread", "linux-vdso", "ld-linux",
-                                            "libevent"};
-    static const char *const functions[] = {"opal_progress",
-                                            "ompi_sync_wait",
-                                            "ompi_request_",
-                                            "opal_timer",
-                                            "mca_btl_",
-                                            "mca_pml_ucx_progress",
-                                            "ucp_worker_progress",
-                                            "ompi_coll_libnbc_progress"};
-    for (size_t i = 0; i < COUNT_OF(libraries); i++)
-        if (starts_with(base_name(place->dli_fname), libraries[i]))
-            return true;
-    for (size_t i = 0; place->dli_sname && i < COUNT_OF(functions); i++)
-        if (starts_with(place->dli_sname, functions[i]))
+    for (; *prefixes; prefixes++)
+        if (starts_with(base_name(place->dli_fname), *prefixes) ||
+            (place->dli_sname && starts_with(place->dli_sname, *prefixes)))
             return true;
     return false;
 }
 
+/* These carry out what their caller asked for: a bad memcpy or an endless wait is not theirs. */
+static const char *const system_libraries[] = {"libc.so",  "libpthread", "linux-vdso",
+                                               "ld-linux", "libevent",   NULL};
+/* Nor is it the fault of the layers that move messages, unless their own code crashes. */
+static const char *const transports[] = {"opal_",
+                                         "libopen-pal",
+                                         "mca_pml_",
+                                         "mca_btl_",
+                                         "ompi_sync_wait",
+                                         "ompi_request_",
+                                         "libucp.",
+                                         "libuct",
+                                         "libucs.",
+                                         "ompi_coll_libnbc_progress",
+                                         NULL};
+
 /* The innermost library function that has a name; failing that, the innermost library, or the
  * system call that bench made. NULL when the stack does not tell. */
-static const char *culprit(const struct stack *stack)
+static const char *culprit(const struct stack *stack, bool own_fault)
 {
     static const char landmark;
     Dl_info own, place;
@@ -122,7 +125,9 @@ static const char *culprit(const struct stack *stack)
             call = i == 0 && !stack->bad_jump ? "bench" : call;
             break;
         }
-        if (is_messenger(&place))
+        bool in_system = has_prefix(&place, system_libraries);
+        own_fault &= i > 0 || !in_system;
+        if (in_system || (!own_fault && has_prefix(&place, transports)))
             call = place.dli_sname ? place.dli_sname : base_name(place.dli_fname);
         else if (place.dli_sname)
             return place.dli_sname;
@@ -161,7 +166,7 @@ void frames_report(int rank, const siginfo_t *info, void *context, struct outgoi
     unwind(info, context, &stack);
     for (int frame = 0; frame < stack.count; frame++)
         print_frame(rank, &stack, frame);
-    const char *name = culprit(&stack);
+    const char *name = culprit(&stack, info->si_signo != SIGALRM);
     if (name) {
         event_more(event, " in ");
         event_more(event, name);

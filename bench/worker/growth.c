@@ -13,36 +13,39 @@ static const double least_growth[GAUGE_COUNT] = {
     [GAUGE_HEAP] = 8192, [GAUGE_RESIDENT] = 1 << 20, [GAUGE_DESCRIPTORS] = 4, [GAUGE_HANDLES] = 4};
 
 /* The lowest of three, so that a buffer held for a moment does not count. */
-static double level_at(const struct reading *readings, size_t at, enum gauge gauge)
+static const struct reading *lowest_near(const struct reading *readings, size_t at,
+                                         enum gauge gauge)
 {
-    return fmin(readings[at].gauges[gauge],
-                fmin(readings[at - 1].gauges[gauge], readings[at - 2].gauges[gauge]));
+    const struct reading *lowest = &readings[at - 2];
+    for (size_t i = at - 1; i <= at; i++)
+        if (readings[i].gauges[gauge] < lowest->gauges[gauge])
+            lowest = &readings[i];
+    return lowest;
 }
 
-static double rate_between(const struct reading *readings, size_t from, size_t to, enum gauge gauge)
+static double rate_between(const struct reading *from, const struct reading *to, enum gauge gauge)
 {
-    return (level_at(readings, to, gauge) - level_at(readings, from, gauge)) /
-           (readings[to - 2].iteration - readings[from - 2].iteration);
+    return (to->gauges[gauge] - from->gauges[gauge]) / (to->iteration - from->iteration);
 }
 
 double steady_growth(const struct reading *readings, size_t watched, size_t count, enum gauge gauge)
 {
     /* Caches and free lists fill during the first quarter. */
     size_t first = watched / 4, last = watched - 1;
-    double rate = rate_between(readings, first, last, gauge);
+    const struct reading *end = lowest_near(readings, last, gauge);
+    double rate = rate_between(lowest_near(readings, first, gauge), end, gauge);
     if (rate * (readings[last].iteration - readings[first].iteration) < least_growth[gauge])
         return 0;
     for (size_t window = 0; window < WINDOWS; window++) {
         size_t from = first + (last - first) * window / WINDOWS;
         size_t to = first + (last - first) * (window + 1) / WINDOWS;
-        if (rate_between(readings, from, to, gauge) < STEADY_SHARE * rate)
+        if (rate_between(lowest_near(readings, from, gauge), lowest_near(readings, to, gauge),
+                         gauge) < STEADY_SHARE * rate)
             return 0;
     }
-    for (size_t at = watched; at < count; at++) {
-        double grown = readings[at].gauges[gauge] - readings[at - 1].gauges[gauge];
-        if (grown < STEADY_SHARE * rate * (readings[at].iteration - readings[at - 1].iteration))
+    for (size_t at = watched; at < count; end = &readings[at++])
+        if (rate_between(end, &readings[at], gauge) < STEADY_SHARE * rate)
             return 0;
-    }
     return rate;
 }
 

@@ -81,8 +81,7 @@ static int plain_complete(struct array_file *file)
         struct pending *pending = &own->pending[i];
         MPI_Status status = {0};
         MPI_TRY(file->problem, MPI_Wait(&pending->request, &status));
-        /* A nonblocking collective's count is not the rank's own in every implementation. */
-        if ((!file->collective && mpiio_check_count(file, &status, &pending->memory)) ||
+        if (mpiio_check_count(file, &status, &pending->memory) ||
             message_free(&pending->memory, file->problem))
             return -1;
     }

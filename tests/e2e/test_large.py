@@ -1,0 +1,56 @@
+"""Beyond 2^31 elements and 2 GiB in one call. Each case needs up to 5 GiB of memory."""
+import os
+import tempfile
+
+import h5py
+import numpy as np
+import pytest
+
+from arrays import random_values
+from injection import fault
+
+LENGTH = 2**31 + 4099
+ONE_CALL = {"ranks": 1, "dtype": "int8", "shape": str(LENGTH), "sync": False}
+
+
+@pytest.fixture
+def run_once(workspace):
+    """Makes one pass of each case, over a target that is removed afterwards."""
+    with tempfile.TemporaryDirectory(dir=workspace.target) as folder:
+        yield lambda matrix, *flags, **more: workspace.run(
+            matrix, *flags, warmup=0, seed=9, targets={"tmp": folder}, **more)
+
+
+def assert_ends_in_the_pattern(values):
+    first = 2**31 - 5000
+    expected = random_values(np.dtype("int8"), 9, 0, LENGTH - first, first)
+    assert np.array_equal(values[first:], expected)
+
+
+@pytest.mark.parametrize("api", ["mpiio", "hdf5",
+                                 pytest.param("posix", marks=pytest.mark.stack_independent)])
+def test_over_two_billion_elements_are_written_in_one_call(run_once, api):
+    second_call_fails = fault("error", min_bytes=4099, from_call=2)
+    run = run_once({**ONE_CALL, "api": api, "env": second_call_fails}, "--keep")
+    row = run.row(status="ok", verified="yes")
+    assert int(row["bytes"]) == LENGTH <= os.path.getsize(row["file"])
+    assert int(row["peak_rss_bytes"]) < LENGTH + 128 * 2**20
+    if api == "hdf5":
+        with h5py.File(row["file"]) as file:
+            assert_ends_in_the_pattern(file["v0"])
+    else:
+        assert_ends_in_the_pattern(np.memmap(row["file"], np.int8, "r"))
+
+
+def test_they_are_read_in_one_call(run_once):
+    run = run_once({**ONE_CALL, "kernel": "read", "cache": "warm"})
+    assert run.row(status="ok")["verified"] == "yes"
+
+
+def test_vulcan_crashes_where_romio_works(run_once):
+    common = {"api": "netcdf", "ranks": 1, "shape": "20000x30000", "sync": False}
+    run = run_once([{**common, "io": "ompio", "fcoll": "vulcan"}, {**common, "io": "romio"}],
+                   code=1)
+    assert run.row(io="ompio", status="crash")["reason"] == (
+        "SIGSEGV in mca_fcoll_vulcan_file_write_all (timed phase, rank 0)")
+    assert run.row(io="romio", status="ok")["verified"] == "yes"
