@@ -165,6 +165,16 @@ def test_every_api_on_node_local_and_shared_folders(cluster, workspace):
 
 
 @pytest.mark.stack_independent
+def test_data_is_read_on_another_node_than_it_was_written_on(cluster, workspace):
+    flip = {"LD_PRELOAD": str(PRELOADS / "faults.so"), "FAULT": "flip", "FAULT_IN": "pwrite",
+            "FAULT_RANK": "0"}
+    run = workspace.run({**SMALL, "nodes": 2, "api": "posix", "kernel": ["write", "read"],
+                         "env": flip}, before=cluster.salloc(*TWO_BY_TWO), code=1)
+    assert [(row["status"], row["reason"][-7:]) for row in run.summary] == [
+        ("corrupt", "rank 1)")] * 2
+
+
+@pytest.mark.stack_independent
 def test_kept_files_stay_on_their_nodes_and_a_missing_folder_names_its_node(cluster, workspace):
     first, second = cluster.local_folders
     (first / "only-here").mkdir()

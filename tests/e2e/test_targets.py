@@ -2,7 +2,8 @@
 from pathlib import Path
 
 import pytest
-from driver_support import SMALL, assert_complete, held_run, leftovers, warning_tags, with_mounts
+from driver_support import (PRELOADS, SMALL, assert_complete, held_run, leftovers, warning_tags,
+                            with_mounts)
 from harness import bench
 
 
@@ -41,6 +42,14 @@ def test_a_disk_that_fills_up_is_an_error_whatever_the_library_does(workspace, a
     row = run.row(status="error")
     assert row["reason"].startswith("no space is left on the target")
     assert row["mib_s"] == "" and leftovers(run) == []
+
+
+@pytest.mark.stack_independent
+def test_a_used_up_quota_is_named(workspace):
+    quota = {"LD_PRELOAD": str(PRELOADS / "quota.so"), "QUOTA_FOLDER": str(workspace.target)}
+    run = workspace.run({**SMALL, "api": "posix", "env": quota}, code=1)
+    assert run.row(status="error")["reason"].startswith("the quota on the target is used up")
+    assert leftovers(run, workspace.target) == []
 
 
 @pytest.mark.stack_independent
