@@ -15,8 +15,9 @@ static int check_here(const struct footprint *footprint, const struct placement 
                       const struct target *target, struct problem *skip)
 {
     struct filesystem filesystem;
-    struct node_room room = {placement->most, memory_available(), NULL, NULL,
-                             placement->nodes == 1};
+    struct node_room room = {placement->most,
+                             memory_available(fit_node_memory(footprint, placement->most)), NULL,
+                             NULL, placement->nodes == 1};
     if (target) {
         if (filesystem_describe(target->path, &filesystem, skip) ||
             filesystem_check_writable(target->path, skip))

@@ -27,7 +27,7 @@ void progress_start(struct progress *progress, bool silent, double deadline)
     *progress = (struct progress){.silent = silent,
                                   .terminal = isatty(STDERR_FILENO) &&
                                               !(terminal && equal(terminal, "dumb")),
-                                  .started = clock_now(),
+                                  .last_case = clock_now(),
                                   .deadline = deadline};
 }
 
@@ -51,7 +51,8 @@ static void show(struct progress *progress)
     text_printf(&text, "round %d of %d: %zu of %zu cases", progress->round, progress->rounds,
                 progress->cases_done, progress->cases);
     if (progress->work_done > 0) {
-        double left = (now - progress->started) * progress->work_left / progress->work_done;
+        double left = progress->work_s * progress->work_left / progress->work_done -
+                      (now - progress->last_case);
         if (progress->deadline > 0)
             left = fmin(left, progress->deadline - now);
         left = ceil(fmax(left, 1));
@@ -89,7 +90,10 @@ void progress_case(struct progress *progress, const struct record *record)
     bool goes_on = record->is.status == STATUS_OK;
     int rounds_gone = goes_on ? 1 : record->rounds_wanted - record->rounds_done;
     progress->cases_done++;
-    progress->work_done += goes_on ? work_of(record) : 1;
+    double now = clock_now();
+    progress->work_done += goes_on ? work_of(record) : 0;
+    progress->work_s += goes_on ? now - progress->last_case : 0;
+    progress->last_case = now;
     progress->work_left = fmax(0, progress->work_left - work_of(record) * rounds_gone);
     if (progress->silent || !status_is_failure(record->is.status))
         return;

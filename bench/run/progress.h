@@ -9,7 +9,8 @@ struct progress {
     int round, rounds;
     size_t cases, cases_done; /* in this round */
     double work_done, work_left;
-    double started, shown, deadline;
+    double work_s; /* spent on the work done; failures and skips say nothing about the rest */
+    double last_case, shown, deadline;
 };
 
 /* `deadline` is on the clock of clock_now, or 0. */

@@ -3,6 +3,7 @@
 #include "base/checked.h"
 #include "base/files.h"
 #include "base/memory.h"
+#include "bench/system/clock.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -60,12 +61,25 @@ static int64_t control_group_limit(void)
     return limit;
 }
 
-int64_t memory_available(void)
+static int64_t available_now(void)
 {
     static int64_t limit;
     if (!limit)
         limit = control_group_limit();
     return size_min(limit, number_in("/proc/meminfo", "MemAvailable:") * KIB);
+}
+
+int64_t memory_available(int64_t wanted)
+{
+    int64_t before = 0, now = available_now();
+    if (now >= wanted || wanted > number_in("/proc/meminfo", "MemTotal:") * KIB)
+        return now;
+    while (now < wanted && now > before + 16 * MIB) {
+        clock_sleep(0.5);
+        before = now;
+        now = available_now();
+    }
+    return now;
 }
 
 int64_t process_heap_bytes(void)

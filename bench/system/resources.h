@@ -4,8 +4,10 @@
 
 #include <stdint.h>
 
-/* What this node can still give us, within our control group's limit. */
-int64_t memory_available(void);
+/* What this node can still give us, within our control group's limit. While that is less than
+ * `wanted` but rising, waits: a launcher ends before its killed ranks have given back their memory.
+ */
+int64_t memory_available(int64_t wanted);
 
 /* These leave the heap as they found it. */
 int64_t process_heap_bytes(void);

@@ -111,8 +111,10 @@ static void choose_files(struct trial *trial, struct problem *skip)
 
 static void check_room(struct trial *trial, struct problem *skip)
 {
-    struct node_room room = {trial->worker->nodes.local_ranks, memory_available(), NULL, NULL,
-                             false};
+    int ranks = trial->worker->nodes.local_ranks;
+    struct node_room room = {.ranks = ranks,
+                             .memory_bytes =
+                                 memory_available(fit_node_memory(&trial->footprint, ranks))};
     struct site *site = trial->site;
     if (site && tends(trial->worker, site)) {
         filesystem_refresh(site->target, &site->filesystem);

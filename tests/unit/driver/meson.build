@@ -1,2 +1,3 @@
 unit_tests += files('test_lustre_layout.c', 'test_manifest.c', 'test_placement.c',
                     'test_precision.c', 'test_protocol.c')
+unit_tests += files('test_pace.c')
