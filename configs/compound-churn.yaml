@@ -1,6 +1,6 @@
 # Does opening and closing a file with compound types leak?
-# netCDF-C 4.9.0 loses 23 KB and 40 HDF5 ids in each cycle, and 2 KB even with float64 variables.
-# The hdf5 API is the control.
+# netCDF-C 4.9.0 and 4.10.0 lose 23 KB and 40 HDF5 ids in each cycle; 4.9.0 loses 2 KB even with
+# float64 variables. The hdf5 API is the control.
 name: compound-churn
 rounds: 1
 repetitions: 1

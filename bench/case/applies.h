@@ -92,6 +92,12 @@ static inline bool on_filters(const struct spec *spec)
     return on_own_files(spec) && spec->filter.codec;
 }
 
+/* Raw MPI-IO packs filtered chunks without gaps. */
+static inline bool on_alignment(const struct spec *spec)
+{
+    return on_own_files(spec) && !(on_filters(spec) && api_has(spec, API_RAW));
+}
+
 static inline bool on_fill(const struct spec *spec)
 {
     return on_writes(spec) && api_has(spec, API_FILL);

@@ -114,7 +114,7 @@ const struct param params[PARAM_COUNT] = {
         .applies = on_fill},
     [PARAM_ALIGNMENT] = {"alignment", "default", "default, a size: 1 MiB",
         "arrays, and HDF5's chunks, start at multiples of it", PARAM_TUNABLE, value_bytes,
-        FIELD(alignment), RANGE(16, GIB), .applies = on_own_files},
+        FIELD(alignment), RANGE(16, GIB), .applies = on_alignment},
     [PARAM_COLLECTIVE_METADATA] = {"collective_metadata", "false", "true, false",
         "hdf5 reads and writes its metadata collectively", PARAM_TUNABLE, value_flag,
         FIELD(collective_metadata), .applies = on_metadata},

@@ -148,6 +148,10 @@ static int find_array(const struct array_file *file, const char *group, const ch
     if (*group)
         NC_TRY(file->problem, nc_inq_grp_full_ncid(array->group, group, &array->group));
     NC_TRY(file->problem, nc_inq_varid(array->group, name, &array->variable));
+    /* netCDF reads a variable's metadata at its first use, and collectively. That must not be an
+     * independent read, which ranks that own nothing leave out. */
+    if (!file->serial)
+        NC_TRY(file->problem, nc_inq_varndims(array->group, array->variable, &(int){0}));
     return 0;
 }
 

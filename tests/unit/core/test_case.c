@@ -54,6 +54,7 @@ static void spellings_defaults_and_what_means_nothing_leave_the_id(void **state)
         {"shape=8 pml=ucx btl=tcp", "shape=8 pml=ucx"},
         {"shape=8 btl=tcp,vader,self", "shape=8 btl=sm+tcp"},
         {"shape=8 api=posix io=romio hints=a=1 stripe_count=4", "shape=8 api=posix"},
+        {"shape=8 filter=lzf alignment=4096", "shape=8 filter=lzf"},
         {"shape=8 nodes=1", "shape=8 nodes=1 ranks=4"},
     };
     for (size_t i = 0; i < COUNT_OF(pairs); i++) {
