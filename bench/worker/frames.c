@@ -93,8 +93,9 @@ static bool has_prefix(const Dl_info *place, const char *const *prefixes)
 }
 
 /* These carry out what their caller asked for: a bad memcpy or an endless wait is not theirs. */
-static const char *const system_libraries[] = {"libc.so",  "libpthread", "linux-vdso",
-                                               "ld-linux", "libevent",   NULL};
+static const char *const servants[] = {"libc.so",    "libpthread",   "linux-vdso",
+                                       "ld-linux",   "libevent",     "opal_generic_simple_",
+                                       "opal_pack_", "opal_unpack_", NULL};
 /* Nor is it the fault of the layers that move messages, unless their own code crashes. */
 static const char *const transports[] = {"opal_",
                                          "libopen-pal",
@@ -125,9 +126,9 @@ static const char *culprit(const struct stack *stack, bool own_fault)
             call = i == 0 && !stack->bad_jump ? "bench" : call;
             break;
         }
-        bool in_system = has_prefix(&place, system_libraries);
-        own_fault &= i > 0 || !in_system;
-        if (in_system || (!own_fault && has_prefix(&place, transports)))
+        bool serves = has_prefix(&place, servants);
+        own_fault &= i > 0 || !serves;
+        if (serves || (!own_fault && has_prefix(&place, transports)))
             call = place.dli_sname ? place.dli_sname : base_name(place.dli_fname);
         else if (place.dli_sname)
             return place.dli_sname;

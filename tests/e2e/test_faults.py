@@ -107,7 +107,9 @@ DAMAGE = {
 }
 
 
-@pytest.mark.parametrize("damage", DAMAGE)
+@pytest.mark.parametrize("damage", [
+    "dropped write", pytest.param("flipped write", marks=pytest.mark.stack_independent),
+    pytest.param("dropped read", marks=pytest.mark.stack_independent)])
 def test_damage_is_found_in_every_api(workspace, damage):
     kernel, env = DAMAGE[damage]
     blocks = [{"api": APIS[:-1], "env": {**env, "FAULT_IN": env["FAULT_IN"].split("+")[0]}}]
