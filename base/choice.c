@@ -39,6 +39,9 @@ static int64_t edit_distance(const char *a, const char *b)
 
 const char *closest_name(const char *word, const char *const *names)
 {
+    for (size_t i = 0; names[i]; i++)
+        if (strcasecmp(word, names[i]) == 0)
+            return names[i];
     size_t length = strlen(word);
     const char *closest = NULL;
     /* Two edits turn a short word into almost any other. */

@@ -4,14 +4,20 @@
 
 #include <string.h>
 
+/* Adds one character and those up to the next special one. Returns how many. */
+static size_t add_plain(struct text *text, const char *from)
+{
+    size_t length = 1 + strcspn(from + 1, ";\\");
+    text_add_bytes(text, from, length);
+    return length;
+}
+
 static void add_protected(struct text *mapping, const char *text)
 {
     while (*text) {
         if (*text == ';' || *text == '\\')
             text_add(mapping, "\\");
-        size_t plain = 1 + strcspn(text + 1, ";\\");
-        text_add_bytes(mapping, text, plain);
-        text += plain;
+        text += add_plain(mapping, text);
     }
 }
 
@@ -28,9 +34,9 @@ void mapping_entries(const char *mapping, struct strings *entries)
     struct text entry = {0};
     for (const char *next = mapping; *next;) {
         text_clear(&entry);
-        for (; *next && *next != ';'; next++) {
+        while (*next && *next != ';') {
             next += next[0] == '\\' && (next[1] == ';' || next[1] == '\\');
-            text_add_bytes(&entry, next, 1);
+            next += add_plain(&entry, next);
         }
         next += *next == ';';
         if (entry.length)
