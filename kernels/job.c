@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+const char *const stage_names[STAGE_COUNT] = {"open_s", "transfer_s", "sync_s", "close_s"};
+
 void job_warn(struct job *job, const char *tag, const char *format, ...)
 {
     for (size_t i = 0; i < job->warnings.count; i++)

@@ -11,6 +11,9 @@
 
 enum stage { STAGE_OPEN, STAGE_TRANSFER, STAGE_SYNC, STAGE_CLOSE, STAGE_COUNT };
 
+/* Their columns. */
+extern const char *const stage_names[STAGE_COUNT];
+
 /* Nodes are numbered in the order of their first ranks. */
 struct node_map {
     int count;

@@ -242,7 +242,8 @@ bool case_is_implied(const struct bench_case *resolved, enum param_id id)
     const char *const *values = resolved->values;
     return (id == PARAM_WRITE_RANKS && values[id] == values[PARAM_RANKS]) ||
            (id == PARAM_WRITE_DECOMP && values[id] == values[PARAM_DECOMP]) ||
-           (id == PARAM_LAYOUT && *values[PARAM_CHUNK]);
+           (id == PARAM_LAYOUT && *values[PARAM_CHUNK] &&
+            !equal(values[PARAM_CHUNK], params[PARAM_CHUNK].fallback));
 }
 
 int case_to_spec(const char *const values[PARAM_COUNT], struct spec *spec, struct problem *problem)

@@ -75,8 +75,8 @@ static void print_machine(const struct run *run)
     const struct node *hosts = node_find(run->manifest, "hosts");
     const struct node *targets = node_find(run->manifest, "file_systems");
     printf("\nTopology: %d rank%s on %zu node%s, started with %s\n", run->allocation.max_ranks,
-           run->allocation.max_ranks == 1 ? "" : "s", run->allocation.count,
-           run->allocation.count == 1 ? "" : "s", allocation_launcher_name(&run->allocation));
+           plural(run->allocation.max_ranks), run->allocation.count, plural(run->allocation.count),
+           allocation_launcher_name(&run->allocation));
     for (size_t i = 0; hosts && i < hosts->count && i < MOST_HOSTS; i++) {
         const struct node *host = hosts->children[i];
         print_line(
@@ -131,7 +131,7 @@ static int examine(struct run *run, const struct arguments *arguments, const cha
     putchar('\n');
     broken += print_linkage();
     if (broken)
-        printf("%zu problem%s.\n", broken, broken == 1 ? "" : "s");
+        printf("%zu problem%s.\n", broken, plural(broken));
     else
         puts("No problems.");
     return broken ? EXIT_FAILED : EXIT_OK;

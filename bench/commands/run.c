@@ -46,7 +46,7 @@ static int exit_code(const struct run *run, bool strict)
 static int execute(struct run *run, bool strict)
 {
     print_line(stderr, "bench: %zu case%s, results in %s", run->records.count,
-               run->records.count == 1 ? "" : "s", run->store.folder);
+               plural(run->records.count), run->store.folder);
     run_execute(run);
     run_finish(run);
     digest_print(&run->records, run->settings.precision, run->store.folder, stdout);

@@ -20,6 +20,7 @@ struct shrinking {
     struct results results;
     struct config config;
     struct run run;
+    struct variant failing;
     struct reduction reduction;
 };
 
@@ -61,63 +62,59 @@ static const struct result *find_failure(const struct results *results, const ch
     return NULL;
 }
 
-/* A parameter in --set changes the case before the search. */
-static int apply_parameters(const struct strings *overrides, struct variant *variant,
-                            struct problem *problem)
-{
-    for (size_t i = 0; i < overrides->count; i++) {
-        char *key = xstrdup(overrides->items[i]), *value = key;
-        strsep(&value, "=");
-        char *entry = key;
-        int id = param_find(strsep(&entry, "."));
-        if (id >= 0 && value && entry)
-            *variant = variant_with_entry(*variant, id, entry, value);
-        else if (id >= 0 && value && param_canonical(id, value, &variant->given[id], problem))
-            problem_prefix(problem, "--set %s: ", overrides->items[i]);
-        free(key);
-    }
-    return problem->status ? -1 : 0;
-}
-
-static int load_settings(struct shrinking *shrinking, const struct strings *overrides,
-                         struct problem *problem)
+/* The run's settings with the one case as the matrix, so that --set works as it does for a run. */
+static int load_config(struct shrinking *shrinking, const struct result *failure,
+                       const struct strings *overrides, struct problem *problem)
 {
     const struct node *recorded = node_find(shrinking->results.record, "config");
+    struct config original;
     if (!recorded)
         return FAIL(problem, "%s has no run.yaml with a config", shrinking->results.folder);
-    /* The run's budget was for the run. */
-    struct node *config = node_copy(recorded);
-    node_put(config, "budget", node_scalar("none"));
+    if (config_from_node(recorded, NULL, &original, problem))
+        return -1;
+    struct bench_case only = {0};
+    memcpy(only.values, failure->values, sizeof only.values);
+    struct node *config = case_config(&original.settings, &only);
     int result = config_from_node(config, overrides, &shrinking->config, problem);
     node_free(config);
-    if (result)
-        return -1;
+    config_free(&original);
+    return result;
+}
+
+static int prepare(struct shrinking *shrinking, struct problem *problem)
+{
     struct settings settings = shrinking->config.settings;
     char *name = xformat("%.100s-shrink", settings.name);
     settings.name = intern(name);
     free(name);
     settings.rounds = 1;
     settings.precision = 0;
+    /* A change that turns a crash into a bad file is no way out. */
+    settings.verify = true;
     if (settings.budget_s == 0)
         settings.budget_s = USUAL_BUDGET_SECONDS;
-    return run_prepare(&shrinking->run, &settings, problem);
+    struct run *run = &shrinking->run;
+    struct case_list cases = {0};
+    if (run_prepare(run, &settings, problem) ||
+        config_expand(&shrinking->config, run->context.max_ranks, run->context.max_nodes,
+                      run->striped, &cases, problem))
+        return -1;
+    shrinking->failing = variant_of(&cases.items[0]);
+    free(cases.items);
+    return cases.count == 1
+               ? 0
+               : FAIL(problem, "--set makes %zu cases of the one to shrink", cases.count);
 }
 
 static int start(struct shrinking *shrinking, const struct arguments *arguments,
-                 struct variant *failing, struct problem *problem)
+                 struct problem *problem)
 {
-    const struct strings *overrides = option_values(arguments, "set");
     if (results_load(arguments->operands.items[0], &shrinking->results, problem))
         return -1;
     const struct result *failure =
         find_failure(&shrinking->results, arguments->operands.items[1], problem);
-    if (!failure || load_settings(shrinking, overrides, problem))
-        return -1;
-    struct bench_case original = {0};
-    memcpy(original.values, failure->values, sizeof original.values);
-    *failing = variant_of(&original);
-    if (apply_parameters(overrides, failing, problem) ||
-        variant_resolve(&shrinking->run, failing, &original, problem))
+    if (!failure || load_config(shrinking, failure, option_values(arguments, "set"), problem) ||
+        prepare(shrinking, problem))
         return -1;
     shrinking->reduction = (struct reduction){
         .run = &shrinking->run, .status = failure->status, .reason = failure->reason};
@@ -149,10 +146,9 @@ static int report_no_failure(const struct reduction *reduction)
 static int shrink(struct shrinking *shrinking, const struct arguments *arguments)
 {
     struct problem problem = {0};
-    struct variant failing;
-    if (start(shrinking, arguments, &failing, &problem))
+    if (start(shrinking, arguments, &problem))
         return report_problem(&problem, EXIT_USAGE);
-    reduction_search(&shrinking->reduction, &failing);
+    reduction_search(&shrinking->reduction, &shrinking->failing);
     run_finish(&shrinking->run);
     if (!shrinking->reduction.original)
         return report_no_failure(&shrinking->reduction);

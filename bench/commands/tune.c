@@ -46,6 +46,16 @@ static int check_one_workload(const struct records *records, struct problem *pro
     return 0;
 }
 
+static int check_runnable(struct run *search, struct problem *problem)
+{
+    struct record *original = search->records.items[0];
+    int64_t memory;
+    run_preflight(search, original, search->allocation.local, &memory);
+    if (original->is.status == STATUS_OK)
+        return 0;
+    return FAIL_AS(problem, STATUS_SKIPPED, "the workload cannot run: %s", original->is.reason);
+}
+
 static int start(struct tuning *tuning, const struct arguments *arguments, struct problem *problem)
 {
     if (!option_given(arguments, "config") && !option_given(arguments, "set"))
@@ -66,6 +76,7 @@ static int start(struct tuning *tuning, const struct arguments *arguments, struc
     if (run_prepare(&tuning->search, &quick, problem) ||
         run_expand(&tuning->search, &tuning->config, problem) ||
         check_one_workload(&tuning->search.records, problem) ||
+        check_runnable(&tuning->search, problem) ||
         run_prepare(&tuning->confirmation, &settings, problem) ||
         run_start(&tuning->confirmation, NULL, &chosen, problem))
         return -1;
@@ -94,12 +105,14 @@ static void print_search(const struct run *search)
         slow += status == STATUS_TIMEOUT;
         failed += status_is_failure(status) && status != STATUS_TIMEOUT;
     }
-    printf("\nThe search tried %zu setting%s", tried, tried == 1 ? "" : "s");
+    printf("\nThe search tried %zu setting%s", tried, plural(tried));
     if (slow || failed)
         printf(", and discarded %zu that failed and %zu that took too long", failed, slow);
-    print_line(stdout, "%s. They are in %s.",
-               search->stopped ? ", until its share of the budget ended" : "",
-               search->store.folder);
+    if (search->stopped)
+        printf(", until %s", search->stopped == search->deadline_cause
+                                 ? "its share of the budget ended"
+                                 : search->stopped);
+    print_line(stdout, ". They are in %s.", search->store.folder);
 }
 
 /* Returns whether the tuned case is to be recommended. */
@@ -146,23 +159,30 @@ static int confirm(struct tuning *tuning, const struct record *winner)
     struct record *tuned = winner && winner != original ? enter(run, winner, "tuned") : NULL;
     if (usual && !tuned)
         usual->rounds_wanted = LEAST_ROUNDS_FOR_INTERVAL;
+    /* The budget is not to be spent on waiting for the same hang again. */
+    if (usual && original->is.status == STATUS_TIMEOUT)
+        run_settle(run, usual, STATUS_TIMEOUT, original->is.reason);
     progress_start(&run->progress, false, run->deadline);
     run_execute(run);
     run_finish(run);
     digest_print(&run->records, 0, run->store.folder, stdout);
     print_search(&tuning->search);
-    bool works = usual && record_is_measured(usual);
+    /* Without a fresh round, the search's word that the default works still holds. */
+    bool works = usual && !status_is_failure(usual->is.status) && record_is_measured(original);
     if (usual && tuned && print_verdict(usual, tuned)) {
         recipe_print(run, &usual->is, tuned, stdout);
         works = true;
+    } else if (works && !tuned) {
+        puts("No gain: nothing that was tried beat the default.");
     } else if (!tuned) {
-        puts(works ? "No gain: nothing that was tried beat the default."
-                   : "No setting that was tried works.");
+        puts(status_is_failure(original->is.status) ? "No setting that was tried works."
+                                                    : "The default was not measured to the end.");
     }
     putchar('\n');
     print_line(stdout, "Results are in %s.", run->store.folder);
-    if (run->store.problem.status)
-        return report_problem(&run->store.problem, EXIT_FAILED);
+    const struct store *store = run->store.problem.status ? &run->store : &tuning->search.store;
+    if (store->problem.status)
+        return report_problem(&store->problem, EXIT_FAILED);
     return works ? EXIT_OK : EXIT_FAILED;
 }
 
@@ -170,15 +190,8 @@ static int tune(struct tuning *tuning, const struct arguments *arguments)
 {
     struct problem problem = {0};
     if (start(tuning, arguments, &problem))
-        return report_problem(&problem, EXIT_USAGE);
+        return report_problem(&problem, status_is_skip(problem.status) ? EXIT_FAILED : EXIT_USAGE);
     struct run *search = &tuning->search;
-    struct record *original = search->records.items[0];
-    int64_t memory;
-    run_preflight(search, original, search->allocation.local, &memory);
-    if (status_is_skip(original->is.status)) {
-        print_line(stderr, "bench: the workload cannot run: %s", original->is.reason);
-        return EXIT_FAILED;
-    }
     const struct record *winner =
         race_search(search, &tuning->config, tuning->confirmation.deadline,
                     tuning->confirmation.settings.rounds);

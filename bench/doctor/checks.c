@@ -67,10 +67,19 @@ static void add_filters(struct planning *planning)
     struct strings filters = {0};
     filter_list(&filters);
     for (size_t i = 0; i < filters.count; i++)
-        add(planning, variant, PARAM_FILTER, filters.items[i], equal(filters.items[i], "szip"),
+        add(planning, variant, PARAM_FILTER, filters.items[i], false,
             "Parallel filters need HDF5 1.10.2 or later, built with the codec; use another filter "
             "until then.");
     strings_free(&filters);
+}
+
+static const char *usable_target(const struct settings *settings)
+{
+    for (size_t i = 0; i < settings->target_count; i++)
+        if (!settings->targets[i].missing &&
+            filesystem_check_writable(settings->targets[i].path, &(struct problem){0}) == 0)
+            return settings->targets[i].name;
+    return settings->targets[0].name;
 }
 
 void checks_plan(struct run *run, struct checks *checks)
@@ -79,12 +88,12 @@ void checks_plan(struct run *run, struct checks *checks)
                                 variant_with((struct variant){{0}}, PARAM_SHAPE, "128x128")};
     planning.base = variant_with(planning.base, PARAM_DECOMP, "cols");
     struct variant everywhere = planning.base;
-    planning.base =
-        variant_with_count(planning.base, PARAM_RANKS, size_min(2, run->allocation.hosts[0].cpus));
-    for (size_t i = run->settings.target_count; i-- > 0;)
-        if (!run->settings.targets[i].missing)
-            planning.base =
-                variant_with(planning.base, PARAM_TARGET, run->settings.targets[i].name);
+    /* One rank would use no transport at all. */
+    run->settings.oversubscribe = true;
+    planning.base = variant_with_count(planning.base, PARAM_RANKS, 2);
+    planning.base = variant_with(planning.base, PARAM_TARGET, usable_target(&run->settings));
+    struct variant apart =
+        variant_with_count(planning.base, PARAM_NODES, size_min(2, (int64_t)run->allocation.count));
     add_apis(&planning);
     add_components(&planning, planning.base, PARAM_IO, NULL,
                    "Choose the other one, with OMPI_MCA_io.");

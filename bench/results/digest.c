@@ -92,7 +92,7 @@ static void tally_print(struct tally *tally, const char *title, FILE *out)
     if (tally->examples.count)
         fprintf(out, "\n%s:\n", title);
     for (size_t i = 0; i < tally->examples.count && i < MOST_LINES; i++)
-        print_line(out, "  %zu case%s: %s", tally->counts[i], tally->counts[i] == 1 ? "" : "s",
+        print_line(out, "  %zu case%s: %s", tally->counts[i], plural(tally->counts[i]),
                    tally->examples.items[i]);
     if (tally->examples.count > MOST_LINES)
         fprintf(out, "  and %zu more reasons\n", tally->examples.count - MOST_LINES);
@@ -192,8 +192,7 @@ static void print_counts(const struct records *records, FILE *out)
         enum status status = records->items[i]->is.status;
         counts[status_is_skip(status) ? STATUS_SKIPPED : status]++;
     }
-    fprintf(out, "\n%zu case%s: %zu ok", records->count, records->count == 1 ? "" : "s",
-            counts[STATUS_OK]);
+    fprintf(out, "\n%zu case%s: %zu ok", records->count, plural(records->count), counts[STATUS_OK]);
     for (int status = STATUS_SKIPPED; status <= STATUS_LEAK; status++)
         if (counts[status])
             fprintf(out, ", %zu %s", counts[status], status_name(status));

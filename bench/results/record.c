@@ -31,8 +31,6 @@ const char *const fact_names[FACT_COUNT] = {
     "log",
 };
 
-const char *const stage_names[STAGE_COUNT] = {"open_s", "transfer_s", "sync_s", "close_s"};
-
 void records_add(struct records *records, struct record *record)
 {
     *APPEND(records->items, records->count) = record;

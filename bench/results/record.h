@@ -27,8 +27,9 @@ enum fact {
     FACT_COUNT
 };
 
+#define UNVERIFIED "unverified" /* a component whose selection was not seen */
+
 extern const char *const fact_names[FACT_COUNT];
-extern const char *const stage_names[STAGE_COUNT];
 
 struct sample {
     int round, repetition, launch;

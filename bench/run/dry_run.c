@@ -49,9 +49,8 @@ void run_print_plan(struct run *run, FILE *out)
     fprintf(out,
             "\n%zu of %zu cases would run here, in %d round%s. They move %s before verification, "
             "and need up to %s of memory on a node.\n",
-            totals.runnable, run->records.count, run->settings.rounds,
-            run->settings.rounds == 1 ? "" : "s", format_bytes(totals.traffic).text,
-            format_bytes(totals.memory).text);
+            totals.runnable, run->records.count, run->settings.rounds, plural(run->settings.rounds),
+            format_bytes(totals.traffic).text, format_bytes(totals.memory).text);
     if (!run->allocation.job_id)
         fprintf(out, "This is no Slurm job, so `max` is %d and skips are judged by this machine.\n",
                 run->context.max_ranks);

@@ -10,8 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define UNVERIFIED "unverified"
-
 static struct record *present(const struct launch *launch)
 {
     return launch->cases[launch->finished];

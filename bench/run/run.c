@@ -160,7 +160,8 @@ void run_save(struct run *run, bool now)
     document_write(run->manifest, &manifest);
     store_replace(&run->store, "run.yaml", &manifest);
     rows_summary(&summary, &run->records, run->settings.precision,
-                 "not run yet: bench --resume finishes an interrupted run");
+                 run->options.made_by ? "not run yet"
+                                      : "not run yet: bench --resume finishes an interrupted run");
     store_replace(&run->store, "summary.csv", &summary);
     store_sync(&run->store);
     run->saved = clock_now();

@@ -2,18 +2,41 @@
 #include "bench/search/reduction.h"
 #include "bench/table/table.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { TRIES_WHEN_INTERMITTENT = 5 };
 
-/* A crash is known by its signal and function, and an error by its call. Where a hang is caught,
- * which value is wrong and how much leaks all change with the size. */
-static size_t signature_length(enum status status, const char *reason)
+static bool mentions_alike(const char *a, const char *b, const char *const *phrases)
 {
+    for (; *phrases; phrases++)
+        if (!strstr(a, *phrases) != !strstr(b, *phrases))
+            return false;
+    return true;
+}
+
+/* The words before the first colon or number: "H5Dwrite", "pwrite at byte". */
+static size_t call_length(const char *reason)
+{
+    size_t length = 0;
+    while (reason[length] && reason[length] != ':' &&
+           !(reason[length] == ' ' && isdigit((unsigned char)reason[length + 1])))
+        length++;
+    return length;
+}
+
+/* Only what stays the same at another size counts: not which value is wrong, or how much leaks. */
+bool same_failure(enum status status, const char *a, const char *b)
+{
+    static const char *const handles[] = {"file descriptors", "HDF5 ids", NULL};
+    static const char *const phases[] = {"(prepare phase", "(timed phase", "(verify phase", NULL};
     if (status == STATUS_CRASH)
-        return strcspn(reason, "(");
-    return status == STATUS_ERROR ? strcspn(reason, ":0123456789") : 0;
+        return strncmp(a, b, strcspn(a, "(")) == 0;
+    if (status == STATUS_ERROR)
+        return strncmp(a, b, call_length(a) + 1) == 0;
+    return status == STATUS_CORRUPT ||
+           mentions_alike(a, b, status == STATUS_LEAK ? handles : phases);
 }
 
 static enum outcome outcome_of(const struct reduction *reduction, const struct record *record)
@@ -22,8 +45,7 @@ static enum outcome outcome_of(const struct reduction *reduction, const struct r
     if (!status_is_failure(status))
         return record_is_measured(record) ? OUTCOME_PASSES : OUTCOME_UNKNOWN;
     bool same =
-        status == reduction->status && strncmp(record->is.reason, reduction->reason,
-                                               signature_length(status, reduction->reason)) == 0;
+        status == reduction->status && same_failure(status, reduction->reason, record->is.reason);
     return same ? OUTCOME_SAME : OUTCOME_OTHER;
 }
 

@@ -9,6 +9,7 @@
 
 /* A change must win by this much to be worth making. */
 #define WORTHWHILE 1.05
+#define HANGING_SHARE 0.1      /* of the budget: a pass that takes longer cannot be tuned in it */
 #define CONFIRMATION_SHARE 0.5 /* of the budget, at most */
 
 /* After each round, only so many go on, and only those within this factor of the leader. */
@@ -36,7 +37,8 @@ static void run_heat(struct run *run, const struct records *field, struct record
 {
     for (size_t i = 0; i < field->count; i++)
         field->items[i]->rounds_wanted = field->items[i]->rounds_done + 1;
-    /* The holder runs along, so that a change in the machine's mood does not decide. */
+    /* The holder gets a round too, so that its figure is not only from before the machine changed.
+     */
     if (holder)
         holder->rounds_wanted = holder->rounds_done + 1;
     run_execute(run);
@@ -100,6 +102,10 @@ struct record *race_search(struct run *run, const struct config *config, double 
     for (size_t i = 1; i < given; i++)
         run->records.items[i]->rounds_wanted = 0;
     double start = clock_now();
+    /* A default that hangs must leave time for the others. */
+    double given_timeout = run->settings.timeout_s;
+    if (given_timeout == 0)
+        run->settings.timeout_s = fmax(1, HANGING_SHARE * (end - start));
     run_execute(run);
     double now = clock_now(), launch_s = now - start, pass_s = seconds_of(best);
     /* Confirming runs the default and the winner, with the config's passes instead of one. */
@@ -107,7 +113,7 @@ struct record *race_search(struct run *run, const struct config *config, double 
     double round_s = 2 * launch_s + (isfinite(pass_s) ? 1.5 * passes * pass_s : 0);
     run->deadline = end - fmin(rounds * round_s, CONFIRMATION_SHARE * (end - start));
     /* What is many times slower than the default need not be waited for. */
-    if (isfinite(pass_s) && run->settings.timeout_s == 0)
+    if (isfinite(pass_s) && given_timeout == 0)
         run->settings.timeout_s = 1 + 5 * pass_s;
 
     best = turn(run, config, &knob_route, best, given);

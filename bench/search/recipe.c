@@ -91,6 +91,20 @@ static void add_changes(const struct bench_case *original, const struct record *
                     "H5Pset_all_coll_metadata_ops(fapl, 1); H5Pset_coll_metadata_write(fapl, 1);");
 }
 
+/* The tunables that the search never turns, but that a case of the config may have brought in. */
+static void add_other_changes(const struct bench_case *original, const struct bench_case *tuned,
+                              struct strings *program)
+{
+    static const enum param_id ids[] = {PARAM_STEPS, PARAM_LAYOUT, PARAM_FILTER,      PARAM_SHUFFLE,
+                                        PARAM_FILES, PARAM_FILL,   PARAM_NONBLOCKING, PARAM_BIND};
+    for (size_t i = 0; i < COUNT_OF(ids); i++) {
+        const char *value = tuned->values[ids[i]];
+        if (*value && value != original->values[ids[i]] && !case_is_implied(tuned, ids[i]) &&
+            (case_has(tuned, ids[i]) || case_has(original, ids[i])))
+            strings_printf(program, "/* %s: %s */", params[ids[i]].name, value);
+    }
+}
+
 static void print_part(const char *title, struct strings *lines, FILE *out)
 {
     if (lines->count)
@@ -115,6 +129,7 @@ void recipe_print(struct run *run, const struct bench_case *original, const stru
             add_hints_file(run, &hints, &script);
         add_striping(&spec, &script);
         add_changes(original, tuned, &spec, &program);
+        add_other_changes(original, &tuned->is, &program);
         add_info_calls(&hints, &program);
     }
     print_part("In the job script:", &script, out);

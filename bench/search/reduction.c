@@ -61,7 +61,7 @@ static void pin_components(struct reduction *reduction)
     struct variant pinned = smallest(reduction);
     for (size_t i = 0; i < COUNT_OF(components); i++) {
         const char *used = record->facts[components[i].fact];
-        if (used && *used && !equal(used, "unverified"))
+        if (used && *used && !equal(used, UNVERIFIED))
             pinned = variant_with(pinned, components[i].id, used);
     }
     adopt(reduction, pinned);
@@ -79,28 +79,48 @@ static void drop_needless(struct reduction *reduction)
     }
 }
 
-/* The shape that gives each of `ranks` ranks the block that rank 0 has now. */
-static struct variant with_same_blocks(const struct reduction *reduction, int64_t ranks)
+/* Gives each rank of the variant the block that rank 0 of the smallest case has. */
+static struct variant with_same_blocks(const struct reduction *reduction, struct variant variant)
 {
-    struct spec spec = spec_of(reduction->smallest);
-    struct variant variant = variant_with_count(smallest(reduction), PARAM_RANKS, ranks);
+    struct spec before = spec_of(reduction->smallest), after;
+    struct bench_case resolved;
     struct shape shape, grid;
     struct problem ignored = {0};
-    if (spec.source || spec.scaling == SCALING_WEAK ||
-        spec_geometry(&spec, &shape, &grid, &ignored))
+    if (before.source || before.scaling == SCALING_WEAK ||
+        spec_geometry(&before, &shape, &grid, &ignored) ||
+        variant_resolve(reduction->run, &variant, &resolved, &ignored) ||
+        case_to_spec(resolved.values, &after, &ignored))
         return variant;
-    spec.shape = grid_block(&grid, &shape, 0).shape;
-    spec.scaling = SCALING_WEAK;
-    spec.ranks = ranks;
-    if (spec_geometry(&spec, &shape, &grid, &ignored))
+    after.shape = grid_block(&grid, &shape, 0).shape;
+    after.scaling = SCALING_WEAK;
+    if (spec_geometry(&after, &shape, &grid, &ignored))
         return variant;
     return variant_with(variant, PARAM_SHAPE, shape_format(&shape).text);
 }
 
-static bool adopt_ranks(struct reduction *reduction, int64_t ranks)
+static bool adopt_ranks(struct reduction *reduction, struct variant variant, int64_t ranks)
 {
-    return adopt(reduction, with_same_blocks(reduction, ranks)) ||
-           adopt(reduction, variant_with_count(smallest(reduction), PARAM_RANKS, ranks));
+    variant = variant_with_count(variant, PARAM_RANKS, ranks);
+    return adopt(reduction, with_same_blocks(reduction, variant)) || adopt(reduction, variant);
+}
+
+/* A written grid fits one rank count only, so it has to shrink along. */
+static void reduce_grid(struct reduction *reduction)
+{
+    struct spec spec = spec_of(reduction->smallest);
+    struct shape shape, grid;
+    if (spec.decomp.kind != DECOMP_GRID ||
+        spec_geometry(&spec, &shape, &grid, &(struct problem){0}))
+        return;
+    for (int axis = 0; axis < grid.dims; axis++) {
+        struct shape smaller = grid;
+        for (smaller.size[axis] = 1; smaller.size[axis] < grid.size[axis]; smaller.size[axis] *= 2)
+            if (adopt_ranks(
+                    reduction,
+                    variant_with(smallest(reduction), PARAM_DECOMP, shape_format(&smaller).text),
+                    shape_elements(&smaller)))
+                grid = smaller;
+    }
 }
 
 static void reduce_ranks(struct reduction *reduction)
@@ -109,7 +129,7 @@ static void reduce_ranks(struct reduction *reduction)
     /* Upwards from 1 while that is shorter than halving the gap: few ranks are cheap to try. */
     while (failing - passing > 1 && !reduction->run->stopped) {
         int64_t ranks = size_min(size_max(2 * passing, 1), (passing + failing) / 2);
-        *(adopt_ranks(reduction, ranks) ? &failing : &passing) = ranks;
+        *(adopt_ranks(reduction, smallest(reduction), ranks) ? &failing : &passing) = ranks;
     }
 }
 
@@ -148,6 +168,19 @@ static void reduce_axis(struct reduction *reduction, int axis)
     }
 }
 
+static void reduce_shape(struct reduction *reduction)
+{
+    int dims = spec_of(reduction->smallest).shape.dims;
+    for (int axis = 0; axis < dims; axis++)
+        reduce_axis(reduction, axis);
+    /* A later axis may have shrunk the case below what passed along an earlier one. */
+    for (int axis = 0; axis < dims && !reduction->nearest_pass; axis++) {
+        int64_t size = spec_of(reduction->smallest).shape.size[axis];
+        if (size > 1 && adopt_size(reduction, axis, just_below(size)))
+            reduce_axis(reduction, axis);
+    }
+}
+
 static void count_final_failures(struct reduction *reduction)
 {
     struct variant variant = smallest(reduction);
@@ -169,8 +202,8 @@ void reduction_search(struct reduction *reduction, const struct variant *failing
         pin_components(reduction);
         drop_needless(reduction);
         reduce_ranks(reduction);
-        for (int axis = 0; axis < spec_of(reduction->smallest).shape.dims; axis++)
-            reduce_axis(reduction, axis);
+        reduce_grid(reduction);
+        reduce_shape(reduction);
     }
     reduction->cut_short = run->stopped;
     if (!reduction->original)

@@ -37,7 +37,9 @@ void reduction_search(struct reduction *reduction, const struct variant *failing
 
 /* attempt.c. Tries once, or several times if the failure is intermittent. */
 struct attempt reduction_attempt(struct reduction *reduction, const struct variant *variant);
-/* A launch that no earlier one stands in for. `number` counts from 1. */
+/* Whether two reasons of one status describe the same fault. */
+bool same_failure(enum status status, const char *a, const char *b);
+/* Try `number` of the variant, from 1. A try that was made before is not made again. */
 struct attempt reduction_try(struct reduction *reduction, const struct variant *variant,
                              int number);
 

@@ -10,7 +10,7 @@ struct variant variant_of(const struct bench_case *original)
 {
     struct variant variant = {{0}};
     for (int id = 0; id < PARAM_COUNT; id++)
-        if (*original->values[id] && !case_is_implied(original, id))
+        if (case_has(original, id) && !case_is_implied(original, id))
             variant.given[id] = original->values[id];
     return variant;
 }
@@ -97,8 +97,7 @@ const char *case_difference(const struct bench_case *original, const struct benc
     return kept;
 }
 
-void case_write_config(const struct settings *settings, const struct bench_case *only,
-                       struct text *yaml)
+struct node *case_config(const struct settings *settings, const struct bench_case *only)
 {
     struct settings narrowed = *settings;
     const struct target *target = settings_target(settings, only->values[PARAM_TARGET]);
@@ -109,7 +108,13 @@ void case_write_config(const struct settings *settings, const struct bench_case 
     for (int id = PARAM_SHAPE + 1; id < PARAM_COUNT; id++)
         if (id != PARAM_DTYPE && (!case_has(only, id) || case_is_implied(only, id)))
             brief.values[id] = intern("");
-    struct node *config = config_node_of_cases(&narrowed, &brief, 1);
+    return config_node_of_cases(&narrowed, &brief, 1);
+}
+
+void case_write_config(const struct settings *settings, const struct bench_case *only,
+                       struct text *yaml)
+{
+    struct node *config = case_config(settings, only);
     document_write(config, yaml);
     node_free(config);
 }

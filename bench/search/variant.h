@@ -8,7 +8,7 @@ struct variant {
     const char *given[PARAM_COUNT]; /* interned; NULL for the default */
 };
 
-/* Values that only repeat others are left open, so that they follow a change. */
+/* Defaults, and values that only repeat others, are left open, so that they follow a change. */
 struct variant variant_of(const struct bench_case *original);
 /* `value` may be NULL. Returns a changed copy, as do the next two. */
 struct variant variant_with(struct variant variant, enum param_id id, const char *value);
@@ -26,7 +26,8 @@ struct record *variant_add(struct run *run, const struct variant *variant);
 bool case_has(const struct bench_case *resolved, enum param_id id);
 /* "io=romio steps=2": what `changed` has otherwise than `original`, but for the label. Interned. */
 const char *case_difference(const struct bench_case *original, const struct bench_case *changed);
-/* A config of these settings and this one case, with only its own target. */
+/* A config of these settings and this one case, with only its own target and no budget. */
+struct node *case_config(const struct settings *settings, const struct bench_case *only);
 void case_write_config(const struct settings *settings, const struct bench_case *only,
                        struct text *yaml);
 

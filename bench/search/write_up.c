@@ -155,15 +155,29 @@ static void add_environment(struct text *text, const struct node *manifest)
     node_free(excerpt);
 }
 
+/* The frames of the rank that the reason names. */
+static void find_frames(const char *log, const char *reason, struct text *frames)
+{
+    const char *rank = strrchr(reason, ',');
+    char *prefix = xformat("rank %ld frame ", rank ? strtol(rank + strlen(", rank"), NULL, 10) : 0);
+    for (const char *line = log; (line = strstr(line, prefix)); line++)
+        text_printf(frames, "%.*s\n", (int)strcspn(line, "\n"), line);
+    free(prefix);
+}
+
 static void add_log(struct text *text, const struct reduction *reduction)
 {
-    const char *name = reduction->smallest->facts[FACT_LOG];
+    const char *name = reduction->smallest->facts[FACT_LOG],
+               *reason = reduction->smallest->is.reason;
     char *path = store_path(&reduction->run->store, "%s", name ? name : "");
-    struct text log = {0};
+    struct text log = {0}, frames = {0};
     if (read_file(path, (size_t)(4 * MIB), &log, &(struct problem){0}) == 0) {
-        text_printf(text, "## %s\n\n", strstr(text_string(&log), " frame ") ? "Backtrace" : "Log");
-        add_indented(text, text_string(&log), LOG_LINES);
+        if (strstr(reason, " phase, rank "))
+            find_frames(text_string(&log), reason, &frames);
+        text_printf(text, "## %s\n\n", frames.length ? "Backtrace" : "Log");
+        add_indented(text, text_string(frames.length ? &frames : &log), LOG_LINES);
     }
+    text_free(&frames);
     text_free(&log);
     free(path);
 }

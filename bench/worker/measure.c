@@ -93,7 +93,6 @@ static int watch_sample(struct trial *trial, struct watch *watch)
 
 static int send_sample(struct trial *trial, int repetition, const char *start_utc, double seconds)
 {
-    static const char *const stage_columns[] = {"open_s", "transfer_s", "sync_s", "close_s"};
     struct job *job = &trial->job;
     struct {
         double seconds;
@@ -110,7 +109,7 @@ static int send_sample(struct trial *trial, int repetition, const char *start_ut
     event_text(&event, "start_utc", start_utc);
     event_integer(&event, "file_bytes", job->file_bytes);
     for (int stage = 0; stage < STAGE_COUNT; stage++)
-        event_real(&event, stage_columns[stage], trial->stage_s[stage] / passes);
+        event_real(&event, stage_names[stage], trial->stage_s[stage] / passes);
     event_real(&event, "total_s", ends[0].seconds / passes);
     event_real(&event, "fastest_rank_s", -ends[1].seconds / passes);
     worker_send(trial->worker, &event);
