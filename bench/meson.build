@@ -4,6 +4,7 @@ sources += files(
   'case/fit.c',
   'case/mapping.c',
   'case/params.c',
+  'case/reference.c',
   'case/values.c',
   'commands/command.c',
   'commands/compare.c',

@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "base/units.h"
+#include "bench/system/clock.h"
 #include "kernels/codec/codec.h"
 
 #include <blosc.h>
@@ -12,7 +13,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <zlib.h>
 #include <zstd.h>
 
@@ -81,13 +81,6 @@ static void require(bool holds, const char *what)
     }
 }
 
-static double now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
-}
-
 /* LZF's output varies a little with what its table held before, so only decoding is exact. */
 static void check_output(const struct work *work, const void *output, int64_t bytes)
 {
@@ -98,9 +91,9 @@ static void check_output(const struct work *work, const void *output, int64_t by
 
 static double time_bare(const struct work *work)
 {
-    double start = now();
+    double start = clock_now();
     int64_t bytes = work->bare->call(work);
-    double seconds = now() - start;
+    double seconds = clock_now() - start;
     check_output(work, work->output, bytes);
     return seconds;
 }
@@ -110,13 +103,13 @@ static double time_direct(const struct work *work)
 {
     struct problem problem = {0};
     int64_t bytes = work->bytes;
-    double start = now();
+    double start = clock_now();
     int result = work->decodes
                      ? filter_decode(&work->filter, sizeof(float), work->packed, work->packed_bytes,
                                      NULL, work->output, bytes, &problem)
                      : filter_encode(&work->filter, sizeof(float), work->chunk, work->bytes, NULL,
                                      work->output, &bytes, &problem);
-    double seconds = now() - start;
+    double seconds = clock_now() - start;
     require(result == 0, problem.text);
     check_output(work, work->output, bytes);
     return seconds;
@@ -130,11 +123,11 @@ static double time_pipeline(const struct work *work)
     void *buffer = H5allocate_memory(bytes, false);
     require(buffer, "out of memory");
     memcpy(buffer, work->decodes ? work->packed : work->chunk, bytes);
-    double start = now();
+    double start = clock_now();
     bytes = work->filter.codec->library->pipeline(work->decodes ? H5Z_FLAG_REVERSE : 0,
                                                   stage.value_count, stage.values, bytes, &capacity,
                                                   &buffer);
-    double seconds = now() - start;
+    double seconds = clock_now() - start;
     check_output(work, buffer, (int64_t)bytes);
     require(H5free_memory(buffer) >= 0, "H5free_memory failed");
     return seconds;
@@ -157,9 +150,9 @@ static double median(double *values, size_t count)
 static double print_ratio(const struct work *work, double (*time_ours)(const struct work *work),
                           double seconds)
 {
-    double ratios[MOST_TURNS], bare[MOST_TURNS], end = now() + seconds;
+    double ratios[MOST_TURNS], bare[MOST_TURNS], end = clock_now() + seconds;
     size_t turn = 0;
-    for (; turn < LEAST_TURNS || (turn < MOST_TURNS && now() < end); turn++) {
+    for (; turn < LEAST_TURNS || (turn < MOST_TURNS && clock_now() < end); turn++) {
         double first = time_bare(work), ours = time_ours(work);
         ours += time_ours(work);
         bare[turn] = (first + time_bare(work)) / 2;

@@ -99,6 +99,9 @@ def tuning(options: argparse.Namespace, folder: Path) -> None:
     call(options.bench, "tune", "--output", folder,
          *(f"--set={key}={value}" for key, value in settings.items()))
     seconds = time.monotonic() - start
+    if not (folder / "tuned.yaml").exists():
+        print(f"tune, in {seconds:.0f} s: no confirmed gain")
+        return
     row = answer(options.bench, "compare", folder, "--by", "label", "--best")[0]
     gain, low, high = (float(row[key]) for key in ("speedup", "speedup_lo", "speedup_hi"))
     print(f"tune, in {seconds:.0f} s: {gain:.2f} ({low:.2f} to {high:.2f}) with {row['tunables']}")

@@ -38,6 +38,7 @@ def parse_arguments() -> argparse.Namespace:
 def measure(options: argparse.Namespace, folder: Path, seed: int) -> Rows:
     run(options.bench, folder, {
         "targets": {"tmp": options.target}, "rounds": options.rounds, "seed": seed,
+        "isolate": True,
         "matrix": {
             "ranks": "max", "pml": "ob1", "shape": options.shape,
             "label": [f"pair{number}" for number in range(options.pairs)],

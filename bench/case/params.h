@@ -81,6 +81,7 @@ struct param {
     const char *const *choices;
     long least, most;
     bool (*applies)(const struct spec *spec); /* NULL: always */
+    const char *where;                        /* the same in words */
 };
 
 extern const struct param params[PARAM_COUNT];

@@ -1,5 +1,6 @@
 #include "bench/commands/internal.h"
 
+#include "bench/case/reference.h"
 #include "bench/commands/command.h"
 #include "bench/launch/outer.h"
 #include "bench/run/run.h"
@@ -43,6 +44,8 @@ int internal_main(int count, char **words)
         return sweep_main(count - 1, words + 1);
     if (equal(part, "components"))
         return stack_print_components();
+    if (equal(part, "parameters"))
+        return reference_print_page(stdout) ? EXIT_FAILED : EXIT_OK;
     if (equal(part, "hosts"))
         return outer_print_hosts();
     fputs("bench: `internal` is for bench's own use\n", stderr);

@@ -1,4 +1,5 @@
 #include "bench/run/run.h"
+#include "bench/case/reference.h"
 #include "bench/commands/command.h"
 #include "bench/commands/shipped.h"
 #include "bench/results/digest.h"
@@ -19,10 +20,7 @@ static void print_reference(FILE *out)
     fputs("\nSettings:\n", out);
     settings_print_help(out);
     fputs("\nParameters:\n", out);
-    for (const struct param *param = params; param < params + PARAM_COUNT; param++) {
-        fprintf(out, "  %-24s %s\n  %-24s   %s", param->name, param->help, "", param->values);
-        fprintf(out, *param->fallback ? " (default: %s)\n" : "\n", param->fallback);
-    }
+    reference_print_help(out);
     shipped_print(out);
 }
 

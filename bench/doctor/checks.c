@@ -2,6 +2,7 @@
 
 #include "base/checked.h"
 #include "base/memory.h"
+#include "bench/system/filesystem.h"
 #include "bench/system/stack.h"
 #include "bench/table/table.h"
 #include "kernels/api/api.h"
@@ -31,21 +32,22 @@ static void add(struct planning *planning, struct variant variant, enum param_id
 }
 
 static void add_components(struct planning *planning, struct variant variant, enum param_id id,
-                           const char *usual, const char *advice)
+                           const char *advice)
 {
-    struct strings names = {0}, expected = {0};
+    struct strings names = {0};
     stack_list(params[id].name, &names);
-    strings_split(&expected, usual ? usual : "", ' ');
     for (size_t i = 0; i < names.count; i++) {
-        bool optional = usual && !strings_contain(&expected, names.items[i]);
-        if (!equal(names.items[i], "self"))
-            add(planning, variant, id, names.items[i], optional,
+        const char *name = names.items[i];
+        bool optional = stack_needs_hardware(params[id].name, name);
+        /* Shared memory reaches no other node. */
+        if (!equal(name, "self"))
+            add(planning, equal(name, "sm") ? variant_with(variant, PARAM_NODES, "1") : variant, id,
+                name, optional,
                 optional
                     ? "It needs its own network hardware; without that, leave it out of configs."
                     : advice);
     }
     strings_free(&names);
-    strings_free(&expected);
 }
 
 static void add_apis(struct planning *planning)
@@ -67,7 +69,7 @@ static void add_filters(struct planning *planning)
     struct strings filters = {0};
     filter_list(&filters);
     for (size_t i = 0; i < filters.count; i++)
-        add(planning, variant, PARAM_FILTER, filters.items[i], false,
+        add(planning, variant, PARAM_FILTER, filters.items[i], true,
             "Parallel filters need HDF5 1.10.2 or later, built with the codec; use another filter "
             "until then.");
     strings_free(&filters);
@@ -95,14 +97,13 @@ void checks_plan(struct run *run, struct checks *checks)
     struct variant apart =
         variant_with_count(planning.base, PARAM_NODES, size_min(2, (int64_t)run->allocation.count));
     add_apis(&planning);
-    add_components(&planning, planning.base, PARAM_IO, NULL,
-                   "Choose the other one, with OMPI_MCA_io.");
-    add_components(&planning, variant_with(planning.base, PARAM_IO, "ompio"), PARAM_FCOLL, NULL,
+    add_components(&planning, planning.base, PARAM_IO, "Choose the other one, with OMPI_MCA_io.");
+    add_components(&planning, variant_with(planning.base, PARAM_IO, "ompio"), PARAM_FCOLL,
                    "Choose another, with OMPI_MCA_fcoll, or rule it out: OMPI_MCA_fcoll=^NAME.");
     add_components(
-        &planning, planning.base, PARAM_PML, "ob1 ucx",
+        &planning, apart, PARAM_PML,
         "Check `ucx_info -d` and the UCX_ variables for ucx, or choose another with OMPI_MCA_pml.");
-    add_components(&planning, variant_with(planning.base, PARAM_PML, "ob1"), PARAM_BTL, "sm tcp",
+    add_components(&planning, variant_with(apart, PARAM_PML, "ob1"), PARAM_BTL,
                    "Check the space in /dev/shm for sm, and OMPI_MCA_btl_tcp_if_include for tcp.");
     add_filters(&planning);
     for (size_t i = 0; i < run->settings.target_count; i++)
@@ -119,12 +120,19 @@ static bool none_works(const struct checks *checks)
     return true;
 }
 
+/* A part that this machine cannot have is skipped, or fails before any case has begun. */
+static bool is_excused(const struct check *check)
+{
+    const struct record *record = check->record;
+    return check->optional && (status_is_skip(record->is.status) || !record->facts[FACT_NODES]);
+}
+
 static void print_trouble(const struct check *check, const char *folder, FILE *out)
 {
     const struct record *record = check->record;
     print_line(out, "      %s", record->is.reason);
     print_line(out, "      %s", check->advice);
-    if (record->facts[FACT_LOG] && !check->optional)
+    if (record->facts[FACT_LOG] && !is_excused(check))
         print_line(out, "      Log: %s/%s", folder, record->facts[FACT_LOG]);
 }
 
@@ -146,9 +154,9 @@ size_t checks_print(const struct checks *checks, const char *folder, FILE *out)
             print_line(out, "  %-24s ok", check->part);
             continue;
         }
-        broken += !check->optional;
+        broken += !is_excused(check);
         print_line(out, "  %-24s %s", check->part,
-                   check->optional ? "not usable here" : status_name(status));
+                   is_excused(check) ? "not usable here" : status_name(status));
         print_trouble(check, folder, out);
     }
     return broken;

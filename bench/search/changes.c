@@ -27,7 +27,7 @@ static void try_components(struct reduction *reduction, enum param_id id)
     struct strings names = {0};
     stack_list(params[id].name, &names);
     for (size_t i = 0; i < names.count; i++)
-        if (!equal(names.items[i], "cm")) /* it needs hardware of its own */
+        if (!stack_needs_hardware(params[id].name, names.items[i]))
             try_change(reduction, id, names.items[i]);
     strings_free(&names);
 }

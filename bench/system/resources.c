@@ -69,17 +69,23 @@ static int64_t available_now(void)
     return size_min(limit, number_in("/proc/meminfo", "MemAvailable:") * KIB);
 }
 
-int64_t memory_available(int64_t wanted)
+int64_t memory_await(int64_t (*available)(void), int64_t wanted)
 {
-    int64_t before = 0, now = available_now();
-    if (now >= wanted || wanted > number_in("/proc/meminfo", "MemTotal:") * KIB)
-        return now;
+    int64_t before = 0, now = available();
     while (now < wanted && now > before + 16 * MIB) {
         clock_sleep(0.5);
         before = now;
-        now = available_now();
+        now = available();
     }
     return now;
+}
+
+int64_t memory_available(int64_t wanted)
+{
+    static int64_t total;
+    if (!total)
+        total = number_in("/proc/meminfo", "MemTotal:") * KIB;
+    return memory_await(available_now, wanted > total ? 0 : wanted);
 }
 
 int64_t process_heap_bytes(void)

@@ -4,9 +4,10 @@
 
 #include <stdint.h>
 
-/* What this node can still give us, within our control group's limit. While that is less than
- * `wanted` but rising, waits: a launcher ends before its killed ranks have given back their memory.
- */
+/* Waits while less than `wanted` is available and the amount is rising: a launcher ends before its
+ * killed ranks have given back their memory. Returns the last amount. */
+int64_t memory_await(int64_t (*available)(void), int64_t wanted);
+/* What this node can give us after such a wait, within our control group's limit. */
 int64_t memory_available(int64_t wanted);
 
 /* These leave the heap as they found it. */

@@ -134,3 +134,11 @@ bool stack_has_lustre_driver(const char *io)
 {
     return stack_component(equal(io, "romio") ? "adio" : "fs", "lustre");
 }
+
+bool stack_needs_hardware(const char *framework, const char *name)
+{
+    if (equal(framework, "pml"))
+        return !equal(name, "ob1") && !equal(name, "ucx");
+    return equal(framework, "btl") && !equal(name, "sm") && !equal(name, "tcp") &&
+           !equal(name, "self");
+}

@@ -18,6 +18,8 @@ const char *stack_component(const char *framework, const char *name);
 const char *stack_plain_name(const char *component);
 /* Adds a framework's components, as our values. */
 void stack_list(const char *framework, struct strings *names);
+/* Whether a component works only with a network of its own kind. */
+bool stack_needs_hardware(const char *framework, const char *name);
 /* `io` is ompio or romio. */
 bool stack_has_lustre_driver(const char *io);
 

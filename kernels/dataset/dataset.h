@@ -51,7 +51,8 @@ int dataset_estimate(const struct spec *spec, int64_t arrays_held, struct footpr
 
 /* share.c; not collective. */
 struct share share_of(const struct dataset *dataset, int role);
-/* A role on another node if that node's file is in reach, else this rank's own. */
+/* Another rank's role, on another node if there is one; this rank's own where files are node-local.
+ */
 int share_far_role(const struct job *job);
 /* Describes the share's file for serial reading. The caller frees its path and workspace. */
 int share_file(const struct dataset *dataset, const struct share *share, struct array_file *file);

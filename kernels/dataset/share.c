@@ -38,7 +38,7 @@ int share_far_role(const struct job *job)
 {
     if (job->nodes->count > 1 && !job->folder_shared)
         return job->rank;
-    return (job->rank + job->nodes->first_node_ranks) % job->ranks;
+    return (job->rank + (job->nodes->count > 1 ? job->nodes->first_node_ranks : 1)) % job->ranks;
 }
 
 int writer_grid(const struct spec *spec, struct shape *grid, struct problem *problem)

@@ -11,7 +11,7 @@ FAULTS = BUILD / "tests" / "preload" / "faults.so"
 
 
 def doctor(workspace, *flags, code=0, **variables):
-    return bench("doctor", "--set", f"targets.tmp={workspace.target}", *flags, code=code,
+    return bench("doctor", *flags, "--set", f"targets.tmp={workspace.target}", code=code,
                  env={"TMPDIR": str(workspace.folder), **variables}).stdout
 
 

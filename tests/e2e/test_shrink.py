@@ -93,3 +93,15 @@ def test_says_when_the_failure_is_gone_and_refuses_other_cases(workspace):
     shrunk = shrink(workspace, run, code=1)
     assert "did not fail in the same way in 8 tries" in shrunk.done.stdout
     assert not (shrunk.folder / "report.md").exists()
+
+
+@pytest.mark.stack_independent
+def test_shrinks_a_grid_and_takes_changes_from_set(workspace):
+    run = workspace.run({"api": "mpiio", "ranks": 4, "shape": "2x2", "decomp": "2x2",
+                         "layout": "chunked", "env": fault(FAULT="crash", FAULT_BYTES=4)}, code=1)
+    assert "layout=chunked" in run.done.stdout
+    assert "2 cases" in shrink(workspace, run, "--set", "dtype=int8,int32", code=2).done.stderr
+    shrunk = shrink(workspace, run, "--set", "matrix.dtype=INT32")
+    assert "dtype=int32 decomp=2x2" in shrunk.done.stdout
+    assert (minimal(shrunk)["ranks"], minimal(shrunk)["shape"]) == (1, "1x1")
+    assert "layout=chunked" in section(shrunk.done.stdout, "Not avoided by")

@@ -52,11 +52,12 @@ def test_discards_what_is_fast_because_it_loses_data(workspace):
 
 
 @pytest.mark.stack_independent
-def test_finds_a_way_round_a_default_that_crashes(workspace):
-    run = tune(workspace, with_fault(FAULT="crash"))
+def test_finds_a_way_round_a_default_that_crashes_among_the_configs_cases(workspace):
+    matrix = with_fault(FAULT="crash", FAULT_IN="pwrite", FAULT_MIN_BYTES=32768)
+    run = tune(workspace, {**matrix, "api": "posix", "ranks": 1, "steps": [1, 4]})
     assert run.row(label="default")["status"] == "crash"
     assert run.row(label="tuned")["status"] == "ok"
-    assert "The default fails (crash)" in run.done.stdout
+    assert "The default fails (crash)" in run.done.stdout and "/* steps: 4 */" in run.done.stdout
 
 
 @pytest.mark.stack_independent
@@ -79,6 +80,7 @@ def test_refuses_what_is_not_one_workload(workspace, matrix, message):
 
 @pytest.mark.stack_independent
 def test_claims_no_gain_when_the_budget_leaves_no_fresh_rounds(workspace):
-    run = tune(workspace, with_fault(FAULT="sleep", FAULT_AMOUNT=300000), code=None, budget="4s")
+    run = tune(workspace, with_fault(FAULT="sleep", FAULT_AMOUNT=300000), code=None,
+               budget="4s", timeout="1m")
     assert "until its share of the budget ended" in run.done.stdout
     assert "Confirmed" not in run.done.stdout and not (run.folder / "tuned.yaml").exists()

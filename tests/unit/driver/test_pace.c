@@ -5,40 +5,20 @@
 #include "bench/system/resources.h"
 #include "tests/unit/unit.h"
 
-#include <sys/mman.h>
-#include <sys/wait.h>
-#include <unistd.h>
+static const int64_t *readings;
 
-static void hold_memory_and_die_slowly(int ready)
+static int64_t next_reading(void)
 {
-    enum { PIECES = 16 };
-    const size_t piece = 128 * MIB;
-    char *memory = mmap(NULL, PIECES * piece, PROT_READ | PROT_WRITE,
-                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-    close(ready);
-    for (size_t i = 0; memory != MAP_FAILED && i < PIECES; i++) {
-        clock_sleep(0.06);
-        munmap(memory + i * piece, piece);
-    }
-    _exit(memory == MAP_FAILED);
+    return *readings++ * GIB;
 }
 
 static void memory_of_dying_ranks_is_waited_for(void **state)
 {
     (void)state;
-    int ends[2], status;
-    char nothing;
-    assert_int_equal(pipe(ends), 0);
-    pid_t child = fork();
-    if (child == 0)
-        hold_memory_and_die_slowly(ends[1]);
-    close(ends[1]);
-    assert_int_equal(read(ends[0], &nothing, 1), 0);
-    int64_t wanted = memory_available(0) + 512 * MIB;
-    assert_true(memory_available(wanted) >= wanted);
-    assert_int_equal(waitpid(child, &status, 0), child);
-    assert_int_equal(status, 0);
-    assert_true(memory_available(INT64_MAX) < INT64_MAX);
+    readings = (const int64_t[]){10, 14, 20, 99};
+    assert_int_equal(memory_await(next_reading, 15 * GIB), 20 * GIB);
+    readings = (const int64_t[]){10, 10, 99};
+    assert_int_equal(memory_await(next_reading, 15 * GIB), 10 * GIB);
 }
 
 static void a_failure_does_not_count_towards_the_time_left(void **state)

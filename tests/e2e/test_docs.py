@@ -1,0 +1,43 @@
+"""The docs against the product, and the stored run that every release must still open."""
+import re
+import shutil
+
+import pytest
+from harness import ROOT, Run, bench
+
+pytestmark = pytest.mark.stack_independent
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+EXAMPLE = ROOT / "results" / "example"
+
+
+def test_the_parameters_page_is_the_table():
+    assert (ROOT / "docs" / "parameters.md").read_text() == bench("internal", "parameters").stdout
+
+
+def test_links_lead_somewhere_and_the_readme_lists_every_page():
+    for page in PAGES:
+        for link in re.findall(r"\]\(([^)#:]+)(?:#[^)]*)?\)", page.read_text()):
+            assert (page.parent / link).exists(), f"{page.name}: {link}"
+    readme = PAGES[0].read_text()
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+
+
+@pytest.mark.parametrize("config", sorted((ROOT / "configs").iterdir()), ids=lambda path: path.stem)
+def test_a_shipped_config_says_what_it_asks_and_expands(config):
+    assert "?" in config.read_text().partition("\nname:")[0]
+    assert " cases would run here" in bench("--config", config.stem, "--dry-run").stdout
+
+
+def test_the_example_run_opens_whole(tmp_path):
+    run = Run(shutil.copytree(EXAMPLE, tmp_path / "example"))
+    cases = {row["case"] for row in run.summary}
+    compared = bench("compare", run.folder, "--by", "io", "--csv").stdout
+    assert set(re.findall(r"c[0-9a-f]{16}", compared)) == cases
+    assert "fits" in bench("plan", run.folder, "--size", "1GiB", "--csv").stdout
+    config = tmp_path / "config.yaml"
+    config.write_text(re.search(r"^config:\n((?: .*\n)+)", (EXAMPLE / "run.yaml").read_text(),
+                                re.M)[1])
+    assert set(re.findall(r"c[0-9a-f]{16}", bench("--config", config, "--dry-run").stdout)) == cases
+    bench("plot", run.folder)
+    assert all(case in (run.folder / "report.html").read_text() for case in cases)
