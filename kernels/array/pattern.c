@@ -14,6 +14,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Checking goes in short stretches, so that fetching the next overlaps generating this one. */
+enum { CHECKED_BYTES = 1024, CACHE_LINE_BYTES = 64 };
+
 static const struct generator *const generators[] = {
     &generator_random,   &generator_smooth, &generator_uniform, &generator_ramp,
     &generator_constant, &generator_zeros,  &generator_sample,
@@ -176,8 +179,12 @@ int pattern_check(const struct pattern *pattern, struct instance instance, const
         return 0;
     _Alignas(64) char expected[STRETCH_BYTES];
     int64_t size = dtype_bytes(pattern->dtype);
-    for (struct walk walk = walk_start(pattern, instance, box); walk_next(&walk);) {
+    struct walk walk = walk_start(pattern, instance, box);
+    walk.longest = CHECKED_BYTES / size;
+    while (walk_next(&walk)) {
         const char *found = (const char *)values + walk.offset * size;
+        for (int64_t line = 0; line < walk.stretch.count * size; line += CACHE_LINE_BYTES)
+            __builtin_prefetch(found + 2 * CHECKED_BYTES + line);
         pattern->spec.generator->fill(pattern, &walk.stretch, expected);
         int64_t at = first_difference(pattern->dtype, pattern->tolerance, expected, found,
                                       walk.stretch.count);

@@ -6,6 +6,10 @@
 
 #include <stdlib.h>
 
+/* Few ranks exchange small pieces, which stay in the processor's cache until they are written. Many
+ * ranks need larger ones, or their messages would be tiny. */
+#define BYTES_FROM_A_PEER (512 * KIB)
+
 static int64_t steps_of(const struct dataset *dataset)
 {
     return size_max(dataset->spec->steps, 1);
@@ -49,7 +53,8 @@ static void plan_aggregation(struct dataset *dataset)
     const struct array_file *file = &dataset->file;
     struct route *route = &dataset->route;
     struct shape unit = file->chunk.dims ? file->chunk : shape_of_ones(file->shape.dims);
-    int64_t limit = size_min(PIECE_BYTES / dtype_bytes(dataset->spec->dtype),
+    int64_t bytes = size_min(PIECE_BYTES, size_max(dataset->share.members, 2) * BYTES_FROM_A_PEER);
+    int64_t limit = size_min(bytes / dtype_bytes(dataset->spec->dtype),
                              divide_up(shape_elements(&file->shape), dataset->share.members));
     route->tiles = tiling_in_runs(&file->shape, &unit, limit);
     route->rounds = divide_up(tiling_count(&route->tiles), dataset->share.members);
