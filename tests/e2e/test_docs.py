@@ -38,6 +38,7 @@ def test_the_example_run_opens_whole(tmp_path):
     config = tmp_path / "config.yaml"
     config.write_text(re.search(r"^config:\n((?: .*\n)+)", (EXAMPLE / "run.yaml").read_text(),
                                 re.M)[1])
-    assert set(re.findall(r"c[0-9a-f]{16}", bench("--config", config, "--dry-run").stdout)) == cases
+    listed = bench("--config", config, "--set", "ranks=2", "--dry-run").stdout
+    assert set(re.findall(r"c[0-9a-f]{16}", listed)) == cases
     bench("plot", run.folder)
     assert all(case in (run.folder / "report.html").read_text() for case in cases)
