@@ -44,7 +44,7 @@ static bool scan_number(const char **cursor, long double *value)
     char digits[64];
     size_t length = 0;
     for (; length < sizeof digits - 1; text++) {
-        char previous = length ? digits[length - 1] : '\0';
+        char previous = (char)(length ? digits[length - 1] : '\0');
         bool after_e = previous == 'e' || previous == 'E';
         if (*text == '_' && is_digit(previous) && is_digit(text[1]))
             continue;

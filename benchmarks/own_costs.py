@@ -47,7 +47,7 @@ def launch_speeds(folder: Path) -> dict[str, list[float]]:
 def aggregation(options: argparse.Namespace, folder: Path) -> None:
     changes: dict[str, dict[str, object]] = {
         "aggregate": {"access": "aggregate"}, "collective": {}, "rows": {"decomp": "rows"}}
-    matrix = [{**COLUMNS, "io": "ompio", "label": label, **change}
+    matrix = [COLUMNS | change | {"io": "ompio", "label": label}
               for label, change in changes.items()]
     rows = measure(options, folder, matrix, rounds=12, repetitions=3, isolate=True)
     peaks = {row["label"]: int(row["peak_rss_bytes"]) / MIB for row in rows}

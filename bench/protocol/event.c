@@ -29,11 +29,18 @@ static void checksum(const char *bytes, size_t length, char *digits)
         digits[i] = "0123456789abcdef"[hash & 15];
 }
 
-void event_start(struct outgoing *event, const char *kind)
+void event_start_urgent(struct outgoing *event, const char *kind)
 {
     event->length = 0;
     add(event, MARK, false);
     add(event, kind, true);
+}
+
+void event_start(struct outgoing *event, const char *kind)
+{
+    static int64_t started;
+    event_start_urgent(event, kind);
+    event_integer(event, "number", ++started);
 }
 
 void event_text(struct outgoing *event, const char *key, const char *value)

@@ -1,5 +1,6 @@
 /* What workers tell the driver. Libraries print into the same stream, so an event is one line with
- * a mark, tab-separated fields and a checksum, short enough for launchers to pass it on whole.
+ * a mark, tab-separated fields and a checksum, short enough for launchers to pass it on whole. Rank
+ * 0 numbers its events, because a launcher may still tear a line when other ranks print.
  *
  *   ready                  MPI is up: nodes
  *   host, binding, target  the machine, for run.yaml
@@ -29,6 +30,8 @@ struct outgoing {
 
 /* Safe in a signal handler, except event_real. Text that does not fit is cut. */
 void event_start(struct outgoing *event, const char *kind);
+/* For what a signal handler or any rank may send at any time: it has no number. */
+void event_start_urgent(struct outgoing *event, const char *kind);
 void event_text(struct outgoing *event, const char *key, const char *value);
 void event_more(struct outgoing *event, const char *text); /* continues the last value */
 void event_more_integer(struct outgoing *event, int64_t value);

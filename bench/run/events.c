@@ -280,6 +280,12 @@ static void on_end(struct launch *launch, const struct event *event)
 
 void launch_handle(struct launch *launch, const struct event *event)
 {
+    /* After a lost event, the next ones could be put down to the wrong case. */
+    double number = event_number(event, "number");
+    if (number > 0 && number != (double)++launch->events) {
+        launch->lost_contact = !launch->failure.status;
+        return;
+    }
     enum { ANY_STAGE = -1 };
     static const struct {
         const char *kind;

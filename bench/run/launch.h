@@ -18,10 +18,11 @@ struct launch {
     size_t finished; /* cases that have had their turn */
     enum launch_stage stage;
     struct problem failure;
-    bool lost_contact; /* the workers gave up on us, which is no fault of the case */
+    bool lost_contact; /* an event or an answer was lost, which is no fault of the case */
 
     /* Shared by launch.c and events.c. */
     int number;
+    size_t events;    /* numbered ones so far */
     struct spec spec; /* of the first case */
     struct placement placement;
     struct channel channel;

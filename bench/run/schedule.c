@@ -104,9 +104,10 @@ static void run_batch(struct run *run, const struct records *batch)
         struct launch launch = {
             .run = run, .cases = batch->items + done, .count = batch->count - done};
         launch_run(&launch);
-        if (launch.lost_contact && ++losses > 2)
+        losses = launch.finished ? 0 : losses + launch.lost_contact;
+        if (launch.lost_contact && losses > 2)
             problem_set(&launch.failure, STATUS_ERROR,
-                        "the launcher stopped passing standard input to rank 0");
+                        "the launcher keeps losing standard input or standard error of rank 0");
         done += launch.failure.status ? handle_failure(&launch) : launch.finished;
         launch_free(&launch);
         run_save(run, false);

@@ -61,7 +61,7 @@ static void arm(double seconds)
 static void announce(void)
 {
     struct outgoing event;
-    event_start(&event, "phase");
+    event_start_urgent(&event, "phase");
     event_text(&event, "phase", phase_names[guard.phase]);
     event_integer(&event, "seconds", (int64_t)guard.allowed_s + 1);
     if (guard.rank == 0)
@@ -93,7 +93,7 @@ static const char *probe_target(void)
 
 static void start_failure(struct outgoing *event, enum status status)
 {
-    event_start(event, "failure");
+    event_start_urgent(event, "failure");
     event_text(event, "status", status_name(status));
     event_integer(event, "impossible", status == STATUS_IMPOSSIBLE);
     event_text(event, "phase", phase_names[guard.phase]);
@@ -104,7 +104,7 @@ static void start_failure(struct outgoing *event, enum status status)
 static void send_failure(struct outgoing *event)
 {
     event_send(event);
-    event_start(event, "cause");
+    event_start_urgent(event, "cause");
     event_text(event, "text", guard.probe[0] ? probe_target() : "");
     event_send(event);
 }
@@ -250,13 +250,13 @@ void guard_check_driver(void)
     if (guard.rank != 0 || clock_now() < last_answer + PING_EVERY_SECONDS)
         return;
     struct outgoing event;
-    event_start(&event, "ping");
+    event_start_urgent(&event, "ping");
     event_send(&event);
     if (driver_answers()) {
         last_answer = clock_now();
         return;
     }
-    event_start(&event, "orphaned");
+    event_start_urgent(&event, "orphaned");
     event_send(&event);
     remove_scratch();
     MPI_Abort(MPI_COMM_WORLD, 1);

@@ -91,9 +91,10 @@ static void plan_range(struct checking *checking)
 {
     const struct share *share = &checking->share;
     const struct array_file *file = &checking->file;
-    int64_t size = dtype_bytes(file->spec->dtype);
-    bool by_chunks = file->chunk.dims && (file->spec->filter.codec ||
-                                          shape_elements(&file->chunk) <= PIECE_BYTES / size);
+    const struct spec *spec = checking->dataset->spec;
+    int64_t size = dtype_bytes(spec->dtype);
+    bool by_chunks = file->chunk.dims &&
+                     (spec->filter.codec || shape_elements(&file->chunk) <= PIECE_BYTES / size);
     struct shape unit = by_chunks ? file->chunk : shape_of_ones(file->shape.dims);
     checking->pieces = tiling_in_runs(&checking->region.shape, &unit, CHECK_BYTES / size);
     checking->range.shape = (struct shape){1, {tiling_count(&checking->pieces)}};

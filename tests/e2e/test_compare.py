@@ -7,6 +7,8 @@ import pytest
 from harness import bench, read_csv
 from synthetic import MIB, case, closing, noisy, rows_of, steady, write_run
 
+pytestmark = pytest.mark.stack_independent
+
 
 @pytest.fixture
 def run_of(tmp_path):

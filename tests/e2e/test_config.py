@@ -11,6 +11,8 @@ import yaml
 
 from harness import BENCH, Run, bench
 
+pytestmark = pytest.mark.stack_independent
+
 CLEAN = """\
 rounds: 3
 timeout: 90

@@ -25,7 +25,7 @@ FAILURES = {
     "error": (fault("error", rank=1), "error",
               r"MPI_File_write_at_all: MPI_ERR_IO.* \(timed phase, rank 1\)"),
     "flip": (fault("flip", rank=1), "corrupt",
-             r"wrong value at index \[32,0\]: expected \S+, found \S+ \(verify phase, rank 0\)"),
+             r"wrong value at index \[32,0\]: expected \S+, found \S+ \(verify phase, rank 1\)"),
     "later": (fault("crash", from_call=3, rank=0), "crash", r"SIGSEGV in inject_crash .*"),
 }
 
@@ -63,7 +63,7 @@ def test_nothing_is_left_behind(failed):
 @pytest.mark.parametrize("label, rank", [("crash", 1), ("jump", 0)])
 def test_the_log_has_the_stack_from_the_fault_outwards(failed, label, rank):
     log = log_of(failed[0], failed[0].row(label=label))
-    frames = re.findall(rf"^rank {rank} frame (\d+): (\S+) in (\S+)", log, re.M)
+    frames = re.findall(rf"rank {rank} frame (\d+): (\S+) in (\S+)", log, re.M)
     assert frames[0] == ("1", f"inject_{label}", "faults.so")
     assert "MPI_File_write_at_all" in [function for _, function, _ in frames]
     assert "bench" in [library for _, _, library in frames]

@@ -123,3 +123,18 @@ def test_hostile_text_stays_text(workspace):
     advice = bench("--resume", output, cwd=workspace.folder).stdout.rpartition("bench plot ")[2]
     assert shlex.split(advice) == [str(output)]
     assert list(workspace.folder.rglob("pwned")) + list(target.iterdir()) == []
+
+
+@pytest.mark.stack_independent
+def test_a_lost_event_puts_no_sample_down_to_another_case(workspace):
+    launcher = workspace.folder / "lossy"
+    launcher.write_text(f"""#!/bin/sh
+mkdir '{workspace.folder}/once' 2>/dev/null || exec mpirun "$@"
+mpirun "$@" 2>&1 | sed -u '/event.end.*index=0/d'
+""")
+    launcher.chmod(0o755)
+    run = workspace.run({"ranks": 1, "api": "posix", "shape": ["8x8", "64x64", "16x16"]},
+                        launcher=[str(launcher), "-n", "{ranks}", "{command}"])
+    assert [(row["status"], row["samples"]) for row in run.summary] == [("ok", "1")] * 3
+    assert [row["file_bytes"] for row in run.samples] == [row["bytes"] for row in run.samples]
+    assert len({row["launch"] for row in run.samples}) == 2

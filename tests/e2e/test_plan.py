@@ -5,6 +5,8 @@ from pytest import approx
 from harness import bench
 from synthetic import GIB, MIB, case, closing, rows_of, steady, write_run
 
+pytestmark = pytest.mark.stack_independent
+
 RECORD = {
     "allocation": {"max_ranks": 8, "max_nodes": 2},
     "hosts": {"n1": {"memory_bytes": 64 * GIB}, "n2": {"memory_bytes": 32 * GIB}},

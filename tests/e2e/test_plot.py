@@ -8,6 +8,8 @@ import pytest
 from harness import bench, read_csv
 from plot_support import Report, Svg, figure_names, matrix, write_csv, write_run
 
+pytestmark = pytest.mark.stack_independent
+
 CRASH = "SIGSEGV in mca_fcoll_vulcan_file_write_all"
 
 

@@ -4,6 +4,8 @@ import pytest
 import yaml
 from harness import BUILD, Run, bench
 
+pytestmark = pytest.mark.stack_independent
+
 FAULTS = BUILD / "tests" / "preload" / "faults.so"
 
 
@@ -52,7 +54,6 @@ def test_finds_the_least_ranks_and_bytes_and_what_avoids_a_crash(workspace):
     assert not list(workspace.target.iterdir())
 
 
-@pytest.mark.stack_independent
 def test_shrinks_a_leak(workspace):
     run = workspace.run({
         "kernel": "alltoallw", "shape": "8x8", "iterations": 200,
@@ -62,7 +63,6 @@ def test_shrinks_a_leak(workspace):
     assert "exchange=packed" in section(shrunk.done.stdout, "Avoided by any one of")
 
 
-@pytest.mark.stack_independent
 def test_says_when_a_failure_is_intermittent_and_when_the_budget_ends(workspace):
     # A launcher that makes every second launch fail.
     launcher = workspace.folder / "alternate"
@@ -82,7 +82,6 @@ exec mpirun --oversubscribe "$@"
     assert "The failure is intermittent" in text and "The search ended early" in text
 
 
-@pytest.mark.stack_independent
 def test_says_when_the_failure_is_gone_and_refuses_other_cases(workspace):
     run = workspace.run({"ranks": 1, "shape": "8x8", "api": ["mpiio", "posix"]}, code=1,
                         env=fault(FAULT="crash"))
@@ -95,7 +94,6 @@ def test_says_when_the_failure_is_gone_and_refuses_other_cases(workspace):
     assert not (shrunk.folder / "report.md").exists()
 
 
-@pytest.mark.stack_independent
 def test_shrinks_a_grid_and_takes_changes_from_set(workspace):
     run = workspace.run({"api": "mpiio", "ranks": 4, "shape": "2x2", "decomp": "2x2",
                          "layout": "chunked", "env": fault(FAULT="crash", FAULT_BYTES=4)}, code=1)

@@ -9,6 +9,8 @@ from scipy import stats
 from harness import bench
 from synthetic import MIB, case, log_medians, noisy, rows_of, write_run
 
+pytestmark = pytest.mark.stack_independent
+
 
 def compare_labels(folder, pairs, *flags):
     """A side of a pair is a list of tunables, each given by its launches."""
