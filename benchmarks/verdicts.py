@@ -22,8 +22,8 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("bench", type=Path, help="the program, such as build/bin/bench")
     parser.add_argument("--library", type=Path, help="slowdown.so (default: that build's)")
-    parser.add_argument("--runs", type=int, default=5, help="runs, which share no launch")
-    parser.add_argument("--pairs", type=int, default=20, help="pairs in each run")
+    parser.add_argument("--runs", type=int, default=20, help="runs, which share no launch")
+    parser.add_argument("--pairs", type=int, default=5, help="pairs in each run, which do")
     parser.add_argument("--rounds", type=int, default=12)
     parser.add_argument("--shape", default="512x512")
     parser.add_argument("--target", default=tempfile.gettempdir())
@@ -38,7 +38,6 @@ def parse_arguments() -> argparse.Namespace:
 def measure(options: argparse.Namespace, folder: Path, seed: int) -> Rows:
     run(options.bench, folder, {
         "targets": {"tmp": options.target}, "rounds": options.rounds, "seed": seed,
-        "isolate": True,
         "matrix": {
             "ranks": "max", "pml": "ob1", "shape": options.shape,
             "label": [f"pair{number}" for number in range(options.pairs)],
