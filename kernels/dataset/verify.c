@@ -73,11 +73,12 @@ static int check_piece(struct checking *checking, struct instance instance, int6
 
 static int check_range(struct checking *checking)
 {
+    const struct spec *spec = checking->dataset->spec;
     struct array_file *file = &checking->file;
-    int64_t bytes = shape_elements(&checking->pieces.tile) * dtype_bytes(file->spec->dtype);
+    int64_t bytes = shape_elements(&checking->pieces.tile) * dtype_bytes(spec->dtype);
     if (workspace_reserve(&checking->values, bytes, file->problem) || file->ops->open(file))
         return -1;
-    for (int64_t record = 0; record < spec_copies(file->spec); record++)
+    for (int64_t record = 0; record < spec_copies(spec); record++)
         for (int64_t array = 0; array < file->arrays; array++)
             for (int64_t i = 0; i < checking->range.shape.size[0]; i++)
                 if (check_piece(checking, (struct instance){array, record},
