@@ -23,6 +23,9 @@ bool selection_read(struct components_seen *seen, const char *line)
     const char *message = strstr(line, "] "), *name; /* after "[host:pid]" */
     if (!message)
         return false;
+    /* Open MPI 5 may tear such a line, and put another rank's backtrace into the gap. */
+    if (strstr(message, " frame "))
+        return false;
     message += 2;
     seen->in_file |= starts_with(message, "io:");
     if ((name = scan_name(message, "io:base:file_select: Selected io module %63s%n")))

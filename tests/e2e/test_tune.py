@@ -5,6 +5,8 @@ import subprocess
 import pytest
 from harness import BUILD, Run, bench
 
+pytestmark = pytest.mark.stack_independent
+
 FAULTS = BUILD / "tests" / "preload" / "faults.so"
 SMALL = {"shape": "256x64", "decomp": "cols"}
 
@@ -42,7 +44,6 @@ def test_confirms_a_gain_in_fresh_rounds_and_prints_a_recipe_that_works(workspac
     assert not list(workspace.target.iterdir())
 
 
-@pytest.mark.stack_independent
 def test_discards_what_is_fast_because_it_loses_data(workspace):
     run = tune(workspace, with_fault(FAULT="drop", FAULT_IN="MPI_File_write_at"), verify=False)
     dropped = Run(run.folder / "search").rows(access="aggregate")
@@ -51,7 +52,6 @@ def test_discards_what_is_fast_because_it_loses_data(workspace):
     assert "discarded" in run.done.stdout
 
 
-@pytest.mark.stack_independent
 def test_finds_a_way_round_a_default_that_crashes_among_the_configs_cases(workspace):
     matrix = with_fault(FAULT="crash", FAULT_IN="pwrite", FAULT_MIN_BYTES=32768)
     run = tune(workspace, {**matrix, "api": "posix", "ranks": 1, "steps": [1, 4]})
@@ -60,7 +60,6 @@ def test_finds_a_way_round_a_default_that_crashes_among_the_configs_cases(worksp
     assert "The default fails (crash)" in run.done.stdout and "/* steps: 4 */" in run.done.stdout
 
 
-@pytest.mark.stack_independent
 def test_says_when_there_is_no_gain(workspace):
     matrix = with_fault(FAULT="sleep", FAULT_AMOUNT=50000, FAULT_IN="pwrite")
     run = tune(workspace, {**matrix, "api": "posix", "ranks": 1})
@@ -68,7 +67,6 @@ def test_says_when_there_is_no_gain(workspace):
     assert not (run.folder / "tuned.yaml").exists()
 
 
-@pytest.mark.stack_independent
 @pytest.mark.parametrize("matrix, message", [
     ({"shape": ["8x8", "16x16"]}, "shape is both 8x8 and 16x16"),
     ({"shape": "8x8", "kernel": "alltoallw"}, "not alltoallw"),
@@ -78,7 +76,6 @@ def test_refuses_what_is_not_one_workload(workspace, matrix, message):
     assert message in run.done.stderr and not run.folder.exists()
 
 
-@pytest.mark.stack_independent
 def test_claims_no_gain_when_the_budget_leaves_no_fresh_rounds(workspace):
     run = tune(workspace, with_fault(FAULT="sleep", FAULT_AMOUNT=300000), code=None,
                budget="4s", timeout="1m")

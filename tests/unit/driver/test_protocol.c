@@ -135,6 +135,15 @@ static void the_last_selection_of_each_framework_counts(void **state)
     strings_free(&seen.transports);
 }
 
+static void a_backtrace_in_a_torn_line_is_no_chatter(void **state)
+{
+    (void)state;
+    struct components_seen seen = {0};
+    assert_true(selection_read(&seen, "[n1:7] select: query returned priority 10"));
+    assert_false(
+        selection_read(&seen, "[n1:7] select: querank 1 frame 1: f in lib.so at offset 4"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -143,6 +152,7 @@ int main(void)
         cmocka_unit_test(long_text_is_cut_between_characters),
         cmocka_unit_test(an_order_arrives_whole_or_not_at_all),
         cmocka_unit_test(the_last_selection_of_each_framework_counts),
+        cmocka_unit_test(a_backtrace_in_a_torn_line_is_no_chatter),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
