@@ -213,7 +213,7 @@ static void compute_id(struct bench_case *resolved)
     int ids[PARAM_COUNT];
     size_t count = 0;
     for (int id = 0; id < PARAM_COUNT; id++)
-        if (*resolved->values[id] && !equal(resolved->values[id], params[id].fallback))
+        if (case_has(resolved, id))
             ids[count++] = id;
     qsort(ids, count, sizeof *ids, by_name);
     struct text text = {0};
@@ -235,6 +235,11 @@ int case_resolve(const char *const given[PARAM_COUNT], const struct case_context
     empty_meaningless(&draft);
     compute_id(resolved);
     return judge(&draft);
+}
+
+bool case_has(const struct bench_case *resolved, enum param_id id)
+{
+    return *resolved->values[id] && !equal(resolved->values[id], params[id].fallback);
 }
 
 bool case_is_implied(const struct bench_case *resolved, enum param_id id)

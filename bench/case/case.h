@@ -28,6 +28,8 @@ struct case_context {
 int case_resolve(const char *const given[PARAM_COUNT], const struct case_context *context,
                  struct bench_case *resolved, enum param_id *blamed, struct problem *problem);
 
+/* Whether a value is there, and is not the default. */
+bool case_has(const struct bench_case *resolved, enum param_id id);
 /* Whether a value only repeats another, as write_ranks does unless the read is a restart. */
 bool case_is_implied(const struct bench_case *resolved, enum param_id id);
 

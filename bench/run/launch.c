@@ -23,11 +23,9 @@ enum { MOST_CASES = 1000 };
 char *launch_key(const struct record *record)
 {
     struct text key = {0};
-    for (int id = 0; id < PARAM_COUNT; id++) {
-        const char *value = record->is.values[id];
-        if ((params[id].flags & PARAM_LAUNCH) && *value && !equal(value, params[id].fallback))
-            mapping_add(&key, params[id].name, value);
-    }
+    for (int id = 0; id < PARAM_COUNT; id++)
+        if ((params[id].flags & PARAM_LAUNCH) && case_has(&record->is, id))
+            mapping_add(&key, params[id].name, record->is.values[id]);
     return text_take(&key);
 }
 

@@ -75,11 +75,6 @@ struct record *variant_add(struct run *run, const struct variant *variant)
     return record;
 }
 
-bool case_has(const struct bench_case *resolved, enum param_id id)
-{
-    return *resolved->values[id] && !equal(resolved->values[id], params[id].fallback);
-}
-
 const char *case_difference(const struct bench_case *original, const struct bench_case *changed)
 {
     struct text text = {0};

@@ -22,8 +22,6 @@ int variant_resolve(const struct run *run, const struct variant *variant,
 /* The variant's record, which wants no rounds if it is new. NULL if there can be no such case. */
 struct record *variant_add(struct run *run, const struct variant *variant);
 
-/* Whether a value is there, and is not the default. */
-bool case_has(const struct bench_case *resolved, enum param_id id);
 /* "io=romio steps=2": what `changed` has otherwise than `original`, but for the label. Interned. */
 const char *case_difference(const struct bench_case *original, const struct bench_case *changed);
 /* A config of these settings and this one case, with only its own target and no budget. */
