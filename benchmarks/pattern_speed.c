@@ -50,7 +50,7 @@ static int measure(const char *name, enum dtype dtype, char *buffer, int64_t byt
 int main(void)
 {
     static const char *const names[] = {"random", "smooth"};
-    static const enum dtype dtypes[] = {DTYPE_FLOAT32, DTYPE_FLOAT64, DTYPE_INT8};
+    static const enum dtype dtypes[] = {DTYPE_FLOAT32, DTYPE_FLOAT64, DTYPE_INT16, DTYPE_INT8};
     struct problem problem = {0};
     char *buffer = NULL;
     int result = buffer_allocate(512 * MIB, &buffer, &problem);

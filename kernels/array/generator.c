@@ -13,30 +13,44 @@
 
 enum { STRETCH_WORDS = STRETCH_BYTES / 4 };
 
-/* Only 32-bit operations, which every vector unit has. */
-static inline uint32_t hash32(uint32_t counter, uint64_t key)
+/* A counter that is hashed. It holds the position times an odd number, plus the key's low half, so
+ * that the next position costs an addition. */
+struct noise {
+    uint32_t spread, key;
+};
+
+#define NOISE_STEP 0x9E3779B1U
+
+static struct noise noise_at(uint32_t position, uint64_t key)
 {
-    uint32_t x = counter * 0x9E3779B1U + (uint32_t)key;
+    return (struct noise){position * NOISE_STEP + (uint32_t)key, (uint32_t)(key >> 32)};
+}
+
+/* Only 32-bit operations, which every vector unit has. */
+static inline uint32_t noise_next(struct noise *noise)
+{
+    uint32_t x = noise->spread;
+    noise->spread += NOISE_STEP;
     x = (x ^ (x >> 16)) * 0x85EBCA6BU;
-    x = (x ^ (x >> 13) ^ (uint32_t)(key >> 32)) * 0xC2B2AE35U;
+    x = (x ^ (x >> 13) ^ noise->key) * 0xC2B2AE35U;
     return x ^ (x >> 16);
 }
 
 /* A word with all bits of `exponent` set would be part of a NaN or an infinity. */
-VECTORIZED static void hash_words(uint32_t first, uint64_t key, uint32_t exponent, int count,
+VECTORIZED static void hash_words(struct noise noise, uint32_t exponent, int count,
                                   uint32_t *restrict words)
 {
     uint32_t flip = exponent & 0x40000000U;
     for (int i = 0; i < count; i++) {
-        uint32_t word = hash32(first++, key);
-        words[i] = (word & exponent) == exponent ? word ^ flip : word;
+        uint32_t word = noise_next(&noise);
+        words[i] = word ^ (flip & -(uint32_t)((word & exponent) == exponent));
     }
 }
 
 /* A stream of words changes its key every 2^32. Returns how many from `first` on share one. */
-static int64_t words_with_key(uint64_t stream, int64_t first, int64_t count, uint64_t *key)
+static int64_t words_with_key(uint64_t stream, int64_t first, int64_t count, struct noise *noise)
 {
-    *key = mix64(stream + (uint64_t)(first >> 32));
+    *noise = noise_at((uint32_t)first, mix64(stream + (uint64_t)(first >> 32)));
     return size_min(count, (INT64_C(1) << 32) - (uint32_t)first);
 }
 
@@ -44,9 +58,9 @@ static void stream_words(uint64_t stream, int64_t first, int64_t count, uint32_t
                          uint32_t *words)
 {
     for (int64_t done = 0, run; done < count; done += run) {
-        uint64_t key;
-        run = words_with_key(stream, first + done, count - done, &key);
-        hash_words((uint32_t)(first + done), key, exponent, (int)run, words + done);
+        struct noise noise;
+        run = words_with_key(stream, first + done, count - done, &noise);
+        hash_words(noise, exponent, (int)run, words + done);
     }
 }
 
@@ -77,17 +91,17 @@ static inline int32_t wave(uint32_t phase)
 
 /* A wave along a row, whose phase and level drift from row to row. */
 struct ripple {
-    uint32_t phase, counter;
+    uint32_t phase, step;
     int32_t level;
-    uint64_t key;
+    struct noise noise;
 };
 
 /* The low 7 bits of the level are noise. */
 static inline int32_t next_level(struct ripple *ripple, uint32_t *noise)
 {
-    *noise = hash32(ripple->counter++, ripple->key);
+    *noise = noise_next(&ripple->noise);
     int32_t level = (wave(ripple->phase) >> 1) + ripple->level + (int32_t)(*noise & 127);
-    ripple->phase += COLUMN_PHASE;
+    ripple->phase += ripple->step;
     return level;
 }
 
@@ -99,16 +113,17 @@ static inline int32_t next_level(struct ripple *ripple, uint32_t *noise)
         ((type *)values)[i] = (type)(value);         \
     }
 
-/* Scales levels so that each type keeps about as many noisy bits as model output has. */
+/* Scales levels so that each type keeps about as many noisy bits as model output has. The int8
+ * or int16 in one word share a level and a hash, and count as one. */
 VECTORIZED static void store_ripple(enum dtype dtype, struct ripple ripple, int count,
                                     void *restrict values)
 {
     if (dtype == DTYPE_FLOAT32) {
         STORE_EACH(float, 288.0F + (float)level * 0x1p-15F)
     } else if (dtype == DTYPE_INT8) {
-        STORE_EACH(int8_t, (level >> 14) + (int32_t)(noise >> 30))
+        STORE_EACH(uint32_t, (uint32_t)(level >> 14) * 0x01010101U + (noise >> 6 & 0x03030303U))
     } else if (dtype == DTYPE_INT16) {
-        STORE_EACH(int16_t, (level >> 7) + (int32_t)(noise >> 28))
+        STORE_EACH(uint32_t, (uint32_t)(level >> 7) * 0x00010001U + (noise >> 12 & 0x000F000FU))
     } else if (dtype == DTYPE_INT32) {
         STORE_EACH(int32_t, level)
     } else if (dtype == DTYPE_INT64) {
@@ -124,23 +139,53 @@ static int64_t parts_of(enum dtype dtype)
     return dtype == DTYPE_COMPLEX128 ? 2 : 1;
 }
 
-static void fill_smooth(const struct pattern *pattern, const struct stretch *stretch, void *values)
+/* The wave of a stretch's row, at `shift` columns from the stretch's start. */
+static struct ripple ripple_at(const struct pattern *pattern, const struct stretch *stretch,
+                               int64_t shift)
 {
-    int64_t width = pattern->shape.size[pattern->shape.dims - 1], parts = parts_of(pattern->dtype);
+    int64_t width = pattern->shape.size[pattern->shape.dims - 1];
     uint32_t row = pattern->shape.dims > 1 ? (uint32_t)(stretch->position / width) : 0;
     int64_t column = pattern->shape.dims > 1 ? stretch->position % width : stretch->position;
-    struct ripple ripple = {.phase = (uint32_t)stretch->key +
-                                     (uint32_t)wave(row * 0x00123457U) * 1024U +
-                                     (uint32_t)(column * parts) * COLUMN_PHASE,
-                            .level = wave((uint32_t)(stretch->key >> 32) + row * 0x000C1F35U) >> 1};
-    int64_t first = stretch->position * parts, total = stretch->count * parts;
-    for (int64_t done = 0, run; done < total; done += run) {
-        run = words_with_key(stretch->key, first + done, total - done, &ripple.key);
-        ripple.counter = (uint32_t)(first + done);
-        store_ripple(pattern->dtype, ripple, (int)run,
-                     (char *)values + done * dtype_bytes(pattern->dtype) / parts);
-        ripple.phase += (uint32_t)run * COLUMN_PHASE;
+    return (struct ripple){
+        .phase = (uint32_t)stretch->key + (uint32_t)wave(row * 0x00123457U) * 1024U +
+                 (uint32_t)((column + shift) * parts_of(pattern->dtype)) * COLUMN_PHASE,
+        .step = COLUMN_PHASE,
+        .level = wave((uint32_t)(stretch->key >> 32) + row * 0x000C1F35U) >> 1};
+}
+
+/* Stores `count` levels of `size` bytes each, from the stream's `first` on. */
+static void stream_ripple(enum dtype dtype, struct ripple ripple, uint64_t stream, int64_t first,
+                          int64_t count, int64_t size, void *values)
+{
+    for (int64_t done = 0, run; done < count; done += run) {
+        run = words_with_key(stream, first + done, count - done, &ripple.noise);
+        store_ripple(dtype, ripple, (int)run, (char *)values + done * size);
+        ripple.phase += (uint32_t)run * ripple.step;
     }
+}
+
+static void fill_smooth_packed(const struct pattern *pattern, const struct stretch *stretch,
+                               void *values)
+{
+    uint32_t words[STRETCH_WORDS + 1];
+    int64_t size = dtype_bytes(pattern->dtype);
+    int64_t offset = stretch->position * size, bytes = stretch->count * size;
+    struct ripple ripple = ripple_at(pattern, stretch, -(offset % 4) / size);
+    ripple.step *= (uint32_t)(4 / size);
+    stream_ripple(pattern->dtype, ripple, stretch->key, offset / 4,
+                  divide_up(offset % 4 + bytes, 4), 4, words);
+    memcpy(values, (char *)words + offset % 4, (size_t)bytes);
+}
+
+static void fill_smooth(const struct pattern *pattern, const struct stretch *stretch, void *values)
+{
+    int64_t parts = parts_of(pattern->dtype);
+    if (dtype_bytes(pattern->dtype) < 4)
+        fill_smooth_packed(pattern, stretch, values);
+    else
+        stream_ripple(pattern->dtype, ripple_at(pattern, stretch, 0), stretch->key,
+                      stretch->position * parts, stretch->count * parts,
+                      dtype_bytes(pattern->dtype) / parts, values);
 }
 
 /* Integers wrap. */

@@ -61,6 +61,15 @@ def test_smooth_compresses_and_random_does_not(kept, api):
         assert float(row["ratio"]) < 1.02, row["filter"]
 
 
+def test_smooth_compresses_like_model_output_in_every_type(workspace):
+    dtypes = ["int8", "int16", "int32", "int64", "float32", "float64", "complex128"]
+    run = workspace.run({"shape": "256x2048", "chunk": "rank", "filter": "zlib:4", "sync": False,
+                         "shuffle": "byte", "pattern": "smooth", "dtype": dtypes}, warmup=0)
+    ratios = {row["dtype"]: float(row["ratio"]) for row in run.summary}
+    assert list(ratios) == dtypes
+    assert all(1.5 < ratio < 4 for ratio in ratios.values()), ratios
+
+
 def test_the_figures_agree_with_the_files(kept):
     for row in kept.summary:
         with open(row["file"], "rb") as file:
