@@ -39,7 +39,7 @@ sources += files(
   'dataset/verify.c',
 )
 if hdf5.found()
-  sources += files('api/hdf5_common.c')
+  sources += files('api/hdf5_common.c', 'api/hdf5_fallback.c')
 endif
 subdir('codec')
 subdir('datafile')

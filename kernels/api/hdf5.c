@@ -6,6 +6,7 @@
 
 #if HAVE_HDF5
 #include "kernels/api/hdf5_common.h"
+#include "kernels/api/hdf5_fallback.h"
 
 #include <stdlib.h>
 
@@ -154,33 +155,6 @@ static int hdf5_open(struct array_file *file)
     return file->writing ? define_arrays(file) : open_arrays(file);
 }
 
-static const char *fallback_cause(uint32_t causes)
-{
-    if (causes & H5D_MPIO_DATATYPE_CONVERSION)
-        return "the data needs a type conversion";
-    if (causes & H5D_MPIO_MPI_OPT_TYPES_ENV_VAR_DISABLED)
-        return "HDF5_MPI_OPT_TYPES is 0";
-    if (causes & H5D_MPIO_NOT_CONTIGUOUS_OR_CHUNKED_DATASET)
-        return "the dataset is neither contiguous nor chunked";
-    if (causes & H5D_MPIO_PARALLEL_FILTERED_WRITES_DISABLED)
-        return "this HDF5 has no parallel filters";
-    return "H5Pget_mpio_no_collective_cause names a cause that bench does not know";
-}
-
-static int note_fallback(struct array_file *file)
-{
-    const struct hdf5_file *own = file->handle;
-    uint32_t local, global;
-    H5D_mpio_actual_io_mode_t mode;
-    H5_TRY(file->problem, H5Pget_mpio_no_collective_cause(own->transfer, &local, &global));
-    H5_TRY(file->problem, H5Pget_mpio_actual_io_mode(own->transfer, &mode));
-    if (global)
-        file->fallback = fallback_cause(global);
-    else if (mode == H5D_MPIO_CHUNK_INDEPENDENT || mode == H5D_MPIO_CHUNK_MIXED)
-        file->fallback = "too few ranks share each chunk";
-    return 0;
-}
-
 static int select_box(const struct array_file *file, const struct transfer *transfer, hid_t in_file,
                       hid_t *in_memory)
 {
@@ -220,7 +194,7 @@ static int hdf5_transfer(struct array_file *file, const struct transfer *transfe
                                 own->transfer, transfer->values));
     H5_TRY(problem, H5Sclose(in_memory));
     H5_TRY(problem, H5Sclose(in_file));
-    return file->collective && !file->serial ? note_fallback(file) : 0;
+    return file->collective && !file->serial ? hdf5_note_fallback(file, own->transfer) : 0;
 }
 
 static int hdf5_sync(struct array_file *file)

@@ -6,6 +6,7 @@
 
 #if HAVE_NETCDF
 #include "kernels/api/hdf5_common.h"
+#include "kernels/api/hdf5_fallback.h"
 
 #include <limits.h>
 #include <netcdf.h>
@@ -205,13 +206,14 @@ static int netcdf_transfer(struct array_file *file, const struct transfer *trans
     struct netcdf_extent count = netcdf_extent(file, 1, transfer->box.shape.size);
     if (!file->collective && !box_elements(&transfer->box))
         return 0;
+    hdf5_catch_transfer();
     if (file->writing)
         NC_TRY(file->problem,
                nc_put_vara(array.group, array.variable, start.size, count.size, transfer->values));
     else
         NC_TRY(file->problem,
                nc_get_vara(array.group, array.variable, start.size, count.size, transfer->values));
-    return 0;
+    return hdf5_note_caught_fallback(file);
 }
 
 static int netcdf_sync(struct array_file *file)

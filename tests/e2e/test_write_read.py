@@ -219,10 +219,12 @@ def test_aggregation_in_several_pieces_writes_the_same_array(workspace):
 
 
 def test_hdf5_says_why_a_collective_call_was_independent(workspace):
-    run = workspace.run({"api": "hdf5", "kernel": BOTH, "shape": "64x64",
-                         "env": {"HDF5_MPI_OPT_TYPES": 0}})
-    for row in ran(run):
-        assert warnings(row)["independent"].endswith("because HDF5_MPI_OPT_TYPES is 0")
+    run = workspace.run({"api": ["hdf5", "netcdf"], "kernel": BOTH, "shape": "64x64",
+                         "env": [{"HDF5_MPI_OPT_TYPES": 0}, {"HDF5_MPI_OPT_TYPES": 1}]})
+    causes = {(row["env"], warnings(row).get("independent", "").partition("because ")[2])
+              for row in ran(run)}
+    assert causes == {("HDF5_MPI_OPT_TYPES=0", "HDF5_MPI_OPT_TYPES is 0"),
+                      ("HDF5_MPI_OPT_TYPES=1", "")}
 
 
 def test_a_conversion_warns_only_if_hdf5_falls_back(workspace):
