@@ -25,7 +25,7 @@ foreach name : ['python3', '/usr/bin/python3']
   python = find_program(name, required: false)
   if python.found() and run_command(python, '-c', has_modules, test_modules, check: false).returncode() == 0
     test('end-to-end', python, args: ['-m', 'pytest'], workdir: meson.project_source_root(),
-         env: {'BENCH_BUILD': meson.project_build_root()}, depends: [bench, preloads],
+         env: {'BENCH_BUILD': meson.project_build_root()}, depends: [bench, plugins, preloads],
          suite: 'e2e', is_parallel: false, timeout: 3600)
     end_to_end = 'yes'
     break
