@@ -29,15 +29,15 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("bench", type=Path, help="the program, such as build/bin/bench")
     parser.add_argument("--ior", type=Path, help="an IOR binary; without it, only fio is run")
-    parser.add_argument("--only", choices=["bandwidth", "fio", "small"])
+    parser.add_argument("--only", choices=["bandwidth", "matched", "fio", "small"])
     parser.add_argument("--ranks", type=int, default=2)
     parser.add_argument("--mib", type=int, default=64, help="for each rank")
-    parser.add_argument("--pairs", type=int, default=10)
+    parser.add_argument("--pairs", type=int, default=30)
     parser.add_argument("--target", default=tempfile.gettempdir())
     options = parser.parse_args()
     if options.ior and not os.access(options.ior, os.X_OK):
         parser.error(f"{options.ior} is not a program")
-    if options.pairs < 2 or (options.only in ("bandwidth", "small") and not options.ior):
+    if options.pairs < 2 or (options.only not in (None, "fio") and not options.ior):
         parser.error("this needs --ior, and at least 2 pairs")
     return options
 
@@ -51,15 +51,17 @@ def output_of(*words: object, variables: dict[str, str]) -> str:
 
 
 def run_ior(options: argparse.Namespace, api: str, io: str, ranks: int, size: int,
-            *flags: object) -> str:
+            *flags: object, romio_hints: str = "") -> str:
     """One transfer of `size` bytes from each rank into a shared file, with a sync."""
     with tempfile.TemporaryDirectory(dir=options.target) as folder:
+        hints = Path(folder) / "hints"
+        hints.write_text(romio_hints, encoding="utf-8")
         return output_of(
             "mpirun", "-n", ranks, "--bind-to", "none", options.ior, "-a", IOR_APIS[api], "-w",
             "-e", *([] if api == "posix" else ["-c"]), "-b", size, "-t", size,
             "-o", Path(folder) / "data", *flags,
             variables={"OMPI_MCA_io": COMPONENTS[io], "OMPI_ALLOW_RUN_AS_ROOT": "1",
-                       "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"})
+                       "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1", "ROMIO_HINTS": str(hints)})
 
 
 def run_bench(options: argparse.Namespace, matrix: object, **settings: object) -> Rows:
@@ -70,16 +72,17 @@ def run_bench(options: argparse.Namespace, matrix: object, **settings: object) -
         return read_rows(folder / "summary.csv")
 
 
-def ior_mib_s(options: argparse.Namespace, api: str, io: str) -> float:
-    table = run_ior(options, api, io, options.ranks, options.mib << 20, "-i", WARMUP + REPETITIONS)
+def ior_mib_s(options: argparse.Namespace, api: str, io: str, romio_hints: str = "") -> float:
+    table = run_ior(options, api, io, options.ranks, options.mib << 20, "-i", WARMUP + REPETITIONS,
+                    romio_hints=romio_hints)
     rows = table.partition("Summary of all tests")[0].splitlines()
     speeds = [float(row.split()[1]) for row in rows if row.startswith("write ")]
     return statistics.median(speeds[WARMUP:])
 
 
-def bench_mib_s(options: argparse.Namespace, api: str, io: str) -> float:
+def bench_mib_s(options: argparse.Namespace, api: str, io: str, records: int = 0) -> float:
     matrix = {"api": api, "io": io, "ranks": options.ranks, "dtype": "int8", "scaling": "weak",
-              "shape": options.mib << 20}
+              "shape": options.mib << 20, "records": records}
     return float(run_bench(options, matrix, warmup=WARMUP, repetitions=REPETITIONS)[0]["mib_s"])
 
 
@@ -117,13 +120,23 @@ def bench_matrix_seconds(options: argparse.Namespace) -> float:
     return seconds
 
 
+def show_bandwidths(options: argparse.Namespace, api: str, io: str, records: int = 0,
+                    romio_hints: str = "", remark: str = "") -> None:
+    ratio = alternate(partial(bench_mib_s, options, api, io, records),
+                      partial(ior_mib_s, options, api, io, romio_hints), options.pairs)
+    print(f"{api} {io}{remark}: bench {ratio.first:.0f} MiB/s, IOR {ratio.second:.0f}: {ratio}")
+
+
 def main() -> None:
     options = parse_arguments()
     if options.ior and options.only in (None, "bandwidth"):
         for api, io in itertools.product(["mpiio", "hdf5", "pnetcdf"], COMPONENTS):
-            ratio = alternate(partial(bench_mib_s, options, api, io),
-                              partial(ior_mib_s, options, api, io), options.pairs)
-            print(f"{api} {io}: bench {ratio.first:.0f} MiB/s, IOR {ratio.second:.0f}: {ratio}")
+            show_bandwidths(options, api, io)
+    # In these two, the tools' defaults make different system calls.
+    if options.ior and options.only in (None, "matched"):
+        show_bandwidths(options, "hdf5", "romio", romio_hints="romio_ds_write disable\n",
+                        remark=", IOR without data sieving")
+        show_bandwidths(options, "pnetcdf", "romio", records=1, remark=", bench with records: 1")
     if options.only in (None, "fio"):
         ratio = alternate(partial(bench_mib_s, options, "posix", "default"),
                           partial(fio_mib_s, options), options.pairs)
