@@ -37,14 +37,26 @@ static inline uint32_t noise_next(struct noise *noise)
 }
 
 /* A word with all bits of `exponent` set would be part of a NaN or an infinity. */
+static inline uint32_t finite_word(struct noise *noise, uint32_t exponent)
+{
+    uint32_t word = noise_next(noise);
+    return word ^ (exponent & 0x40000000U & -(uint32_t)((word & exponent) == exponent));
+}
+
 VECTORIZED static void hash_words(struct noise noise, uint32_t exponent, int count,
                                   uint32_t *restrict words)
 {
-    uint32_t flip = exponent & 0x40000000U;
-    for (int i = 0; i < count; i++) {
-        uint32_t word = noise_next(&noise);
-        words[i] = word ^ (flip & -(uint32_t)((word & exponent) == exponent));
-    }
+    for (int i = 0; i < count; i++)
+        words[i] = finite_word(&noise, exponent);
+}
+
+VECTORIZED static bool words_match(struct noise noise, uint32_t exponent, int count,
+                                   const uint32_t *words)
+{
+    uint32_t differences = 0;
+    for (int i = 0; i < count; i++)
+        differences |= words[i] ^ finite_word(&noise, exponent);
+    return differences == 0;
 }
 
 /* A stream of words changes its key every 2^32. Returns how many from `first` on share one. */
@@ -64,13 +76,18 @@ static void stream_words(uint64_t stream, int64_t first, int64_t count, uint32_t
     }
 }
 
+static uint32_t exponent_of(enum dtype dtype)
+{
+    if (dtype_is_integer(dtype))
+        return 0;
+    return dtype == DTYPE_FLOAT32 ? 0x7F800000U : 0x7FF00000U;
+}
+
 static void fill_random(const struct pattern *pattern, const struct stretch *stretch, void *values)
 {
     int64_t size = dtype_bytes(pattern->dtype);
     int64_t offset = stretch->position * size, bytes = stretch->count * size;
-    uint32_t exponent = pattern->dtype == DTYPE_FLOAT32 ? 0x7F800000U : 0x7FF00000U;
-    if (dtype_is_integer(pattern->dtype))
-        exponent = 0;
+    uint32_t exponent = exponent_of(pattern->dtype);
     if ((offset | bytes | (intptr_t)values) % 4 == 0) {
         stream_words(stretch->key, offset / 4, bytes / 4, exponent, values);
         return;
@@ -78,6 +95,17 @@ static void fill_random(const struct pattern *pattern, const struct stretch *str
     uint32_t words[STRETCH_WORDS + 1];
     stream_words(stretch->key, offset / 4, divide_up(offset % 4 + bytes, 4), exponent, words);
     memcpy(values, (char *)words + offset % 4, (size_t)bytes);
+}
+
+static bool random_matches(const struct pattern *pattern, const struct stretch *stretch,
+                           const void *values)
+{
+    int64_t size = dtype_bytes(pattern->dtype);
+    int64_t offset = stretch->position * size, bytes = stretch->count * size;
+    struct noise noise;
+    return (offset | bytes | (intptr_t)values) % 4 == 0 &&
+           words_with_key(stretch->key, offset / 4, bytes / 4, &noise) == bytes / 4 &&
+           words_match(noise, exponent_of(pattern->dtype), (int)(bytes / 4), values);
 }
 
 /* Two parabolas that resemble a sine, of period 2^32 and within 2^20 of zero. */
@@ -274,7 +302,8 @@ static bool ramp_repeats(const struct pattern *pattern)
     return (double)shape_elements(&pattern->shape) > ldexp(1, bits);
 }
 
-const struct generator generator_random = {.name = "random", .fill = fill_random};
+const struct generator generator_random = {
+    .name = "random", .fill = fill_random, .matches = random_matches};
 const struct generator generator_smooth = {.name = "smooth", .by_rows = true, .fill = fill_smooth};
 const struct generator generator_uniform = {
     .name = "uniform", .fill = fill_uniform, .is_weak = uniform_is_constant};

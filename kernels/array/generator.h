@@ -18,6 +18,9 @@ struct generator {
     const char *name;
     bool by_rows; /* a stretch must stay within one row */
     void (*fill)(const struct pattern *pattern, const struct stretch *stretch, void *values);
+    /* An optional short cut for checking. False decides nothing: the stretch is then compared. */
+    bool (*matches)(const struct pattern *pattern, const struct stretch *stretch,
+                    const void *values);
     bool (*is_weak)(const struct pattern *pattern); /* NULL: never */
 };
 

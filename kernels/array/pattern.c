@@ -177,6 +177,7 @@ int pattern_check(const struct pattern *pattern, struct instance instance, const
 {
     if (!box_elements(box))
         return 0;
+    const struct generator *generator = pattern->spec.generator;
     _Alignas(64) char expected[STRETCH_BYTES];
     int64_t size = dtype_bytes(pattern->dtype);
     struct walk walk = walk_start(pattern, instance, box);
@@ -185,7 +186,9 @@ int pattern_check(const struct pattern *pattern, struct instance instance, const
         const char *found = (const char *)values + walk.offset * size;
         for (int64_t line = 0; line < walk.stretch.count * size; line += CACHE_LINE_BYTES)
             __builtin_prefetch(found + 2 * CHECKED_BYTES + line);
-        pattern->spec.generator->fill(pattern, &walk.stretch, expected);
+        if (generator->matches && generator->matches(pattern, &walk.stretch, found))
+            continue;
+        generator->fill(pattern, &walk.stretch, expected);
         int64_t at = first_difference(pattern->dtype, pattern->tolerance, expected, found,
                                       walk.stretch.count);
         if (at == walk.stretch.count)
