@@ -139,13 +139,23 @@ static bool is_prose(const char *line)
     return !selection && !starts_with(line, "== ") && line[strspn(line, "-*= \t")];
 }
 
+/* srun marks its failures as such, and remarks on harmless things in any launch. */
+static bool is_remark(const char *line)
+{
+    return starts_with(line, "srun: ") && !starts_with(line, "srun: error: ") &&
+           !starts_with(line, "srun: fatal: ");
+}
+
 void channel_explain(const struct channel *channel, struct text *explanation)
 {
     struct strings lines = {0};
     strings_split(&lines, text_string(&channel->recent), '\n');
     size_t first = 0;
-    while (first < lines.count && !is_prose(lines.items[first]))
+    while (first < lines.count && (!is_prose(lines.items[first]) || is_remark(lines.items[first])))
         first++;
+    if (first == lines.count)
+        for (first = 0; first < lines.count && !is_prose(lines.items[first]);)
+            first++;
     /* Open MPI wraps its sentences. */
     for (size_t i = first; i < lines.count && is_prose(lines.items[i]) && explanation->length < 160;
          i++) {

@@ -79,6 +79,8 @@ def test_a_template_gets_the_placement_and_the_arguments(workspace):
 @pytest.mark.parametrize("launcher, cause", [
     ("no-such-launcher {command}", "cannot start no-such-launcher: No such file"),
     ("sh -c 'echo queue is closed; exit 3' {command}", "(exit status 3): queue is closed"),
+    ("""sh -c 'echo "srun: by the way"; echo no fabric; exit 3' {command}""", "3): no fabric"),
+    ("""sh -c 'echo "srun: step aborted"; exit 3' {command}""", "3): srun: step aborted"),
     ("mpirun -n 1 {command}", "MPI has 1 of the 2 ranks")])
 def test_a_launcher_that_does_not_work_is_named(workspace, launcher, cause):
     run = workspace.run(SMALL, launcher=launcher, code=1)
