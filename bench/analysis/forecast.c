@@ -177,7 +177,8 @@ static struct forecast forecast_tunables(const struct selection *cases,
     return forecast;
 }
 
-/* Speed counts last: first the tunables must work, fit, and have been measured near the demand. */
+/* Speed counts last: first the tunables must work, fit or come nearest to it, and have been
+ * measured near the demand. */
 static bool is_better(const struct forecast *a, const struct forecast *b)
 {
     const int leads[] = {
@@ -186,6 +187,7 @@ static bool is_better(const struct forecast *a, const struct forecast *b)
         b->caveats[CAVEAT_UNVERIFIED] - a->caveats[CAVEAT_UNVERIFIED],
         b->caveats[CAVEAT_RATIO] - a->caveats[CAVEAT_RATIO],
         (int)a->fit - (int)b->fit,
+        a->fit == FIT_NO ? (a->need_bytes < b->need_bytes) - (a->need_bytes > b->need_bytes) : 0,
         (int)lround(b->stretch - a->stretch),
     };
     for (size_t i = 0; i < COUNT_OF(leads); i++)

@@ -84,9 +84,10 @@ void plan_print_advice(const struct plan *plan, FILE *out)
     if (forecast->fit == FIT_NO)
         text_printf(&advice,
                     "no target has room. The nearest is %s, which has %s of the %s needed: keep "
-                    "fewer copies, compress, or get more space.",
+                    "fewer copies, %sor get more space.",
                     target_name_of(forecast), format_bytes(forecast->capacity_bytes).text,
-                    bytes_words(forecast, forecast->need_bytes));
+                    bytes_words(forecast, forecast->need_bytes),
+                    forecast->ratio > 1 ? "" : "compress, ");
     else
         add_recommendation(plan, best, &advice);
     print_line(out, "%s", text_string(&advice));

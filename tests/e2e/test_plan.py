@@ -82,8 +82,11 @@ def test_compression_is_chosen_when_nothing_else_fits(run_of):
     for copies, chosen, gib, fits in (1, "none", 80, "yes"), (3, "lzf", 40, "yes"):
         row = plan(folder, "40GiB", "--copies", copies)
         assert (row["filter"], int(row["space_bytes"]), row["fits"]) == (chosen, gib * GIB, fits)
-    assert plan(folder, "40GiB", "--capacity", "tmp=10GiB")["fits"] == "no"
-    assert "no target has room" in closing("plan", folder, "--size", "1TiB")
+    row = plan(folder, "40GiB", "--capacity", "tmp=10GiB")
+    assert (row["filter"], row["fits"]) == ("lzf", "no")
+    advice = closing("plan", folder, "--size", "1TiB")
+    assert "no target has room" in advice and "512 GiB needed" in advice
+    assert "compress" not in advice
 
 
 @pytest.mark.parametrize("columns", [{"pattern": "ramp"}, {"pattern": "zeros"},
