@@ -15,6 +15,8 @@
 #define WARN_HOLES "holes"                   /* file_bytes includes gaps */
 #define WARN_INDEPENDENT "independent"       /* a collective call fell back */
 #define WARN_LEAK_CHECK "leak check"         /* too few iterations to judge */
+#define WARN_LOCAL "local"                   /* an exchange in which no data leaves its rank */
+#define WARN_MIXED "mixed"                   /* the rounds did not all measure the same thing */
 #define WARN_NOISY "noisy"                   /* launches disagree */
 #define WARN_OVERSUBSCRIBED "oversubscribed" /* ranks share a core */
 #define WARN_PLACEMENT "placement"           /* ranks are not where they were asked to be */

@@ -43,6 +43,14 @@ static const char *const of_interest[] = {
     "OMPI_MCA_",   "PMIX_MCA_",        "PRTE_MCA_", "UCX_",   "FI_",    "PSM",
     "HDF5_",       "NETCDF",           "PNETCDF_",  "ROMIO_", "BLOSC_", "MALLOC_",
     "LD_PRELOAD=", "LD_LIBRARY_PATH=", NULL};
+/* Leaves out those that a site may set anew for each job, such as devices and paths. */
+static const char *const of_tuning[] = {"OMPI_MCA_io",   "OMPI_MCA_fcoll",
+                                        "OMPI_MCA_fs",   "OMPI_MCA_fbtl",
+                                        "OMPI_MCA_coll", "OMPI_MCA_pml=",
+                                        "OMPI_MCA_btl=", "OMPI_MCA_mtl=",
+                                        "UCX_TLS=",      "HDF5_",
+                                        "PNETCDF_",      "ROMIO_",
+                                        "BLOSC_",        NULL};
 
 static bool matches(const char *entry, const char *const *prefixes)
 {
@@ -113,6 +121,11 @@ void environment_of_interest(const struct allocation *allocation, struct strings
             strings_add(variables, all.items[i]);
     strings_sort(variables);
     strings_free(&all);
+}
+
+bool environment_is_tuning(const char *entry)
+{
+    return matches(entry, of_tuning);
 }
 
 static int add_installed(const char *framework, const char *name, struct text *value,

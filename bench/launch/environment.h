@@ -8,6 +8,8 @@
 void environment_for_launcher(const struct allocation *allocation, struct strings *variables);
 /* Those of them that bear on MPI or I/O. */
 void environment_of_interest(const struct allocation *allocation, struct strings *variables);
+/* Whether NAME=VALUE changes how the stack moves data. */
+bool environment_is_tuning(const char *entry);
 
 /* What a case's components, `mca` and `env` ask for. STATUS_SKIPPED for a missing component. */
 int environment_of_case(const struct spec *spec, struct strings *variables,

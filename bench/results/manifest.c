@@ -113,6 +113,45 @@ int manifest_read_to_resume(const char *path, struct node **manifest, struct pro
     return 0;
 }
 
+/* The first tuning variable that `other` lacks or has with another value, or NULL. */
+static const char *first_changed(const struct node *variables, const struct node *other)
+{
+    const char *changed = NULL;
+    for (size_t i = 0; variables && variables->kind == NODE_MAP && !changed && i < variables->count;
+         i++) {
+        const char *name = variables->children[i]->key;
+        const char *value = node_text(variables, name), *other_value = node_text(other, name);
+        char *entry = xformat("%s=", name);
+        if (environment_is_tuning(entry) &&
+            !equal(value ? value : "", other_value ? other_value : ""))
+            changed = name;
+        free(entry);
+    }
+    return changed;
+}
+
+int manifest_check_environment(const struct node *manifest, const struct allocation *allocation,
+                               struct problem *problem)
+{
+    const struct node *then = node_find(node_find(manifest, "environment"), "inherited");
+    struct node *now = node_new(NODE_MAP);
+    struct strings inherited = {0};
+    environment_of_interest(allocation, &inherited);
+    put_entries(now, &inherited);
+    strings_free(&inherited);
+    const char *name = first_changed(then, now);
+    if (!name)
+        name = first_changed(now, then);
+    if (name)
+        problem_set(problem, STATUS_ERROR,
+                    "the run was made with %s %s%s, and samples with another value must not be "
+                    "mixed in: restore it, and resume again",
+                    name, node_text(then, name) ? "set to " : "unset",
+                    node_text(then, name) ? node_text(then, name) : "");
+    node_free(now);
+    return name ? -1 : 0;
+}
+
 static void put_fields(struct node *map, const struct event *event, const char *const *keys)
 {
     for (; *keys; keys++)

@@ -14,6 +14,9 @@ struct node *manifest_new(const char *run_id, const struct strings *call, struct
                           const struct allocation *allocation);
 /* Refuses a newer format, and a run that used other library versions than this executable does. */
 int manifest_read_to_resume(const char *path, struct node **manifest, struct problem *problem);
+/* Fails if a variable that tunes the stack is not as the run inherited it. */
+int manifest_check_environment(const struct node *manifest, const struct allocation *allocation,
+                               struct problem *problem);
 
 /* `places` indexes the hosts of this manifest. It starts zeroed, and the caller frees it. */
 void manifest_add_host(struct node *manifest, struct map *places, const struct event *host);

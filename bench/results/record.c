@@ -11,6 +11,7 @@
 #include <string.h>
 
 #define NOISY_SPREAD 0.3
+#define SAME_FILE_SIZE 0.05
 #define SHORTEST_SAMPLE_SECONDS 1e-3
 
 const char *const fact_names[FACT_COUNT] = {
@@ -106,6 +107,27 @@ void record_warn(struct record *record, const char *format, ...)
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
     add_warning(&record->warnings, text);
+}
+
+void record_set_fact(struct record *record, enum fact fact, const char *value)
+{
+    const char *old = record->facts[fact];
+    bool says_what_ran = fact >= FACT_IO && fact <= FACT_FS_TYPE;
+    if (says_what_ran && record->rounds_done && old && !equal(old, value) &&
+        !equal(old, UNVERIFIED) && !equal(value, UNVERIFIED))
+        record_warn(record, WARN_MIXED ": %s changed from %s to %s in round %d", fact_names[fact],
+                    old, value, record->rounds_done + 1);
+    record->facts[fact] = intern(value);
+}
+
+void record_add_sample(struct record *record, const struct sample *sample)
+{
+    double first = record->rounds_done ? (double)record->samples[0].file_bytes : 0;
+    double now = (double)sample->file_bytes;
+    if (first > 0 && fabs(now - first) > SAME_FILE_SIZE * first)
+        record_warn(record, WARN_MIXED ": the file's size changed from %s to %s in round %d",
+                    format_bytes(first).text, format_bytes(now).text, sample->round);
+    *APPEND(record->samples, record->sample_count) = *sample;
 }
 
 void record_all_warnings(const struct record *record, const struct estimate *estimate,

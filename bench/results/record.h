@@ -70,7 +70,10 @@ double record_mib_s(const struct record *record, double seconds);
 void record_set_status(struct record *record, enum status status, const char *reason);
 /* Takes "tag: text", and keeps the first of each tag. */
 void record_warn(struct record *record, const char *format, ...) PRINTF_LIKE(2);
-/* Those, and the ones that follow from its times. */
+/* These two warn when a round is not like the earlier ones, as after a --resume elsewhere. */
+void record_set_fact(struct record *record, enum fact fact, const char *value);
+void record_add_sample(struct record *record, const struct sample *sample);
+/* Its warnings, and the ones that follow from its times. */
 void record_all_warnings(const struct record *record, const struct estimate *estimate,
                          double precision, struct strings *warnings);
 /* "api=hdf5 ranks=2 ...": the parameters that are not at their defaults. The caller frees it. */

@@ -95,7 +95,7 @@ static void set_fact(struct launch *launch, enum fact fact, const char *value)
     if (fact == FACT_PEAK_RSS && old && strtod(old, NULL) > strtod(value, NULL))
         return;
     if (fact != FACT_FILE) {
-        record->facts[fact] = intern(value);
+        record_set_fact(record, fact, value);
     } else if (launch->run->options.keep) {
         char *path = xformat("%s/%s", run_target_path(launch->run, record), value);
         record->facts[fact] = intern(path);
@@ -127,7 +127,7 @@ static void on_sample(struct launch *launch, const struct event *event)
     snprintf(sample.start_utc, sizeof sample.start_utc, "%s", event_get(event, "start_utc"));
     for (int stage = 0; stage < STAGE_COUNT; stage++)
         sample.stage_s[stage] = event_number(event, stage_names[stage]);
-    *APPEND(record->samples, record->sample_count) = sample;
+    record_add_sample(record, &sample);
     struct text row = {0};
     rows_sample(&row, record, &sample);
     store_append(&launch->run->store, STORE_SAMPLES, &row);
@@ -219,7 +219,7 @@ static int note_component(struct record *record, enum fact fact, enum param_id i
                           struct problem *problem)
 {
     const char *asked = record->is.values[id];
-    record->facts[fact] = intern(seen ? seen : UNVERIFIED);
+    record_set_fact(record, fact, seen ? seen : UNVERIFIED);
     if (!seen || equal(asked, "default") || equal(asked, seen))
         return 0;
     return FAIL(problem, "%s is %s, but Open MPI selected %s", params[id].name, asked, seen);

@@ -123,6 +123,7 @@ int run_resume(struct run *run, const char *folder, const struct run_options *op
     if (result || store_open(&run->store, folder, problem) ||
         config_from_node(node_find(run->manifest, "config"), NULL, config, problem) ||
         run_prepare(run, &config->settings, problem) || restore_context(run, problem) ||
+        manifest_check_environment(run->manifest, &run->allocation, problem) ||
         run_expand(run, config, problem) ||
         store_restore(&run->store, &run->records, &run->by_id, run->settings.repetitions, problem))
         return -1;

@@ -4,6 +4,7 @@ import shutil
 import signal
 
 import pytest
+import yaml
 from driver_support import MPIRUN, SMALL, assert_complete, held_run, leftovers, script, warning_tags
 from harness import Run, Workspace, bench
 
@@ -84,6 +85,27 @@ def test_a_damaged_run_is_refused_untouched(finished, name, old, new, cause):
     before = {file: file.read_bytes() for file in finished.folder.glob("*.*")}
     assert cause in bench("--resume", finished.folder, code=2).stderr
     assert before == {file: file.read_bytes() for file in finished.folder.glob("*.*")}
+
+
+def test_other_tuning_variables_are_refused(finished):
+    done = bench("--resume", finished.folder, code=2, env={"OMPI_MCA_io": "^ompio"})
+    assert "made with OMPI_MCA_io unset" in done.stderr
+    path = finished.folder / "run.yaml"
+    path.write_text(yaml.safe_dump({**finished.record,
+                                    "environment": {"inherited": {"ROMIO_HINTS": "mine"}}}))
+    assert "ROMIO_HINTS set to mine" in bench("--resume", finished.folder, code=2).stderr
+    bench("--resume", finished.folder, env={"ROMIO_HINTS": "mine", "UCX_NET_DEVICES": "lo"})
+
+
+@pytest.mark.parametrize("name, old, new, change", [
+    ("journal.csv", ",ompio,", ",romio,", "io_used changed from romio to ompio in round 3"),
+    ("samples.csv", ",16384,16384,", ",16384,4096,", "size changed from 4.00 KiB to 16.0 KiB")])
+def test_rounds_that_measured_something_else_are_flagged(finished, name, old, new, change):
+    for file, before, after in (name, old, new), ("run.yaml", "rounds: 2", "rounds: 3"):
+        path = finished.folder / file
+        path.write_bytes(path.read_bytes().replace(before.encode(), after.encode()))
+    bench("--resume", finished.folder)
+    assert [change in row["warnings"] for row in finished.summary] == [True, True]
 
 
 def test_resume_takes_only_a_run(finished, tmp_path):
