@@ -1,5 +1,6 @@
 /* Redistributes an array from one decomposition to another, as a parallel FFT does. */
 #include "base/memory.h"
+#include "base/warning.h"
 #include "kernels/array/exchange.h"
 #include "kernels/kernel.h"
 
@@ -67,6 +68,10 @@ static int join_group(struct job *job, struct shape *shape)
     struct shape from, to;
     if (geometry(job->spec, shape, &from, &to, &job->problem))
         return -1;
+    if (shape_equal(&from, &to))
+        job_warn(job, WARN_LOCAL,
+                 "decomp and to_decomp give the same grid, %s, so no data leaves its rank",
+                 shape_format(&from).text);
     int group = group_of(&from, &to, job->rank);
     MPI_TRY(&job->problem, MPI_Comm_split(job->comm, group, job->rank, &own->comm));
     own->from = xcalloc((size_t)job->ranks, sizeof *own->from);

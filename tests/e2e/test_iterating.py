@@ -34,6 +34,12 @@ def assert_healthy(rows):
         assert (row["status"], row["verified"]) == ("ok", "yes"), row["reason"]
 
 
+@pytest.mark.stack_independent
+def test_an_exchange_that_moves_nothing_says_so(workspace):
+    run = workspace.run({**EXCHANGE, "ranks": 2, "decomp": ["rows", "cols"], "iterations": 1})
+    assert ["local" in warnings(row) for row in run.summary] == [False, True]
+
+
 def test_every_exchange_transposes_uneven_pencils(workspace):
     run = workspace.run([
         {"kernel": "alltoallw", "ranks": 4, "shape": "7x5x3", "dtype": "complex128",
