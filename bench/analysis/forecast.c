@@ -7,6 +7,9 @@
 #include <math.h>
 #include <stdlib.h>
 
+#define MOST_CREDIBLE_RATIO 20
+#define LEAST_UNPADDED_RATIO 0.9
+
 struct question {
     const struct storage *storage;
     const struct demand *demand;
@@ -18,16 +21,29 @@ static bool is_filtered(const struct result *result)
     return *result->values[PARAM_FILTER] && !equal(result->values[PARAM_FILTER], "none");
 }
 
-static bool ratio_is_inflated(const struct result *result)
+static double measured_ratio(const struct result *result)
+{
+    return result->file_bytes ? (double)result->bytes / (double)result->file_bytes : 1;
+}
+
+/* A weak `uniform` has one value. A weak sample may have one too, or may merely be tiled. */
+static bool has_trivial_data(const struct result *result)
 {
     const char *pattern = result->values[PARAM_PATTERN];
-    return is_filtered(result) && (equal(pattern, "ramp") || equal(pattern, "constant") ||
-                                   equal(pattern, "zeros") || result_warns(result, WARN_REPEATED));
+    if (equal(result->verified, "weak") &&
+        (starts_with(pattern, "uniform") || measured_ratio(result) > MOST_CREDIBLE_RATIO))
+        return true;
+    return equal(pattern, "ramp") || equal(pattern, "constant") || equal(pattern, "zeros");
+}
+
+static bool ratio_is_inflated(const struct result *result)
+{
+    return is_filtered(result) && (has_trivial_data(result) || result_warns(result, WARN_REPEATED));
 }
 
 static double usable_ratio(const struct result *result)
 {
-    double ratio = result->file_bytes ? (double)result->bytes / (double)result->file_bytes : 1;
+    double ratio = measured_ratio(result);
     return is_filtered(result) && !ratio_is_inflated(result) ? ratio : fmin(ratio, 1);
 }
 
@@ -101,6 +117,8 @@ static void add_caveats(const struct storage *storage, struct forecast *forecast
                             (reads ? equal(source->values[PARAM_CACHE], "warm")
                                    : equal(source->values[PARAM_SYNC], "false"));
     caveats[CAVEAT_RATIO] = ratio_is_inflated(source);
+    caveats[CAVEAT_WINDOW] = forecast->ratio > 1 && result_warns(source, WARN_WINDOW);
+    caveats[CAVEAT_PADDING] = forecast->ratio < LEAST_UNPADDED_RATIO && caveats[CAVEAT_SIZE];
     caveats[CAVEAT_FEW_ROUNDS] = forecast->time.few_rounds;
     caveats[CAVEAT_NOISY] = result_warns(source, WARN_NOISY);
     caveats[CAVEAT_OVERSUBSCRIBED] = result_warns(source, WARN_OVERSUBSCRIBED);

@@ -142,6 +142,10 @@ int plan_make(const struct results *results, const struct selection *cases,
     for (size_t i = 0; i < plan->count; i++)
         if (!isnan(plan->rows[i].forecast.time.time_s))
             return 0;
+    for (size_t i = 0; i < cases->count; i++)
+        if (*cases->items[i]->values[PARAM_SOURCE] && cases->items[i]->status == STATUS_OK)
+            return FAIL(problem, "nothing to plan from: a read of a source has one size and no "
+                                 "target; bench import makes a config with the same data");
     return FAIL(problem, "nothing to plan from: no write or read case of %s has the status ok",
                 results->folder);
 }

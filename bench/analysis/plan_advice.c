@@ -90,6 +90,8 @@ void plan_print_advice(const struct plan *plan, FILE *out)
                     forecast->ratio > 1 ? "" : "compress, ");
     else
         add_recommendation(plan, best, &advice);
+    if (forecast->caveats[CAVEAT_WINDOW] || forecast->caveats[CAVEAT_PADDING])
+        text_add(&advice, " The space is uncertain: measure a larger shape.");
     print_line(out, "%s", text_string(&advice));
     text_free(&advice);
 }

@@ -24,6 +24,11 @@ static const struct {
          "files on tmpfs take the memory that your program needs: give --reserve-memory"},
     [CAVEAT_RATIO] = {"ratio unused", "trivial or repeated data compresses too well, so the space "
                                       "is uncompressed, and the time may be too short"},
+    [CAVEAT_WINDOW] =
+        {"window", "the ratio is from a part of the sample, and the whole may compress far less"},
+    [CAVEAT_PADDING] = {"padding",
+                        "the measured files are larger than their arrays; the space assumes the "
+                        "same share, but alignment and partial chunks weigh less in a larger file"},
     [CAVEAT_SIZE] = {"beyond sizes", "outside the measured sizes, so there are only bounds"},
     [CAVEAT_RANKS] = {"beyond ranks", "outside the measured ranks, so the bounds run from perfect "
                                       "scaling to no gain or a continued loss"},

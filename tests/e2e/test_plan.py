@@ -18,7 +18,8 @@ RECORD = {
 
 def sweep(gib_s=1, fixed_s=0.0, ratio=1, sizes=(16, 64, 256), rounds=6, **columns):
     return [case(steady(fixed_s + mib / 1024 / gib_s, rounds), shape=f"{mib}x262144",
-                 bytes=mib * MIB, file_bytes=mib * MIB // ratio, **columns) for mib in sizes]
+                 bytes=mib * MIB, file_bytes=int(mib * MIB / ratio), **columns)
+            for mib in sizes]
 
 
 @pytest.fixture
@@ -90,10 +91,26 @@ def test_compression_is_chosen_when_nothing_else_fits(run_of):
 
 
 @pytest.mark.parametrize("columns", [{"pattern": "ramp"}, {"pattern": "zeros"},
+                                     {"pattern": "uniform:1:1", "verified": "weak"},
+                                     {"pattern": "sample:fill.nc:v", "verified": "weak"},
                                      {"warnings": "noisy: 30%; repeated data: tiled 8 times"}])
 def test_an_inflated_ratio_is_not_used(run_of, columns):
     row = plan(run_of(sweep(ratio=32, filter="lzf", **columns)), "1GiB")
     assert int(row["space_bytes"]) == 2 * GIB and "ratio unused" in row["flags"]
+
+
+@pytest.mark.parametrize("flag, columns", [
+    ("window", {"ratio": 50, "filter": "lzf", "warnings": "window: 1% of the sample"}),
+    ("padding", {"ratio": 0.25, "alignment": MIB})])
+def test_a_ratio_that_may_not_carry_over_is_flagged(run_of, flag, columns):
+    folder = run_of(sweep(**columns))
+    assert flag in plan(folder, "1GiB")["flags"]
+    assert "space is uncertain" in closing("plan", folder, "--size", "1GiB")
+
+
+def test_a_source_is_not_planned_from(run_of):
+    folder = run_of(sweep(kernel="read", source="a.nc:v"))
+    assert "a read of a source" in bench("plan", folder, "--size", "1GiB", code=1).stderr
 
 
 @pytest.mark.parametrize("columns, flagged", [
