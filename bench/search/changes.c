@@ -56,7 +56,7 @@ void reduction_try_changes(struct reduction *reduction)
     for (int id = PARAM_SCALING; id < PARAM_COUNT; id++)
         if (case_has(smallest, id) &&
             (!(params[id].flags & PARAM_LAUNCH) || params[id].flags & PARAM_MAPPING) &&
-            id != PARAM_TARGET && id != PARAM_ITERATIONS)
+            id != PARAM_TARGET && id != PARAM_SOURCE && id != PARAM_ITERATIONS)
             try_change(reduction, id, NULL);
     try_choices(reduction, PARAM_LAYOUT);
     if (several_ranks)

@@ -1,5 +1,6 @@
 import math
 
+import h5py
 import pytest
 import yaml
 from harness import BUILD, Run, bench
@@ -103,3 +104,12 @@ def test_shrinks_a_grid_and_takes_changes_from_set(workspace):
     assert "dtype=int32 decomp=2x2" in shrunk.done.stdout
     assert (minimal(shrunk)["ranks"], minimal(shrunk)["shape"]) == (1, "1x1")
     assert "layout=chunked" in section(shrunk.done.stdout, "Not avoided by")
+
+
+def test_another_file_is_no_way_round_a_source_that_fails(workspace):
+    with h5py.File(workspace.folder / "mine.h5", "w") as file:
+        file.create_dataset("v", data=[1.0] * 64)
+    run = workspace.run({"kernel": "read", "api": "hdf5", "ranks": 1,
+                         "source": f"{workspace.folder}/mine.h5:v",
+                         "env": fault(FAULT="crash", FAULT_IN="MPI_File_read_at_all")}, code=1)
+    assert all(row["source"] for row in shrink(workspace, run).summary)
