@@ -124,6 +124,11 @@ static int examine(struct run *run, const struct arguments *arguments, const cha
     checks_plan(run, &checks);
     run_execute(run);
     run_finish(run);
+    if (run->stopped) {
+        free(checks.items);
+        print_line(stdout, "\nEnded early, without a diagnosis: %s.", run->stopped);
+        return EXIT_FAILED;
+    }
     print_machine(run);
     puts("\nA tiny verified run of each part:");
     size_t broken = checks_print(&checks, folder, stdout);
@@ -157,7 +162,7 @@ static int doctor(const struct arguments *arguments, struct config *config, stru
     int code =
         problem.status ? report_problem(&problem, EXIT_FAILED) : examine(run, arguments, folder);
     /* The logs stay only if the findings point to them. */
-    if (code == EXIT_OK)
+    if (code == EXIT_OK || run->stopped)
         scratch_remove(folder);
     free(folder);
     return run_signal() ? 128 + run_signal() : code;

@@ -96,7 +96,8 @@ static struct record *enter(struct run *run, const struct record *found, const c
     return record;
 }
 
-static void print_search(const struct run *search)
+/* Returns how many settings it tried. */
+static size_t print_search(const struct run *search)
 {
     size_t tried = 0, slow = 0, failed = 0;
     for (size_t i = 0; i < search->records.count; i++) {
@@ -113,6 +114,7 @@ static void print_search(const struct run *search)
                                  ? "its share of the budget ended"
                                  : search->stopped);
     print_line(stdout, ". They are in %s.", search->store.folder);
+    return tried;
 }
 
 /* Returns whether the tuned case is to be recommended. */
@@ -166,12 +168,14 @@ static int confirm(struct tuning *tuning, const struct record *winner)
     run_execute(run);
     run_finish(run);
     digest_print(&run->records, 0, run->store.folder, stdout);
-    print_search(&tuning->search);
+    size_t tried = print_search(&tuning->search);
     /* Without a fresh round, the search's word that the default works still holds. */
     bool works = usual && !status_is_failure(usual->is.status) && record_is_measured(original);
     if (usual && tuned && print_verdict(usual, tuned)) {
         recipe_print(run, &usual->is, tuned, stdout);
         works = true;
+    } else if (works && !tuned && tried < 2 && tuning->search.stopped) {
+        puts("No verdict: the search ended before it had tried anything but the default.");
     } else if (works && !tuned) {
         puts("No gain: nothing that was tried beat the default.");
     } else if (!tuned) {

@@ -81,3 +81,8 @@ def test_claims_no_gain_when_the_budget_leaves_no_fresh_rounds(workspace):
                budget="4s", timeout="1m")
     assert "until its share of the budget ended" in run.done.stdout
     assert "Confirmed" not in run.done.stdout and not (run.folder / "tuned.yaml").exists()
+
+
+def test_gives_no_verdict_when_only_the_default_was_tried(workspace):
+    run = tune(workspace, with_fault(FAULT="sleep", FAULT_AMOUNT=100000), code=None, budget="1s")
+    assert "No gain" not in run.done.stdout
