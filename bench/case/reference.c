@@ -10,6 +10,13 @@ void reference_print_help(FILE *out)
     }
 }
 
+const char *reference_where(const struct param *param)
+{
+    if (param->flags & PARAM_STRIPING)
+        return "targets on Lustre";
+    return param->where ? param->where : "all";
+}
+
 static void print_cell(const char *text, FILE *out)
 {
     fputc(' ', out);
@@ -28,10 +35,7 @@ static void print_table(unsigned role, FILE *out)
         print_cell(param->help, out);
         print_cell(param->values, out);
         print_cell(param->fallback, out);
-        print_cell(param->flags & PARAM_STRIPING ? "targets on Lustre"
-                   : param->where                ? param->where
-                                                 : "all",
-                   out);
+        print_cell(reference_where(param), out);
         fputc('\n', out);
     }
 }

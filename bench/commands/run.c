@@ -74,6 +74,19 @@ static int check_resume_options(const struct arguments *arguments, struct proble
     return 0;
 }
 
+static void note_unused_parameters(const struct config *config, const struct records *records)
+{
+    for (int id = 0; id < PARAM_COUNT; id++) {
+        bool used =
+            !config_sets(config, id) || (params[id].flags & PARAM_MAPPING) || id == PARAM_LABEL;
+        for (size_t i = 0; !used && i < records->count; i++)
+            used = *records->items[i]->is.values[id];
+        if (!used)
+            fprintf(stderr, "bench: %s has no effect on any of these cases; it applies to: %s\n",
+                    params[id].name, reference_where(&params[id]));
+    }
+}
+
 static int run_with(const struct arguments *arguments, struct config *config, struct run *run)
 {
     struct problem problem = {0};
@@ -93,6 +106,7 @@ static int run_with(const struct arguments *arguments, struct config *config, st
     if (problem.status || shipped_load(arguments, config, &problem) ||
         run_prepare(run, &config->settings, &problem) || run_expand(run, config, &problem))
         return report_problem(&problem, EXIT_USAGE);
+    note_unused_parameters(config, &run->records);
     if (option_given(arguments, "dry-run")) {
         run_print_plan(run, stdout);
         return strict ? exit_code(run, true) : EXIT_OK;

@@ -59,14 +59,19 @@ void digest_add_cells(struct table *table, const struct varying *varying,
 void digest_print_common(const struct records *records, const struct varying *varying, FILE *out)
 {
     struct text line = {0};
+    bool partly = false;
     for (int id = 0; id < PARAM_COUNT; id++) {
         const char *value = varying->shown[id] ? NULL : common_value(records, id);
-        if (value && *value && !is_implied_throughout(records, id) &&
-            (!equal(value, params[id].fallback) || id <= PARAM_API || id == PARAM_DTYPE))
-            text_printf(&line, " %s=%s", params[id].name, value);
+        if (!value || !*value || is_implied_throughout(records, id) ||
+            (equal(value, params[id].fallback) && id > PARAM_API && id != PARAM_DTYPE))
+            continue;
+        text_printf(&line, " %s=%s", params[id].name, value);
+        for (size_t i = 0; i < records->count; i++)
+            partly |= !*records->items[i]->is.values[id];
     }
     if (line.length)
-        print_line(out, "%s:%s", records->count == 1 ? "Case" : "All cases", text_string(&line));
+        print_line(out, "%s%s:%s", records->count == 1 ? "Case" : "All cases",
+                   partly ? ", where it applies" : "", text_string(&line));
     text_free(&line);
 }
 

@@ -148,3 +148,10 @@ def test_a_sample_is_found_beside_its_config(tmp_path):
     path = write(folder, "matrix: {shape: 8x8, ranks: 1, pattern: 'sample:a.h5:v'}")
     absolute = listed_ids("--config", path, "--set", f"pattern=sample:{folder}/a.h5:v")
     assert listed_ids("--config", "project/typed.yaml", cwd=tmp_path) == absolute
+
+
+def test_a_parameter_without_effect_is_named():
+    done = bench("--set", "api=hdf5,posix", "--set", "shape=64x64", "--set", "chunk=16x16",
+                 "--set", "exchange=packed", "--dry-run")
+    assert "exchange has no effect" in done.stderr and "chunk" not in done.stderr
+    assert "All cases, where it applies:" in done.stdout
