@@ -30,7 +30,7 @@ int job_pattern(struct job *job, const struct spec *spec, const struct shape *sh
                                 .shape = *shape,
                                 .seed = job->seed,
                                 .tolerance = quantize_tolerance(&spec->quantize)};
-    if (spec->pattern.sample && sample_load(job, pattern))
+    if (spec->pattern.sample && sample_load(job, spec->filter.codec != NULL, pattern))
         return -1;
     job->weak |= pattern_is_weak(pattern);
     return 0;

@@ -40,7 +40,20 @@ static struct shape with_array_axes(const struct shape *window, int dims)
     return shape;
 }
 
-static int read_window(struct job *job, const char *path, const char *variable,
+/* A corner is seldom typical: the first rows of a map are all ice, or all fill value. */
+static void warn_of_small_share(struct job *job, const struct pattern *pattern,
+                                const struct shape *variable)
+{
+    struct shape held = shape_clip(&pattern->sample_shape, &pattern->shape);
+    double share = (double)shape_elements(&held) / (double)shape_elements(variable);
+    if (share < 0.5)
+        job_warn(job, WARN_WINDOW,
+                 "only the first %s of the sample's %s are used (%.3g%%), so the ratio may differ "
+                 "from the whole variable's",
+                 shape_format(&held).text, shape_format(variable).text, 100 * share);
+}
+
+static int read_window(struct job *job, const char *path, const char *variable, bool filtered,
                        struct pattern *pattern)
 {
     struct variable_info info;
@@ -49,26 +62,28 @@ static int read_window(struct job *job, const char *path, const char *variable,
     int64_t size = dtype_bytes(pattern->dtype);
     struct shape wanted = wanted_window(&info.shape, &pattern->shape);
     struct box window = {.shape = cut_window(wanted, SAMPLE_WINDOW_BYTES / size)};
+    pattern->sample_shape = with_array_axes(&window.shape, pattern->shape.dims);
+    if (filtered)
+        warn_of_small_share(job, pattern, &info.shape);
     if (!shape_equal(&wanted, &window.shape))
         job_warn(job, WARN_WINDOW, "only the first %s of the sample's %s are used",
                  shape_format(&window.shape).text, shape_format(&info.shape).text);
     if (info.dtype != pattern->dtype)
         job_warn(job, WARN_CONVERTED, "the sample is %s, and may compress differently as %s",
                  dtype_names[info.dtype], dtype_names[pattern->dtype]);
-    pattern->sample_shape = with_array_axes(&window.shape, pattern->shape.dims);
     if (buffer_allocate(box_elements(&window) * size, &pattern->sample, &job->problem))
         return -1;
     return datafile_read(path, &info, &window, pattern->dtype, pattern->sample, &job->problem);
 }
 
-int sample_load(struct job *job, struct pattern *pattern)
+int sample_load(struct job *job, bool filtered, struct pattern *pattern)
 {
     struct problem *problem = &job->problem;
     if (job->rank == 0) {
         char *path, *variable;
         if (datafile_split(pattern->spec.sample, &path, &variable, problem))
             return -1;
-        int result = read_window(job, path, variable, pattern);
+        int result = read_window(job, path, variable, filtered, pattern);
         free(path);
         free(variable);
         if (result)

@@ -9,7 +9,7 @@
 #define SAMPLE_WINDOW_BYTES (256 * MIB)
 
 /* Collective. Rank 0 reads the window and broadcasts it. The caller frees `pattern->sample`. */
-int sample_load(struct job *job, struct pattern *pattern);
+int sample_load(struct job *job, bool filtered, struct pattern *pattern);
 
 /* Whether a box of this shape holds some of the window twice. */
 bool sample_repeats_in(const struct pattern *pattern, const struct shape *shape);

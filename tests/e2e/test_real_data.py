@@ -125,13 +125,17 @@ def test_samples_are_repeated_cut_and_converted(workspace):
     common = {"api": "hdf5", "dtype": "int16", "filter": "zlib",
               "pattern": f"sample:{write_hdf5(workspace.folder / 'a.h5', {'t': values})}:t"}
     run = workspace.run([{**common, "shape": "20x70", "chunk": ["8x30", "8x70"]},
-                         {**common, "shape": "5x7", "chunk": "5x7", "dtype": "float64"}], "--keep")
+                         {**common, "shape": "5x7", "chunk": "5x7", "dtype": "float64"},
+                         {**common, "shape": "4x30"},
+                         {**common, "shape": "3x30", "filter": "none"}], "--keep")
+    assert [row["shape"] for row in run.summary if "window:" in row["warnings"]] == ["5x7"]
     for chunk, repeats in [("8x30", False), ("8x70", True)]:
         row = run.row(chunk=chunk)
         assert ("repeated data:" in row["warnings"]) == repeats
         assert same_bits(read_h5py(row["file"]), np.tile(values, (3, 3))[:20, :70])
     row = run.row(dtype="float64")
     assert "converted:" in row["warnings"]
+    assert "5x7 of the sample's 8x30 are used (14.6%), so the ratio may" in row["warnings"]
     assert same_bits(read_h5py(row["file"]), values[:5, :7].astype("f8"))
 
 
