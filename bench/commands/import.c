@@ -122,6 +122,9 @@ static void add_storage(struct text *yaml, const struct variable_info *info)
 static void add_pattern(struct text *yaml, const char *reference, const struct variable_info *info)
 {
     char *sample = xformat("sample:%s", reference);
+    if (variable_has_holes(info))
+        text_printf(yaml, "    # About %.0f%% of it has no storage, and reads as fill values.\n",
+                    100 * (1 - info->stored_share));
     if (info->missing_filter) {
         text_printf(yaml,
                     "    # With filter %u on HDF5_PLUGIN_PATH, the real values can be used:\n",
@@ -220,8 +223,8 @@ static int run(const struct arguments *arguments)
 
 static void more_help(FILE *out)
 {
-    fputs("\nWithout VARIABLE, the largest array of numbers is taken. Name one in a group as\n"
-          "ocean/temp. The file is only read.\n\n"
+    fputs("\nWithout VARIABLE, the array of numbers with the most data is taken. Name one in a\n"
+          "group as ocean/temp. The file is only read.\n\n"
           "Example:\n  bench import ocean.nc > ocean.yaml && bench --config ocean.yaml\n",
           out);
 }

@@ -64,6 +64,23 @@ static int describe(struct local_file *file, struct variable_info *info, struct 
     return 0;
 }
 
+/* Without fill values, what was never written is a hole in the file. */
+static int measure(struct local_file *file, struct variable_info *info, struct problem *problem)
+{
+    enum { RECORDS_LOOKED_AT = 256 };
+    (void)problem;
+    const struct classic_header *header = file->state;
+    const struct classic_variable *variable = variable_named(file, info->name);
+    int64_t records = info->unlimited ? header->records : 1, stored = 0, seen = 0;
+    int64_t bytes = shape_elements(&info->shape) / records * dtype_bytes(info->dtype);
+    for (int64_t record = 0; record < records; record += divide_up(records, RECORDS_LOOKED_AT)) {
+        stored += local_file_stored(file, variable->begin + record * header->record_bytes, bytes);
+        seen += bytes;
+    }
+    info->stored_share = (double)stored / (double)seen;
+    return 0;
+}
+
 static void from_big_endian(unsigned char *values, int64_t bytes, int64_t width)
 {
     if (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
@@ -115,5 +132,6 @@ const struct reader classic_reader = {
     .list = list,
     .find = find,
     .describe = describe,
+    .measure = measure,
     .read = read_box,
 };

@@ -22,16 +22,23 @@ struct variable_info {
     struct shape chunk; /* no dimensions when contiguous */
     char filter[256];   /* as a value of the `filter` parameter */
     enum shuffle shuffle;
+    double stored_share; /* of its values; the others were never written, and take no space */
     bool is_unsigned;
     bool made_by_netcdf;     /* not merely readable by it */
     char other_filters[128]; /* those that `filter` and `shuffle` leave out: "fletcher32, nbit" */
     unsigned missing_filter; /* the id of one that this process cannot decode, or 0 */
 };
 
+/* Whether enough of the variable was never written to distort a measurement. */
+static inline bool variable_has_holes(const struct variable_info *info)
+{
+    return info->stored_share < 0.9;
+}
+
 /* Splits "FILE:VARIABLE" at the last colon. The caller frees both parts. */
 int datafile_split(const char *reference, char **path, char **variable, struct problem *problem);
 
-/* Describes a variable, or the largest usable one when `variable` is NULL.
+/* Describes a variable, or the usable one with the most data when `variable` is NULL.
  * STATUS_SKIPPED when this build lacks the library for the file. */
 int datafile_describe(const char *path, const char *variable, struct variable_info *info,
                       struct problem *problem);

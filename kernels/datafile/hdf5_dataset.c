@@ -142,8 +142,7 @@ static int describe_storage(hid_t properties, struct variable_info *info, struct
     return 0;
 }
 
-/* Releases a type, a space or a property list, and passes on `result`. */
-static int release(hid_t id, int result, struct problem *problem)
+int release_id(hid_t id, int result, struct problem *problem)
 {
     if (id >= 0 && H5Idec_ref(id) < 0)
         return fail_with_hdf5_cause("HDF5 cannot close it", problem);
@@ -162,7 +161,7 @@ int dataset_describe(hid_t dataset, struct variable_info *info, struct problem *
         hid_t part = parts[i].get(dataset);
         if (part < 0)
             return fail_with_hdf5_cause(damaged, problem);
-        if (release(part, parts[i].describe(part, info, problem), problem))
+        if (release_id(part, parts[i].describe(part, info, problem), problem))
             return -1;
     }
     return 0;
@@ -185,7 +184,7 @@ static int read_as(hid_t dataset, hid_t type, const struct box *box, void *value
         H5Sselect_hyperslab(in_file, H5S_SELECT_SET, start, NULL, count, NULL) < 0 ||
         H5Dread(dataset, type, in_memory, in_file, H5P_DEFAULT, values) < 0)
         result = fail_with_hdf5_cause("its data is damaged", problem);
-    return release(in_file, release(in_memory, result, problem), problem);
+    return release_id(in_file, release_id(in_memory, result, problem), problem);
 }
 
 /* The native form of the file's type keeps the sign and a compound's member names. */
@@ -200,5 +199,5 @@ int dataset_read(hid_t dataset, const struct box *box, void *values, struct prob
         result = FAIL(problem, "its type has padding bits, for which there is no dtype");
     if (result == 0)
         result = read_as(dataset, native, box, values, problem);
-    return release(in_file, release(native, result, problem), problem);
+    return release_id(in_file, release_id(native, result, problem), problem);
 }

@@ -123,6 +123,14 @@ static int describe(struct local_file *file, struct variable_info *info, struct 
     return close_dataset(dataset, dataset_describe(dataset, info, problem), problem);
 }
 
+static int measure(struct local_file *file, struct variable_info *info, struct problem *problem)
+{
+    hid_t dataset = open_dataset(file, info->name, problem);
+    if (dataset < 0)
+        return -1;
+    return close_dataset(dataset, dataset_measure(file, dataset, info, problem), problem);
+}
+
 static int read_box(struct local_file *file, const struct variable_info *info,
                     const struct box *box, void *values, struct problem *problem)
 {
@@ -169,6 +177,7 @@ const struct reader hdf5_reader = {
     .list = list,
     .find = find,
     .describe = describe,
+    .measure = measure,
     .read = read_box,
     .safe_for_netcdf = safe_for_netcdf,
 };

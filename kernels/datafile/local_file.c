@@ -1,6 +1,7 @@
 #include "build_config.h"
 #include "kernels/datafile/reader.h"
 
+#include "base/checked.h"
 #include "base/memory.h"
 
 #include <errno.h>
@@ -24,6 +25,23 @@ int local_file_read(const struct local_file *file, int64_t offset, int64_t bytes
         done += got > 0 ? got : 0;
     }
     return 0;
+}
+
+int64_t local_file_stored(const struct local_file *file, int64_t offset, int64_t bytes)
+{
+    int64_t end = size_add(offset, bytes), stored = 0;
+    while (offset < end) {
+        int64_t data = lseek(file->fd, offset, SEEK_DATA);
+        if (data < 0)
+            return errno == ENXIO ? stored : bytes;
+        if (data >= end)
+            break;
+        offset = lseek(file->fd, data, SEEK_HOLE);
+        if (offset <= data)
+            return bytes;
+        stored += size_min(offset, end) - data;
+    }
+    return stored;
 }
 
 static bool has_signature(const struct local_file *file, int64_t offset, const char *signature)

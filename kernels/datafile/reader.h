@@ -23,6 +23,8 @@ struct reader {
     char *(*find)(struct local_file *file, const char *variable);
     /* Fills in the rest from `info->name`. Fails for a variable that is no array of numbers. */
     int (*describe)(struct local_file *file, struct variable_info *info, struct problem *problem);
+    /* Sets `info->stored_share`. Apart from `describe`, because it may walk a whole index. */
+    int (*measure)(struct local_file *file, struct variable_info *info, struct problem *problem);
     /* In the variable's own type, and in native byte order. */
     int (*read)(struct local_file *file, const struct variable_info *info, const struct box *box,
                 void *values, struct problem *problem);
@@ -37,6 +39,8 @@ int local_file_open(const char *path, struct local_file *file, struct problem *p
 void local_file_close(struct local_file *file);
 int local_file_read(const struct local_file *file, int64_t offset, int64_t bytes, void *buffer,
                     struct problem *problem);
+/* How many of these bytes lie in no hole. All, where the file system does not tell. */
+int64_t local_file_stored(const struct local_file *file, int64_t offset, int64_t bytes);
 
 static inline int check_dimensions(int64_t dims, struct problem *problem)
 {
@@ -48,7 +52,7 @@ static inline int check_dimensions(int64_t dims, struct problem *problem)
     return 0;
 }
 
-/* Finds the variable, or the largest usable one, and describes it. Uncached and unguarded. */
+/* Finds the variable, or the one with most data, and describes it. Uncached and unguarded. */
 int survey_file(const char *path, const char *variable, struct variable_info *info,
                 struct problem *problem);
 

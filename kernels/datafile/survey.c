@@ -30,7 +30,7 @@ static int check_usable(struct local_file *file, const char *name, struct variab
                     shape_format(&info->shape).text);
     if (variable_bytes(info) == SIZE_OVERFLOW)
         return FAIL(problem, "its shape %s is too large", shape_format(&info->shape).text);
-    return 0;
+    return file->reader->measure(file, info, problem);
 }
 
 static int describe_usable(struct local_file *file, const char *name, struct variable_info *info,
@@ -69,22 +69,29 @@ static int reject_name(const char *variable, const struct strings *names, struct
     return -1;
 }
 
-static int describe_largest(struct local_file *file, const struct strings *names,
+static bool holds_more(const struct variable_info *a, const struct variable_info *b)
+{
+    double in_a = a->stored_share * (double)variable_bytes(a);
+    double in_b = b->stored_share * (double)variable_bytes(b);
+    return in_a != in_b ? in_a > in_b : variable_bytes(a) > variable_bytes(b);
+}
+
+static int describe_fullest(struct local_file *file, const struct strings *names,
                             struct variable_info *info, struct problem *problem)
 {
     struct problem first_refusal = {0};
-    int64_t largest = 0;
+    bool found = false;
     for (size_t i = 0; i < names->count; i++) {
         struct variable_info candidate;
         struct problem refusal = {0};
         if (describe_usable(file, names->items[i], &candidate, &refusal)) {
             problem_set(&first_refusal, refusal.status, "%s", refusal.text);
-        } else if (variable_bytes(&candidate) > largest) {
-            largest = variable_bytes(&candidate);
+        } else if (!found || holds_more(&candidate, info)) {
+            found = true;
             *info = candidate;
         }
     }
-    return largest ? 0 : FAIL(problem, "no usable variable; %s", first_refusal.text);
+    return found ? 0 : FAIL(problem, "no usable variable; %s", first_refusal.text);
 }
 
 static int choose_variable(struct local_file *file, const char *variable,
@@ -102,7 +109,7 @@ static int choose_variable(struct local_file *file, const char *variable,
     else if (variable)
         result = reject_name(variable, &names, problem);
     else
-        result = describe_largest(file, &names, info, problem);
+        result = describe_fullest(file, &names, info, problem);
     strings_free(&names);
     free(name);
     return result;

@@ -50,6 +50,11 @@ static int describe_source(struct dataset *dataset)
     dataset->source = xcalloc(1, sizeof *dataset->source);
     if (job->rank == 0 && spec_describe(dataset->spec->source, dataset->source, &job->problem))
         return -1;
+    if (job->rank == 0 && variable_has_holes(dataset->source))
+        job_warn(job, WARN_HOLES,
+                 "about %.0f%% of the source has no storage, and the library or the file system "
+                 "makes up fill values for it without I/O",
+                 100 * (1 - dataset->source->stored_share));
     return MPI_CHECK(&job->problem,
                      MPI_Bcast(dataset->source, sizeof *dataset->source, MPI_BYTE, 0, job->comm));
 }

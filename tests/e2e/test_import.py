@@ -32,6 +32,15 @@ def test_the_largest_variable_is_mirrored_by_its_absolute_path():
     assert block["pattern"] == f"sample:{ETOPO}:ROSE"
 
 
+def test_a_variable_with_data_comes_before_a_larger_one_without(tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file.create_dataset("never", (2000, 2000), "f4")
+        file.create_dataset("one_chunk", (2000, 2000), "f4", chunks=(2, 2))[0, 0] = 1
+        file["t"] = field((3, 4))
+    assert mirror(tmp_path / "a.h5")["pattern"].endswith(":t")
+    assert "100% of it has no storage" in bench("import", tmp_path / "a.h5", "never").stdout
+
+
 def test_an_unlimited_dimension_counts_in_full_and_records_are_offered():
     assert mirror(COADS, "SST")["shape"] == "12x90x180"
     assert "# records: 12\n    # shape: 90x180\n" in bench("import", COADS, "SST").stdout

@@ -3,6 +3,7 @@ import os
 
 import h5py
 import hdf5plugin
+import netCDF4
 import numpy as np
 import pytest
 import yaml
@@ -72,9 +73,35 @@ def test_a_source_is_read_verified_and_left_alone(workspace, files):
     for reference, apis, values in files:
         for api in apis:
             row = run.row(source=reference, api=api)
+            assert "holes:" not in row["warnings"]
             assert (row["verified"], row["shape"], row["dtype"], row["bytes"], row["target"]) == (
                 "yes", shape_text(values), dtype_text(values), str(values.nbytes), "")
     assert states() == before
+
+
+def test_a_source_without_storage_is_flagged(workspace):
+    path, classic, shape = workspace.folder / "a.h5", workspace.folder / "a.nc", (1000, 1000)
+    with h5py.File(path, "w", userblock_size=512) as file:
+        file.create_dataset("never", shape, "f4")
+        file.create_dataset("no_chunk", shape, "f4", chunks=(50, 1000))
+        file.create_dataset("some", shape, "f4", chunks=(50, 1000), compression="gzip")[:250] = 1
+        file.create_dataset("most", shape, "f4", chunks=(50, 1000))[:950] = 1
+        file.create_dataset("sparse", shape, "f4")[:500] = 1
+        file.create_dataset("outside", data=field((4, 4)), external=str(workspace.folder / "raw"))
+    with netCDF4.Dataset(classic, "w", format="NETCDF3_CLASSIC") as file:
+        file.set_fill_off()
+        axes = file.createDimension("time", None), file.createDimension("x", 10**6)
+        file.createVariable("early", "f4", axes)
+        file.createVariable("late", "f4", axes)[3] = 1
+        file["early"][:3] = 1
+    missing = {f"{path}:never": 100, f"{path}:no_chunk": 100, f"{path}:some": 75,
+               f"{path}:most": None, f"{path}:sparse": 50, f"{path}:outside": None,
+               f"{classic}:early": 25, f"{classic}:late": 75}
+    run = workspace.run([{"kernel": "read", "api": "pnetcdf" if ".nc:" in source else "hdf5",
+                          "source": source} for source in missing], "--strict", warmup=0)
+    for source, percent in missing.items():
+        warnings = run.row(source=source)["warnings"]
+        assert f"holes: about {percent}% " in warnings if percent else "holes:" not in warnings
 
 
 def test_romio_reads_a_source_with_a_colon_in_its_name(workspace, files):
