@@ -81,7 +81,7 @@ def test_a_source_is_read_verified_and_left_alone(workspace, files):
 
 def test_a_source_without_storage_is_flagged(workspace):
     path, classic, shape = workspace.folder / "a.h5", workspace.folder / "a.nc", (1000, 1000)
-    with h5py.File(path, "w", userblock_size=512) as file:
+    with h5py.File(path, "w") as file:
         file.create_dataset("never", shape, "f4")
         file.create_dataset("no_chunk", shape, "f4", chunks=(50, 1000))
         file.create_dataset("some", shape, "f4", chunks=(50, 1000), compression="gzip")[:250] = 1
