@@ -76,11 +76,23 @@ static int take_from_source(struct draft *draft, enum param_id id, const char *f
     return set(draft, id, found);
 }
 
+static void check_source_format(const struct api *api, const struct variable_info *info,
+                                struct problem *skip)
+{
+    if (api->formats & info->format)
+        return;
+    if (info->format == FORMAT_CLASSIC)
+        problem_set(skip, STATUS_IMPOSSIBLE, "a classic netCDF source needs api: pnetcdf");
+    else if (api->formats & FORMAT_NETCDF4)
+        problem_set(skip, STATUS_IMPOSSIBLE, "the source needs api: hdf5, because %s",
+                    info->netcdf_obstacle);
+    else
+        problem_set(skip, STATUS_IMPOSSIBLE, "%s cannot open the source's format", api->name);
+}
+
 static int read_source(struct draft *draft, const struct variable_info *info)
 {
-    if (!(draft->spec.api->formats & info->format))
-        problem_set(&draft->skip, STATUS_IMPOSSIBLE, "%s cannot open the source's format",
-                    draft->spec.api->name);
+    check_source_format(draft->spec.api, info, &draft->skip);
     if (take_from_source(draft, PARAM_SHAPE, shape_format(&info->shape).text))
         return -1;
     return take_from_source(draft, PARAM_DTYPE, dtype_names[info->dtype]);

@@ -14,19 +14,22 @@ enum file_format {
 };
 
 struct variable_info {
-    char name[1024]; /* with its groups: "ocean/temp" */
+    char name[1024];           /* with its groups: "ocean/temp" */
+    char hdf5_name[1024 + 16]; /* differs where netCDF-4 stores it under another */
     enum file_format format;
-    struct shape shape; /* an unlimited dimension counts with its present length */
-    bool unlimited;     /* the first dimension */
-    enum dtype dtype;   /* an unsigned type counts as the signed one of its size */
-    struct shape chunk; /* no dimensions when contiguous */
-    char filter[256];   /* as a value of the `filter` parameter */
+    struct shape shape;        /* an unlimited dimension counts with its present length */
+    struct shape netcdf_shape; /* netCDF-C pads it to its dimensions; no axes when not asked */
+    bool unlimited;            /* the first dimension */
+    enum dtype dtype;          /* an unsigned type counts as the signed one of its size */
+    struct shape chunk;        /* no dimensions when contiguous */
+    char filter[256];          /* as a value of the `filter` parameter */
     enum shuffle shuffle;
     double stored_share; /* of its values; the others were never written, and take no space */
     bool is_unsigned;
-    bool made_by_netcdf;     /* not merely readable by it */
-    char other_filters[128]; /* those that `filter` and `shuffle` leave out: "fletcher32, nbit" */
-    unsigned missing_filter; /* the id of one that this process cannot decode, or 0 */
+    bool made_by_netcdf;       /* not merely readable by it */
+    char other_filters[128];   /* those that `filter` and `shuffle` leave out: "fletcher32, nbit" */
+    char netcdf_obstacle[256]; /* why the format is FORMAT_HDF5, and not FORMAT_NETCDF4 */
+    unsigned missing_filter;   /* the id of one that this process cannot decode, or 0 */
 };
 
 /* Whether enough of the variable was never written to distort a measurement. */

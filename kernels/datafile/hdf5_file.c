@@ -2,7 +2,9 @@
 #include "base/memory.h"
 #include "kernels/api/hdf5_common.h"
 #include "kernels/datafile/hdf5_dataset.h"
+#include "kernels/datafile/hdf5_links.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -74,10 +76,39 @@ static bool is_variable(hid_t root, const char *name)
     return H5Oclose(object) >= 0 && variable;
 }
 
+static const char *leaf_of(const char *name)
+{
+    const char *slash = strrchr(name, '/');
+    return slash ? slash + 1 : name;
+}
+
+/* The name that netCDF shows for a dataset. The caller frees it. */
+static char *shown_name(const char *stored)
+{
+    const char *leaf = leaf_of(stored);
+    size_t prefix = strlen(RENAMED_PREFIX);
+    bool renamed = starts_with(leaf, RENAMED_PREFIX) && leaf[prefix];
+    return xformat("%.*s%s", (int)(leaf - stored), stored, renamed ? leaf + prefix : leaf);
+}
+
+/* The reverse. The caller frees it. */
+static char *stored_name(hid_t root, const char *shown)
+{
+    const char *leaf = leaf_of(shown);
+    char *renamed = xformat("%.*s" RENAMED_PREFIX "%s", (int)(leaf - shown), shown, leaf);
+    if (is_variable(root, renamed))
+        return renamed;
+    free(renamed);
+    return xstrdup(shown);
+}
+
 static herr_t list_link(hid_t root, const char *name, const H5L_info_t *link, void *names)
 {
-    if (link->type == H5L_TYPE_HARD && is_variable(root, name))
-        strings_add(names, name);
+    if (link->type == H5L_TYPE_HARD && is_variable(root, name)) {
+        char *shown = shown_name(name);
+        strings_add(names, shown);
+        free(shown);
+    }
     return 0;
 }
 
@@ -90,12 +121,10 @@ static int list(struct local_file *file, struct strings *names, struct problem *
 
 static char *find(struct local_file *file, const char *variable)
 {
-    const char *slash = strrchr(variable, '/'), *leaf = slash ? slash + 1 : variable;
-    char *renamed = xformat("%.*s" RENAMED_PREFIX "%s", (int)(leaf - variable), variable, leaf);
-    if (is_variable(file_id(file), renamed))
-        return renamed;
-    free(renamed);
-    return is_variable(file_id(file), variable) ? xstrdup(variable) : NULL;
+    char *stored = stored_name(file_id(file), variable);
+    char *shown = is_variable(file_id(file), stored) ? shown_name(stored) : NULL;
+    free(stored);
+    return shown;
 }
 
 static hid_t open_dataset(struct local_file *file, const char *name, struct problem *problem)
@@ -113,7 +142,10 @@ static int close_dataset(hid_t dataset, int result, struct problem *problem)
 
 static int describe(struct local_file *file, struct variable_info *info, struct problem *problem)
 {
-    hid_t dataset = open_dataset(file, info->name, problem);
+    char *stored = stored_name(file_id(file), info->name);
+    snprintf(info->hdf5_name, sizeof info->hdf5_name, "%s", stored);
+    free(stored);
+    hid_t dataset = open_dataset(file, info->hdf5_name, problem);
     if (dataset < 0)
         return -1;
     info->format = FORMAT_HDF5;
@@ -125,7 +157,7 @@ static int describe(struct local_file *file, struct variable_info *info, struct 
 
 static int measure(struct local_file *file, struct variable_info *info, struct problem *problem)
 {
-    hid_t dataset = open_dataset(file, info->name, problem);
+    hid_t dataset = open_dataset(file, info->hdf5_name, problem);
     if (dataset < 0)
         return -1;
     return close_dataset(dataset, dataset_measure(file, dataset, info, problem), problem);
@@ -134,41 +166,15 @@ static int measure(struct local_file *file, struct variable_info *info, struct p
 static int read_box(struct local_file *file, const struct variable_info *info,
                     const struct box *box, void *values, struct problem *problem)
 {
-    hid_t dataset = open_dataset(file, info->name, problem);
+    hid_t dataset = open_dataset(file, info->hdf5_name, problem);
     if (dataset < 0)
         return -1;
     return close_dataset(dataset, dataset_read(dataset, box, values, problem), problem);
 }
 
-static bool has_one_name(hid_t object)
+static int check_for_netcdf(struct local_file *file, struct problem *obstacle)
 {
-#if H5_VERSION_GE(1, 12, 0)
-    H5O_info2_t info;
-    return H5Oget_info3(object, &info, H5O_INFO_BASIC) >= 0 && info.rc == 1;
-#else
-    H5O_info_t info;
-    return H5Oget_info(object, &info) >= 0 && info.rc == 1;
-#endif
-}
-
-static herr_t stop_at_second_way_in(hid_t root, const char *name, const H5L_info_t *link,
-                                    void *unused)
-{
-    (void)unused;
-    if (link->type != H5L_TYPE_HARD && link->type != H5L_TYPE_SOFT)
-        return 1;
-    hid_t object = H5Oopen(root, name, H5P_DEFAULT);
-    if (object < 0)
-        return 1;
-    bool plain =
-        H5Iget_type(object) != H5I_GROUP || (link->type == H5L_TYPE_HARD && has_one_name(object));
-    return H5Oclose(object) < 0 || !plain;
-}
-
-/* netCDF-C follows every link, into other files and round a cycle of groups without end. */
-static bool safe_for_netcdf(struct local_file *file)
-{
-    return H5Lvisit(file_id(file), H5_INDEX_NAME, H5_ITER_NATIVE, stop_at_second_way_in, NULL) == 0;
+    return links_check_finite(file_id(file), obstacle);
 }
 
 const struct reader hdf5_reader = {
@@ -179,5 +185,5 @@ const struct reader hdf5_reader = {
     .describe = describe,
     .measure = measure,
     .read = read_box,
-    .safe_for_netcdf = safe_for_netcdf,
+    .check_for_netcdf = check_for_netcdf,
 };

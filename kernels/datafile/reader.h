@@ -19,7 +19,7 @@ struct reader {
     void (*close)(struct local_file *file);
     /* Adds the names of all variables, usable or not. */
     int (*list)(struct local_file *file, struct strings *names, struct problem *problem);
-    /* Returns the name under which the file holds a variable, or NULL. The caller frees it. */
+    /* Returns a variable's name as `list` gives it, or NULL. The caller frees it. */
     char *(*find)(struct local_file *file, const char *variable);
     /* Fills in the rest from `info->name`. Fails for a variable that is no array of numbers. */
     int (*describe)(struct local_file *file, struct variable_info *info, struct problem *problem);
@@ -28,8 +28,8 @@ struct reader {
     /* In the variable's own type, and in native byte order. */
     int (*read)(struct local_file *file, const struct variable_info *info, const struct box *box,
                 void *values, struct problem *problem);
-    /* Whether netCDF-C may be asked to open the file. May be NULL. */
-    bool (*safe_for_netcdf)(struct local_file *file);
+    /* Fails when netCDF-C must not be asked to open the file. NULL when it never is. */
+    int (*check_for_netcdf)(struct local_file *file, struct problem *obstacle);
 };
 
 extern const struct reader classic_reader, hdf5_reader;
@@ -56,7 +56,7 @@ static inline int check_dimensions(int64_t dims, struct problem *problem)
 int survey_file(const char *path, const char *variable, struct variable_info *info,
                 struct problem *problem);
 
-/* Whether netCDF-C sees this variable of an HDF5 file, which must not be open. */
-bool netcdf_sees(const char *path, const struct variable_info *info);
+/* Fails unless netCDF-C sees this variable of an HDF5 file, which must not be open. */
+int netcdf_probe(const char *path, struct variable_info *info, struct problem *obstacle);
 
 #endif

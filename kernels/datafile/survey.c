@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "kernels/datafile/reader.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -119,15 +120,18 @@ int survey_file(const char *path, const char *variable, struct variable_info *in
                 struct problem *problem)
 {
     struct local_file file;
+    struct problem obstacle = {0};
     char *ask_netcdf = NULL;
     int result = local_file_open(path, &file, problem);
     if (result == 0)
         result = choose_variable(&file, variable, info, problem);
-    if (result == 0 && file.reader->safe_for_netcdf && file.reader->safe_for_netcdf(&file))
+    if (result == 0 && file.reader->check_for_netcdf &&
+        file.reader->check_for_netcdf(&file, &obstacle) == 0)
         ask_netcdf = xstrdup(file.path);
     local_file_close(&file);
-    if (ask_netcdf && netcdf_sees(ask_netcdf, info))
+    if (ask_netcdf && netcdf_probe(ask_netcdf, info, &obstacle) == 0)
         info->format = FORMAT_NETCDF4;
+    snprintf(info->netcdf_obstacle, sizeof info->netcdf_obstacle, "%.255s", obstacle.text);
     free(ask_netcdf);
     return result;
 }

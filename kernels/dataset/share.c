@@ -92,7 +92,8 @@ int share_file(const struct dataset *dataset, const struct share *share, struct 
         if (datafile_split(spec->source, &file->path, &variable, file->problem))
             return -1;
         free(variable);
-        file->variable = dataset->source->name;
+        file->variable =
+            spec->api->formats & FORMAT_HDF5 ? dataset->source->hdf5_name : dataset->source->name;
         file->chunk = dataset->source->chunk;
         return 0;
     }

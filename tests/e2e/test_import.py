@@ -64,9 +64,12 @@ def test_dimensions_are_not_taken_for_variables(tmp_path):
         file.createDimension("huge", 10**6)
         file.createDimension("x", 5)
         file.createVariable("huge", "i2", ("x",))[:] = 1
-    assert mirror(tmp_path / "a.nc")["shape"] == 5
-    assert mirror(tmp_path / "a.nc", "huge")["shape"] == 5
-    assert "no variable 'x'" in refusal(tmp_path / "a.nc", "x")
+    block = mirror(tmp_path / "a.nc")
+    assert block == {**block, "api": "netcdf", "shape": 5,
+                     "pattern": f"sample:{tmp_path}/a.nc:huge"}
+    for name in ("huge", "_nc4_non_coord_huge"):
+        assert mirror(tmp_path / "a.nc", name) == block
+    assert "no variable 'x'. It has: huge" in refusal(tmp_path / "a.nc", "x")
 
 
 @pytest.mark.parametrize("options, expected", [

@@ -51,6 +51,23 @@ def files(tmp_path_factory):
     add(write_hdf5, "g/t", field((6, 11), ">u4"), both, compression="lzf", shuffle=True)
     add(write_hdf5, "t", field((6, 400), "i8"), both, **hdf5plugin.Blosc())
     add(write_hdf5, "t", field((6, 11), "c16") * (1 + 2j), ["hdf5"])
+
+    def write_named_after_a_dimension(path, variables):
+        with netCDF4.Dataset(path, "w") as file:
+            group, values = file.createGroup("g"), variables["g/x"]
+            axes = [group.createDimension(*axis) for axis in zip("yx", values.shape)]
+            group.createVariable("x", values.dtype, axes)[:] = values
+        return path
+
+    def write_with_links(path, variables):
+        other = write_hdf5(folder / "other.h5", {"u": field((3, 3))})
+        with h5py.File(write_hdf5(path, variables), "a") as file:
+            file["outside"] = h5py.ExternalLink(other, "/u")
+            file["alias"] = h5py.SoftLink("/g")
+        return path
+
+    add(write_named_after_a_dimension, "g/x", field((6, 11)), both)
+    add(write_with_links, "g/t", field((6, 11)), both)
     return made
 
 
@@ -111,10 +128,18 @@ def test_romio_reads_a_source_with_a_colon_in_its_name(workspace, files):
 
 
 def test_an_api_that_cannot_open_the_source_is_skipped(workspace):
-    run = workspace.run({"kernel": "read", "api": ["pnetcdf", "hdf5", "mpiio"],
-                         "source": f"{COADS}:SST"})
-    assert {row["api"]: row["status"] for row in run.summary} == {
-        "pnetcdf": "ok", "hdf5": "skipped", "mpiio": "skipped"}
+    blocks = [{"api": ["pnetcdf", "hdf5", "netcdf", "mpiio"], "source": f"{COADS}:SST"}]
+    obstacles = {"form a cycle": h5py.SoftLink("/g"), "'link' leads nowhere": h5py.SoftLink("/no")}
+    for number, link in enumerate(obstacles.values()):
+        path = write_hdf5(workspace.folder / f"{number}.h5", {"g/t": field((4, 4))})
+        with h5py.File(path, "a") as file:
+            file["g/link"] = link
+        blocks.append({"api": "netcdf", "source": f"{path}:g/t"})
+    run = workspace.run([{"kernel": "read", **block} for block in blocks])
+    assert {row["api"]: row["status"] for row in run.rows(source=f"{COADS}:SST")} == {
+        "pnetcdf": "ok", "hdf5": "skipped", "netcdf": "skipped", "mpiio": "skipped"}
+    for block, reason in zip(blocks, ["needs api: pnetcdf", *obstacles]):
+        assert reason in run.row(api="netcdf", source=block["source"])["reason"]
 
 
 def uncommented(text, first, count):
