@@ -100,8 +100,6 @@ static void add_filter(struct text *yaml, const struct variable_info *info)
                           : NULL);
         add_parameter(yaml, "shuffle", shuffles[info->shuffle], NULL);
     }
-    if (*info->other_filters)
-        text_printf(yaml, "    # Not mirrored: %s.\n", info->other_filters);
 }
 
 static void add_storage(struct text *yaml, const struct variable_info *info)
@@ -117,6 +115,16 @@ static void add_storage(struct text *yaml, const struct variable_info *info)
                   shape_equal(&chunk, &info->chunk) ? NULL : note);
     free(note);
     add_filter(yaml, info);
+}
+
+static void add_departures(struct text *yaml, const struct variable_info *info)
+{
+    if (*info->unmirrored)
+        text_printf(yaml, "    # Not mirrored: %s.\n", info->unmirrored);
+    if (info->made_by_netcdf && info->netcdf_shape.dims &&
+        !shape_equal(&info->netcdf_shape, &info->shape))
+        text_printf(yaml, "    # netCDF reports %s: it adds fill values beyond the stored %s.\n",
+                    shape_format(&info->netcdf_shape).text, shape_format(&info->shape).text);
 }
 
 static void add_pattern(struct text *yaml, const char *reference, const struct variable_info *info)
@@ -153,7 +161,12 @@ static void offer_records(struct text *yaml, const struct variable_info *info)
         struct shape clipped = shape_clip(&info->chunk, &info->shape);
         struct shape chunk = without_first_axis(&clipped);
         text_printf(yaml, "    # chunk: %s\n", shape_format(&chunk).text);
+        if (clipped.size[0] > 1)
+            text_printf(yaml, "    # A chunk then holds one record, not %" PRId64 ".\n",
+                        clipped.size[0]);
     }
+    text_add(yaml,
+             "    # Record r is then the first one moved by r rows, not the file's record r.\n");
 }
 
 static void offer_source(struct text *yaml, const char *reference, const struct variable_info *info)
@@ -180,6 +193,7 @@ static int mirror(const char *path, const struct variable_info *info, struct tex
         add_heading(yaml, path, info);
         add_array(yaml, info);
         add_storage(yaml, info);
+        add_departures(yaml, info);
         add_pattern(yaml, reference, info);
         if (info->unlimited)
             offer_records(yaml, info);

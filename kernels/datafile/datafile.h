@@ -27,7 +27,7 @@ struct variable_info {
     double stored_share; /* of its values; the others were never written, and take no space */
     bool is_unsigned;
     bool made_by_netcdf;       /* not merely readable by it */
-    char other_filters[128];   /* those that `filter` and `shuffle` leave out: "fletcher32, nbit" */
+    char unmirrored[256];      /* what the fields above leave out: "fletcher32, zlib level 0" */
     char netcdf_obstacle[256]; /* why the format is FORMAT_HDF5, and not FORMAT_NETCDF4 */
     unsigned missing_filter;   /* the id of one that this process cannot decode, or 0 */
 };

@@ -1,8 +1,8 @@
 #include "kernels/datafile/hdf5_dataset.h"
 
 #include "base/checked.h"
+#include "kernels/datafile/hdf5_mirror.h"
 
-#include <stdio.h>
 #include <string.h>
 
 static const char damaged[] = "HDF5 cannot describe it";
@@ -83,46 +83,11 @@ static int describe_space(hid_t space, struct variable_info *info, struct proble
     return 0;
 }
 
-static void note_other_filter(unsigned id, struct variable_info *info)
-{
-    size_t used = strlen(info->other_filters);
-    char number[32];
-    snprintf(number, sizeof number, "filter %u", id);
-    snprintf(info->other_filters + used, sizeof info->other_filters - used, "%s%s",
-             used ? ", " : "",
-             id == H5Z_FILTER_FLETCHER32    ? "fletcher32"
-             : id == H5Z_FILTER_NBIT        ? "nbit"
-             : id == H5Z_FILTER_SCALEOFFSET ? "scaleoffset"
-                                            : number);
-}
-
-/* A case has one filter: the first that compresses. */
-static void add_stage(const struct filter_stage *stage, struct variable_info *info)
-{
-    if (stage->id == H5Z_FILTER_SHUFFLE) {
-        info->shuffle = SHUFFLE_BYTE;
-        return;
-    }
-    if (H5Zfilter_avail((H5Z_filter_t)stage->id) <= 0)
-        info->missing_filter = stage->id;
-    if (stage->id == H5Z_FILTER_FLETCHER32 || stage->id == H5Z_FILTER_NBIT ||
-        stage->id == H5Z_FILTER_SCALEOFFSET || stage->value_count > FILTER_MAX_VALUES ||
-        !equal(info->filter, "none")) {
-        note_other_filter(stage->id, info);
-        return;
-    }
-    struct filter filter = filter_from_stage(stage);
-    struct text spelling = {0};
-    filter_spell(&filter, &spelling);
-    snprintf(info->filter, sizeof info->filter, "%s", text_string(&spelling));
-    text_free(&spelling);
-    if (filter.shuffle != SHUFFLE_NONE)
-        info->shuffle = filter.shuffle;
-}
-
 static int describe_storage(hid_t properties, struct variable_info *info, struct problem *problem)
 {
     H5D_layout_t layout = H5Pget_layout(properties);
+    if (layout == H5D_COMPACT || layout == H5D_VIRTUAL)
+        note_unmirrored(info, "the %s layout", layout == H5D_COMPACT ? "compact" : "virtual");
     if (layout != H5D_CHUNKED)
         return layout < 0 ? fail_with_hdf5_cause(damaged, problem) : 0;
     hsize_t sizes[MAX_DIMS];
@@ -137,7 +102,25 @@ static int describe_storage(hid_t properties, struct variable_info *info, struct
         if (id < 0)
             return fail_with_hdf5_cause(damaged, problem);
         stage.id = (unsigned)id;
-        add_stage(&stage, info);
+        mirror_stage(&stage, info);
+    }
+    if (info->shuffle != SHUFFLE_NONE && equal(info->filter, "none"))
+        note_unmirrored(info, "a shuffle without a compressor");
+    return 0;
+}
+
+/* netCDF-C rounds the values itself, and leaves only an attribute. */
+static int describe_quantization(hid_t dataset, struct variable_info *info, struct problem *problem)
+{
+    static const char *const marks[] = {"_QuantizeBitGroomNumberOfSignificantDigits",
+                                        "_QuantizeGranularBitRoundNumberOfSignificantDigits",
+                                        "_QuantizeBitRoundNumberOfSignificantBits"};
+    for (size_t i = 0; i < sizeof marks / sizeof *marks; i++) {
+        htri_t marked = H5Aexists(dataset, marks[i]);
+        if (marked < 0)
+            return fail_with_hdf5_cause(damaged, problem);
+        if (marked)
+            note_unmirrored(info, "quantization (the values are already rounded)");
     }
     return 0;
 }
@@ -164,7 +147,7 @@ int dataset_describe(hid_t dataset, struct variable_info *info, struct problem *
         if (release_id(part, parts[i].describe(part, info, problem), problem))
             return -1;
     }
-    return 0;
+    return describe_quantization(dataset, info, problem);
 }
 
 static int read_as(hid_t dataset, hid_t type, const struct box *box, void *values,

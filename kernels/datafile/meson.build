@@ -9,5 +9,5 @@ sources += files(
   'survey.c',
 )
 if hdf5.found()
-  sources += files('hdf5_dataset.c', 'hdf5_file.c', 'hdf5_links.c', 'hdf5_stored.c')
+  sources += files('hdf5_dataset.c', 'hdf5_file.c', 'hdf5_links.c', 'hdf5_mirror.c', 'hdf5_stored.c')
 endif

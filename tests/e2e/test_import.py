@@ -78,8 +78,47 @@ def test_dimensions_are_not_taken_for_variables(tmp_path):
     (dict(hdf5plugin.Blosc("zstd", 7, hdf5plugin.Blosc.BITSHUFFLE)), ("blosc:zstd:7", "bit")),
 ])
 def test_filters_of_other_writers(tmp_path, options, expected):
-    block = mirror(write_hdf5(tmp_path / "a.h5", {"t": field((20, 30))}, chunks=(5, 30), **options))
+    path = write_hdf5(tmp_path / "a.h5", {"t": field((20, 30))}, chunks=(5, 30), **options)
+    block = mirror(path)
+    assert "Not mirrored" not in bench("import", path).stdout
     assert (block["api"], block["filter"], block["shuffle"]) == ("hdf5", *expected)
+
+
+def test_every_departure_from_the_file_gets_a_comment(tmp_path):
+    def shuffle_last():
+        creation = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+        creation.set_chunk((5, 30))
+        creation.set_deflate(4)
+        creation.set_shuffle()
+        return creation
+
+    departures = {
+        "zlib level 0": {"compression": "gzip", "compression_opts": 0},
+        "a shuffle without a compressor": {"shuffle": True},
+        "a shuffle after the compressor": {"dcpl": shuffle_last()},
+        "a separate shuffle before blosc": {"shuffle": True, **hdf5plugin.Blosc()},
+        "szip's entropy coding": {"compression": "szip", "compression_opts": ("ec", 8)},
+        "szip's 32 pixels per block": {"compression": "szip", "compression_opts": ("nn", 32)},
+    }
+    for departure, options in departures.items():
+        path = write_hdf5(tmp_path / "a.h5", {"t": field((20, 30))}, **options)
+        assert f"# Not mirrored: {departure}.\n" in bench("import", path).stdout
+    with h5py.File(path, "a") as file:
+        layout = h5py.VirtualLayout((20, 30), "f4")
+        layout[:] = h5py.VirtualSource(file["t"])
+        file.create_virtual_dataset("v", layout)
+    assert "# Not mirrored: the virtual layout." in bench("import", path, "v").stdout
+
+
+def test_what_netcdf4_adds_to_the_stored_values_gets_a_comment(tmp_path):
+    path = write_netcdf(tmp_path / "a.nc", {"long": field((6, 5))}, unlimited=True)
+    with netCDF4.Dataset(path, "a") as file:
+        file.createVariable("short", "f4", file["long"].dimensions, significant_digits=3,
+                            chunksizes=(2, 5))[:3] = 1
+    short, long = (bench("import", path, name).stdout for name in ("short", "long"))
+    for comment in ("netCDF reports 6x5", "Not mirrored: quantization", "one record, not 2"):
+        assert comment in short and comment not in long
+    assert "shape: 3x5" in short and "not the file's record r" in long
 
 
 def test_a_filter_that_cannot_be_decoded_still_gives_a_config(tmp_path):
