@@ -11,6 +11,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { COMMENT_COLUMN = 28, LONGEST_NAME = 48 };
 
@@ -218,13 +219,28 @@ static int import(const char *given, const char *variable, struct text *yaml,
     return result;
 }
 
+/* A file that has the whole name wins: names such as WRF's have colons. */
+static int import_operand(const char *operand, struct text *yaml, struct problem *problem)
+{
+    char *path, *variable;
+    if (access(operand, F_OK) == 0 ||
+        datafile_split(operand, &path, &variable, &(struct problem){0}))
+        return import(operand, NULL, yaml, problem);
+    int result = access(path, F_OK) == 0 ? import(path, variable, yaml, problem)
+                                         : import(operand, NULL, yaml, problem);
+    free(path);
+    free(variable);
+    return result;
+}
+
 static int run(const struct arguments *arguments)
 {
     char **operands = arguments->operands.items; /* a NULL follows the last */
     struct problem problem = {0};
     struct text yaml = {0};
     int code = EXIT_OK;
-    if (import(operands[0], operands[1], &yaml, &problem)) {
+    if (operands[1] ? import(operands[0], operands[1], &yaml, &problem)
+                    : import_operand(operands[0], &yaml, &problem)) {
         code =
             report_problem(&problem, problem.status == STATUS_SKIPPED ? EXIT_FAILED : EXIT_USAGE);
     } else if (fputs(text_string(&yaml), stdout) < 0 || fflush(stdout)) {
@@ -238,7 +254,7 @@ static int run(const struct arguments *arguments)
 static void more_help(FILE *out)
 {
     fputs("\nWithout VARIABLE, the array of numbers with the most data is taken. Name one in a\n"
-          "group as ocean/temp. The file is only read.\n\n"
+          "group as ocean/temp. FILE:VARIABLE works too. The file is only read.\n\n"
           "Example:\n  bench import ocean.nc > ocean.yaml && bench --config ocean.yaml\n",
           out);
 }

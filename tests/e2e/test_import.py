@@ -59,6 +59,15 @@ def test_netcdf4_groups_chunks_and_filters(tmp_path):
     assert "did you mean 'ocean/t'?" in refusal(path, "t")
 
 
+@pytest.mark.stack_independent
+def test_file_and_variable_in_one_word(tmp_path):
+    path = write_hdf5(tmp_path / "12:00.h5", {"g/t": field((2, 3)), "u": field((4, 5))})
+    assert mirror(f"{path}:g/t") == mirror(path, "g/t")
+    assert "no variable 'w'" in refusal(f"{path}:w")
+    assert "12:30.h5: No such" in refusal(tmp_path / "12:30.h5")
+    assert mirror(write_hdf5(f"{path}:u", {"t": field((6, 7))}))["shape"] == "6x7"
+
+
 def test_dimensions_are_not_taken_for_variables(tmp_path):
     with netCDF4.Dataset(tmp_path / "a.nc", "w") as file:
         file.createDimension("huge", 10**6)
