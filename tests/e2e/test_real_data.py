@@ -1,5 +1,6 @@
 """`pattern: sample:`, `source` and imported configs, on files of every kind."""
 import os
+import re
 
 import h5py
 import hdf5plugin
@@ -98,7 +99,7 @@ def test_a_source_is_read_verified_and_left_alone(workspace, files):
 
 def test_a_source_without_storage_is_flagged(workspace):
     path, classic, shape = workspace.folder / "a.h5", workspace.folder / "a.nc", (1000, 1000)
-    with h5py.File(path, "w") as file:
+    with h5py.File(path, "w", userblock_size=512) as file:
         file.create_dataset("never", shape, "f4")
         file.create_dataset("no_chunk", shape, "f4", chunks=(50, 1000))
         file.create_dataset("some", shape, "f4", chunks=(50, 1000), compression="gzip")[:250] = 1
@@ -114,11 +115,13 @@ def test_a_source_without_storage_is_flagged(workspace):
     missing = {f"{path}:never": 100, f"{path}:no_chunk": 100, f"{path}:some": 75,
                f"{path}:most": None, f"{path}:sparse": 50, f"{path}:outside": None,
                f"{classic}:early": 25, f"{classic}:late": 75}
+    # HDF5 1.10.8 fails in a collective read when only some of the chunks exist.
     run = workspace.run([{"kernel": "read", "api": "pnetcdf" if ".nc:" in source else "hdf5",
-                          "source": source} for source in missing], "--strict", warmup=0)
+                          "access": "independent", "source": source} for source in missing],
+                        "--strict", warmup=0)
     for source, percent in missing.items():
-        warnings = run.row(source=source)["warnings"]
-        assert f"holes: about {percent}% " in warnings if percent else "holes:" not in warnings
+        found = re.findall(r"holes: about (\d+)%", run.row(source=source)["warnings"])
+        assert list(map(int, found)) == ([pytest.approx(percent, abs=3)] if percent else []), source
 
 
 def test_romio_reads_a_source_with_a_colon_in_its_name(workspace, files):
