@@ -125,12 +125,14 @@ class HeldRun(Run):
 
 
 @contextmanager
-def held_run(workspace, config, at, ranks=2, before=(), env=None):
-    """Yields once each rank has created its `at`th file; the warm-up's is the first."""
+def held_run(workspace, config, at, ranks=2, before=(), env=None, samples=0):
+    """Yields once each rank has created its `at`th file (the warm-up's is the first), and that
+    many samples have found their way through the launcher."""
     run = HeldRun(workspace, config, at, before, env or {})
     try:
         wait_for(lambda: run.hold.stat().st_size >= ranks or run.process.poll() is not None)
         assert run.process.poll() is None, run.output
+        wait_for(lambda: not samples or len(run.samples) >= samples)
         yield run
     finally:
         run.release()

@@ -9,6 +9,8 @@ import pytest
 from arrays import random_values
 from injection import fault
 
+pytestmark = pytest.mark.alone
+
 LENGTH = 2**31 + 4099
 ONE_CALL = {"ranks": 1, "dtype": "int8", "shape": str(LENGTH), "sync": False}
 

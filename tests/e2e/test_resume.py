@@ -16,7 +16,7 @@ TWO_CASES = {**SMALL, "label": ["a", "b"]}
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_signal_keeps_the_samples_and_resume_adds_the_rest(workspace, number):
     config = workspace.config(TWO_CASES, rounds=2, repetitions=2)
-    with held_run(workspace, config, 6) as run:
+    with held_run(workspace, config, 6, samples=3) as run:
         assert leftovers(run, workspace.target)
         assert "still going on" in bench("--resume", run.folder, code=2).stderr
         os.kill(run.driver, number)
@@ -132,6 +132,7 @@ def test_precision_takes_ten_rounds_at_least(workspace):
     assert len(set(first_cases.values())) == 2
 
 
+@pytest.mark.alone
 def test_precision_stops_at_the_budget_and_says_that_it_fell_short(workspace):
     run = workspace.run({**SMALL, "ranks": 1}, precision="0.001%", budget="3s")
     assert "the budget was used up" in run.done.stdout

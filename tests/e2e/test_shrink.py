@@ -64,6 +64,7 @@ def test_shrinks_a_leak(workspace):
     assert "exchange=packed" in section(shrunk.done.stdout, "Avoided by any one of")
 
 
+@pytest.mark.alone
 def test_says_when_a_failure_is_intermittent_and_when_the_budget_ends(workspace):
     # A launcher that makes every second launch fail.
     launcher = workspace.folder / "alternate"

@@ -206,6 +206,10 @@ def interruptible(workspace):
                             targets=both_targets(workspace))
 
 
+def held_in_second_sample(workspace, srun):
+    return held_run(workspace, interruptible(workspace), 3, 4, srun, samples=1)
+
+
 def resume_and_check(cluster, workspace, run, srun=None):
     kept = run.samples
     assert len(kept) == 1
@@ -218,7 +222,7 @@ def resume_and_check(cluster, workspace, run, srun=None):
 
 @pytest.mark.stack_independent
 def test_a_cancelled_job_cleans_every_node_and_blames_no_case(cluster, workspace):
-    with held_run(workspace, interruptible(workspace), 3, 4, cluster.srun(*TWO_BY_TWO)) as run:
+    with held_in_second_sample(workspace, cluster.srun(*TWO_BY_TWO)) as run:
         assert all(list(folder.glob("bench-*.1/*/*")) for folder in cluster.local_folders)
         cluster.ask("scancel", "--partition=main")
         run.wait_until_gone()
@@ -231,7 +235,7 @@ def test_a_cancelled_job_cleans_every_node_and_blames_no_case(cluster, workspace
 @pytest.mark.parametrize("victim, number", [
     ("driver", signal.SIGINT), ("driver", signal.SIGKILL), ("task 0", signal.SIGKILL)])
 def test_the_outer_step_ends_with_the_driver(cluster, workspace, victim, number):
-    with held_run(workspace, interruptible(workspace), 3, 4, cluster.srun(*TWO_BY_TWO)) as run:
+    with held_in_second_sample(workspace, cluster.srun(*TWO_BY_TWO)) as run:
         os.kill(run.driver if victim == "driver" else parent_of(run.driver), number)
         assert run.wait() == 128 + number, run.output
         run.wait_until_gone()
@@ -245,7 +249,7 @@ def test_the_outer_step_ends_with_the_driver(cluster, workspace, victim, number)
 def test_resume_ends_the_ranks_that_a_killed_srun_left_in_a_live_job(cluster, workspace):
     cluster.ask("salloc", "--no-shell", *TWO_BY_TWO)
     srun = cluster.srun("--jobid", cluster.ask("squeue", "--noheader", "--format=%i"), *TWO_BY_TWO)
-    with held_run(workspace, interruptible(workspace), 3, 4, srun) as run:
+    with held_in_second_sample(workspace, srun) as run:
         outer, = (pid for pid in processes_with(run.folder) if parent_of(pid) == run.process.pid)
         os.kill(outer, signal.SIGKILL)
         wait_for(lambda: not processes_with(run.folder))
@@ -267,6 +271,7 @@ def test_resume_mixes_no_placements(cluster, workspace):
 
 
 @pytest.mark.stack_independent
+@pytest.mark.alone
 def test_the_jobs_time_limit_ends_a_run_cleanly(cluster, workspace):
     # Slurm's shortest limit is a minute, so this squeue says that most of it has passed.
     script(workspace.folder / "squeue",
@@ -280,6 +285,7 @@ def test_the_jobs_time_limit_ends_a_run_cleanly(cluster, workspace):
     assert_nothing_left(cluster, workspace)
 
 
+@pytest.mark.alone
 def test_a_run_survives_a_crash_a_hang_and_being_killed(cluster, workspace):
     def faulty(fault):
         return {**SMALL, "ranks": 4, "io": "ompio", "target": "local", "label": fault,
@@ -289,7 +295,7 @@ def test_a_run_survives_a_crash_a_hang_and_being_killed(cluster, workspace):
     config = workspace.config(
         [{**SMALL, "ranks": 4, "io": ["ompio", "romio"]}, faulty("crash"), faulty("hang")],
         targets=both_targets(workspace), rounds=2, repetitions=2, timeout="3s")
-    with held_run(workspace, config, 6, 4, cluster.srun(*TWO_BY_TWO)) as run:
+    with held_run(workspace, config, 6, 4, cluster.srun(*TWO_BY_TWO), samples=1) as run:
         os.kill(run.driver, signal.SIGKILL)
         run.wait_until_gone()
     kept = run.samples

@@ -30,6 +30,7 @@ def test_unusable_targets_are_skipped_with_the_cause(workspace):
 
 @pytest.mark.parametrize("api, io, ranks", [
     ("mpiio", "ompio", 2), ("mpiio", "ompio", 3), ("hdf5", "romio", 2)])
+@pytest.mark.alone
 def test_a_disk_that_fills_up_is_an_error_whatever_the_library_does(workspace, api, io, ranks):
     config = workspace.config({"shape": "512x1024", "api": api, "io": io, "ranks": ranks},
                               timeout="2s")

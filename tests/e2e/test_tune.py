@@ -60,6 +60,7 @@ def test_finds_a_way_round_a_default_that_crashes_among_the_configs_cases(worksp
     assert "The default fails (crash)" in run.done.stdout and "/* steps: 4 */" in run.done.stdout
 
 
+@pytest.mark.alone
 def test_says_when_there_is_no_gain(workspace):
     matrix = with_fault(FAULT="sleep", FAULT_AMOUNT=50000, FAULT_IN="pwrite")
     run = tune(workspace, {**matrix, "api": "posix", "ranks": 1})
@@ -76,6 +77,7 @@ def test_refuses_what_is_not_one_workload(workspace, matrix, message):
     assert message in run.done.stderr and not run.folder.exists()
 
 
+@pytest.mark.alone
 def test_claims_no_gain_when_the_budget_leaves_no_fresh_rounds(workspace):
     run = tune(workspace, with_fault(FAULT="sleep", FAULT_AMOUNT=300000), code=None,
                budget="4s", timeout="1m")
@@ -83,6 +85,7 @@ def test_claims_no_gain_when_the_budget_leaves_no_fresh_rounds(workspace):
     assert "Confirmed" not in run.done.stdout and not (run.folder / "tuned.yaml").exists()
 
 
+@pytest.mark.alone
 def test_gives_no_verdict_when_only_the_default_was_tried(workspace):
     run = tune(workspace, with_fault(FAULT="sleep", FAULT_AMOUNT=100000), code=None, budget="1s")
     assert "No gain" not in run.done.stdout
