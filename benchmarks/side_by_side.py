@@ -53,15 +53,17 @@ def output_of(*words: object, variables: dict[str, str]) -> str:
 def run_ior(options: argparse.Namespace, api: str, io: str, ranks: int, size: int,
             *flags: object, romio_hints: str = "") -> str:
     """One transfer of `size` bytes from each rank into a shared file, with a sync."""
+    variables = {"OMPI_MCA_io": COMPONENTS[io], "OMPI_ALLOW_RUN_AS_ROOT": "1",
+                 "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
     with tempfile.TemporaryDirectory(dir=options.target) as folder:
-        hints = Path(folder) / "hints"
-        hints.write_text(romio_hints, encoding="utf-8")
+        if romio_hints:
+            hints = Path(folder) / "hints"
+            hints.write_text(romio_hints, encoding="utf-8")
+            variables["ROMIO_HINTS"] = str(hints)
         return output_of(
             "mpirun", "-n", ranks, "--bind-to", "none", options.ior, "-a", IOR_APIS[api], "-w",
             "-e", *([] if api == "posix" else ["-c"]), "-b", size, "-t", size,
-            "-o", Path(folder) / "data", *flags,
-            variables={"OMPI_MCA_io": COMPONENTS[io], "OMPI_ALLOW_RUN_AS_ROOT": "1",
-                       "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1", "ROMIO_HINTS": str(hints)})
+            "-o", Path(folder) / "data", *flags, variables=variables)
 
 
 def run_bench(options: argparse.Namespace, matrix: object, **settings: object) -> Rows:
