@@ -23,11 +23,6 @@ int choose_param(const char *name, struct problem *problem)
     return choose("parameter", name, names, problem);
 }
 
-bool empty_is_a_value(enum param_id id)
-{
-    return id == PARAM_LABEL || params[id].flags & PARAM_MAPPING;
-}
-
 const char *shown_value(const char *value)
 {
     return *value ? value : "(none)";

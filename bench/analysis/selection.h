@@ -14,8 +14,6 @@ _Static_assert(PARAM_COUNT < 64, "a param_set has a bit for each parameter");
 param_set tunable_params(void);
 /* Like param_find, but ignores case, and fails with the accepted names. */
 int choose_param(const char *name, struct problem *problem);
-/* Whether an empty value is a choice (no hints), rather than "does not apply". */
-bool empty_is_a_value(enum param_id id);
 /* The value, or "(none)". */
 const char *shown_value(const char *value);
 /* "key=value key=value" for those of `set` that are not empty. Interned. */

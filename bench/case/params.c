@@ -190,6 +190,11 @@ int param_find(const char *name)
     return -1;
 }
 
+bool empty_is_a_value(enum param_id id)
+{
+    return id == PARAM_LABEL || params[id].flags & PARAM_MAPPING;
+}
+
 /* A mapping may be long, and every case of a matrix brings it again. Its field is its interned
  * spelling, so one that was parsed before is known by its address. */
 static const char **known_mapping(enum param_id id, const char *text)

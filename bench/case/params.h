@@ -88,6 +88,8 @@ extern const struct param params[PARAM_COUNT];
 
 /* Returns the id, or -1. */
 int param_find(const char *name);
+/* Whether an empty value is a choice (no hints), rather than "does not apply". */
+bool empty_is_a_value(enum param_id id);
 
 /* Checks one value, and yields its one spelling, interned: "OMPIO" gives "ompio", "1e5 x 3e4"
  * gives "100000x30000". `max` stays `max`; ranges such as 1..max are the matrix's business.

@@ -77,8 +77,7 @@ static int check_resume_options(const struct arguments *arguments, struct proble
 static void note_unused_parameters(const struct config *config, const struct records *records)
 {
     for (int id = 0; id < PARAM_COUNT; id++) {
-        bool used =
-            !config_sets(config, id) || (params[id].flags & PARAM_MAPPING) || id == PARAM_LABEL;
+        bool used = !config_sets(config, id) || empty_is_a_value(id);
         for (size_t i = 0; !used && i < records->count; i++)
             used = *records->items[i]->is.values[id];
         if (!used)

@@ -20,11 +20,10 @@ static bool is_implied_throughout(const struct records *records, enum param_id i
  * none is a value too. */
 static const char *common_value(const struct records *records, enum param_id id)
 {
-    bool empty_counts = (params[id].flags & PARAM_MAPPING) || id == PARAM_LABEL;
     const char *common = NULL;
     for (size_t i = 0; i < records->count; i++) {
         const char *value = records->items[i]->is.values[id];
-        if (!*value && !empty_counts)
+        if (!*value && !empty_is_a_value(id))
             continue;
         if (common && value != common)
             return NULL;

@@ -32,6 +32,16 @@ static void put_entries(struct node *map, const struct strings *entries)
     }
 }
 
+static struct node *inherited_variables(const struct allocation *allocation)
+{
+    struct node *variables = node_new(NODE_MAP);
+    struct strings entries = {0};
+    environment_of_interest(allocation, &entries);
+    put_entries(variables, &entries);
+    strings_free(&entries);
+    return variables;
+}
+
 struct node *manifest_new(const char *run_id, const struct strings *call, struct node *config,
                           const struct allocation *allocation)
 {
@@ -49,17 +59,15 @@ struct node *manifest_new(const char *run_id, const struct strings *call, struct
     put_integer(given, "max_ranks", allocation->max_ranks);
     put_integer(given, "max_nodes", (long)allocation->count);
 
-    struct strings versions = {0}, inherited = {0};
+    struct strings versions = {0};
     stack_versions(&versions);
     put_entries(section(manifest, "versions"), &versions);
     section(manifest, "hosts");
     section(manifest, "bindings");
     section(manifest, "file_systems");
-    environment_of_interest(allocation, &inherited);
-    put_entries(section(section(manifest, "environment"), "inherited"), &inherited);
+    node_put(section(manifest, "environment"), "inherited", inherited_variables(allocation));
     section(section(manifest, "environment"), "added");
     strings_free(&versions);
-    strings_free(&inherited);
     return manifest;
 }
 
@@ -134,11 +142,7 @@ int manifest_check_environment(const struct node *manifest, const struct allocat
                                struct problem *problem)
 {
     const struct node *then = node_find(node_find(manifest, "environment"), "inherited");
-    struct node *now = node_new(NODE_MAP);
-    struct strings inherited = {0};
-    environment_of_interest(allocation, &inherited);
-    put_entries(now, &inherited);
-    strings_free(&inherited);
+    struct node *now = inherited_variables(allocation);
     const char *name = first_changed(then, now);
     if (!name)
         name = first_changed(now, then);

@@ -1,6 +1,7 @@
 #include "kernels/datafile/hdf5_dataset.h"
 
 #include "base/checked.h"
+#include "base/memory.h"
 #include "kernels/datafile/hdf5_mirror.h"
 
 #include <string.h>
@@ -115,7 +116,7 @@ static int describe_quantization(hid_t dataset, struct variable_info *info, stru
     static const char *const marks[] = {"_QuantizeBitGroomNumberOfSignificantDigits",
                                         "_QuantizeGranularBitRoundNumberOfSignificantDigits",
                                         "_QuantizeBitRoundNumberOfSignificantBits"};
-    for (size_t i = 0; i < sizeof marks / sizeof *marks; i++) {
+    for (size_t i = 0; i < COUNT_OF(marks); i++) {
         htri_t marked = H5Aexists(dataset, marks[i]);
         if (marked < 0)
             return fail_with_hdf5_cause(damaged, problem);
