@@ -88,8 +88,23 @@ int64_t memory_available(int64_t wanted)
     return memory_await(available_now, wanted > total ? 0 : wanted);
 }
 
+/* glibc counts the freed chunks in its thread cache as in use, so a cache that fills slowly looks
+ * like a leak. A full one adds the same to every reading. It has 64 sizes, and keeps 7 of each. */
+static void fill_thread_cache(void)
+{
+    enum { SIZES = 64, SMALLEST = 24, SIZE_STEP = 16, CHUNKS = 16 };
+    for (size_t size = 0; size < SIZES; size++) {
+        void *volatile chunks[CHUNKS];
+        for (int i = 0; i < CHUNKS; i++)
+            chunks[i] = malloc(SMALLEST + size * SIZE_STEP);
+        for (int i = 0; i < CHUNKS; i++)
+            free(chunks[i]);
+    }
+}
+
 int64_t process_heap_bytes(void)
 {
+    fill_thread_cache();
 #if defined(__GLIBC__) && (__GLIBC__ > 2 || __GLIBC_MINOR__ >= 33)
     struct mallinfo2 heap = mallinfo2();
     return (int64_t)(heap.uordblks + heap.hblkhd);

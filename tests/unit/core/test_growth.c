@@ -1,9 +1,11 @@
 #include "tests/unit/core/draws.h"
 
 #include "base/memory.h"
+#include "bench/system/resources.h"
 #include "bench/worker/growth.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 /* 5,000 watched iterations, then two samples of as many. */
 enum { WATCHED = 100, COUNT = WATCHED + 2, STRIDE = 50 };
@@ -120,9 +122,21 @@ static void only_a_steady_rise_in_time_is_a_slowdown(void **state)
     assert_true(steady_slowdown(readings, WATCHED).last_s == 0);
 }
 
+static void freed_memory_is_no_growth(void **state)
+{
+    (void)state;
+    int64_t before = process_heap_bytes();
+    for (size_t size = 8; size <= 1024; size += 8) {
+        void *volatile chunk = malloc(size);
+        free(chunk);
+    }
+    assert_true(process_heap_bytes() - before < 4096);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(freed_memory_is_no_growth),
         cmocka_unit_test(steady_growth_is_measured_through_noise),
         cmocka_unit_test(growth_that_ends_is_no_leak),
         cmocka_unit_test(a_buffer_held_for_a_moment_does_not_hide_a_leak),
