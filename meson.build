@@ -14,7 +14,7 @@ add_project_arguments('-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64', '-ffp-contract=
                       '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wvla', language: 'c')
 
 # Sets mpi, hwloc, yaml and each optional library's variable, and `optional_deps`.
-subdir('deps')
+subdir('scripts/deps')
 libm = cc.find_library('m')
 libdl = cc.find_library('dl', required: false)
 required_deps = [
@@ -31,7 +31,7 @@ build_config.set_quoted('BENCH_VERSION', meson.project_version())
 prefix = get_option('prefix')
 from_installed_bin = ['--no-symlinks', '--relative-to', prefix / get_option('bindir')]
 foreach macro, arguments : {
-  'SOURCE_FROM_BUILD': ['--relative-to', meson.project_build_root() / 'bin',
+  'SOURCE_FROM_BUILD': ['--relative-to', meson.project_build_root() / 'bench',
                         meson.project_source_root()],
   'DATA_FROM_BIN': [from_installed_bin, prefix / data_dir],
   'PLUGINS_FROM_BIN': [from_installed_bin, prefix / plugin_dir],
@@ -49,19 +49,26 @@ configure_file(output: 'build_config.h', configuration: build_config)
 
 root = include_directories('.')
 sources = []
-subdir('base')
 subdir('kernels')
 subdir('bench')
-
-core = static_library('core', sources, dependencies: deps)
-core_dep = declare_dependency(link_with: core, dependencies: deps, include_directories: root)
-subdir('bin')
-
-subdir('plugins')
+subdir('kernels/codec/plugins')
 subdir('plot')
-subdir('share')
+
+# Meson builds a target beside its sources; users find these two at shorter paths.
+run_command('sh', '-ec', '''cd "$0"; rm -rf bin plugins; mkdir bin
+                            ln -s ../bench/bench bin; ln -s kernels/codec/plugins .''',
+            meson.project_build_root(), check: true)
+
+doc_dir = get_option('datadir') / 'doc' / 'bench'
 install_subdir('configs', install_dir: data_dir)
+install_subdir('docs', install_dir: doc_dir, strip_directory: true, exclude_files: 'bench.1')
+install_data('LICENSE', install_dir: doc_dir)
+install_man('docs/bench.1')
+install_data('scripts/bench.sbatch', install_dir: data_dir)
+install_data('scripts/bench.bash', rename: 'bench',
+             install_dir: get_option('datadir') / 'bash-completion' / 'completions')
+
 if not get_option('tests').disabled()
   subdir('tests')
 endif
-subdir('benchmarks')
+subdir('tests/benchmarks')

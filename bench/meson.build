@@ -1,71 +1,23 @@
-main_source = files('main.c')
-sources += files(
-  'case/case.c',
-  'case/fit.c',
-  'case/mapping.c',
-  'case/params.c',
-  'case/reference.c',
-  'case/values.c',
-  'commands/command.c',
-  'commands/compare.c',
-  'commands/doctor.c',
-  'commands/import.c',
-  'commands/internal.c',
-  'commands/plan.c',
-  'commands/plot.c',
-  'commands/run.c',
-  'commands/shipped.c',
-  'commands/shrink.c',
-  'commands/tune.c',
-  'launch/allocation.c',
-  'launch/channel.c',
-  'launch/command_line.c',
-  'launch/environment.c',
-  'launch/outer.c',
-  'launch/placement.c',
-  'launch/selection.c',
-  'launch/slurm.c',
-  'protocol/event.c',
-  'protocol/order.c',
-  'results/digest.c',
-  'results/manifest.c',
-  'results/record.c',
-  'results/restore.c',
-  'results/rows.c',
-  'results/store.c',
-  'run/dry_run.c',
-  'run/events.c',
-  'run/launch.c',
-  'run/precision.c',
-  'run/preflight.c',
-  'run/progress.c',
-  'run/run.c',
-  'run/schedule.c',
-  'run/stop.c',
-  'run/sweep.c',
-  'system/clock.c',
-  'system/filesystem.c',
-  'system/install.c',
-  'system/lustre.c',
-  'system/process.c',
-  'system/resources.c',
-  'system/scratch.c',
-  'system/stack.c',
-  'system/topology.c',
-  'worker/frames.c',
-  'worker/growth.c',
-  'worker/guard.c',
-  'worker/measure.c',
-  'worker/nodes.c',
-  'worker/site.c',
-  'worker/trial.c',
-  'worker/verbosity.c',
-  'worker/watch.c',
-  'worker/worker.c',
-)
-subdir('analysis')
-subdir('config')
-subdir('doctor')
-subdir('search')
-subdir('stats')
+# Each folder uses only kernels/ and those before it, which `scripts/lint layers` checks.
+subdir('yaml')
 subdir('table')
+subdir('system')
+subdir('stats')
+subdir('case')
+subdir('mpi')
+subdir('config')
+subdir('protocol')
+subdir('launch')
+subdir('worker')
+subdir('results')
+subdir('driver')
+subdir('compare')
+subdir('plan')
+subdir('doctor')
+subdir('tune')
+subdir('shrink')
+subdir('cli')
+
+core = static_library('core', sources, dependencies: deps, include_directories: root)
+core_dep = declare_dependency(link_with: core, dependencies: deps, include_directories: root)
+bench = executable('bench', 'cli/main.c', dependencies: core_dep, install: true)

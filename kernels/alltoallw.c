@@ -1,8 +1,8 @@
 /* Redistributes an array from one decomposition to another, as a parallel FFT does. */
-#include "base/memory.h"
-#include "base/warning.h"
-#include "kernels/array/exchange.h"
+#include "kernels/base/memory.h"
+#include "kernels/base/warning.h"
 #include "kernels/kernel.h"
+#include "kernels/model/exchange.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -62,39 +62,39 @@ static int group_of(const struct shape *from, const struct shape *to, int rank)
     return (int)group;
 }
 
-static int join_group(struct job *job, struct shape *shape)
+static int join_group(struct kernel_context *context, struct shape *shape)
 {
-    struct transpose *own = job->state;
+    struct transpose *own = context->state;
     struct shape from, to;
-    if (geometry(job->spec, shape, &from, &to, &job->problem))
+    if (geometry(context->spec, shape, &from, &to, &context->problem))
         return -1;
     if (shape_equal(&from, &to))
-        job_warn(job, WARN_LOCAL,
-                 "decomp and to_decomp give the same grid, %s, so no data leaves its rank",
-                 shape_format(&from).text);
-    int group = group_of(&from, &to, job->rank);
-    MPI_TRY(&job->problem, MPI_Comm_split(job->comm, group, job->rank, &own->comm));
-    own->from = xcalloc((size_t)job->ranks, sizeof *own->from);
-    own->to = xcalloc((size_t)job->ranks, sizeof *own->to);
-    for (int rank = 0; rank < job->ranks; rank++) {
+        context_warn(context, WARN_LOCAL,
+                     "decomp and to_decomp give the same grid, %s, so no data leaves its rank",
+                     shape_format(&from).text);
+    int group = group_of(&from, &to, context->rank);
+    MPI_TRY(&context->problem, MPI_Comm_split(context->comm, group, context->rank, &own->comm));
+    own->from = xcalloc((size_t)context->ranks, sizeof *own->from);
+    own->to = xcalloc((size_t)context->ranks, sizeof *own->to);
+    for (int rank = 0; rank < context->ranks; rank++) {
         if (group_of(&from, &to, rank) != group)
             continue;
-        own->rank += rank < job->rank;
+        own->rank += rank < context->rank;
         own->from[own->ranks] = grid_block(&from, shape, rank);
         own->to[own->ranks++] = grid_block(&to, shape, rank);
     }
     return 0;
 }
 
-static int64_t bytes_of(const struct job *job, const struct box *box)
+static int64_t bytes_of(const struct kernel_context *context, const struct box *box)
 {
-    return box_elements(box) * dtype_bytes(job->spec->dtype);
+    return box_elements(box) * dtype_bytes(context->spec->dtype);
 }
 
-static int plan_packing(struct job *job, struct packing *packing, const struct box *block,
-                        const struct box *others)
+static int plan_packing(struct kernel_context *context, struct packing *packing,
+                        const struct box *block, const struct box *others)
 {
-    const struct transpose *own = job->state;
+    const struct transpose *own = context->state;
     packing->counts = xcalloc((size_t)own->ranks, sizeof(int));
     packing->offsets = xcalloc((size_t)own->ranks, sizeof(int));
     for (int peer = 0, offset = 0; peer < own->ranks; offset += packing->counts[peer++]) {
@@ -102,58 +102,59 @@ static int plan_packing(struct job *job, struct packing *packing, const struct b
         packing->counts[peer] = (int)box_elements(&common);
         packing->offsets[peer] = offset;
     }
-    return buffer_allocate(bytes_of(job, block), &packing->buffer, &job->problem);
+    return buffer_allocate(bytes_of(context, block), &packing->buffer, &context->problem);
 }
 
-static int create_types(struct job *job)
+static int create_types(struct kernel_context *context)
 {
-    struct transpose *own = job->state;
-    return exchange_create(&own->exchange, own->comm, job->spec->dtype, own->from, own->to, false,
-                           &job->problem);
+    struct transpose *own = context->state;
+    return exchange_create(&own->exchange, own->comm, context->spec->dtype, own->from, own->to,
+                           false, &context->problem);
 }
 
-static int prepare(struct job *job)
+static int prepare(struct kernel_context *context)
 {
-    struct transpose *own = job->state = xcalloc(1, sizeof *own);
+    struct transpose *own = context->state = xcalloc(1, sizeof *own);
     struct shape shape;
-    if (join_group(job, &shape) || job_pattern(job, job->spec, &shape, &own->pattern))
+    if (join_group(context, &shape) ||
+        context_pattern(context, context->spec, &shape, &own->pattern))
         return -1;
     const struct box *from = &own->from[own->rank], *to = &own->to[own->rank];
-    if (buffer_allocate(bytes_of(job, from), &own->source, &job->problem) ||
-        buffer_allocate(bytes_of(job, to), &own->destination, &job->problem))
+    if (buffer_allocate(bytes_of(context, from), &own->source, &context->problem) ||
+        buffer_allocate(bytes_of(context, to), &own->destination, &context->problem))
         return -1;
     pattern_fill(&own->pattern, (struct instance){0, 0}, from, own->source);
-    if (job->spec->exchange == EXCHANGE_PACKED)
-        return plan_packing(job, &own->send, from, own->to)
+    if (context->spec->exchange == EXCHANGE_PACKED)
+        return plan_packing(context, &own->send, from, own->to)
                    ? -1
-                   : plan_packing(job, &own->receive, to, own->from);
-    return job->spec->exchange == EXCHANGE_SUBARRAY_RECREATE ? 0 : create_types(job);
+                   : plan_packing(context, &own->receive, to, own->from);
+    return context->spec->exchange == EXCHANGE_SUBARRAY_RECREATE ? 0 : create_types(context);
 }
 
-static int before_sample(struct job *job)
+static int before_sample(struct kernel_context *context)
 {
-    struct transpose *own = job->state;
-    int64_t bytes = bytes_of(job, &own->to[own->rank]);
+    struct transpose *own = context->state;
+    int64_t bytes = bytes_of(context, &own->to[own->rank]);
     buffer_poison(own->destination, bytes);
     if (own->receive.buffer)
         buffer_poison(own->receive.buffer, bytes);
     return 0;
 }
 
-static int exchange_packed(struct job *job)
+static int exchange_packed(struct kernel_context *context)
 {
-    struct transpose *own = job->state;
+    struct transpose *own = context->state;
     const struct box *from = &own->from[own->rank], *to = &own->to[own->rank];
-    int64_t size = dtype_bytes(job->spec->dtype);
-    MPI_Datatype type = dtype_mpi(job->spec->dtype);
+    int64_t size = dtype_bytes(context->spec->dtype);
+    MPI_Datatype type = dtype_mpi(context->spec->dtype);
     for (int peer = 0; peer < own->ranks; peer++) {
         struct box part = box_intersect(from, &own->to[peer]);
         box_copy(&part, size, from, own->source, &part,
                  own->send.buffer + own->send.offsets[peer] * size);
     }
-    MPI_TRY(&job->problem, MPI_Alltoallv(own->send.buffer, own->send.counts, own->send.offsets,
-                                         type, own->receive.buffer, own->receive.counts,
-                                         own->receive.offsets, type, own->comm));
+    MPI_TRY(&context->problem, MPI_Alltoallv(own->send.buffer, own->send.counts, own->send.offsets,
+                                             type, own->receive.buffer, own->receive.counts,
+                                             own->receive.offsets, type, own->comm));
     for (int peer = 0; peer < own->ranks; peer++) {
         struct box part = box_intersect(to, &own->from[peer]);
         box_copy(&part, size, &part, own->receive.buffer + own->receive.offsets[peer] * size, to,
@@ -162,46 +163,46 @@ static int exchange_packed(struct job *job)
     return 0;
 }
 
-static int exchange_once(struct job *job)
+static int exchange_once(struct kernel_context *context)
 {
-    struct transpose *own = job->state;
-    switch (job->spec->exchange) {
+    struct transpose *own = context->state;
+    switch (context->spec->exchange) {
     case EXCHANGE_PACKED:
-        return exchange_packed(job);
+        return exchange_packed(context);
     case EXCHANGE_NONBLOCKING:
         return exchange_run_nonblocking(&own->exchange, own->source, own->destination,
-                                        &job->problem);
+                                        &context->problem);
     case EXCHANGE_SUBARRAY_RECREATE:
-        if (create_types(job) ||
-            exchange_run(&own->exchange, own->source, own->destination, &job->problem))
+        if (create_types(context) ||
+            exchange_run(&own->exchange, own->source, own->destination, &context->problem))
             return -1;
-        return exchange_free(&own->exchange, &job->problem);
+        return exchange_free(&own->exchange, &context->problem);
     default:
-        return exchange_run(&own->exchange, own->source, own->destination, &job->problem);
+        return exchange_run(&own->exchange, own->source, own->destination, &context->problem);
     }
 }
 
-static int pass(struct job *job)
+static int pass(struct kernel_context *context)
 {
-    if (exchange_once(job))
+    if (exchange_once(context))
         return -1;
-    job->stage_done(job, STAGE_TRANSFER);
+    context->stage_done(context, STAGE_TRANSFER);
     return 0;
 }
 
-static int check_destination(struct job *job)
+static int check_destination(struct kernel_context *context)
 {
-    const struct transpose *own = job->state;
+    const struct transpose *own = context->state;
     return pattern_check(&own->pattern, (struct instance){0, 0}, &own->to[own->rank],
-                         own->destination, &job->problem);
+                         own->destination, &context->problem);
 }
 
 /* Earlier passes would cover up for one that stopped delivering, hence one more on poison. */
-static int verify(struct job *job)
+static int verify(struct kernel_context *context)
 {
-    if (check_destination(job) || before_sample(job) || exchange_once(job))
+    if (check_destination(context) || before_sample(context) || exchange_once(context))
         return -1;
-    return check_destination(job);
+    return check_destination(context);
 }
 
 static void free_packing(struct packing *packing)
@@ -211,15 +212,15 @@ static void free_packing(struct packing *packing)
     free(packing->buffer);
 }
 
-static int release(struct job *job)
+static int release(struct kernel_context *context)
 {
-    struct transpose *own = job->state;
-    if (exchange_free(&own->exchange, &job->problem))
+    struct transpose *own = context->state;
+    if (exchange_free(&own->exchange, &context->problem))
         return -1;
-    MPI_TRY(&job->problem, MPI_Comm_free(&own->comm));
+    MPI_TRY(&context->problem, MPI_Comm_free(&own->comm));
     free_packing(&own->send);
     free_packing(&own->receive);
-    job_pattern_free(&own->pattern);
+    context_pattern_free(&own->pattern);
     free(own->source);
     free(own->destination);
     free(own->from);

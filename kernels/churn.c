@@ -1,5 +1,5 @@
 /* Opens, reads and closes one file, over and over. */
-#include "base/memory.h"
+#include "kernels/base/memory.h"
 #include "kernels/dataset/dataset.h"
 
 static int64_t arrays_read(const struct spec *spec)
@@ -14,28 +14,30 @@ static int estimate(const struct spec *spec, struct footprint *footprint, struct
     return dataset_estimate(spec, arrays_read(spec), footprint, problem);
 }
 
-static int prepare(struct job *job)
+static int prepare(struct kernel_context *context)
 {
-    job->state = xcalloc(1, sizeof(struct dataset));
-    if (dataset_create(job->state, job, job->spec, "", false, arrays_read(job->spec)))
+    context->state = xcalloc(1, sizeof(struct dataset));
+    if (dataset_create(context->state, context, context->spec, "", false,
+                       arrays_read(context->spec)))
         return -1;
-    return dataset_seed(job->state);
+    return dataset_seed(context->state);
 }
 
-static int before_sample(struct job *job)
+static int before_sample(struct kernel_context *context)
 {
-    dataset_poison(job->state);
+    dataset_poison(context->state);
     return 0;
 }
 
 /* Earlier passes would cover up for one that stopped delivering, hence one more on poison. */
-static int verify(struct job *job)
+static int verify(struct kernel_context *context)
 {
-    if (arrays_read(job->spec) == 0)
-        return dataset_verify_file(job->state);
-    if (dataset_verify_buffers(job->state, 0) || before_sample(job) || dataset_pass(job->state))
+    if (arrays_read(context->spec) == 0)
+        return dataset_verify_file(context->state);
+    if (dataset_verify_buffers(context->state, 0) || before_sample(context) ||
+        dataset_pass(context->state))
         return -1;
-    return dataset_verify_buffers(job->state, 0);
+    return dataset_verify_buffers(context->state, 0);
 }
 
 const struct kernel kernel_churn = {

@@ -1,6 +1,6 @@
 /* Keeps reading one file through handles that stay open, and recreates a second file of compound
  * records in between. A library that mixes up the two files' type handles corrupts one of them. */
-#include "base/memory.h"
+#include "kernels/base/memory.h"
 #include "kernels/dataset/dataset.h"
 
 #include <stdlib.h>
@@ -38,48 +38,49 @@ static int estimate(const struct spec *spec, struct footprint *footprint, struct
     return 0;
 }
 
-static int prepare(struct job *job)
+static int prepare(struct kernel_context *context)
 {
-    struct interleave *own = job->state = xcalloc(1, sizeof *own);
-    own->output_spec = output_of(job->spec);
-    if (dataset_create(&own->input, job, job->spec, "", false, spec_arrays(job->spec)) ||
-        dataset_create(&own->output, job, &own->output_spec, "-records", true, 1) ||
+    struct interleave *own = context->state = xcalloc(1, sizeof *own);
+    own->output_spec = output_of(context->spec);
+    if (dataset_create(&own->input, context, context->spec, "", false,
+                       spec_arrays(context->spec)) ||
+        dataset_create(&own->output, context, &own->output_spec, "-records", true, 1) ||
         dataset_seed(&own->input))
         return -1;
     return dataset_open(&own->input);
 }
 
-static int before_sample(struct job *job)
+static int before_sample(struct kernel_context *context)
 {
-    struct interleave *own = job->state;
+    struct interleave *own = context->state;
     dataset_poison(&own->input);
     return 0;
 }
 
-static int pass(struct job *job)
+static int pass(struct kernel_context *context)
 {
-    struct interleave *own = job->state;
+    struct interleave *own = context->state;
     if (dataset_move_record(&own->input, 0))
         return -1;
-    job->stage_done(job, STAGE_TRANSFER);
+    context->stage_done(context, STAGE_TRANSFER);
     return dataset_pass(&own->output);
 }
 
-static int verify(struct job *job)
+static int verify(struct kernel_context *context)
 {
-    struct interleave *own = job->state;
+    struct interleave *own = context->state;
     if (dataset_verify_buffers(&own->input, 0))
         return -1;
-    MPI_TRY(&job->problem, MPI_Barrier(job->comm));
+    MPI_TRY(&context->problem, MPI_Barrier(context->comm));
     if (dataset_verify_file(&own->output))
         return -1;
     /* The next pass truncates the file. */
-    return MPI_CHECK(&job->problem, MPI_Barrier(job->comm));
+    return MPI_CHECK(&context->problem, MPI_Barrier(context->comm));
 }
 
-static int release(struct job *job)
+static int release(struct kernel_context *context)
 {
-    struct interleave *own = job->state;
+    struct interleave *own = context->state;
     if (dataset_close(&own->input) || dataset_free(&own->input) || dataset_free(&own->output))
         return -1;
     free(own);

@@ -3,8 +3,8 @@
 #ifndef KERNELS_KERNEL_H
 #define KERNELS_KERNEL_H
 
-#include "base/checked.h"
-#include "kernels/job.h"
+#include "kernels/base/checked.h"
+#include "kernels/dataset/context.h"
 
 /* These decide which parameters apply. */
 enum kernel_flag {
@@ -55,12 +55,12 @@ struct kernel {
     const char *iterations; /* the default */
     /* Fails with a skip status for a case that cannot run. Needs no MPI. */
     int (*estimate)(const struct spec *spec, struct footprint *footprint, struct problem *problem);
-    int (*prepare)(struct job *job);
-    int (*before_sample)(struct job *job);
-    int (*pass)(struct job *job);
-    int (*after_sample)(struct job *job); /* may be NULL */
-    int (*verify)(struct job *job);
-    int (*release)(struct job *job); /* leaves the files to the harness */
+    int (*prepare)(struct kernel_context *context);
+    int (*before_sample)(struct kernel_context *context);
+    int (*pass)(struct kernel_context *context);
+    int (*after_sample)(struct kernel_context *context); /* may be NULL */
+    int (*verify)(struct kernel_context *context);
+    int (*release)(struct kernel_context *context); /* leaves the files to the harness */
 };
 
 /* Ends with NULL. */

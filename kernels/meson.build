@@ -1,45 +1,16 @@
+# Each folder uses only those before it, which `scripts/lint layers` checks.
+subdir('base')
+subdir('model')
+subdir('codec')
+subdir('datafile')
+subdir('api')
+subdir('dataset')
 sources += files(
   'alltoallw.c',
   'churn.c',
   'interleave.c',
-  'job.c',
-  'mpi_check.c',
   'read.c',
   'registry.c',
   'spec.c',
   'write.c',
-  'api/api.c',
-  'api/hdf5.c',
-  'api/mpiio.c',
-  'api/mpiio_call.c',
-  'api/mpiio_filtered.c',
-  'api/netcdf.c',
-  'api/pnetcdf.c',
-  'api/posix.c',
-  'api/raw.c',
-  'api/registry.c',
-  'array/box.c',
-  'array/buffer.c',
-  'array/datatype.c',
-  'array/decomp.c',
-  'array/dtype.c',
-  'array/exchange.c',
-  'array/generator.c',
-  'array/pattern.c',
-  'array/quantize.c',
-  'array/sample.c',
-  'array/tiling.c',
-  'dataset/audit.c',
-  'dataset/cache.c',
-  'dataset/dataset.c',
-  'dataset/estimate.c',
-  'dataset/route.c',
-  'dataset/seed.c',
-  'dataset/share.c',
-  'dataset/verify.c',
 )
-if hdf5.found()
-  sources += files('api/hdf5_common.c', 'api/hdf5_fallback.c')
-endif
-subdir('codec')
-subdir('datafile')

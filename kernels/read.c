@@ -1,5 +1,5 @@
 /* Reads every array of a file that an untimed writer made, or a variable of the user's file. */
-#include "base/memory.h"
+#include "kernels/base/memory.h"
 #include "kernels/dataset/dataset.h"
 
 static int estimate(const struct spec *spec, struct footprint *footprint, struct problem *problem)
@@ -11,25 +11,26 @@ static int estimate(const struct spec *spec, struct footprint *footprint, struct
     return 0;
 }
 
-static int prepare(struct job *job)
+static int prepare(struct kernel_context *context)
 {
-    job->state = xcalloc(1, sizeof(struct dataset));
-    if (dataset_create(job->state, job, job->spec, "", false, spec_arrays(job->spec)))
+    context->state = xcalloc(1, sizeof(struct dataset));
+    if (dataset_create(context->state, context, context->spec, "", false,
+                       spec_arrays(context->spec)))
         return -1;
-    return job->spec->source ? 0 : dataset_seed(job->state);
+    return context->spec->source ? 0 : dataset_seed(context->state);
 }
 
-static int before_sample(struct job *job)
+static int before_sample(struct kernel_context *context)
 {
-    dataset_poison(job->state);
-    return dataset_set_cache(job->state);
+    dataset_poison(context->state);
+    return dataset_set_cache(context->state);
 }
 
 /* A pass leaves only the last record in the buffers, so the others are read once more. */
-static int verify(struct job *job)
+static int verify(struct kernel_context *context)
 {
-    struct dataset *dataset = job->state;
-    int64_t last = spec_copies(job->spec) - 1;
+    struct dataset *dataset = context->state;
+    int64_t last = spec_copies(context->spec) - 1;
     if (dataset_verify_buffers(dataset, last))
         return -1;
     if (last == 0)

@@ -1,6 +1,6 @@
 #include "kernels/spec.h"
 
-#include "base/checked.h"
+#include "kernels/base/checked.h"
 
 #include <stdlib.h>
 

@@ -2,10 +2,10 @@
 #ifndef KERNELS_SPEC_H
 #define KERNELS_SPEC_H
 
-#include "kernels/array/decomp.h"
-#include "kernels/array/pattern.h"
-#include "kernels/array/quantize.h"
 #include "kernels/datafile/datafile.h"
+#include "kernels/model/decomp.h"
+#include "kernels/model/pattern.h"
+#include "kernels/model/quantize.h"
 
 enum scaling { SCALING_STRONG, SCALING_WEAK };
 enum cache { CACHE_COLD, CACHE_WARM };

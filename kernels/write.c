@@ -1,5 +1,5 @@
 /* Creates a file and writes every array into it. */
-#include "base/memory.h"
+#include "kernels/base/memory.h"
 #include "kernels/dataset/dataset.h"
 
 static int estimate(const struct spec *spec, struct footprint *footprint, struct problem *problem)
@@ -7,20 +7,21 @@ static int estimate(const struct spec *spec, struct footprint *footprint, struct
     return dataset_estimate(spec, spec_arrays(spec), footprint, problem);
 }
 
-static int prepare(struct job *job)
+static int prepare(struct kernel_context *context)
 {
-    job->state = xcalloc(1, sizeof(struct dataset));
-    return dataset_create(job->state, job, job->spec, "", true, spec_arrays(job->spec));
+    context->state = xcalloc(1, sizeof(struct dataset));
+    return dataset_create(context->state, context, context->spec, "", true,
+                          spec_arrays(context->spec));
 }
 
-static int before_sample(struct job *job)
+static int before_sample(struct kernel_context *context)
 {
-    return dataset_remove_file(job->state);
+    return dataset_remove_file(context->state);
 }
 
-static int verify(struct job *job)
+static int verify(struct kernel_context *context)
 {
-    return dataset_verify_file(job->state);
+    return dataset_verify_file(context->state);
 }
 
 const struct kernel kernel_write = {

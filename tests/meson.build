@@ -1,12 +1,8 @@
 cmocka = dependency('cmocka', required: get_option('tests'))
-unit_tests = []
-if cmocka.found()
-  subdir('unit/codec')
-  subdir('unit/config')
-  subdir('unit/core')
-  subdir('unit/driver')
-  subdir('unit/stats')
-endif
+# Each test_*.c under unit/ is a program. After adding one, run `meson setup --reconfigure build`.
+listing = run_command('find', meson.current_source_dir() / 'unit', '-name', 'test_*.c',
+                      '-printf', 'unit/%P\\n', check: true)
+unit_tests = cmocka.found() ? listing.stdout().split() : []
 foreach source : unit_tests
   name = fs.stem(source)
   test(name, executable(name, source, dependencies: [core_dep, cmocka]), suite: 'unit',

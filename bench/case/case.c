@@ -1,10 +1,10 @@
 #include "bench/case/case.h"
 
-#include "base/hash.h"
-#include "base/map.h"
-#include "base/memory.h"
 #include "bench/case/applies.h"
 #include "bench/case/mapping.h"
+#include "kernels/base/hash.h"
+#include "kernels/base/map.h"
+#include "kernels/base/memory.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -42,7 +42,7 @@ static bool is(const struct draft *draft, enum param_id id, const char *text)
 static int set_given(struct draft *draft)
 {
     for (int id = 0; id < PARAM_COUNT; id++) {
-        const char *text = draft->given[id] ? draft->given[id] : params[id].fallback;
+        const char *text = draft->given[id] ? draft->given[id] : params[id].default_value;
         draft->resolved->values[id] = intern("");
         if (*text && set(draft, id, text))
             return -1;
@@ -251,7 +251,7 @@ int case_resolve(const char *const given[PARAM_COUNT], const struct case_context
 
 bool case_has(const struct bench_case *resolved, enum param_id id)
 {
-    return *resolved->values[id] && !equal(resolved->values[id], params[id].fallback);
+    return *resolved->values[id] && !equal(resolved->values[id], params[id].default_value);
 }
 
 bool case_is_implied(const struct bench_case *resolved, enum param_id id)
@@ -260,7 +260,7 @@ bool case_is_implied(const struct bench_case *resolved, enum param_id id)
     return (id == PARAM_WRITE_RANKS && values[id] == values[PARAM_RANKS]) ||
            (id == PARAM_WRITE_DECOMP && values[id] == values[PARAM_DECOMP]) ||
            (id == PARAM_LAYOUT && *values[PARAM_CHUNK] &&
-            !equal(values[PARAM_CHUNK], params[PARAM_CHUNK].fallback));
+            !equal(values[PARAM_CHUNK], params[PARAM_CHUNK].default_value));
 }
 
 int case_to_spec(const char *const values[PARAM_COUNT], struct spec *spec, struct problem *problem)

@@ -1,6 +1,6 @@
 #include "bench/case/mapping.h"
 
-#include "base/map.h"
+#include "kernels/base/map.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #ifndef BENCH_CASE_MAPPING_H
 #define BENCH_CASE_MAPPING_H
 
-#include "base/text.h"
+#include "kernels/base/text.h"
 
 void mapping_add(struct text *mapping, const char *key, const char *value);
 /* Adds each entry as "key=value", without the protection. */

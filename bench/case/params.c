@@ -1,9 +1,9 @@
 #include "bench/case/params.h"
 
-#include "base/hash.h"
-#include "base/map.h"
 #include "bench/case/applies.h"
 #include "bench/case/values.h"
+#include "kernels/base/hash.h"
+#include "kernels/base/map.h"
 
 #include <stddef.h>
 

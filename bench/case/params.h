@@ -3,7 +3,7 @@
 #ifndef BENCH_CASE_PARAMS_H
 #define BENCH_CASE_PARAMS_H
 
-#include "base/text.h"
+#include "kernels/base/text.h"
 
 /* The order of the CSV columns, and of nesting in the matrix: the last varies fastest. */
 enum param_id {
@@ -72,8 +72,8 @@ typedef int param_parser(const struct param *param, const char *text, void *fiel
 
 struct param {
     const char *name;
-    const char *fallback; /* the default; "" when it follows from other parameters */
-    const char *values;   /* what is accepted, for help */
+    const char *default_value; /* the default; "" when it follows from other parameters */
+    const char *values;        /* what is accepted, for help */
     const char *help;
     unsigned flags;
     param_parser *parse;

@@ -6,7 +6,7 @@ void reference_print_help(FILE *out)
 {
     for (const struct param *param = params; param < params + PARAM_COUNT; param++) {
         fprintf(out, "  %-24s %s\n  %-24s   %s", param->name, param->help, "", param->values);
-        fprintf(out, *param->fallback ? " (default: %s)\n" : "\n", param->fallback);
+        fprintf(out, *param->default_value ? " (default: %s)\n" : "\n", param->default_value);
     }
 }
 
@@ -34,7 +34,7 @@ static void print_table(unsigned role, FILE *out)
         fprintf(out, "| `%s` |", param->name);
         print_cell(param->help, out);
         print_cell(param->values, out);
-        print_cell(param->fallback, out);
+        print_cell(param->default_value, out);
         print_cell(reference_where(param), out);
         fputc('\n', out);
     }

@@ -1,10 +1,10 @@
 #include "bench/case/values.h"
 
-#include "base/choice.h"
-#include "base/map.h"
-#include "base/memory.h"
 #include "bench/case/mapping.h"
 #include "kernels/api/api.h"
+#include "kernels/base/choice.h"
+#include "kernels/base/map.h"
+#include "kernels/base/memory.h"
 #include "kernels/kernel.h"
 
 #include <ctype.h>

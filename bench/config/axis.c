@@ -1,8 +1,8 @@
 #include "bench/config/axis.h"
 
-#include "base/checked.h"
-#include "base/map.h"
-#include "base/memory.h"
+#include "kernels/base/checked.h"
+#include "kernels/base/map.h"
+#include "kernels/base/memory.h"
 
 #include <ctype.h>
 #include <inttypes.h>

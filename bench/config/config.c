@@ -1,10 +1,10 @@
 #include "bench/config/config.h"
 
-#include "base/checked.h"
-#include "base/memory.h"
 #include "bench/config/keys.h"
 #include "bench/config/matrix.h"
 #include "bench/config/settings.h"
+#include "kernels/base/checked.h"
+#include "kernels/base/memory.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -3,7 +3,7 @@
 #define BENCH_CONFIG_CONFIG_H
 
 #include "bench/case/case.h"
-#include "bench/config/document.h"
+#include "bench/yaml/document.h"
 
 #include <stdio.h>
 

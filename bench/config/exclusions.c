@@ -1,7 +1,7 @@
 #include "bench/config/exclusions.h"
 
-#include "base/map.h"
-#include "base/memory.h"
+#include "kernels/base/map.h"
+#include "kernels/base/memory.h"
 
 #include <stdlib.h>
 #include <string.h>

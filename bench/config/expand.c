@@ -1,10 +1,10 @@
 /* Multiplies the matrix out into cases. */
 #include "bench/config/config.h"
 
-#include "base/checked.h"
-#include "base/map.h"
-#include "base/memory.h"
 #include "bench/config/exclusions.h"
+#include "kernels/base/checked.h"
+#include "kernels/base/map.h"
+#include "kernels/base/memory.h"
 
 #include <stdlib.h>
 
@@ -85,7 +85,7 @@ static int refuse_unless_excluded(struct expansion *expansion, const struct odom
 {
     const char *values[PARAM_COUNT];
     for (int id = 0; id < PARAM_COUNT; id++)
-        values[id] = given[id] ? given[id] : params[id].fallback;
+        values[id] = given[id] ? given[id] : params[id].default_value;
     if (exclusions_match(expansion->exclusions, given, values))
         return 0;
     problem_set(expansion->problem, STATUS_ERROR, "%s", cause->text);

@@ -1,8 +1,8 @@
 #include "bench/config/keys.h"
 
-#include "base/choice.h"
 #include "bench/config/settings.h"
-#include "bench/config/syntax.h"
+#include "bench/yaml/syntax.h"
+#include "kernels/base/choice.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef BENCH_CONFIG_KEYS_H
 #define BENCH_CONFIG_KEYS_H
 
-#include "base/problem.h"
+#include "kernels/base/problem.h"
 
 enum key_place {
     KEY_AT_TOP,    /* settings, `matrix` and `exclude` */

@@ -1,7 +1,7 @@
 #include "bench/config/launcher.h"
 
-#include "base/choice.h"
-#include "base/memory.h"
+#include "kernels/base/choice.h"
+#include "kernels/base/memory.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef BENCH_CONFIG_LAUNCHER_H
 #define BENCH_CONFIG_LAUNCHER_H
 
-#include "bench/config/document.h"
+#include "bench/yaml/document.h"
 
 /* Takes a list, or a string that is split on white space with ' " and \ as quotes. The caller
  * frees `words` also after a failure. Messages lack the place. */

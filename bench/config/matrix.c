@@ -1,9 +1,9 @@
 #include "bench/config/matrix.h"
 
-#include "base/checked.h"
-#include "base/map.h"
-#include "base/memory.h"
 #include "bench/config/keys.h"
+#include "kernels/base/checked.h"
+#include "kernels/base/map.h"
+#include "kernels/base/memory.h"
 
 #include <stdlib.h>
 

@@ -1,18 +1,14 @@
 sources += files(
   'axis.c',
   'config.c',
-  'document.c',
-  'emit.c',
   'exclusions.c',
   'expand.c',
   'keys.c',
   'launcher.c',
   'matrix.c',
-  'node.c',
   'overrides.c',
   'paths.c',
   'settings.c',
-  'syntax.c',
   'targets.c',
   'value.c',
 )

@@ -1,10 +1,10 @@
 #include "bench/config/overrides.h"
 
-#include "base/map.h"
-#include "base/memory.h"
 #include "bench/config/keys.h"
-#include "bench/config/syntax.h"
 #include "bench/config/value.h"
+#include "bench/yaml/syntax.h"
+#include "kernels/base/map.h"
+#include "kernels/base/memory.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #define BENCH_CONFIG_OVERRIDES_H
 
 #include "bench/case/params.h"
-#include "bench/config/document.h"
+#include "bench/yaml/document.h"
 
 /* What replaces the axes of every block of the matrix. Starts zeroed. */
 struct overrides {

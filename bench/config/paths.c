@@ -1,7 +1,7 @@
 #include "bench/config/paths.h"
 
-#include "base/map.h"
-#include "base/memory.h"
+#include "kernels/base/map.h"
+#include "kernels/base/memory.h"
 
 #include <ctype.h>
 #include <errno.h>

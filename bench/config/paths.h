@@ -2,7 +2,7 @@
 #ifndef BENCH_CONFIG_PATHS_H
 #define BENCH_CONFIG_PATHS_H
 
-#include "base/text.h"
+#include "kernels/base/text.h"
 
 /* Yields the absolute path, interned. A relative one starts at the current folder, unless it only
  * exists in the folder `beside`, which may be NULL. Fails with STATUS_SKIPPED when a variable or a

@@ -1,10 +1,10 @@
 #include "bench/config/settings.h"
 
-#include "base/map.h"
-#include "base/memory.h"
-#include "base/units.h"
 #include "bench/config/launcher.h"
 #include "bench/config/targets.h"
+#include "kernels/base/map.h"
+#include "kernels/base/memory.h"
+#include "kernels/base/units.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -27,7 +27,7 @@ struct setting_type {
 
 struct setting {
     const char *name;
-    const char *fallback; /* in YAML */
+    const char *default_value; /* in YAML */
     const char *help;
     const struct setting_type *type;
     size_t offset;
@@ -101,7 +101,7 @@ static struct node *write_bool(const void *field)
 static int parse_time(const struct setting *setting, const char *text, void *field,
                       struct problem *problem)
 {
-    return strcasecmp(text, setting->fallback) == 0 ? 0 : parse_seconds(text, field, problem);
+    return strcasecmp(text, setting->default_value) == 0 ? 0 : parse_seconds(text, field, problem);
 }
 
 static struct node *write_time(const void *field)
@@ -113,7 +113,7 @@ static struct node *write_time(const void *field)
 static int parse_share(const struct setting *setting, const char *text, void *field,
                        struct problem *problem)
 {
-    return strcasecmp(text, setting->fallback) == 0 ? 0 : parse_fraction(text, field, problem);
+    return strcasecmp(text, setting->default_value) == 0 ? 0 : parse_fraction(text, field, problem);
 }
 
 static struct node *write_share(const void *field)
@@ -199,7 +199,7 @@ static int read_setting(const struct setting *setting, const struct node *node,
     void *field = (char *)settings + setting->offset;
     if (node_is_blank(node))
         return FAIL_AT(node, setting->name, problem, "the value is missing. The default is %s",
-                       setting->fallback);
+                       setting->default_value);
     if (setting->type->read)
         return setting->type->read(node, field, problem);
     if (node->kind != NODE_SCALAR)
@@ -214,8 +214,8 @@ static int read_default(const struct setting *setting, struct settings *settings
                         struct problem *problem)
 {
     struct node *node;
-    if (document_parse("the defaults", setting->fallback, strlen(setting->fallback), &node,
-                       problem))
+    if (document_parse("the defaults", setting->default_value, strlen(setting->default_value),
+                       &node, problem))
         return -1;
     int result = read_setting(setting, node, settings, problem);
     node_free(node);
@@ -238,7 +238,7 @@ struct node *settings_to_node(const struct settings *settings)
     struct node *root = node_new(NODE_MAP);
     for (size_t i = 0; i < COUNT_OF(table); i++) {
         struct node *node = table[i].type->write((const char *)settings + table[i].offset);
-        node_add(root, table[i].name, node ? node : node_scalar(table[i].fallback));
+        node_add(root, table[i].name, node ? node : node_scalar(table[i].default_value));
     }
     return root;
 }
@@ -260,5 +260,5 @@ void settings_print_help(FILE *out)
 {
     for (size_t i = 0; i < COUNT_OF(table); i++)
         fprintf(out, "  %-24s %s\n%29s(default: %s)\n", table[i].name, table[i].help, "",
-                table[i].fallback);
+                table[i].default_value);
 }

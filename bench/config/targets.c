@@ -1,9 +1,9 @@
 #include "bench/config/targets.h"
 
-#include "base/choice.h"
-#include "base/map.h"
-#include "base/memory.h"
 #include "bench/config/paths.h"
+#include "kernels/base/choice.h"
+#include "kernels/base/map.h"
+#include "kernels/base/memory.h"
 
 #include <string.h>
 

@@ -1,10 +1,10 @@
 #include "bench/config/value.h"
 
-#include "base/map.h"
-#include "base/memory.h"
 #include "bench/case/mapping.h"
 #include "bench/config/paths.h"
 #include "bench/config/targets.h"
+#include "kernels/base/map.h"
+#include "kernels/base/memory.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,11 +1,11 @@
 #include "bench/doctor/checks.h"
 
-#include "base/checked.h"
-#include "base/memory.h"
+#include "bench/mpi/stack.h"
 #include "bench/system/filesystem.h"
-#include "bench/system/stack.h"
 #include "bench/table/table.h"
 #include "kernels/api/api.h"
+#include "kernels/base/checked.h"
+#include "kernels/base/memory.h"
 
 #include <stdlib.h>
 
@@ -21,13 +21,13 @@ static void add(struct planning *planning, struct variant variant, enum param_id
                 const char *value, bool optional, const char *advice)
 {
     variant = variant_with(variant, id, value);
-    struct record *record = variant_add(planning->run, &variant);
-    if (!record)
+    struct measurement *measurement = variant_add(planning->run, &variant);
+    if (!measurement)
         return;
-    record->rounds_wanted = 1;
+    measurement->rounds_wanted = 1;
     char *part = xformat("%s %s", params[id].name, value);
     *APPEND(planning->checks->items, planning->checks->count) =
-        (struct check){intern(part), record, optional, advice};
+        (struct check){intern(part), measurement, optional, advice};
     free(part);
 }
 
@@ -115,7 +115,7 @@ void checks_plan(struct run *run, struct checks *checks)
 static bool none_works(const struct checks *checks)
 {
     for (size_t i = 0; i < checks->count; i++)
-        if (checks->items[i].record->is.status == STATUS_OK)
+        if (checks->items[i].measurement->is.status == STATUS_OK)
             return false;
     return true;
 }
@@ -123,17 +123,18 @@ static bool none_works(const struct checks *checks)
 /* A part that this machine cannot have is skipped, or fails before any case has begun. */
 static bool is_excused(const struct check *check)
 {
-    const struct record *record = check->record;
-    return check->optional && (status_is_skip(record->is.status) || !record->facts[FACT_NODES]);
+    const struct measurement *measurement = check->measurement;
+    return check->optional &&
+           (status_is_skip(measurement->is.status) || !measurement->facts[FACT_NODES]);
 }
 
 static void print_trouble(const struct check *check, const char *folder, FILE *out)
 {
-    const struct record *record = check->record;
-    print_line(out, "      %s", record->is.reason);
+    const struct measurement *measurement = check->measurement;
+    print_line(out, "      %s", measurement->is.reason);
     print_line(out, "      %s", check->advice);
-    if (record->facts[FACT_LOG] && !is_excused(check))
-        print_line(out, "      Log: %s/%s", folder, record->facts[FACT_LOG]);
+    if (measurement->facts[FACT_LOG] && !is_excused(check))
+        print_line(out, "      Log: %s/%s", folder, measurement->facts[FACT_LOG]);
 }
 
 size_t checks_print(const struct checks *checks, const char *folder, FILE *out)
@@ -149,7 +150,7 @@ size_t checks_print(const struct checks *checks, const char *folder, FILE *out)
     size_t broken = 0;
     for (const struct check *check = checks->items; check < checks->items + checks->count;
          check++) {
-        enum status status = check->record->is.status;
+        enum status status = check->measurement->is.status;
         if (status == STATUS_OK) {
             print_line(out, "  %-24s ok", check->part);
             continue;

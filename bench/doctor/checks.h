@@ -2,11 +2,11 @@
 #ifndef BENCH_DOCTOR_CHECKS_H
 #define BENCH_DOCTOR_CHECKS_H
 
-#include "bench/search/variant.h"
+#include "bench/driver/variant.h"
 
 struct check {
     const char *part; /* "io romio"; interned */
-    struct record *record;
+    struct measurement *measurement;
     bool optional;      /* needs hardware or a library that many machines lack */
     const char *advice; /* for when it does not work */
 };

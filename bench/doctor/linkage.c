@@ -1,7 +1,7 @@
 #include "bench/doctor/linkage.h"
 
-#include "base/memory.h"
 #include "build_config.h"
+#include "kernels/base/memory.h"
 
 #include <dlfcn.h>
 #include <glob.h>

@@ -2,7 +2,7 @@
 #ifndef BENCH_DOCTOR_LINKAGE_H
 #define BENCH_DOCTOR_LINKAGE_H
 
-#include "base/text.h"
+#include "kernels/base/text.h"
 
 /* Adds the paths of the MPI and HDF5 libraries in use. */
 void linkage_libraries(struct strings *paths);

@@ -1,1 +1,4 @@
-sources += files('checks.c', 'linkage.c')
+sources += files(
+  'checks.c',
+  'linkage.c',
+)

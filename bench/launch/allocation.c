@@ -1,12 +1,12 @@
 #include "bench/launch/allocation.h"
 
-#include "base/checked.h"
-#include "base/files.h"
-#include "base/map.h"
-#include "base/memory.h"
 #include "bench/launch/outer.h"
 #include "bench/launch/slurm.h"
 #include "bench/system/topology.h"
+#include "kernels/base/checked.h"
+#include "kernels/base/files.h"
+#include "kernels/base/map.h"
+#include "kernels/base/memory.h"
 
 #include <stdlib.h>
 

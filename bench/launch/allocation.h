@@ -2,7 +2,7 @@
 #ifndef BENCH_LAUNCH_ALLOCATION_H
 #define BENCH_LAUNCH_ALLOCATION_H
 
-#include "base/text.h"
+#include "kernels/base/text.h"
 
 enum launcher { LAUNCHER_MPIRUN, LAUNCHER_SRUN, LAUNCHER_TEMPLATE };
 

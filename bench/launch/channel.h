@@ -3,7 +3,7 @@
 #define BENCH_LAUNCH_CHANNEL_H
 
 #include "bench/launch/command_line.h"
-#include "bench/launch/selection.h"
+#include "bench/mpi/selection.h"
 #include "bench/protocol/event.h"
 #include "bench/system/process.h"
 

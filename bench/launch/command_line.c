@@ -1,11 +1,11 @@
 #include "bench/launch/command_line.h"
 
-#include "base/files.h"
-#include "base/map.h"
-#include "base/memory.h"
 #include "bench/launch/environment.h"
 #include "bench/launch/slurm.h"
 #include "bench/system/install.h"
+#include "kernels/base/files.h"
+#include "kernels/base/map.h"
+#include "kernels/base/memory.h"
 
 #include <dlfcn.h>
 #include <mpi.h>

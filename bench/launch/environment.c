@@ -1,10 +1,10 @@
 #include "bench/launch/environment.h"
 
-#include "base/memory.h"
 #include "bench/case/mapping.h"
 #include "bench/launch/outer.h"
-#include "bench/system/stack.h"
+#include "bench/mpi/stack.h"
 #include "bench/system/topology.h"
+#include "kernels/base/memory.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,12 +1,12 @@
 #include "bench/launch/outer.h"
 
-#include "base/files.h"
-#include "base/memory.h"
 #include "bench/launch/slurm.h"
 #include "bench/system/clock.h"
 #include "bench/system/install.h"
 #include "bench/system/process.h"
 #include "bench/system/topology.h"
+#include "kernels/base/files.h"
+#include "kernels/base/memory.h"
 
 #include <errno.h>
 #include <mpi.h>

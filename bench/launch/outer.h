@@ -2,7 +2,7 @@
 #ifndef BENCH_LAUNCH_OUTER_H
 #define BENCH_LAUNCH_OUTER_H
 
-#include "base/text.h"
+#include "kernels/base/text.h"
 
 /* Whether this process is task 0, or has no outer launcher. */
 bool outer_is_first(void);

@@ -1,7 +1,7 @@
 #include "bench/launch/placement.h"
 
-#include "base/checked.h"
-#include "base/memory.h"
+#include "kernels/base/checked.h"
+#include "kernels/base/memory.h"
 
 #include <stdlib.h>
 

@@ -1,10 +1,10 @@
 #include "bench/launch/slurm.h"
 
-#include "base/checked.h"
-#include "base/map.h"
-#include "base/memory.h"
 #include "bench/system/clock.h"
 #include "bench/system/process.h"
+#include "kernels/base/checked.h"
+#include "kernels/base/map.h"
+#include "kernels/base/memory.h"
 
 #include <ctype.h>
 #include <limits.h>

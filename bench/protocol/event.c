@@ -1,7 +1,7 @@
 #include "bench/protocol/event.h"
 
-#include "base/files.h"
-#include "base/hash.h"
+#include "kernels/base/files.h"
+#include "kernels/base/hash.h"
 
 #include <stdio.h>
 #include <stdlib.h>

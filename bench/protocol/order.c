@@ -1,7 +1,7 @@
 /* Both ends are the same executable, so the encoding is just strings in a fixed order. */
 #include "bench/protocol/order.h"
 
-#include "base/memory.h"
+#include "kernels/base/memory.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef BENCH_RESULTS_DIGEST_H
 #define BENCH_RESULTS_DIGEST_H
 
-#include "bench/results/record.h"
+#include "bench/results/measurement.h"
 #include "bench/table/table.h"
 
 /* The parameters that tell the cases apart. */
@@ -10,16 +10,18 @@ struct varying {
     bool shown[PARAM_COUNT];
 };
 
-struct varying digest_varying(const struct records *records);
+struct varying digest_varying(const struct measurements *measurements);
 void digest_add_columns(struct table *table, const struct varying *varying);
 void digest_add_cells(struct table *table, const struct varying *varying,
-                      const struct record *record);
+                      const struct measurement *measurement);
 /* One line with the values that all cases have in common. */
-void digest_print_common(const struct records *records, const struct varying *varying, FILE *out);
+void digest_print_common(const struct measurements *measurements, const struct varying *varying,
+                         FILE *out);
 /* One line for each reason, with the number of cases that were skipped for it. */
-void digest_print_skips(const struct records *records, FILE *out);
+void digest_print_skips(const struct measurements *measurements, FILE *out);
 
 /* The table, then the failures, the skips and what the warnings mean. */
-void digest_print(const struct records *records, double precision, const char *folder, FILE *out);
+void digest_print(const struct measurements *measurements, double precision, const char *folder,
+                  FILE *out);
 
 #endif

@@ -1,10 +1,10 @@
 #include "bench/results/manifest.h"
 
-#include "base/memory.h"
 #include "bench/launch/environment.h"
+#include "bench/mpi/stack.h"
 #include "bench/system/clock.h"
-#include "bench/system/stack.h"
 #include "build_config.h"
+#include "kernels/base/memory.h"
 
 #include <stdlib.h>
 #include <string.h>

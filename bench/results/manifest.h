@@ -2,10 +2,10 @@
 #ifndef BENCH_RESULTS_MANIFEST_H
 #define BENCH_RESULTS_MANIFEST_H
 
-#include "base/map.h"
 #include "bench/config/config.h"
 #include "bench/launch/allocation.h"
 #include "bench/protocol/event.h"
+#include "kernels/base/map.h"
 
 enum { MANIFEST_FORMAT = 1 };
 

@@ -1,8 +1,8 @@
-#include "base/checked.h"
-#include "base/memory.h"
-#include "base/warning.h"
 #include "bench/results/store.h"
 #include "bench/table/csv.h"
+#include "kernels/base/checked.h"
+#include "kernels/base/memory.h"
+#include "kernels/base/warning.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 struct restoring {
-    const struct records *records;
+    const struct measurements *measurements;
     const struct map *by_id;
     int repetitions;
     struct csv csv;
@@ -19,7 +19,7 @@ struct restoring {
     struct problem *problem;
 };
 
-typedef int row_reader(struct restoring *restoring, struct record *record);
+typedef int row_reader(struct restoring *restoring, struct measurement *measurement);
 
 static const char *cell(const struct restoring *restoring, const char *column)
 {
@@ -46,7 +46,7 @@ static int refuse(struct restoring *restoring, const char *column, const char *c
     return csv_blame(&restoring->csv, restoring->row, column, restoring->problem);
 }
 
-static int read_sample(struct restoring *restoring, struct record *record)
+static int read_sample(struct restoring *restoring, struct measurement *measurement)
 {
     struct sample sample = {0};
     snprintf(sample.start_utc, sizeof sample.start_utc, "%s", cell(restoring, "start_utc"));
@@ -63,51 +63,53 @@ static int read_sample(struct restoring *restoring, struct record *record)
             return -1;
     if (!(sample.total_s > 0))
         return refuse(restoring, "total_s", "a sample needs a time");
-    if (record->sample_count && record->samples[record->sample_count - 1].round > sample.round)
+    if (measurement->sample_count &&
+        measurement->samples[measurement->sample_count - 1].round > sample.round)
         return refuse(restoring, "round", "the rows are no longer in the order of their rounds");
-    *APPEND(record->samples, record->sample_count) = sample;
-    rows_sample(&restoring->rewritten, record, &sample);
+    *APPEND(measurement->samples, measurement->sample_count) = sample;
+    rows_sample(&restoring->rewritten, measurement, &sample);
     return 0;
 }
 
-static int read_journal(struct restoring *restoring, struct record *record)
+static int read_journal(struct restoring *restoring, struct measurement *measurement)
 {
     enum status status;
     if (!status_from_name(cell(restoring, "status"), &status))
         return refuse(restoring, "status", "this is no status");
-    if (integer(restoring, "rounds", &record->rounds_done))
+    if (integer(restoring, "rounds", &measurement->rounds_done))
         return -1;
-    if (record->rounds_done < 0)
+    if (measurement->rounds_done < 0)
         return refuse(restoring, "rounds", "this is no count");
     /* A crash of the machine may keep a journal row and lose samples that came before it. */
-    record->rounds_done =
-        (int)size_min(record->rounds_done, (int64_t)record->sample_count / restoring->repetitions);
+    measurement->rounds_done = (int)size_min(
+        measurement->rounds_done, (int64_t)measurement->sample_count / restoring->repetitions);
     /* What was lacking then may be there now. */
     if (!status_is_skip(status))
-        record_set_status(record, status, cell(restoring, "reason"));
+        measurement_set_status(measurement, status, cell(restoring, "reason"));
     for (int fact = 0; fact < FACT_COUNT; fact++) {
         const char *value = cell(restoring, fact_names[fact]);
-        record->facts[fact] = *value ? intern(value) : NULL;
+        measurement->facts[fact] = *value ? intern(value) : NULL;
     }
-    strings_free(&record->warnings);
+    strings_free(&measurement->warnings);
     for (const char *rest = cell(restoring, "warnings"); *rest;) {
         const char *end = strstr(rest, WARNING_SEPARATOR);
         /* A case that was held back gets another chance. */
         if (!starts_with(rest, WARN_FEW_ROUNDS))
-            record_warn(record, "%.*s", (int)(end ? (size_t)(end - rest) : strlen(rest)), rest);
+            measurement_warn(measurement, "%.*s", (int)(end ? (size_t)(end - rest) : strlen(rest)),
+                             rest);
         rest = end ? end + strlen(WARNING_SEPARATOR) : "";
     }
-    rows_journal(&restoring->rewritten, record);
+    rows_journal(&restoring->rewritten, measurement);
     return 0;
 }
 
 /* The series of an unfinished round goes, because that round will make it again. */
-static int read_series(struct restoring *restoring, struct record *record)
+static int read_series(struct restoring *restoring, struct measurement *measurement)
 {
     int round;
     if (integer(restoring, "round", &round))
         return -1;
-    if (round > record->rounds_done && !status_is_failure(record->is.status))
+    if (round > measurement->rounds_done && !status_is_failure(measurement->is.status))
         return 0;
     for (const char *const *column = series_columns; *column; column++)
         csv_add_text(&restoring->rewritten, cell(restoring, *column));
@@ -121,7 +123,7 @@ static int read_rows(struct restoring *restoring, row_reader *read_row)
         size_t index;
         if (!map_find(restoring->by_id, cell(restoring, "case"), &index))
             return refuse(restoring, "case", "the config in run.yaml does not give this case here");
-        if (read_row(restoring, restoring->records->items[index]))
+        if (read_row(restoring, restoring->measurements->items[index]))
             return -1;
     }
     return 0;
@@ -145,11 +147,13 @@ static int restore_file(struct store *store, enum store_file file, struct restor
     return result;
 }
 
-int store_restore(struct store *store, const struct records *records, const struct map *by_id,
-                  int repetitions, struct problem *problem)
+int store_restore(struct store *store, const struct measurements *measurements,
+                  const struct map *by_id, int repetitions, struct problem *problem)
 {
-    struct restoring restoring = {
-        .records = records, .by_id = by_id, .repetitions = repetitions, .problem = problem};
+    struct restoring restoring = {.measurements = measurements,
+                                  .by_id = by_id,
+                                  .repetitions = repetitions,
+                                  .problem = problem};
     struct text rewritten[STORE_FILES] = {{0}};
     int result = 0;
     for (int file = 0; result == 0 && file < STORE_FILES; file++)

@@ -1,9 +1,9 @@
 #include "bench/results/rows.h"
 
-#include "base/checked.h"
-#include "base/memory.h"
-#include "base/warning.h"
 #include "bench/table/csv.h"
+#include "kernels/base/checked.h"
+#include "kernels/base/memory.h"
+#include "kernels/base/warning.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -34,10 +34,10 @@ static void add_case_header(struct text *out)
         csv_add_text(out, params[id].name);
 }
 
-static void add_case(struct text *out, const struct record *record)
+static void add_case(struct text *out, const struct measurement *measurement)
 {
-    csv_add_text(out, record->is.id);
-    add_all(out, record->is.values, PARAM_COUNT);
+    csv_add_text(out, measurement->is.id);
+    add_all(out, measurement->is.values, PARAM_COUNT);
 }
 
 static void add_if_known(struct text *out, int64_t count)
@@ -72,14 +72,15 @@ void rows_header(struct text *out, enum store_file file)
     csv_end_row(out);
 }
 
-void rows_sample(struct text *out, const struct record *record, const struct sample *sample)
+void rows_sample(struct text *out, const struct measurement *measurement,
+                 const struct sample *sample)
 {
-    add_case(out, record);
+    add_case(out, measurement);
     csv_add_integer(out, sample->round);
     csv_add_integer(out, sample->repetition);
     csv_add_integer(out, sample->launch);
     csv_add_text(out, sample->start_utc);
-    csv_add_integer(out, record->is.pass_bytes);
+    csv_add_integer(out, measurement->is.pass_bytes);
     add_if_known(out, sample->file_bytes);
     for (int stage = 0; stage < STAGE_COUNT; stage++)
         csv_add_number(out, sample->stage_s[stage]);
@@ -88,64 +89,67 @@ void rows_sample(struct text *out, const struct record *record, const struct sam
     csv_end_row(out);
 }
 
-void rows_journal(struct text *out, const struct record *record)
+void rows_journal(struct text *out, const struct measurement *measurement)
 {
-    csv_add_text(out, record->is.id);
-    csv_add_integer(out, record->rounds_done);
-    csv_add_text(out, status_name(record->is.status));
-    csv_add_text(out, record->is.reason);
-    add_all(out, record->facts, FACT_COUNT);
-    add_warnings(out, &record->warnings);
+    csv_add_text(out, measurement->is.id);
+    csv_add_integer(out, measurement->rounds_done);
+    csv_add_text(out, status_name(measurement->is.status));
+    csv_add_text(out, measurement->is.reason);
+    add_all(out, measurement->facts, FACT_COUNT);
+    add_warnings(out, &measurement->warnings);
     csv_end_row(out);
 }
 
-static void add_figures(struct text *out, const struct record *record, const struct estimate *time)
+static void add_figures(struct text *out, const struct measurement *measurement,
+                        const struct estimate *time)
 {
-    int64_t file_bytes = time->samples ? record->samples[time->samples - 1].file_bytes : 0;
+    int64_t file_bytes = time->samples ? measurement->samples[time->samples - 1].file_bytes : 0;
     /* A pass of churn touches only part of its file. */
-    double stored = file_bytes && !*record->is.values[PARAM_ITERATIONS] ? (double)file_bytes : NAN;
+    double stored =
+        file_bytes && !*measurement->is.values[PARAM_ITERATIONS] ? (double)file_bytes : NAN;
     csv_add_integer(out, time->samples);
     csv_add_integer(out, time->rounds);
     if (time->samples)
-        csv_add_integer(out, record->is.pass_bytes);
+        csv_add_integer(out, measurement->is.pass_bytes);
     else
-        add_if_known(out, record->is.pass_bytes);
+        add_if_known(out, measurement->is.pass_bytes);
     add_if_known(out, file_bytes);
-    csv_add_number(out, (double)record->is.pass_bytes / stored);
+    csv_add_number(out, (double)measurement->is.pass_bytes / stored);
     csv_add_number(out, time->typical_s);
     csv_add_number(out, time->mean_s);
     csv_add_number(out, time->worst_s);
-    csv_add_number(out, record_mib_s(record, time->typical_s));
-    csv_add_number(out, record_mib_s(record, time->high_s));
-    csv_add_number(out, record_mib_s(record, time->low_s));
+    csv_add_number(out, measurement_mib_s(measurement, time->typical_s));
+    csv_add_number(out, measurement_mib_s(measurement, time->high_s));
+    csv_add_number(out, measurement_mib_s(measurement, time->low_s));
     csv_add_number(out, stored / (double)MIB / time->typical_s);
     for (int stage = 0; stage < STAGE_COUNT; stage++) {
         double sum = 0;
         for (int i = 0; i < time->samples; i++)
-            sum += record->samples[i].stage_s[stage];
+            sum += measurement->samples[i].stage_s[stage];
         csv_add_number(out, time->samples ? sum / time->samples : NAN);
     }
 }
 
-static void add_summary_row(struct text *out, const struct record *record, double precision,
-                            const char *unrun)
+static void add_summary_row(struct text *out, const struct measurement *measurement,
+                            double precision, const char *unrun)
 {
-    struct estimate time = record_estimate(record);
+    struct estimate time = measurement_estimate(measurement);
     struct strings warnings;
-    record_all_warnings(record, &time, precision, &warnings);
-    bool waiting = record->is.status == STATUS_OK && record->rounds_done == 0;
-    add_case(out, record);
-    csv_add_text(out, status_name(waiting ? STATUS_SKIPPED : record->is.status));
-    csv_add_text(out, waiting ? unrun : record->is.reason);
-    csv_add_text(out, record_is_measured(record) ? record->facts[FACT_VERIFIED] : "no");
-    add_figures(out, record, &time);
-    add_all(out, record->facts + FACT_VERIFIED + 1, FACT_COUNT - 1);
+    measurement_all_warnings(measurement, &time, precision, &warnings);
+    bool waiting = measurement->is.status == STATUS_OK && measurement->rounds_done == 0;
+    add_case(out, measurement);
+    csv_add_text(out, status_name(waiting ? STATUS_SKIPPED : measurement->is.status));
+    csv_add_text(out, waiting ? unrun : measurement->is.reason);
+    csv_add_text(out,
+                 measurement_has_times(measurement) ? measurement->facts[FACT_VERIFIED] : "no");
+    add_figures(out, measurement, &time);
+    add_all(out, measurement->facts + FACT_VERIFIED + 1, FACT_COUNT - 1);
     add_warnings(out, &warnings);
     csv_end_row(out);
     strings_free(&warnings);
 }
 
-void rows_summary(struct text *out, const struct records *records, double precision,
+void rows_summary(struct text *out, const struct measurements *measurements, double precision,
                   const char *unrun)
 {
     add_case_header(out);
@@ -155,6 +159,6 @@ void rows_summary(struct text *out, const struct records *records, double precis
     add_all(out, fact_names + FACT_VERIFIED + 1, FACT_COUNT - 1);
     csv_add_text(out, "warnings");
     csv_end_row(out);
-    for (size_t i = 0; i < records->count; i++)
-        add_summary_row(out, records->items[i], precision, unrun);
+    for (size_t i = 0; i < measurements->count; i++)
+        add_summary_row(out, measurements->items[i], precision, unrun);
 }

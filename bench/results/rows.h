@@ -2,7 +2,7 @@
 #ifndef BENCH_RESULTS_ROWS_H
 #define BENCH_RESULTS_ROWS_H
 
-#include "bench/results/record.h"
+#include "bench/results/measurement.h"
 
 /* The columns of series.csv, then NULL. All but the first two are fields of the event. */
 extern const char *const series_columns[];
@@ -11,11 +11,12 @@ extern const char *const series_columns[];
 enum store_file { STORE_SAMPLES, STORE_JOURNAL, STORE_SERIES, STORE_FILES };
 
 void rows_header(struct text *out, enum store_file file);
-void rows_sample(struct text *out, const struct record *record, const struct sample *sample);
+void rows_sample(struct text *out, const struct measurement *measurement,
+                 const struct sample *sample);
 /* A case's whole state, so that its last row is all that counts. */
-void rows_journal(struct text *out, const struct record *record);
+void rows_journal(struct text *out, const struct measurement *measurement);
 /* The whole file. `unrun` is the reason for cases that have not had their turn. */
-void rows_summary(struct text *out, const struct records *records, double precision,
+void rows_summary(struct text *out, const struct measurements *measurements, double precision,
                   const char *unrun);
 
 #endif

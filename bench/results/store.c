@@ -1,8 +1,8 @@
 #include "bench/results/store.h"
 
-#include "base/checked.h"
-#include "base/files.h"
-#include "base/memory.h"
+#include "kernels/base/checked.h"
+#include "kernels/base/files.h"
+#include "kernels/base/memory.h"
 
 #include <dirent.h>
 #include <errno.h>

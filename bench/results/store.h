@@ -34,7 +34,7 @@ int store_last_launch(const struct store *store);
 
 /* restore.c: gives the records their samples and their journal's state, and writes the files afresh
  * without torn lines. */
-int store_restore(struct store *store, const struct records *records, const struct map *by_id,
-                  int repetitions, struct problem *problem);
+int store_restore(struct store *store, const struct measurements *measurements,
+                  const struct map *by_id, int repetitions, struct problem *problem);
 
 #endif

@@ -1,1 +1,6 @@
-sources += files('contrast.c', 'estimate.c', 'size_model.c', 'student.c')
+sources += files(
+  'contrast.c',
+  'estimate.c',
+  'size_model.c',
+  'student.c',
+)

@@ -1,7 +1,7 @@
 #include "bench/stats/size_model.h"
 
-#include "base/memory.h"
 #include "bench/stats/student.h"
+#include "kernels/base/memory.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #ifndef BENCH_SYSTEM_CLOCK_H
 #define BENCH_SYSTEM_CLOCK_H
 
-#include "base/units.h"
+#include "kernels/base/units.h"
 
 /* Seconds on the monotonic clock. Safe in a signal handler, as is clock_sleep. */
 double clock_now(void);

@@ -1,7 +1,7 @@
 #include "bench/system/filesystem.h"
 
-#include "base/checked.h"
-#include "base/text.h"
+#include "kernels/base/checked.h"
+#include "kernels/base/text.h"
 
 #include <errno.h>
 #include <linux/magic.h>

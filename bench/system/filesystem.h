@@ -1,7 +1,7 @@
 #ifndef BENCH_SYSTEM_FILESYSTEM_H
 #define BENCH_SYSTEM_FILESYSTEM_H
 
-#include "base/problem.h"
+#include "kernels/base/problem.h"
 
 #include <stdint.h>
 

@@ -1,8 +1,8 @@
 #include "bench/system/install.h"
 
-#include "base/map.h"
-#include "base/memory.h"
 #include "build_config.h"
+#include "kernels/base/map.h"
+#include "kernels/base/memory.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "bench/system/lustre.h"
 
-#include "base/memory.h"
+#include "kernels/base/memory.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #ifndef BENCH_SYSTEM_LUSTRE_H
 #define BENCH_SYSTEM_LUSTRE_H
 
-#include "base/problem.h"
+#include "kernels/base/problem.h"
 
 #include <stddef.h>
 #include <stdint.h>

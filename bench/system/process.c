@@ -1,7 +1,7 @@
 #include "bench/system/process.h"
 
-#include "base/files.h"
 #include "bench/system/clock.h"
+#include "kernels/base/files.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,7 +2,7 @@
 #ifndef BENCH_SYSTEM_PROCESS_H
 #define BENCH_SYSTEM_PROCESS_H
 
-#include "base/text.h"
+#include "kernels/base/text.h"
 
 #include <sys/types.h>
 

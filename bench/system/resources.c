@@ -1,9 +1,9 @@
 #include "bench/system/resources.h"
 
-#include "base/checked.h"
-#include "base/files.h"
-#include "base/memory.h"
 #include "bench/system/clock.h"
+#include "kernels/base/checked.h"
+#include "kernels/base/files.h"
+#include "kernels/base/memory.h"
 
 #include <dirent.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 #include "bench/system/scratch.h"
 
-#include "base/memory.h"
-#include "base/text.h"
+#include "kernels/base/memory.h"
+#include "kernels/base/text.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -23,7 +23,7 @@ char *scratch_mpi_folder(const char *run_id)
     return xformat(SHARED_MEMORY_FOLDER "/bench-%s.mpi", run_id);
 }
 
-char *scratch_stem(const char *folder, const char *run_id, const char *case_id)
+char *scratch_path_prefix(const char *folder, const char *run_id, const char *case_id)
 {
     return xformat("%s/bench-%s-%s", folder, run_id, case_id);
 }
@@ -80,7 +80,7 @@ void scratch_keep(const char *case_folder, const char *target)
     strings_free(&paths);
 }
 
-static void sweep_prefix(const char *folder, char *prefix, const char *kept_case)
+static void clean_prefix(const char *folder, char *prefix, const char *kept_case)
 {
     struct strings paths = {0};
     list_folder(folder, prefix, &paths);
@@ -96,14 +96,14 @@ static void sweep_prefix(const char *folder, char *prefix, const char *kept_case
     free(prefix);
 }
 
-void scratch_sweep(const char *target, const char *run_id, const char *kept_case)
+void scratch_clean_target(const char *target, const char *run_id, const char *kept_case)
 {
-    sweep_prefix(target, xformat("bench-%s.", run_id), kept_case);
+    clean_prefix(target, xformat("bench-%s.", run_id), kept_case);
 }
 
-void scratch_sweep_node(const char *run_id)
+void scratch_clean_node(const char *run_id)
 {
-    sweep_prefix(SHARED_MEMORY_FOLDER, xformat("bench-%s.mpi", run_id), NULL);
+    clean_prefix(SHARED_MEMORY_FOLDER, xformat("bench-%s.mpi", run_id), NULL);
     /* ompio names a semaphore after each open file. */
-    sweep_prefix(SHARED_MEMORY_FOLDER, xformat("sem.OMPIO_bench-%s-", run_id), NULL);
+    clean_prefix(SHARED_MEMORY_FOLDER, xformat("sem.OMPIO_bench-%s-", run_id), NULL);
 }

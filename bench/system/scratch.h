@@ -15,7 +15,7 @@
 /* The caller frees these. */
 char *scratch_folder(const char *target, const char *run_id, int launch);
 char *scratch_mpi_folder(const char *run_id);
-char *scratch_stem(const char *folder, const char *run_id, const char *case_id);
+char *scratch_path_prefix(const char *folder, const char *run_id, const char *case_id);
 
 /* Removes a folder and all in it, without following links. Safe in a signal handler. */
 void scratch_remove(const char *folder);
@@ -23,8 +23,8 @@ void scratch_remove(const char *folder);
 void scratch_keep(const char *case_folder, const char *target);
 /* Removes whatever the run has in the target, after keeping the files of `kept_case` if not NULL.
  */
-void scratch_sweep(const char *target, const char *run_id, const char *kept_case);
+void scratch_clean_target(const char *target, const char *run_id, const char *kept_case);
 /* Removes the shared memory that crashed ranks left. */
-void scratch_sweep_node(const char *run_id);
+void scratch_clean_node(const char *run_id);
 
 #endif

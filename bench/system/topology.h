@@ -2,7 +2,7 @@
 #ifndef BENCH_SYSTEM_TOPOLOGY_H
 #define BENCH_SYSTEM_TOPOLOGY_H
 
-#include "base/text.h"
+#include "kernels/base/text.h"
 
 #include <stdint.h>
 #include <sys/types.h>

@@ -2,8 +2,8 @@
 #ifndef BENCH_TABLE_CSV_H
 #define BENCH_TABLE_CSV_H
 
-#include "base/map.h"
-#include "base/text.h"
+#include "kernels/base/map.h"
+#include "kernels/base/text.h"
 
 #include <stdint.h>
 

@@ -1,7 +1,7 @@
 /* One cell of a CSV file, written and read. */
 #include "bench/table/csv.h"
 
-#include "base/units.h"
+#include "kernels/base/units.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,9 +1,9 @@
 /* Cuts a CSV file into rows and cells. */
 #include "bench/table/csv.h"
 
-#include "base/checked.h"
-#include "base/files.h"
-#include "base/memory.h"
+#include "kernels/base/checked.h"
+#include "kernels/base/files.h"
+#include "kernels/base/memory.h"
 
 #include <ctype.h>
 #include <stdlib.h>

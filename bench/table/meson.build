@@ -1,1 +1,5 @@
-sources += files('csv_cell.c', 'csv_file.c', 'table.c')
+sources += files(
+  'csv_cell.c',
+  'csv_file.c',
+  'table.c',
+)

@@ -1,6 +1,6 @@
 #include "bench/table/table.h"
 
-#include "base/memory.h"
+#include "kernels/base/memory.h"
 
 #include <locale.h>
 #include <stdarg.h>

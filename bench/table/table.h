@@ -2,7 +2,7 @@
 #ifndef BENCH_TABLE_TABLE_H
 #define BENCH_TABLE_TABLE_H
 
-#include "base/text.h"
+#include "kernels/base/text.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 #include "bench/worker/frames.h"
 
-#include "base/files.h"
-#include "base/memory.h"
+#include "kernels/base/files.h"
+#include "kernels/base/memory.h"
 
 #include <dlfcn.h>
 #include <execinfo.h>

@@ -1,11 +1,11 @@
 #include "bench/worker/guard.h"
 
-#include "base/files.h"
-#include "base/memory.h"
 #include "bench/protocol/event.h"
 #include "bench/system/clock.h"
 #include "bench/system/scratch.h"
 #include "bench/worker/frames.h"
+#include "kernels/base/files.h"
+#include "kernels/base/memory.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,7 +2,7 @@
 #ifndef BENCH_WORKER_GUARD_H
 #define BENCH_WORKER_GUARD_H
 
-#include "base/problem.h"
+#include "kernels/base/problem.h"
 
 enum phase { PHASE_PREPARE, PHASE_TIMED, PHASE_VERIFY, PHASE_FINALIZE };
 

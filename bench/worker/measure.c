@@ -1,14 +1,14 @@
 /* The clock. Between a sample's barrier and its end, nothing runs but the kernel's passes. */
+#include "bench/mpi/verbosity.h"
 #include "bench/system/clock.h"
 #include "bench/worker/guard.h"
-#include "bench/worker/verbosity.h"
 #include "bench/worker/watch.h"
 
 #include <string.h>
 
-static void stage_done(struct job *job, enum stage stage)
+static void stage_done(struct kernel_context *context, enum stage stage)
 {
-    struct trial *trial = (struct trial *)job;
+    struct trial *trial = (struct trial *)context;
     double now = clock_now();
     trial->stage_s[stage] += now - trial->stage_start;
     trial->stage_start = now;
@@ -25,24 +25,24 @@ static int get_ready(struct trial *trial)
 {
     guard_restart(trial->untimed_timeout_s);
     guard_check_driver();
-    return trial->spec.kernel->before_sample(&trial->job);
+    return trial->spec.kernel->before_sample(&trial->context);
 }
 
 /* Leaves the seconds of each stage in the trial, and returns their sum through `seconds`. */
 static int run_passes(struct trial *trial, int64_t passes, double *seconds)
 {
-    struct job *job = &trial->job;
+    struct kernel_context *context = &trial->context;
     memset(trial->stage_s, 0, sizeof trial->stage_s);
-    MPI_TRY(&job->problem, MPI_Barrier(job->comm));
+    MPI_TRY(&context->problem, MPI_Barrier(context->comm));
     guard_restart(trial->timeout_s);
-    MPI_TRY(&job->problem, MPI_Barrier(job->comm));
+    MPI_TRY(&context->problem, MPI_Barrier(context->comm));
     double start = trial->stage_start = clock_now();
     for (int64_t i = 0; i < passes; i++)
-        if (trial->spec.kernel->pass(job))
+        if (trial->spec.kernel->pass(context))
             return -1;
     *seconds = trial->stage_start - start;
     /* Still on the pass's timeout, since other ranks may be in theirs. */
-    MPI_TRY(&job->problem, MPI_Barrier(job->comm));
+    MPI_TRY(&context->problem, MPI_Barrier(context->comm));
     guard_restart(trial->untimed_timeout_s);
     return 0;
 }
@@ -50,14 +50,15 @@ static int run_passes(struct trial *trial, int64_t passes, double *seconds)
 static int audit(struct trial *trial)
 {
     const struct kernel *kernel = trial->spec.kernel;
-    return kernel->after_sample && !trial->job.rehearsal ? kernel->after_sample(&trial->job) : 0;
+    return kernel->after_sample && !trial->context.rehearsal ? kernel->after_sample(&trial->context)
+                                                             : 0;
 }
 
 /* The first pass, with Open MPI's verbose output. Without a warm-up it moves no data. */
 static int observe(struct trial *trial, bool rehearsal)
 {
     double seconds;
-    trial->job.rehearsal = rehearsal;
+    trial->context.rehearsal = rehearsal;
     if (get_ready(trial))
         return -1;
     verbosity_switch(true);
@@ -65,7 +66,7 @@ static int observe(struct trial *trial, bool rehearsal)
     verbosity_switch(false);
     if (result == 0)
         result = audit(trial);
-    trial->job.rehearsal = false;
+    trial->context.rehearsal = false;
     return result;
 }
 
@@ -81,7 +82,8 @@ static int watch_sample(struct trial *trial, struct watch *watch)
         double total = 0, seconds;
         guard_check_driver();
         for (int64_t done = 0; verify_each && done < passes; done++, total += seconds)
-            if (get_ready(trial) || run_passes(trial, 1, &seconds) || kernel->verify(&trial->job))
+            if (get_ready(trial) || run_passes(trial, 1, &seconds) ||
+                kernel->verify(&trial->context))
                 return -1;
         if ((!verify_each && run_passes(trial, passes, &total)) ||
             watch_record(watch, passes, total))
@@ -93,21 +95,22 @@ static int watch_sample(struct trial *trial, struct watch *watch)
 
 static int send_sample(struct trial *trial, int repetition, const char *start_utc, double seconds)
 {
-    struct job *job = &trial->job;
+    struct kernel_context *context = &trial->context;
     struct {
         double seconds;
         int rank;
-    } ends[2] = {{seconds, job->rank}, {-seconds, job->rank}}; /* the slowest, and the fastest */
-    MPI_TRY(&job->problem,
-            MPI_Allreduce(MPI_IN_PLACE, ends, 2, MPI_DOUBLE_INT, MPI_MAXLOC, job->comm));
-    MPI_TRY(&job->problem,
-            MPI_Bcast(trial->stage_s, STAGE_COUNT, MPI_DOUBLE, ends[0].rank, job->comm));
+    } ends[2] = {{seconds, context->rank},
+                 {-seconds, context->rank}}; /* the slowest, and the fastest */
+    MPI_TRY(&context->problem,
+            MPI_Allreduce(MPI_IN_PLACE, ends, 2, MPI_DOUBLE_INT, MPI_MAXLOC, context->comm));
+    MPI_TRY(&context->problem,
+            MPI_Bcast(trial->stage_s, STAGE_COUNT, MPI_DOUBLE, ends[0].rank, context->comm));
     double passes = (double)passes_in_sample(trial);
     struct outgoing event;
     event_start(&event, "sample");
     event_integer(&event, "repetition", repetition);
     event_text(&event, "start_utc", start_utc);
-    event_integer(&event, "file_bytes", job->file_bytes);
+    event_integer(&event, "file_bytes", context->file_bytes);
     for (int stage = 0; stage < STAGE_COUNT; stage++)
         event_real(&event, stage_names[stage], trial->stage_s[stage] / passes);
     event_real(&event, "total_s", ends[0].seconds / passes);
@@ -151,7 +154,7 @@ int trial_measure(struct trial *trial, struct problem *leak, double *growth_byte
 {
     const struct order *order = &trial->worker->order;
     struct watch watch = {0};
-    trial->job.stage_done = stage_done;
+    trial->context.stage_done = stage_done;
     if (trial->spec.iterations)
         watch_create(&watch, trial, order->warmup + order->repetitions);
     guard_enter(PHASE_TIMED, trial->untimed_timeout_s);
@@ -162,5 +165,5 @@ int trial_measure(struct trial *trial, struct problem *leak, double *growth_byte
     if (result || !order->verify)
         return result;
     guard_enter(PHASE_VERIFY, trial->untimed_timeout_s);
-    return trial->spec.kernel->verify(&trial->job);
+    return trial->spec.kernel->verify(&trial->context);
 }

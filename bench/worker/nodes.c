@@ -1,7 +1,7 @@
 /* Which ranks share a node, and what those nodes are. */
-#include "base/memory.h"
 #include "bench/system/topology.h"
 #include "bench/worker/worker.h"
+#include "kernels/base/memory.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,12 +1,12 @@
 /* A case's place on its target. Only the first rank of each node touches the file system. */
-#include "base/memory.h"
-#include "base/warning.h"
 #include "bench/case/fit.h"
 #include "bench/system/lustre.h"
 #include "bench/system/resources.h"
 #include "bench/system/scratch.h"
 #include "bench/worker/guard.h"
 #include "bench/worker/worker.h"
+#include "kernels/base/memory.h"
+#include "kernels/base/warning.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -98,12 +98,12 @@ static int find_site(struct trial *trial)
 
 static void choose_files(struct trial *trial, struct problem *skip)
 {
-    struct job *job = &trial->job;
-    job->folder_shared = trial->site->shared;
-    job->files = trial->spec.files;
-    if (job->files == FILES_AUTO)
-        job->files = job->folder_shared ? FILES_SHARED : FILES_PER_NODE;
-    if (job->files == FILES_SHARED && !job->folder_shared)
+    struct kernel_context *context = &trial->context;
+    context->folder_shared = trial->site->shared;
+    context->files = trial->spec.files;
+    if (context->files == FILES_AUTO)
+        context->files = context->folder_shared ? FILES_SHARED : FILES_PER_NODE;
+    if (context->files == FILES_SHARED && !context->folder_shared)
         problem_set(skip, STATUS_IMPOSSIBLE,
                     "each node has its own %s, so a shared file would be silently wrong",
                     trial->site->target);
@@ -155,8 +155,8 @@ static char *path_for_libraries(const struct trial *trial, struct problem *skip)
 int site_enter(struct trial *trial, struct problem *skip)
 {
     struct worker *worker = trial->worker;
-    trial->job.files = FILES_SHARED;
-    trial->job.folder_shared = true;
+    trial->context.files = FILES_SHARED;
+    trial->context.folder_shared = true;
     if (*trial->task->folder) {
         if (find_site(trial))
             return -1;
@@ -164,7 +164,8 @@ int site_enter(struct trial *trial, struct problem *skip)
         choose_files(trial, skip);
         trial->folder = xformat("%s/%s", trial->site->folder, trial->task->id);
         char *path = path_for_libraries(trial, skip);
-        trial->job.stem = trial->stem = scratch_stem(path, worker->run_id, trial->task->id);
+        trial->context.path_prefix = trial->path_prefix =
+            scratch_path_prefix(path, worker->run_id, trial->task->id);
         free(path);
     }
     if (!skip->status && leads_node(worker))
@@ -182,8 +183,8 @@ void site_check_striping(struct trial *trial, struct outgoing *facts)
     struct striping found;
     if (!trial->site || !trial->site->filesystem.lustre)
         return;
-    if (lustre_read_layout(trial->job.path, &found, &problem)) {
-        job_warn(&trial->job, WARN_STRIPING, "%s", problem.text);
+    if (lustre_read_layout(trial->context.path, &found, &problem)) {
+        context_warn(&trial->context, WARN_STRIPING, "%s", problem.text);
         return;
     }
     if (found.count < 0)
@@ -193,9 +194,9 @@ void site_check_striping(struct trial *trial, struct outgoing *facts)
     event_integer(facts, "stripe_size_used", found.size);
     if ((spec->stripe_count > 0 && spec->stripe_count != found.count) ||
         (spec->stripe_size && spec->stripe_size != found.size))
-        job_warn(&trial->job, WARN_STRIPING,
-                 "the file has %" PRId64 " stripes of %s, not what was asked for", found.count,
-                 format_bytes((double)found.size).text);
+        context_warn(&trial->context, WARN_STRIPING,
+                     "the file has %" PRId64 " stripes of %s, not what was asked for", found.count,
+                     format_bytes((double)found.size).text);
 }
 
 int site_leave(struct trial *trial)
@@ -209,7 +210,7 @@ int site_leave(struct trial *trial)
         scratch_remove(trial->folder);
     }
     free(trial->folder);
-    free(trial->stem);
+    free(trial->path_prefix);
     return 0;
 }
 

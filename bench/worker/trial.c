@@ -1,9 +1,9 @@
 /* One case, from its parameters to its last event. */
 #include "bench/case/case.h"
 #include "bench/case/mapping.h"
+#include "bench/mpi/verbosity.h"
 #include "bench/system/resources.h"
 #include "bench/worker/guard.h"
-#include "bench/worker/verbosity.h"
 #include "bench/worker/worker.h"
 
 #include <malloc.h>
@@ -39,17 +39,17 @@ static double usual_timeout(int64_t bytes)
 static int set_up(struct trial *trial)
 {
     struct worker *worker = trial->worker;
-    struct problem *problem = &trial->job.problem;
+    struct problem *problem = &trial->context.problem;
     if (case_to_spec(trial->task->values, &trial->spec, problem) ||
         trial->spec.kernel->estimate(&trial->spec, &trial->footprint, problem))
         return -1;
-    trial->job = (struct job){.spec = &trial->spec,
-                              .comm = MPI_COMM_WORLD,
-                              .rank = worker->rank,
-                              .ranks = worker->ranks,
-                              .nodes = &worker->nodes,
-                              .seed = (uint64_t)worker->order.seed,
-                              .progress = guard_progress};
+    trial->context = (struct kernel_context){.spec = &trial->spec,
+                                             .comm = MPI_COMM_WORLD,
+                                             .rank = worker->rank,
+                                             .ranks = worker->ranks,
+                                             .nodes = &worker->nodes,
+                                             .seed = (uint64_t)worker->order.seed,
+                                             .progress = guard_progress};
     /* Untimed work, such as making a file to read, may be much more than one pass. */
     int64_t pass = trial->footprint.pass_bytes, whole = size_max(pass, trial->footprint.file.total);
     double given = worker->order.timeout_s;
@@ -72,18 +72,18 @@ static void send_verdict(const struct trial *trial, const struct problem *verdic
 
 static void send_setting(const struct trial *trial)
 {
-    const struct job *job = &trial->job;
+    const struct kernel_context *context = &trial->context;
     struct outgoing event;
     event_start(&event, "facts");
-    event_text(&event, "chunk_used", shape_format(&job->chunk).text);
+    event_text(&event, "chunk_used", shape_format(&context->chunk).text);
     if (trial->site) {
-        event_text(&event, "files_used", params[PARAM_FILES].choices[job->files]);
+        event_text(&event, "files_used", params[PARAM_FILES].choices[context->files]);
         event_text(&event, "fs_type", trial->site->filesystem.type);
-        event_text(&event, "file", strrchr(job->path, '/') + 1);
-    } else if (job->path) {
+        event_text(&event, "file", strrchr(context->path, '/') + 1);
+    } else if (context->path) {
         struct filesystem filesystem;
         struct problem ignored = {0};
-        if (job->rank == 0 && filesystem_describe(job->path, &filesystem, &ignored) == 0)
+        if (context->rank == 0 && filesystem_describe(context->path, &filesystem, &ignored) == 0)
             event_text(&event, "fs_type", filesystem.type);
     }
     worker_send(trial->worker, &event);
@@ -91,26 +91,27 @@ static void send_setting(const struct trial *trial)
 
 static int send_outcome(struct trial *trial, double growth_bytes)
 {
-    struct job *job = &trial->job;
+    struct kernel_context *context = &trial->context;
     int64_t peak = process_peak_bytes();
     /* No rank gets past this before every rank has verified its part. */
-    MPI_TRY(&job->problem, MPI_Allreduce(MPI_IN_PLACE, &peak, 1, MPI_INT64_T, MPI_MAX, job->comm));
-    if (job->rank != 0)
+    MPI_TRY(&context->problem,
+            MPI_Allreduce(MPI_IN_PLACE, &peak, 1, MPI_INT64_T, MPI_MAX, context->comm));
+    if (context->rank != 0)
         return 0;
     struct outgoing event;
     event_start(&event, "facts");
     event_text(&event, "verified",
                !trial->worker->order.verify ? "no"
-               : job->weak                  ? "weak"
+               : context->weak              ? "weak"
                                             : "yes");
     event_integer(&event, "peak_rss_bytes", peak);
     if (!isnan(growth_bytes))
         event_integer(&event, "growth_bytes_per_iter", llround(growth_bytes));
     site_check_striping(trial, &event);
     event_send(&event);
-    for (size_t i = 0; i < job->warnings.count; i++) {
+    for (size_t i = 0; i < context->warnings.count; i++) {
         event_start(&event, "warning");
-        event_text(&event, "text", job->warnings.items[i]);
+        event_text(&event, "text", context->warnings.items[i]);
         event_send(&event);
     }
     return 0;
@@ -118,11 +119,11 @@ static int send_outcome(struct trial *trial, double growth_bytes)
 
 static int run_kernel(struct trial *trial)
 {
-    struct job *job = &trial->job;
+    struct kernel_context *context = &trial->context;
     struct problem leak = {0};
     double growth_bytes = NAN;
-    if (make_hints(trial->spec.hints, &job->hints, &job->problem) ||
-        trial->spec.kernel->prepare(job))
+    if (make_hints(trial->spec.hints, &context->hints, &context->problem) ||
+        trial->spec.kernel->prepare(context))
         return -1;
     verbosity_switch(false);
     send_setting(trial);
@@ -132,11 +133,11 @@ static int run_kernel(struct trial *trial)
     if (leak.status)
         send_verdict(trial, &leak);
     guard_enter(PHASE_FINALIZE, trial->untimed_timeout_s);
-    if (trial->spec.kernel->release(job))
+    if (trial->spec.kernel->release(context))
         return -1;
-    if (job->hints != MPI_INFO_NULL)
-        MPI_TRY(&job->problem, MPI_Info_free(&job->hints));
-    strings_free(&job->warnings);
+    if (context->hints != MPI_INFO_NULL)
+        MPI_TRY(&context->problem, MPI_Info_free(&context->hints));
+    strings_free(&context->warnings);
 #ifdef __GLIBC__
     /* Otherwise this case's freed buffers would count in the next one's memory. */
     if (trial->footprint.memory.largest > 8 * MIB)
@@ -166,7 +167,7 @@ int trial_run(struct worker *worker, const struct task *task)
     struct trial trial = {.worker = worker, .task = task};
     if (run_or_skip(&trial) == 0)
         return 0;
-    if (trial.job.problem.status)
-        worker->problem = trial.job.problem;
+    if (trial.context.problem.status)
+        worker->problem = trial.context.problem;
     return -1;
 }

@@ -1,9 +1,9 @@
 #include "bench/worker/watch.h"
 
-#include "base/memory.h"
-#include "base/warning.h"
 #include "bench/system/resources.h"
 #include "kernels/api/api.h"
+#include "kernels/base/memory.h"
+#include "kernels/base/warning.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -27,7 +27,7 @@ static struct reading *touched_readings(size_t count)
 
 void watch_create(struct watch *watch, struct trial *trial, int samples)
 {
-    size_t ranks = trial->job.rank == 0 ? (size_t)trial->job.ranks : 0;
+    size_t ranks = trial->context.rank == 0 ? (size_t)trial->context.ranks : 0;
     *watch = (struct watch){.trial = trial,
                             .readings = touched_readings(WATCH_STOPS + (size_t)samples),
                             .latest = touched_readings(ranks),
@@ -56,7 +56,7 @@ static double bytes_grown(const struct watch *watch, int rank)
 
 static void send_readings(struct watch *watch)
 {
-    int ranks = watch->trial->job.ranks, worst = 0;
+    int ranks = watch->trial->context.ranks, worst = 0;
     if (watch->count == 1)
         memcpy(watch->first, watch->latest, (size_t)ranks * sizeof *watch->first);
     for (int rank = 0; rank < ranks; rank++) {
@@ -71,8 +71,8 @@ static void send_readings(struct watch *watch)
 
 int watch_record(struct watch *watch, int64_t passes, double seconds)
 {
-    struct job *job = &watch->trial->job;
-    const struct api *api = job->spec->api;
+    struct kernel_context *context = &watch->trial->context;
+    const struct api *api = context->spec->api;
     struct reading *reading = &watch->readings[watch->count];
     reading->iteration = (watch->count++ ? reading[-1].iteration : 0) + (double)passes;
     reading->pass_s = seconds / (double)passes;
@@ -80,9 +80,9 @@ int watch_record(struct watch *watch, int64_t passes, double seconds)
     reading->gauges[GAUGE_RESIDENT] = (double)process_private_bytes();
     reading->gauges[GAUGE_DESCRIPTORS] = (double)process_open_descriptors();
     reading->gauges[GAUGE_HANDLES] = api && api->open_handles ? (double)api->open_handles() : -1;
-    MPI_TRY(&job->problem, MPI_Gather(reading, sizeof *reading, MPI_BYTE, watch->latest,
-                                      sizeof *reading, MPI_BYTE, 0, job->comm));
-    if (job->rank == 0)
+    MPI_TRY(&context->problem, MPI_Gather(reading, sizeof *reading, MPI_BYTE, watch->latest,
+                                          sizeof *reading, MPI_BYTE, 0, context->comm));
+    if (context->rank == 0)
         send_readings(watch);
     return 0;
 }
@@ -122,18 +122,19 @@ static void describe_leak(const struct finding *finding, int rank, struct proble
     text_free(&growing);
 }
 
-static void conclude(struct job *job, const struct finding *findings, struct problem *leak,
-                     double *growth_bytes)
+static void conclude(struct kernel_context *context, const struct finding *findings,
+                     struct problem *leak, double *growth_bytes)
 {
     int worst = 0;
-    for (int rank = 0; rank < job->ranks; rank++) {
+    for (int rank = 0; rank < context->ranks; rank++) {
         const struct slowdown *slowdown = &findings[rank].slowdown;
         if (severity(&findings[rank]) > severity(&findings[worst]))
             worst = rank;
         if (slowdown->last_s > 0)
-            job_warn(job, WARN_SLOWDOWN, "a pass went from %s to %s, %.1f times as long",
-                     format_seconds(slowdown->first_s).text, format_seconds(slowdown->last_s).text,
-                     slowdown->last_s / slowdown->first_s);
+            context_warn(context, WARN_SLOWDOWN, "a pass went from %s to %s, %.1f times as long",
+                         format_seconds(slowdown->first_s).text,
+                         format_seconds(slowdown->last_s).text,
+                         slowdown->last_s / slowdown->first_s);
     }
     *growth_bytes = leaked_bytes(&findings[worst]);
     if (severity(&findings[worst]) > 0)
@@ -142,19 +143,20 @@ static void conclude(struct job *job, const struct finding *findings, struct pro
 
 int watch_judge(struct watch *watch, struct problem *leak, double *growth_bytes)
 {
-    struct job *job = &watch->trial->job;
+    struct kernel_context *context = &watch->trial->context;
     if (watch->watched < LEAST_READINGS) {
-        job_warn(job, WARN_LEAK_CHECK, "not made, since it needs %d iterations", LEAST_READINGS);
+        context_warn(context, WARN_LEAK_CHECK, "not made, since it needs %d iterations",
+                     LEAST_READINGS);
         return 0;
     }
     struct finding own = {.slowdown = steady_slowdown(watch->readings, watch->watched)};
     for (int gauge = 0; gauge < GAUGE_COUNT; gauge++)
         own.rates[gauge] = steady_growth(watch->readings, watch->watched, watch->count, gauge);
-    struct finding *all = xcalloc(job->rank == 0 ? (size_t)job->ranks : 0, sizeof own);
-    int result = MPI_CHECK(&job->problem, MPI_Gather(&own, sizeof own, MPI_BYTE, all, sizeof own,
-                                                     MPI_BYTE, 0, job->comm));
-    if (result == 0 && job->rank == 0)
-        conclude(job, all, leak, growth_bytes);
+    struct finding *all = xcalloc(context->rank == 0 ? (size_t)context->ranks : 0, sizeof own);
+    int result = MPI_CHECK(&context->problem, MPI_Gather(&own, sizeof own, MPI_BYTE, all,
+                                                         sizeof own, MPI_BYTE, 0, context->comm));
+    if (result == 0 && context->rank == 0)
+        conclude(context, all, leak, growth_bytes);
     free(all);
     return result;
 }

@@ -1,9 +1,9 @@
 #include "bench/worker/worker.h"
 
-#include "base/memory.h"
+#include "bench/mpi/verbosity.h"
 #include "bench/system/scratch.h"
 #include "bench/worker/guard.h"
-#include "bench/worker/verbosity.h"
+#include "kernels/base/memory.h"
 
 #include <errno.h>
 #include <limits.h>

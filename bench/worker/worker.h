@@ -1,5 +1,5 @@
 /* One rank of a launch. Functions are collective unless they say otherwise, and fail as
- * kernels/job.h describes. */
+ * kernels/dataset/context.h describes. */
 #ifndef BENCH_WORKER_WORKER_H
 #define BENCH_WORKER_WORKER_H
 
@@ -31,13 +31,13 @@ struct worker {
 
 /* One task, while it runs. */
 struct trial {
-    struct job job; /* first, so that the job's callbacks find the trial */
+    struct kernel_context context; /* first, so that the job's callbacks find the trial */
     struct worker *worker;
     const struct task *task;
     struct spec spec;
     struct footprint footprint;
     struct site *site; /* NULL without a target */
-    char *folder, *stem;
+    char *folder, *path_prefix;
     double timeout_s, untimed_timeout_s; /* for one pass, and for the work around it */
     double stage_s[STAGE_COUNT], stage_start;
 };

@@ -1,9 +1,9 @@
 #include "kernels/api/api.h"
 
-#include "base/checked.h"
-#include "base/map.h"
-#include "kernels/array/generator.h"
+#include "kernels/base/checked.h"
+#include "kernels/base/map.h"
 #include "kernels/kernel.h"
+#include "kernels/model/generator.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

@@ -3,8 +3,8 @@
 #ifndef KERNELS_API_API_H
 #define KERNELS_API_API_H
 
-#include "kernels/array/buffer.h"
-#include "kernels/mpi_check.h"
+#include "kernels/model/buffer.h"
+#include "kernels/model/mpi_check.h"
 #include "kernels/spec.h"
 
 enum api_flag {

@@ -1,6 +1,6 @@
 #include "kernels/api/hdf5_common.h"
 
-#include "base/checked.h"
+#include "kernels/base/checked.h"
 
 #include <stdio.h>
 #include <string.h>

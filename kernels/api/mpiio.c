@@ -1,7 +1,7 @@
 /* Raw MPI-IO over file views. */
-#include "base/memory.h"
 #include "kernels/api/mpiio_call.h"
 #include "kernels/api/raw.h"
+#include "kernels/base/memory.h"
 
 #include <stdlib.h>
 #include <string.h>

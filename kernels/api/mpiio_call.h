@@ -3,7 +3,7 @@
 #define KERNELS_API_MPIIO_CALL_H
 
 #include "kernels/api/api.h"
-#include "kernels/array/datatype.h"
+#include "kernels/model/datatype.h"
 
 /* Collective. */
 int mpiio_open(const struct array_file *file, MPI_File *handle);

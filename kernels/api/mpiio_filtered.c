@@ -1,8 +1,8 @@
 /* Raw MPI-IO with a filter: ranks compress their own chunks and write them one after another. */
-#include "base/checked.h"
-#include "base/memory.h"
 #include "kernels/api/mpiio_call.h"
 #include "kernels/api/raw.h"
+#include "kernels/base/checked.h"
+#include "kernels/base/memory.h"
 
 #include <inttypes.h>
 #include <limits.h>

@@ -1,7 +1,7 @@
 /* netCDF-4, on parallel HDF5. */
-#include "base/memory.h"
 #include "build_config.h"
 #include "kernels/api/api.h"
+#include "kernels/base/memory.h"
 #include "kernels/datafile/datafile.h"
 
 #if HAVE_NETCDF

@@ -1,7 +1,7 @@
 /* PnetCDF, writing CDF-5. It has no groups, so "g0/v0" is the variable "g0_v0". */
-#include "base/memory.h"
 #include "build_config.h"
 #include "kernels/api/api.h"
+#include "kernels/base/memory.h"
 #include "kernels/datafile/datafile.h"
 
 #if HAVE_PNETCDF

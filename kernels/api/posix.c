@@ -1,6 +1,6 @@
 /* The baseline: one pwrite or pread for each contiguous run. */
-#include "base/memory.h"
 #include "kernels/api/raw.h"
+#include "kernels/base/memory.h"
 
 #include <errno.h>
 #include <fcntl.h>

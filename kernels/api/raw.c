@@ -1,6 +1,6 @@
 #include "kernels/api/raw.h"
 
-#include "base/checked.h"
+#include "kernels/base/checked.h"
 
 struct tiling raw_chunks(const struct array_file *file)
 {

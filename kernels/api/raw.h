@@ -5,7 +5,7 @@
 #define KERNELS_API_RAW_H
 
 #include "kernels/api/api.h"
-#include "kernels/array/tiling.h"
+#include "kernels/model/tiling.h"
 
 /* A contiguous array is one chunk. */
 struct tiling raw_chunks(const struct array_file *file);

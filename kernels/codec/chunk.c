@@ -1,5 +1,5 @@
 /* Filtering a chunk without HDF5. The bytes are those that HDF5 would store. */
-#include "base/checked.h"
+#include "kernels/base/checked.h"
 #include "kernels/codec/codec.h"
 #include "kernels/codec/shuffle.h"
 

@@ -2,7 +2,7 @@
 #ifndef KERNELS_CODEC_FILTER_H
 #define KERNELS_CODEC_FILTER_H
 
-#include "base/text.h"
+#include "kernels/base/text.h"
 
 #include <stdint.h>
 

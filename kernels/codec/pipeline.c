@@ -1,7 +1,7 @@
 #include "kernels/codec/pipeline.h"
 
-#include "base/checked.h"
 #include "build_config.h"
+#include "kernels/base/checked.h"
 #include "kernels/codec/codec.h"
 
 /* A plugin cannot know which copy of HDF5 loaded it, so it calls none. */

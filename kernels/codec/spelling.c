@@ -1,7 +1,7 @@
 /* The `filter` parameter as text. */
-#include "base/choice.h"
-#include "base/memory.h"
-#include "base/units.h"
+#include "kernels/base/choice.h"
+#include "kernels/base/memory.h"
+#include "kernels/base/units.h"
 #include "kernels/codec/codec.h"
 
 #include <limits.h>

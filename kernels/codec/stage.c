@@ -1,5 +1,5 @@
 /* Between a filter and its entry in an HDF5 pipeline. */
-#include "base/checked.h"
+#include "kernels/base/checked.h"
 #include "kernels/codec/codec.h"
 
 #include <string.h>

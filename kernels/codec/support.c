@@ -1,6 +1,6 @@
 /* Which filters this build has, and which chunks they take. */
-#include "base/units.h"
 #include "build_config.h"
+#include "kernels/base/units.h"
 #include "kernels/codec/codec.h"
 
 #if HAVE_HDF5

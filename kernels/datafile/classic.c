@@ -1,6 +1,6 @@
 /* Classic netCDF files: big-endian rows at the offsets that the header gives. */
-#include "base/checked.h"
-#include "base/memory.h"
+#include "kernels/base/checked.h"
+#include "kernels/base/memory.h"
 #include "kernels/datafile/classic_header.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "kernels/datafile/classic_header.h"
 
-#include "base/checked.h"
-#include "base/memory.h"
+#include "kernels/base/checked.h"
+#include "kernels/base/memory.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

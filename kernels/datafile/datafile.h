@@ -2,9 +2,9 @@
 #ifndef KERNELS_DATAFILE_DATAFILE_H
 #define KERNELS_DATAFILE_DATAFILE_H
 
-#include "kernels/array/box.h"
-#include "kernels/array/dtype.h"
 #include "kernels/codec/filter.h"
+#include "kernels/model/box.h"
+#include "kernels/model/dtype.h"
 
 /* Bits, so that an API can list those that it opens. */
 enum file_format {

@@ -1,7 +1,7 @@
 /* Describing a variable once, and surviving a file that crashes the library. */
-#include "base/files.h"
-#include "base/map.h"
-#include "base/memory.h"
+#include "kernels/base/files.h"
+#include "kernels/base/map.h"
+#include "kernels/base/memory.h"
 #include "kernels/datafile/reader.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 #include "kernels/datafile/hdf5_dataset.h"
 
-#include "base/checked.h"
-#include "base/memory.h"
+#include "kernels/base/checked.h"
+#include "kernels/base/memory.h"
 #include "kernels/datafile/hdf5_mirror.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 /* HDF5 files, and netCDF-4 files as the HDF5 files that they are. */
-#include "base/memory.h"
 #include "kernels/api/hdf5_common.h"
+#include "kernels/base/memory.h"
 #include "kernels/datafile/hdf5_dataset.h"
 #include "kernels/datafile/hdf5_links.h"
 

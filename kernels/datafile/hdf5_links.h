@@ -2,7 +2,7 @@
 #ifndef KERNELS_DATAFILE_HDF5_LINKS_H
 #define KERNELS_DATAFILE_HDF5_LINKS_H
 
-#include "base/problem.h"
+#include "kernels/base/problem.h"
 
 #include <hdf5.h>
 

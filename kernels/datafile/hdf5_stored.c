@@ -1,5 +1,5 @@
 /* How much of an HDF5 dataset has storage. */
-#include "base/checked.h"
+#include "kernels/base/checked.h"
 #include "kernels/datafile/hdf5_dataset.h"
 
 #include <limits.h>

@@ -1,8 +1,8 @@
 #include "build_config.h"
 #include "kernels/datafile/reader.h"
 
-#include "base/checked.h"
-#include "base/memory.h"
+#include "kernels/base/checked.h"
+#include "kernels/base/memory.h"
 
 #include <errno.h>
 #include <fcntl.h>

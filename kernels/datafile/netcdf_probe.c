@@ -1,5 +1,5 @@
-#include "base/memory.h"
 #include "build_config.h"
+#include "kernels/base/memory.h"
 #include "kernels/datafile/reader.h"
 
 #if HAVE_NETCDF

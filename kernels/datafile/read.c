@@ -1,4 +1,4 @@
-#include "base/checked.h"
+#include "kernels/base/checked.h"
 #include "kernels/datafile/convert.h"
 #include "kernels/datafile/reader.h"
 

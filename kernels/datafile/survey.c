@@ -1,7 +1,7 @@
 /* Choosing a variable, whatever the format. */
-#include "base/checked.h"
-#include "base/choice.h"
-#include "base/memory.h"
+#include "kernels/base/checked.h"
+#include "kernels/base/choice.h"
+#include "kernels/base/memory.h"
 #include "kernels/datafile/reader.h"
 
 #include <stdio.h>

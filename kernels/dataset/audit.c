@@ -1,5 +1,5 @@
-#include "base/warning.h"
 #include "kernels/api/raw.h"
+#include "kernels/base/warning.h"
 #include "kernels/dataset/dataset.h"
 
 #include <errno.h>
@@ -49,34 +49,36 @@ static int inspect(struct dataset *dataset)
     if (report.chunks_unfiltered && report.chunks_unfiltered == report.chunks_seen)
         return FAIL(dataset->file.problem, "the filter was not applied: chunks are stored raw");
     if (report.chunks_unfiltered)
-        job_warn(dataset->job, WARN_FILTER,
-                 "%" PRId64 " of %" PRId64 " chunks looked at are stored raw",
-                 report.chunks_unfiltered, report.chunks_seen);
+        context_warn(dataset->context, WARN_FILTER,
+                     "%" PRId64 " of %" PRId64 " chunks looked at are stored raw",
+                     report.chunks_unfiltered, report.chunks_seen);
     return 0;
 }
 
 int dataset_audit(struct dataset *dataset)
 {
-    struct job *job = dataset->job;
+    struct kernel_context *context = dataset->context;
     enum { BYTES, HOLES, SUMS };
     int64_t sums[SUMS] = {0};
     if (dataset->share.member == 0 && box_elements(&dataset->share.frame)) {
-        if (measure(dataset->file.path, &sums[BYTES], &job->problem) ||
+        if (measure(dataset->file.path, &sums[BYTES], &context->problem) ||
             check_size(dataset, sums[BYTES]))
             return -1;
         sums[HOLES] = dataset->share.holes;
     }
-    if (job->rank == 0 && dataset->spec->api->inspect && !dataset->inspected && !dataset->source &&
-        inspect(dataset))
+    if (context->rank == 0 && dataset->spec->api->inspect && !dataset->inspected &&
+        !dataset->source && inspect(dataset))
         return -1;
-    MPI_TRY(&job->problem,
-            MPI_Allreduce(MPI_IN_PLACE, sums, SUMS, MPI_INT64_T, MPI_SUM, job->comm));
+    MPI_TRY(&context->problem,
+            MPI_Allreduce(MPI_IN_PLACE, sums, SUMS, MPI_INT64_T, MPI_SUM, context->comm));
     /* A user's file holds more than the one variable. */
-    job->file_bytes = dataset->source ? 0 : sums[BYTES];
+    context->file_bytes = dataset->source ? 0 : sums[BYTES];
     if (sums[HOLES])
-        job_warn(job, WARN_HOLES, "a node's blocks do not form a box, so file_bytes includes gaps");
+        context_warn(context, WARN_HOLES,
+                     "a node's blocks do not form a box, so file_bytes includes gaps");
     if (dataset->file.fallback)
-        job_warn(job, WARN_INDEPENDENT, "HDF5 did a collective call independently, because %s",
-                 dataset->file.fallback);
+        context_warn(context, WARN_INDEPENDENT,
+                     "HDF5 did a collective call independently, because %s",
+                     dataset->file.fallback);
     return 0;
 }

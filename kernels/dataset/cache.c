@@ -1,5 +1,5 @@
-#include "base/memory.h"
-#include "base/warning.h"
+#include "kernels/base/memory.h"
+#include "kernels/base/warning.h"
 #include "kernels/dataset/dataset.h"
 
 #include <errno.h>
@@ -49,20 +49,21 @@ static int evict(const char *path, int64_t *pages, struct problem *problem)
 
 int dataset_set_cache(struct dataset *dataset)
 {
-    struct job *job = dataset->job;
+    struct kernel_context *context = dataset->context;
     if (dataset->spec->cache == CACHE_WARM) {
-        job_warn(job, WARN_CACHED, "cache is warm, so the read may not reach storage");
+        context_warn(context, WARN_CACHED, "cache is warm, so the read may not reach storage");
         return 0;
     }
     int64_t pages[PAGE_SUMS] = {0};
-    bool in_charge = job->files == FILES_PER_RANK || job->nodes->local_rank == 0;
+    bool in_charge = context->files == FILES_PER_RANK || context->nodes->local_rank == 0;
     if (in_charge && box_elements(&dataset->share.frame) &&
-        evict(dataset->file.path, pages, &job->problem))
+        evict(dataset->file.path, pages, &context->problem))
         return -1;
-    MPI_TRY(&job->problem,
-            MPI_Allreduce(MPI_IN_PLACE, pages, PAGE_SUMS, MPI_INT64_T, MPI_SUM, job->comm));
+    MPI_TRY(&context->problem,
+            MPI_Allreduce(MPI_IN_PLACE, pages, PAGE_SUMS, MPI_INT64_T, MPI_SUM, context->comm));
     if (pages[CACHED] * 10 > pages[LOOKED_AT])
-        job_warn(job, WARN_CACHED, "%.0f%% of the file stayed in memory, so the read is not cold",
-                 100.0 * (double)pages[CACHED] / (double)pages[LOOKED_AT]);
+        context_warn(context, WARN_CACHED,
+                     "%.0f%% of the file stayed in memory, so the read is not cold",
+                     100.0 * (double)pages[CACHED] / (double)pages[LOOKED_AT]);
     return 0;
 }

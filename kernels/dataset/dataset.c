@@ -1,9 +1,9 @@
 #include "kernels/dataset/dataset.h"
 
-#include "base/map.h"
-#include "base/memory.h"
-#include "base/warning.h"
-#include "kernels/array/sample.h"
+#include "kernels/base/map.h"
+#include "kernels/base/memory.h"
+#include "kernels/base/warning.h"
+#include "kernels/dataset/sample.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -33,12 +33,12 @@ static int create_buffers(struct dataset *dataset, int64_t count)
     dataset->buffer_count = count;
     for (int64_t array = 0; array < count; array++) {
         if (buffer_allocate(dataset->buffer_bytes, &dataset->buffers[array],
-                            &dataset->job->problem))
+                            &dataset->context->problem))
             return -1;
         if (dataset->file.writing)
             pattern_fill(&dataset->pattern, (struct instance){array, 0}, &held,
                          dataset->buffers[array]);
-        dataset->job->progress();
+        dataset->context->progress();
     }
     return 0;
 }
@@ -46,50 +46,52 @@ static int create_buffers(struct dataset *dataset, int64_t count)
 /* Only rank 0 looks into the user's file. */
 static int describe_source(struct dataset *dataset)
 {
-    struct job *job = dataset->job;
+    struct kernel_context *context = dataset->context;
     dataset->source = xcalloc(1, sizeof *dataset->source);
-    if (job->rank == 0 && spec_describe(dataset->spec->source, dataset->source, &job->problem))
+    if (context->rank == 0 &&
+        spec_describe(dataset->spec->source, dataset->source, &context->problem))
         return -1;
-    if (job->rank == 0 && variable_has_holes(dataset->source))
-        job_warn(job, WARN_HOLES,
-                 "about %.0f%% of the source has no storage, and the library or the file system "
-                 "makes up fill values for it without I/O",
-                 100 * (1 - dataset->source->stored_share));
-    return MPI_CHECK(&job->problem,
-                     MPI_Bcast(dataset->source, sizeof *dataset->source, MPI_BYTE, 0, job->comm));
+    if (context->rank == 0 && variable_has_holes(dataset->source))
+        context_warn(
+            context, WARN_HOLES,
+            "about %.0f%% of the source has no storage, and the library or the file system "
+            "makes up fill values for it without I/O",
+            100 * (1 - dataset->source->stored_share));
+    return MPI_CHECK(&context->problem, MPI_Bcast(dataset->source, sizeof *dataset->source,
+                                                  MPI_BYTE, 0, context->comm));
 }
 
 static void report_storage(const struct dataset *dataset)
 {
-    struct job *job = dataset->job;
+    struct kernel_context *context = dataset->context;
     const struct spec *spec = dataset->spec;
     const struct shape *chunk = &dataset->file.chunk;
-    if (job->path)
+    if (context->path)
         return;
-    job->path = intern(dataset->file.path);
-    job->chunk = *chunk;
+    context->path = intern(dataset->file.path);
+    context->chunk = *chunk;
     if (chunk->dims && spec->chunk.kind == CHUNK_SHAPE && !shape_equal(chunk, &spec->chunk.shape))
-        job_warn(job, WARN_CHUNK, "cut to %s, to fit the array in the file",
-                 shape_format(chunk).text);
+        context_warn(context, WARN_CHUNK, "cut to %s, to fit the array in the file",
+                     shape_format(chunk).text);
     if (spec->filter.codec && spec->pattern.sample && sample_repeats_in(&dataset->pattern, chunk))
-        job_warn(job, WARN_REPEATED,
-                 "a chunk of %s holds the sample of %s more than once, which "
-                 "inflates the ratio",
-                 shape_format(chunk).text, shape_format(&dataset->pattern.sample_shape).text);
+        context_warn(context, WARN_REPEATED,
+                     "a chunk of %s holds the sample of %s more than once, which "
+                     "inflates the ratio",
+                     shape_format(chunk).text, shape_format(&dataset->pattern.sample_shape).text);
 }
 
-int dataset_create(struct dataset *dataset, struct job *job, const struct spec *spec,
+int dataset_create(struct dataset *dataset, struct kernel_context *context, const struct spec *spec,
                    const char *name, bool writing, int64_t arrays_held)
 {
-    *dataset = (struct dataset){.job = job, .spec = spec, .name = name};
+    *dataset = (struct dataset){.context = context, .spec = spec, .name = name};
     struct array_file *file = &dataset->file;
-    if (spec_geometry(spec, &dataset->shape, &dataset->grid, &job->problem) ||
-        (spec->api->prepare && spec->api->prepare(spec, &job->problem)))
+    if (spec_geometry(spec, &dataset->shape, &dataset->grid, &context->problem) ||
+        (spec->api->prepare && spec->api->prepare(spec, &context->problem)))
         return -1;
     if (spec->source ? describe_source(dataset)
-                     : job_pattern(job, spec, &dataset->shape, &dataset->pattern))
+                     : context_pattern(context, spec, &dataset->shape, &dataset->pattern))
         return -1;
-    dataset->share = share_of(dataset, job->rank);
+    dataset->share = share_of(dataset, context->rank);
     if (share_file_join(dataset, &dataset->share, file))
         return -1;
     file->writing = writing;
@@ -104,7 +106,7 @@ int dataset_free(struct dataset *dataset)
         free(dataset->buffers[array]);
     free(dataset->buffers);
     free(dataset->source);
-    job_pattern_free(&dataset->pattern);
+    context_pattern_free(&dataset->pattern);
     route_free(&dataset->route);
     return share_file_leave(&dataset->file);
 }
@@ -133,22 +135,22 @@ int dataset_close(struct dataset *dataset)
 
 int dataset_pass(struct dataset *dataset)
 {
-    struct job *job = dataset->job;
+    struct kernel_context *context = dataset->context;
     if (dataset_open(dataset))
         return -1;
-    job->stage_done(job, STAGE_OPEN);
-    for (int64_t record = 0; !job->rehearsal && record < spec_copies(dataset->spec); record++)
+    context->stage_done(context, STAGE_OPEN);
+    for (int64_t record = 0; !context->rehearsal && record < spec_copies(dataset->spec); record++)
         if (dataset_move_record(dataset, record))
             return -1;
-    job->stage_done(job, STAGE_TRANSFER);
+    context->stage_done(context, STAGE_TRANSFER);
     if (dataset->spec->sync) {
         if (has_file(dataset) && dataset->file.ops->sync(&dataset->file))
             return -1;
-        job->stage_done(job, STAGE_SYNC);
+        context->stage_done(context, STAGE_SYNC);
     }
     if (dataset_close(dataset))
         return -1;
-    job->stage_done(job, STAGE_CLOSE);
+    context->stage_done(context, STAGE_CLOSE);
     return 0;
 }
 
@@ -164,23 +166,23 @@ int dataset_remove_file(struct dataset *dataset)
 {
     const char *path = dataset->file.path;
     if (dataset->share.member == 0 && unlink(path) != 0 && errno != ENOENT)
-        return FAIL(&dataset->job->problem, "cannot remove %s: %s", path, strerror(errno));
+        return FAIL(&dataset->context->problem, "cannot remove %s: %s", path, strerror(errno));
     return 0;
 }
 
-int dataset_kernel_release(struct job *job)
+int dataset_kernel_release(struct kernel_context *context)
 {
-    int result = dataset_free(job->state);
-    free(job->state);
+    int result = dataset_free(context->state);
+    free(context->state);
     return result;
 }
 
-int dataset_kernel_pass(struct job *job)
+int dataset_kernel_pass(struct kernel_context *context)
 {
-    return dataset_pass(job->state);
+    return dataset_pass(context->state);
 }
 
-int dataset_kernel_audit(struct job *job)
+int dataset_kernel_audit(struct kernel_context *context)
 {
-    return dataset_audit(job->state);
+    return dataset_audit(context->state);
 }

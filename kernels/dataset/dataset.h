@@ -3,11 +3,11 @@
 #ifndef KERNELS_DATASET_DATASET_H
 #define KERNELS_DATASET_DATASET_H
 
-#include "base/checked.h"
 #include "kernels/api/api.h"
-#include "kernels/array/tiling.h"
+#include "kernels/base/checked.h"
 #include "kernels/datafile/datafile.h"
 #include "kernels/kernel.h"
+#include "kernels/model/tiling.h"
 
 /* The most that a rank moves at once when it aggregates, and in untimed work. */
 #define PIECE_BYTES (16 * MIB)
@@ -31,7 +31,7 @@ struct route {
 };
 
 struct dataset {
-    struct job *job;
+    struct kernel_context *context;
     const struct spec *spec;
     const char *name;
     struct shape shape, grid;
@@ -53,7 +53,7 @@ int dataset_estimate(const struct spec *spec, int64_t arrays_held, struct footpr
 struct share share_of(const struct dataset *dataset, int role);
 /* Another rank's role, on another node if there is one; this rank's own where files are node-local.
  */
-int share_far_role(const struct job *job);
+int share_far_role(const struct kernel_context *context);
 /* Describes the share's file for serial reading. The caller frees its path and workspace. */
 int share_file(const struct dataset *dataset, const struct share *share, struct array_file *file);
 /* The same for all its members together. Collective; release it with share_file_leave. */
@@ -65,7 +65,7 @@ int writer_grid(const struct spec *spec, struct shape *grid, struct problem *pro
 
 /* dataset.c. `name` tells a case's files apart. Buffers for the first `arrays_held` arrays are
  * filled when `writing`. */
-int dataset_create(struct dataset *dataset, struct job *job, const struct spec *spec,
+int dataset_create(struct dataset *dataset, struct kernel_context *context, const struct spec *spec,
                    const char *name, bool writing, int64_t arrays_held);
 int dataset_free(struct dataset *dataset);
 int dataset_open(struct dataset *dataset);
@@ -79,9 +79,9 @@ void dataset_poison(struct dataset *dataset);
 int dataset_remove_file(struct dataset *dataset);
 
 /* For the tables of kernels whose state is one allocated dataset. */
-int dataset_kernel_pass(struct job *job);
-int dataset_kernel_audit(struct job *job);
-int dataset_kernel_release(struct job *job);
+int dataset_kernel_pass(struct kernel_context *context);
+int dataset_kernel_audit(struct kernel_context *context);
+int dataset_kernel_release(struct kernel_context *context);
 
 /* route.c */
 int route_create(struct dataset *dataset);

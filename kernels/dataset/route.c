@@ -1,8 +1,8 @@
 /* From blocks to API calls: directly in steps, or through an exchange, which `aggregate` asks for
  * and which an API needs that compresses only whole chunks. */
-#include "base/memory.h"
-#include "kernels/array/exchange.h"
+#include "kernels/base/memory.h"
 #include "kernels/dataset/dataset.h"
+#include "kernels/model/exchange.h"
 
 #include <stdlib.h>
 
@@ -99,7 +99,7 @@ int route_create(struct dataset *dataset)
         return 0;
     int holes = dataset->share.holes;
     MPI_TRY(file->problem,
-            MPI_Allreduce(MPI_IN_PLACE, &holes, 1, MPI_INT, MPI_MAX, dataset->job->comm));
+            MPI_Allreduce(MPI_IN_PLACE, &holes, 1, MPI_INT, MPI_MAX, dataset->context->comm));
     if (holes)
         return FAIL_AS(
             file->problem, STATUS_IMPOSSIBLE,

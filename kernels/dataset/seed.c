@@ -24,7 +24,7 @@ static int write_slice(struct seeding *seeding, struct instance instance, const 
         return -1;
     struct box global = box_absolute(&piece, &seeding->share.frame);
     pattern_fill(&dataset->pattern, instance, &global, seeding->values.data);
-    dataset->job->progress();
+    dataset->context->progress();
     return file->ops->transfer(file, &(struct transfer){instance, piece, seeding->values.data});
 }
 
@@ -35,7 +35,7 @@ static int write_instance(struct seeding *seeding, struct instance instance)
     struct box largest = grid_block(&seeding->writers, &dataset->shape, 0);
     int64_t bytes = box_elements(&largest) * dtype_bytes(dataset->spec->dtype);
     int64_t slices = size_min(largest.shape.size[0], divide_up(bytes, PIECE_BYTES));
-    for (int64_t first = 0; first < writers; first += dataset->job->ranks) {
+    for (int64_t first = 0; first < writers; first += dataset->context->ranks) {
         int64_t writer = first + seeding->share.role;
         struct box block = {.shape.dims = dataset->shape.dims};
         if (writer < writers)
@@ -64,12 +64,13 @@ static int write_file(struct seeding *seeding)
 
 int dataset_seed(struct dataset *dataset)
 {
-    struct job *job = dataset->job;
-    struct seeding seeding = {.dataset = dataset, .share = share_of(dataset, share_far_role(job))};
-    if (writer_grid(dataset->spec, &seeding.writers, &job->problem))
+    struct kernel_context *context = dataset->context;
+    struct seeding seeding = {.dataset = dataset,
+                              .share = share_of(dataset, share_far_role(context))};
+    if (writer_grid(dataset->spec, &seeding.writers, &context->problem))
         return -1;
-    if (job->files != FILES_SHARED && !shape_equal(&seeding.writers, &dataset->grid))
-        return FAIL_AS(&job->problem, STATUS_SKIPPED,
+    if (context->files != FILES_SHARED && !shape_equal(&seeding.writers, &dataset->grid))
+        return FAIL_AS(&context->problem, STATUS_SKIPPED,
                        "a restart with another decomposition needs a folder that all nodes share");
     if (share_file_join(dataset, &seeding.share, &seeding.file) ||
         (box_elements(&seeding.share.frame) && write_file(&seeding)))
@@ -77,6 +78,6 @@ int dataset_seed(struct dataset *dataset)
     workspace_free(&seeding.values);
     if (share_file_leave(&seeding.file))
         return -1;
-    MPI_TRY(&job->problem, MPI_Barrier(job->comm));
+    MPI_TRY(&context->problem, MPI_Barrier(context->comm));
     return dataset_audit(dataset);
 }

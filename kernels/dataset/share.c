@@ -1,4 +1,4 @@
-#include "base/memory.h"
+#include "kernels/base/memory.h"
 #include "kernels/dataset/dataset.h"
 
 #include <stdlib.h>
@@ -6,23 +6,23 @@
 /* Cut from a rank's block, so that few chunks are shared between ranks. */
 #define AUTO_CHUNK_BYTES (4 * MIB)
 
-static int file_number_of(const struct job *job, int role)
+static int file_number_of(const struct kernel_context *context, int role)
 {
-    if (job->files == FILES_PER_RANK)
+    if (context->files == FILES_PER_RANK)
         return role;
-    return job->files == FILES_PER_NODE ? job->nodes->of_rank[role] : 0;
+    return context->files == FILES_PER_NODE ? context->nodes->of_rank[role] : 0;
 }
 
 struct share share_of(const struct dataset *dataset, int role)
 {
-    const struct job *job = dataset->job;
+    const struct kernel_context *context = dataset->context;
     struct share share = {.role = role,
-                          .file_number = file_number_of(job, role),
+                          .file_number = file_number_of(context, role),
                           .block = grid_block(&dataset->grid, &dataset->shape, role)};
     share.frame = share.block;
     int64_t covered = 0;
-    for (int other = 0; other < job->ranks; other++) {
-        if (file_number_of(job, other) != share.file_number)
+    for (int other = 0; other < context->ranks; other++) {
+        if (file_number_of(context, other) != share.file_number)
             continue;
         struct box block = grid_block(&dataset->grid, &dataset->shape, other);
         share.frame = box_enclose(&share.frame, &block);
@@ -34,11 +34,12 @@ struct share share_of(const struct dataset *dataset, int role)
     return share;
 }
 
-int share_far_role(const struct job *job)
+int share_far_role(const struct kernel_context *context)
 {
-    if (job->nodes->count > 1 && !job->folder_shared)
-        return job->rank;
-    return (job->rank + (job->nodes->count > 1 ? job->nodes->first_node_ranks : 1)) % job->ranks;
+    if (context->nodes->count > 1 && !context->folder_shared)
+        return context->rank;
+    return (context->rank + (context->nodes->count > 1 ? context->nodes->first_node_ranks : 1)) %
+           context->ranks;
 }
 
 int writer_grid(const struct spec *spec, struct shape *grid, struct problem *problem)
@@ -67,12 +68,13 @@ static int choose_chunk(const struct dataset *dataset, struct array_file *file)
 
 static char *path_of(const struct dataset *dataset, const struct share *share)
 {
-    const struct job *job = dataset->job;
+    const struct kernel_context *context = dataset->context;
     const char *extension = dataset->spec->api->extension;
-    if (job->files == FILES_SHARED)
-        return xformat("%s%s.%s", job->stem, dataset->name, extension);
-    return xformat("%s%s-%s%d.%s", job->stem, dataset->name,
-                   job->files == FILES_PER_NODE ? "node" : "rank", share->file_number, extension);
+    if (context->files == FILES_SHARED)
+        return xformat("%s%s.%s", context->path_prefix, dataset->name, extension);
+    return xformat("%s%s-%s%d.%s", context->path_prefix, dataset->name,
+                   context->files == FILES_PER_NODE ? "node" : "rank", share->file_number,
+                   extension);
 }
 
 int share_file(const struct dataset *dataset, const struct share *share, struct array_file *file)
@@ -85,7 +87,7 @@ int share_file(const struct dataset *dataset, const struct share *share, struct 
                                 .arrays = spec_arrays(spec),
                                 .serial = true,
                                 .block = box_relative(&share->block, &share->frame),
-                                .problem = &dataset->job->problem};
+                                .problem = &dataset->context->problem};
     file->ops = spec->api->ops(file);
     if (dataset->source) {
         char *variable;
@@ -106,15 +108,15 @@ int share_file(const struct dataset *dataset, const struct share *share, struct 
 int share_file_join(const struct dataset *dataset, const struct share *share,
                     struct array_file *file)
 {
-    const struct job *job = dataset->job;
+    const struct kernel_context *context = dataset->context;
     if (share_file(dataset, share, file))
         return -1;
-    file->hints = job->hints;
-    file->serial = job->ranks == 1 && (dataset->spec->kernel->flags & KERNEL_SERIAL_ALONE) &&
+    file->hints = context->hints;
+    file->serial = context->ranks == 1 && (dataset->spec->kernel->flags & KERNEL_SERIAL_ALONE) &&
                    (dataset->spec->api->flags & API_HDF5);
     file->ops = dataset->spec->api->ops(file);
     return MPI_CHECK(file->problem,
-                     MPI_Comm_split(job->comm, share->file_number, share->role, &file->comm));
+                     MPI_Comm_split(context->comm, share->file_number, share->role, &file->comm));
 }
 
 int share_file_leave(struct array_file *file)

@@ -9,7 +9,7 @@
 static int verify_against_source(struct dataset *dataset)
 {
     const struct box *block = &dataset->share.block;
-    struct problem *problem = &dataset->job->problem;
+    struct problem *problem = &dataset->context->problem;
     enum dtype dtype = dataset->spec->dtype;
     struct shape ones = shape_of_ones(block->shape.dims);
     struct tiling pieces = tiling_in_runs(&block->shape, &ones, PIECE_BYTES / dtype_bytes(dtype));
@@ -24,7 +24,7 @@ static int verify_against_source(struct dataset *dataset)
         if (datafile_read(dataset->file.path, dataset->source, &piece, dtype, expected, problem) ||
             values_check(dtype, &piece, expected, found, problem))
             result = -1;
-        dataset->job->progress();
+        dataset->context->progress();
     }
     free(expected);
     return result;
@@ -38,9 +38,10 @@ int dataset_verify_buffers(struct dataset *dataset, int64_t record)
         return verify_against_source(dataset);
     for (int64_t array = 0; array < dataset->buffer_count; array++) {
         if (pattern_check(&dataset->pattern, (struct instance){array, record},
-                          &dataset->share.block, dataset->buffers[array], &dataset->job->problem))
+                          &dataset->share.block, dataset->buffers[array],
+                          &dataset->context->problem))
             return -1;
-        dataset->job->progress();
+        dataset->context->progress();
     }
     return 0;
 }
@@ -64,7 +65,7 @@ static int check_piece(struct checking *checking, struct instance instance, int6
     struct transfer transfer = {instance, box_relative(&piece, &checking->share.frame),
                                 checking->values.data};
     buffer_poison(transfer.values, box_elements(&piece) * dtype_bytes(dataset->spec->dtype));
-    dataset->job->progress();
+    dataset->context->progress();
     if (checking->file.ops->transfer(&checking->file, &transfer))
         return -1;
     return pattern_check(&dataset->pattern, instance, &piece, transfer.values,
@@ -105,9 +106,9 @@ static void plan_range(struct checking *checking)
 
 int dataset_verify_file(struct dataset *dataset)
 {
-    struct problem *problem = &dataset->job->problem;
+    struct problem *problem = &dataset->context->problem;
     struct checking checking = {.dataset = dataset,
-                                .share = share_of(dataset, share_far_role(dataset->job))};
+                                .share = share_of(dataset, share_far_role(dataset->context))};
     checking.region = checking.share.holes ? checking.share.block : checking.share.frame;
     if (!box_elements(&checking.region))
         return 0;

@@ -156,7 +156,7 @@ def options_in(text):
 
 @anywhere
 def test_man_page_has_every_command_with_its_options():
-    page = (ROOT / "share" / "bench.1").read_text().replace("\\-", "-")
+    page = (ROOT / "docs" / "bench.1").read_text().replace("\\-", "-")
     sections = {}
     for section in re.split(r"^\.S[SH] ", page, flags=re.M):
         command = re.match(r'"bench (\w+)', section)
@@ -172,7 +172,7 @@ def test_man_page_has_every_command_with_its_options():
 def complete(*words, cwd=ROOT / "docs"):
     script = '''source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1))
                 _bench "$1"; printf '%s\\n' "${COMPREPLY[@]}"'''
-    return call("bash", "-c", script, ROOT / "share" / "bench.bash", BENCH, *words,
+    return call("bash", "-c", script, ROOT / "scripts" / "bench.bash", BENCH, *words,
                 cwd=cwd).splitlines()
 
 

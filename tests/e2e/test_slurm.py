@@ -104,7 +104,7 @@ def test_the_example_batch_script_fills_its_allocation(cluster, workspace):
     log = workspace.folder / "batch.log"
     job = cluster.ask("env", f"PATH={real}:{os.environ['PATH']}", "sbatch", "--parsable",
                       "--ntasks-per-node=2", f"--chdir={workspace.folder}", f"--output={log}",
-                      ROOT / "share" / "bench.sbatch", config)
+                      ROOT / "scripts" / "bench.sbatch", config)
     wait_for(lambda: not cluster.ask("squeue", "--noheader"))
     assert "ExitCode=0:0" in cluster.ask("scontrol", "show", "job", job), log.read_text()
     assert_ran_once(Run(workspace.folder / "results" / f"{config.stem}-{job}"), log.read_text(),

@@ -2,8 +2,8 @@
  * must survive being written and read again, as it does in run.yaml. */
 #include "tests/fuzz/fuzz.h"
 
-#include "base/memory.h"
 #include "bench/config/config.h"
+#include "kernels/base/memory.h"
 
 #include <string.h>
 

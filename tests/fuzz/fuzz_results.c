@@ -2,9 +2,9 @@
  * `bench compare` and `bench plan` read that run. */
 #include "tests/fuzz/fuzz.h"
 
-#include "base/files.h"
-#include "base/memory.h"
-#include "bench/commands/command.h"
+#include "bench/cli/command.h"
+#include "kernels/base/files.h"
+#include "kernels/base/memory.h"
 
 #include <string.h>
 

@@ -13,7 +13,8 @@ libfuzzer = get_option('c_args').contains('-fsanitize=fuzzer-no-link')
 # would serve the commands.
 reader_sources = []
 foreach source : sources
-  if fs.name(fs.parent(source)) in ['base', 'case', 'config', 'table', 'analysis', 'stats']
+  if fs.name(fs.parent(source)) in ['base', 'yaml', 'table', 'stats', 'case', 'config', 'results',
+                                    'compare', 'plan']
     reader_sources += source
   endif
 endforeach

@@ -2,11 +2,11 @@
  * code, and saves the one that fails. Usage: PROGRAM SEED RUNS FILE_OR_FOLDER... */
 #include "tests/fuzz/fuzz.h"
 
-#include "base/checked.h"
-#include "base/files.h"
-#include "base/hash.h"
-#include "base/memory.h"
-#include "base/units.h"
+#include "kernels/base/checked.h"
+#include "kernels/base/files.h"
+#include "kernels/base/hash.h"
+#include "kernels/base/memory.h"
+#include "kernels/base/units.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,1 +1,0 @@
-sources += files('choice.c', 'files.c', 'map.c', 'memory.c', 'problem.c', 'text.c', 'units.c')

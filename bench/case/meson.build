@@ -1,0 +1,8 @@
+sources += files(
+  'case.c',
+  'fit.c',
+  'mapping.c',
+  'params.c',
+  'reference.c',
+  'values.c',
+)

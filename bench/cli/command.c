@@ -1,0 +1,130 @@
+#include "bench/cli/command.h"
+
+#include "kernels/base/choice.h"
+#include "kernels/base/memory.h"
+
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { OPERAND = 1, FIRST_OPTION = 256 };
+
+static int reject_option(const struct command *command, const char *word, struct problem *problem)
+{
+    struct strings names = {0};
+    for (const struct option_spec *option = command->options; option->name; option++)
+        strings_printf(&names, "--%s", option->name);
+    strings_add(&names, "--help");
+    char *name = xformat("%.*s", (int)strcspn(word, "="), word);
+    if (choose("option", name, (const char *const *)names.items, problem) >= 0)
+        problem_set(problem, STATUS_ERROR, "'%s' is not how %s is written: see bench %s --help",
+                    word, name, command->name);
+    free(name);
+    strings_free(&names);
+    return -1;
+}
+
+static int store_option(struct arguments *arguments, int index, const char *value,
+                        struct problem *problem)
+{
+    const struct option_spec *option = &arguments->command->options[index];
+    if (option->value && !option->repeats && arguments->given[index].count)
+        return FAIL(problem, "--%s is given twice", option->name);
+    if (value && !*value)
+        return FAIL(problem, "--%s needs a value: %s", option->name, option->value);
+    strings_add(&arguments->given[index], value ? value : "");
+    return 0;
+}
+
+static int check_operands(const struct arguments *arguments, struct problem *problem)
+{
+    const struct command *command = arguments->command;
+    if (arguments->operands.count > command->most_operands)
+        return FAIL(problem, "unexpected argument '%s'. Usage: bench %s %s",
+                    arguments->operands.items[command->most_operands], command->name,
+                    command->usage);
+    if (arguments->operands.count < command->least_operands)
+        return FAIL(problem, "an argument is missing. Usage: bench %s %s", command->name,
+                    command->usage);
+    return 0;
+}
+
+int arguments_parse(const struct command *command, int count, char **words,
+                    struct arguments *arguments, bool *help, struct problem *problem)
+{
+    struct option table[MAX_OPTIONS + 2] = {{"help", no_argument, NULL, 'h'}};
+    for (int i = 0; command->options[i].name; i++)
+        table[i + 1] = (struct option){command->options[i].name,
+                                       command->options[i].value ? required_argument : no_argument,
+                                       NULL, FIRST_OPTION + i};
+    arguments->command = command;
+    /* getopt skips the word before the first, which is the program's or the command's name. */
+    char **argv = words - 1;
+    optind = 0;
+    for (int at = 1, code; (code = getopt_long(count + 1, argv, "-:h", table, NULL)) != -1;
+         at = optind) {
+        if (code == 'h') {
+            *help = true;
+            return 0;
+        }
+        if (code == ':')
+            return FAIL(problem, "%s needs a value", argv[at]);
+        if (code == '?')
+            return reject_option(command, argv[at], problem);
+        if (code == OPERAND)
+            strings_add(&arguments->operands, optarg);
+        else if (store_option(arguments, code - FIRST_OPTION, optarg, problem))
+            return -1;
+    }
+    for (; optind <= count; optind++)
+        strings_add(&arguments->operands, argv[optind]);
+    return check_operands(arguments, problem);
+}
+
+void arguments_free(struct arguments *arguments)
+{
+    strings_free(&arguments->operands);
+    strings_free(&arguments->call);
+    for (size_t i = 0; i < MAX_OPTIONS; i++)
+        strings_free(&arguments->given[i]);
+}
+
+void command_print_help(const struct command *command, FILE *out)
+{
+    fprintf(out, "Usage: bench %s %s\n\n%s\n\nOptions:\n", command->name, command->usage,
+            command->summary);
+    for (const struct option_spec *option = command->options; option->name; option++) {
+        char *form = xformat("--%s %s", option->name, option->value ? option->value : "");
+        fprintf(out, "  %-24s %s\n", form, option->help);
+        free(form);
+    }
+    fprintf(out, "  %-24s %s\n", "--help", "show this text");
+    if (command->more_help)
+        command->more_help(out);
+}
+
+const struct strings *option_values(const struct arguments *arguments, const char *name)
+{
+    static const struct strings none;
+    for (size_t i = 0; arguments->command->options[i].name; i++)
+        if (equal(arguments->command->options[i].name, name))
+            return &arguments->given[i];
+    return &none;
+}
+
+const char *option_value(const struct arguments *arguments, const char *name)
+{
+    const struct strings *values = option_values(arguments, name);
+    return values->count ? values->items[0] : NULL;
+}
+
+bool option_given(const struct arguments *arguments, const char *name)
+{
+    return option_values(arguments, name)->count > 0;
+}
+
+int report_problem(const struct problem *problem, enum exit_code code)
+{
+    fprintf(stderr, "bench: %s\n", problem->text);
+    return (int)code;
+}

@@ -1,0 +1,53 @@
+#include "bench/cli/internal.h"
+
+#include "bench/case/reference.h"
+#include "bench/cli/command.h"
+#include "bench/driver/run.h"
+#include "bench/launch/outer.h"
+#include "bench/mpi/stack.h"
+#include "bench/system/install.h"
+#include "bench/worker/worker.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* with NAME=VALUE... PART. The loader and the libraries' constructors have already read their
+ * variables, so unless all are Open MPI's, the part starts as a new program. */
+static int run_with_variables(int count, char **words)
+{
+    bool restart = false;
+    for (; count > 0 && strchr(*words, '='); count--, words++) {
+        putenv(*words);
+        restart |= !starts_with(*words, "OMPI_");
+    }
+    if (!restart)
+        return internal_main(count, words);
+    struct strings argv = {0};
+    strings_add(&argv, install_executable());
+    strings_add(&argv, "internal");
+    strings_extend(&argv, &(struct strings){words, (size_t)count});
+    execv(argv.items[0], argv.items);
+    perror("bench: cannot restart with the case's environment");
+    strings_free(&argv);
+    return EXIT_FAILED;
+}
+
+int internal_main(int count, char **words)
+{
+    const char *part = count > 0 ? words[0] : "";
+    if (equal(part, "with"))
+        return run_with_variables(count - 1, words + 1);
+    if (equal(part, "worker") && count == 3)
+        return worker_main(words[1], (int)strtol(words[2], NULL, 10));
+    if (equal(part, "cleanup"))
+        return cleanup_main(count - 1, words + 1);
+    if (equal(part, "components"))
+        return stack_print_components();
+    if (equal(part, "parameters"))
+        return reference_print_page(stdout) ? EXIT_FAILED : EXIT_OK;
+    if (equal(part, "hosts"))
+        return outer_print_hosts();
+    fputs("bench: `internal` is for bench's own use\n", stderr);
+    return EXIT_USAGE;
+}

@@ -1,0 +1,260 @@
+#include "bench/compare/comparison.h"
+
+#include "kernels/base/map.h"
+#include "kernels/base/memory.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { MOST_VALUES_LISTED = 6 };
+
+static struct estimate cost_of(const struct result *result, const struct result *partner)
+{
+    bool by_bandwidth = result->bytes && partner->bytes;
+    return estimate_scaled(&result->time, by_bandwidth ? 1 / (double)result->bytes : 1);
+}
+
+static enum gate apply_gate(const struct finding *finding, double limit)
+{
+    const struct contrast *contrast = &finding->contrast;
+    double slowest_allowed = 1 / (1 + limit);
+    if (contrast->verdict == VERDICT_FAILED)
+        return finding->baseline->status == STATUS_OK ? GATE_NEW_FAILURE : GATE_NONE;
+    if (contrast->high < 1 && contrast->speedup < slowest_allowed)
+        return GATE_REGRESSION;
+    return contrast->low >= slowest_allowed ? GATE_PASS : GATE_CANNOT_TELL;
+}
+
+static void judge(const struct comparison *comparison, int family, struct finding *finding)
+{
+    const struct compare_request *request = &comparison->request;
+    struct estimate baseline = cost_of(finding->baseline, finding->other);
+    struct estimate other = cost_of(finding->other, finding->baseline);
+    if (finding->baseline->status != STATUS_OK || finding->other->status != STATUS_OK)
+        other = estimate_time(NULL, 0);
+    struct allowance allowance = {finding->baseline_picks, finding->other_picks, family, 0};
+    if (comparison->old_folder)
+        allowance.drift = request->drift < 0 ? likely_drift(&baseline, &other) : request->drift;
+    struct contrast strict = contrast_estimates(&baseline, &other, &allowance);
+    allowance.family = request->limit > 0 ? family : 1;
+    finding->contrast = contrast_estimates(&baseline, &other, &allowance);
+    finding->stands_alone = strict.verdict == finding->contrast.verdict;
+    if (finding->contrast.verdict == VERDICT_UNCLEAR)
+        finding->rounds_needed = rounds_to_settle(&baseline, &other, &allowance);
+    if (request->limit > 0)
+        finding->gate = apply_gate(finding, request->limit);
+}
+
+static void add_finding(struct comparison *comparison, const struct pair *pair)
+{
+    struct finding *finding = APPEND(comparison->findings, comparison->count);
+    finding->baseline = pair->baseline.result;
+    finding->other = pair->other.result;
+    finding->baseline_picks = pair->baseline.picks;
+    finding->other_picks = pair->other.picks;
+    for (int id = 0; id < PARAM_COUNT; id++) {
+        bool own = *finding->other->values[id] || id == comparison->request.axis ||
+                   (comparison->request.best && params[id].flags & PARAM_TUNABLE);
+        finding->values[id] = (own ? finding->other : finding->baseline)->values[id];
+    }
+}
+
+static param_set distinguishing(const struct comparison *comparison)
+{
+    param_set set = 0;
+    for (size_t i = 0; i < comparison->count; i++)
+        for (int id = 0; id < PARAM_COUNT; id++)
+            if (comparison->findings[i].values[id] != comparison->findings[0].values[id])
+                set |= PARAM_BIT(id);
+    struct result_list sides = {0};
+    for (size_t i = 0; i < comparison->count; i++) {
+        result_list_add(&sides, comparison->findings[i].baseline);
+        result_list_add(&sides, comparison->findings[i].other);
+    }
+    set &= varying_params(&sides);
+    result_list_free(&sides);
+    if (comparison->request.axis != NO_AXIS && !comparison->old_folder)
+        set &= ~PARAM_BIT(comparison->request.axis);
+    return comparison->request.best ? set & ~tunable_params() : set;
+}
+
+static bool is_skipped(const struct pair *pair)
+{
+    return status_is_skip(pair->baseline.result->status) ||
+           status_is_skip(pair->other.result->status);
+}
+
+static void take_pairs(const struct pairs *pairs, struct comparison *comparison)
+{
+    for (size_t i = 0; i < pairs->count; i++) {
+        const struct pair *pair = &pairs->items[i];
+        bool other_skipped = status_is_skip(pair->other.result->status);
+        if (is_skipped(pair))
+            result_list_add(&comparison->skipped,
+                            (other_skipped ? pair->other : pair->baseline).result);
+        else
+            add_finding(comparison, pair);
+    }
+    for (size_t i = 0; i < comparison->count; i++)
+        judge(comparison, (int)comparison->count, &comparison->findings[i]);
+    comparison->shown = distinguishing(comparison);
+}
+
+/* Under --best, the slower tunables have no partner by design. */
+static void find_unpaired(const struct result_list *cases, const struct pairs *pairs,
+                          bool baselines, bool others, struct comparison *comparison)
+{
+    struct map paired = {0};
+    for (size_t i = 0; i < pairs->count; i++) {
+        if (baselines)
+            map_add(&paired, pairs->items[i].baseline.result->id, i);
+        if (others)
+            map_add(&paired, pairs->items[i].other.result->id, i);
+    }
+    for (size_t i = 0, index; !comparison->request.best && i < cases->count; i++)
+        if (!status_is_skip(cases->items[i]->status) &&
+            !map_find(&paired, cases->items[i]->id, &index))
+            result_list_add(&comparison->unpaired, cases->items[i]);
+    map_free(&paired);
+}
+
+const char *describe_axes(const struct result_list *cases, param_set axes)
+{
+    struct text text = {0};
+    for (int id = 0; id < PARAM_COUNT; id++) {
+        if (!(axes & PARAM_BIT(id)))
+            continue;
+        struct strings values = {0};
+        result_list_values(cases, id, &values);
+        text_separate(&text, ", ");
+        text_printf(&text, "%s (", params[id].name);
+        for (size_t i = 0; i < values.count && i < MOST_VALUES_LISTED; i++)
+            text_printf(&text, "%s%s", i ? ", " : "", values.items[i]);
+        text_add(&text, values.count > MOST_VALUES_LISTED ? ", ...)" : ")");
+        strings_free(&values);
+    }
+    const char *description = intern(text.length ? text.data : "none");
+    text_free(&text);
+    return description;
+}
+
+static int explain_skips(const struct comparison *comparison, struct problem *problem)
+{
+    return FAIL(problem, "nothing to compare: a side of every pair was skipped (%s)",
+                comparison->skipped.items[0]->reason);
+}
+
+static int explain_no_pairs(const struct result_list *cases, const struct compare_request *request,
+                            struct problem *problem)
+{
+    param_set varying = varying_params(cases), axis = PARAM_BIT(request->axis);
+    const char *name = params[request->axis].name, *axes = describe_axes(cases, varying);
+    if (!(varying & axis))
+        return FAIL(problem, "nothing to compare: %s does not vary. Axes that do: %s", name, axes);
+    return FAIL(problem,
+                "nothing to compare: no two cases differ in %s alone%s%s.%s Axes that vary: %s",
+                name, request->baseline ? " with one at " : "",
+                request->baseline ? shown_value(request->baseline) : "",
+                request->best ? "" : " --best lets the tunables differ too.", axes);
+}
+
+static bool any_ran(const struct pairs *pairs)
+{
+    for (size_t i = 0; i < pairs->count; i++)
+        if (!is_skipped(&pairs->items[i]))
+            return true;
+    return false;
+}
+
+/* A value whose cases were all skipped, or lack partners (posix has no io), makes no baseline. */
+static void pair_with_first_value(const struct result_list *cases, const struct pairing_rule *rule,
+                                  struct pairs *pairs)
+{
+    struct groups groups = group_by(cases, PARAM_BIT(rule->axis));
+    for (size_t i = 0; i < groups.count && !any_ran(pairs); i++) {
+        const char *value = groups.items[i].items[0]->values[rule->axis];
+        struct pairs found = {0};
+        if (*value || empty_is_a_value(rule->axis) || !rule->best)
+            pair_along_axis(cases, value, rule, &found);
+        if (found.count) {
+            pairs_free(pairs);
+            *pairs = found;
+        }
+    }
+    groups_free(&groups);
+}
+
+int compare_within(const struct result_list *cases, const struct compare_request *request,
+                   struct comparison *comparison, struct problem *problem)
+{
+    struct pairing_rule rule = {request->axis, request->best, false};
+    struct pairs pairs = {0};
+    comparison->request = *request;
+    if (request->baseline)
+        pair_along_axis(cases, request->baseline, &rule, &pairs);
+    else
+        pair_with_first_value(cases, &rule, &pairs);
+    take_pairs(&pairs, comparison);
+    find_unpaired(cases, &pairs, true, true, comparison);
+    pairs_free(&pairs);
+    if (comparison->count)
+        return 0;
+    return comparison->skipped.count ? explain_skips(comparison, problem)
+                                     : explain_no_pairs(cases, request, problem);
+}
+
+static int explain_nothing_shared(const struct result_list *old_cases,
+                                  const struct result_list *new_cases, struct problem *problem)
+{
+    param_set differing = 0;
+    for (int id = 0; id < PARAM_COUNT; id++)
+        if (describe_axes(old_cases, PARAM_BIT(id)) != describe_axes(new_cases, PARAM_BIT(id)))
+            differing |= PARAM_BIT(id);
+    return FAIL(problem,
+                "nothing to compare: the runs have no case in common. --by AXIS lets one parameter "
+                "differ, and --best the tunables. The old run has %s; the new one has %s",
+                describe_axes(old_cases, differing), describe_axes(new_cases, differing));
+}
+
+int compare_between(const struct result_list *old_cases, const struct result_list *new_cases,
+                    const struct compare_request *request, struct comparison *comparison,
+                    struct problem *problem)
+{
+    struct pairing_rule rule = {request->axis, request->best, request->axis == NO_AXIS};
+    struct pairs pairs = {0};
+    comparison->request = *request;
+    pair_cases(old_cases, new_cases, &rule, &pairs);
+    take_pairs(&pairs, comparison);
+    find_unpaired(old_cases, &pairs, true, false, comparison);
+    find_unpaired(new_cases, &pairs, false, true, comparison);
+    pairs_free(&pairs);
+    if (comparison->count)
+        return 0;
+    return comparison->skipped.count ? explain_skips(comparison, problem)
+                                     : explain_nothing_shared(old_cases, new_cases, problem);
+}
+
+void comparison_free(struct comparison *comparison)
+{
+    free(comparison->findings);
+    result_list_free(&comparison->skipped);
+    result_list_free(&comparison->unpaired);
+    *comparison = (struct comparison){0};
+}
+
+size_t count_gate(const struct comparison *comparison, enum gate gate)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < comparison->count; i++)
+        count += comparison->findings[i].gate == gate;
+    return count;
+}
+
+const char *side_name(const struct comparison *comparison, const struct finding *finding,
+                      bool baseline)
+{
+    int axis = comparison->request.axis;
+    if (axis == NO_AXIS)
+        return baseline ? comparison->old_folder : comparison->new_folder;
+    return shown_value((baseline ? finding->baseline : finding->other)->values[axis]);
+}

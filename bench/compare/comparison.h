@@ -1,0 +1,54 @@
+/* The verdicts of `bench compare`. */
+#ifndef BENCH_COMPARE_COMPARISON_H
+#define BENCH_COMPARE_COMPARISON_H
+
+#include "bench/compare/pairing.h"
+#include "bench/stats/contrast.h"
+
+struct compare_request {
+    int axis;             /* or NO_AXIS, between runs */
+    const char *baseline; /* NULL for the first value that has partners */
+    bool best;
+    double limit; /* --fail-slower, as a share; 0 for no gate */
+    double drift; /* between runs, as a share; below 0 to derive it from the noise */
+};
+
+enum gate { GATE_NONE, GATE_PASS, GATE_CANNOT_TELL, GATE_REGRESSION, GATE_NEW_FAILURE, GATE_COUNT };
+
+struct finding {
+    const struct result *baseline, *other;
+    int baseline_picks, other_picks;
+    const char *values[PARAM_COUNT]; /* the other's, or the baseline's where those are empty */
+    struct contrast contrast;        /* of bandwidths, or of times where there are no bytes */
+    int rounds_needed;               /* to settle an unclear verdict, or 0 */
+    bool stands_alone;               /* the verdict holds even allowing for the number of pairs */
+    enum gate gate;
+};
+
+struct comparison {
+    struct compare_request request;
+    const char *old_folder, *new_folder; /* set by the caller; NULL inside one run */
+    struct finding *findings;
+    size_t count;
+    param_set shown;             /* the parameters that tell the findings apart */
+    struct result_list skipped;  /* cases whose pair is left out for that reason */
+    struct result_list unpaired; /* cases that ran, and have no partner */
+};
+
+/* `comparison` starts zeroed. Both fail when there are no pairs: call comparison_free either way.
+ */
+int compare_within(const struct result_list *cases, const struct compare_request *request,
+                   struct comparison *comparison, struct problem *problem);
+int compare_between(const struct result_list *old_cases, const struct result_list *new_cases,
+                    const struct compare_request *request, struct comparison *comparison,
+                    struct problem *problem);
+void comparison_free(struct comparison *comparison);
+
+size_t count_gate(const struct comparison *comparison, enum gate gate);
+/* The side's value on the axis, or its run's folder. */
+const char *side_name(const struct comparison *comparison, const struct finding *finding,
+                      bool baseline);
+/* "ranks (1, 2), io (ompio, romio)", for a message. Interned. */
+const char *describe_axes(const struct result_list *cases, param_set axes);
+
+#endif

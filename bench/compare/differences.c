@@ -1,0 +1,146 @@
+#include "bench/compare/differences.h"
+
+#include "bench/table/table.h"
+#include "kernels/base/map.h"
+#include "kernels/base/memory.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+
+enum { OLD, NEW, MOST_VALUES_SHOWN = 4 };
+
+/* What differs between any two runs, or is compared case by case. */
+static const char *const ignored_paths[] = {"id",
+                                            "started_utc",
+                                            "command",
+                                            "config.name",
+                                            "config.matrix",
+                                            "config.exclude",
+                                            "config.seed",
+                                            "file_systems.*.free_bytes"};
+
+/* A setting, and the distinct values that each run has for it. */
+struct fact {
+    const char *path;
+    struct strings values[2];
+};
+
+struct facts {
+    struct fact *items;
+    size_t count;
+    struct map indexes;
+};
+
+static void note(struct facts *facts, int run, const char *path, const char *value)
+{
+    size_t index = map_add(&facts->indexes, path, facts->count);
+    if (index == facts->count)
+        APPEND(facts->items, facts->count)->path = intern(path);
+    strings_add_once(&facts->items[index].values[run], value);
+}
+
+static bool is_ignored(const char *path)
+{
+    for (size_t i = 0; i < COUNT_OF(ignored_paths); i++)
+        if (fnmatch(ignored_paths[i], path, 0) == 0)
+            return true;
+    return false;
+}
+
+/* Two jobs seldom get the same nodes, so hosts are compared as a whole and not by name. */
+static void flatten(const struct node *node, const char *path, bool keyed_by_host, int run,
+                    struct facts *facts)
+{
+    if (is_ignored(path))
+        return;
+    if (node->kind == NODE_SCALAR)
+        note(facts, run, path, node->text);
+    for (size_t i = 0; i < node->count; i++) {
+        const struct node *child = node->children[i];
+        if (node->kind == NODE_LIST || keyed_by_host) {
+            if (child->key && equal(path, "hosts"))
+                note(facts, run, path, child->key);
+            flatten(child, path, false, run, facts);
+            continue;
+        }
+        char *longer = xformat("%s%s%s", path, *path ? "." : "", child->key);
+        flatten(child, longer, equal(longer, "hosts") || equal(path, "bindings"), run, facts);
+        free(longer);
+    }
+}
+
+static void note_what_ran(const struct comparison *comparison, struct facts *facts)
+{
+    for (size_t i = 0; i < comparison->count; i++) {
+        const struct finding *finding = &comparison->findings[i];
+        for (size_t column = 0; column < USED_COLUMN_COUNT; column++) {
+            const char *before = finding->baseline->used[column];
+            const char *after = finding->other->used[column];
+            if (*before && *after && before != after) {
+                note(facts, OLD, used_columns[column], before);
+                note(facts, NEW, used_columns[column], after);
+            }
+        }
+    }
+}
+
+static bool has_changed(const struct fact *fact)
+{
+    for (size_t i = 0; i < fact->values[OLD].count; i++)
+        if (!strings_contain(&fact->values[NEW], fact->values[OLD].items[i]))
+            return true;
+    return fact->values[OLD].count != fact->values[NEW].count;
+}
+
+static void add_values(struct table *table, const struct strings *values)
+{
+    struct text cell = {0};
+    for (size_t i = 0; i < values->count && i < MOST_VALUES_SHOWN; i++)
+        text_printf(&cell, "%s%s", i ? ", " : "", values->items[i]);
+    if (values->count > MOST_VALUES_SHOWN)
+        text_printf(&cell, " and %zu more", values->count - MOST_VALUES_SHOWN);
+    table_add(table, shown_value(text_string(&cell)));
+    text_free(&cell);
+}
+
+static size_t tabulate(struct facts *facts, struct table *table)
+{
+    size_t changed = 0;
+    table_add_column(table, "changed", TABLE_LEFT);
+    table_add_column(table, "old", TABLE_LEFT);
+    table_add_column(table, "new", TABLE_LEFT);
+    for (size_t i = 0; i < facts->count; i++) {
+        struct fact *fact = &facts->items[i];
+        if (has_changed(fact)) {
+            changed++;
+            table_add(table, fact->path);
+            add_values(table, &fact->values[OLD]);
+            add_values(table, &fact->values[NEW]);
+        }
+        strings_free(&fact->values[OLD]);
+        strings_free(&fact->values[NEW]);
+    }
+    return changed;
+}
+
+void print_changes(const struct results *old_run, const struct results *new_run,
+                   const struct comparison *comparison, FILE *out)
+{
+    struct facts facts = {0};
+    struct table table = {0};
+    bool recorded = old_run->manifest && new_run->manifest;
+    if (recorded) {
+        flatten(old_run->manifest, "", false, OLD, &facts);
+        flatten(new_run->manifest, "", false, NEW, &facts);
+    }
+    note_what_ran(comparison, &facts);
+    if (tabulate(&facts, &table))
+        table_print(&table, out);
+    else
+        fputs(recorded ? "Nothing changed in the recorded environment.\n"
+                       : "The environments cannot be compared without both run.yaml files.\n",
+              out);
+    table_free(&table);
+    map_free(&facts.indexes);
+    free(facts.items);
+}

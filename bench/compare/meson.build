@@ -1,0 +1,7 @@
+sources += files(
+  'advice.c',
+  'comparison.c',
+  'differences.c',
+  'pairing.c',
+  'report.c',
+)

@@ -1,0 +1,204 @@
+#include "bench/compare/pairing.h"
+
+#include "kernels/base/map.h"
+#include "kernels/base/memory.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+/* The distance between two cases is a sum over their parameters. */
+enum { EMPTY_ON_ONE_SIDE = 1, FOLLOWS_THE_AXIS = 100, NO_MATCH = INT_MAX };
+
+/* The parameters that, when left unset, take their value from another. */
+static const param_set followers[PARAM_COUNT] = {
+    [PARAM_KERNEL] = PARAM_BIT(PARAM_ITERATIONS),
+    [PARAM_API] = PARAM_BIT(PARAM_LAYOUT),
+    [PARAM_RANKS] = PARAM_BIT(PARAM_WRITE_RANKS),
+    [PARAM_NODES] = PARAM_BIT(PARAM_RANKS) | PARAM_BIT(PARAM_WRITE_RANKS),
+    [PARAM_RANKS_PER_NODE] = PARAM_BIT(PARAM_RANKS) | PARAM_BIT(PARAM_WRITE_RANKS),
+    [PARAM_DECOMP] = PARAM_BIT(PARAM_WRITE_DECOMP),
+    [PARAM_RECORDS] = PARAM_BIT(PARAM_LAYOUT),
+    [PARAM_SOURCE] = PARAM_BIT(PARAM_SHAPE) | PARAM_BIT(PARAM_DTYPE),
+    [PARAM_CHUNK] = PARAM_BIT(PARAM_LAYOUT),
+    [PARAM_FILTER] = PARAM_BIT(PARAM_LAYOUT),
+
+};
+
+struct contender {
+    struct side side;
+    int nearest; /* the distance to its closest partner */
+    size_t bucket;
+};
+
+struct contenders {
+    struct contender *items;
+    size_t count;
+};
+
+struct matcher {
+    param_set compared, following;
+    bool exact;
+    struct contenders baselines, others;
+};
+
+static int difference(const struct matcher *matcher, enum param_id id, const char *a, const char *b)
+{
+    if (!*a || !*b)
+        if (!matcher->exact || equal(*a ? a : b, params[id].default_value))
+            return EMPTY_ON_ONE_SIDE;
+    return matcher->following & PARAM_BIT(id) ? FOLLOWS_THE_AXIS : NO_MATCH;
+}
+
+static int distance(const struct matcher *matcher, const struct contender *a,
+                    const struct contender *b)
+{
+    const char *const *left = a->side.result->values, *const *right = b->side.result->values;
+    int sum = 0;
+    for (int id = 0; id < PARAM_COUNT; id++) {
+        if (left[id] == right[id] || !(matcher->compared & PARAM_BIT(id)))
+            continue;
+        int part = difference(matcher, id, left[id], right[id]);
+        if (part == NO_MATCH)
+            return NO_MATCH;
+        sum += part;
+    }
+    return sum;
+}
+
+/* A case that works beats one that failed, which says more than one that was skipped. */
+static int standing(const struct result *result)
+{
+    if (result->status == STATUS_OK)
+        return estimate_has_interval(&result->time) ? 3 : 2;
+    return status_is_failure(result->status);
+}
+
+static struct side fastest(const struct result_list *cases)
+{
+    struct side side = {cases->items[0], 0};
+    for (size_t i = 0; i < cases->count; i++) {
+        const struct result *result = cases->items[i];
+        int lead = standing(result) - standing(side.result);
+        if (lead > 0 || (lead == 0 && result->time.typical_s < side.result->time.typical_s))
+            side.result = result;
+        side.picks += result->status == STATUS_OK;
+    }
+    return side;
+}
+
+static struct contenders enter(const struct result_list *cases, const struct pairing_rule *rule,
+                               param_set axis)
+{
+    struct contenders contenders = {0};
+    struct groups groups = group_by(cases, rule->best ? ~tunable_params() | axis : ALL_PARAMS);
+    for (size_t i = 0; i < groups.count; i++)
+        *APPEND(contenders.items, contenders.count) =
+            (struct contender){.side = fastest(&groups.items[i]), .nearest = NO_MATCH};
+    groups_free(&groups);
+    return contenders;
+}
+
+static param_set ever_empty(const struct contenders *contenders)
+{
+    param_set set = 0;
+    for (size_t i = 0; i < contenders->count; i++)
+        for (int id = 0; id < PARAM_COUNT; id++)
+            if (!*contenders->items[i].side.result->values[id])
+                set |= PARAM_BIT(id);
+    return set;
+}
+
+/* The baselines that agree in the parameters that partners must share. */
+struct bucket {
+    struct contender **items;
+    size_t count;
+};
+
+/* Spares a large run the comparison of every case with every other. Bucket 0 stays empty. */
+static struct bucket *fill_buckets(struct matcher *matcher)
+{
+    param_set shared = matcher->compared & ~matcher->following &
+                       ~(ever_empty(&matcher->baselines) | ever_empty(&matcher->others));
+    struct bucket *buckets = xcalloc(matcher->baselines.count + 1, sizeof *buckets);
+    struct map indexes = {0};
+    for (size_t i = 0; i < matcher->baselines.count; i++) {
+        struct contender *baseline = &matcher->baselines.items[i];
+        const char *key = describe_values(baseline->side.result->values, shared);
+        struct bucket *bucket = &buckets[map_add(&indexes, key, i + 1)];
+        *APPEND(bucket->items, bucket->count) = baseline;
+    }
+    for (size_t i = 0; i < matcher->others.count; i++) {
+        struct contender *other = &matcher->others.items[i];
+        if (!map_find(&indexes, describe_values(other->side.result->values, shared),
+                      &other->bucket))
+            other->bucket = 0;
+    }
+    map_free(&indexes);
+    return buckets;
+}
+
+static void find_nearest(const struct matcher *matcher, const struct bucket *bucket,
+                         struct contender *other)
+{
+    for (size_t i = 0; i < bucket->count; i++) {
+        struct contender *baseline = bucket->items[i];
+        int apart = distance(matcher, baseline, other);
+        baseline->nearest = apart < baseline->nearest ? apart : baseline->nearest;
+        other->nearest = apart < other->nearest ? apart : other->nearest;
+    }
+}
+
+static void add_partners(const struct matcher *matcher, const struct bucket *bucket,
+                         const struct contender *other, struct pairs *pairs)
+{
+    for (size_t i = 0; other->nearest != NO_MATCH && i < bucket->count; i++) {
+        const struct contender *baseline = bucket->items[i];
+        int apart = distance(matcher, baseline, other);
+        if (apart == other->nearest || (apart == baseline->nearest && apart < FOLLOWS_THE_AXIS))
+            *APPEND(pairs->items, pairs->count) = (struct pair){baseline->side, other->side};
+    }
+}
+
+void pair_cases(const struct result_list *baselines, const struct result_list *others,
+                const struct pairing_rule *rule, struct pairs *pairs)
+{
+    param_set axis = rule->axis == NO_AXIS ? 0 : PARAM_BIT(rule->axis);
+    struct matcher matcher = {
+        .compared = (rule->best ? ~tunable_params() : ALL_PARAMS) & ~axis,
+        .following = axis ? followers[rule->axis] : 0,
+        .exact = rule->exact,
+        .baselines = enter(baselines, rule, axis),
+        .others = enter(others, rule, axis),
+    };
+    struct bucket *buckets = fill_buckets(&matcher);
+    struct contender *first = matcher.others.items;
+    for (size_t i = 0; i < matcher.others.count; i++)
+        find_nearest(&matcher, &buckets[first[i].bucket], &first[i]);
+    for (size_t i = 0; i < matcher.others.count; i++)
+        add_partners(&matcher, &buckets[first[i].bucket], &first[i], pairs);
+    for (size_t i = 0; i <= matcher.baselines.count; i++)
+        free(buckets[i].items);
+    free(buckets);
+    free(matcher.baselines.items);
+    free(matcher.others.items);
+}
+
+void pair_along_axis(const struct result_list *cases, const char *baseline,
+                     const struct pairing_rule *rule, struct pairs *pairs)
+{
+    struct groups groups = group_by(cases, PARAM_BIT(rule->axis));
+    for (size_t base = 0; base < groups.count; base++) {
+        if (!equal(groups.items[base].items[0]->values[rule->axis], baseline))
+            continue;
+        for (size_t i = 0; i < groups.count; i++)
+            if (i != base)
+                pair_cases(&groups.items[base], &groups.items[i], rule, pairs);
+    }
+    groups_free(&groups);
+}
+
+void pairs_free(struct pairs *pairs)
+{
+    free(pairs->items);
+    *pairs = (struct pairs){0};
+}

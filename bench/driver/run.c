@@ -1,0 +1,201 @@
+#include "bench/driver/run.h"
+
+#include "bench/launch/slurm.h"
+#include "bench/results/manifest.h"
+#include "bench/system/clock.h"
+#include "bench/system/filesystem.h"
+#include "kernels/base/hash.h"
+#include "kernels/base/memory.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+int run_prepare(struct run *run, const struct settings *settings, struct problem *problem)
+{
+    run->settings = *settings;
+    if (allocation_find(&settings->launcher, &run->allocation, problem))
+        return -1;
+    run->context =
+        (struct case_context){run->allocation.max_ranks, (int)run->allocation.count, false};
+    run->striped = xcalloc(settings->target_count, sizeof *run->striped);
+    for (size_t i = 0; i < settings->target_count; i++) {
+        struct filesystem filesystem;
+        struct problem ignored = {0};
+        run->striped[i] =
+            !settings->targets[i].missing &&
+            filesystem_describe(settings->targets[i].path, &filesystem, &ignored) == 0 &&
+            filesystem.lustre;
+    }
+    return 0;
+}
+
+struct measurement *run_add(struct run *run, const struct bench_case *added)
+{
+    size_t place = map_add(&run->by_id, added->id, run->measurements.count);
+    if (place == run->measurements.count) {
+        struct measurement *measurement = xcalloc(1, sizeof *measurement);
+        measurement->is = *added;
+        measurement->rounds_wanted = run->settings.rounds;
+        /* Growth can be blamed on a case only if nothing else ran in its process. */
+        measurement->alone = run->settings.isolate || *added->values[PARAM_ITERATIONS];
+        measurements_add(&run->measurements, measurement);
+    }
+    return run->measurements.items[place];
+}
+
+int run_expand(struct run *run, const struct config *config, struct problem *problem)
+{
+    struct case_list cases = {0};
+    if (config_expand(config, run->context.max_ranks, run->context.max_nodes, run->striped, &cases,
+                      problem))
+        return -1;
+    for (size_t i = 0; i < cases.count; i++)
+        run_add(run, &cases.items[i]);
+    free(cases.items);
+    return 0;
+}
+
+static void choose_id(struct run *run)
+{
+    uint64_t id;
+    if (getrandom(&id, sizeof id, 0) != sizeof id)
+        id = mix64((uint64_t)(clock_now() * 1e9) ^ mix64((uint64_t)getpid()));
+    /* A leading letter keeps YAML readers from taking it for a number. */
+    snprintf(run->id, sizeof run->id, "%016" PRIx64, id | UINT64_C(0xC) << 60);
+}
+
+static int get_going(struct run *run, const struct run_options *options, struct problem *problem)
+{
+    run->options = *options;
+    run_catch_signals();
+    run_set_deadline(run);
+    progress_start(&run->progress, options->silent, run->deadline);
+    run_save(run, true);
+    *problem = run->store.problem;
+    return problem->status ? -1 : 0;
+}
+
+int run_start(struct run *run, const struct config *config, const struct run_options *options,
+              struct problem *problem)
+{
+    if (store_create(&run->store, options->output, run->settings.name, problem))
+        return -1;
+    choose_id(run);
+    run->manifest =
+        manifest_new(run->id, options->call, config ? config_to_node(config) : node_new(NODE_MAP),
+                     &run->allocation);
+    if (options->made_by)
+        node_put(run->manifest, "made_by", node_scalar(options->made_by));
+    if (options->keep)
+        node_put(run->manifest, "keep", node_scalar("true"));
+    return get_going(run, options, problem);
+}
+
+/* `max` means what it meant when the run began, whatever the allocation is now. */
+static int restore_context(struct run *run, struct problem *problem)
+{
+    const struct node *recorded = node_find(run->manifest, "allocation");
+    int64_t ranks, nodes;
+    if (parse_count(node_text(recorded, "max_ranks"), 1, INT32_MAX, &ranks, problem) ||
+        parse_count(node_text(recorded, "max_nodes"), 1, INT32_MAX, &nodes, problem))
+        return node_blame(recorded, "allocation", problem);
+    /* Otherwise a login node would take the place of the compute nodes. */
+    const char *launcher = node_text(recorded, "launcher");
+    if (launcher && equal(launcher, "srun") && !run->allocation.job_id)
+        return FAIL(problem,
+                    "this run was made in a Slurm job, so resume it in one: srun -N %d -n %d bench "
+                    "--resume ...",
+                    (int)nodes, (int)ranks);
+    run->context.max_ranks = (int)ranks;
+    run->context.max_nodes = (int)nodes;
+    return 0;
+}
+
+int run_resume(struct run *run, const char *folder, const struct run_options *options,
+               struct config *config, struct problem *problem)
+{
+    char *path = xformat("%s/run.yaml", folder);
+    int result = manifest_read_to_resume(path, &run->manifest, problem);
+    free(path);
+    if (result || store_open(&run->store, folder, problem) ||
+        config_from_node(node_find(run->manifest, "config"), NULL, config, problem) ||
+        run_prepare(run, &config->settings, problem) || restore_context(run, problem) ||
+        manifest_check_environment(run->manifest, &run->allocation, problem) ||
+        run_expand(run, config, problem) ||
+        store_restore(&run->store, &run->measurements, &run->by_id, run->settings.repetitions,
+                      problem))
+        return -1;
+    snprintf(run->id, sizeof run->id, "%s", node_text(run->manifest, "id"));
+    run->launches = store_last_launch(&run->store);
+    struct run_options resumed = *options;
+    resumed.keep |= node_text(run->manifest, "keep") != NULL;
+    if (get_going(run, &resumed, problem))
+        return -1;
+    if (run->allocation.job_id)
+        slurm_end_stale_steps(run->allocation.job_id, run->id);
+    run_clean_up(run, (int)run->allocation.count, NULL);
+    return 0;
+}
+
+static struct node *config_of_measurements(const struct run *run)
+{
+    struct bench_case *cases = xcalloc(run->measurements.count, sizeof *cases);
+    for (size_t i = 0; i < run->measurements.count; i++)
+        cases[i] = run->measurements.items[i]->is;
+    struct node *config = config_node_of_cases(&run->settings, cases, run->measurements.count);
+    free(cases);
+    return config;
+}
+
+void run_save(struct run *run, bool now)
+{
+    /* Saving takes time in proportion to the cases, so it gets a fixed share of the run's. */
+    double start = clock_now();
+    if (!now && start < run->saved + 50 * run->saving_s)
+        return;
+    struct text summary = {0}, manifest = {0};
+    if (run->options.made_by)
+        node_put(run->manifest, "config", config_of_measurements(run));
+    document_write(run->manifest, &manifest);
+    store_replace(&run->store, "run.yaml", &manifest);
+    rows_summary(&summary, &run->measurements, run->settings.precision,
+                 run->options.made_by ? "not run yet"
+                                      : "not run yet: bench --resume finishes an interrupted run");
+    store_replace(&run->store, "summary.csv", &summary);
+    store_sync(&run->store);
+    run->saved = clock_now();
+    run->saving_s = run->saved - start;
+}
+
+void run_finish(struct run *run)
+{
+    char *reason = xformat("not run: %s", run->stopped ? run->stopped : "its turn never came");
+    for (size_t i = 0; i < run->measurements.count; i++) {
+        struct measurement *measurement = run->measurements.items[i];
+        if (measurement->is.status == STATUS_OK && measurement->rounds_done == 0)
+            measurement_set_status(measurement, STATUS_SKIPPED, reason);
+    }
+    free(reason);
+    progress_clear(&run->progress);
+    run_save(run, true);
+}
+
+void run_free(struct run *run)
+{
+    for (size_t i = 0; i < run->measurements.count; i++)
+        measurement_free(run->measurements.items[i]);
+    for (size_t i = 0; i < run->described.count; i++)
+        strings_free(&run->placement_warnings[i]);
+    free(run->placement_warnings);
+    free(run->measurements.items);
+    free(run->striped);
+    map_free(&run->by_id);
+    map_free(&run->described);
+    map_free(&run->host_places);
+    node_free(run->manifest);
+    store_close(&run->store);
+    allocation_free(&run->allocation);
+}

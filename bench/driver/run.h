@@ -1,0 +1,95 @@
+/* The driver: takes cases through their rounds of launches, and keeps the results. */
+#ifndef BENCH_DRIVER_RUN_H
+#define BENCH_DRIVER_RUN_H
+
+#include "bench/config/config.h"
+#include "bench/driver/progress.h"
+#include "bench/launch/placement.h"
+#include "bench/results/store.h"
+
+struct run_options {
+    const char *output;         /* NULL for results/NAME-TIME */
+    const struct strings *call; /* the command line, for run.yaml */
+    const char *made_by;        /* a command that adds cases as it goes, or NULL */
+    bool keep, silent;
+};
+
+/* Starts zeroed. */
+struct run {
+    struct settings settings; /* shares its lists with the config */
+    struct run_options options;
+    struct allocation allocation;
+    struct case_context context;
+    bool *striped; /* for each target */
+    struct measurements measurements;
+    struct map by_id;
+
+    char id[17];
+    struct store store;
+    struct node *manifest;
+    struct map host_places; /* in the manifest */
+    double saved, saving_s;
+    int launches;
+    struct map described;               /* kinds of launch that have reported their hosts */
+    struct strings *placement_warnings; /* for each of those */
+    double deadline;                    /* on the clock of clock_now; 0 for none */
+    const char *deadline_cause;
+    const char *stopped; /* why the run ended early, or NULL */
+    struct progress progress;
+};
+
+/* run.c, in the order of use. Call run_free whatever fails. */
+
+/* Finds the allocation, and looks at the targets. */
+int run_prepare(struct run *run, const struct settings *settings, struct problem *problem);
+/* Adds the config's cases. */
+int run_expand(struct run *run, const struct config *config, struct problem *problem);
+/* Returns the case's record, which may have been added before. It wants the settings' rounds. */
+struct measurement *run_add(struct run *run, const struct bench_case *added);
+/* Makes the folder. `config` is NULL for a run that is `made_by` a command. */
+int run_start(struct run *run, const struct config *config, const struct run_options *options,
+              struct problem *problem);
+/* All of the above, from an interrupted run's folder. Fills in `config`. */
+int run_resume(struct run *run, const char *folder, const struct run_options *options,
+               struct config *config, struct problem *problem);
+/* Writes summary.csv and run.yaml; unless `now`, only if that has not been done lately. */
+void run_save(struct run *run, bool now);
+/* Skips the cases that never had their turn, and saves. */
+void run_finish(struct run *run);
+void run_free(struct run *run);
+
+/* stop.c */
+void run_catch_signals(void);
+/* The signal that asked the driver to stop, or 0. */
+int run_signal(void);
+void run_set_deadline(struct run *run);
+/* Sets `stopped` when it is time to. */
+bool run_must_stop(struct run *run);
+
+/* schedule.c: launches until every case has the rounds that it wants, or the run must stop. */
+void run_execute(struct run *run);
+/* Gives the record its status, and writes that to the journal. */
+void run_settle(struct run *run, struct measurement *measurement, enum status status,
+                const char *reason);
+
+/* precision.c: gives more rounds to the cases that need them. False if none does. */
+bool run_extend_for_precision(struct run *run);
+
+/* preflight.c: skips a case that cannot run in this allocation. With `here`, judges memory and
+ * space by this machine; `memory_bytes` is then what a node needs. */
+void run_preflight(struct run *run, struct measurement *measurement, bool here,
+                   int64_t *memory_bytes);
+/* The folder of the case's target, or "". */
+const char *run_target_path(const struct run *run, const struct measurement *measurement);
+
+/* cleanup.c: removes the run's scratch files from the first `nodes` nodes. */
+void run_clean_up(struct run *run, int nodes, const char *kept_case);
+/* The same from the nodes of a launch. */
+void run_clean_up_launch(struct run *run, const struct placement *placement, const char *kept_case);
+/* The work of each node. `words` are the run's id, the kept case or "-", and the targets. */
+int cleanup_main(int count, char **words);
+
+/* dry_run.c */
+void run_print_plan(struct run *run, FILE *out);
+
+#endif

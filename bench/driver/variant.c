@@ -1,0 +1,115 @@
+#include "bench/driver/variant.h"
+
+#include "bench/case/mapping.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+struct variant variant_of(const struct bench_case *original)
+{
+    struct variant variant = {{0}};
+    for (int id = 0; id < PARAM_COUNT; id++)
+        if (case_has(original, id) && !case_is_implied(original, id))
+            variant.given[id] = original->values[id];
+    return variant;
+}
+
+struct variant variant_with(struct variant variant, enum param_id id, const char *value)
+{
+    variant.given[id] = value ? intern(value) : NULL;
+    return variant;
+}
+
+struct variant variant_with_count(struct variant variant, enum param_id id, int64_t count)
+{
+    char text[24];
+    snprintf(text, sizeof text, "%" PRId64, count);
+    return variant_with(variant, id, text);
+}
+
+struct variant variant_with_entry(struct variant variant, enum param_id id, const char *key,
+                                  const char *value)
+{
+    struct strings entries = {0};
+    struct text mapping = {0};
+    mapping_entries(variant.given[id] ? variant.given[id] : "", &entries);
+    for (size_t i = 0; i < entries.count; i++) {
+        char *old_value = entries.items[i];
+        const char *old_key = strsep(&old_value, "=");
+        if (!equal(old_key, key))
+            mapping_add(&mapping, old_key, old_value);
+    }
+    mapping_add(&mapping, key, value);
+    variant = variant_with(variant, id, text_string(&mapping));
+    text_free(&mapping);
+    strings_free(&entries);
+    return variant;
+}
+
+int variant_resolve(const struct run *run, const struct variant *variant,
+                    struct bench_case *resolved, struct problem *problem)
+{
+    struct variant complete = *variant;
+    if (!complete.given[PARAM_TARGET])
+        complete.given[PARAM_TARGET] = run->settings.targets[0].name;
+    const struct target *target = settings_target(&run->settings, complete.given[PARAM_TARGET]);
+    if (!target)
+        return FAIL(problem, "there is no target %s", complete.given[PARAM_TARGET]);
+    struct case_context context = run->context;
+    context.striped = run->striped[target - run->settings.targets];
+    enum param_id blamed;
+    return case_resolve(complete.given, &context, resolved, &blamed, problem);
+}
+
+struct measurement *variant_add(struct run *run, const struct variant *variant)
+{
+    struct bench_case resolved;
+    if (variant_resolve(run, variant, &resolved, &(struct problem){0}) ||
+        resolved.status == STATUS_IMPOSSIBLE)
+        return NULL;
+    size_t known = run->measurements.count;
+    struct measurement *measurement = run_add(run, &resolved);
+    if (run->measurements.count > known)
+        measurement->rounds_wanted = 0;
+    return measurement;
+}
+
+const char *case_difference(const struct bench_case *original, const struct bench_case *changed)
+{
+    struct text text = {0};
+    for (int id = 0; id < PARAM_COUNT; id++) {
+        const char *value = changed->values[id];
+        bool dropped = !*value && (params[id].flags & PARAM_MAPPING);
+        if (id == PARAM_LABEL || value == original->values[id] || case_is_implied(changed, id) ||
+            (!*value && !dropped) || (!*original->values[id] && !case_has(changed, id)))
+            continue;
+        text_separate(&text, " ");
+        text_printf(&text, "%s=%s", params[id].name, dropped ? "{}" : value);
+    }
+    const char *kept = intern(text_string(&text));
+    text_free(&text);
+    return kept;
+}
+
+struct node *case_config(const struct settings *settings, const struct bench_case *only)
+{
+    struct settings narrowed = *settings;
+    const struct target *target = settings_target(settings, only->values[PARAM_TARGET]);
+    narrowed.targets += target ? target - settings->targets : 0;
+    narrowed.target_count = 1;
+    narrowed.budget_s = 0;
+    struct bench_case brief = *only;
+    for (int id = PARAM_SHAPE + 1; id < PARAM_COUNT; id++)
+        if (id != PARAM_DTYPE && (!case_has(only, id) || case_is_implied(only, id)))
+            brief.values[id] = intern("");
+    return config_node_of_cases(&narrowed, &brief, 1);
+}
+
+void case_write_config(const struct settings *settings, const struct bench_case *only,
+                       struct text *yaml)
+{
+    struct node *config = case_config(settings, only);
+    document_write(config, yaml);
+    node_free(config);
+}

@@ -1,0 +1,5 @@
+sources += files(
+  'selection.c',
+  'stack.c',
+  'verbosity.c',
+)

@@ -1,0 +1,59 @@
+/* The time and space that one workload needs on one target, at a given size. */
+#ifndef BENCH_PLAN_FORECAST_H
+#define BENCH_PLAN_FORECAST_H
+
+#include "bench/plan/storage.h"
+#include "bench/stats/size_model.h"
+
+#define PLACEMENT_PARAMS                                                                 \
+    (PARAM_BIT(PARAM_RANKS) | PARAM_BIT(PARAM_NODES) | PARAM_BIT(PARAM_RANKS_PER_NODE) | \
+     PARAM_BIT(PARAM_WRITE_RANKS))
+
+struct demand {
+    double bytes;
+    bool already_stored; /* `bytes` are file bytes, which do not compress again */
+    int ranks, nodes;    /* 0 to follow what was measured */
+    int copies;
+    double capacity_bytes; /* on each node, if node-local; NAN when not known */
+};
+
+enum caveat {
+    CAVEAT_FAILED,
+    CAVEAT_UNVERIFIED,
+    CAVEAT_CACHE,
+    CAVEAT_MEMORY,
+    CAVEAT_RATIO,
+    CAVEAT_WINDOW,
+    CAVEAT_PADDING,
+    CAVEAT_SIZE,
+    CAVEAT_RANKS,
+    CAVEAT_NODES,
+    CAVEAT_FEW_ROUNDS,
+    CAVEAT_NOISY,
+    CAVEAT_OVERSUBSCRIBED,
+    CAVEAT_NO_DRAIN,
+    CAVEAT_COUNT
+};
+
+enum fit { FIT_NO, FIT_UNKNOWN, FIT_YES };
+
+/* Where no case worked, the numbers are NAN. */
+struct forecast {
+    const struct result *source;  /* with the chosen tunables, and the size nearest the demand */
+    const struct result *failure; /* of any tunables of this workload, or NULL */
+    int ranks, nodes;
+    struct prediction time;
+    double ratio;                   /* array bytes over file bytes */
+    double space_bytes, need_bytes; /* in all, and against the capacity: a node's, if node-local */
+    double capacity_bytes;
+    bool node_local;
+    enum fit fit;
+    bool caveats[CAVEAT_COUNT];
+    double stretch; /* doublings between the demand and what was measured */
+};
+
+/* `cases` ran, and differ only in size, placement and tunables. Chooses the best tunables. */
+struct forecast forecast_workload(const struct result_list *cases, const struct storage *storage,
+                                  const struct demand *demand);
+
+#endif

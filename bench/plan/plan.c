@@ -1,0 +1,158 @@
+#include "bench/plan/plan.h"
+
+#include "kernels/base/memory.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+struct planner {
+    const struct node *manifest;
+    struct plan *plan;
+};
+
+/* A read of the user's own file has no target. */
+static bool is_plannable(const struct result *result)
+{
+    const char *kernel = result->values[PARAM_KERNEL];
+    return (equal(kernel, "write") || equal(kernel, "read")) && !*result->values[PARAM_SOURCE];
+}
+
+/* The parameters in which the cases behind one row agree. */
+static param_set row_params(const struct plan_request *request)
+{
+    param_set set = ALL_PARAMS & ~tunable_params() & ~PARAM_BIT(PARAM_SHAPE);
+    return request->ranks || request->nodes ? set & ~PLACEMENT_PARAMS : set;
+}
+
+static double capacity_of(const struct plan_request *request, const char *target,
+                          const struct storage *storage)
+{
+    double capacity = storage->free_bytes;
+    for (size_t i = 0; i < request->quota_count; i++)
+        if (request->quotas[i].target == target)
+            capacity = (double)request->quotas[i].bytes;
+    if (storage->in_memory && !isnan(storage->memory_bytes))
+        capacity =
+            fmin(capacity, fmax(storage->memory_bytes - (double)request->reserved_memory, 0));
+    return capacity;
+}
+
+static struct forecast forecast_on_target(const struct planner *planner,
+                                          const struct result_list *cases, struct demand demand)
+{
+    struct storage storage = storage_of(planner->manifest, cases);
+    demand.capacity_bytes =
+        capacity_of(planner->plan->request, cases->items[0]->values[PARAM_TARGET], &storage);
+    struct forecast forecast = forecast_workload(cases, &storage, &demand);
+    forecast.caveats[CAVEAT_MEMORY] = storage.in_memory && !planner->plan->request->reserved_memory;
+    return forecast;
+}
+
+static bool is_better_drain(const struct forecast *a, const struct forecast *b)
+{
+    if (a->node_local || isnan(a->time.time_s) || a->caveats[CAVEAT_FAILED])
+        return false;
+    return !b->source || a->fit > b->fit || (a->fit == b->fit && a->time.time_s < b->time.time_s);
+}
+
+/* A drain is taken to be a write of the stored bytes by the same ranks. */
+static void add_drain(const struct planner *planner, const struct result_list *same_workload,
+                      struct demand demand, struct plan_row *row)
+{
+    demand.bytes /= row->forecast.ratio;
+    demand.already_stored = true;
+    demand.ranks = row->forecast.ranks;
+    demand.nodes = row->forecast.nodes;
+    struct groups targets = group_by(same_workload, PARAM_BIT(PARAM_TARGET));
+    for (size_t i = 0; i < targets.count; i++) {
+        struct forecast drain = forecast_on_target(planner, &targets.items[i], demand);
+        if (is_better_drain(&drain, &row->drain))
+            row->drain = drain;
+    }
+    groups_free(&targets);
+    row->forecast.caveats[CAVEAT_NO_DRAIN] = !row->drain.source;
+}
+
+static bool agree(const struct result *a, const struct result *b, param_set set)
+{
+    for (int id = 0; id < PARAM_COUNT; id++)
+        if (set & PARAM_BIT(id) && a->values[id] != b->values[id])
+            return false;
+    return true;
+}
+
+static void add_row(const struct planner *planner, const struct results *results,
+                    const struct result_list *cases)
+{
+    struct plan *plan = planner->plan;
+    const struct plan_request *request = plan->request;
+    struct demand demand = {.bytes = (double)request->bytes,
+                            .ranks = request->ranks,
+                            .nodes = request->nodes,
+                            .copies = request->copies};
+    struct plan_row *row = APPEND(plan->rows, plan->count);
+    row->forecast = forecast_on_target(planner, cases, demand);
+    if (!row->forecast.node_local || isnan(row->forecast.time.time_s) ||
+        !equal(cases->items[0]->values[PARAM_KERNEL], "write"))
+        return;
+    param_set workload = row_params(request) & ~PARAM_BIT(PARAM_TARGET);
+    struct result_list everywhere = {0};
+    for (size_t i = 0; i < results->count; i++)
+        if (!status_is_skip(results->items[i].status) &&
+            agree(&results->items[i], cases->items[0], workload))
+            result_list_add(&everywhere, &results->items[i]);
+    add_drain(planner, &everywhere, demand, row);
+    result_list_free(&everywhere);
+}
+
+static void sort_out(const struct result_list *cases, struct result_list *ran,
+                     struct result_list *skipped)
+{
+    struct groups targets = group_by(cases, PARAM_BIT(PARAM_TARGET));
+    for (size_t i = 0; i < targets.count; i++) {
+        const struct result_list *target = &targets.items[i];
+        size_t skips = 0;
+        for (size_t j = 0; j < target->count; j++)
+            skips += status_is_skip(target->items[j]->status);
+        if (skips == target->count && is_plannable(target->items[0]))
+            result_list_add(skipped, target->items[0]);
+    }
+    groups_free(&targets);
+    for (size_t i = 0; i < cases->count; i++)
+        if (is_plannable(cases->items[i]) && !status_is_skip(cases->items[i]->status))
+            result_list_add(ran, cases->items[i]);
+}
+
+int plan_make(const struct results *results, const struct result_list *cases,
+              const struct plan_request *request, struct plan *plan, struct problem *problem)
+{
+    struct planner planner = {results->manifest, plan};
+    struct result_list ran = {0};
+    plan->request = request;
+    sort_out(cases, &ran, &plan->skipped);
+    param_set varying = varying_params(&ran);
+    plan->workload_shown = varying & row_params(request) & ~PARAM_BIT(PARAM_TARGET) &
+                           ~PARAM_BIT(PARAM_RANKS) & ~PARAM_BIT(PARAM_NODES);
+    plan->tunables_shown = varying & tunable_params();
+    struct groups rows = group_by(&ran, row_params(request));
+    for (size_t i = 0; i < rows.count; i++)
+        add_row(&planner, results, &rows.items[i]);
+    groups_free(&rows);
+    result_list_free(&ran);
+    for (size_t i = 0; i < plan->count; i++)
+        if (!isnan(plan->rows[i].forecast.time.time_s))
+            return 0;
+    for (size_t i = 0; i < cases->count; i++)
+        if (*cases->items[i]->values[PARAM_SOURCE] && cases->items[i]->status == STATUS_OK)
+            return FAIL(problem, "nothing to plan from: a read of a source has one size and no "
+                                 "target; bench import makes a config with the same data");
+    return FAIL(problem, "nothing to plan from: no write or read case of %s has the status ok",
+                results->folder);
+}
+
+void plan_free(struct plan *plan)
+{
+    free(plan->rows);
+    result_list_free(&plan->skipped);
+    *plan = (struct plan){0};
+}

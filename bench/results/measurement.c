@@ -1,0 +1,170 @@
+#include "bench/results/measurement.h"
+
+#include "kernels/base/checked.h"
+#include "kernels/base/memory.h"
+#include "kernels/base/warning.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define NOISY_SPREAD 0.3
+#define SAME_FILE_SIZE 0.05
+#define SHORTEST_SAMPLE_SECONDS 1e-3
+
+const char *const fact_names[FACT_COUNT] = {
+    "verified",
+    "peak_rss_bytes",
+    "growth_bytes_per_iter",
+    "nodes_used",
+    "io_used",
+    "pml_used",
+    "btl_used",
+    "fcoll_used",
+    "files_used",
+    "chunk_used",
+    "stripe_count_used",
+    "stripe_size_used",
+    "fs_type",
+    "file",
+    "log",
+};
+
+void measurements_add(struct measurements *measurements, struct measurement *measurement)
+{
+    *APPEND(measurements->items, measurements->count) = measurement;
+}
+
+void measurement_free(struct measurement *measurement)
+{
+    strings_free(&measurement->warnings);
+    free(measurement->samples);
+    free(measurement);
+}
+
+bool measurement_has_times(const struct measurement *measurement)
+{
+    return (measurement->is.status == STATUS_OK || measurement->is.status == STATUS_LEAK) &&
+           measurement->rounds_done > 0;
+}
+
+bool measurement_is_pending(const struct measurement *measurement)
+{
+    return measurement->is.status == STATUS_OK &&
+           measurement->rounds_done < measurement->rounds_wanted && !measurement->held_back;
+}
+
+int measurement_unverified_samples(const struct measurement *measurement)
+{
+    size_t count = measurement->sample_count;
+    while (count && measurement->samples[count - 1].round > measurement->rounds_done)
+        count--;
+    return (int)(measurement->sample_count - count);
+}
+
+struct estimate measurement_estimate(const struct measurement *measurement)
+{
+    size_t count = measurement->sample_count - (size_t)measurement_unverified_samples(measurement);
+    if (!measurement_has_times(measurement))
+        count = 0;
+    struct timing *timings = xcalloc(count, sizeof *timings);
+    for (size_t i = 0; i < count; i++)
+        timings[i] =
+            (struct timing){measurement->samples[i].round, measurement->samples[i].total_s};
+    struct estimate estimate = estimate_time(timings, count);
+    free(timings);
+    return estimate;
+}
+
+double measurement_mib_s(const struct measurement *measurement, double seconds)
+{
+    return measurement->is.pass_bytes ? (double)measurement->is.pass_bytes / (double)MIB / seconds
+                                      : NAN;
+}
+
+void measurement_set_status(struct measurement *measurement, enum status status, const char *reason)
+{
+    measurement->is.status = status;
+    measurement->is.reason = intern(reason);
+}
+
+static void add_warning(struct strings *warnings, char *text)
+{
+    size_t tag = strcspn(text, ":") + 1;
+    for (size_t i = 0; i < warnings->count; i++)
+        if (strncmp(warnings->items[i], text, tag) == 0)
+            return;
+    for (char *separator = text; (separator = strstr(separator, WARNING_SEPARATOR));)
+        *separator = ',';
+    strings_add(warnings, text);
+}
+
+void measurement_warn(struct measurement *measurement, const char *format, ...)
+{
+    char text[2048];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    add_warning(&measurement->warnings, text);
+}
+
+void measurement_set_fact(struct measurement *measurement, enum fact fact, const char *value)
+{
+    const char *old = measurement->facts[fact];
+    bool says_what_ran = fact >= FACT_IO && fact <= FACT_FS_TYPE;
+    if (says_what_ran && measurement->rounds_done && old && !equal(old, value) &&
+        !equal(old, UNVERIFIED) && !equal(value, UNVERIFIED))
+        measurement_warn(measurement, WARN_MIXED ": %s changed from %s to %s in round %d",
+                         fact_names[fact], old, value, measurement->rounds_done + 1);
+    measurement->facts[fact] = intern(value);
+}
+
+void measurement_add_sample(struct measurement *measurement, const struct sample *sample)
+{
+    double first = measurement->rounds_done ? (double)measurement->samples[0].file_bytes : 0;
+    double now = (double)sample->file_bytes;
+    if (first > 0 && fabs(now - first) > SAME_FILE_SIZE * first)
+        measurement_warn(measurement,
+                         WARN_MIXED ": the file's size changed from %s to %s in round %d",
+                         format_bytes(first).text, format_bytes(now).text, sample->round);
+    *APPEND(measurement->samples, measurement->sample_count) = *sample;
+}
+
+void measurement_all_warnings(const struct measurement *measurement,
+                              const struct estimate *estimate, double precision,
+                              struct strings *warnings)
+{
+    struct measurement copy = {0};
+    strings_extend(&copy.warnings, &measurement->warnings);
+    double passes = fmax(1, strtod(measurement->is.values[PARAM_ITERATIONS], NULL));
+    if (estimate->samples && !estimate_has_interval(estimate))
+        measurement_warn(&copy, WARN_FEW_ROUNDS ": an interval needs %d rounds",
+                         LEAST_ROUNDS_FOR_INTERVAL);
+    else if (precision > 0 && estimate->margin > precision)
+        measurement_warn(&copy,
+                         WARN_FEW_ROUNDS ": %d rounds gave a precision of %.0f%%, not %.3g%%",
+                         estimate->rounds, 100 * estimate->margin, 100 * precision);
+    if (estimate_has_interval(estimate) && estimate->spread > NOISY_SPREAD)
+        measurement_warn(&copy, WARN_NOISY ": launches spread by %.0f%%", 100 * estimate->spread);
+    if (estimate->typical_s * passes < SHORTEST_SAMPLE_SECONDS)
+        measurement_warn(&copy, WARN_SHORT ": a sample of under %s is mostly latency and jitter",
+                         format_seconds(SHORTEST_SAMPLE_SECONDS).text);
+    *warnings = copy.warnings;
+}
+
+char *measurement_describe(const struct measurement *measurement)
+{
+    const char *const *values = measurement->is.values;
+    struct text text = {0};
+    for (int id = 0; id < PARAM_COUNT; id++) {
+        if (!*values[id] || (equal(values[id], params[id].default_value) && id > PARAM_API) ||
+            case_is_implied(&measurement->is, id))
+            continue;
+        text_separate(&text, " ");
+        text_printf(&text, "%s=%s", params[id].name, values[id]);
+    }
+    return text_take(&text);
+}

@@ -1,0 +1,306 @@
+#include "bench/results/results.h"
+
+#include "bench/results/result_list.h"
+#include "bench/table/csv.h"
+#include "bench/table/table.h"
+#include "kernels/base/checked.h"
+#include "kernels/base/memory.h"
+#include "kernels/base/units.h"
+#include "kernels/base/warning.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <limits.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { NEWEST_FORMAT = 1 };
+
+const char *const used_columns[USED_COLUMN_COUNT] = {
+    "io_used", "pml_used", "btl_used", "fcoll_used", "files_used", "chunk_used", "fs_type"};
+
+/* What summary.csv says of a case's samples, and those found in samples.csv. */
+struct tally {
+    int64_t rounds, samples;
+    double time_s;
+    struct timing *timings;
+    size_t count;
+};
+
+struct loader {
+    struct results *results;
+    struct csv summary, samples;
+    struct map rows;       /* by case id */
+    struct map canonicals; /* by "parameter=cell": an index into `spellings` */
+    const char **spellings;
+    size_t spelling_count;
+    struct tally *tallies;
+};
+
+static const char *path_in(const struct results *results, const char *name)
+{
+    char *path = xformat("%s/%s", results->folder, name);
+    const char *kept = intern(path);
+    free(path);
+    return kept;
+}
+
+static int find_folder(const char *path, struct results *results, struct problem *problem)
+{
+    struct stat status;
+    if (stat(path, &status))
+        return FAIL(problem, "cannot open the result folder %s: %s", path, strerror(errno));
+    const char *slash = strrchr(path, '/');
+    if (!S_ISDIR(status.st_mode) && !equal(slash ? slash + 1 : path, "summary.csv"))
+        return FAIL(problem, "%s is a file: give the folder of a run", path);
+    char *copy = xstrdup(path);
+    for (size_t length = strlen(copy); length > 1 && copy[length - 1] == '/'; length--)
+        copy[length - 1] = '\0';
+    results->folder = intern(S_ISDIR(status.st_mode) ? copy : dirname(copy));
+    free(copy);
+    if (access(path_in(results, "summary.csv"), F_OK) == 0)
+        return 0;
+    if (access(path_in(results, "run.yaml"), F_OK) == 0)
+        return FAIL(problem, "%s has no summary.csv yet: finish the run with bench --resume", path);
+    return FAIL(problem, "%s is not the folder of a run: it has no summary.csv", path);
+}
+
+static int load_record(struct results *results, struct problem *problem)
+{
+    const char *path = path_in(results, "run.yaml");
+    if (access(path, F_OK)) {
+        fprintf(stderr, "bench: warning: %s is missing, so the environment is unknown\n", path);
+        return 0;
+    }
+    if (document_read(path, &results->manifest, problem))
+        return -1;
+    const char *text = node_text(results->manifest, "format");
+    int64_t format;
+    if (!text || parse_count(text, 1, INT_MAX, &format, &(struct problem){0}))
+        return FAIL(problem, "%s has no format number, so bench did not write it", path);
+    if (format > NEWEST_FORMAT)
+        return FAIL(problem, "%s has format %s, and this bench reads up to %d: use a newer bench",
+                    path, text, NEWEST_FORMAT);
+    return 0;
+}
+
+/* Undoes a spreadsheet's spelling, such as TRUE. A value that this release does not know stays. */
+static const char *canonical_cell(struct loader *loader, enum param_id id, const char *cell)
+{
+    char *key = xformat("%s=%s", params[id].name, cell);
+    size_t index = map_add(&loader->canonicals, key, loader->spelling_count);
+    free(key);
+    if (index == loader->spelling_count) {
+        const char *value = intern(cell);
+        struct problem problem = {0};
+        if (*cell && param_canonical(id, cell, &value, &problem))
+            print_line(stderr, "bench: warning: %s: %s: %s", loader->summary.origin,
+                       params[id].name, problem.text);
+        *APPEND(loader->spellings, loader->spelling_count) = value;
+    }
+    return loader->spellings[index];
+}
+
+static void read_texts(struct loader *loader, size_t row, struct result *result)
+{
+    const struct csv *csv = &loader->summary;
+    for (int id = 0; id < PARAM_COUNT; id++) {
+        const struct param *param = &params[id];
+        result->values[id] = csv_has(csv, param->name)
+                                 ? canonical_cell(loader, id, csv_text(csv, row, param->name))
+                                 : intern(param->default_value);
+    }
+    for (size_t i = 0; i < USED_COLUMN_COUNT; i++)
+        result->used[i] = intern(csv_text(csv, row, used_columns[i]));
+    result->id = intern(csv_text(csv, row, "case"));
+    result->reason = intern(csv_text(csv, row, "reason"));
+    result->verified = intern(csv_text(csv, row, "verified"));
+    result->warnings = intern(csv_text(csv, row, "warnings"));
+    result->fs_type = intern(csv_text(csv, row, "fs_type"));
+}
+
+static int read_case(struct loader *loader, size_t row, struct problem *problem)
+{
+    struct csv *csv = &loader->summary;
+    struct result *result = &loader->results->items[row];
+    struct tally *tally = &loader->tallies[row];
+    read_texts(loader, row, result);
+    if (map_add(&loader->rows, result->id, row) != row) {
+        problem_set(problem, STATUS_ERROR, "'%s' has an earlier row too", result->id);
+        return csv_blame(csv, row, "case", problem);
+    }
+    if (!status_from_name(csv_text(csv, row, "status"), &result->status)) {
+        problem_set(problem, STATUS_ERROR, "'%s' is no status", csv_text(csv, row, "status"));
+        return csv_blame(csv, row, "status", problem);
+    }
+    bool sync; /* read only to refuse a translated word, which would pass for true */
+    if (csv_flag(csv, row, "sync", &sync, problem) ||
+        csv_number(csv, row, "time_s", &tally->time_s, problem) ||
+        csv_integer(csv, row, "bytes", &result->bytes, problem) ||
+        csv_integer(csv, row, "file_bytes", &result->file_bytes, problem) ||
+        csv_integer(csv, row, "nodes_used", &result->nodes_used, problem) ||
+        csv_integer(csv, row, "samples", &tally->samples, problem) ||
+        csv_integer(csv, row, "rounds", &tally->rounds, problem))
+        return -1;
+    return 0;
+}
+
+static int check_distinct(const struct results *results, struct problem *problem)
+{
+    struct map rows = {0};
+    int result = 0;
+    for (size_t row = 0; !result && row < results->count; row++) {
+        size_t first = map_add(&rows, describe_values(results->items[row].values, ALL_PARAMS), row);
+        if (first != row)
+            result = FAIL(problem,
+                          "%s: cases %s and %s have the same parameters. Was a column removed, "
+                          "or did a newer bench write the run?",
+                          results->folder, results->items[first].id, results->items[row].id);
+    }
+    map_free(&rows);
+    return result;
+}
+
+static int load_summary(struct loader *loader, struct problem *problem)
+{
+    static const char *const needed[] = {"case", "status", "bytes", "rounds", NULL};
+    struct results *results = loader->results;
+    if (csv_read(path_in(results, "summary.csv"), CSV_WHOLE, &loader->summary, problem) ||
+        csv_require(&loader->summary, needed, problem))
+        return -1;
+    results->count = loader->summary.count;
+    if (!results->count)
+        return FAIL(problem, "%s has no cases", loader->summary.origin);
+    results->items = xcalloc(results->count, sizeof *results->items);
+    loader->tallies = xcalloc(results->count, sizeof *loader->tallies);
+    for (size_t row = 0; row < results->count; row++)
+        if (read_case(loader, row, problem))
+            return -1;
+    return check_distinct(results, problem);
+}
+
+static bool has_times(const struct result *result)
+{
+    return result->status == STATUS_OK || result->status == STATUS_LEAK;
+}
+
+static int read_sample(struct loader *loader, size_t row, struct problem *problem)
+{
+    struct csv *csv = &loader->samples;
+    size_t index;
+    if (!map_find(&loader->rows, csv_text(csv, row, "case"), &index) ||
+        !has_times(&loader->results->items[index]))
+        return 0;
+    struct tally *tally = &loader->tallies[index];
+    int64_t round;
+    double seconds;
+    if (csv_integer(csv, row, "round", &round, problem))
+        return -1;
+    if (round < 1 || round > size_min(tally->rounds, INT_MAX))
+        return 0;
+    if (csv_number(csv, row, "total_s", &seconds, problem))
+        return -1;
+    if (!(seconds >= 1e-12 && seconds <= 1e12)) {
+        problem_set(problem, STATUS_ERROR, "'%s' is not the time of a pass. Was it rounded?",
+                    csv_text(csv, row, "total_s"));
+        return csv_blame(csv, row, "total_s", problem);
+    }
+    *APPEND(tally->timings, tally->count) = (struct timing){(int)round, seconds};
+    return 0;
+}
+
+/* A last line without a line end is a spreadsheet's if it is whole, and else a killed run's. */
+static int load_samples(struct loader *loader, struct problem *problem)
+{
+    static const char *const needed[] = {"case", "round", "total_s", NULL};
+    const char *path = path_in(loader->results, "samples.csv");
+    if (csv_read(path, CSV_WHOLE, &loader->samples, &(struct problem){0}) &&
+        csv_read(path, CSV_MAY_BE_TORN, &loader->samples, problem))
+        return -1;
+    if (csv_require(&loader->samples, needed, problem))
+        return -1;
+    for (size_t row = 0; row < loader->samples.count; row++)
+        if (read_sample(loader, row, problem))
+            return -1;
+    return 0;
+}
+
+static int estimate_times(struct loader *loader, struct problem *problem)
+{
+    size_t disagreeing = 0;
+    for (size_t i = 0; i < loader->results->count; i++) {
+        struct result *result = &loader->results->items[i];
+        const struct tally *tally = &loader->tallies[i];
+        if (result->status == STATUS_OK && !tally->count)
+            return FAIL(problem, "%s has no samples of case %s, which summary.csv calls ok",
+                        loader->samples.origin, result->id);
+        result->time = estimate_time(tally->timings, tally->count);
+        disagreeing +=
+            tally->count && ((tally->samples && tally->samples != result->time.samples) ||
+                             fabs(tally->time_s / result->time.typical_s - 1) > 0.01);
+    }
+    if (disagreeing)
+        fprintf(stderr,
+                "bench: warning: %s disagrees with summary.csv on %zu of %zu cases. Were rows "
+                "removed or numbers rounded? The samples are used as they are\n",
+                loader->samples.origin, disagreeing, loader->results->count);
+    return 0;
+}
+
+int results_load(const char *path, struct results *results, struct problem *problem)
+{
+    *results = (struct results){0};
+    struct loader loader = {.results = results};
+    bool failed = find_folder(path, results, problem) || load_record(results, problem) ||
+                  load_summary(&loader, problem) || load_samples(&loader, problem) ||
+                  estimate_times(&loader, problem);
+    for (size_t i = 0; loader.tallies && i < results->count; i++)
+        free(loader.tallies[i].timings);
+    free(loader.tallies);
+    free(loader.spellings);
+    map_free(&loader.rows);
+    map_free(&loader.canonicals);
+    csv_free(&loader.summary);
+    csv_free(&loader.samples);
+    return failed ? -1 : 0;
+}
+
+void results_free(struct results *results)
+{
+    if (results->manifest)
+        node_free(results->manifest);
+    free(results->items);
+    *results = (struct results){0};
+}
+
+double result_mib_s(const struct result *result)
+{
+    return result->bytes ? (double)result->bytes / MIB / result->time.typical_s : NAN;
+}
+
+void result_warning_tags(const struct result *result, struct strings *tags)
+{
+    for (const char *entry = result->warnings; entry;) {
+        size_t length = strspn(entry, "abcdefghijklmnopqrstuvwxyz ");
+        if (length && entry[length] == ':') {
+            char *tag = xformat("%.*s", (int)length, entry);
+            strings_add_once(tags, tag);
+            free(tag);
+        }
+        entry = strstr(entry, WARNING_SEPARATOR);
+        entry = entry ? entry + strlen(WARNING_SEPARATOR) : NULL;
+    }
+}
+
+bool result_warns(const struct result *result, const char *tag)
+{
+    struct strings tags = {0};
+    result_warning_tags(result, &tags);
+    bool found = strings_contain(&tags, tag);
+    strings_free(&tags);
+    return found;
+}

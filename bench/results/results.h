@@ -1,0 +1,45 @@
+/* A result folder, read back. docs/results.md describes its files. */
+#ifndef BENCH_RESULTS_RESULTS_H
+#define BENCH_RESULTS_RESULTS_H
+
+#include "bench/case/params.h"
+#include "bench/stats/estimate.h"
+#include "bench/yaml/document.h"
+
+#include <stdint.h>
+
+enum { USED_COLUMN_COUNT = 7 };
+
+/* The columns that say what a case really ran on. */
+extern const char *const used_columns[USED_COLUMN_COUNT];
+
+/* One case. Its strings are interned, so equal ones are the same pointer, and never NULL. */
+struct result {
+    const char *id;
+    const char *values[PARAM_COUNT];
+    enum status status;
+    const char *reason, *verified, *warnings, *fs_type;
+    const char *used[USED_COLUMN_COUNT];
+    int64_t bytes, file_bytes, nodes_used; /* 0 when not known */
+    struct estimate time;                  /* without rounds unless the case is ok or leaks */
+};
+
+struct results {
+    const char *folder;
+    struct node *manifest; /* run.yaml, or NULL when the folder has none */
+    struct result *items;
+    size_t count;
+};
+
+/* `path` is the folder, or its summary.csv. Doubts about the files go to standard error.
+ * Call results_free even after a failure. */
+int results_load(const char *path, struct results *results, struct problem *problem);
+void results_free(struct results *results);
+
+/* NAN for a case without times or without bytes. */
+double result_mib_s(const struct result *result);
+bool result_warns(const struct result *result, const char *tag);
+/* Adds the tags of its warnings that `tags` lacks. */
+void result_warning_tags(const struct result *result, struct strings *tags);
+
+#endif

@@ -1,0 +1,124 @@
+#include "bench/results/where.h"
+
+#include "kernels/base/map.h"
+#include "kernels/base/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+int typed_value(enum param_id id, const char *text, const char **value, struct problem *problem)
+{
+    bool no_entries =
+        params[id].flags & PARAM_MAPPING && (equal(text, "none") || equal(text, "{}"));
+    if (*text && !no_entries && !equal(text, shown_value("")))
+        return param_canonical(id, text, value, problem);
+    *value = intern("");
+    return 0;
+}
+
+/* A comma separates values, but may also be part of one, as in env=UCX_TLS=rc,sm. */
+static int accept_values(enum param_id id, const char *text, struct strings *accepted,
+                         struct problem *problem)
+{
+    const char *value;
+    bool whole = typed_value(id, text, &value, &(struct problem){0}) == 0;
+    if (whole)
+        strings_add_once(accepted, value);
+    struct strings pieces = {0};
+    strings_split(&pieces, text, ',');
+    int result = 0;
+    for (size_t i = 0; i < pieces.count; i++) {
+        if (typed_value(id, trim(pieces.items[i]), &value, whole ? &(struct problem){0} : problem))
+            result = whole ? 0 : -1;
+        else
+            strings_add_once(accepted, value);
+    }
+    strings_free(&pieces);
+    return result;
+}
+
+static int parse_word(const char *word, struct where *where, struct problem *problem)
+{
+    const char *equals = strchr(word, '=');
+    if (!equals)
+        return FAIL(problem, "write KEY=VALUE, as in ranks=4");
+    char *key = xformat("%.*s", (int)(equals - word), word);
+    int id = choose_param(trim(key), problem);
+    free(key);
+    return id < 0 ? -1 : accept_values(id, equals + 1, &where->accepted[id], problem);
+}
+
+int where_parse(const struct strings *words, struct where *where, struct problem *problem)
+{
+    for (size_t i = 0; i < words->count; i++) {
+        if (parse_word(words->items[i], where, problem)) {
+            problem_prefix(problem, "--where %s: ", words->items[i]);
+            return -1;
+        }
+    }
+    return 0;
+}
+
+/* What `max` stands for, or "max" itself where the parameter is no count. */
+static const char *largest_value(const struct result_list *selection, enum param_id id)
+{
+    const char *largest = "max";
+    for (size_t i = 0; (id == PARAM_RANKS || id == PARAM_NODES) && i < selection->count; i++)
+        if (strtol(selection->items[i]->values[id], NULL, 10) > strtol(largest, NULL, 10))
+            largest = selection->items[i]->values[id];
+    return largest;
+}
+
+static int reject(const struct result_list *selection, enum param_id id,
+                  const struct strings *accepted, struct problem *problem)
+{
+    struct strings values = {0};
+    result_list_values(selection, id, &values);
+    char *wanted = strings_join(accepted, " or "), *found = strings_join(&values, ", ");
+    problem_set(problem, STATUS_ERROR, "no case is left with %s=%s. There are: %s", params[id].name,
+                wanted, found);
+    free(wanted);
+    free(found);
+    strings_free(&values);
+    return -1;
+}
+
+static int narrow(const struct where *where, enum param_id id, struct result_list *selection,
+                  struct problem *problem)
+{
+    const struct strings *accepted = &where->accepted[id];
+    const char *largest = strings_contain(accepted, "max") ? largest_value(selection, id) : NULL;
+    bool keeps_empty = where->keeps_inapplicable && !empty_is_a_value(id), any = false;
+    struct result_list kept = {0};
+    for (size_t i = 0; i < selection->count; i++) {
+        const char *value = selection->items[i]->values[id];
+        bool matches = value == largest || strings_contain(accepted, value);
+        if (matches || (keeps_empty && !*value))
+            result_list_add(&kept, selection->items[i]);
+        any |= matches;
+    }
+    int result = any ? 0 : reject(selection, id, accepted, problem);
+    result_list_free(selection);
+    *selection = kept;
+    return result;
+}
+
+int where_select(const struct where *where, const struct results *results,
+                 struct result_list *selection, struct problem *problem)
+{
+    for (size_t i = 0; i < results->count; i++)
+        result_list_add(selection, &results->items[i]);
+    for (int id = 0; id < PARAM_COUNT; id++) {
+        if (where->accepted[id].count && narrow(where, id, selection, problem)) {
+            problem_prefix(problem, "%s: ", results->folder);
+            return -1;
+        }
+    }
+    return 0;
+}
+
+void where_free(struct where *where)
+{
+    for (int id = 0; id < PARAM_COUNT; id++)
+        strings_free(&where->accepted[id]);
+}

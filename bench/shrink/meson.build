@@ -1,0 +1,6 @@
+sources += files(
+  'attempt.c',
+  'changes.c',
+  'reduction.c',
+  'write_up.c',
+)

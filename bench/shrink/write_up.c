@@ -1,0 +1,223 @@
+#include "bench/shrink/reduction.h"
+#include "bench/table/table.h"
+#include "build_config.h"
+#include "kernels/base/files.h"
+#include "kernels/base/memory.h"
+#include "kernels/kernel.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { LOG_LINES = 60 };
+
+/* The same findings go to the terminal and to Markdown, where users' text is set as code. */
+struct page {
+    struct text text;
+    bool markdown;
+};
+
+static void add_code(struct page *page, const char *code)
+{
+    size_t start = page->text.length + 1;
+    text_add(&page->text, page->markdown ? "`" : "");
+    text_add_printable(&page->text, code);
+    for (size_t i = start; page->markdown && i < page->text.length; i++)
+        if (page->text.data[i] == '`')
+            page->text.data[i] = '\'';
+    text_add(&page->text, page->markdown ? "`" : "");
+}
+
+static void add_indented(struct text *text, const char *block, size_t most_lines)
+{
+    struct strings lines = {0};
+    strings_split(&lines, block, '\n');
+    for (size_t i = 0; i < lines.count && i < most_lines; i++) {
+        text_add(text, *lines.items[i] ? "    " : "");
+        text_add_printable(text, lines.items[i]);
+        text_add(text, "\n");
+    }
+    strings_free(&lines);
+}
+
+static bool avoided_by(const struct reduction *reduction, enum param_id id)
+{
+    for (size_t i = 0; i < reduction->change_count; i++) {
+        const struct attempt *change = &reduction->changes[i];
+        if (change->outcome == OUTCOME_PASSES && *change->measurement->is.values[id] &&
+            change->measurement->is.values[id] != reduction->smallest->is.values[id])
+            return true;
+    }
+    return false;
+}
+
+static double block_bytes(const struct measurement *measurement, bool in_one_call)
+{
+    struct spec spec;
+    struct shape shape, grid;
+    struct problem ignored = {0};
+    if (case_to_spec(measurement->is.values, &spec, &ignored) ||
+        spec_geometry(&spec, &shape, &grid, &ignored))
+        return 0;
+    return (double)amount_of_array(&shape, &grid, spec.dtype).largest /
+           (double)(in_one_call ? size_max(spec.steps, 1) : 1);
+}
+
+static void add_threshold(struct page *page, const struct reduction *reduction)
+{
+    const struct measurement *smallest = reduction->smallest, *passing = reduction->nearest_pass;
+    if (!passing) {
+        text_add(&page->text, "No smaller size was seen to pass.\n");
+        return;
+    }
+    bool call = avoided_by(reduction, PARAM_STEPS);
+    double failing_bytes = block_bytes(smallest, call), passing_bytes = block_bytes(passing, call);
+    const char *where = call ? "in one rank's call" : "in one rank's block";
+    if (failing_bytes < 1.1 * passing_bytes)
+        text_printf(&page->text, "It begins at about %s %s",
+                    format_bytes((failing_bytes + passing_bytes) / 2).text, where);
+    else
+        text_printf(&page->text, "It begins between %s and %s %s", format_bytes(passing_bytes).text,
+                    format_bytes(failing_bytes).text, where);
+    text_printf(&page->text, ": shape %s fails, and %s passes.\n", smallest->is.values[PARAM_SHAPE],
+                passing->is.values[PARAM_SHAPE]);
+}
+
+static void add_changes(struct page *page, const struct reduction *reduction, enum outcome outcome,
+                        const char *title)
+{
+    bool first = true;
+    for (size_t i = 0; i < reduction->change_count; i++) {
+        const struct measurement *measurement = reduction->changes[i].measurement;
+        if (reduction->changes[i].outcome != outcome)
+            continue;
+        text_printf(&page->text, first ? "\n%s:\n%s" : "", title, page->markdown ? "\n" : "");
+        text_add(&page->text, page->markdown ? "- " : "  ");
+        add_code(page, case_difference(&reduction->smallest->is, &measurement->is));
+        if (outcome == OUTCOME_OTHER) {
+            text_printf(&page->text, ": %s, ", status_name(measurement->is.status));
+            add_code(page, measurement->is.reason);
+        }
+        text_add(&page->text, "\n");
+        first = false;
+    }
+}
+
+static void add_case(struct page *page, const char *title, const struct measurement *measurement)
+{
+    struct measurement unlabelled = *measurement;
+    unlabelled.is.values[PARAM_LABEL] = intern("");
+    char *description = measurement_describe(&unlabelled);
+    text_printf(&page->text, "%s%s: ", page->markdown ? "- " : "", title);
+    add_code(page, description);
+    text_add(&page->text, "\n");
+    free(description);
+}
+
+static void add_findings(struct page *page, const struct reduction *reduction)
+{
+    add_case(page, "First seen with", reduction->original);
+    add_case(page, "Smallest that fails", reduction->smallest);
+    text_printf(&page->text, "%sFailure: %s, ", page->markdown ? "- " : "",
+                status_name(reduction->status));
+    add_code(page, reduction->smallest->is.reason);
+    text_add(&page->text, "\n\n");
+    add_threshold(page, reduction);
+    if (reduction->intermittent)
+        text_printf(
+            &page->text,
+            "The failure is intermittent: %d of %d tries of the first case failed, and %d of "
+            "%d of the smallest. A case that passed may have been lucky.\n",
+            reduction->first_failures, reduction->first_tries, reduction->last_failures,
+            reduction->last_tries);
+    else if (reduction->last_tries)
+        text_printf(&page->text, "The smallest case failed in %d of %d tries.\n",
+                    reduction->last_failures, reduction->last_tries);
+    if (reduction->cut_short)
+        text_add(
+            &page->text,
+            "The search ended early, so a smaller case may fail, and other changes may help.\n");
+    add_changes(page, reduction, OUTCOME_PASSES, "Avoided by any one of");
+    add_changes(page, reduction, OUTCOME_SAME, "Not avoided by");
+    add_changes(page, reduction, OUTCOME_OTHER, "Fails in another way with");
+}
+
+static void add_environment(struct text *text, const struct node *manifest)
+{
+    static const char *const sections[] = {"versions", "hosts", "file_systems", "environment"};
+    struct node *excerpt = node_new(NODE_MAP);
+    for (size_t i = 0; i < COUNT_OF(sections); i++)
+        if (node_find(manifest, sections[i]))
+            node_put(excerpt, sections[i], node_copy(node_find(manifest, sections[i])));
+    struct text yaml = {0};
+    document_write(excerpt, &yaml);
+    add_indented(text, text_string(&yaml), 2 * LOG_LINES);
+    text_free(&yaml);
+    node_free(excerpt);
+}
+
+/* The frames of the rank that the reason names. */
+static void find_frames(const char *log, const char *reason, struct text *frames)
+{
+    const char *rank = strrchr(reason, ',');
+    char *prefix = xformat("rank %ld frame ", rank ? strtol(rank + strlen(", rank"), NULL, 10) : 0);
+    for (const char *line = log; (line = strstr(line, prefix)); line++)
+        text_printf(frames, "%.*s\n", (int)strcspn(line, "\n"), line);
+    free(prefix);
+}
+
+static void add_log(struct text *text, const struct reduction *reduction)
+{
+    const char *name = reduction->smallest->facts[FACT_LOG],
+               *reason = reduction->smallest->is.reason;
+    char *path = store_path(&reduction->run->store, "%s", name ? name : "");
+    struct text log = {0}, frames = {0};
+    if (read_file(path, (size_t)(4 * MIB), &log, &(struct problem){0}) == 0) {
+        if (strstr(reason, " phase, rank "))
+            find_frames(text_string(&log), reason, &frames);
+        text_printf(text, "## %s\n\n", frames.length ? "Backtrace" : "Log");
+        add_indented(text, text_string(frames.length ? &frames : &log), LOG_LINES);
+    }
+    text_free(&frames);
+    text_free(&log);
+    free(path);
+}
+
+static void write_report(const struct reduction *reduction, const char *config)
+{
+    const struct bench_case *smallest = &reduction->smallest->is;
+    struct page page = {.markdown = true};
+    text_printf(&page.text, "# %s in %s %s: ", status_name(reduction->status),
+                *smallest->values[PARAM_API] ? smallest->values[PARAM_API] : "MPI",
+                smallest->values[PARAM_KERNEL]);
+    char *headline = xformat("%.*s", (int)strcspn(smallest->reason, "("), smallest->reason);
+    add_code(&page, trim(headline));
+    free(headline);
+    text_add(&page.text, "\n\n");
+    add_findings(&page, reduction);
+    text_add(&page.text,
+             "\n## To reproduce\n\nWith bench " BENCH_VERSION ", an MPI I/O benchmark, run "
+             "`bench --config minimal.yaml` on this config:\n\n");
+    add_indented(&page.text, config, SIZE_MAX);
+    add_log(&page.text, reduction);
+    text_add(&page.text, "\n## Versions and machine\n\n");
+    add_environment(&page.text, reduction->run->manifest);
+    store_replace(&reduction->run->store, "report.md", &page.text);
+}
+
+void reduction_write_up(const struct reduction *reduction, FILE *out)
+{
+    struct run *run = reduction->run;
+    struct bench_case smallest = reduction->smallest->is;
+    struct text config = {0};
+    struct page page = {0};
+    smallest.values[PARAM_LABEL] = intern("");
+    case_write_config(&run->settings, &smallest, &config);
+    write_report(reduction, text_string(&config));
+    store_replace(&run->store, "minimal.yaml", &config);
+    add_findings(&page, reduction);
+    fputs(text_string(&page.text), out);
+    text_free(&page.text);
+    fputc('\n', out);
+    print_line(out, "The config is %s/minimal.yaml, and the report is %s/report.md.",
+               run->store.folder, run->store.folder);
+}

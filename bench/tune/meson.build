@@ -1,0 +1,5 @@
+sources += files(
+  'knobs.c',
+  'race.c',
+  'recipe.c',
+)

@@ -1,0 +1,6 @@
+sources += files(
+  'document.c',
+  'emit.c',
+  'node.c',
+  'syntax.c',
+)

@@ -1,0 +1,31 @@
+/* The `warnings` column holds "tag: explanation" entries, joined by "; ". Programs go by the tag.
+ */
+#ifndef KERNELS_BASE_WARNING_H
+#define KERNELS_BASE_WARNING_H
+
+#define WARNING_SEPARATOR "; "
+
+#define WARN_CACHED "cached"                 /* the page cache served the read */
+#define WARN_CHUNK "chunk"                   /* the chunk was cut to the array */
+#define WARN_COMPONENT "component"           /* a chosen component had no effect */
+#define WARN_CONVERTED "converted"           /* the sample had another type */
+#define WARN_DRIVER "driver"                 /* MPI-IO has none for Lustre */
+#define WARN_FEW_ROUNDS "few rounds"         /* no interval, or not the precision asked for */
+#define WARN_FILTER "filter"                 /* some chunks were stored unfiltered */
+#define WARN_HOLES "holes"                   /* gaps in file_bytes, or in the source */
+#define WARN_INDEPENDENT "independent"       /* a collective call fell back */
+#define WARN_LEAK_CHECK "leak check"         /* too few iterations to judge */
+#define WARN_LOCAL "local"                   /* an exchange in which no data leaves its rank */
+#define WARN_MIXED "mixed"                   /* the rounds did not all measure the same thing */
+#define WARN_NOISY "noisy"                   /* launches disagree */
+#define WARN_OVERSUBSCRIBED "oversubscribed" /* ranks share a core */
+#define WARN_PLACEMENT "placement"           /* ranks are not where they were asked to be */
+#define WARN_REPEATED "repeated data"        /* the ratio is inflated */
+#define WARN_SHORT "short"                   /* a pass too short to time */
+#define WARN_SLOWDOWN "slowdown"             /* iterations take longer and longer */
+#define WARN_STRIPING "striping"
+#define WARN_TCP "tcp"           /* between nodes that have a faster fabric */
+#define WARN_UNSTABLE "unstable" /* failed after other cases, but not alone */
+#define WARN_WINDOW "window"     /* only part of the sample is used */
+
+#endif

@@ -1,0 +1,62 @@
+/* One case as one rank sees it: what the harness gives a kernel, and what it gets back.
+ *
+ * A function that fails returns at once, with no further collective call and no clean-up: the
+ * harness reports the problem and ends the launch, so one rank's error cannot become a hang. */
+#ifndef KERNELS_DATASET_CONTEXT_H
+#define KERNELS_DATASET_CONTEXT_H
+
+#include "kernels/model/buffer.h"
+#include "kernels/model/mpi_check.h"
+#include "kernels/spec.h"
+
+enum stage { STAGE_OPEN, STAGE_TRANSFER, STAGE_SYNC, STAGE_CLOSE, STAGE_COUNT };
+
+/* Their columns. */
+extern const char *const stage_names[STAGE_COUNT];
+
+/* Nodes are numbered in the order of their first ranks. */
+struct node_map {
+    int count;
+    int *of_rank;
+    int local_rank, local_ranks;
+    int first_node_ranks;
+};
+
+struct kernel_context {
+    const struct spec *spec;
+    MPI_Comm comm;
+    int rank, ranks;
+    const struct node_map *nodes;
+    uint64_t seed;
+    MPI_Info hints;
+    const char *path_prefix; /* data files are this path with a suffix */
+    bool folder_shared;      /* every node sees the same folder */
+    enum files files;        /* never FILES_AUTO */
+    bool rehearsal;          /* a pass only opens and closes */
+
+    /* The harness owns the clock: a kernel says when a stage of a pass has ended. */
+    void (*stage_done)(struct kernel_context *context, enum stage stage);
+    /* Long untimed work says that it is getting on. */
+    void (*progress)(void);
+
+    void *state; /* the kernel's */
+    struct problem problem;
+
+    /* Only rank 0's are reported. */
+    struct strings warnings;
+    bool weak;          /* see pattern_is_weak */
+    int64_t file_bytes; /* of all the case's files */
+    struct shape chunk; /* in the file; no dimensions when contiguous */
+    const char *path;   /* of the data file */
+};
+
+/* Keeps the first warning of each tag. */
+void context_warn(struct kernel_context *context, const char *tag, const char *format, ...)
+    PRINTF_LIKE(3);
+
+/* Collective. The case's pattern over an array of `shape`. Release it with job_pattern_free. */
+int context_pattern(struct kernel_context *context, const struct spec *spec,
+                    const struct shape *shape, struct pattern *pattern);
+void context_pattern_free(struct pattern *pattern);
+
+#endif

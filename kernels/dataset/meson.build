@@ -1,0 +1,12 @@
+sources += files(
+  'audit.c',
+  'cache.c',
+  'context.c',
+  'dataset.c',
+  'footprint.c',
+  'route.c',
+  'sample.c',
+  'seed.c',
+  'share.c',
+  'verify.c',
+)

@@ -1,0 +1,142 @@
+#include "kernels/dataset/sample.h"
+
+#include "kernels/base/warning.h"
+#include "kernels/datafile/datafile.h"
+#include "kernels/model/generator.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* The corner of the variable that the array can use. */
+static struct shape wanted_window(const struct shape *variable, const struct shape *array)
+{
+    struct shape window = *variable;
+    int extra = variable->dims - array->dims;
+    for (int axis = window.dims - 1; axis > extra && axis >= 0; axis--)
+        window.size[axis] = size_min(window.size[axis], array->size[axis - extra]);
+    int64_t left = array->size[0];
+    for (int axis = extra; axis >= 0; axis--) {
+        window.size[axis] = size_min(window.size[axis], left);
+        left = divide_up(left, window.size[axis]);
+    }
+    return window;
+}
+
+/* Leading axes go first, which keeps rows and planes whole. */
+static struct shape cut_window(struct shape window, int64_t limit)
+{
+    for (int axis = 0; axis < window.dims && shape_elements(&window) > limit; axis++) {
+        window.size[axis] = 1;
+        window.size[axis] = size_max(1, limit / shape_elements(&window));
+    }
+    return window;
+}
+
+static struct shape with_array_axes(const struct shape *window, int dims)
+{
+    struct shape shape = shape_of_ones(dims);
+    for (int axis = 0; axis < window->dims; axis++)
+        shape.size[size_max(0, axis - window->dims + dims)] *= window->size[axis];
+    return shape;
+}
+
+/* A corner is seldom typical: the first rows of a map are all ice, or all fill value. */
+static void warn_of_small_share(struct kernel_context *context, const struct pattern *pattern,
+                                const struct shape *variable)
+{
+    struct shape held = shape_clip(&pattern->sample_shape, &pattern->shape);
+    double share = (double)shape_elements(&held) / (double)shape_elements(variable);
+    if (share < 0.5)
+        context_warn(
+            context, WARN_WINDOW,
+            "only the first %s of the sample's %s are used (%.3g%%), so the ratio may differ "
+            "from the whole variable's",
+            shape_format(&held).text, shape_format(variable).text, 100 * share);
+}
+
+static int read_window(struct kernel_context *context, const char *path, const char *variable,
+                       bool filtered, struct pattern *pattern)
+{
+    struct variable_info info;
+    if (datafile_describe(path, variable, &info, &context->problem))
+        return -1;
+    int64_t size = dtype_bytes(pattern->dtype);
+    struct shape wanted = wanted_window(&info.shape, &pattern->shape);
+    struct box window = {.shape = cut_window(wanted, SAMPLE_WINDOW_BYTES / size)};
+    pattern->sample_shape = with_array_axes(&window.shape, pattern->shape.dims);
+    if (filtered)
+        warn_of_small_share(context, pattern, &info.shape);
+    if (!shape_equal(&wanted, &window.shape))
+        context_warn(context, WARN_WINDOW, "only the first %s of the sample's %s are used",
+                     shape_format(&window.shape).text, shape_format(&info.shape).text);
+    if (info.dtype != pattern->dtype)
+        context_warn(context, WARN_CONVERTED,
+                     "the sample is %s, and may compress differently as %s",
+                     dtype_names[info.dtype], dtype_names[pattern->dtype]);
+    if (buffer_allocate(box_elements(&window) * size, &pattern->sample, &context->problem))
+        return -1;
+    return datafile_read(path, &info, &window, pattern->dtype, pattern->sample, &context->problem);
+}
+
+int sample_load(struct kernel_context *context, bool filtered, struct pattern *pattern)
+{
+    struct problem *problem = &context->problem;
+    if (context->rank == 0) {
+        char *path, *variable;
+        if (datafile_split(pattern->spec.sample, &path, &variable, problem))
+            return -1;
+        int result = read_window(context, path, variable, filtered, pattern);
+        free(path);
+        free(variable);
+        if (result)
+            return -1;
+    }
+    MPI_TRY(problem, MPI_Bcast(&pattern->sample_shape, sizeof pattern->sample_shape, MPI_BYTE, 0,
+                               context->comm));
+    int64_t bytes = shape_elements(&pattern->sample_shape) * dtype_bytes(pattern->dtype);
+    if (context->rank != 0 && buffer_allocate(bytes, &pattern->sample, problem))
+        return -1;
+    MPI_TRY(problem, MPI_Bcast(pattern->sample, (int)bytes, MPI_BYTE, 0, context->comm));
+    return 0;
+}
+
+bool sample_repeats_in(const struct pattern *pattern, const struct shape *shape)
+{
+    struct shape held = shape_clip(shape, &pattern->sample_shape);
+    return !shape_equal(&held, shape);
+}
+
+static void fill_sample(const struct pattern *pattern, const struct stretch *stretch, void *values)
+{
+    const struct shape *window = &pattern->sample_shape;
+    int last = window->dims - 1;
+    int64_t size = dtype_bytes(pattern->dtype), width = window->size[last];
+    int64_t point[MAX_DIMS] = {0}, rest = stretch->position;
+    for (int axis = last; axis > 0; axis--) {
+        point[axis] = rest % pattern->shape.size[axis] % window->size[axis];
+        rest /= pattern->shape.size[axis];
+    }
+    point[0] = rest % window->size[0];
+    /* Each variable starts at another column. */
+    int64_t column = (point[last] + stretch->array) % width;
+    point[last] = 0;
+    struct box whole = box_whole(window);
+    const char *row = pattern->sample + box_offset(&whole, point) * size;
+    for (int64_t done = 0; done < stretch->count; column = 0) {
+        int64_t count = size_min(stretch->count - done, width - column);
+        memcpy((char *)values + done * size, row + column * size, (size_t)(count * size));
+        done += count;
+    }
+}
+
+/* Repeats hide a block that moved by their period, and a flat sample hides any. */
+static bool sample_is_weak(const struct pattern *pattern)
+{
+    int64_t size = dtype_bytes(pattern->dtype);
+    size_t bytes = (size_t)((shape_elements(&pattern->sample_shape) - 1) * size);
+    return sample_repeats_in(pattern, &pattern->shape) ||
+           memcmp(pattern->sample, pattern->sample + size, bytes) == 0;
+}
+
+const struct generator generator_sample = {
+    .name = "sample", .by_rows = true, .fill = fill_sample, .is_weak = sample_is_weak};

@@ -1,0 +1,51 @@
+/* The values in the arrays. Each is a function of the seed, the variable and its global position,
+ * so any rank can make or check any part.
+ *
+ * Record r is the array moved r indices along the first axis. One buffer with a few more rows thus
+ * holds every record, and nothing is generated while the clock runs. */
+#ifndef KERNELS_MODEL_PATTERN_H
+#define KERNELS_MODEL_PATTERN_H
+
+#include "kernels/model/box.h"
+#include "kernels/model/dtype.h"
+
+struct pattern_spec {
+    const struct generator *generator;
+    double low, high;   /* of `uniform` */
+    const char *sample; /* FILE:VARIABLE of `sample`, interned; else NULL */
+};
+
+struct pattern {
+    struct pattern_spec spec;
+    enum dtype dtype;
+    struct shape shape; /* the whole array */
+    uint64_t seed;
+    double tolerance; /* the relative error that checks allow */
+    struct shape sample_shape;
+    char *sample; /* see sample.h */
+};
+
+/* One record of one variable. */
+struct instance {
+    int64_t array;
+    int64_t record;
+};
+
+int pattern_parse(const char *text, struct pattern_spec *spec, struct text *canonical,
+                  struct problem *problem);
+/* STATUS_IMPOSSIBLE when the type cannot hold the values. */
+int pattern_fits(const struct pattern_spec *spec, enum dtype dtype, struct problem *problem);
+/* Whether a lost or misplaced block could pass the check. */
+bool pattern_is_weak(const struct pattern *pattern);
+
+void pattern_fill(const struct pattern *pattern, struct instance instance, const struct box *box,
+                  void *values);
+/* STATUS_CORRUPT, with the first wrong index and both values. */
+int pattern_check(const struct pattern *pattern, struct instance instance, const struct box *box,
+                  const void *values, struct problem *problem);
+
+/* The same for values that are known otherwise. Both buffers hold `box`. */
+int values_check(enum dtype dtype, const struct box *box, const void *expected, const void *found,
+                 struct problem *problem);
+
+#endif

@@ -1,1 +1,0 @@
-unit_tests += files('test_chunk.c', 'test_datafile.c', 'test_filter.c')
