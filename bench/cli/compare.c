@@ -1,7 +1,8 @@
 #include "bench/cli/command.h"
 #include "bench/compare/differences.h"
 #include "bench/compare/report.h"
-#include "bench/results/where.h"
+#include "bench/results/result_list.h"
+#include "bench/table/table.h"
 #include "kernels/base/units.h"
 
 static const struct option_spec options[] = {
@@ -90,7 +91,7 @@ static void print(const struct compare_call *call, bool csv)
     if (csv && call->request.limit == 0)
         return;
     fputs("\n", prose);
-    comparison_print_advice(comparison, prose);
+    print_line(prose, "%s", comparison_advice(comparison));
 }
 
 static int compare(struct compare_call *call, struct problem *problem)

@@ -1,6 +1,6 @@
 #include "bench/cli/command.h"
 #include "bench/plan/report.h"
-#include "bench/results/where.h"
+#include "bench/results/result_list.h"
 #include "kernels/base/choice.h"
 #include "kernels/base/map.h"
 #include "kernels/base/memory.h"

@@ -1,7 +1,7 @@
 /* Loads and filters the runs, then becomes the Python program in plot/, which reads them as JSON on
  * its standard input. So results have one reader, and parameters one table. */
 #include "bench/cli/command.h"
-#include "bench/results/where.h"
+#include "bench/results/result_list.h"
 #include "bench/system/install.h"
 #include "bench/table/csv.h"
 #include "kernels/base/files.h"

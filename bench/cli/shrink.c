@@ -1,5 +1,5 @@
 #include "bench/cli/command.h"
-#include "bench/results/results.h"
+#include "bench/results/reader.h"
 #include "bench/shrink/reduction.h"
 #include "bench/table/table.h"
 #include "kernels/base/memory.h"

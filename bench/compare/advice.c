@@ -228,7 +228,7 @@ static void add_gate(const struct comparison *comparison, struct text *advice)
         text_add(advice, "The gate had nothing to judge: every baseline failed.");
 }
 
-void comparison_print_advice(const struct comparison *comparison, FILE *out)
+const char *comparison_advice(const struct comparison *comparison)
 {
     struct score all = {0};
     struct text advice = {0};
@@ -240,6 +240,7 @@ void comparison_print_advice(const struct comparison *comparison, FILE *out)
         add_gate(comparison, &advice);
     else if (all.verdicts[VERDICT_UNCLEAR])
         add_unclear(comparison, all.verdicts[VERDICT_UNCLEAR], &advice);
-    print_line(out, "%s", text_string(&advice));
+    const char *kept = intern(text_string(&advice));
     text_free(&advice);
+    return kept;
 }

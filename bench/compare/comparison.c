@@ -59,23 +59,23 @@ static void add_finding(struct comparison *comparison, const struct pair *pair)
     }
 }
 
-static param_set distinguishing(const struct comparison *comparison)
+static struct param_set distinguishing(const struct comparison *comparison)
 {
-    param_set set = 0;
+    struct param_set set = {0};
     for (size_t i = 0; i < comparison->count; i++)
         for (int id = 0; id < PARAM_COUNT; id++)
             if (comparison->findings[i].values[id] != comparison->findings[0].values[id])
-                set |= PARAM_BIT(id);
+                set.has[id] = true;
     struct result_list sides = {0};
     for (size_t i = 0; i < comparison->count; i++) {
         result_list_add(&sides, comparison->findings[i].baseline);
         result_list_add(&sides, comparison->findings[i].other);
     }
-    set &= varying_params(&sides);
+    set = params_common(set, varying_params(&sides));
     result_list_free(&sides);
     if (comparison->request.axis != NO_AXIS && !comparison->old_folder)
-        set &= ~PARAM_BIT(comparison->request.axis);
-    return comparison->request.best ? set & ~tunable_params() : set;
+        set.has[comparison->request.axis] = false;
+    return comparison->request.best ? params_common(set, workload_params()) : set;
 }
 
 static bool is_skipped(const struct pair *pair)
@@ -118,11 +118,11 @@ static void find_unpaired(const struct result_list *cases, const struct pairs *p
     map_free(&paired);
 }
 
-const char *describe_axes(const struct result_list *cases, param_set axes)
+const char *describe_axes(const struct result_list *cases, struct param_set axes)
 {
     struct text text = {0};
     for (int id = 0; id < PARAM_COUNT; id++) {
-        if (!(axes & PARAM_BIT(id)))
+        if (!axes.has[id])
             continue;
         struct strings values = {0};
         result_list_values(cases, id, &values);
@@ -147,9 +147,9 @@ static int explain_skips(const struct comparison *comparison, struct problem *pr
 static int explain_no_pairs(const struct result_list *cases, const struct compare_request *request,
                             struct problem *problem)
 {
-    param_set varying = varying_params(cases), axis = PARAM_BIT(request->axis);
+    struct param_set varying = varying_params(cases);
     const char *name = params[request->axis].name, *axes = describe_axes(cases, varying);
-    if (!(varying & axis))
+    if (!varying.has[request->axis])
         return FAIL(problem, "nothing to compare: %s does not vary. Axes that do: %s", name, axes);
     return FAIL(problem,
                 "nothing to compare: no two cases differ in %s alone%s%s.%s Axes that vary: %s",
@@ -170,7 +170,7 @@ static bool any_ran(const struct pairs *pairs)
 static void pair_with_first_value(const struct result_list *cases, const struct pairing_rule *rule,
                                   struct pairs *pairs)
 {
-    struct groups groups = group_by(cases, PARAM_BIT(rule->axis));
+    struct groups groups = group_by(cases, PARAM_SET(rule->axis));
     for (size_t i = 0; i < groups.count && !any_ran(pairs); i++) {
         const char *value = groups.items[i].items[0]->values[rule->axis];
         struct pairs found = {0};
@@ -206,10 +206,10 @@ int compare_within(const struct result_list *cases, const struct compare_request
 static int explain_nothing_shared(const struct result_list *old_cases,
                                   const struct result_list *new_cases, struct problem *problem)
 {
-    param_set differing = 0;
+    struct param_set differing = {0};
     for (int id = 0; id < PARAM_COUNT; id++)
-        if (describe_axes(old_cases, PARAM_BIT(id)) != describe_axes(new_cases, PARAM_BIT(id)))
-            differing |= PARAM_BIT(id);
+        if (describe_axes(old_cases, PARAM_SET(id)) != describe_axes(new_cases, PARAM_SET(id)))
+            differing.has[id] = true;
     return FAIL(problem,
                 "nothing to compare: the runs have no case in common. --by AXIS lets one parameter "
                 "differ, and --best the tunables. The old run has %s; the new one has %s",

@@ -30,7 +30,7 @@ struct comparison {
     const char *old_folder, *new_folder; /* set by the caller; NULL inside one run */
     struct finding *findings;
     size_t count;
-    param_set shown;             /* the parameters that tell the findings apart */
+    struct param_set shown;      /* the parameters that tell the findings apart */
     struct result_list skipped;  /* cases whose pair is left out for that reason */
     struct result_list unpaired; /* cases that ran, and have no partner */
 };
@@ -49,6 +49,6 @@ size_t count_gate(const struct comparison *comparison, enum gate gate);
 const char *side_name(const struct comparison *comparison, const struct finding *finding,
                       bool baseline);
 /* "ranks (1, 2), io (ompio, romio)", for a message. Interned. */
-const char *describe_axes(const struct result_list *cases, param_set axes);
+const char *describe_axes(const struct result_list *cases, struct param_set axes);
 
 #endif

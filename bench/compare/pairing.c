@@ -10,18 +10,17 @@
 enum { EMPTY_ON_ONE_SIDE = 1, FOLLOWS_THE_AXIS = 100, NO_MATCH = INT_MAX };
 
 /* The parameters that, when left unset, take their value from another. */
-static const param_set followers[PARAM_COUNT] = {
-    [PARAM_KERNEL] = PARAM_BIT(PARAM_ITERATIONS),
-    [PARAM_API] = PARAM_BIT(PARAM_LAYOUT),
-    [PARAM_RANKS] = PARAM_BIT(PARAM_WRITE_RANKS),
-    [PARAM_NODES] = PARAM_BIT(PARAM_RANKS) | PARAM_BIT(PARAM_WRITE_RANKS),
-    [PARAM_RANKS_PER_NODE] = PARAM_BIT(PARAM_RANKS) | PARAM_BIT(PARAM_WRITE_RANKS),
-    [PARAM_DECOMP] = PARAM_BIT(PARAM_WRITE_DECOMP),
-    [PARAM_RECORDS] = PARAM_BIT(PARAM_LAYOUT),
-    [PARAM_SOURCE] = PARAM_BIT(PARAM_SHAPE) | PARAM_BIT(PARAM_DTYPE),
-    [PARAM_CHUNK] = PARAM_BIT(PARAM_LAYOUT),
-    [PARAM_FILTER] = PARAM_BIT(PARAM_LAYOUT),
-
+static const struct param_set followers[PARAM_COUNT] = {
+    [PARAM_KERNEL] = {{[PARAM_ITERATIONS] = true}},
+    [PARAM_API] = {{[PARAM_LAYOUT] = true}},
+    [PARAM_RANKS] = {{[PARAM_WRITE_RANKS] = true}},
+    [PARAM_NODES] = {{[PARAM_RANKS] = true, [PARAM_WRITE_RANKS] = true}},
+    [PARAM_RANKS_PER_NODE] = {{[PARAM_RANKS] = true, [PARAM_WRITE_RANKS] = true}},
+    [PARAM_DECOMP] = {{[PARAM_WRITE_DECOMP] = true}},
+    [PARAM_RECORDS] = {{[PARAM_LAYOUT] = true}},
+    [PARAM_SOURCE] = {{[PARAM_SHAPE] = true, [PARAM_DTYPE] = true}},
+    [PARAM_CHUNK] = {{[PARAM_LAYOUT] = true}},
+    [PARAM_FILTER] = {{[PARAM_LAYOUT] = true}},
 };
 
 struct contender {
@@ -36,7 +35,7 @@ struct contenders {
 };
 
 struct matcher {
-    param_set compared, following;
+    struct param_set compared, following;
     bool exact;
     struct contenders baselines, others;
 };
@@ -46,7 +45,7 @@ static int difference(const struct matcher *matcher, enum param_id id, const cha
     if (!*a || !*b)
         if (!matcher->exact || equal(*a ? a : b, params[id].default_value))
             return EMPTY_ON_ONE_SIDE;
-    return matcher->following & PARAM_BIT(id) ? FOLLOWS_THE_AXIS : NO_MATCH;
+    return matcher->following.has[id] ? FOLLOWS_THE_AXIS : NO_MATCH;
 }
 
 static int distance(const struct matcher *matcher, const struct contender *a,
@@ -55,7 +54,7 @@ static int distance(const struct matcher *matcher, const struct contender *a,
     const char *const *left = a->side.result->values, *const *right = b->side.result->values;
     int sum = 0;
     for (int id = 0; id < PARAM_COUNT; id++) {
-        if (left[id] == right[id] || !(matcher->compared & PARAM_BIT(id)))
+        if (left[id] == right[id] || !matcher->compared.has[id])
             continue;
         int part = difference(matcher, id, left[id], right[id]);
         if (part == NO_MATCH)
@@ -87,10 +86,11 @@ static struct side fastest(const struct result_list *cases)
 }
 
 static struct contenders enter(const struct result_list *cases, const struct pairing_rule *rule,
-                               param_set axis)
+                               struct param_set axis)
 {
     struct contenders contenders = {0};
-    struct groups groups = group_by(cases, rule->best ? ~tunable_params() | axis : ALL_PARAMS);
+    struct groups groups =
+        group_by(cases, rule->best ? params_with(workload_params(), axis) : all_params());
     for (size_t i = 0; i < groups.count; i++)
         *APPEND(contenders.items, contenders.count) =
             (struct contender){.side = fastest(&groups.items[i]), .nearest = NO_MATCH};
@@ -98,13 +98,13 @@ static struct contenders enter(const struct result_list *cases, const struct pai
     return contenders;
 }
 
-static param_set ever_empty(const struct contenders *contenders)
+static struct param_set ever_empty(const struct contenders *contenders)
 {
-    param_set set = 0;
+    struct param_set set = {0};
     for (size_t i = 0; i < contenders->count; i++)
         for (int id = 0; id < PARAM_COUNT; id++)
             if (!*contenders->items[i].side.result->values[id])
-                set |= PARAM_BIT(id);
+                set.has[id] = true;
     return set;
 }
 
@@ -117,8 +117,9 @@ struct bucket {
 /* Spares a large run the comparison of every case with every other. Bucket 0 stays empty. */
 static struct bucket *fill_buckets(struct matcher *matcher)
 {
-    param_set shared = matcher->compared & ~matcher->following &
-                       ~(ever_empty(&matcher->baselines) | ever_empty(&matcher->others));
+    struct param_set shared =
+        params_without(params_without(matcher->compared, matcher->following),
+                       params_with(ever_empty(&matcher->baselines), ever_empty(&matcher->others)));
     struct bucket *buckets = xcalloc(matcher->baselines.count + 1, sizeof *buckets);
     struct map indexes = {0};
     for (size_t i = 0; i < matcher->baselines.count; i++) {
@@ -162,10 +163,10 @@ static void add_partners(const struct matcher *matcher, const struct bucket *buc
 void pair_cases(const struct result_list *baselines, const struct result_list *others,
                 const struct pairing_rule *rule, struct pairs *pairs)
 {
-    param_set axis = rule->axis == NO_AXIS ? 0 : PARAM_BIT(rule->axis);
+    struct param_set axis = PARAM_SET(rule->axis);
     struct matcher matcher = {
-        .compared = (rule->best ? ~tunable_params() : ALL_PARAMS) & ~axis,
-        .following = axis ? followers[rule->axis] : 0,
+        .compared = params_without(rule->best ? workload_params() : all_params(), axis),
+        .following = rule->axis == NO_AXIS ? axis : followers[rule->axis],
         .exact = rule->exact,
         .baselines = enter(baselines, rule, axis),
         .others = enter(others, rule, axis),
@@ -186,7 +187,7 @@ void pair_cases(const struct result_list *baselines, const struct result_list *o
 void pair_along_axis(const struct result_list *cases, const char *baseline,
                      const struct pairing_rule *rule, struct pairs *pairs)
 {
-    struct groups groups = group_by(cases, PARAM_BIT(rule->axis));
+    struct groups groups = group_by(cases, PARAM_SET(rule->axis));
     for (size_t base = 0; base < groups.count; base++) {
         if (!equal(groups.items[base].items[0]->values[rule->axis], baseline))
             continue;

@@ -1,6 +1,6 @@
 #include "bench/compare/report.h"
 
-#include "bench/table/csv.h"
+#include "bench/table/json.h"
 #include "bench/table/table.h"
 #include "kernels/base/map.h"
 #include "kernels/base/memory.h"
@@ -79,44 +79,50 @@ static char *finding_warnings(const struct finding *finding)
 /* Under --best, the tunables that won. */
 static const char *winning_tunables(const struct comparison *comparison, const struct result *side)
 {
-    param_set set = 0;
+    struct param_set set = {0};
     for (int id = 0; comparison->request.best && id < PARAM_COUNT; id++)
         if (id != comparison->request.axis && !equal(side->values[id], params[id].default_value))
-            set |= PARAM_BIT(id);
+            set.has[id] = true;
 
-    const char *text = describe_values(side->values, set & tunable_params());
+    const char *text = describe_values(side->values, params_common(set, tunable_params()));
     return *text || !comparison->request.best ? text : "defaults";
 }
 
-static void add_csv_row(const struct comparison *comparison, const struct finding *finding,
-                        struct text *csv)
+static const char *axis_name(const struct comparison *comparison)
 {
-    int axis = comparison->request.axis;
+    return comparison->request.axis == NO_AXIS ? "run" : params[comparison->request.axis].name;
+}
+
+static void export_finding(const struct comparison *comparison, const struct finding *finding,
+                           struct export *export)
+{
+    const struct result *baseline = finding->baseline, *other = finding->other;
     const struct contrast *contrast = &finding->contrast;
     char *note = finding_note(comparison, finding), *warnings = finding_warnings(finding);
     for (int id = 0; id < PARAM_COUNT; id++)
-        csv_add_text(csv, finding->values[id]);
-    csv_add_text(csv, axis == NO_AXIS ? "run" : params[axis].name);
-    csv_add_text(csv, side_name(comparison, finding, true));
-    csv_add_text(csv, side_name(comparison, finding, false));
-    csv_add_text(csv, finding->baseline->id);
-    csv_add_text(csv, finding->other->id);
-    csv_add_number(csv, result_mib_s(finding->baseline));
-    csv_add_number(csv, result_mib_s(finding->other));
-    csv_add_number(csv, contrast->speedup);
-    csv_add_number(csv, contrast->low);
-    csv_add_number(csv, contrast->high);
-    csv_add_text(csv, verdict_name(contrast->verdict));
-    csv_add_number(csv, finding->baseline->time.typical_s);
-    csv_add_number(csv, finding->other->time.typical_s);
-    csv_add_number(csv, contrast->detectable);
-    csv_add_number(csv, finding->rounds_needed ? (double)finding->rounds_needed : NAN);
-    csv_add_text(csv, gate_names[finding->gate]);
-    csv_add_text(csv, winning_tunables(comparison, finding->baseline));
-    csv_add_text(csv, winning_tunables(comparison, finding->other));
-    csv_add_text(csv, warnings);
-    csv_add_text(csv, note);
-    csv_end_row(csv);
+        export_text(export, params[id].name, finding->values[id]);
+    export_text(export, "axis", axis_name(comparison));
+    export_text(export, "baseline", side_name(comparison, finding, true));
+    export_text(export, "value", side_name(comparison, finding, false));
+    export_text(export, "baseline_case", baseline->id);
+    export_text(export, "case", other->id);
+    export_number(export, "baseline_mib_s", result_mib_s(baseline));
+    export_number(export, "mib_s", result_mib_s(other));
+    export_number(export, "speedup", contrast->speedup);
+    export_number(export, "speedup_lo", contrast->low);
+    export_number(export, "speedup_hi", contrast->high);
+    export_text(export, "verdict", verdict_name(contrast->verdict));
+    export_number(export, "baseline_time_s", baseline->time.typical_s);
+    export_number(export, "time_s", other->time.typical_s);
+    export_number(export, "detectable", contrast->detectable);
+    export_number(export, "rounds_needed",
+                  finding->rounds_needed ? (double)finding->rounds_needed : NAN);
+    export_text(export, "gate", gate_names[finding->gate]);
+    export_text(export, "baseline_tunables", winning_tunables(comparison, baseline));
+    export_text(export, "tunables", winning_tunables(comparison, other));
+    export_text(export, "warnings", warnings);
+    export_text(export, "note", note);
+    export_end_row(export);
     free(note);
     free(warnings);
 }
@@ -124,15 +130,26 @@ static void add_csv_row(const struct comparison *comparison, const struct findin
 void comparison_print_csv(const struct comparison *comparison, FILE *out)
 {
     struct text csv = {0};
-    for (int id = 0; id < PARAM_COUNT; id++)
-        csv_add_text(&csv, params[id].name);
-    text_add(&csv, "axis,baseline,value,baseline_case,case,baseline_mib_s,mib_s,speedup,speedup_lo,"
-                   "speedup_hi,verdict,baseline_time_s,time_s,detectable,rounds_needed,gate,"
-                   "baseline_tunables,tunables,warnings,note\n");
+    struct export export = {.out = &csv};
     for (size_t i = 0; i < comparison->count; i++)
-        add_csv_row(comparison, &comparison->findings[i], &csv);
+        export_finding(comparison, &comparison->findings[i], &export);
     fputs(text_string(&csv), out);
     text_free(&csv);
+}
+
+void comparison_add_json(const struct comparison *comparison, struct text *json, const char *key)
+{
+    struct export export = {.out = json, .json = true};
+    json_open(json, key, "{");
+    json_text(json, "axis", axis_name(comparison));
+    json_text(json, "advice", comparison_advice(comparison));
+    json_integer(json, "skipped_pairs", (int64_t)comparison->skipped.count);
+    json_integer(json, "unpaired_cases", (int64_t)comparison->unpaired.count);
+    json_open(json, "pairs", "[");
+    for (size_t i = 0; i < comparison->count; i++)
+        export_finding(comparison, &comparison->findings[i], &export);
+    json_close(json, "]");
+    json_close(json, "}");
 }
 
 static void add_speed(struct table *table, const struct result *result)
@@ -163,7 +180,7 @@ static bool has_several_values(const struct comparison *comparison)
     return false;
 }
 
-static void add_titles(const struct comparison *comparison, param_set shown, bool several,
+static void add_titles(const struct comparison *comparison, struct param_set shown, bool several,
                        struct table *table)
 {
     static const char *const numbers[] = {"speedup", "speedup_lo", "speedup_hi"};
@@ -172,7 +189,7 @@ static void add_titles(const struct comparison *comparison, param_set shown, boo
     const struct finding *first = &comparison->findings[0];
     bool between = comparison->old_folder;
     for (int id = 0; id < PARAM_COUNT; id++)
-        if (shown & PARAM_BIT(id))
+        if (shown.has[id])
             table_add_column(table, params[id].name, TABLE_LEFT);
     const char *other = several ? "other" : side_name(comparison, first, false);
     table_add_column(table, between ? "old" : side_name(comparison, first, true), TABLE_RIGHT);
@@ -184,11 +201,11 @@ static void add_titles(const struct comparison *comparison, param_set shown, boo
 }
 
 static void add_table_row(const struct comparison *comparison, const struct finding *finding,
-                          param_set shown, struct table *table)
+                          struct param_set shown, struct table *table)
 {
     char *note = finding_note(comparison, finding), *warnings = finding_warnings(finding);
     for (int id = 0; id < PARAM_COUNT; id++)
-        if (shown & PARAM_BIT(id))
+        if (shown.has[id])
             table_add(table, *finding->values[id] ? finding->values[id] : "-");
     add_speed(table, finding->baseline);
     add_speed(table, finding->other);
@@ -209,7 +226,8 @@ void comparison_print_table(const struct comparison *comparison, FILE *out)
 {
     struct table table = {0};
     bool several = has_several_values(comparison);
-    param_set shown = comparison->shown | (several ? PARAM_BIT(comparison->request.axis) : 0);
+    struct param_set shown =
+        params_with(comparison->shown, PARAM_SET(several ? comparison->request.axis : NO_AXIS));
     add_titles(comparison, shown, several, &table);
     for (size_t i = 0; i < comparison->count; i++)
         add_table_row(comparison, &comparison->findings[i], shown, &table);

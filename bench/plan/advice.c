@@ -20,7 +20,7 @@ static bool is_better_advice(const struct plan *plan, const struct forecast *a,
 {
     if (is_write(a) != is_write(b))
         return is_write(a);
-    param_set workload = plan->workload_shown & ~PLACEMENT_PARAMS;
+    struct param_set workload = params_without(plan->workload_shown, PLACEMENT_PARAMS);
     if (describe_values(a->source->values, workload) !=
         describe_values(b->source->values, workload))
         return false;

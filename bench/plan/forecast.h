@@ -5,9 +5,8 @@
 #include "bench/plan/storage.h"
 #include "bench/stats/size_model.h"
 
-#define PLACEMENT_PARAMS                                                                 \
-    (PARAM_BIT(PARAM_RANKS) | PARAM_BIT(PARAM_NODES) | PARAM_BIT(PARAM_RANKS_PER_NODE) | \
-     PARAM_BIT(PARAM_WRITE_RANKS))
+#define PLACEMENT_PARAMS \
+    PARAM_SET(PARAM_RANKS, PARAM_NODES, PARAM_RANKS_PER_NODE, PARAM_WRITE_RANKS)
 
 struct demand {
     double bytes;

@@ -18,10 +18,10 @@ static bool is_plannable(const struct result *result)
 }
 
 /* The parameters in which the cases behind one row agree. */
-static param_set row_params(const struct plan_request *request)
+static struct param_set row_params(const struct plan_request *request)
 {
-    param_set set = ALL_PARAMS & ~tunable_params() & ~PARAM_BIT(PARAM_SHAPE);
-    return request->ranks || request->nodes ? set & ~PLACEMENT_PARAMS : set;
+    struct param_set set = params_without(workload_params(), PARAM_SET(PARAM_SHAPE));
+    return request->ranks || request->nodes ? params_without(set, PLACEMENT_PARAMS) : set;
 }
 
 static double capacity_of(const struct plan_request *request, const char *target,
@@ -63,7 +63,7 @@ static void add_drain(const struct planner *planner, const struct result_list *s
     demand.already_stored = true;
     demand.ranks = row->forecast.ranks;
     demand.nodes = row->forecast.nodes;
-    struct groups targets = group_by(same_workload, PARAM_BIT(PARAM_TARGET));
+    struct groups targets = group_by(same_workload, PARAM_SET(PARAM_TARGET));
     for (size_t i = 0; i < targets.count; i++) {
         struct forecast drain = forecast_on_target(planner, &targets.items[i], demand);
         if (is_better_drain(&drain, &row->drain))
@@ -73,10 +73,10 @@ static void add_drain(const struct planner *planner, const struct result_list *s
     row->forecast.caveats[CAVEAT_NO_DRAIN] = !row->drain.source;
 }
 
-static bool agree(const struct result *a, const struct result *b, param_set set)
+static bool agree(const struct result *a, const struct result *b, struct param_set set)
 {
     for (int id = 0; id < PARAM_COUNT; id++)
-        if (set & PARAM_BIT(id) && a->values[id] != b->values[id])
+        if (set.has[id] && a->values[id] != b->values[id])
             return false;
     return true;
 }
@@ -95,7 +95,7 @@ static void add_row(const struct planner *planner, const struct results *results
     if (!row->forecast.node_local || isnan(row->forecast.time.time_s) ||
         !equal(cases->items[0]->values[PARAM_KERNEL], "write"))
         return;
-    param_set workload = row_params(request) & ~PARAM_BIT(PARAM_TARGET);
+    struct param_set workload = params_without(row_params(request), PARAM_SET(PARAM_TARGET));
     struct result_list everywhere = {0};
     for (size_t i = 0; i < results->count; i++)
         if (!status_is_skip(results->items[i].status) &&
@@ -108,7 +108,7 @@ static void add_row(const struct planner *planner, const struct results *results
 static void sort_out(const struct result_list *cases, struct result_list *ran,
                      struct result_list *skipped)
 {
-    struct groups targets = group_by(cases, PARAM_BIT(PARAM_TARGET));
+    struct groups targets = group_by(cases, PARAM_SET(PARAM_TARGET));
     for (size_t i = 0; i < targets.count; i++) {
         const struct result_list *target = &targets.items[i];
         size_t skips = 0;
@@ -130,10 +130,10 @@ int plan_make(const struct results *results, const struct result_list *cases,
     struct result_list ran = {0};
     plan->request = request;
     sort_out(cases, &ran, &plan->skipped);
-    param_set varying = varying_params(&ran);
-    plan->workload_shown = varying & row_params(request) & ~PARAM_BIT(PARAM_TARGET) &
-                           ~PARAM_BIT(PARAM_RANKS) & ~PARAM_BIT(PARAM_NODES);
-    plan->tunables_shown = varying & tunable_params();
+    struct param_set varying = varying_params(&ran);
+    plan->workload_shown = params_without(params_common(varying, row_params(request)),
+                                          PARAM_SET(PARAM_TARGET, PARAM_RANKS, PARAM_NODES));
+    plan->tunables_shown = params_common(varying, tunable_params());
     struct groups rows = group_by(&ran, row_params(request));
     for (size_t i = 0; i < rows.count; i++)
         add_row(&planner, results, &rows.items[i]);

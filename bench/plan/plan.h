@@ -27,8 +27,8 @@ struct plan {
     const struct plan_request *request;
     struct plan_row *rows;
     size_t count;
-    param_set workload_shown, tunables_shown; /* those that vary in the run */
-    struct result_list skipped;               /* a case of each target on which nothing ran */
+    struct param_set workload_shown, tunables_shown; /* those that vary in the run */
+    struct result_list skipped; /* a case of each target on which nothing ran */
 };
 
 /* `plan` starts zeroed. Fails when no write or read among `cases` worked: call plan_free either

@@ -133,7 +133,7 @@ static void add_table_row(const struct plan *plan, const struct plan_row *row, s
 {
     const struct forecast *forecast = &row->forecast;
     for (int id = 0; id < PARAM_COUNT; id++)
-        if (plan->workload_shown & PARAM_BIT(id))
+        if (plan->workload_shown.has[id])
             table_add(table, forecast->source->values[id]);
     table_printf(table, "%d", forecast->ranks);
     table_printf(table, "%d", forecast->nodes);
@@ -167,7 +167,7 @@ static void print_table(const struct plan *plan, FILE *out)
     };
     struct table table = {0};
     for (int id = 0; id < PARAM_COUNT; id++)
-        if (plan->workload_shown & PARAM_BIT(id))
+        if (plan->workload_shown.has[id])
             table_add_column(&table, params[id].name, TABLE_LEFT);
     for (size_t i = 0; i < COUNT_OF(columns); i++)
         table_add_column(&table, columns[i].title, columns[i].alignment);
@@ -191,8 +191,9 @@ static void print_notes(const struct plan *plan, FILE *out)
     }
     for (size_t i = 0; i < plan->count; i++) {
         const struct result *failure = plan->rows[i].forecast.failure;
-        param_set shown = plan->tunables_shown | PARAM_BIT(PARAM_TARGET) | PARAM_BIT(PARAM_RANKS) |
-                          PARAM_BIT(PARAM_SHAPE) | plan->workload_shown;
+        struct param_set shown =
+            params_with(params_with(plan->tunables_shown, plan->workload_shown),
+                        PARAM_SET(PARAM_TARGET, PARAM_RANKS, PARAM_SHAPE));
         if (failure)
             print_line(out, "Avoid %s: %s (%s).", describe_values(failure->values, shown),
                        status_name(failure->status), failure->reason);

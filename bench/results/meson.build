@@ -2,10 +2,9 @@ sources += files(
   'digest.c',
   'manifest.c',
   'measurement.c',
+  'reader.c',
   'restore.c',
   'result_list.c',
-  'results.c',
   'rows.c',
   'store.c',
-  'where.c',
 )

@@ -5,14 +5,54 @@
 #include "kernels/base/memory.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-param_set tunable_params(void)
+struct param_set param_set_of(const int *ids)
 {
-    param_set set = 0;
-    for (int id = 0; id < PARAM_COUNT; id++)
-        if (params[id].flags & PARAM_TUNABLE)
-            set |= PARAM_BIT(id);
+    struct param_set set = {0};
+    for (; *ids >= 0; ids++)
+        set.has[*ids] = true;
     return set;
+}
+
+struct param_set all_params(void)
+{
+    return params_with(workload_params(), tunable_params());
+}
+
+struct param_set tunable_params(void)
+{
+    struct param_set set;
+    for (int id = 0; id < PARAM_COUNT; id++)
+        set.has[id] = params[id].flags & PARAM_TUNABLE;
+    return set;
+}
+
+struct param_set workload_params(void)
+{
+    struct param_set set;
+    for (int id = 0; id < PARAM_COUNT; id++)
+        set.has[id] = !(params[id].flags & PARAM_TUNABLE);
+    return set;
+}
+
+struct param_set params_with(struct param_set set, struct param_set more)
+{
+    for (int id = 0; id < PARAM_COUNT; id++)
+        set.has[id] |= more.has[id];
+    return set;
+}
+
+struct param_set params_without(struct param_set set, struct param_set fewer)
+{
+    for (int id = 0; id < PARAM_COUNT; id++)
+        set.has[id] &= !fewer.has[id];
+    return set;
+}
+
+struct param_set params_common(struct param_set a, struct param_set b)
+{
+    return params_without(a, params_without(a, b));
 }
 
 int choose_param(const char *name, struct problem *problem)
@@ -28,11 +68,11 @@ const char *shown_value(const char *value)
     return *value ? value : "(none)";
 }
 
-const char *describe_values(const char *const values[PARAM_COUNT], param_set set)
+const char *describe_values(const char *const values[PARAM_COUNT], struct param_set set)
 {
     struct text text = {0};
     for (int id = 0; id < PARAM_COUNT; id++) {
-        if (set & PARAM_BIT(id) && *values[id]) {
+        if (set.has[id] && *values[id]) {
             text_separate(&text, " ");
             text_printf(&text, "%s=%s", params[id].name, values[id]);
         }
@@ -42,53 +82,52 @@ const char *describe_values(const char *const values[PARAM_COUNT], param_set set
     return description;
 }
 
-void result_list_add(struct result_list *selection, const struct result *result)
+void result_list_add(struct result_list *cases, const struct result *result)
 {
-    *APPEND(selection->items, selection->count) = result;
+    *APPEND(cases->items, cases->count) = result;
 }
 
-void result_list_free(struct result_list *selection)
+void result_list_free(struct result_list *cases)
 {
-    free(selection->items);
-    *selection = (struct result_list){0};
+    free(cases->items);
+    *cases = (struct result_list){0};
 }
 
-param_set varying_params(const struct result_list *selection)
+struct param_set varying_params(const struct result_list *cases)
 {
-    param_set set = 0;
+    struct param_set set = {0};
     for (int id = 0; id < PARAM_COUNT; id++) {
         const char *seen = NULL;
-        for (size_t i = 0; i < selection->count; i++) {
-            const char *value = selection->items[i]->values[id];
+        for (size_t i = 0; i < cases->count; i++) {
+            const char *value = cases->items[i]->values[id];
             if (!*value && !empty_is_a_value(id))
                 continue;
             if (seen && seen != value)
-                set |= PARAM_BIT(id);
+                set.has[id] = true;
             seen = value;
         }
     }
     return set;
 }
 
-void result_list_values(const struct result_list *selection, enum param_id id,
-                        struct strings *values)
+void result_list_values(const struct result_list *cases, enum param_id id, struct strings *values)
 {
-    struct groups groups = group_by(selection, PARAM_BIT(id));
+    struct groups groups = group_by(cases, PARAM_SET(id));
     for (size_t i = 0; i < groups.count; i++)
         strings_add(values, shown_value(groups.items[i].items[0]->values[id]));
     groups_free(&groups);
 }
 
-struct groups group_by(const struct result_list *selection, param_set set)
+struct groups group_by(const struct result_list *cases, struct param_set set)
 {
     struct groups groups = {0};
     struct map indexes = {0};
     struct text key = {0};
-    for (size_t i = 0; i < selection->count; i++) {
-        const struct result *result = selection->items[i];
+    for (size_t i = 0; i < cases->count; i++) {
+        const struct result *result = cases->items[i];
         text_clear(&key);
         for (int id = 0; id < PARAM_COUNT; id++) {
-            if (set & PARAM_BIT(id)) {
+            if (set.has[id]) {
                 text_add(&key, result->values[id]);
                 text_add(&key, "\x1f");
             }
@@ -109,4 +148,121 @@ void groups_free(struct groups *groups)
         result_list_free(&groups->items[i]);
     free(groups->items);
     *groups = (struct groups){0};
+}
+
+int typed_value(enum param_id id, const char *text, const char **value, struct problem *problem)
+{
+    bool no_entries =
+        params[id].flags & PARAM_MAPPING && (equal(text, "none") || equal(text, "{}"));
+    if (*text && !no_entries && !equal(text, shown_value("")))
+        return param_canonical(id, text, value, problem);
+    *value = intern("");
+    return 0;
+}
+
+/* A comma separates values, but may also be part of one, as in env=UCX_TLS=rc,sm. */
+static int accept_values(enum param_id id, const char *text, struct strings *accepted,
+                         struct problem *problem)
+{
+    const char *value;
+    bool whole = typed_value(id, text, &value, &(struct problem){0}) == 0;
+    if (whole)
+        strings_add_once(accepted, value);
+    struct strings pieces = {0};
+    strings_split(&pieces, text, ',');
+    int result = 0;
+    for (size_t i = 0; i < pieces.count; i++) {
+        if (typed_value(id, trim(pieces.items[i]), &value, whole ? &(struct problem){0} : problem))
+            result = whole ? 0 : -1;
+        else
+            strings_add_once(accepted, value);
+    }
+    strings_free(&pieces);
+    return result;
+}
+
+static int parse_word(const char *word, struct where *where, struct problem *problem)
+{
+    const char *equals = strchr(word, '=');
+    if (!equals)
+        return FAIL(problem, "write KEY=VALUE, as in ranks=4");
+    char *key = xformat("%.*s", (int)(equals - word), word);
+    int id = choose_param(trim(key), problem);
+    free(key);
+    return id < 0 ? -1 : accept_values(id, equals + 1, &where->accepted[id], problem);
+}
+
+int where_parse(const struct strings *words, struct where *where, struct problem *problem)
+{
+    for (size_t i = 0; i < words->count; i++) {
+        if (parse_word(words->items[i], where, problem)) {
+            problem_prefix(problem, "--where %s: ", words->items[i]);
+            return -1;
+        }
+    }
+    return 0;
+}
+
+/* What `max` stands for, or "max" itself where the parameter is no count. */
+static const char *largest_value(const struct result_list *cases, enum param_id id)
+{
+    const char *largest = "max";
+    for (size_t i = 0; (id == PARAM_RANKS || id == PARAM_NODES) && i < cases->count; i++)
+        if (strtol(cases->items[i]->values[id], NULL, 10) > strtol(largest, NULL, 10))
+            largest = cases->items[i]->values[id];
+    return largest;
+}
+
+static int reject(const struct result_list *cases, enum param_id id, const struct strings *accepted,
+                  struct problem *problem)
+{
+    struct strings values = {0};
+    result_list_values(cases, id, &values);
+    char *wanted = strings_join(accepted, " or "), *found = strings_join(&values, ", ");
+    problem_set(problem, STATUS_ERROR, "no case is left with %s=%s. There are: %s", params[id].name,
+                wanted, found);
+    free(wanted);
+    free(found);
+    strings_free(&values);
+    return -1;
+}
+
+static int narrow(const struct where *where, enum param_id id, struct result_list *cases,
+                  struct problem *problem)
+{
+    const struct strings *accepted = &where->accepted[id];
+    const char *largest = strings_contain(accepted, "max") ? largest_value(cases, id) : NULL;
+    bool keeps_empty = where->keeps_inapplicable && !empty_is_a_value(id), any = false;
+    struct result_list kept = {0};
+    for (size_t i = 0; i < cases->count; i++) {
+        const char *value = cases->items[i]->values[id];
+        bool matches = value == largest || strings_contain(accepted, value);
+        if (matches || (keeps_empty && !*value))
+            result_list_add(&kept, cases->items[i]);
+        any |= matches;
+    }
+    int result = any ? 0 : reject(cases, id, accepted, problem);
+    result_list_free(cases);
+    *cases = kept;
+    return result;
+}
+
+int where_select(const struct where *where, const struct results *results,
+                 struct result_list *cases, struct problem *problem)
+{
+    for (size_t i = 0; i < results->count; i++)
+        result_list_add(cases, &results->items[i]);
+    for (int id = 0; id < PARAM_COUNT; id++) {
+        if (where->accepted[id].count && narrow(where, id, cases, problem)) {
+            problem_prefix(problem, "%s: ", results->folder);
+            return -1;
+        }
+    }
+    return 0;
+}
+
+void where_free(struct where *where)
+{
+    for (int id = 0; id < PARAM_COUNT; id++)
+        strings_free(&where->accepted[id]);
 }

@@ -1,23 +1,32 @@
-/* Lists of cases: grouping them by parameters, and naming what tells them apart. */
+/* Lists of the cases that were read: --where, grouping, and naming what tells them apart. */
 #ifndef BENCH_RESULTS_RESULT_LIST_H
 #define BENCH_RESULTS_RESULT_LIST_H
 
-#include "bench/results/results.h"
+#include "bench/results/reader.h"
 
-/* A set of parameters. */
-typedef uint64_t param_set;
-_Static_assert(PARAM_COUNT < 64, "a param_set has a bit for each parameter");
+struct param_set {
+    bool has[PARAM_COUNT];
+};
 
-#define PARAM_BIT(id) ((param_set)1 << (id))
-#define ALL_PARAMS (PARAM_BIT(PARAM_COUNT) - 1)
+/* PARAM_SET(PARAM_IO, PARAM_PML) */
+#define PARAM_SET(...) param_set_of((const int[]){__VA_ARGS__, -1})
 
-param_set tunable_params(void);
+/* `ids` ends with a negative number. */
+struct param_set param_set_of(const int *ids);
+struct param_set all_params(void);
+struct param_set tunable_params(void);
+/* All but the tunables. */
+struct param_set workload_params(void);
+struct param_set params_with(struct param_set set, struct param_set more);
+struct param_set params_without(struct param_set set, struct param_set fewer);
+struct param_set params_common(struct param_set a, struct param_set b);
+
 /* Like param_find, but ignores case, and fails with the accepted names. */
 int choose_param(const char *name, struct problem *problem);
 /* The value, or "(none)". */
 const char *shown_value(const char *value);
 /* "key=value key=value" for those of `set` that are not empty. Interned. */
-const char *describe_values(const char *const values[PARAM_COUNT], param_set set);
+const char *describe_values(const char *const values[PARAM_COUNT], struct param_set set);
 
 /* Starts zeroed. The cases stay their run's. */
 struct result_list {
@@ -25,13 +34,12 @@ struct result_list {
     size_t count;
 };
 
-void result_list_add(struct result_list *selection, const struct result *result);
-void result_list_free(struct result_list *selection);
+void result_list_add(struct result_list *cases, const struct result *result);
+void result_list_free(struct result_list *cases);
 /* The parameters with several values, not counting "does not apply". */
-param_set varying_params(const struct result_list *selection);
+struct param_set varying_params(const struct result_list *cases);
 /* Adds each value once, in the order of the run. */
-void result_list_values(const struct result_list *selection, enum param_id id,
-                        struct strings *values);
+void result_list_values(const struct result_list *cases, enum param_id id, struct strings *values);
 
 struct groups {
     struct result_list *items;
@@ -39,7 +47,28 @@ struct groups {
 };
 
 /* Groups the cases that agree in all of `set`, in the order of the run. */
-struct groups group_by(const struct result_list *selection, param_set set);
+struct groups group_by(const struct result_list *cases, struct param_set set);
 void groups_free(struct groups *groups);
+
+#define WHERE_OPTION                                                                             \
+    {                                                                                            \
+        "where", "KEY=VALUE", "use only these cases: ranks=4, api=hdf5,netcdf; may be repeated", \
+            true                                                                                 \
+    }
+
+/* A case must have one of the accepted values of each parameter that has any. Starts zeroed. */
+struct where {
+    struct strings accepted[PARAM_COUNT];
+    bool keeps_inapplicable; /* fcoll=vulcan then keeps ROMIO's cases, which have no fcoll */
+};
+
+int where_parse(const struct strings *words, struct where *where, struct problem *problem);
+/* Fails, with the values that the run has, when no case is left. */
+int where_select(const struct where *where, const struct results *results,
+                 struct result_list *cases, struct problem *problem);
+void where_free(struct where *where);
+
+/* A value as typed on the command line, in its one spelling; "" for an empty one. Interned. */
+int typed_value(enum param_id id, const char *text, const char **value, struct problem *problem);
 
 #endif

@@ -1,5 +1,6 @@
 sources += files(
   'csv_cell.c',
   'csv_file.c',
+  'json.c',
   'table.c',
 )

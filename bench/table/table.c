@@ -2,6 +2,7 @@
 
 #include "kernels/base/memory.h"
 
+#include <limits.h>
 #include <locale.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -20,22 +21,30 @@ static locale_t utf8_locale(void)
     return locale;
 }
 
-size_t text_add_printable(struct text *text, const char *string)
+size_t character_length(const char *string, int *width)
 {
     locale_t before = uselocale(utf8_locale());
+    wchar_t character = 0;
+    size_t left = strnlen(string, MB_LEN_MAX);
+    size_t length = mbrtowc(&character, string, left, &(mbstate_t){0});
+    if (width)
+        *width = length <= left ? wcwidth(character) : -1;
+    uselocale(before);
+    return length <= left ? length : 0;
+}
+
+size_t text_add_printable(struct text *text, const char *string)
+{
     size_t total = 0;
-    for (size_t left = strlen(string), length; left; left -= length, string += length) {
-        wchar_t character = 0;
-        length = mbrtowc(&character, string, left, &(mbstate_t){0});
-        int width = length <= left ? wcwidth(character) : -1;
-        length = length <= left ? length : 1;
+    for (size_t length; *string; string += length ? length : 1) {
+        int width;
+        length = character_length(string, &width);
         if (width < 0)
             text_add(text, strchr("\t\r\n", *string) ? " " : "?");
         else
             text_add_bytes(text, string, length);
         total += width < 0 ? 1 : (size_t)width;
     }
-    uselocale(before);
     return total;
 }
 

@@ -22,6 +22,9 @@ void table_printf(struct table *table, const char *format, ...) PRINTF_LIKE(2);
 void table_print(const struct table *table, FILE *out);
 void table_free(struct table *table);
 
+/* The bytes of the UTF-8 character that starts `string`, or 0 if none does. `width` may be NULL;
+ * it gets the character's columns on a screen, or -1 if it cannot be printed. */
+size_t character_length(const char *string, int *width);
 /* Adds `string` with a space for each tab or line end, and ? for other control characters and for
  * bytes that are not UTF-8, so that it cannot steer a terminal. Returns its width on the screen. */
 size_t text_add_printable(struct text *text, const char *string);

@@ -1,6 +1,6 @@
 /* A result folder, read back. docs/results.md describes its files. */
-#ifndef BENCH_RESULTS_RESULTS_H
-#define BENCH_RESULTS_RESULTS_H
+#ifndef BENCH_RESULTS_READER_H
+#define BENCH_RESULTS_READER_H
 
 #include "bench/case/params.h"
 #include "bench/stats/estimate.h"

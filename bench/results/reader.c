@@ -1,4 +1,4 @@
-#include "bench/results/results.h"
+#include "bench/results/reader.h"
 
 #include "bench/results/result_list.h"
 #include "bench/table/csv.h"
@@ -69,7 +69,7 @@ static int find_folder(const char *path, struct results *results, struct problem
     return FAIL(problem, "%s is not the folder of a run: it has no summary.csv", path);
 }
 
-static int load_record(struct results *results, struct problem *problem)
+static int load_manifest(struct results *results, struct problem *problem)
 {
     const char *path = path_in(results, "run.yaml");
     if (access(path, F_OK)) {
@@ -154,7 +154,8 @@ static int check_distinct(const struct results *results, struct problem *problem
     struct map rows = {0};
     int result = 0;
     for (size_t row = 0; !result && row < results->count; row++) {
-        size_t first = map_add(&rows, describe_values(results->items[row].values, ALL_PARAMS), row);
+        size_t first =
+            map_add(&rows, describe_values(results->items[row].values, all_params()), row);
         if (first != row)
             result = FAIL(problem,
                           "%s: cases %s and %s have the same parameters. Was a column removed, "
@@ -255,7 +256,7 @@ int results_load(const char *path, struct results *results, struct problem *prob
 {
     *results = (struct results){0};
     struct loader loader = {.results = results};
-    bool failed = find_folder(path, results, problem) || load_record(results, problem) ||
+    bool failed = find_folder(path, results, problem) || load_manifest(results, problem) ||
                   load_summary(&loader, problem) || load_samples(&loader, problem) ||
                   estimate_times(&loader, problem);
     for (size_t i = 0; loader.tallies && i < results->count; i++)
