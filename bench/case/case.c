@@ -1,10 +1,11 @@
 #include "bench/case/case.h"
 
-#include "bench/case/applies.h"
 #include "bench/case/mapping.h"
+#include "kernels/api/api.h"
 #include "kernels/base/hash.h"
 #include "kernels/base/map.h"
 #include "kernels/base/memory.h"
+#include "kernels/kernel.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -37,6 +38,11 @@ static int set_count(struct draft *draft, enum param_id id, int64_t count)
 static bool is(const struct draft *draft, enum param_id id, const char *text)
 {
     return equal(draft->resolved->values[id], text);
+}
+
+static bool applies(const struct draft *draft, enum param_id id)
+{
+    return params[id].applies(&draft->spec);
 }
 
 static int set_given(struct draft *draft)
@@ -102,7 +108,7 @@ static int read_source(struct draft *draft, const struct variable_info *info)
 static int look_at_user_file(struct draft *draft)
 {
     const struct spec *spec = &draft->spec;
-    bool source = !on_generated(spec);
+    bool source = spec->source && applies(draft, PARAM_SOURCE);
     const char *reference = source ? spec->source : spec->pattern.sample;
     struct variable_info info;
     struct problem problem = {0};
@@ -120,11 +126,11 @@ static int set_implied(struct draft *draft)
     const struct spec *spec = &draft->spec;
     const char *const *values = draft->resolved->values;
     bool needs_chunks = spec->filter.codec || draft->given[PARAM_CHUNK] ||
-                        (spec->records && on_records(spec) && api_has(spec, API_HDF5));
+                        (spec->records && applies(draft, PARAM_RECORDS) && api_has(spec, API_HDF5));
     if (!draft->given[PARAM_LAYOUT] && needs_chunks && api_has(spec, API_CHUNKS) &&
         set(draft, PARAM_LAYOUT, "chunked"))
         return -1;
-    if (!spec->iterations && on_iterations(spec) &&
+    if (!spec->iterations && applies(draft, PARAM_ITERATIONS) &&
         set(draft, PARAM_ITERATIONS, spec->kernel->iterations))
         return -1;
     if (!spec->write_ranks && set(draft, PARAM_WRITE_RANKS, values[PARAM_RANKS]))
@@ -132,7 +138,7 @@ static int set_implied(struct draft *draft)
     if (!draft->given[PARAM_WRITE_DECOMP] && set(draft, PARAM_WRITE_DECOMP, values[PARAM_DECOMP]))
         return -1;
     *draft->blamed = PARAM_SHAPE;
-    if (spec->source && !on_reads(spec) && !spec->shape.dims)
+    if (spec->source && !applies(draft, PARAM_SOURCE) && !spec->shape.dims)
         return FAIL(draft->problem, "a source is only for kernel: read; %s needs a shape",
                     spec->kernel->name);
     if (!spec->shape.dims && !draft->skip.status)
@@ -175,12 +181,9 @@ static int check_contradictions(struct draft *draft)
 
 static void empty_meaningless(struct draft *draft)
 {
-    for (int id = 0; id < PARAM_COUNT; id++) {
-        const struct param *param = &params[id];
-        if ((param->applies && !param->applies(&draft->spec)) ||
-            ((param->flags & PARAM_STRIPING) && !draft->context->striped))
+    for (int id = 0; id < PARAM_COUNT; id++)
+        if (!applies(draft, id) || (params[id].flags & PARAM_STRIPING && !draft->context->striped))
             draft->resolved->values[id] = intern("");
-    }
 }
 
 static int check_placement(const struct spec *spec, struct problem *skip)

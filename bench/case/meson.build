@@ -3,6 +3,4 @@ sources += files(
   'fit.c',
   'mapping.c',
   'params.c',
-  'reference.c',
-  'values.c',
 )

@@ -1,186 +1,418 @@
 #include "bench/case/params.h"
 
-#include "bench/case/applies.h"
-#include "bench/case/values.h"
-#include "kernels/base/hash.h"
+#include "bench/case/mapping.h"
+#include "kernels/api/api.h"
+#include "kernels/base/choice.h"
 #include "kernels/base/map.h"
+#include "kernels/base/memory.h"
+#include "kernels/kernel.h"
 
+#include <ctype.h>
+#include <inttypes.h>
 #include <stddef.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#define PARSER(name)                                                                     \
+    static int name(const struct param *param __attribute__((unused)), const char *text, \
+                    void *field, struct text *canonical,                                 \
+                    struct problem *problem __attribute__((unused)))
+
+enum { MOST_NAMES = 32, MOST_RANKS = 1 << 24 };
+
+static const char name_characters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+                                      "0123456789_";
+
+/* Other names that people use for a choice. */
+static const char *usual_name(const char *text)
+{
+    static const char *const pairs[][2] = {
+        {"mpi-io", "mpiio"},   {"mpi_io", "mpiio"},      {"phdf5", "hdf5"},
+        {"netcdf4", "netcdf"}, {"netcdf-4", "netcdf"},   {"ncmpi", "pnetcdf"},
+        {"double", "float64"}, {"romio321", "romio"},    {"romio341", "romio"},
+        {"columns", "cols"},   {"per_node", "per-node"}, {"per_rank", "per-rank"},
+        {"vader", "sm"},       {"package", "socket"},
+    };
+    for (size_t i = 0; i < COUNT_OF(pairs); i++)
+        if (strcasecmp(text, pairs[i][0]) == 0)
+            return pairs[i][1];
+    return text;
+}
+
+static int pick(const char *text, const char *const *names, struct text *canonical,
+                struct problem *problem)
+{
+    int index = choose("value", usual_name(text), names, problem);
+    if (index >= 0)
+        text_add(canonical, names[index]);
+    return index;
+}
+
+PARSER(value_choice)
+{
+    int index = pick(text, param->choices, canonical, problem);
+    *(int *)field = index;
+    return index < 0 ? -1 : 0;
+}
+
+static const char *const *kernel_names(void)
+{
+    static const char *names[MOST_NAMES];
+    for (size_t i = 0; kernels[i]; i++)
+        names[i] = kernels[i]->name;
+    return names;
+}
+
+static const char *const *api_names(void)
+{
+    static const char *names[MOST_NAMES];
+    for (size_t i = 0; apis[i]; i++)
+        names[i] = apis[i]->name;
+    return names;
+}
+
+static void list_names(const char *const *names, struct text *values)
+{
+    for (; *names; names++) {
+        text_separate(values, ", ");
+        text_add(values, *names);
+    }
+}
+
+static void list_kernels(struct text *values)
+{
+    list_names(kernel_names(), values);
+}
+
+static void list_apis(struct text *values)
+{
+    list_names(api_names(), values);
+}
+
+static void list_filters(struct text *values)
+{
+    text_add(values, "none, zlib[:level], lzf, blosc[:codec[:level]], zstd[:level], szip, "
+                     "plugin:ID[:values]");
+}
+
+PARSER(value_kernel)
+{
+    int index = pick(text, kernel_names(), canonical, problem);
+    if (index < 0)
+        return -1;
+    *(const struct kernel **)field = kernels[index];
+    return 0;
+}
+
+PARSER(value_api)
+{
+    int index = pick(text, api_names(), canonical, problem);
+    if (index < 0)
+        return -1;
+    *(const struct api **)field = apis[index];
+    return 0;
+}
+
+PARSER(value_flag)
+{
+    if (parse_flag(text, field, problem))
+        return -1;
+    text_add(canonical, *(bool *)field ? "true" : "false");
+    return 0;
+}
+
+PARSER(value_count)
+{
+    if (parse_count(text, param->least, param->most, field, problem))
+        return -1;
+    text_printf(canonical, "%" PRId64, *(int64_t *)field);
+    return 0;
+}
+
+/* A word of `choices` gives 0. */
+PARSER(value_count_or_word)
+{
+    bool word = isalpha((unsigned char)*text);
+    struct problem cause = {0};
+    *(int64_t *)field = 0;
+    if (word ? pick(text, param->choices, canonical, &cause) >= 0
+             : value_count(param, text, field, canonical, &cause) == 0)
+        return 0;
+    if (!word)
+        return FAIL(problem, "%s. Accepted: %s", cause.text, param_accepted(param));
+    const char *near = closest_name(text, param->choices);
+    if (near)
+        return FAIL(problem, "unknown value '%.100s'; did you mean '%s'? Accepted: %s", text, near,
+                    param_accepted(param));
+    return FAIL(problem, "unknown value '%.100s'. Accepted: %s", text, param_accepted(param));
+}
+
+/* "all" rather than Lustre's -1, which a spreadsheet would take for a formula's start. */
+PARSER(value_stripe_count)
+{
+    if (equal(text, "-1") || strcasecmp(text, "all") == 0) {
+        *(int64_t *)field = -1;
+        text_add(canonical, "all");
+        return 0;
+    }
+    return value_count_or_word(param, text, field, canonical, problem);
+}
+
+/* A multiple of `least` up to `most`, or `default`. */
+PARSER(value_bytes)
+{
+    int64_t bytes = 0;
+    if (strcasecmp(text, "default") != 0 && parse_bytes(text, &bytes, problem))
+        return -1;
+    if (bytes > param->most || bytes % param->least)
+        return FAIL(problem, "'%s' is not a multiple of %s up to %s", text,
+                    format_bytes((double)param->least).text,
+                    format_bytes((double)param->most).text);
+    *(int64_t *)field = bytes;
+    text_printf(canonical, bytes ? "%" PRId64 : "default", bytes);
+    return 0;
+}
+
+PARSER(value_text)
+{
+    *(const char **)field = intern(text);
+    text_add(canonical, text);
+    return 0;
+}
+
+PARSER(value_reference)
+{
+    if (*text && !strchr(text, ':'))
+        return FAIL(problem, "'%s' lacks a part: write FILE:VARIABLE", text);
+    *(const char **)field = *text ? intern(text) : NULL;
+    text_add(canonical, text);
+    return 0;
+}
+
+/* Sites add components of their own, so only a near miss of a known name is refused. */
+static int add_component(const struct param *param, const char *text, struct text *name,
+                         struct problem *problem)
+{
+    text = usual_name(text);
+    const char *near = closest_name(text, param->choices);
+    if (near || !*text || text[strspn(text, name_characters)])
+        return pick(text, param->choices, name, problem) < 0 ? -1 : 0;
+    for (; *text; text++)
+        text_printf(name, "%c", tolower((unsigned char)*text));
+    return 0;
+}
+
+static void store_component(const struct text *canonical, void *field)
+{
+    const char *name = text_string(canonical);
+    *(const char **)field = equal(name, "default") ? NULL : intern(name);
+}
+
+PARSER(value_component)
+{
+    if (add_component(param, text, canonical, problem))
+        return -1;
+    store_component(canonical, field);
+    return 0;
+}
+
+PARSER(value_transports)
+{
+    char *plain = xstrdup(text);
+    for (char *comma = plain; (comma = strchr(comma, ','));)
+        *comma = '+';
+    struct strings words = {0}, names = {0};
+    strings_split(&words, plain, '+');
+    int result = 0;
+    for (size_t i = 0; result == 0 && i < words.count; i++) {
+        struct text name = {0};
+        result = add_component(param, trim(words.items[i]), &name, problem);
+        if (!equal(text_string(&name), "self"))
+            strings_add_once(&names, text_string(&name));
+        text_free(&name);
+    }
+    if (result == 0 && names.count > 1 && strings_contain(&names, "default"))
+        result = FAIL(problem, "'%s' joins default with other transports", text);
+    strings_sort(&names);
+    char *joined = strings_join(&names, "+");
+    text_add(canonical, names.count ? joined : "self");
+    store_component(canonical, field);
+    free(joined);
+    free(plain);
+    strings_free(&words);
+    strings_free(&names);
+    return result;
+}
+
+typedef int entry_check(const char *key, const char *value, struct problem *problem);
+
+static int parse_mapping(const char *text, entry_check *check, void *field, struct text *canonical,
+                         struct problem *problem)
+{
+    struct strings entries = {0};
+    mapping_entries(text, &entries);
+    strings_sort(&entries);
+    int result = 0;
+    for (size_t i = 0; result == 0 && i < entries.count; i++) {
+        char *key = entries.items[i], *sign = strchr(key, '=');
+        if (!sign || sign == key) {
+            result = FAIL(problem, "'%.100s' is not of the form key=value", key);
+            break;
+        }
+        *sign = '\0';
+        if (i && equal(key, entries.items[i - 1]))
+            result = FAIL(problem, "'%.100s' is given twice", key);
+        else
+            result = check(key, sign + 1, problem);
+        mapping_add(canonical, key, sign + 1);
+    }
+    strings_free(&entries);
+    *(const char **)field = canonical->length ? intern(text_string(canonical)) : NULL;
+    return result;
+}
+
+static int check_hint(const char *key, const char *value, struct problem *problem)
+{
+    if (strlen(key) >= MPI_MAX_INFO_KEY || strpbrk(key, " \t"))
+        return FAIL(problem,
+                    "'%.100s' cannot be a hint: a key has no spaces and under %d characters", key,
+                    MPI_MAX_INFO_KEY);
+    if (!*value || strlen(value) >= MPI_MAX_INFO_VAL)
+        return FAIL(problem, "the hint %s needs a value of 1 to %d characters", key,
+                    MPI_MAX_INFO_VAL - 1);
+    return 0;
+}
+
+static int check_variable(const char *key, const char *value, struct problem *problem)
+{
+    (void)value;
+    if (key[strspn(key, name_characters)] || isdigit((unsigned char)*key))
+        return FAIL(problem, "'%.100s' is not a variable's name: use letters, digits and _", key);
+    return 0;
+}
+
+PARSER(value_hints)
+{
+    return parse_mapping(text, check_hint, field, canonical, problem);
+}
+
+PARSER(value_variables)
+{
+    return parse_mapping(text, check_variable, field, canonical, problem);
+}
+
+PARSER(value_shape)
+{
+    if (shape_parse(text, field, problem))
+        return -1;
+    text_add(canonical, shape_format(field).text);
+    return 0;
+}
+
+PARSER(value_chunk)
+{
+    static const char *const names[] = {"auto", "rank", NULL};
+    struct chunk_spec *chunk = field;
+    *chunk = (struct chunk_spec){.kind = CHUNK_SHAPE};
+    if (!isalpha((unsigned char)*text))
+        return value_shape(param, text, &chunk->shape, canonical, problem);
+    int kind = pick(text, names, canonical, problem);
+    chunk->kind = kind == 1 ? CHUNK_RANK : CHUNK_AUTO;
+    if (kind < 0)
+        strncat(problem->text, ", or a shape", sizeof problem->text - strlen(problem->text) - 1);
+    return kind < 0 ? -1 : 0;
+}
+
+PARSER(value_decomp)
+{
+    return decomp_parse(usual_name(text), field, canonical, problem);
+}
+
+PARSER(value_pattern)
+{
+    return pattern_parse(text, field, canonical, problem);
+}
+
+PARSER(value_quantize)
+{
+    return quantize_parse(text, field, canonical, problem);
+}
+
+PARSER(value_filter)
+{
+    return filter_parse(text, field, canonical, problem);
+}
+
+bool kernel_has(const struct spec *spec, unsigned flags)
+{
+    return spec->kernel->flags & flags;
+}
+
+static bool has_files(const struct spec *spec)
+{
+    return kernel_has(spec, KERNEL_FILES);
+}
+
+bool api_has(const struct spec *spec, unsigned flags)
+{
+    return has_files(spec) && (spec->api->flags & flags);
+}
+
+static bool writes(const struct spec *spec)
+{
+    return kernel_has(spec, KERNEL_WRITES);
+}
+
+static bool reads(const struct spec *spec)
+{
+    return kernel_has(spec, KERNEL_READS);
+}
+
+static bool generated(const struct spec *spec)
+{
+    return !reads(spec) || !spec->source;
+}
+
+static bool own_files(const struct spec *spec)
+{
+    return has_files(spec) && generated(spec);
+}
+
+static bool filtered(const struct spec *spec)
+{
+    return own_files(spec) && spec->filter.codec;
+}
+
+static bool unaggregated(const struct spec *spec)
+{
+    return has_files(spec) && spec->access != ACCESS_AGGREGATE;
+}
+
+static bool uses_mpiio(const struct spec *spec)
+{
+    bool serial =
+        spec->ranks == 1 && kernel_has(spec, KERNEL_SERIAL_ALONE) && api_has(spec, API_HDF5);
+    return api_has(spec, API_MPIIO) && !serial;
+}
+
+#define PARAM(id, condition, ...)                                             \
+    static bool applies_##id(const struct spec *spec __attribute__((unused))) \
+    {                                                                         \
+        return condition;                                                     \
+    }
+#include "bench/case/params.def"
+#undef PARAM
 
 #define FIELD(name) .offset = offsetof(struct spec, name)
 #define CHOICES(...) .choices = ((const char *const[]){__VA_ARGS__, NULL})
 #define RANGE(low, high) .least = (low), .most = (high)
 
-#define ON_ACCESS .applies = on_access, .where = "I/O through MPI-IO; posix has only aggregate"
-#define ON_ALIGNMENT \
-    .applies = on_alignment, .where = "files that bench writes, but not filtered mpiio"
-#define ON_BTL .applies = on_btl, .where = "the ob1 pml"
-#define ON_CHUNKS .applies = on_chunks, .where = "the chunked layout"
-#define ON_CHURN .applies = on_churn, .where = "churn"
-#define ON_FILES .applies = on_files, .where = "all but alltoallw"
-#define ON_FILL .applies = on_fill, .where = "write with hdf5, netcdf, pnetcdf"
-#define ON_FILTERS .applies = on_filters, .where = "with a filter"
-#define ON_GENERATED .applies = on_generated, .where = "all without a source"
-#define ON_ITERATIONS .applies = on_iterations, .where = "alltoallw, churn, interleave"
-#define ON_METADATA .applies = on_metadata, .where = "parallel hdf5"
-#define ON_MPIIO .applies = on_mpiio, .where = "I/O through MPI-IO"
-#define ON_NONBLOCKING \
-    .applies = on_nonblocking, .where = "mpiio, pnetcdf; without a filter or aggregate"
-#define ON_OMPIO .applies = on_ompio, .where = "I/O through ompio"
-#define ON_OWN_FILES .applies = on_own_files, .where = "files that bench writes"
-#define ON_READS .applies = on_reads, .where = "read"
-#define ON_RECORDS .applies = on_records, .where = "write; read without a source"
-#define ON_RESTARTS .applies = on_restarts, .where = "read without a source"
-#define ON_STEPS .applies = on_steps, .where = "files, without aggregate"
-#define ON_TRANSPOSES .applies = on_transposes, .where = "alltoallw"
-#define ON_WRITES .applies = on_writes, .where = "write"
-
-enum { MOST_RANKS = 1 << 24, TUNABLE_LAUNCH = PARAM_TUNABLE | PARAM_LAUNCH };
-
-/* name, default, values, help, flags, parser; choices follow the order of their enums. */
-/* clang-format off */
 const struct param params[PARAM_COUNT] = {
-    [PARAM_KERNEL] = {"kernel", "write", "write, read, alltoallw, churn, interleave",
-        "what is measured", 0, value_kernel, FIELD(kernel)},
-    [PARAM_API] = {"api", "mpiio", "mpiio, hdf5, netcdf, pnetcdf, posix",
-        "the library that does the I/O", 0, value_api, FIELD(api), ON_FILES},
-    [PARAM_RANKS] = {"ranks", "max", "max, a number, 1..max",
-        "MPI ranks; a range doubles", PARAM_LAUNCH, value_count_or_word, FIELD(ranks),
-        CHOICES("max"), RANGE(1, MOST_RANKS)},
-    [PARAM_SHAPE] = {"shape", "", "1 to 6 dimensions: 100000x30000",
-        "the array, in elements; required unless there is a source", 0, value_shape, FIELD(shape)},
-    [PARAM_SCALING] = {"scaling", "strong", "strong, weak",
-        "shape is the whole array's (strong) or each rank's (weak)", 0, value_choice,
-        FIELD(scaling), CHOICES("strong", "weak"), ON_GENERATED},
-    [PARAM_DTYPE] = {"dtype", "float32", "float32, float64, int8, int16, int32, int64, complex128",
-        "the element type; complex128 is a compound", 0, value_choice, FIELD(dtype),
-        .choices = dtype_names},
-    [PARAM_DECOMP] = {"decomp", "rows", "rows, cols, blocks, a grid: 2x4 or 1x*x*",
-        "ranks split the first axis, the last, all, or as the grid says", 0, value_decomp,
-        FIELD(decomp)},
-    [PARAM_VARIABLES] = {"variables", "1", "a number",
-        "arrays in the file, or in each group", 0, value_count, FIELD(variables),
-        RANGE(1, 100000), ON_OWN_FILES},
-    [PARAM_GROUPS] = {"groups", "0", "a number",
-        "groups in the file; formats without groups hold the same arrays side by side", 0,
-        value_count, FIELD(groups), RANGE(0, 10000), ON_OWN_FILES},
-    [PARAM_RECORDS] = {"records", "0", "a number",
-        "above 0, each array is appended this often along an unlimited dimension", 0, value_count,
-        FIELD(records), RANGE(0, 1000000000), ON_RECORDS},
-    [PARAM_PATTERN] = {"pattern", "random",
-        "random, smooth, uniform:LO:HI, ramp, constant, zeros, sample:FILE:VARIABLE",
-        "the values", 0, value_pattern, FIELD(pattern), ON_GENERATED},
-    [PARAM_SOURCE] = {"source", "", "FILE:VARIABLE",
-        "read this variable of your own file, which gives shape and dtype", 0, value_reference,
-        FIELD(source), ON_READS},
-    [PARAM_SYNC] = {"sync", "true", "true, false",
-        "written data reaches storage inside the measured time", 0, value_flag, FIELD(sync),
-        ON_WRITES},
-    [PARAM_CACHE] = {"cache", "cold", "cold, warm",
-        "cold evicts the file from the page cache before each read", 0, value_choice,
-        FIELD(cache), CHOICES("cold", "warm"), ON_READS},
-    [PARAM_TARGET] = {"target", "", "a name from targets",
-        "where the files go; every target unless given", 0, value_text, FIELD(target),
-        ON_OWN_FILES},
-    [PARAM_ITERATIONS] = {"iterations", "", "a number",
-        "passes in a sample: 100 for alltoallw, 1000 for churn, 200 for interleave unless given", 0,
-        value_count, FIELD(iterations), RANGE(1, 1000000000), ON_ITERATIONS},
-    [PARAM_WRITE_RANKS] = {"write_ranks", "", "max, a number",
-        "the ranks that wrote a read's file; ranks unless given", 0, value_count_or_word,
-        FIELD(write_ranks), CHOICES("max"), RANGE(1, MOST_RANKS), ON_RESTARTS},
-    [PARAM_WRITE_DECOMP] = {"write_decomp", "", "as decomp",
-        "how they split the array; decomp unless given", 0, value_decomp, FIELD(write_decomp),
-        ON_RESTARTS},
-    [PARAM_TO_DECOMP] = {"to_decomp", "cols", "as decomp",
-        "the decomposition after alltoallw", 0, value_decomp, FIELD(to_decomp),
-        ON_TRANSPOSES},
-    [PARAM_CHURN_READ] = {"churn_read", "one", "one, none, all",
-        "the variables that churn reads in each pass", 0, value_choice, FIELD(churn_read),
-        CHOICES("one", "none", "all"), ON_CHURN},
-    [PARAM_QUANTIZE] = {"quantize", "none",
-        "none, bitgroom:DIGITS, granularbr:DIGITS, bitround:BITS",
-        "netCDF-4's lossy rounding, verified within its error bound", 0, value_quantize,
-        FIELD(quantize), ON_OWN_FILES},
-    [PARAM_NODES] = {"nodes", "auto", "auto, max, a number, 1..max",
-        "spread the ranks evenly over this many nodes", PARAM_LAUNCH, value_count_or_word,
-        FIELD(nodes), CHOICES("auto", "max"), RANGE(1, MOST_RANKS)},
-    [PARAM_RANKS_PER_NODE] = {"ranks_per_node", "auto", "auto, a number",
-        "ranks on each node; with both on auto, one node fills before the next", PARAM_LAUNCH,
-        value_count_or_word, FIELD(ranks_per_node), CHOICES("auto"), RANGE(1, MOST_RANKS)},
-    [PARAM_LABEL] = {"label", "", "any text",
-        "changes nothing: [a, b] compares a setting with itself", 0, value_text, FIELD(label)},
-
-    [PARAM_ACCESS] = {"access", "collective", "collective, independent, aggregate",
-        "the kind of call; aggregate exchanges into contiguous slabs first", PARAM_TUNABLE,
-        value_choice, FIELD(access), CHOICES("collective", "independent", "aggregate"),
-        ON_ACCESS},
-    [PARAM_STEPS] = {"steps", "1", "a number",
-        "successive calls into which a block is cut along the first axis", PARAM_TUNABLE,
-        value_count, FIELD(steps), RANGE(1, 1000000000), ON_STEPS},
-    [PARAM_LAYOUT] = {"layout", "contiguous", "contiguous, chunked",
-        "unless given, chunked wherever a chunk, a filter or records need it", PARAM_TUNABLE,
-        value_choice, FIELD(layout), CHOICES("contiguous", "chunked"), ON_OWN_FILES},
-    [PARAM_CHUNK] = {"chunk", "auto", "auto, rank, a shape: 512x512",
-        "auto is netCDF's own choice, elsewhere a rank's block halved to 4 MiB or less",
-        PARAM_TUNABLE, value_chunk, FIELD(chunk), ON_CHUNKS},
-    [PARAM_FILTER] = {"filter", "none",
-        "none, zlib[:level], lzf, blosc[:codec[:level]], zstd[:level], szip, plugin:ID[:values]",
-        "the compressor", PARAM_TUNABLE, value_filter, FIELD(filter), ON_OWN_FILES},
-    [PARAM_SHUFFLE] = {"shuffle", "none", "none, byte, bit",
-        "reorders a chunk before its filter; bit is for blosc only", PARAM_TUNABLE, value_choice,
-        FIELD(filter.shuffle), CHOICES("none", "byte", "bit"), ON_FILTERS},
-    [PARAM_FILES] = {"files", "auto", "auto, shared, per-node, per-rank",
-        "auto is shared where all nodes see one folder, else per-node", PARAM_TUNABLE,
-        value_choice, FIELD(files), CHOICES("auto", "shared", "per-node", "per-rank"),
-        ON_OWN_FILES},
-    [PARAM_FILL] = {"fill", "false", "true, false",
-        "the library writes fill values before the data", PARAM_TUNABLE, value_flag, FIELD(fill),
-        ON_FILL},
-    [PARAM_ALIGNMENT] = {"alignment", "default", "default, a size: 1 MiB",
-        "arrays, and HDF5's chunks, start at multiples of it", PARAM_TUNABLE, value_bytes,
-        FIELD(alignment), RANGE(16, GIB), ON_ALIGNMENT},
-    [PARAM_COLLECTIVE_METADATA] = {"collective_metadata", "false", "true, false",
-        "hdf5 reads and writes its metadata collectively", PARAM_TUNABLE, value_flag,
-        FIELD(collective_metadata), ON_METADATA},
-    [PARAM_NONBLOCKING] = {"nonblocking", "false", "true, false",
-        "mpiio and pnetcdf start all calls of a record, then wait", PARAM_TUNABLE, value_flag,
-        FIELD(nonblocking), ON_NONBLOCKING},
-    [PARAM_EXCHANGE] = {"exchange", "subarray", "subarray, subarray-recreate, nonblocking, packed",
-        "how alltoallw exchanges", PARAM_TUNABLE, value_choice, FIELD(exchange),
-        CHOICES("subarray", "subarray-recreate", "nonblocking", "packed"),
-        ON_TRANSPOSES},
-    [PARAM_STRIPE_COUNT] = {"stripe_count", "default", "default, all, a number",
-        "Lustre's stripes for each file", PARAM_TUNABLE | PARAM_STRIPING, value_stripe_count,
-        FIELD(stripe_count), CHOICES("default", "all"), RANGE(1, 2000), ON_OWN_FILES},
-    [PARAM_STRIPE_SIZE] = {"stripe_size", "default", "default, a size: 4 MiB",
-        "their size", PARAM_TUNABLE | PARAM_STRIPING, value_bytes, FIELD(stripe_size),
-        RANGE(64 * KIB, 2 * GIB - 64 * KIB), ON_OWN_FILES},
-    [PARAM_BIND] = {"bind", "none", "none, core, socket, numa",
-        "what each rank is bound to", TUNABLE_LAUNCH, value_choice, FIELD(bind),
-        CHOICES("none", "core", "socket", "numa")},
-    [PARAM_IO] = {"io", "default", "default, ompio, romio",
-        "Open MPI's MPI-IO component", TUNABLE_LAUNCH, value_choice, FIELD(io),
-        CHOICES("default", "ompio", "romio"), ON_MPIIO},
-    [PARAM_PML] = {"pml", "default", "default, a component: ob1, ucx",
-        "Open MPI's messaging layer", TUNABLE_LAUNCH, value_component, FIELD(pml),
-        CHOICES("default", "ob1", "ucx", "cm", "ubcl", "yalla")},
-    [PARAM_FCOLL] = {"fcoll", "default", "default, a component: vulcan, dynamic, individual",
-        "ompio's algorithm for collective I/O", TUNABLE_LAUNCH, value_component, FIELD(fcoll),
-        CHOICES("default", "vulcan", "dynamic", "dynamic_gen2", "individual", "two_phase"),
-        ON_OMPIO},
-    [PARAM_BTL] = {"btl", "default", "default, sm, tcp, several: openib+sm",
-        "ob1's transports; self is implied", TUNABLE_LAUNCH, value_transports, FIELD(btl),
-        CHOICES("default", "sm", "tcp", "self", "openib", "ofi", "uct", "ugni", "usnic", "smcuda",
-                "portals4"), ON_BTL},
-    [PARAM_HINTS] = {"hints", "", "a mapping",
-        "MPI_Info hints", PARAM_TUNABLE | PARAM_MAPPING, value_hints, FIELD(hints),
-        ON_MPIIO},
-    [PARAM_MCA] = {"mca", "", "a mapping",
-        "Open MPI's MCA variables", TUNABLE_LAUNCH | PARAM_MAPPING, value_variables, FIELD(mca)},
-    [PARAM_ENV] = {"env", "", "a mapping",
-        "the workers' environment", TUNABLE_LAUNCH | PARAM_MAPPING, value_variables, FIELD(env)},
+#define PARAM(id, condition, ...) {applies_##id, __VA_ARGS__},
+#include "bench/case/params.def"
+#undef PARAM
 };
-/* clang-format on */
 
 int param_find(const char *name)
 {
@@ -190,35 +422,23 @@ int param_find(const char *name)
     return -1;
 }
 
+const char *param_accepted(const struct param *param)
+{
+    if (param->values)
+        return param->values;
+    struct text values = {0};
+    if (param->list)
+        param->list(&values);
+    else
+        list_names(param->choices, &values);
+    const char *accepted = intern(text_string(&values));
+    text_free(&values);
+    return accepted;
+}
+
 bool empty_is_a_value(enum param_id id)
 {
     return id == PARAM_LABEL || params[id].flags & PARAM_MAPPING;
-}
-
-/* A mapping may be long, and every case of a matrix brings it again. Its field is its interned
- * spelling, so one that was parsed before is known by its address. */
-static const char **known_mapping(enum param_id id, const char *text)
-{
-    enum { SLOTS = 256 };
-    static const char *known[PARAM_COUNT][SLOTS];
-    return &known[id][mix64((uintptr_t)text) % SLOTS];
-}
-
-static int store_mapping(enum param_id id, const char *text, const char **field,
-                         const char **canonical, struct problem *problem)
-{
-    *field = text;
-    if (*known_mapping(id, text) != text) {
-        struct text spelling = {0};
-        int result = params[id].parse(&params[id], text, (void *)field, &spelling, problem);
-        text_free(&spelling);
-        if (result)
-            return -1;
-        *known_mapping(id, *field) = *field;
-    }
-    if (canonical)
-        *canonical = *field ? *field : intern("");
-    return 0;
 }
 
 int param_store(enum param_id id, const char *text, struct spec *spec, const char **canonical,
@@ -226,8 +446,6 @@ int param_store(enum param_id id, const char *text, struct spec *spec, const cha
 {
     const struct param *param = &params[id];
     void *field = (char *)spec + param->offset;
-    if (param->flags & PARAM_MAPPING)
-        return store_mapping(id, text, field, canonical, problem);
     struct text spelling = {0};
     int result = param->parse(param, text, field, &spelling, problem);
     if (result == 0 && canonical)
@@ -241,4 +459,54 @@ int param_canonical(enum param_id id, const char *text, const char **canonical,
 {
     struct spec unused = {0};
     return param_store(id, text, &unused, canonical, problem);
+}
+
+void params_print_help(FILE *out)
+{
+    for (const struct param *param = params; param < params + PARAM_COUNT; param++) {
+        fprintf(out, "  %-24s %s\n  %-24s   %s", param->name, param->help, "",
+                param_accepted(param));
+        fprintf(out, *param->default_value ? " (default: %s)\n" : "\n", param->default_value);
+    }
+}
+
+static void print_cell(const char *text, FILE *out)
+{
+    fputc(' ', out);
+    for (; *text; text++)
+        fprintf(out, "%s%c", *text == '*' || *text == '[' ? "\\" : "", *text);
+    fputs(" |", out);
+}
+
+static void print_table(unsigned role, FILE *out)
+{
+    fputs("| parameter | meaning | values | default | applies to |\n|---|---|---|---|---|\n", out);
+    for (const struct param *param = params; param < params + PARAM_COUNT; param++) {
+        if ((param->flags & PARAM_TUNABLE) != role)
+            continue;
+        fprintf(out, "| `%s` |", param->name);
+        print_cell(param->help, out);
+        print_cell(param_accepted(param), out);
+        print_cell(param->default_value, out);
+        print_cell(param->where, out);
+        fputc('\n', out);
+    }
+}
+
+int params_print_page(FILE *out)
+{
+    fputs(
+        "<!-- Made from bench/case/params.def by `bench internal parameters`. -->\n"
+        "# Parameters\n\n"
+        "Each is a key of a config's [matrix](config.md), a key of `--set`, and a column of the\n"
+        "[result files](results.md). Where a parameter does not apply it is left empty, and cases\n"
+        "that are then equal merge. A combination that cannot exist is `skipped`, with the "
+        "reason.\n\n"
+        "## The workload\n\n"
+        "What the program does. `plan`, `tune` and `compare --best` never vary it.\n\n",
+        out);
+    print_table(0, out);
+    fputs("\n## The tunables\n\nHow it is done.\n\n", out);
+    print_table(PARAM_TUNABLE, out);
+    return fflush(out);
 }

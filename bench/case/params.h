@@ -1,58 +1,15 @@
-/* The parameter table. It drives configs, --set, validation, CSV columns, help and the reference.
- */
+/* The parameters of a case. Their table is params.def. */
 #ifndef BENCH_CASE_PARAMS_H
 #define BENCH_CASE_PARAMS_H
 
 #include "kernels/base/text.h"
 
-/* The order of the CSV columns, and of nesting in the matrix: the last varies fastest. */
+#include <stdio.h>
+
 enum param_id {
-    PARAM_KERNEL,
-    PARAM_API,
-    PARAM_RANKS,
-    PARAM_SHAPE,
-    PARAM_SCALING,
-    PARAM_DTYPE,
-    PARAM_DECOMP,
-    PARAM_VARIABLES,
-    PARAM_GROUPS,
-    PARAM_RECORDS,
-    PARAM_PATTERN,
-    PARAM_SOURCE,
-    PARAM_SYNC,
-    PARAM_CACHE,
-    PARAM_TARGET,
-    PARAM_ITERATIONS,
-    PARAM_WRITE_RANKS,
-    PARAM_WRITE_DECOMP,
-    PARAM_TO_DECOMP,
-    PARAM_CHURN_READ,
-    PARAM_QUANTIZE,
-    PARAM_NODES,
-    PARAM_RANKS_PER_NODE,
-    PARAM_LABEL,
-    PARAM_ACCESS,
-    PARAM_STEPS,
-    PARAM_LAYOUT,
-    PARAM_CHUNK,
-    PARAM_FILTER,
-    PARAM_SHUFFLE,
-    PARAM_FILES,
-    PARAM_FILL,
-    PARAM_ALIGNMENT,
-    PARAM_COLLECTIVE_METADATA,
-    PARAM_NONBLOCKING,
-    PARAM_EXCHANGE,
-    PARAM_STRIPE_COUNT,
-    PARAM_STRIPE_SIZE,
-    PARAM_BIND,
-    PARAM_IO,
-    PARAM_PML,
-    PARAM_FCOLL,
-    PARAM_BTL,
-    PARAM_HINTS,
-    PARAM_MCA,
-    PARAM_ENV,
+#define PARAM(id, ...) PARAM_##id,
+#include "bench/case/params.def"
+#undef PARAM
     PARAM_COUNT
 };
 
@@ -71,23 +28,26 @@ typedef int param_parser(const struct param *param, const char *text, void *fiel
                          struct text *canonical, struct problem *problem);
 
 struct param {
+    bool (*applies)(const struct spec *spec);
+    const char *where; /* the same in words */
     const char *name;
-    const char *default_value; /* the default; "" when it follows from other parameters */
-    const char *values;        /* what is accepted, for help */
+    const char *default_value; /* "" when it follows from other parameters */
+    const char *values;        /* read it with param_accepted */
     const char *help;
     unsigned flags;
     param_parser *parse;
     size_t offset; /* in struct spec */
     const char *const *choices;
     long least, most;
-    bool (*applies)(const struct spec *spec); /* NULL: always */
-    const char *where;                        /* the same in words */
+    void (*list)(struct text *values); /* for `values` that come from a registry */
 };
 
 extern const struct param params[PARAM_COUNT];
 
 /* Returns the id, or -1. */
 int param_find(const char *name);
+/* The values that it accepts, in words. */
+const char *param_accepted(const struct param *param);
 /* Whether an empty value is a choice (no hints), rather than "does not apply". */
 bool empty_is_a_value(enum param_id id);
 
@@ -99,5 +59,13 @@ int param_canonical(enum param_id id, const char *text, const char **canonical,
 /* The same, and stores the value in its field of `spec`. `canonical` may be NULL. */
 int param_store(enum param_id id, const char *text, struct spec *spec, const char **canonical,
                 struct problem *problem);
+
+/* Whether the case's kernel, or the API of a kernel that has files, has any of these flags. */
+bool kernel_has(const struct spec *spec, unsigned flags);
+bool api_has(const struct spec *spec, unsigned flags);
+
+void params_print_help(FILE *out);
+/* docs/parameters.md */
+int params_print_page(FILE *out);
 
 #endif

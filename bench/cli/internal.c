@@ -1,6 +1,6 @@
 #include "bench/cli/internal.h"
 
-#include "bench/case/reference.h"
+#include "bench/case/params.h"
 #include "bench/cli/command.h"
 #include "bench/driver/run.h"
 #include "bench/launch/outer.h"
@@ -45,7 +45,7 @@ int internal_main(int count, char **words)
     if (equal(part, "components"))
         return stack_print_components();
     if (equal(part, "parameters"))
-        return reference_print_page(stdout) ? EXIT_FAILED : EXIT_OK;
+        return params_print_page(stdout) ? EXIT_FAILED : EXIT_OK;
     if (equal(part, "hosts"))
         return outer_print_hosts();
     fputs("bench: `internal` is for bench's own use\n", stderr);

@@ -1,5 +1,5 @@
 #include "bench/driver/run.h"
-#include "bench/case/reference.h"
+#include "bench/case/params.h"
 #include "bench/cli/command.h"
 #include "bench/cli/shipped.h"
 #include "bench/results/digest.h"
@@ -20,7 +20,7 @@ static void print_reference(FILE *out)
     fputs("\nSettings:\n", out);
     settings_print_help(out);
     fputs("\nParameters:\n", out);
-    reference_print_help(out);
+    params_print_help(out);
     shipped_print(out);
 }
 
@@ -83,7 +83,7 @@ static void note_unused_parameters(const struct config *config,
             used = *measurements->items[i]->is.values[id];
         if (!used)
             fprintf(stderr, "bench: %s has no effect on any of these cases; it applies to: %s\n",
-                    params[id].name, reference_where(&params[id]));
+                    params[id].name, params[id].where);
     }
 }
 

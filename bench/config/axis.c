@@ -90,7 +90,7 @@ int axis_read(const struct node *node, const struct value_scope *scope, struct a
         return add_value(node, scope, axis, problem);
     if (!node->count)
         return FAIL_AT(node, param->name, problem, "the list is empty. Accepted: %s",
-                       param->values);
+                       param_accepted(param));
     for (size_t i = 0; i < node->count; i++) {
         const struct node *item = node->children[i];
         if (i && axis->id != PARAM_LABEL && splits_thousands(node->children[i - 1], item))

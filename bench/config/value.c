@@ -146,7 +146,7 @@ int value_read(enum param_id id, const struct node *node, const struct value_sco
         return read_mapping(id, node, canonical, problem);
     if (node->kind != NODE_SCALAR || node_is_blank(node))
         return FAIL_AT(node, param->name, problem, "expected a value, found %s. Accepted: %s",
-                       node_kind_name(node), param->values);
+                       node_kind_name(node), param_accepted(param));
     struct problem cause = {0};
     if (read_text(id, node->text, scope, canonical, &cause) == 0)
         return 0;

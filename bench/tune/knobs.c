@@ -1,8 +1,9 @@
 #include "bench/tune/knobs.h"
 
-#include "bench/case/applies.h"
 #include "bench/mpi/stack.h"
+#include "kernels/api/api.h"
 #include "kernels/base/memory.h"
+#include "kernels/kernel.h"
 
 #include <stdlib.h>
 
@@ -99,7 +100,8 @@ static void offer_aggregators(struct turning *turning)
 static void offer_buffers(struct turning *turning)
 {
     static const int64_t sizes[] = {MIB, 4 * MIB, 64 * MIB};
-    const char *sieve = on_writes(&turning->spec) ? "ind_wr_buffer_size" : "ind_rd_buffer_size";
+    const char *sieve =
+        kernel_has(&turning->spec, KERNEL_WRITES) ? "ind_wr_buffer_size" : "ind_rd_buffer_size";
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         if (uses_aggregators(turning))
             offer_setting(turning, turning->base, "io_ompio_bytes_per_agg", "cb_buffer_size",
@@ -111,7 +113,7 @@ static void offer_buffers(struct turning *turning)
 
 static void offer_romio_switches(struct turning *turning)
 {
-    bool writes = on_writes(&turning->spec);
+    bool writes = kernel_has(&turning->spec, KERNEL_WRITES);
     const char *buffering = writes ? "romio_cb_write" : "romio_cb_read";
     if (!ran_with(turning, "romio") || turning->spec.access == ACCESS_AGGREGATE)
         return;
