@@ -1,4 +1,5 @@
 sources += files(
   'event.c',
+  'failure.c',
   'order.c',
 )

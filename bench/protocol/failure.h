@@ -1,0 +1,35 @@
+/* Why a case did not end well. It travels as these fields, and is a sentence only where printed. */
+#ifndef BENCH_PROTOCOL_FAILURE_H
+#define BENCH_PROTOCOL_FAILURE_H
+
+#include "kernels/base/problem.h"
+
+enum phase { PHASE_NONE, PHASE_PREPARE, PHASE_TIMED, PHASE_VERIFY, PHASE_FINALIZE };
+
+enum { NO_RANK = -1 };
+
+/* What may grow in a leak. */
+enum gauge { GAUGE_HEAP, GAUGE_RESIDENT, GAUGE_DESCRIPTORS, GAUGE_HANDLES, GAUGE_COUNT };
+
+/* Zeroed, it is no failure. Strings are interned, or NULL: equal ones are the same pointer. */
+struct failure {
+    enum status status;
+    enum phase phase;     /* PHASE_NONE for a skip, a leak, and a launch that did not start */
+    int rank;             /* with a phase or a leak; NO_RANK if the launch ended without a word */
+    int signal;           /* that ended the rank, or 0 */
+    const char *function; /* where a rank crashed or hung, or the call that returned an error */
+    const char *message;  /* of a skip, an error or wrong data; or the launcher's last words */
+    const char *target;   /* what is wrong with the target, which explains whatever followed */
+    bool exited;          /* the launcher ended early, with `exit_status` */
+    int exit_status;
+    double waited_s;            /* of a timeout */
+    double growth[GAUGE_COUNT]; /* of a leak, in each iteration */
+};
+
+/* A failure that is only a status and a message. */
+struct failure failure_of(enum status status, const char *message);
+/* The `reason` column. Interned. */
+const char *failure_reason(const struct failure *failure);
+const char *phase_name(enum phase phase);
+
+#endif
