@@ -23,12 +23,10 @@ enum { NEWEST_FORMAT = 1 };
 const char *const used_columns[USED_COLUMN_COUNT] = {
     "io_used", "pml_used", "btl_used", "fcoll_used", "files_used", "chunk_used", "fs_type"};
 
-/* What summary.csv says of a case's samples, and those found in samples.csv. */
+/* What summary.csv says of a case's samples. */
 struct tally {
     int64_t rounds, samples;
     double time_s;
-    struct timing *timings;
-    size_t count;
 };
 
 struct loader {
@@ -210,7 +208,8 @@ static int read_sample(struct loader *loader, size_t row, struct problem *proble
                     csv_text(csv, row, "total_s"));
         return csv_blame(csv, row, "total_s", problem);
     }
-    *APPEND(tally->timings, tally->count) = (struct timing){(int)round, seconds};
+    struct result *result = &loader->results->items[index];
+    *APPEND(result->timings, result->timing_count) = (struct timing){(int)round, seconds};
     return 0;
 }
 
@@ -236,13 +235,13 @@ static int estimate_times(struct loader *loader, struct problem *problem)
     for (size_t i = 0; i < loader->results->count; i++) {
         struct result *result = &loader->results->items[i];
         const struct tally *tally = &loader->tallies[i];
-        if (result->status == STATUS_OK && !tally->count)
+        if (result->status == STATUS_OK && !result->timing_count)
             return FAIL(problem, "%s has no samples of case %s, which summary.csv calls ok",
                         loader->samples.origin, result->id);
-        result->time = estimate_time(tally->timings, tally->count);
+        result->time = estimate_time(result->timings, result->timing_count);
         disagreeing +=
-            tally->count && ((tally->samples && tally->samples != result->time.samples) ||
-                             fabs(tally->time_s / result->time.typical_s - 1) > 0.01);
+            result->timing_count && ((tally->samples && tally->samples != result->time.samples) ||
+                                     fabs(tally->time_s / result->time.typical_s - 1) > 0.01);
     }
     if (disagreeing)
         fprintf(stderr,
@@ -259,8 +258,6 @@ int results_load(const char *path, struct results *results, struct problem *prob
     bool failed = find_folder(path, results, problem) || load_manifest(results, problem) ||
                   load_summary(&loader, problem) || load_samples(&loader, problem) ||
                   estimate_times(&loader, problem);
-    for (size_t i = 0; loader.tallies && i < results->count; i++)
-        free(loader.tallies[i].timings);
     free(loader.tallies);
     free(loader.spellings);
     map_free(&loader.rows);
@@ -274,6 +271,8 @@ void results_free(struct results *results)
 {
     if (results->manifest)
         node_free(results->manifest);
+    for (size_t i = 0; i < results->count; i++)
+        free(results->items[i].timings);
     free(results->items);
     *results = (struct results){0};
 }

@@ -22,6 +22,8 @@ struct result {
     const char *used[USED_COLUMN_COUNT];
     int64_t bytes, file_bytes, nodes_used; /* 0 when not known */
     struct estimate time;                  /* without rounds unless the case is ok or leaks */
+    struct timing *timings;                /* the samples behind `time`, in the order of the file */
+    size_t timing_count;
 };
 
 struct results {

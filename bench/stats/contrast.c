@@ -1,7 +1,5 @@
 #include "bench/stats/contrast.h"
 
-#include "bench/stats/student.h"
-
 #include <math.h>
 
 #define MISS_RATE 0.2

@@ -33,4 +33,10 @@ bool estimate_has_interval(const struct estimate *estimate);
 /* As if every sample took `factor` times as long: 1 / bytes gives the time for a byte. */
 struct estimate estimate_scaled(const struct estimate *estimate, double factor);
 
+/* Student's t distribution: the chance of a value above `t`. The degrees of freedom are above 0,
+ * and need not be whole. */
+double student_tail(double t, double freedom);
+/* The t whose tail is `chance`, which lies between 0 and 0.5. */
+double student_critical(double chance, double freedom);
+
 #endif

@@ -2,5 +2,4 @@ sources += files(
   'contrast.c',
   'estimate.c',
   'size_model.c',
-  'student.c',
 )

@@ -1,6 +1,5 @@
 #include "bench/stats/size_model.h"
 
-#include "bench/stats/student.h"
 #include "kernels/base/memory.h"
 
 #include <math.h>

@@ -1,6 +1,5 @@
 sources += files(
-  'csv_cell.c',
-  'csv_file.c',
+  'csv.c',
   'json.c',
   'table.c',
 )

@@ -1,7 +1,6 @@
 #include "tests/unit/unit.h"
 
 #include "bench/stats/contrast.h"
-#include "bench/stats/student.h"
 
 #include <math.h>
 
