@@ -2,15 +2,9 @@
 #ifndef BENCH_CLI_COMMAND_H
 #define BENCH_CLI_COMMAND_H
 
-#include "kernels/base/text.h"
+#include "bench/system/process.h"
 
 #include <stdio.h>
-
-enum exit_code {
-    EXIT_OK = 0,
-    EXIT_FAILED = 1, /* a case failed, a gate tripped or nothing could run */
-    EXIT_USAGE = 2,  /* a wrong call or config, before anything is launched */
-};
 
 struct option_spec {
     const char *name;  /* without the dashes */
@@ -34,7 +28,7 @@ struct command {
     const char *summary;
     const struct option_spec *options; /* ends with a zeroed entry */
     size_t least_operands, most_operands;
-    bool launches;                /* starts workers, so an outer launcher's other tasks wait */
+    bool launches;                /* starts workers, so a parent launcher's other tasks wait */
     void (*more_help)(FILE *out); /* may be NULL */
     int (*run)(const struct arguments *arguments); /* returns the exit code */
 };

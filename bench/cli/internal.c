@@ -3,7 +3,7 @@
 #include "bench/case/params.h"
 #include "bench/cli/command.h"
 #include "bench/driver/run.h"
-#include "bench/launch/outer.h"
+#include "bench/launch/parent.h"
 #include "bench/mpi/stack.h"
 #include "bench/system/install.h"
 #include "bench/worker/worker.h"
@@ -13,13 +13,13 @@
 #include <unistd.h>
 
 /* with NAME=VALUE... PART. The loader and the libraries' constructors have already read their
- * variables, so unless all are Open MPI's, the part starts as a new program. */
+ * variables, so unless all are MPI's own, the part starts as a new program. */
 static int run_with_variables(int count, char **words)
 {
     bool restart = false;
     for (; count > 0 && strchr(*words, '='); count--, words++) {
         putenv(*words);
-        restart |= !starts_with(*words, "OMPI_");
+        restart |= !starts_with(*words, mpi_flavour->prefix);
     }
     if (!restart)
         return internal_main(count, words);
@@ -47,7 +47,7 @@ int internal_main(int count, char **words)
     if (equal(part, "parameters"))
         return params_print_page(stdout) ? EXIT_FAILED : EXIT_OK;
     if (equal(part, "hosts"))
-        return outer_print_hosts();
+        return parent_mpirun_print_hosts();
     fputs("bench: `internal` is for bench's own use\n", stderr);
     return EXIT_USAGE;
 }

@@ -1,6 +1,6 @@
 #include "bench/cli/command.h"
 #include "bench/cli/internal.h"
-#include "bench/launch/outer.h"
+#include "bench/launch/parent.h"
 #include "bench/mpi/stack.h"
 #include "build_config.h"
 #include "kernels/api/api.h"
@@ -70,8 +70,8 @@ static int dispatch(int argc, char **argv, struct arguments *arguments)
     if (command)
         arguments_parse(command, argc - 1 - named, argv + 1 + named, arguments, &help, &problem);
     if (command && command->launches && !help && !problem.status)
-        outer_take_role();
-    else if (!outer_is_first())
+        keep_one_driver();
+    else if (!is_first_task())
         return EXIT_OK;
     if (!command || problem.status)
         return report_problem(&problem, EXIT_USAGE);
@@ -95,7 +95,7 @@ int main(int argc, char **argv)
     int code = EXIT_OK;
     if (argc != 2 || !equal(argv[1], "--version"))
         code = dispatch(argc, argv, &arguments);
-    else if (outer_is_first())
+    else if (is_first_task())
         print_version();
     arguments_free(&arguments);
     if ((fflush(stdout) != 0 || ferror(stdout)) && code == EXIT_OK && errno != EPIPE) {

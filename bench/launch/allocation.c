@@ -1,7 +1,8 @@
 #include "bench/launch/allocation.h"
 
-#include "bench/launch/outer.h"
+#include "bench/launch/parent.h"
 #include "bench/launch/slurm.h"
+#include "bench/system/process.h"
 #include "bench/system/topology.h"
 #include "kernels/base/checked.h"
 #include "kernels/base/files.h"
@@ -44,6 +45,61 @@ static int read_host_file(struct allocation *allocation, struct problem *problem
     return result;
 }
 
+static int read_slurm_job(struct allocation *allocation, struct problem *problem)
+{
+    struct strings names = {0};
+    if (slurm_node_list("SLURM_JOB_NODELIST", &names, problem))
+        return -1;
+    int *cpus = xcalloc(2 * names.count, sizeof *cpus), *tasks = cpus + names.count;
+    bool known = slurm_parse_counts(getenv("SLURM_JOB_CPUS_PER_NODE"), cpus, names.count);
+    /* One task is how a shell or a bare srun asks; it says nothing about ranks. */
+    bool asked = !slurm_step_tasks() && variable_number("SLURM_NTASKS", 2) > 1 &&
+                 slurm_parse_counts(getenv("SLURM_TASKS_PER_NODE"), tasks, names.count);
+    for (size_t i = 0; i < names.count; i++) {
+        int limit = (int)size_max(known ? cpus[i] : 1, asked ? tasks[i] : 1);
+        *APPEND(allocation->hosts, allocation->count) =
+            (struct allocated_host){intern(names.items[i]), asked ? tasks[i] : limit, limit};
+    }
+    free(cpus);
+    strings_free(&names);
+    return 0;
+}
+
+/* An srun of several tasks says which of the job's hosts to use, and how many ranks on each. */
+static int narrow_to_step(struct allocation *allocation, struct problem *problem)
+{
+    struct strings names = {0};
+    struct map places = {0};
+    if (slurm_node_list("SLURM_STEP_NODELIST", &names, problem))
+        return -1;
+    for (size_t i = 0; i < allocation->count; i++)
+        map_add(&places, allocation->hosts[i].name, i);
+    int *tasks = xcalloc(names.count, sizeof *tasks);
+    struct allocated_host *hosts = xcalloc(names.count, sizeof *hosts);
+    int result = slurm_parse_counts(getenv("SLURM_STEP_TASKS_PER_NODE"), tasks, names.count)
+                     ? 0
+                     : FAIL(problem, "SLURM_STEP_TASKS_PER_NODE does not match the step's nodes");
+    for (size_t i = 0, place; i < names.count; i++) {
+        int cpus = map_find(&places, names.items[i], &place) ? allocation->hosts[place].cpus : 1;
+        hosts[i] = (struct allocated_host){intern(names.items[i]), tasks[i],
+                                           (int)size_max(cpus, tasks[i])};
+    }
+    free(allocation->hosts);
+    allocation->hosts = hosts;
+    allocation->count = names.count;
+    free(tasks);
+    map_free(&places);
+    strings_free(&names);
+    return result;
+}
+
+static int read_slurm_hosts(struct allocation *allocation, struct problem *problem)
+{
+    if (read_slurm_job(allocation, problem))
+        return -1;
+    return slurm_step_tasks() > 1 ? narrow_to_step(allocation, problem) : 0;
+}
+
 static int use_this_machine(struct allocation *allocation, struct problem *problem)
 {
     struct host host;
@@ -61,7 +117,7 @@ static int choose_launcher(const struct strings *words, struct allocation *alloc
 {
     const char *name = words->count == 1 ? words->items[0] : "";
     if (equal(name, "auto"))
-        name = allocation->job_id && !outer_mpirun_hosts() ? "srun" : "mpirun";
+        name = allocation->job_id && !parent_mpirun_hosts() ? "srun" : "mpirun";
     if (equal(name, "srun") && !allocation->job_id)
         return FAIL(problem, "launcher is srun, but this is no Slurm job: start bench with srun, "
                              "sbatch or salloc");
@@ -77,15 +133,15 @@ int allocation_find(const struct strings *launcher, struct allocation *allocatio
     *allocation = (struct allocation){.job_id = slurm_job_id()};
     if (choose_launcher(launcher, allocation, problem))
         return -1;
-    const struct strings *outer = outer_mpirun_hosts();
-    if (outer)
-        add_tasks(allocation, outer);
-    else if (allocation->job_id ? slurm_hosts(allocation, problem)
+    const struct strings *of_mpirun = parent_mpirun_hosts();
+    if (of_mpirun)
+        add_tasks(allocation, of_mpirun);
+    else if (allocation->job_id ? read_slurm_hosts(allocation, problem)
                                 : read_host_file(allocation, problem))
         return -1;
     bool unlisted = allocation->count == 0;
     allocation->open_ended = unlisted && allocation->launcher == LAUNCHER_TEMPLATE;
-    if (unlisted || (outer && allocation->count == 1))
+    if (unlisted || (of_mpirun && allocation->count == 1))
         allocation->local = !allocation->open_ended;
     else if (allocation->count == 1)
         allocation->local = slurm_is_this_node(allocation->hosts[0].name);

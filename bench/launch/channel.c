@@ -39,7 +39,8 @@ int channel_open(struct channel *channel, const struct command_line *line, struc
         text_add_shell_word(&channel->command, line->argv.items[i]);
     }
     for (size_t i = 0; i < line->environment.count; i++)
-        channel->keep_chatter |= strstr(line->environment.items[i], "_base_verbose=") != NULL;
+        channel->keep_chatter |=
+            strstr(line->environment.items[i], mpi_flavour->verbose_mark) != NULL;
     channel->log = fopen(log_path, "we");
     if (!channel->log)
         return FAIL(problem, "cannot write %s: %s", log_path, strerror(errno));
@@ -84,7 +85,7 @@ static bool next_buffered(struct channel *channel, bool unfinished_too, struct e
     for (char *line; (line = take_line(channel, unfinished_too));) {
         bool is_event = event_parse(line, event);
         if ((*line || !is_event) &&
-            (!selection_read(&channel->seen, line) || channel->keep_chatter))
+            (!mpi_flavour->read_selection(&channel->seen, line) || channel->keep_chatter))
             log_line(channel, line);
         if (is_event && equal(event->kind, "ping"))
             text_add(&channel->unsent, ".");
@@ -134,7 +135,8 @@ void channel_close(struct channel *channel)
 static bool is_prose(const char *line)
 {
     struct components_seen seen = {0};
-    bool selection = selection_read(&seen, line) || seen.pml || seen.io || seen.transports.count;
+    bool selection =
+        mpi_flavour->read_selection(&seen, line) || seen.pml || seen.io || seen.transports.count;
     strings_free(&seen.transports);
     return !selection && !starts_with(line, "== ") && line[strspn(line, "-*= \t")];
 }
@@ -166,7 +168,7 @@ void channel_explain(const struct channel *channel, struct text *explanation)
     struct strings lines = {0};
     strings_split(&lines, text_string(&channel->recent), '\n');
     size_t first = first_telling_line(&lines);
-    /* Open MPI wraps its sentences. */
+    /* A sentence may be wrapped over several lines. */
     for (size_t i = first; i < lines.count && is_prose(lines.items[i]) && explanation->length < 160;
          i++) {
         text_separate(explanation, " ");

@@ -2,13 +2,14 @@
 
 #include "bench/launch/environment.h"
 #include "bench/launch/slurm.h"
+#include "bench/mpi/flavour.h"
 #include "bench/system/install.h"
+#include "bench/system/process.h"
 #include "kernels/base/files.h"
 #include "kernels/base/map.h"
 #include "kernels/base/memory.h"
 
 #include <dlfcn.h>
-#include <mpi.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -61,11 +62,12 @@ static int use_srun(const struct launch_request *request, struct command_line *l
     static const char *const bindings[] = {"none", "cores", "sockets", "ldoms"};
     const struct placement *placement = request->placement;
     struct strings *argv = &line->argv;
-    /* The outer step holds the CPUs, and it is the driver that ends a failed launch. */
+    /* bench's own step holds the CPUs, and it is the driver that ends a failed launch. */
     strings_split(argv, "srun --overlap --kill-on-bad-exit=0 --wait=0 --input=0 --export=ALL", ' ');
     strings_printf(argv, "--job-name=" SLURM_STEP_PREFIX "%s", request->run_id);
-    if (slurm_mpi_plugin())
-        strings_printf(argv, "--mpi=%s", slurm_mpi_plugin());
+    const char *plugin = slurm_mpi_plugin(mpi_flavour->srun_plugin);
+    if (plugin)
+        strings_printf(argv, "--mpi=%s", plugin);
     strings_printf(argv, "--ntasks=%d", placement->ranks);
     strings_printf(argv, "--cpu-bind=%s", bindings[placement->bind]);
     if (placement->oversubscribed)
@@ -81,12 +83,12 @@ static int use_srun(const struct launch_request *request, struct command_line *l
 /* The mpirun on PATH may belong to another MPI than the one that we run with. */
 static void add_own_mpirun(struct strings *argv)
 {
-    static const char *const beside_library[] = {"../bin/mpirun", "../../bin/mpirun.openmpi"};
+    const char *const *beside_library = mpi_flavour->mpirun_paths;
     Dl_info library;
     void *function = dlsym(RTLD_DEFAULT, "PMPI_Init");
     const char *slash =
         function && dladdr(function, &library) ? strrchr(library.dli_fname, '/') : NULL;
-    for (size_t i = 0; slash && i < COUNT_OF(beside_library) && !argv->count; i++) {
+    for (size_t i = 0; slash && beside_library[i] && !argv->count; i++) {
         char *path = xformat("%.*s/%s", (int)(slash - library.dli_fname), library.dli_fname,
                              beside_library[i]);
         if (access(path, X_OK) == 0)
@@ -99,26 +101,16 @@ static void add_own_mpirun(struct strings *argv)
 
 static void use_mpirun(const struct launch_request *request, struct command_line *line)
 {
-    static const char *const bindings[] = {"none", "core",
-                                           OMPI_MAJOR_VERSION < 5 ? "socket" : "package", "numa"};
     const struct placement *placement = request->placement;
-    struct strings *argv = &line->argv, passed = {0};
+    struct strings *argv = &line->argv, exported = {0};
     add_own_mpirun(argv);
     strings_add(argv, "-n");
     strings_printf(argv, "%d", placement->ranks);
-    strings_split(argv, "--map-by slot:OVERSUBSCRIBE --bind-to", ' ');
-    strings_printf(argv, "%s%s", bindings[placement->bind],
-                   placement->bind ? ":overload-allowed" : "");
-    if (request->allocation->local && !request->allocation->job_id)
-        return;
-    strings_add(argv, "--host");
-    strings_add(argv, host_list(request, true));
-    environment_of_interest(request->allocation, &passed);
-    for (size_t i = 0; i < passed.count; i++) {
-        strings_add(argv, "-x");
-        strings_printf(argv, "%.*s", (int)strcspn(passed.items[i], "="), passed.items[i]);
-    }
-    strings_free(&passed);
+    bool elsewhere = !request->allocation->local || request->allocation->job_id;
+    environment_of_interest(request->allocation, &exported);
+    mpi_flavour->add_mpirun_flags(placement->bind, elsewhere ? host_list(request, true) : NULL,
+                                  &exported, argv);
+    strings_free(&exported);
 }
 
 static void add_filled(const struct launch_request *request, const char *word, struct strings *argv)
@@ -158,11 +150,11 @@ static void use_template(const struct launch_request *request, struct strings *a
     }
 }
 
-/* Some MCA variables are mpirun's own. But it puts those that it finds on ssh's command line, so
- * one that a shell might act on goes to the workers alone. */
+/* Some of MPI's variables are mpirun's own. But it puts those that it finds on ssh's command line,
+ * so one that a shell might act on goes to the workers alone. */
 static bool is_for_launcher(const char *variable)
 {
-    return starts_with(variable, "OMPI_") && !strpbrk(variable, "\"'`$\\;&|<>()\n");
+    return starts_with(variable, mpi_flavour->prefix) && !strpbrk(variable, "\"'`$\\;&|<>()\n");
 }
 
 int command_line_make(const struct launch_request *request, struct command_line *line,
@@ -170,11 +162,10 @@ int command_line_make(const struct launch_request *request, struct command_line 
 {
     *line = (struct command_line){0};
     environment_for_launcher(request->allocation, &line->environment);
-    /* Otherwise mpirun takes two seconds to end a launch that has failed. */
-    environment_put(&line->environment, "OMPI_MCA_odls_base_sigkill_timeout=0");
+    variable_put(&line->environment, mpi_flavour->mpirun_variable);
     for (size_t i = 0; i < request->variables->count; i++)
         if (is_for_launcher(request->variables->items[i]))
-            environment_put(&line->environment, request->variables->items[i]);
+            variable_put(&line->environment, request->variables->items[i]);
     if (request->allocation->launcher == LAUNCHER_TEMPLATE) {
         use_template(request, &line->argv);
         return 0;

@@ -3,7 +3,7 @@ sources += files(
   'channel.c',
   'command_line.c',
   'environment.c',
-  'outer.c',
+  'parent.c',
   'placement.c',
   'slurm.c',
 )

@@ -2,7 +2,6 @@
 
 #include "bench/system/clock.h"
 #include "bench/system/process.h"
-#include "kernels/base/checked.h"
 #include "kernels/base/map.h"
 #include "kernels/base/memory.h"
 
@@ -14,12 +13,6 @@
 /* The batch script and salloc's shell are steps with numbers from here up. */
 #define FIRST_SPECIAL_STEP 0xFFFFFFF0LL
 
-static long long number_of(const char *variable, long long otherwise)
-{
-    const char *value = getenv(variable);
-    return value && *value ? strtoll(value, NULL, 10) : otherwise;
-}
-
 const char *slurm_job_id(void)
 {
     const char *id = getenv("SLURM_JOB_ID");
@@ -28,8 +21,9 @@ const char *slurm_job_id(void)
 
 int slurm_step_tasks(void)
 {
-    long long step = number_of("SLURM_STEP_ID", -1);
-    return step < 0 || step >= FIRST_SPECIAL_STEP ? 0 : (int)number_of("SLURM_STEP_NUM_TASKS", 1);
+    long long step = variable_number("SLURM_STEP_ID", -1);
+    return step < 0 || step >= FIRST_SPECIAL_STEP ? 0
+                                                  : (int)variable_number("SLURM_STEP_NUM_TASKS", 1);
 }
 
 bool slurm_is_this_node(const char *name)
@@ -57,7 +51,7 @@ bool slurm_parse_counts(const char *text, int *counts, size_t count)
     return text && !*text && filled == count;
 }
 
-static int expand_hosts(const char *variable, struct strings *names, struct problem *problem)
+int slurm_node_list(const char *variable, struct strings *names, struct problem *problem)
 {
     const char *list = getenv(variable);
     if (!list || !*list)
@@ -69,61 +63,6 @@ static int expand_hosts(const char *variable, struct strings *names, struct prob
         strings_split(names, trim(output.data), '\n');
     text_free(&output);
     return names->count ? 0 : FAIL(problem, "scontrol cannot expand the node list %s", list);
-}
-
-static int read_job(struct allocation *allocation, struct problem *problem)
-{
-    struct strings names = {0};
-    if (expand_hosts("SLURM_JOB_NODELIST", &names, problem))
-        return -1;
-    int *cpus = xcalloc(2 * names.count, sizeof *cpus), *tasks = cpus + names.count;
-    bool known = slurm_parse_counts(getenv("SLURM_JOB_CPUS_PER_NODE"), cpus, names.count);
-    /* One task is how a shell or a bare srun asks; it says nothing about ranks. */
-    bool asked = !slurm_step_tasks() && number_of("SLURM_NTASKS", 2) > 1 &&
-                 slurm_parse_counts(getenv("SLURM_TASKS_PER_NODE"), tasks, names.count);
-    for (size_t i = 0; i < names.count; i++) {
-        int limit = (int)size_max(known ? cpus[i] : 1, asked ? tasks[i] : 1);
-        *APPEND(allocation->hosts, allocation->count) =
-            (struct allocated_host){intern(names.items[i]), asked ? tasks[i] : limit, limit};
-    }
-    free(cpus);
-    strings_free(&names);
-    return 0;
-}
-
-/* An srun of several tasks says which of the job's hosts to use, and how many ranks on each. */
-static int narrow_to_step(struct allocation *allocation, struct problem *problem)
-{
-    struct strings names = {0};
-    struct map places = {0};
-    if (expand_hosts("SLURM_STEP_NODELIST", &names, problem))
-        return -1;
-    for (size_t i = 0; i < allocation->count; i++)
-        map_add(&places, allocation->hosts[i].name, i);
-    int *tasks = xcalloc(names.count, sizeof *tasks);
-    struct allocated_host *hosts = xcalloc(names.count, sizeof *hosts);
-    int result = slurm_parse_counts(getenv("SLURM_STEP_TASKS_PER_NODE"), tasks, names.count)
-                     ? 0
-                     : FAIL(problem, "SLURM_STEP_TASKS_PER_NODE does not match the step's nodes");
-    for (size_t i = 0, place; i < names.count; i++) {
-        int cpus = map_find(&places, names.items[i], &place) ? allocation->hosts[place].cpus : 1;
-        hosts[i] = (struct allocated_host){intern(names.items[i]), tasks[i],
-                                           (int)size_max(cpus, tasks[i])};
-    }
-    free(allocation->hosts);
-    allocation->hosts = hosts;
-    allocation->count = names.count;
-    free(tasks);
-    map_free(&places);
-    strings_free(&names);
-    return result;
-}
-
-int slurm_hosts(struct allocation *allocation, struct problem *problem)
-{
-    if (read_job(allocation, problem))
-        return -1;
-    return slurm_step_tasks() > 1 ? narrow_to_step(allocation, problem) : 0;
 }
 
 double slurm_parse_time(const char *text)
@@ -191,17 +130,17 @@ void slurm_end_stale_steps(const char *job_id, const char *run_id)
     free(name);
 }
 
-const char *slurm_mpi_plugin(void)
+const char *slurm_mpi_plugin(const char *preferred)
 {
     static const char *plugin;
     if (!plugin) {
         const char *chosen = getenv("SLURM_MPI_TYPE");
         struct text list = {0};
         if (!chosen || equal(chosen, "none"))
-            chosen =
-                process_ask(&list, "srun", "--mpi=list", NULL) && strstr(text_string(&list), "pmix")
-                    ? "pmix"
-                    : "";
+            chosen = process_ask(&list, "srun", "--mpi=list", NULL) &&
+                             strstr(text_string(&list), preferred)
+                         ? preferred
+                         : "";
         plugin = intern(chosen);
         text_free(&list);
     }

@@ -2,7 +2,7 @@
 #ifndef BENCH_LAUNCH_SLURM_H
 #define BENCH_LAUNCH_SLURM_H
 
-#include "bench/launch/allocation.h"
+#include "kernels/base/text.h"
 
 /* With the run's id, the name of the steps that a driver starts. */
 #define SLURM_STEP_PREFIX "bench-"
@@ -11,7 +11,8 @@
 const char *slurm_job_id(void);
 /* How many tasks the srun has that started this process; 0 in a batch script or a shell. */
 int slurm_step_tasks(void);
-int slurm_hosts(struct allocation *allocation, struct problem *problem);
+/* Adds the names in a variable such as SLURM_JOB_NODELIST. */
+int slurm_node_list(const char *variable, struct strings *names, struct problem *problem);
 bool slurm_is_this_node(const char *name);
 
 /* Reads "4(x2),3" as 4, 4, 3. False unless it has exactly `count` numbers. */
@@ -26,7 +27,7 @@ bool slurm_job_is_ending(const char *job_id);
 /* Kills the steps that an earlier driver of the run has left in this job, and waits for their end.
  */
 void slurm_end_stale_steps(const char *job_id, const char *run_id);
-/* The value for srun's --mpi, or NULL to leave it to the site. */
-const char *slurm_mpi_plugin(void);
+/* The value for srun's --mpi: the user's, or `preferred` if srun has it, or NULL. */
+const char *slurm_mpi_plugin(const char *preferred);
 
 #endif

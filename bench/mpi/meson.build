@@ -1,5 +1,6 @@
 sources += files(
+  'flavour.c',
+  'open_mpi.c',
   'selection.c',
   'stack.c',
-  'verbosity.c',
 )

@@ -1,44 +1,10 @@
 #include "bench/mpi/selection.h"
 
-#include "bench/mpi/stack.h"
+#include "bench/case/params.h"
 #include "kernels/base/map.h"
-#include "kernels/base/memory.h"
+#include "kernels/base/warning.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
-/* Each format ends in %n, which is reached only if all before it matched. */
-static const char *scan_name(const char *message, const char *format)
-{
-    char name[64];
-    int end = 0;
-    return sscanf(message, format, name, &end) == 1 && end ? intern(stack_plain_name(name)) : NULL;
-}
-
-bool selection_read(struct components_seen *seen, const char *line)
-{
-    static const char *const chatter[] = {"mca: base: ", "select: ", "check:select", "selected ",
-                                          "io:",         "fcoll:",   "btl:",         "mca: bml: "};
-    const char *message = strstr(line, "] "), *name; /* after "[host:pid]" */
-    if (!message)
-        return false;
-    /* Open MPI 5 may tear such a line, and put another rank's backtrace into the gap. */
-    if (strstr(message, " frame "))
-        return false;
-    message += 2;
-    seen->in_file |= starts_with(message, "io:");
-    if ((name = scan_name(message, "io:base:file_select: Selected io module %63s%n")))
-        seen->io = name;
-    else if ((name = scan_name(message, "select: component %63s selected%n")))
-        *(seen->in_file ? &seen->fcoll : &seen->pml) = name;
-    else if ((name = scan_name(message, "mca: bml: Using %63s btl for send%n")))
-        strings_add_once(&seen->transports, name);
-    for (size_t i = 0; !name && i < COUNT_OF(chatter); i++)
-        if (starts_with(message, chatter[i]))
-            return true;
-    return false;
-}
+#define NOT_SEEN "unverified"
 
 const char *selection_transports(struct components_seen *seen)
 {
@@ -53,4 +19,41 @@ const char *selection_transports(struct components_seen *seen)
     const char *joined = names.length ? intern(names.data) : NULL;
     text_free(&names);
     return joined;
+}
+
+static const char *confirm(const char *const *values, enum param_id id, const char *seen,
+                           struct problem *problem)
+{
+    if (seen && !equal(values[id], "default") && !equal(values[id], seen))
+        problem_set(problem, STATUS_ERROR, "%s is %s, but %s selected %s", params[id].name,
+                    values[id], mpi_flavour->name, seen);
+    return intern(seen ? seen : NOT_SEEN);
+}
+
+/* Where the layer above went another way, a choice has no effect. */
+static void warn_if_chosen(const char *const *values, enum param_id id, const char *instead,
+                           struct strings *warnings)
+{
+    if (*values[id] && !equal(values[id], "default"))
+        strings_printf(warnings, WARN_COMPONENT ": %s %s had no effect, since %s selected %s",
+                       params[id].name, values[id], mpi_flavour->name, instead);
+}
+
+int selection_check(struct components_seen *seen, const char *const *values,
+                    struct components_used *used, struct strings *warnings, struct problem *problem)
+{
+    const char *transports = selection_transports(seen);
+    *used = (struct components_used){.pml = confirm(values, PARAM_PML, seen->pml, problem)};
+    if (seen->pml && !equal(seen->pml, "ob1"))
+        warn_if_chosen(values, PARAM_BTL, seen->pml, warnings);
+    else
+        used->btl = intern(transports ? transports : NOT_SEEN);
+    if (*values[PARAM_IO]) {
+        used->io = confirm(values, PARAM_IO, seen->io, problem);
+        if (seen->io && !equal(seen->io, "ompio"))
+            warn_if_chosen(values, PARAM_FCOLL, seen->io, warnings);
+        else if (*values[PARAM_FCOLL])
+            used->fcoll = confirm(values, PARAM_FCOLL, seen->fcoll, problem);
+    }
+    return problem->status ? -1 : 0;
 }

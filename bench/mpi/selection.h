@@ -1,19 +1,20 @@
-/* Reads which components Open MPI selected from rank 0's verbose output. */
+/* What really ran: the components that the library selected, held against those asked for. */
 #ifndef BENCH_MPI_SELECTION_H
 #define BENCH_MPI_SELECTION_H
 
-#include "kernels/base/text.h"
+#include "bench/mpi/flavour.h"
 
-/* Starts zeroed. Names are our values, interned; NULL until seen. */
-struct components_seen {
-    const char *pml, *io, *fcoll;
-    struct strings transports;
-    bool in_file; /* so a selection is fcoll's, not the pml's */
+/* Interned. "unverified" where the selection was not seen, and NULL where the case has none. */
+struct components_used {
+    const char *io, *pml, *btl, *fcoll;
 };
 
-/* Returns true for a line of that output which tells nothing, and need not be logged. */
-bool selection_read(struct components_seen *seen, const char *line);
 /* "sm+tcp", or "self" alone; NULL until seen. */
 const char *selection_transports(struct components_seen *seen);
+/* `values` are the case's. Fails if the library selected another component than was asked for, and
+ * adds a warning for each choice that had no effect. Sets `used` also when it fails. */
+int selection_check(struct components_seen *seen, const char *const *values,
+                    struct components_used *used, struct strings *warnings,
+                    struct problem *problem);
 
 #endif

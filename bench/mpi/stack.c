@@ -1,5 +1,6 @@
 #include "bench/mpi/stack.h"
 
+#include "bench/case/mapping.h"
 #include "bench/system/install.h"
 #include "bench/system/process.h"
 #include "kernels/api/api.h"
@@ -31,42 +32,13 @@ void stack_versions(struct strings *versions)
     strings_add(versions, "compiler=" __VERSION__);
 }
 
-/* ROMIO's drivers are no components, but its build options name them. */
-static bool romio_has_lustre(const char *component)
-{
-    char variable[300];
-    int index, length;
-    MPI_T_cvar_handle handle;
-    snprintf(variable, sizeof variable, "%s_complete_configure_params", component);
-    if (MPI_T_cvar_get_index(variable, &index) != MPI_SUCCESS ||
-        MPI_T_cvar_handle_alloc(index, NULL, &handle, &length) != MPI_SUCCESS)
-        return false;
-    char *options = xcalloc((size_t)length + 65536, 1); /* Open MPI understates the length */
-    bool found = MPI_T_cvar_read(handle, options) == MPI_SUCCESS && strstr(options, "lustre");
-    free(options);
-    return MPI_T_cvar_handle_free(&handle) == MPI_SUCCESS && found;
-}
-
 int stack_print_components(void)
 {
-    int level, count;
-    if (MPI_T_init_thread(MPI_THREAD_SINGLE, &level) != MPI_SUCCESS ||
-        MPI_T_category_get_num(&count) != MPI_SUCCESS)
+    struct strings components = {0};
+    if (mpi_flavour->find_components(&components))
         return 1;
-    /* Categories are named project_framework_component. */
-    for (int i = 0; i < count; i++) {
-        char name[256];
-        int length = sizeof name, no_text = 0, variables, counters, children;
-        if (MPI_T_category_get_info(i, name, &length, NULL, &no_text, &variables, &counters,
-                                    &children) != MPI_SUCCESS ||
-            !strchr(name, '_'))
-            continue;
-        const char *component = strchr(name, '_') + 1;
-        printf("\n" COMPONENT_MARK "%s\n", component);
-        if (starts_with(component, "io_romio") && romio_has_lustre(component))
-            puts(COMPONENT_MARK "adio_lustre");
-    }
-    /* MPI_T_finalize crashes in some releases, and there is nothing to save. */
+    for (size_t i = 0; i < components.count; i++)
+        printf("\n" COMPONENT_MARK "%s\n", components.items[i]);
     _Exit(fflush(stdout) != 0);
 }
 
@@ -90,13 +62,6 @@ const struct strings *stack_components(void)
     return &components;
 }
 
-const char *stack_plain_name(const char *component)
-{
-    if (starts_with(component, "romio"))
-        return "romio";
-    return equal(component, "vader") ? "sm" : component;
-}
-
 static const char *within(const char *entry, const char *framework)
 {
     size_t length = strlen(framework);
@@ -105,15 +70,14 @@ static const char *within(const char *entry, const char *framework)
     return entry + length + 1;
 }
 
-const char *stack_component(const char *framework, const char *name)
+/* The installed name of a parameter's value ("romio" may be "romio341"), or NULL. */
+static const char *installed_name(const char *framework, const char *name)
 {
-    /* Each major version also lists the other's name for shared memory, as a stub or an alias. */
-    const char *shared_memory = OMPI_MAJOR_VERSION < 5 ? "vader" : "sm";
     const struct strings *components = stack_components();
     for (size_t i = 0; i < components->count; i++) {
         const char *component = within(components->items[i], framework);
-        if (component && equal(stack_plain_name(component), name))
-            return equal(name, "sm") ? shared_memory : component;
+        if (component && equal(mpi_flavour->plain_name(component), name))
+            return component;
     }
     /* Without a list, the launch itself will tell. */
     return components->count ? NULL : name;
@@ -124,21 +88,82 @@ void stack_list(const char *framework, struct strings *names)
     const struct strings *components = stack_components();
     for (size_t i = 0; i < components->count; i++) {
         const char *component = within(components->items[i], framework);
-        /* These two wrap another pml. */
-        if (component && !equal(component, "v") && !equal(component, "monitoring"))
-            strings_add_once(names, stack_plain_name(component));
+        if (component)
+            strings_add_once(names, mpi_flavour->plain_name(component));
     }
 }
 
 bool stack_has_lustre_driver(const char *io)
 {
-    return stack_component(equal(io, "romio") ? "adio" : "fs", "lustre");
+    return installed_name(equal(io, "romio") ? "adio" : "fs", "lustre");
+}
+
+const struct framework *stack_framework(const char *name)
+{
+    const struct framework *framework = mpi_flavour->frameworks;
+    while (framework->name && !equal(framework->name, name))
+        framework++;
+    return framework;
 }
 
 bool stack_needs_hardware(const char *framework, const char *name)
 {
-    if (equal(framework, "pml"))
-        return !equal(name, "ob1") && !equal(name, "ucx");
-    return equal(framework, "btl") && !equal(name, "sm") && !equal(name, "tcp") &&
-           !equal(name, "self");
+    const char *const *portable = stack_framework(framework)->portable;
+    while (portable && *portable && !equal(*portable, name))
+        portable++;
+    return portable && !*portable;
+}
+
+static int refuse_component(const char *framework, const char *name, struct problem *problem)
+{
+    struct strings names = {0};
+    stack_list(framework, &names);
+    char *list = strings_join(&names, ", ");
+    problem_set(problem, STATUS_SKIPPED, "this %s has no %s component %s; it has: %s",
+                mpi_flavour->name, framework, name, list);
+    free(list);
+    strings_free(&names);
+    return -1;
+}
+
+static int select_components(const char *framework, const char *wanted, struct strings *variables,
+                             struct problem *problem)
+{
+    if (!wanted)
+        return 0;
+    struct strings names = {0};
+    struct text value = {0};
+    strings_split(&names, wanted, '+');
+    /* Without it, a rank cannot send to itself. */
+    if (equal(framework, "btl"))
+        strings_add_once(&names, "self");
+    int result = 0;
+    for (size_t i = 0; result == 0 && i < names.count; i++) {
+        const char *installed = installed_name(framework, names.items[i]);
+        result = installed ? 0 : refuse_component(framework, names.items[i], problem);
+        text_separate(&value, ",");
+        text_add(&value, installed ? installed : "");
+    }
+    strings_printf(variables, "%s%s=%s", mpi_flavour->mca_prefix, framework, text_string(&value));
+    text_free(&value);
+    strings_free(&names);
+    return result;
+}
+
+int stack_case_variables(const struct spec *spec, struct strings *variables,
+                         struct problem *problem)
+{
+    static const char *const io_names[] = {NULL, "ompio", "romio"};
+    if (select_components("io", io_names[spec->io], variables, problem) ||
+        select_components("pml", spec->pml, variables, problem) ||
+        select_components("fcoll", spec->fcoll, variables, problem) ||
+        select_components("btl", spec->btl, variables, problem))
+        return -1;
+    struct strings mca = {0};
+    mapping_entries(spec->mca ? spec->mca : "", &mca);
+    for (size_t i = 0; i < mca.count; i++)
+        strings_printf(variables, "%s%s", mpi_flavour->mca_prefix, mca.items[i]);
+    strings_free(&mca);
+    mapping_entries(spec->env ? spec->env : "", variables);
+    return 0;
 }

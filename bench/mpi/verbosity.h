@@ -1,12 +1,5 @@
-/* Open MPI says which components it selected only in its verbose output, which slows small samples
- * by a quarter. So rank 0 turns it on for one untimed pass, and the driver reads it. */
-#ifndef BENCH_MPI_VERBOSITY_H
-#define BENCH_MPI_VERBOSITY_H
+/* The worker's names for two entries of the flavour table. */
+#include "bench/mpi/flavour.h"
 
-#include <stdbool.h>
-
-/* Before MPI_Init. Does nothing with an Open MPI whose output could not be turned off again. */
-void verbosity_request(void);
-void verbosity_switch(bool on);
-
-#endif
+#define verbosity_request mpi_flavour->request_selection
+#define verbosity_switch mpi_flavour->report_selection

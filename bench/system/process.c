@@ -2,12 +2,14 @@
 
 #include "bench/system/clock.h"
 #include "kernels/base/files.h"
+#include "kernels/base/memory.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdarg.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -146,4 +148,39 @@ bool process_ask(struct text *output, const char *program, ...)
     bool answered = argv.count && process_capture(&argv, NULL, 30, output, &ignored) == 0;
     strings_free(&argv);
     return answered;
+}
+
+static char **find_variable(const struct strings *variables, const char *entry)
+{
+    size_t length = strcspn(entry, "=");
+    for (size_t i = 0; i < variables->count; i++)
+        if (strncmp(variables->items[i], entry, length) == 0 && variables->items[i][length] == '=')
+            return &variables->items[i];
+    return NULL;
+}
+
+void variable_put(struct strings *variables, const char *entry)
+{
+    char **old = find_variable(variables, entry);
+    if (!old) {
+        strings_add(variables, entry);
+        return;
+    }
+    free(*old);
+    *old = xstrdup(entry);
+}
+
+const char *variable_value(const struct strings *variables, const char *name)
+{
+    char **listed = find_variable(variables, name),
+         *bare = xformat("%.*s", (int)strcspn(name, "="), name);
+    const char *value = listed ? *listed + strlen(bare) + 1 : getenv(bare);
+    free(bare);
+    return value;
+}
+
+long long variable_number(const char *name, long long otherwise)
+{
+    const char *value = getenv(name);
+    return value && *value ? strtoll(value, NULL, 10) : otherwise;
 }

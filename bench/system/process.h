@@ -1,10 +1,16 @@
-/* Child processes. No shell is involved. */
+/* Child processes and their variables. No shell is involved. */
 #ifndef BENCH_SYSTEM_PROCESS_H
 #define BENCH_SYSTEM_PROCESS_H
 
 #include "kernels/base/text.h"
 
 #include <sys/types.h>
+
+enum exit_code {
+    EXIT_OK = 0,
+    EXIT_FAILED = 1, /* a case failed, a gate tripped or nothing could run */
+    EXIT_USAGE = 2,  /* a wrong call or config, before anything is launched */
+};
 
 struct process {
     pid_t pid;
@@ -29,5 +35,12 @@ int process_capture(const struct strings *argv, const struct strings *environmen
                     struct text *output, struct problem *problem);
 /* The same for a helper whose failure needs no message. The words end with NULL. */
 bool process_ask(struct text *output, const char *program, ...) __attribute__((sentinel));
+
+/* These take lists of NAME=value. Puts one in, in place of any of the same name. */
+void variable_put(struct strings *variables, const char *entry);
+/* The value in the list, or else in our own environment, or NULL. `name` may end in =value. */
+const char *variable_value(const struct strings *variables, const char *name);
+/* The number in one of our own variables. */
+long long variable_number(const char *name, long long otherwise);
 
 #endif

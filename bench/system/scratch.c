@@ -104,6 +104,13 @@ void scratch_clean_target(const char *target, const char *run_id, const char *ke
 void scratch_clean_node(const char *run_id)
 {
     clean_prefix(SHARED_MEMORY_FOLDER, xformat("bench-%s.mpi", run_id), NULL);
-    /* ompio names a semaphore after each open file. */
-    clean_prefix(SHARED_MEMORY_FOLDER, xformat("sem.OMPIO_bench-%s-", run_id), NULL);
+    /* MPI-IO may name a semaphore after each open file. */
+    struct strings semaphores = {0};
+    char *file_name = xformat("bench-%s-", run_id);
+    list_folder(SHARED_MEMORY_FOLDER, "sem.", &semaphores);
+    for (size_t i = 0; i < semaphores.count; i++)
+        if (strstr(semaphores.items[i], file_name))
+            scratch_remove(semaphores.items[i]);
+    strings_free(&semaphores);
+    free(file_name);
 }

@@ -3,7 +3,7 @@
  *
  *   TARGET/bench-RUN.LAUNCH/CASE/bench-RUN-CASE.nc    a data file
  *   TARGET/bench-RUN-CASE.nc                          the same, kept
- *   /dev/shm/bench-RUN.mpi/                           Open MPI's shared memory
+ *   /dev/shm/bench-RUN.mpi/                           MPI's shared memory
  */
 #ifndef BENCH_SYSTEM_SCRATCH_H
 #define BENCH_SYSTEM_SCRATCH_H

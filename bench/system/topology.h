@@ -28,7 +28,7 @@ struct bound_rank {
 int host_describe(const struct bound_rank *ranks, int count, struct host *host,
                   struct problem *problem);
 void host_fabrics(struct text *names);
-/* Lifts the binding that an outer launcher gave this process, which children would inherit. */
+/* Lifts the binding that a launcher gave this process, which children would inherit. */
 void host_unbind(void);
 
 #endif

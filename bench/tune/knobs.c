@@ -93,7 +93,7 @@ static void offer_aggregators(struct turning *turning)
     const int64_t counts[] = {nodes / 4, nodes, 2 * nodes, 4 * nodes, 16 * nodes};
     for (size_t i = 0; uses_aggregators(turning) && turning->spec.ranks > 1 && i < COUNT_OF(counts);
          i++)
-        offer_setting(turning, base, "io_ompio_num_aggregators", "cb_nodes",
+        offer_setting(turning, base, mpi_flavour->aggregators_mca, "cb_nodes",
                       size_min(size_max(counts[i], 1), turning->spec.ranks));
 }
 
@@ -104,7 +104,7 @@ static void offer_buffers(struct turning *turning)
         kernel_has(&turning->spec, KERNEL_WRITES) ? "ind_wr_buffer_size" : "ind_rd_buffer_size";
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         if (uses_aggregators(turning))
-            offer_setting(turning, turning->base, "io_ompio_bytes_per_agg", "cb_buffer_size",
+            offer_setting(turning, turning->base, mpi_flavour->buffer_mca, "cb_buffer_size",
                           sizes[i]);
         else if (turning->spec.access == ACCESS_INDEPENDENT)
             offer_setting(turning, turning->base, NULL, sieve, sizes[i]);

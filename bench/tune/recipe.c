@@ -1,7 +1,7 @@
 #include "bench/tune/recipe.h"
 
 #include "bench/case/mapping.h"
-#include "bench/launch/environment.h"
+#include "bench/mpi/stack.h"
 #include "bench/table/table.h"
 #include "kernels/base/memory.h"
 
@@ -121,7 +121,7 @@ void recipe_print(struct run *run, const struct bench_case *original,
     struct problem ignored = {0};
     struct strings variables = {0}, hints = {0}, script = {0}, program = {0};
     if (case_to_spec(tuned->is.values, &spec, &ignored) == 0 &&
-        environment_of_case(&spec, &variables, &ignored) == 0) {
+        stack_case_variables(&spec, &variables, &ignored) == 0) {
         for (size_t i = 0; i < variables.count; i++)
             add_export(&script, variables.items[i]);
         mapping_entries(tuned->is.values[PARAM_HINTS], &hints);

@@ -1,6 +1,7 @@
-#include "bench/launch/outer.h"
+#include "bench/launch/parent.h"
 
 #include "bench/launch/slurm.h"
+#include "bench/mpi/flavour.h"
 #include "bench/system/clock.h"
 #include "bench/system/install.h"
 #include "bench/system/process.h"
@@ -27,28 +28,22 @@
 static struct {
     struct strings hosts;
     const char *wake_signal;
-    pid_t keeper, driver, mpirun;
-} outer;
-
-static long number_of(const char *variable)
-{
-    const char *value = getenv(variable);
-    return value ? strtol(value, NULL, 10) : 0;
-}
+    pid_t first_task, driver, mpirun;
+} parent;
 
 static bool under_mpirun(void)
 {
-    return getenv("OMPI_COMM_WORLD_RANK");
+    return getenv(mpi_flavour->rank_variable);
 }
 
-bool outer_is_first(void)
+bool is_first_task(void)
 {
     if (under_mpirun())
-        return number_of("OMPI_COMM_WORLD_RANK") == 0;
-    return !slurm_step_tasks() || number_of("SLURM_PROCID") == 0;
+        return variable_number(mpi_flavour->rank_variable, 0) == 0;
+    return !slurm_step_tasks() || variable_number("SLURM_PROCID", 0) == 0;
 }
 
-int outer_print_hosts(void)
+int parent_mpirun_print_hosts(void)
 {
     enum { NAME_BYTES = MPI_MAX_PROCESSOR_NAME };
     char own[NAME_BYTES] = "";
@@ -68,14 +63,14 @@ int outer_print_hosts(void)
 /* mpirun tells its tasks of no other host, so on several hosts each lends its place to a child. */
 static void gather_mpirun_hosts(void)
 {
-    long ranks = number_of("OMPI_COMM_WORLD_SIZE");
+    long long ranks = variable_number(mpi_flavour->size_variable, 0);
     struct text output = {0};
     struct strings lines = {0};
     char own[256] = "localhost";
-    if (number_of("OMPI_COMM_WORLD_LOCAL_SIZE") >= ranks) {
+    if (variable_number(mpi_flavour->local_size_variable, 0) >= ranks) {
         gethostname(own, sizeof own - 1);
         do {
-            strings_add(&outer.hosts, own);
+            strings_add(&parent.hosts, own);
         } while (--ranks > 0);
         return;
     }
@@ -86,14 +81,14 @@ static void gather_mpirun_hosts(void)
     strings_split(&lines, text_string(&output), '\n');
     for (size_t i = 0; i < lines.count; i++)
         if (starts_with(lines.items[i], HOST_MARK))
-            strings_add(&outer.hosts, lines.items[i] + strlen(HOST_MARK));
+            strings_add(&parent.hosts, lines.items[i] + strlen(HOST_MARK));
     strings_free(&lines);
     text_free(&output);
 }
 
-const struct strings *outer_mpirun_hosts(void)
+const struct strings *parent_mpirun_hosts(void)
 {
-    return outer.hosts.count ? &outer.hosts : NULL;
+    return parent.hosts.count ? &parent.hosts : NULL;
 }
 
 /* An early exit would end the whole step at a site that sets WaitTime. */
@@ -116,27 +111,27 @@ static _Noreturn void idle(void)
 static const char *choose_wake_signal(void)
 {
     char *path = xformat("/proc/%d/comm", (int)getppid());
-    struct text parent = {0};
+    struct text name = {0};
     struct problem ignored = {0};
-    bool direct = read_file(path, 256, &parent, &ignored) == 0 &&
-                  starts_with(text_string(&parent), "slurmstepd");
-    text_free(&parent);
+    bool direct =
+        read_file(path, 256, &name, &ignored) == 0 && starts_with(text_string(&name), "slurmstepd");
+    text_free(&name);
     free(path);
     return direct ? "--signal=USR1" : GENTLE_SIGNAL;
 }
 
-static void wake_others(void)
+static void wake_idle_tasks(void)
 {
-    char *step = xformat("%s.%ld", slurm_job_id(), number_of("SLURM_STEP_ID"));
+    char *step = xformat("%s.%lld", slurm_job_id(), variable_number("SLURM_STEP_ID", 0));
     struct text output = {0};
-    process_ask(&output, "scancel", outer.wake_signal, step, NULL);
+    process_ask(&output, "scancel", parent.wake_signal, step, NULL);
     text_free(&output);
     free(step);
 }
 
 static void pass_on(int number)
 {
-    kill(outer.driver, number);
+    kill(parent.driver, number);
 }
 
 static void sleep_until(double moment)
@@ -145,72 +140,72 @@ static void sleep_until(double moment)
         clock_sleep(0.02);
 }
 
-/* Task 0 itself only keeps watch, so that it can wake the others even after the driver crashes. */
-static _Noreturn void keep_watch(void)
+/* Task 0 itself only waits, so that it can wake the others even after the driver crashes. */
+static _Noreturn void wait_for_driver(void)
 {
     static const int passed[] = {SIGINT, SIGTERM, SIGHUP};
     double started = clock_now();
     for (size_t i = 0; i < COUNT_OF(passed); i++)
         sigaction(passed[i], &(struct sigaction){.sa_handler = pass_on}, NULL);
     int status = 0;
-    while (waitpid(outer.driver, &status, 0) < 0 && errno == EINTR)
+    while (waitpid(parent.driver, &status, 0) < 0 && errno == EINTR)
         continue;
     for (size_t i = 0; i < COUNT_OF(passed); i++)
         signal(passed[i], SIG_IGN);
     int code = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
     sleep_until(started + START_SECONDS);
-    wake_others();
+    wake_idle_tasks();
     /* A script may take its time before it starts bench, and an early SIGURG is lost. */
-    while (equal(outer.wake_signal, GENTLE_SIGNAL) && clock_now() < started + SCRIPT_SECONDS) {
+    while (equal(parent.wake_signal, GENTLE_SIGNAL) && clock_now() < started + SCRIPT_SECONDS) {
         sleep_until(clock_now() + START_SECONDS);
-        wake_others();
+        wake_idle_tasks();
     }
     if (code)
         sleep_until(clock_now() + EXIT_SECONDS);
     _exit(code);
 }
 
-void outer_take_role(void)
+void keep_one_driver(void)
 {
     if (under_mpirun()) {
         gather_mpirun_hosts();
-        if (!outer_is_first())
+        if (!is_first_task())
             exit(0);
-        outer.mpirun = getppid();
+        parent.mpirun = getppid();
         host_unbind();
         return;
     }
-    if (!outer_is_first())
+    if (!is_first_task())
         idle();
     if (slurm_step_tasks())
         host_unbind();
     if (slurm_step_tasks() < 2)
         return;
-    outer.wake_signal = choose_wake_signal();
-    outer.keeper = getpid();
+    parent.wake_signal = choose_wake_signal();
+    parent.first_task = getpid();
     signal(SIGUSR1, SIG_IGN);
-    outer.driver = fork();
-    if (outer.driver < 0) {
+    parent.driver = fork();
+    if (parent.driver < 0) {
         perror("bench: fork");
-        wake_others();
+        wake_idle_tasks();
         exit(1);
     }
-    if (outer.driver > 0)
-        keep_watch();
+    if (parent.driver > 0)
+        wait_for_driver();
     prctl(PR_SET_PDEATHSIG, SIGTERM);
 }
 
-void outer_release_if_orphaned(void)
+void release_idle_tasks_if_orphaned(void)
 {
-    if (outer.keeper && getppid() != outer.keeper) {
-        outer.keeper = 0;
-        outer.wake_signal = GENTLE_SIGNAL;
-        wake_others();
+    if (parent.first_task && getppid() != parent.first_task) {
+        parent.first_task = 0;
+        parent.wake_signal = GENTLE_SIGNAL;
+        wake_idle_tasks();
     }
 }
 
 /* Not PR_SET_PDEATHSIG, which would also fire when just the thread that started us ends. */
-bool outer_mpirun_has_died(void)
+bool parent_mpirun_has_died(void)
 {
-    return outer.mpirun && getppid() != outer.mpirun;
+    return parent.mpirun && getppid() != parent.mpirun;
 }

@@ -1,0 +1,78 @@
+/* The flavour table: all that differs between MPI libraries. Each is one row, in a file of its own.
+ * Lists end with NULL. In a list of variables, an item is a prefix, or a whole name with its =. */
+#ifndef BENCH_MPI_FLAVOUR_H
+#define BENCH_MPI_FLAVOUR_H
+
+#include "kernels/base/text.h"
+#include "kernels/spec.h"
+
+/* What the library has said about its selection. Starts zeroed. The names are the parameters'
+ * values, interned, and NULL until seen. */
+struct components_seen {
+    const char *pml, *io, *fcoll;
+    struct strings transports;
+    bool in_file; /* so a selection is fcoll's, not the pml's */
+};
+
+/* A kind of component, such as io or pml. */
+struct framework {
+    const char *name;
+    const char *const *portable; /* the ones that need no special network; NULL if none does */
+    const char *advice;          /* what to do when one of them fails */
+};
+
+struct launch_conditions {
+    bool mpirun_as_root, shared_cores, one_node;
+    const struct spec *spec;       /* NULL for a launch without cases */
+    const struct strings *of_case; /* the variables that the case sets */
+};
+
+struct mpi_flavour {
+    const char *name;
+
+    /* Variables. */
+    const char *prefix;     /* of those that are read no earlier than MPI_Init */
+    const char *mca_prefix; /* makes a variable of an `mca` entry or a framework's name */
+    const char *rank_variable, *size_variable, *local_size_variable; /* set by its mpirun */
+    const char *const *set_by_mpirun;         /* these would mislead a nested mpirun, */
+    const char *const *set_by_user;           /* except these, */
+    const char *const *never_set_by_user;     /* unless they are among these */
+    const char *const *recorded;              /* in run.yaml */
+    const char *const *tuning;                /* change how data moves, on any machine */
+    const char *shared_memory_variable;       /* names the folder of its segments */
+    const char *aggregators_mca, *buffer_mca; /* do what cb_nodes and cb_buffer_size do */
+    /* Adds what a launch needs to work here. */
+    void (*add_needed_variables)(const struct launch_conditions *launch, struct strings *needed);
+
+    /* Launchers. */
+    const char *const *mpirun_paths; /* from the library's folder */
+    const char *mpirun_variable;     /* NAME=value, for every launcher */
+    const char *srun_plugin;         /* for --mpi */
+    /* `hosts` is "n1:4,n2:4", or NULL for this machine. `exported` are variables for all hosts. */
+    void (*add_mpirun_flags)(enum bind bind, const char *hosts, const struct strings *exported,
+                             struct strings *argv);
+
+    /* Components. */
+    const struct framework *frameworks; /* ends with a zeroed one */
+    /* Adds the installed ones, as "io_ompio". Leaves the process unfit for MPI. */
+    int (*find_components)(struct strings *components);
+    /* The parameter's value for an installed name: "romio" for "romio341". */
+    const char *(*plain_name)(const char *component);
+
+    /* Reading the selection back. Rank 0 asks before MPI_Init, and turns the report on for one
+     * untimed pass. The driver reads each line, which returns true if it need not be logged. */
+    void (*request_selection)(void);
+    void (*report_selection)(bool on);
+    bool (*read_selection)(struct components_seen *seen, const char *line);
+    const char *verbose_mark; /* in a variable with which the user asks for the same lines */
+
+    /* Backtraces: prefixes of functions and libraries. */
+    const char *const *copying_frames;   /* only carry out what their caller asked for */
+    const char *const *messaging_frames; /* where a rank waits for others */
+};
+
+extern const struct mpi_flavour open_mpi;
+/* The one that bench was built with. */
+extern const struct mpi_flavour *const mpi_flavour;
+
+#endif
