@@ -71,14 +71,16 @@ static void flatten(const struct node *node, const char *path, bool keyed_by_hos
 
 static void note_what_ran(const struct comparison *comparison, struct facts *facts)
 {
+    static const enum metric_id used[] = {METRIC_IO,    METRIC_PML,   METRIC_BTL,    METRIC_FCOLL,
+                                          METRIC_FILES, METRIC_CHUNK, METRIC_FS_TYPE};
     for (size_t i = 0; i < comparison->count; i++) {
         const struct finding *finding = &comparison->findings[i];
-        for (size_t column = 0; column < USED_COLUMN_COUNT; column++) {
-            const char *before = finding->baseline->used[column];
-            const char *after = finding->other->used[column];
-            if (*before && *after && before != after) {
-                note(facts, OLD, used_columns[column], before);
-                note(facts, NEW, used_columns[column], after);
+        for (size_t j = 0; j < COUNT_OF(used); j++) {
+            const char *before = finding->baseline->summary.text[used[j]];
+            const char *after = finding->other->summary.text[used[j]];
+            if (before && after && before != after) {
+                note(facts, OLD, metrics[used[j]].name, before);
+                note(facts, NEW, metrics[used[j]].name, after);
             }
         }
     }

@@ -20,9 +20,6 @@
 
 enum { NEWEST_FORMAT = 1 };
 
-const char *const used_columns[USED_COLUMN_COUNT] = {
-    "io_used", "pml_used", "btl_used", "fcoll_used", "files_used", "chunk_used", "fs_type"};
-
 /* What summary.csv says of a case's samples. */
 struct tally {
     int64_t rounds, samples;
@@ -112,13 +109,31 @@ static void read_texts(struct loader *loader, size_t row, struct result *result)
                                  ? canonical_cell(loader, id, csv_text(csv, row, param->name))
                                  : intern(param->default_value);
     }
-    for (size_t i = 0; i < USED_COLUMN_COUNT; i++)
-        result->used[i] = intern(csv_text(csv, row, used_columns[i]));
     result->id = intern(csv_text(csv, row, "case"));
-    result->reason = intern(csv_text(csv, row, "reason"));
-    result->verified = intern(csv_text(csv, row, "verified"));
-    result->warnings = intern(csv_text(csv, row, "warnings"));
-    result->fs_type = intern(csv_text(csv, row, "fs_type"));
+    result->reason = intern(csv_text(csv, row, metrics[METRIC_REASON].name));
+    result->verified = intern(csv_text(csv, row, metrics[METRIC_VERIFIED].name));
+    result->warnings = intern(csv_text(csv, row, metrics[METRIC_WARNINGS].name));
+    result->fs_type = intern(csv_text(csv, row, metrics[METRIC_FS_TYPE].name));
+}
+
+/* A cell that is no number, such as a stripe count of `all`, stays text. `csv` is a copy, so that
+ * columns that no verdict rests on cannot settle the file's decimal mark. */
+static struct metric_row read_metrics(struct csv csv, size_t row)
+{
+    struct metric_row values = metric_row_empty();
+    for (int id = 0; id < METRIC_COUNT; id++) {
+        const char *name = metrics[id].name, *cell = csv_text(&csv, row, name);
+        if (!*cell || !(metrics[id].files & IN_SUMMARY))
+            continue;
+        struct problem ignored = {0};
+        int64_t whole;
+        if (metrics[id].unit == UNIT_BYTES && !csv_integer(&csv, row, name, &whole, &ignored))
+            values.number[id] = (double)whole;
+        else if (metrics[id].unit == UNIT_TEXT ||
+                 csv_number(&csv, row, name, &values.number[id], &ignored))
+            values.text[id] = intern(cell);
+    }
+    return values;
 }
 
 static int read_case(struct loader *loader, size_t row, struct problem *problem)
@@ -137,13 +152,14 @@ static int read_case(struct loader *loader, size_t row, struct problem *problem)
     }
     bool sync; /* read only to refuse a translated word, which would pass for true */
     if (csv_flag(csv, row, "sync", &sync, problem) ||
-        csv_number(csv, row, "time_s", &tally->time_s, problem) ||
-        csv_integer(csv, row, "bytes", &result->bytes, problem) ||
-        csv_integer(csv, row, "file_bytes", &result->file_bytes, problem) ||
-        csv_integer(csv, row, "nodes_used", &result->nodes_used, problem) ||
-        csv_integer(csv, row, "samples", &tally->samples, problem) ||
-        csv_integer(csv, row, "rounds", &tally->rounds, problem))
+        csv_number(csv, row, metrics[METRIC_TIME_S].name, &tally->time_s, problem) ||
+        csv_integer(csv, row, metrics[METRIC_BYTES].name, &result->bytes, problem) ||
+        csv_integer(csv, row, metrics[METRIC_FILE_BYTES].name, &result->file_bytes, problem) ||
+        csv_integer(csv, row, metrics[METRIC_NODES].name, &result->nodes_used, problem) ||
+        csv_integer(csv, row, metrics[METRIC_SAMPLES].name, &tally->samples, problem) ||
+        csv_integer(csv, row, metrics[METRIC_ROUNDS].name, &tally->rounds, problem))
         return -1;
+    result->summary = read_metrics(*csv, row);
     return 0;
 }
 

@@ -3,15 +3,11 @@
 #define BENCH_RESULTS_READER_H
 
 #include "bench/case/params.h"
+#include "bench/metrics/metrics.h"
 #include "bench/stats/estimate.h"
 #include "bench/yaml/document.h"
 
 #include <stdint.h>
-
-enum { USED_COLUMN_COUNT = 7 };
-
-/* The columns that say what a case really ran on. */
-extern const char *const used_columns[USED_COLUMN_COUNT];
 
 /* One case. Its strings are interned, so equal ones are the same pointer, and never NULL. */
 struct result {
@@ -19,11 +15,11 @@ struct result {
     const char *values[PARAM_COUNT];
     enum status status;
     const char *reason, *verified, *warnings, *fs_type;
-    const char *used[USED_COLUMN_COUNT];
     int64_t bytes, file_bytes, nodes_used; /* 0 when not known */
     struct estimate time;                  /* without rounds unless the case is ok or leaks */
     struct timing *timings;                /* the samples behind `time`, in the order of the file */
     size_t timing_count;
+    struct metric_row summary; /* every metric of its row in summary.csv */
 };
 
 struct results {
