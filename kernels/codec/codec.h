@@ -1,10 +1,10 @@
-/* A codec is a file that ends in one of these tables, and a line in registry.c. The HDF5 plugins
- * are built from the same files, so they call nothing but their library and pipeline.h. */
+/* A codec is a file that ends in one of these tables, and a line that registers it (see
+ * meson.build). The HDF5 plugins are built from the same files, so they call nothing but their
+ * library and pipeline.c. */
 #ifndef KERNELS_CODEC_CODEC_H
 #define KERNELS_CODEC_CODEC_H
 
 #include "kernels/codec/filter.h"
-#include "kernels/codec/pipeline.h"
 
 /* HDF5 counts a chunk's bytes in 32 bits, before and after filtering. So do zlib and LZF. */
 #define LARGEST_CHUNK INT64_C(0xFFFFFFFF)
@@ -12,7 +12,7 @@
 enum codec_flag {
     CODEC_SHUFFLES = 1,    /* by byte or by bit, inside its own format */
     CODEC_HDF5_ONLY = 2,   /* has no library of ours: HDF5 runs it */
-    CODEC_SITE = 4,        /* the user gives the id and the values */
+    CODEC_EXTERNAL = 4,    /* the user gives the id and the values */
     CODEC_CANNOT_GROW = 8, /* declines a chunk that it cannot shrink */
 };
 
@@ -25,6 +25,10 @@ struct codec_settings {
     int64_t element_bytes;
     int64_t chunk_bytes; /* 0 when not known */
 };
+
+/* H5Z_func_t, which builds without HDF5 also know this way. */
+typedef size_t pipeline_function(unsigned flags, size_t count, const unsigned values[],
+                                 size_t bytes, size_t *capacity, void **buffer);
 
 /* The part of a codec that needs its library. */
 struct codec_library {
@@ -61,12 +65,28 @@ struct codec {
     const struct codec_library *library; /* NULL when this build lacks it */
 };
 
-extern const struct codec codec_zlib, codec_lzf, codec_blosc, codec_zstd, codec_szip, codec_plugin;
-/* All of those, then NULL. */
+/* Every codec, then the one that stands for `plugin:`, then NULL. */
 extern const struct codec *const codecs[];
 
-/* Returns NULL for an id that only a site's plugin can know. */
+/* Returns NULL for an id that only an external plugin can know. */
 const struct codec *codec_with_id(unsigned id);
+
+/* Replaces `*buffer` and returns the bytes in it, or leaves it and returns 0. A chunk may grow: one
+ * that is declined instead makes parallel HDF5 1.10.8 write a file that cannot be read. */
+size_t pipeline_run(const struct codec *codec, unsigned flags, size_t count, const unsigned *values,
+                    size_t bytes, size_t *capacity, void **buffer);
+
+/* HDF5 passes no context, so each codec needs a function of its own. */
+#define DEFINE_PIPELINE_FUNCTION(name, table)                                               \
+    extern const struct codec table;                                                        \
+    static size_t name(unsigned flags, size_t count, const unsigned values[], size_t bytes, \
+                       size_t *capacity, void **buffer)                                     \
+    {                                                                                       \
+        return pipeline_run(&(table), flags, count, values, bytes, capacity, buffer);       \
+    }
+
+/* What HDF5 is told about a codec, by H5Zregister and by a plugin alike. */
+struct H5Z_class2_t pipeline_class(const struct codec *codec);
 
 static inline struct filter codec_defaults(const struct codec *codec)
 {

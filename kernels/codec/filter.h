@@ -24,6 +24,9 @@ struct filter {
 int filter_parse(const char *text, struct filter *filter, struct text *canonical,
                  struct problem *problem);
 
+/* What the parameter accepts, for its help: "none, zlib[:level], ...". */
+const char *filter_values(void);
+
 /* Adds the one spelling. */
 void filter_spell(const struct filter *filter, struct text *text);
 
@@ -39,6 +42,11 @@ bool filter_declines_noise(const struct filter *filter);
 void filter_list(struct strings *filters);
 /* Adds "library=version" for each codec library of this build. */
 void filter_versions(struct strings *versions);
+
+/* HDF5's byte shuffle: every element's first byte, then every second byte, and so on. `bytes` is a
+ * multiple of `element_bytes`, and the buffers do not overlap. */
+void shuffle_bytes(int64_t element_bytes, const void *elements, int64_t bytes, void *planes);
+void unshuffle_bytes(int64_t element_bytes, const void *planes, int64_t bytes, void *elements);
 
 /* The most that `bytes` can grow to. */
 int64_t filter_bound(const struct filter *filter, int64_t bytes);
@@ -70,12 +78,13 @@ struct filter filter_from_stage(const struct filter_stage *stage);
 
 /* The rest exists in builds with HDF5. */
 
-/* Makes this process's HDF5 use our code for the filter, or the site's for `plugin:`, whichever an
- * earlier call chose. STATUS_SKIPPED when HDF5 cannot encode with it. No file may be open. */
+/* Makes this process's HDF5 use our code for the filter, or an external one for `plugin:`,
+ * whichever an earlier call chose. STATUS_SKIPPED when HDF5 cannot encode with it. No file may be
+ * open. */
 int filter_install(const struct filter *filter, struct problem *problem);
 /* Registers all our filters, to read a user's file. */
 int filter_install_all(struct problem *problem);
-/* The same, but a site's plugin that filter_install chose stays in place. */
+/* The same, but an external plugin that filter_install chose stays in place. */
 int filter_install_others(struct problem *problem);
 
 #endif

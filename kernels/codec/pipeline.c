@@ -1,12 +1,14 @@
-#include "kernels/codec/pipeline.h"
-
+/* Runs a codec as a filter of HDF5's pipeline, in this process or in a plugin. */
 #include "build_config.h"
 #include "kernels/base/checked.h"
 #include "kernels/codec/codec.h"
 
+#if HAVE_HDF5
+#include <hdf5.h>
+#endif
+
 /* A plugin cannot know which copy of HDF5 loaded it, so it calls none. */
 #if HAVE_HDF5 && !defined(PLUGIN_CODEC)
-#include <hdf5.h>
 #define ALLOCATE(bytes) H5allocate_memory((size_t)(bytes), false)
 #define RELEASE(memory) ((void)H5free_memory(memory))
 #else
@@ -70,3 +72,17 @@ size_t pipeline_run(const struct codec *codec, unsigned flags, size_t count, con
     *capacity = (size_t)out.room;
     return (size_t)out.bytes;
 }
+
+#if HAVE_HDF5
+H5Z_class2_t pipeline_class(const struct codec *codec)
+{
+    return (H5Z_class2_t){
+        .version = H5Z_CLASS_T_VERS,
+        .id = (H5Z_filter_t)codec->id,
+        .encoder_present = 1,
+        .decoder_present = 1,
+        .name = codec->name,
+        .filter = codec->library->pipeline,
+    };
+}
+#endif

@@ -1,10 +1,11 @@
 /* Decides whose code this process's HDF5 runs for a filter id. */
-#include "kernels/codec/filter_class.h"
+#include "kernels/codec/codec.h"
 
+#include <hdf5.h>
 #include <stdlib.h>
 
-/* The filter for which the latest filter_install chose the site's plugin, or 0. */
-static unsigned site_id;
+/* The filter for which the latest filter_install chose an external plugin, or 0. */
+static unsigned external_id;
 
 static bool is_ours(const struct codec *codec)
 {
@@ -14,7 +15,7 @@ static bool is_ours(const struct codec *codec)
 /* Replaces a plugin that was loaded for the id. */
 static int register_ours(const struct codec *codec, struct problem *problem)
 {
-    H5Z_class2_t class = filter_class(codec);
+    H5Z_class2_t class = pipeline_class(codec);
     if (H5Zregister(&class) < 0)
         return FAIL(problem, "H5Zregister refused the %s filter", codec->name);
     return 0;
@@ -32,7 +33,7 @@ static int unregister_ours(const struct codec *codec, struct problem *problem)
 
 static int report_missing(const struct filter *filter, struct problem *problem)
 {
-    if (!(filter->codec->flags & CODEC_SITE))
+    if (!(filter->codec->flags & CODEC_EXTERNAL))
         return FAIL_AS(problem, STATUS_SKIPPED, "this HDF5 has no %s filter", filter->codec->name);
     const char *path = getenv("HDF5_PLUGIN_PATH");
     if (!path)
@@ -61,7 +62,7 @@ static int install(const struct filter *filter, struct problem *problem)
     const struct codec *codec = filter->codec;
     if (is_ours(codec))
         return register_ours(codec, problem);
-    if (!(codec->flags & CODEC_SITE))
+    if (!(codec->flags & CODEC_EXTERNAL))
         return check_encoder(filter, codec->id, problem);
     const struct codec *rival = codec_with_id(filter->plugin_id);
     if (is_ours(rival) && unregister_ours(rival, problem))
@@ -78,20 +79,20 @@ int filter_install(const struct filter *filter, struct problem *problem)
             result = install(filter, problem);
     }
     H5E_END_TRY;
-    site_id = result == 0 ? filter->plugin_id : 0;
+    external_id = result == 0 ? filter->plugin_id : 0;
     return result;
 }
 
 int filter_install_others(struct problem *problem)
 {
     for (const struct codec *const *codec = codecs; *codec; codec++)
-        if (is_ours(*codec) && (*codec)->id != site_id && register_ours(*codec, problem))
+        if (is_ours(*codec) && (*codec)->id != external_id && register_ours(*codec, problem))
             return -1;
     return 0;
 }
 
 int filter_install_all(struct problem *problem)
 {
-    site_id = 0;
+    external_id = 0;
     return filter_install_others(problem);
 }

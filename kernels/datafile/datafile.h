@@ -51,4 +51,8 @@ int datafile_describe(const char *path, const char *variable, struct variable_in
 int datafile_read(const char *path, const struct variable_info *info, const struct box *box,
                   enum dtype dtype, void *values, struct problem *problem);
 
+/* From the variable's type, rounding to the nearest. Fails at a value that `dtype` cannot hold. */
+int convert_values(const struct variable_info *info, const void *stored, int64_t count,
+                   enum dtype dtype, void *values, struct problem *problem);
+
 #endif

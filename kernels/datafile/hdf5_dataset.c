@@ -1,12 +1,17 @@
+/* One dataset: its type and shape, the nearest `filter` to its pipeline, and its values. */
 #include "kernels/datafile/hdf5_dataset.h"
 
 #include "kernels/base/checked.h"
 #include "kernels/base/memory.h"
-#include "kernels/datafile/hdf5_mirror.h"
+#include "kernels/codec/codec.h"
 
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <string.h>
 
 static const char damaged[] = "HDF5 cannot describe it";
+static const char unplaced[] = "HDF5 cannot tell where it is stored";
 
 static herr_t keep_innermost(unsigned depth, const H5E_error2_t *error, void *cause)
 {
@@ -84,6 +89,72 @@ static int describe_space(hid_t space, struct variable_info *info, struct proble
     return 0;
 }
 
+PRINTF_LIKE(2) static void note_unmirrored(struct variable_info *info, const char *format, ...)
+{
+    char note[128];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(note, sizeof note, format, arguments);
+    va_end(arguments);
+    size_t used = strlen(info->unmirrored);
+    snprintf(info->unmirrored + used, sizeof info->unmirrored - used, "%s%s", used ? ", " : "",
+             note);
+}
+
+static void note_szip_options(const struct filter_stage *stage, const struct filter *filter,
+                              struct variable_info *info)
+{
+    enum { AT_OPTIONS, AT_BLOCK };
+    struct filter_stage ours = filter_stage(filter, dtype_bytes(info->dtype), 0);
+    if (stage->value_count <= AT_BLOCK)
+        return;
+    if (!(stage->values[AT_OPTIONS] & H5_SZIP_NN_OPTION_MASK))
+        note_unmirrored(info, "szip's entropy coding");
+    if (stage->values[AT_BLOCK] != ours.values[AT_BLOCK])
+        note_unmirrored(info, "szip's %u pixels per block", stage->values[AT_BLOCK]);
+}
+
+static void mirror_compressor(const struct filter_stage *stage, struct variable_info *info)
+{
+    struct filter filter = filter_from_stage(stage);
+    const struct codec *codec = filter.codec;
+    struct text spelling = {0};
+    filter_spell(&filter, &spelling);
+    snprintf(info->filter, sizeof info->filter, "%s", text_string(&spelling));
+    text_free(&spelling);
+    int level = codec_read_values(codec, stage->values, stage->value_count).filter.level;
+    if (level != filter.level)
+        note_unmirrored(info, "%s level %d", codec->name, level);
+    if (stage->id == H5Z_FILTER_SZIP)
+        note_szip_options(stage, &filter, info);
+    if (codec->flags & CODEC_SHUFFLES && info->shuffle != SHUFFLE_NONE)
+        note_unmirrored(info, "a separate shuffle before %s", codec->name);
+    if (filter.shuffle != SHUFFLE_NONE)
+        info->shuffle = filter.shuffle;
+}
+
+/* Takes the pipeline's stages in their order. A case has one filter: the first that compresses. */
+static void mirror_stage(const struct filter_stage *stage, struct variable_info *info)
+{
+    bool compressed = !equal(info->filter, "none");
+    if (H5Zfilter_avail((H5Z_filter_t)stage->id) <= 0)
+        info->missing_filter = stage->id;
+    if (stage->id == H5Z_FILTER_SHUFFLE && compressed)
+        note_unmirrored(info, "a shuffle after the compressor");
+    else if (stage->id == H5Z_FILTER_SHUFFLE)
+        info->shuffle = SHUFFLE_BYTE;
+    else if (stage->id == H5Z_FILTER_FLETCHER32)
+        note_unmirrored(info, "fletcher32");
+    else if (stage->id == H5Z_FILTER_NBIT)
+        note_unmirrored(info, "nbit");
+    else if (stage->id == H5Z_FILTER_SCALEOFFSET)
+        note_unmirrored(info, "scaleoffset");
+    else if (compressed || stage->value_count > FILTER_MAX_VALUES)
+        note_unmirrored(info, "filter %u", stage->id);
+    else
+        mirror_compressor(stage, info);
+}
+
 static int describe_storage(hid_t properties, struct variable_info *info, struct problem *problem)
 {
     H5D_layout_t layout = H5Pget_layout(properties);
@@ -126,7 +197,8 @@ static int describe_quantization(hid_t dataset, struct variable_info *info, stru
     return 0;
 }
 
-int release_id(hid_t id, int result, struct problem *problem)
+/* Releases a type, a space or a property list, and passes on `result`. */
+static int release_id(hid_t id, int result, struct problem *problem)
 {
     if (id >= 0 && H5Idec_ref(id) < 0)
         return fail_with_hdf5_cause("HDF5 cannot close it", problem);
@@ -184,4 +256,57 @@ int dataset_read(hid_t dataset, const struct box *box, void *values, struct prob
     if (result == 0)
         result = read_as(dataset, native, box, values, problem);
     return release_id(in_file, release_id(native, result, problem), problem);
+}
+
+static int measure_chunks(hid_t dataset, struct variable_info *info, struct problem *problem)
+{
+    hsize_t stored = 0;
+    hid_t space = H5Dget_space(dataset);
+    if (space < 0 || H5Dget_num_chunks(dataset, space, &stored) < 0)
+        return release_id(space, fail_with_hdf5_cause(unplaced, problem), problem);
+    info->stored_share = (double)stored;
+    for (int axis = 0; axis < info->shape.dims; axis++)
+        info->stored_share /=
+            (double)divide_up(info->shape.size[axis], size_max(info->chunk.size[axis], 1));
+    return release_id(space, 0, problem);
+}
+
+/* Parallel HDF5 allocates at creation, so what it never wrote is a hole in the file. */
+static int measure_extent(const struct local_file *file, hid_t dataset, struct variable_info *info,
+                          struct problem *problem)
+{
+    H5D_space_status_t status;
+    char holder[PATH_MAX];
+    if (H5Dget_space_status(dataset, &status) < 0 ||
+        H5Fget_name(dataset, holder, sizeof holder) < 0)
+        return fail_with_hdf5_cause(unplaced, problem);
+    if (status == H5D_SPACE_STATUS_NOT_ALLOCATED) {
+        info->stored_share = 0;
+    } else if (equal(holder, file->path)) { /* not behind an external link */
+        haddr_t offset = H5Dget_offset(dataset);
+        if (offset > INT64_MAX)
+            return fail_with_hdf5_cause(unplaced, problem);
+        int64_t bytes = shape_elements(&info->shape) * dtype_bytes(info->dtype);
+        info->stored_share =
+            (double)local_file_stored(file, (int64_t)offset, bytes) / (double)bytes;
+    }
+    return 0;
+}
+
+int dataset_measure(const struct local_file *file, hid_t dataset, struct variable_info *info,
+                    struct problem *problem)
+{
+    hid_t properties = H5Dget_create_plist(dataset);
+    if (properties < 0)
+        return fail_with_hdf5_cause(unplaced, problem);
+    H5D_layout_t layout = H5Pget_layout(properties);
+    int raw_files = layout < 0 ? -1 : H5Pget_external_count(properties);
+    if (release_id(properties, raw_files < 0 ? fail_with_hdf5_cause(unplaced, problem) : 0,
+                   problem))
+        return -1;
+    info->stored_share = 1;
+    if (layout == H5D_CHUNKED)
+        return measure_chunks(dataset, info, problem);
+    return layout == H5D_CONTIGUOUS && !raw_files ? measure_extent(file, dataset, info, problem)
+                                                  : 0;
 }

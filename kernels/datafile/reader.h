@@ -52,11 +52,4 @@ static inline int check_dimensions(int64_t dims, struct problem *problem)
     return 0;
 }
 
-/* Finds the variable, or the one with most data, and describes it. Uncached and unguarded. */
-int survey_file(const char *path, const char *variable, struct variable_info *info,
-                struct problem *problem);
-
-/* Fails unless netCDF-C sees this variable of an HDF5 file, which must not be open. */
-int netcdf_probe(const char *path, struct variable_info *info, struct problem *obstacle);
-
 #endif

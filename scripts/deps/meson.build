@@ -4,6 +4,7 @@
 #   needs     libraries that it stands on        asks    a tool, and its words for the flags
 #   check     a condition on its macros          beside  a tool in its prefix's bin/
 #   kind      what that condition stands for     pc      its names for pkg-config
+#   codec     kernels/codec has a file of this name
 libraries = {
   'mpi': {
     'title': 'Open MPI', 'headers': ['mpi.h'], 'call': 'MPI_File_open', 'library': 'mpi',
@@ -35,18 +36,19 @@ libraries = {
   },
   'zlib': {
     'title': 'zlib', 'headers': ['zlib.h'], 'call': 'compress2', 'library': 'z', 'pc': ['zlib'],
+    'codec': true,
   },
   'lzf': {
     'title': 'liblzf', 'headers': ['lzf.h'], 'call': 'lzf_compress', 'library': 'lzf',
-    'pc': ['liblzf'],
+    'pc': ['liblzf'], 'codec': true,
   },
   'blosc': {
     'title': 'c-blosc', 'headers': ['blosc.h'], 'call': 'blosc_compress_ctx', 'library': 'blosc',
-    'pc': ['blosc'],
+    'pc': ['blosc'], 'codec': true,
   },
   'zstd': {
     'title': 'zstd', 'headers': ['zstd.h'], 'call': 'ZSTD_compress', 'library': 'zstd',
-    'pc': ['libzstd'],
+    'pc': ['libzstd'], 'codec': true,
   },
 }
 required_libraries = ['mpi', 'hwloc', 'yaml']

@@ -1,8 +1,9 @@
 # The plugins take only declarations from HDF5, and linking fails if one of its symbols is used:
 # a second HDF5 in a reader's process breaks it.
 plugins = []
-foreach name, library : {'lzf': lzf, 'blosc': blosc, 'zstd': zstd}
-  if hdf5.found() and library.found()
+foreach name : codecs
+  library = optional_deps.get(name, declare_dependency())
+  if hdf5.found() and library.found() and name not in built_into_hdf5
     headers = []
     foreach dep : deps
       headers += dep.partial_dependency(compile_args: true, includes: true)

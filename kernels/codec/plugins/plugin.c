@@ -1,9 +1,11 @@
 /* One codec, named by PLUGIN_CODEC, as a plugin for any program's HDF5, serial or parallel. */
-#include "kernels/codec/filter_class.h"
+#include "kernels/codec/codec.h"
 
 #include <H5PLextern.h>
 
 #define EXPORTED __attribute__((visibility("default")))
+
+extern const struct codec PLUGIN_CODEC;
 
 EXPORTED H5PL_type_t H5PLget_plugin_type(void)
 {
@@ -13,7 +15,7 @@ EXPORTED H5PL_type_t H5PLget_plugin_type(void)
 EXPORTED const void *H5PLget_plugin_info(void)
 {
     static H5Z_class2_t class;
-    class = filter_class(&PLUGIN_CODEC);
+    class = pipeline_class(&PLUGIN_CODEC);
     class.name = PLUGIN_NAME; /* files record it, which shows whose code wrote them */
     return &class;
 }

@@ -3,7 +3,6 @@
 #include "build_config.h"
 #include "kernels/base/hash.h"
 #include "kernels/base/memory.h"
-#include "kernels/codec/shuffle.h"
 #include "tests/unit/kernels/codec/filters.h"
 
 #include <stdlib.h>

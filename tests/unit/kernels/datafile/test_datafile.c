@@ -2,7 +2,7 @@
  * library; the end-to-end tests read files that the real libraries wrote. */
 #include "kernels/base/files.h"
 #include "kernels/base/memory.h"
-#include "kernels/datafile/convert.h"
+#include "kernels/datafile/datafile.h"
 #include "tests/unit/unit.h"
 
 #include <math.h>
