@@ -1,13 +1,12 @@
-"""Started by `bench plot`, which puts the job on standard input.
+"""Started by `bench plot`, which puts the results as JSON on standard input.
 
-With --check, it only shows by its exit status whether this Python has the libraries.
+With --check, it only shows by its exit status whether this Python has matplotlib.
 """
 import sys
 
 if __name__ == "__main__":
     if sys.argv[1:] == ["--check"]:
         import matplotlib
-        import yaml  # noqa: F401
         sys.exit(0 if tuple(map(int, matplotlib.__version__.split(".")[:2])) >= (3, 6) else 1)
     from benchplot.main import main
     sys.exit(main())

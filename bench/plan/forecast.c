@@ -1,9 +1,10 @@
 #include "bench/plan/forecast.h"
 
-#include "bench/plan/sizes.h"
 #include "kernels/base/memory.h"
 #include "kernels/base/warning.h"
 
+#include <ctype.h>
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -15,6 +16,106 @@ struct question {
     const struct demand *demand;
     int picks;
 };
+
+/* The sizes at which one choice of tunables worked in one placement. */
+struct placement {
+    struct result_list cases; /* by rising size */
+    double ranks, nodes;      /* as measured */
+    double wanted_ranks, wanted_nodes;
+    double growth; /* of the ranks that share the storage, from measured to wanted */
+};
+
+static int by_size_then_slowest(const void *left, const void *right)
+{
+    const struct result *a = *(const struct result *const *)left;
+    const struct result *b = *(const struct result *const *)right;
+    if (a->bytes != b->bytes)
+        return a->bytes < b->bytes ? -1 : 1;
+    return (a->time.mean_s < b->time.mean_s) - (a->time.mean_s > b->time.mean_s);
+}
+
+/* The ok cases, by rising size. Of several shapes with the same bytes, the slowest is kept. */
+static struct result_list working_sizes(const struct result_list *cases)
+{
+    struct result_list sizes = {0};
+    for (size_t i = 0; i < cases->count; i++)
+        if (cases->items[i]->status == STATUS_OK && cases->items[i]->bytes)
+            result_list_add(&sizes, cases->items[i]);
+    if (!sizes.count)
+        return sizes;
+    qsort(sizes.items, sizes.count, sizeof *sizes.items, by_size_then_slowest);
+    size_t kept = 1;
+    for (size_t i = 1; i < sizes.count; i++)
+        if (sizes.items[i]->bytes != sizes.items[kept - 1]->bytes)
+            sizes.items[kept++] = sizes.items[i];
+    sizes.count = kept;
+    return sizes;
+}
+
+/* Sets all but `cases`. A wanted count of 0 follows from the other, or from `example`. */
+static void place_ranks(const struct result *example, const struct storage *storage,
+                        int wanted_ranks, int wanted_nodes, struct placement *placement)
+{
+    double ranks = fmin(fmax(strtod(example->values[PARAM_RANKS], NULL), 1), INT_MAX);
+    double nodes = fmin(fmax((double)example->nodes_used, 1), ranks);
+    bool packed = nodes == 1 && !isdigit((unsigned char)*example->values[PARAM_RANKS_PER_NODE]);
+    double a_node = packed ? fmax(ranks, storage->ranks_a_node) : ranks / nodes;
+    placement->ranks = ranks;
+    placement->nodes = nodes;
+    placement->wanted_nodes = wanted_nodes   ? wanted_nodes
+                              : wanted_ranks ? ceil(wanted_ranks / a_node - 1e-9)
+                                             : nodes;
+    placement->wanted_ranks =
+        wanted_ranks ? wanted_ranks : fmin(round(ranks * placement->wanted_nodes / nodes), INT_MAX);
+    placement->growth = placement->wanted_ranks / ranks;
+    if (storage->node_local)
+        placement->growth = placement->wanted_ranks * nodes / (ranks * placement->wanted_nodes);
+}
+
+static const struct result *nearest_size(const struct result_list *sizes, double bytes)
+{
+    const struct result *nearest = sizes->items[0];
+    for (size_t i = 1; i < sizes->count; i++)
+        if (fabs(log((double)sizes->items[i]->bytes / bytes)) <
+            fabs(log((double)nearest->bytes / bytes)))
+            nearest = sizes->items[i];
+    return nearest;
+}
+
+/* Doublings from the measured placement to the wanted one; nodes only break ties. */
+static double placement_distance(const struct placement *placement)
+{
+    return fabs(log2(placement->growth)) +
+           fabs(log2(placement->wanted_nodes / placement->nodes)) / 100;
+}
+
+static const struct placement *nearest_placement(const struct placement *all, size_t count)
+{
+    const struct placement *near = &all[0];
+    for (size_t i = 1; i < count; i++) {
+        double lead = placement_distance(near) - placement_distance(&all[i]);
+        if (lead > 1e-9 || (lead > -1e-9 && all[i].ranks > near->ranks))
+            near = &all[i];
+    }
+    return near;
+}
+
+/* The next nearest rank count, on the far side of the wanted one if possible; or NULL. */
+static const struct placement *second_placement(const struct placement *all, size_t count,
+                                                const struct placement *near)
+{
+    const struct placement *far = NULL;
+    double least = INFINITY;
+    for (size_t i = 0; i < count; i++) {
+        bool same_side = (all[i].growth > 1) == (near->growth > 1);
+        double cost = placement_distance(&all[i]) + (same_side ? 1000 : 0);
+        if (all[i].growth != near->growth && cost < least) {
+            far = &all[i];
+            least = cost;
+        }
+    }
+    return far;
+}
 
 static bool is_filtered(const struct result *result)
 {
@@ -48,29 +149,29 @@ static double usable_ratio(const struct result *result)
 }
 
 /* The size that loads the measured nodes as the demand loads the wanted ones. */
-static double equivalent_bytes(const struct series *series, const struct question *question)
+static double equivalent_bytes(const struct placement *placement, const struct question *question)
 {
     double bytes = question->demand->bytes;
     if (question->storage->node_local)
-        bytes *= series->nodes / series->wanted_nodes;
+        bytes *= placement->nodes / placement->wanted_nodes;
     if (question->demand->already_stored)
-        bytes *= usable_ratio(nearest_size(&series->cases, bytes));
+        bytes *= usable_ratio(nearest_size(&placement->cases, bytes));
     return bytes;
 }
 
-static struct prediction predict(const struct series *series, const struct question *question)
+static struct prediction predict(const struct placement *placement, const struct question *question)
 {
-    struct size_point *points = xcalloc(series->cases.count, sizeof *points);
-    for (size_t i = 0; i < series->cases.count; i++)
-        points[i] = (struct size_point){(double)series->cases.items[i]->bytes,
-                                        series->cases.items[i]->time};
+    struct size_point *points = xcalloc(placement->cases.count, sizeof *points);
+    for (size_t i = 0; i < placement->cases.count; i++)
+        points[i] = (struct size_point){(double)placement->cases.items[i]->bytes,
+                                        placement->cases.items[i]->time};
     struct prediction prediction = predict_at_size(
-        points, series->cases.count, equivalent_bytes(series, question), question->picks);
+        points, placement->cases.count, equivalent_bytes(placement, question), question->picks);
     free(points);
     return prediction;
 }
 
-static void adjust_to_placement(const struct series *near, const struct series *far,
+static void adjust_to_placement(const struct placement *near, const struct placement *far,
                                 const struct question *question, struct forecast *forecast)
 {
     struct prediction *time = &forecast->time;
@@ -124,19 +225,19 @@ static void add_caveats(const struct storage *storage, struct forecast *forecast
     caveats[CAVEAT_OVERSUBSCRIBED] = result_warns(source, WARN_OVERSUBSCRIBED);
 }
 
-static void fill_forecast(const struct series *all, size_t count, const struct question *question,
-                          struct forecast *forecast)
+static void fill_forecast(const struct placement *all, size_t count,
+                          const struct question *question, struct forecast *forecast)
 {
-    const struct series *near = nearest_placement(all, count);
+    const struct placement *near = nearest_placement(all, count);
     double bytes = equivalent_bytes(near, question);
     forecast->source = nearest_size(&near->cases, bytes);
     forecast->ranks = (int)near->wanted_ranks;
     forecast->nodes = (int)near->wanted_nodes;
     forecast->time = predict(near, question);
     forecast->caveats[CAVEAT_SIZE] = forecast->time.basis == BASIS_EXTRAPOLATED;
-    forecast->stretch = series_remoteness(near);
+    forecast->distance = placement_distance(near);
     if (forecast->caveats[CAVEAT_SIZE])
-        forecast->stretch += fabs(log2(bytes / (double)forecast->source->bytes));
+        forecast->distance += fabs(log2(bytes / (double)forecast->source->bytes));
     adjust_to_placement(near, second_placement(all, count, near), question, forecast);
     add_space(question, forecast);
     add_caveats(question->storage, forecast);
@@ -153,13 +254,13 @@ static const struct result *first_failure(const struct result_list *cases)
 static struct forecast blank_forecast(const struct result_list *cases,
                                       const struct question *question)
 {
-    struct series series = {0};
-    series_place(cases->items[0], question->storage, question->demand->ranks,
-                 question->demand->nodes, &series);
+    struct placement placement = {0};
+    place_ranks(cases->items[0], question->storage, question->demand->ranks,
+                question->demand->nodes, &placement);
     return (struct forecast){
         .source = cases->items[0],
-        .ranks = (int)series.wanted_ranks,
-        .nodes = (int)series.wanted_nodes,
+        .ranks = (int)placement.wanted_ranks,
+        .nodes = (int)placement.wanted_nodes,
         .time = {.time_s = NAN, .worst_s = NAN, .low_s = NAN, .high_s = NAN, .model_error = NAN},
         .ratio = NAN,
         .space_bytes = NAN,
@@ -176,15 +277,15 @@ static struct forecast forecast_tunables(const struct result_list *cases,
 {
     struct forecast forecast = blank_forecast(cases, question);
     struct groups placements = group_by(cases, PLACEMENT_PARAMS);
-    struct series *all = NULL;
+    struct placement *all = NULL;
     size_t count = 0;
     for (size_t i = 0; i < placements.count; i++) {
-        struct series series = {.cases = working_sizes(&placements.items[i])};
-        if (!series.cases.count)
+        struct placement placement = {.cases = working_sizes(&placements.items[i])};
+        if (!placement.cases.count)
             continue;
-        series_place(series.cases.items[0], question->storage, question->demand->ranks,
-                     question->demand->nodes, &series);
-        *APPEND(all, count) = series;
+        place_ranks(placement.cases.items[0], question->storage, question->demand->ranks,
+                    question->demand->nodes, &placement);
+        *APPEND(all, count) = placement;
     }
     if (count)
         fill_forecast(all, count, question, &forecast);
@@ -206,7 +307,7 @@ static bool is_better(const struct forecast *a, const struct forecast *b)
         b->caveats[CAVEAT_RATIO] - a->caveats[CAVEAT_RATIO],
         (int)a->fit - (int)b->fit,
         a->fit == FIT_NO ? (a->need_bytes < b->need_bytes) - (a->need_bytes > b->need_bytes) : 0,
-        (int)lround(b->stretch - a->stretch),
+        (int)lround(b->distance - a->distance),
     };
     for (size_t i = 0; i < COUNT_OF(leads); i++)
         if (leads[i])

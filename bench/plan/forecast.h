@@ -2,11 +2,19 @@
 #ifndef BENCH_PLAN_FORECAST_H
 #define BENCH_PLAN_FORECAST_H
 
-#include "bench/plan/storage.h"
-#include "bench/stats/size_model.h"
+#include "bench/plan/size_model.h"
+#include "bench/results/result_list.h"
 
 #define PLACEMENT_PARAMS \
     PARAM_SET(PARAM_RANKS, PARAM_NODES, PARAM_RANKS_PER_NODE, PARAM_WRITE_RANKS)
+
+/* What a run recorded about a target and the nodes, or NAN. */
+struct storage {
+    bool node_local, in_memory;
+    double free_bytes;   /* on each node, if node_local */
+    double memory_bytes; /* of the smallest node */
+    double ranks_a_node; /* that the allocation had room for */
+};
 
 struct demand {
     double bytes;
@@ -48,7 +56,7 @@ struct forecast {
     bool node_local;
     enum fit fit;
     bool caveats[CAVEAT_COUNT];
-    double stretch; /* doublings between the demand and what was measured */
+    double distance; /* doublings between the demand and what was measured */
 };
 
 /* `cases` ran, and differ only in size, placement and tunables. Chooses the best tunables. */

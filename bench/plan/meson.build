@@ -1,9 +1,1 @@
-sources += files(
-  'advice.c',
-  'forecast.c',
-  'plan.c',
-  'report.c',
-  'sizes.c',
-  'storage.c',
-  'words.c',
-)
+sources += files('forecast.c', 'plan.c', 'report.c', 'size_model.c')

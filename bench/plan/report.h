@@ -8,7 +8,6 @@
 
 /* The table, what its flags mean, and a closing paragraph that says what to do. */
 void plan_print(const struct plan *plan, FILE *out);
-void plan_print_advice(const struct plan *plan, FILE *out);
 void plan_print_csv(const struct plan *plan, FILE *out);
 
 #endif

@@ -298,18 +298,33 @@ double result_mib_s(const struct result *result)
     return result->bytes ? (double)result->bytes / MIB / result->time.typical_s : NAN;
 }
 
+void result_split_warnings(const struct result *result, struct strings *tags, struct strings *texts)
+{
+    const char *text = NULL; /* of the last tag; it may itself hold a separator */
+    for (const char *entry = result->warnings, *end = NULL;;) {
+        size_t length = entry ? strspn(entry, "abcdefghijklmnopqrstuvwxyz ") : 0;
+        bool tagged = length && entry[length] == ':';
+        if (text && (tagged || !entry))
+            strings_printf(texts, "%.*s", end ? (int)(end - text) : INT_MAX, text);
+        if (!entry)
+            return;
+        if (tagged) {
+            strings_printf(tags, "%.*s", (int)length, entry);
+            text = entry + length + 1 + (entry[length + 1] == ' ');
+        }
+        end = strstr(entry, WARNING_SEPARATOR);
+        entry = end ? end + strlen(WARNING_SEPARATOR) : NULL;
+    }
+}
+
 void result_warning_tags(const struct result *result, struct strings *tags)
 {
-    for (const char *entry = result->warnings; entry;) {
-        size_t length = strspn(entry, "abcdefghijklmnopqrstuvwxyz ");
-        if (length && entry[length] == ':') {
-            char *tag = xformat("%.*s", (int)length, entry);
-            strings_add_once(tags, tag);
-            free(tag);
-        }
-        entry = strstr(entry, WARNING_SEPARATOR);
-        entry = entry ? entry + strlen(WARNING_SEPARATOR) : NULL;
-    }
+    struct strings own = {0}, texts = {0};
+    result_split_warnings(result, &own, &texts);
+    for (size_t i = 0; i < own.count; i++)
+        strings_add_once(tags, own.items[i]);
+    strings_free(&own);
+    strings_free(&texts);
 }
 
 bool result_warns(const struct result *result, const char *tag)

@@ -37,6 +37,9 @@ void results_free(struct results *results);
 /* NAN for a case without times or without bytes. */
 double result_mib_s(const struct result *result);
 bool result_warns(const struct result *result, const char *tag);
+/* Adds a tag and its explanation for each of its warnings. */
+void result_split_warnings(const struct result *result, struct strings *tags,
+                           struct strings *texts);
 /* Adds the tags of its warnings that `tags` lacks. */
 void result_warning_tags(const struct result *result, struct strings *tags);
 

@@ -1,5 +1,4 @@
 sources += files(
   'contrast.c',
   'estimate.c',
-  'size_model.c',
 )

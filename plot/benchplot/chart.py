@@ -1,4 +1,4 @@
-"""A planned figure, the look that all figures share, and how one is saved."""
+"""A figure that is yet to be drawn, the look that all figures share, and how one is saved."""
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
@@ -52,7 +52,7 @@ class Drawing:
 
 @dataclass
 class Chart:
-    name: str  # the stem of its files
+    name: str  # of its files, without their endings
     title: str
     subtitle: str
     caption: str
@@ -73,7 +73,7 @@ def inches(texts: Iterable[str], size: float = 9) -> float:
 
 
 def look(index: int) -> Tuple[str, str]:
-    """The colour and marker of a series."""
+    """The colour and marker of a line or a set of marks."""
     return COLOURS[index % len(COLOURS)], MARKERS[index % len(MARKERS)]
 
 

@@ -1,4 +1,4 @@
-"""From the job to the files."""
+"""From the results to the files."""
 import re
 import signal
 import sys
@@ -7,21 +7,20 @@ from typing import List
 
 from . import chart, words
 from .chart import Chart
-from .compare import Comparison, compare
-from .figures import bandwidth, compression, growth, phases, samples, scaling, speedup, status
-from .job import Job, read_job
+from .figures import cases, compression, iterations, scaling, speedup
+from .matrix import Matrix
 from .report.page import render
-from .sweep import Sweep
+from .results import Results, read_results
 
 _OUR_FIGURE = re.compile(
     r"((bandwidth-vs|speedup)-[a-z_]+\d*(-in-run\d+)?"
     r"|bandwidth|compression|iterations|phases|samples|status)(-\d+)?\.(png|svg)")
 
 
-def _plan(sweep: Sweep, comparisons: List[Comparison]) -> List[Chart]:
-    return [*bandwidth.plan(sweep), *growth.plan(sweep), *scaling.plan(sweep),
-            *speedup.plan(sweep, comparisons), *compression.plan(sweep), *phases.plan(sweep),
-            *samples.plan(sweep), *status.plan(sweep)]
+def _charts(results: Results, matrix: Matrix) -> List[Chart]:
+    return [*cases.bandwidth(matrix), *iterations.charts(matrix), *scaling.charts(matrix),
+            *speedup.charts(matrix, results.comparisons), *compression.charts(matrix),
+            *cases.phases(matrix), *cases.samples(matrix), *cases.status(matrix)]
 
 
 def _clear(folder: Path) -> None:
@@ -36,17 +35,17 @@ def _show(path: Path) -> None:
     print(words.printable(str(path)), flush=True)
 
 
-def _write(job: Job) -> None:
-    figures, report = job.output / "figures", job.output / "report.html"
+def _write(results: Results) -> None:
+    figures, report = results.output / "figures", results.output / "report.html"
     _clear(figures)
     report.unlink(missing_ok=True)
-    sweep = Sweep(job.parameters, job.cases)
-    comparisons = compare(job)
-    charts = _plan(sweep, comparisons)
-    for planned in charts:
-        chart.save(planned, figures)
-        _show(figures / f"{planned.name}.png")
-    report.write_text(render(job, sweep, comparisons, charts, figures), encoding="utf-8")
+    matrix = Matrix(results.parameters, results.cases)
+    results.comparisons = speedup.worth_showing(results)
+    charts = _charts(results, matrix)
+    for each in charts:
+        chart.save(each, figures)
+        _show(figures / f"{each.name}.png")
+    report.write_text(render(results, matrix, charts, figures), encoding="utf-8")
     _show(report)
 
 
@@ -54,11 +53,11 @@ def main() -> int:
     # Ends quietly, as the other commands do.
     for number in (signal.SIGINT, signal.SIGPIPE):
         signal.signal(number, signal.SIG_DFL)
-    job = read_job(sys.stdin.buffer.read())
+    results = read_results(sys.stdin.buffer.read())
     try:
-        _write(job)
+        _write(results)
     except OSError as error:
-        print(f"bench: cannot write {error.filename or job.output}: {error.strerror}. "
+        print(f"bench: cannot write {error.filename or results.output}: {error.strerror}. "
               "Choose another folder with --output", file=sys.stderr)
         return 1
     return 0

@@ -1,1 +1,1 @@
-"""One module for each kind of figure. Each `plan` picks what the cases can show."""
+"""The kinds of figure. Each returns the charts that the cases support, which may be none."""

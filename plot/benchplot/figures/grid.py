@@ -9,8 +9,8 @@ from matplotlib.patches import Patch
 
 from .. import chart, words
 from ..chart import Axes, Chart, Drawing
-from ..job import Case
-from ..sweep import Key, Sweep, group, without
+from ..matrix import Key, Matrix, group, without
+from ..results import Case
 
 MOST_COLUMNS = 16
 MOST_ROWS = 42
@@ -26,39 +26,39 @@ class Cell:
 
 @dataclass
 class Grid:
-    sweep: Sweep
+    matrix: Matrix
     cell: Callable[[Case], Cell]
     keys: Dict[str, str]  # the legend: a fill and its meaning
 
 
-def _column_axes(sweep: Sweep) -> List[str]:
+def _column_axes(matrix: Matrix) -> List[str]:
     """Adds the axis that saves most rows, until the table is wide or mostly holes."""
     def shape(axes: Sequence[str]) -> Tuple[int, int]:
-        return len(group(sweep.cases, without(sweep.axes, axes))), len(group(sweep.cases, axes))
+        return len(group(matrix.cases, without(matrix.axes, axes))), len(group(matrix.cases, axes))
 
     def cost(axes: Sequence[str]) -> float:
         rows, columns = shape(axes)
         if columns > MOST_COLUMNS:
             return math.inf
-        return (rows + 1.5 * columns) * math.pow(rows * columns / len(sweep.cases), 0.3)
+        return (rows + 1.5 * columns) * math.pow(rows * columns / len(matrix.cases), 0.3)
 
     taken: List[str] = []
     # Rivals side by side read best, so they are tried first.
-    for candidates in (sweep.choices, sweep.axes):
+    for candidates in (matrix.choices, matrix.axes):
         while True:
             best = min([taken, *([*taken, axis] for axis in without(candidates, taken))], key=cost)
             if best == taken:
                 break
             taken = best
-    if sweep.choices and cost(sweep.choices) <= 1.2 * cost(taken):
-        taken = sweep.choices
-    return [axis for axis in sweep.axes if axis in taken]
+    if matrix.choices and cost(matrix.choices) <= 1.2 * cost(taken):
+        taken = matrix.choices
+    return [axis for axis in matrix.axes if axis in taken]
 
 
-def _heading(sweep: Sweep, case: Case, axes: Sequence[str]) -> str:
+def _heading(matrix: Matrix, case: Case, axes: Sequence[str]) -> str:
     lines = [words.wrap(term.replace("=", "= ") if len(term) > 14 else term, 16)
-             for term in sweep.terms(case, axes)]
-    return "\n".join(lines) or sweep.name(case, axes)
+             for term in matrix.terms(case, axes)]
+    return "\n".join(lines) or matrix.name(case, axes)
 
 
 def _fill(panel: Axes, cells: Dict[Tuple[int, int], Cell]) -> None:
@@ -72,12 +72,12 @@ def _fill(panel: Axes, cells: Dict[Tuple[int, int], Cell]) -> None:
 
 
 def _draw(grid: Grid, column_axes: Sequence[str], rows: Sequence[List[Case]]) -> Drawing:
-    sweep = grid.sweep
-    everyone = sweep.ordered([case for row in rows for case in row], column_axes)
+    matrix = grid.matrix
+    everyone = matrix.ordered([case for row in rows for case in row], column_axes)
     columns = group(everyone, column_axes)
     places: Dict[Key, int] = {key: place for place, key in enumerate(columns)}
-    headings = [_heading(sweep, cases[0], column_axes) for cases in columns.values()]
-    labels = [words.shorten(sweep.name(row[0], without(sweep.axes, column_axes)), 80)
+    headings = [_heading(matrix, cases[0], column_axes) for cases in columns.values()]
+    labels = [words.shorten(matrix.name(row[0], without(matrix.axes, column_axes)), 80)
               for row in rows]
     # Room for three columns keeps a lone one from filling the width.
     slots = max(len(columns), 3)
@@ -99,11 +99,11 @@ def _draw(grid: Grid, column_axes: Sequence[str], rows: Sequence[List[Case]]) ->
                             if fill in fills])
 
 
-def plan(grid: Grid, name: str, title: str, subtitle: str, caption: str) -> List[Chart]:
-    sweep = grid.sweep
-    column_axes = _column_axes(sweep)
-    row_axes = without(sweep.axes, column_axes)
-    every = list(group(sweep.ordered(sweep.cases, row_axes), row_axes).values())
+def charts(grid: Grid, name: str, title: str, subtitle: str, caption: str) -> List[Chart]:
+    matrix = grid.matrix
+    column_axes = _column_axes(matrix)
+    row_axes = without(matrix.axes, column_axes)
+    every = list(group(matrix.ordered(matrix.cases, row_axes), row_axes).values())
     failures_first = sorted(range(len(every)), key=lambda at: not any(
         case.failed for case in every[at]))
     shown = [every[at] for at in sorted(failures_first[:MOST_ROWS * MOST_PAGES])]

@@ -9,9 +9,9 @@ from matplotlib.transforms import offset_copy
 
 from .. import chart, words
 from ..chart import Axes, Chart, Drawing
-from ..job import RUN, Case
-from ..sweep import Key, Sweep, elements, group, values, without
-from . import panels
+from ..matrix import Key, Matrix, elements, group, values, without
+from ..results import RUN, Case
+from . import layout
 
 MOST_LINES = 6
 MOST_PAGES = 2
@@ -21,7 +21,7 @@ _X_LABELS = {"shape": "Size of the data", "ranks": "Ranks"}
 
 @dataclass
 class Curves:
-    sweep: Sweep
+    matrix: Matrix
     axis: str
     x_label: str
     positions: Dict[Case, float]
@@ -31,13 +31,13 @@ class Curves:
     @cached_property
     def lines(self) -> Dict[Key, List[Case]]:
         """Rare lines come last, so that the others keep their colours from figure to figure."""
-        found = group(self.sweep.ordered(self.sweep.cases, self.line_axes), self.line_axes)
+        found = group(self.matrix.ordered(self.matrix.cases, self.line_axes), self.line_axes)
         most = max(map(len, found.values()))
         return dict(sorted(found.items(), key=lambda line: len(line[1]) < most / 3))
 
     def facets(self) -> List[List[Case]]:
         """The cases of each panel. POSIX has no `io`, so it stands beside both ompio and ROMIO."""
-        own = group(self.sweep.ordered(self.sweep.cases, self.panel_axes), self.panel_axes)
+        own = group(self.matrix.ordered(self.matrix.cases, self.panel_axes), self.panel_axes)
         joined = {key: list(cases) for key, cases in own.items()}
         for guest in (key for key in own if "" in key):
             hosts = [key for key in joined if "" not in key and self._fits(guest, key)
@@ -50,7 +50,7 @@ class Curves:
         return list(joined.values())
 
     def _fits(self, guest: Key, host: Key) -> bool:
-        return all(mine == theirs or not (mine or self.sweep.parameters[axis].optional)
+        return all(mine == theirs or not (mine or self.matrix.parameters[axis].optional)
                    for axis, mine, theirs in zip(self.panel_axes, guest, host))
 
 
@@ -58,11 +58,11 @@ def _bytes_per_element(line: Sequence[Case]) -> float:
     return max(case.amount("bytes") / elements(case["shape"]) for case in line)
 
 
-def _companions(sweep: Sweep, axis: str) -> List[str]:
+def _companions(matrix: Matrix, axis: str) -> List[str]:
     """With `nodes: [1, 2, 4]` and `ranks: max`, the two grow in step and are one axis."""
     for other in ("nodes", "ranks_per_node") if axis == "ranks" else ():
-        if other in sweep.axes and all(elements(case[other]) for case in sweep.cases):
-            lines = group(sweep.cases, without(sweep.axes, [axis, other])).values()
+        if other in matrix.axes and all(elements(case[other]) for case in matrix.cases):
+            lines = group(matrix.cases, without(matrix.axes, [axis, other])).values()
             if all(len({elements(case[axis]) / elements(case[other]) for case in line}) == 1
                    for line in lines):
                 return [other]
@@ -95,7 +95,7 @@ def _draw_line(panel: Axes, line: Sequence[Case], curves: Curves, index: int, sh
                linestyle="-" if _joinable(line, curves) else "none", zorder=3,
                markeredgecolor="white", markeredgewidth=0.5, markersize=6.5, gid=f"line-{index}")
     for place, case in zip(places, line):
-        panels.whisker(panel, place, case, colour)
+        layout.whisker(panel, place, case, colour)
 
 
 def _mark_missing(panel: Axes, cases: Sequence[Case], curves: Curves) -> None:
@@ -144,20 +144,20 @@ def _draw_panel(panel: Axes, cases: Sequence[Case], curves: Curves, alone: bool)
 
 
 def _draw(curves: Curves, page: Sequence[List[Case]]) -> Drawing:
-    sweep = curves.sweep
+    matrix = curves.matrix
     everyone = [case for cases in page for case in cases]
-    figure, grid = panels.panel_grid([sweep.name(cases[0], curves.panel_axes) for cases in page],
+    figure, grid = layout.panel_grid([matrix.name(cases[0], curves.panel_axes) for cases in page],
                                      curves.x_label, chart.BANDWIDTH)
     for panel, cases in zip(grid, page):
         _draw_panel(panel, cases, curves, len(page) == 1)
-    panels.scale_bandwidth(grid, page)
+    layout.scale_bandwidth(grid, page)
     for panel in grid if any(case.status != "ok" for case in everyone) else []:
-        panels.add_gutter(panel, GUTTER)
+        layout.add_gutter(panel, GUTTER)
     legend: chart.Legend = [
-        (chart.symbol(*chart.look(index), line="-"), sweep.name(line[0], curves.line_axes))
+        (chart.symbol(*chart.look(index), line="-"), matrix.name(line[0], curves.line_axes))
         for index, line in enumerate(curves.lines.values())
         if curves.line_axes and not set(line).isdisjoint(everyone)]
-    legend += panels.interval_key(everyone)
+    legend += layout.interval_key(everyone)
     if any(case.failed for case in everyone):
         legend.append((chart.symbol(chart.GREY, "X"), "failed"))
     if any(case.status == "skipped" for case in everyone):
@@ -165,7 +165,7 @@ def _draw(curves: Curves, page: Sequence[List[Case]]) -> Drawing:
     return Drawing(figure, legend)
 
 
-def _curves(whole: Sweep, axis: str) -> Optional[Curves]:
+def _curves(whole: Matrix, axis: str) -> Optional[Curves]:
     companions = _companions(whole, axis)
     lines = group([case for case in whole.cases if elements(case[axis])],
                   without(whole.axes, [axis, *companions])).values()
@@ -175,42 +175,42 @@ def _curves(whole: Sweep, axis: str) -> Optional[Curves]:
     cases = on_curves or list(positions)
     if not _spread(cases, positions) or not any(case.speed for case in cases):
         return None
-    sweep = whole.narrowed(cases)
-    others = without(sweep.axes, [axis, *companions])
+    matrix = whole.narrowed(cases)
+    others = without(matrix.axes, [axis, *companions])
     x_label = ", in step with ".join([_X_LABELS.get(axis, axis), *companions])
 
     def with_lines_for(first: Sequence[str]) -> Curves:
         # Kernels do different work, so they never share a panel.
-        line_axes = sweep.split(MOST_LINES, first, without(others, ["kernel"]))
-        return Curves(sweep, axis, x_label, positions, line_axes, without(others, line_axes))
+        line_axes = matrix.split(MOST_LINES, first, without(others, ["kernel"]))
+        return Curves(matrix, axis, x_label, positions, line_axes, without(others, line_axes))
 
-    rivals = sweep.choices if on_curves and sweep.choices else others
+    rivals = matrix.choices if on_curves and matrix.choices else others
     # Another rival takes the lines only where that saves a page.
     return min((with_lines_for([first, *rivals]) for first in rivals or [axis]),
-               key=lambda curves: math.ceil(len(curves.facets()) / panels.MOST_PANELS))
+               key=lambda curves: math.ceil(len(curves.facets()) / layout.MOST_PANELS))
 
 
-def _plan_axis(whole: Sweep, axis: str) -> List[Chart]:
+def _charts_along(whole: Matrix, axis: str) -> List[Chart]:
     curves = _curves(whole, axis)
     if not curves:
         return []
-    sweep = curves.sweep
+    matrix = curves.matrix
     every = curves.facets()
-    shown = panels.largest(every, MOST_PAGES * panels.MOST_PANELS)
+    shown = layout.largest(every, MOST_PAGES * layout.MOST_PANELS)
     subject = "size" if axis == "shape" else axis
     caption = ("The cases of a line differ only along the axis. "
-               + panels.interval_note(sweep.cases)
+               + layout.interval_note(matrix.cases)
                + chart.left_out(len(shown), len(every), "panels, failures and large sizes first"))
     return chart.numbered([
-        Chart(f"bandwidth-vs-{subject}", f"Bandwidth against {subject}", sweep.common(), caption,
+        Chart(f"bandwidth-vs-{subject}", f"Bandwidth against {subject}", matrix.common(), caption,
               partial(_draw, curves, page))
-        for page in chart.pages(shown, panels.MOST_PANELS)])
+        for page in chart.pages(shown, layout.MOST_PANELS)])
 
 
-def plan(sweep: Sweep) -> List[Chart]:
+def charts(matrix: Matrix) -> List[Chart]:
     """Ranks and size whenever they vary, and two other counts that have three values or more."""
-    main = [axis for axis in ("ranks", "shape") if axis in sweep.axes]
-    counts = [axis for axis in without(sweep.axes, [*main, RUN, "label", "target"])
-              if len(values(sweep.cases, axis)) > 2
-              and all(value.isdigit() for value in values(sweep.cases, axis))]
-    return [planned for axis in main + counts[:2] for planned in _plan_axis(sweep, axis)]
+    main = [axis for axis in ("ranks", "shape") if axis in matrix.axes]
+    counts = [axis for axis in without(matrix.axes, [*main, RUN, "label", "target"])
+              if len(values(matrix.cases, axis)) > 2
+              and all(value.isdigit() for value in values(matrix.cases, axis))]
+    return [found for axis in main + counts[:2] for found in _charts_along(matrix, axis)]

@@ -4,9 +4,9 @@ from typing import Dict, List, Sequence, Tuple
 
 from .. import chart, words
 from ..chart import Axes, Chart, Drawing
-from ..job import Case, Row, number
-from ..sweep import Sweep
-from . import panels
+from ..matrix import Matrix
+from ..results import Case, Row
+from . import layout
 
 CASES_ON_A_PAGE = 4
 MOST_PAGES = 3
@@ -20,8 +20,8 @@ Points = List[Tuple[float, float]]
 
 
 def _points(rows: Sequence[Row], column: str) -> Points:
-    pairs = [(number(row, "iteration"), number(row, column)) for row in rows]
-    return sorted((x, y) for x, y in pairs if x is not None and y is not None)
+    return sorted((row["iteration"], row[column]) for row in rows
+                  if "iteration" in row and column in row)
 
 
 def _change(rows: Sequence[Row], column: str) -> Points:
@@ -31,11 +31,11 @@ def _change(rows: Sequence[Row], column: str) -> Points:
 
 def _worst(case: Case, column: str) -> Points:
     """The change in the last round, which is the one that failed, on the rank that grew most."""
-    last = max(number(row, "round") or 0 for row in case.series)
-    ranks: Dict[str, List[Row]] = {}
+    last = max(row.get("round", 0) for row in case.series)
+    ranks: Dict[int, List[Row]] = {}
     for row in case.series:
-        if (number(row, "round") or 0) == last:
-            ranks.setdefault(row.get("rank", ""), []).append(row)
+        if row.get("round", 0) == last:
+            ranks.setdefault(row.get("rank", 0), []).append(row)
     if column == "iteration_s":
         times = [[point for point in _points(rows, column) if point[1] > 0]
                  for rows in ranks.values()]
@@ -77,7 +77,7 @@ def _verdict(case: Case) -> str:
     return case.status + (f", {words.size(growth)} an iteration" if growth else "")
 
 
-def _draw(sweep: Sweep, cases: Sequence[Case]) -> Drawing:
+def _draw(matrix: Matrix, cases: Sequence[Case]) -> Drawing:
     handles = any(y for case in cases for column in _HANDLES for _, y in _worst(case, column))
     figure = chart.new_figure(12 if handles else 10, 0.7 + 2.3 * len(cases))
     grid: Axes = figure.subplots(len(cases), 3 if handles else 2, squeeze=False)
@@ -86,31 +86,31 @@ def _draw(sweep: Sweep, cases: Sequence[Case]) -> Drawing:
         if handles:
             _draw_changes(row[1], case, memory=False)
         _draw_time(row[-1], case)
-        name = words.shorten(sweep.name(case, sweep.axes), 70)
+        name = words.shorten(matrix.name(case, matrix.axes), 70)
         row[0].set_title(": ".join(filter(None, (name, _verdict(case)))), y=1.03,
                          color=chart.RED if case.failed else chart.INK)
         for panel in row:
             panel.set_xlim(0, max([1.0, *(x for x, _ in _worst(case, "heap_bytes"))]))
             panel.set_xlabel("Iteration" if case is cases[-1] else "")
             panel.grid(axis="y")
-            panels.plain_ticks(panel.xaxis)
-            panels.plain_ticks(panel.yaxis)
+            layout.plain_ticks(panel.xaxis)
+            layout.plain_ticks(panel.yaxis)
     keys = [*_MEMORY.values(), *(_HANDLES.values() if handles else ())]
     return Drawing(figure, [(chart.symbol(colour, "", style), name)
                             for name, colour, style in keys])
 
 
-def plan(whole: Sweep) -> List[Chart]:
+def charts(whole: Matrix) -> List[Chart]:
     every = sorted((case for case in whole.cases if case.series),
-                   key=lambda case: (not case.failed, "slowdown: " not in case["warnings"]))
+                   key=lambda case: (not case.failed, "slowdown" not in case.warnings))
     shown = every[:CASES_ON_A_PAGE * MOST_PAGES]
     if not shown:
         return []
-    sweep = whole.narrowed(every)
+    matrix = whole.narrowed(every)
     caption = ("Each line is the worst rank's, in the case's last round. Growth counts from the "
                "first reading; growth that levels off is no leak."
                + chart.left_out(len(shown), len(every), "cases, failures and slowdowns first"))
     return chart.numbered([
-        Chart("iterations", "Memory and time against iteration", sweep.common(), caption,
-              partial(_draw, sweep, page))
+        Chart("iterations", "Memory and time against iteration", matrix.common(), caption,
+              partial(_draw, matrix, page))
         for page in chart.pages(shown, CASES_ON_A_PAGE)])

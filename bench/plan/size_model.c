@@ -1,4 +1,4 @@
-#include "bench/stats/size_model.h"
+#include "bench/plan/size_model.h"
 
 #include "kernels/base/memory.h"
 

@@ -4,7 +4,7 @@ import re
 from typing import Dict, List, Sequence, Tuple
 
 from . import words
-from .job import RUN, Case, Parameter
+from .results import RUN, Case, Parameter
 
 Key = Tuple[str, ...]
 
@@ -37,7 +37,7 @@ def without(axes: Sequence[str], unwanted: Sequence[str]) -> List[str]:
     return [axis for axis in axes if axis not in unwanted]
 
 
-class Sweep:
+class Matrix:
     """Some cases. `axes` are the parameters that tell them apart, in the table's order."""
 
     def __init__(self, parameters: Sequence[Parameter], cases: Sequence[Case]) -> None:
@@ -46,8 +46,8 @@ class Sweep:
         self.axes = self._find_axes(cases)
         self.cases = self.ordered(cases, self.axes)
 
-    def narrowed(self, cases: Sequence[Case]) -> "Sweep":
-        return Sweep(list(self.parameters.values()), cases)
+    def narrowed(self, cases: Sequence[Case]) -> "Matrix":
+        return Matrix(list(self.parameters.values()), cases)
 
     @property
     def tunables(self) -> List[str]:

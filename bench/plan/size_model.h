@@ -1,6 +1,6 @@
 /* The mean time of a pass at a size that may not have been measured. See docs/plan.md. */
-#ifndef BENCH_STATS_SIZE_MODEL_H
-#define BENCH_STATS_SIZE_MODEL_H
+#ifndef BENCH_PLAN_SIZE_MODEL_H
+#define BENCH_PLAN_SIZE_MODEL_H
 
 #include "bench/stats/estimate.h"
 

@@ -1,0 +1,1 @@
+sources += files('python.c', 'report.c')

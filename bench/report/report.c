@@ -1,0 +1,217 @@
+#include "bench/report/report.h"
+
+#include "bench/compare/report.h"
+#include "bench/metrics/metrics.h"
+#include "bench/table/csv.h"
+#include "bench/table/json.h"
+#include "kernels/base/memory.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+/* What must be the same in every round is a setting, which may be a word such as `all`. */
+static bool is_figure(const struct metric *metric)
+{
+    return metric->unit != UNIT_TEXT && metric->over_samples != SAMPLES_SAME;
+}
+
+static void add_tables(struct text *json)
+{
+    json_open(json, "parameters", "[");
+    for (int id = 0; id < PARAM_COUNT; id++) {
+        json_open(json, NULL, "{");
+        json_text(json, "name", params[id].name);
+        json_text(json, "default", params[id].default_value);
+        json_flag(json, "tunable", params[id].flags & PARAM_TUNABLE);
+        json_flag(json, "optional", empty_is_a_value(id));
+        json_close(json, "}");
+    }
+    json_close(json, "]");
+    json_open(json, "metrics", "[");
+    for (const struct metric *metric = metrics; metric < metrics + METRIC_COUNT; metric++) {
+        if (!(metric->files & IN_SUMMARY) || !is_figure(metric))
+            continue;
+        json_open(json, NULL, "{");
+        json_text(json, "name", metric->name);
+        json_text(json, "title", metric->title);
+        json_text(json, "unit", unit_symbol(metric->unit));
+        json_close(json, "}");
+    }
+    json_close(json, "]");
+}
+
+static void add_node(struct text *json, const char *key, const struct node *node)
+{
+    if (node->kind == NODE_SCALAR) {
+        json_text(json, key, node->text);
+        return;
+    }
+    bool map = node->kind == NODE_MAP;
+    json_open(json, key, map ? "{" : "[");
+    for (size_t i = 0; i < node->count; i++)
+        add_node(json, map ? node->children[i]->key : NULL, node->children[i]);
+    json_close(json, map ? "}" : "]");
+}
+
+/* Empty cells are left out, and numbers lose a spreadsheet's spelling. */
+static int add_metrics(struct text *json, enum metric_files file, struct csv *csv, size_t row,
+                       struct problem *problem)
+{
+    for (const struct metric *metric = metrics; metric < metrics + METRIC_COUNT; metric++) {
+        const char *cell = metric->files & file ? csv_text(csv, row, metric->name) : "";
+        bool whole = metric->unit == UNIT_COUNT || metric->unit == UNIT_BYTES;
+        int64_t count;
+        double number;
+        if (!*cell)
+            continue;
+        if (!is_figure(metric))
+            json_text(json, metric->name, cell);
+        else if (whole && csv_integer(csv, row, metric->name, &count, &(struct problem){0}) == 0)
+            json_integer(json, metric->name, count);
+        else if (csv_number(csv, row, metric->name, &number, problem) == 0)
+            json_number(json, metric->name, number);
+        else
+            return -1;
+    }
+    return 0;
+}
+
+static void add_warnings(struct text *json, const struct result *result)
+{
+    struct strings tags = {0}, texts = {0};
+    result_split_warnings(result, &tags, &texts);
+    json_open(json, "warning_texts", "{");
+    for (size_t i = 0; i < tags.count; i++)
+        json_text(json, tags.items[i], texts.items[i]);
+    json_close(json, "}");
+    strings_free(&tags);
+    strings_free(&texts);
+}
+
+static void add_case(struct text *json, const struct result *result)
+{
+    json_text(json, "status", status_name(result->status));
+    for (int id = 0; id < PARAM_COUNT; id++)
+        json_text(json, params[id].name, result->values[id]);
+    add_warnings(json, result);
+    json_open(json, "timings", "[");
+    for (size_t i = 0; i < result->timing_count; i++) {
+        json_open(json, NULL, "[");
+        json_integer(json, NULL, result->timings[i].round);
+        json_number(json, NULL, result->timings[i].seconds);
+        json_close(json, "]");
+    }
+    json_close(json, "]");
+}
+
+/* A run need not have a series.csv. A last line without a line end is a spreadsheet's if it is
+ * whole, and else a killed run's. */
+static int read_rows(const char *folder, const char *name, struct csv *csv, struct problem *problem)
+{
+    char *path = xformat("%s/%s.csv", folder, name);
+    bool failed = access(path, F_OK) == 0 && csv_read(path, CSV_WHOLE, csv, &(struct problem){0}) &&
+                  csv_read(path, CSV_MAY_BE_TORN, csv, problem);
+    free(path);
+    return failed ? -1 : 0;
+}
+
+static int add_rows(struct text *json, const char *folder, enum metric_files file,
+                    const struct result_list *cases, struct problem *problem)
+{
+    const char *name = file == IN_SUMMARY ? "summary" : "series";
+    struct csv csv = {0};
+    if (read_rows(folder, name, &csv, problem))
+        return -1;
+    struct map ids = {0};
+    for (size_t i = 0; i < cases->count; i++)
+        map_add(&ids, cases->items[i]->id, i);
+    int result = 0;
+    json_open(json, name, "[");
+    for (size_t row = 0, index; result == 0 && row < csv.count; row++) {
+        if (!map_find(&ids, csv_text(&csv, row, "case"), &index))
+            continue;
+        json_open(json, NULL, "{");
+        json_text(json, "case", cases->items[index]->id);
+        result = add_metrics(json, file, &csv, row, problem);
+        if (file == IN_SUMMARY)
+            add_case(json, cases->items[index]);
+        json_close(json, "}");
+    }
+    json_close(json, "]");
+    map_free(&ids);
+    csv_free(&csv);
+    return result;
+}
+
+static int add_run(struct text *json, const struct results *run, const struct result_list *cases,
+                   struct problem *problem)
+{
+    json_open(json, NULL, "{");
+    json_text(json, "folder", run->folder);
+    if (run->manifest)
+        add_node(json, "manifest", run->manifest);
+    if (add_rows(json, run->folder, IN_SUMMARY, cases, problem) ||
+        add_rows(json, run->folder, IN_SERIES, cases, problem))
+        return -1;
+    json_close(json, "}");
+    return 0;
+}
+
+/* Sets a run against the first if `axis` is NO_AXIS. Adds nothing where no cases pair up. */
+static void add_comparison(struct text *json, const struct report *report, size_t run, int axis)
+{
+    struct compare_request request = {.axis = axis, .drift = -1};
+    struct comparison comparison = {0};
+    struct problem problem = {0};
+    if (axis == NO_AXIS) {
+        comparison.old_folder = report->runs[0].folder;
+        comparison.new_folder = report->runs[run].folder;
+        compare_between(&report->cases[0], &report->cases[run], &request, &comparison, &problem);
+    } else {
+        compare_within(&report->cases[run], &request, &comparison, &problem);
+    }
+    if (comparison.count) {
+        json_open(json, NULL, "{");
+        json_integer(json, "baseline_run", axis == NO_AXIS ? 0 : (int64_t)run);
+        json_integer(json, "run", (int64_t)run);
+        comparison_add_json(&comparison, json, "result");
+        json_close(json, "}");
+    }
+    comparison_free(&comparison);
+}
+
+/* The first run against each other one, then each run within itself. Sizes and rank counts have
+ * their curves, and kernels are not rivals. */
+static void add_comparisons(struct text *json, const struct report *report)
+{
+    json_open(json, "comparisons", "[");
+    for (size_t run = 1; run < report->run_count; run++)
+        add_comparison(json, report, run, NO_AXIS);
+    for (size_t run = 0; run < report->run_count; run++) {
+        struct param_set axes = params_without(varying_params(&report->cases[run]),
+                                               PARAM_SET(PARAM_KERNEL, PARAM_RANKS, PARAM_SHAPE));
+        for (int id = 0; id < PARAM_COUNT; id++)
+            if (axes.has[id])
+                add_comparison(json, report, run, id);
+    }
+    json_close(json, "]");
+}
+
+int report_to_json(const struct report *report, struct text *json, struct problem *problem)
+{
+    json_open(json, NULL, "{");
+    json_text(json, "output", report->output);
+    json_open(json, "where", "[");
+    for (size_t i = 0; i < report->conditions->count; i++)
+        json_text(json, NULL, report->conditions->items[i]);
+    json_close(json, "]");
+    add_tables(json);
+    json_open(json, "runs", "[");
+    for (size_t i = 0; i < report->run_count; i++)
+        if (add_run(json, &report->runs[i], &report->cases[i], problem))
+            return -1;
+    json_close(json, "]");
+    add_comparisons(json, report);
+    json_close(json, "}");
+    return 0;
+}

@@ -1,0 +1,161 @@
+"""Figures with a bar, a row or a cell for each case."""
+from functools import partial
+from typing import Dict, List
+
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
+
+from .. import chart, words
+from ..chart import Chart, Drawing
+from ..matrix import Key, Matrix, group, without
+from ..results import Case
+from . import grid, layout
+
+PHASES = {"open": chart.ORANGE, "transfer": chart.BLUE, "sync": chart.SKY, "close": chart.PINK}
+# By the least share of the best bandwidth for the same work.
+_SHADES = ((0.9, "#8FC3E4"), (0.5, "#C4E0F2"), (0.0, "#EAF4FB"))
+_KEYS = {chart.RED: "failed", chart.PALE: "skipped"}
+_RIVAL_KEYS = dict(zip((fill for _, fill in _SHADES),
+                       ("near the best", "50–90% of it", "under 50%")))
+
+
+def _draw_bar(rows: layout.Rows, case: Case, colour: str, start: float) -> None:
+    panel, place = rows.panel, rows.places[case]
+    if not case.speed:
+        text = f"{case.status}: {case['reason'] or words.duration(case.seconds) + ' a pass'}"
+        panel.text(0.008, place, words.shorten(text, 84), size=9, va="center", in_layout=False,
+                   color=chart.RED if case.failed else chart.GREY,
+                   transform=panel.get_yaxis_transform())
+        return
+    if start:
+        panel.plot(case.speed, place, "o", color=colour, markersize=8, zorder=3)
+    else:
+        panel.barh(place, case.speed, height=0.7, color=colour)
+    if case.interval:
+        rows.interval(case, *case.interval, chart.INK)
+    rows.note(case, words.figure(case.speed) + (f"  {case.status}" if case.failed else ""),
+              chart.RED if case.failed else chart.INK)
+
+
+def _draw_bandwidth(matrix: Matrix) -> Drawing:
+    speeds = [case.speed for case in matrix.cases if case.speed]
+    # A bar's length means nothing on a logarithmic scale, so that has dots.
+    start = min(speeds) / 2 if max(speeds) > layout.WIDE_RANGE * min(speeds) else 0.0
+    rows = layout.lay_out(matrix, chart.BANDWIDTH + (", log scale" if start else "") + (
+        ", with 95% intervals" if any(case.interval for case in matrix.cases) else ""))
+    rows.panel.set_xscale("log" if start else "linear")
+    rows.panel.set_xlim(start, layout.top_speed(matrix.cases) * (1.3 if start else 1.03))
+    layout.plain_ticks(rows.panel.xaxis, bool(start))
+    coloured = matrix.split(len(chart.COLOURS) - 1, matrix.choices, matrix.axes)
+    by_colour = group(matrix.ordered(matrix.cases, coloured), coloured)
+    for index, cases in enumerate(by_colour.values()):
+        for case in cases:
+            _draw_bar(rows, case, chart.look(index)[0], start)
+    return Drawing(rows.figure, [])
+
+
+def bandwidth(matrix: Matrix) -> List[Chart]:
+    """A bar for each case, where they are few enough."""
+    if len(matrix.cases) > layout.MOST_ROWS or not any(case.speed for case in matrix.cases):
+        return []
+    caption = f"The bandwidth of a typical pass. {layout.interval_note(matrix.cases)}"
+    return [Chart("bandwidth", "Bandwidth", matrix.common(), caption,
+                  partial(_draw_bandwidth, matrix))]
+
+
+def _phases_total(case: Case) -> float:
+    return sum(case.amount(f"{phase}_s") for phase in PHASES)
+
+
+def _draw_phases(matrix: Matrix) -> Drawing:
+    totals = [_phases_total(case) for case in matrix.cases]
+    as_shares = max(totals) > 15 * min(totals)
+    scale, unit = words.time_unit(max(totals))
+    rows = layout.lay_out(
+        matrix, "Share of the mean pass (%)" if as_shares else f"Mean time of a pass ({unit})")
+    cases = list(rows.places)
+    ends = [0.0] * len(cases)
+    for phase, colour in PHASES.items():
+        widths = [case.amount(f"{phase}_s") / (_phases_total(case) / 100 if as_shares else scale)
+                  for case in cases]
+        rows.panel.barh(list(rows.places.values()), widths, left=ends, height=0.7, color=colour,
+                        edgecolor="white", linewidth=0.5)
+        ends = [end + width for end, width in zip(ends, widths)]
+    for case in cases:
+        rows.note(case, words.duration(_phases_total(case)))
+    rows.panel.set_xlim(0, max(ends))
+    layout.plain_ticks(rows.panel.xaxis)
+    return Drawing(rows.figure,
+                   [(Patch(color=colour), phase) for phase, colour in PHASES.items()])
+
+
+def phases(whole: Matrix) -> List[Chart]:
+    """Where the time of a pass goes."""
+    # A kernel that only transfers has no phases to show.
+    cases = [case for case in whole.cases
+             if case.seconds and _phases_total(case) > case.amount("transfer_s")]
+    if not cases:
+        return []
+    matrix = layout.at_most_one_page(whole.narrowed(cases))
+    caption = ("The slowest rank's phases, as means over all samples, stalls included."
+               + chart.left_out(len(matrix.cases), len(cases), "cases, the largest first"))
+    return [Chart("phases", "Time by phase", matrix.common(), caption,
+                  partial(_draw_phases, matrix))]
+
+
+def _draw_samples(matrix: Matrix) -> Drawing:
+    times = [seconds for case in matrix.cases for _, seconds in case.samples]
+    scale, unit = words.time_unit(max(times))
+    figure, (panel,) = layout.panel_grid([""], "Round", f"Time of a pass ({unit})")
+    legend: chart.Legend = []
+    for index, case in enumerate(matrix.cases):
+        colour, marker = chart.look(index)
+        shift = 0.08 * (index - (len(matrix.cases) - 1) / 2)
+        panel.plot([at + shift for at, _ in case.samples],
+                   [seconds / scale for _, seconds in case.samples],
+                   marker, color=colour, alpha=0.85)
+        panel.axhline(case.seconds / scale, color=colour, linewidth=1, linestyle="--")
+        legend.append((chart.symbol(colour, marker), matrix.name(case, matrix.axes) or "sample"))
+    wide = max(times) > layout.WIDE_RANGE * min(times)
+    panel.set_yscale("log" if wide else "linear")
+    panel.set_ylim(min(times) / scale / 1.5 if wide else 0, max(times) / scale * 1.15)
+    layout.plain_ticks(panel.yaxis, wide)
+    panel.set_xlim(0.5, max(case.amount("rounds") for case in matrix.cases) + 0.5)
+    panel.xaxis.set_major_locator(MaxNLocator(12, integer=True, min_n_ticks=1))
+    return Drawing(figure, [*legend, (chart.symbol(chart.GREY, "", "--"), "typical pass")])
+
+
+def samples(whole: Matrix) -> List[Chart]:
+    """Every timed sample of a small run, which shows its noise and its stalls."""
+    cases = [case for case in whole.cases if case.seconds and len(case.samples) > 1]
+    if not cases or len(whole.cases) > len(chart.COLOURS):
+        return []
+    matrix = whole.narrowed(cases)
+    caption = "A mark for each timed sample. Each round is a launch of its own."
+    return [Chart("samples", "Samples by round", matrix.common(), caption,
+                  partial(_draw_samples, matrix))]
+
+
+def _status_cell(workload_axes: List[str], best: Dict[Key, float], case: Case) -> grid.Cell:
+    if case.failed:
+        return grid.Cell(words.shorten(case.status, 10), chart.RED, "white")
+    if not case.speed:
+        return (grid.Cell(words.duration(case.seconds), "white") if case.seconds
+                else grid.Cell(case.status, chart.PALE, chart.GREY))
+    share = case.speed / best[case.key(workload_axes)]
+    return grid.Cell(words.figure(case.speed),
+                     next(fill for least, fill in _SHADES if share >= least))
+
+
+def status(matrix: Matrix) -> List[Chart]:
+    """Every case at a glance: its bandwidth, or what became of it."""
+    if len(matrix.cases) == 1 and matrix.cases[0].seconds:
+        return []
+    workload_axes = without(matrix.axes, matrix.choices)
+    best = {key: max(0.0 if case.failed else case.speed for case in cases)
+            for key, cases in group(matrix.cases, workload_axes).items()}
+    keys = {**(_RIVAL_KEYS if matrix.choices else {_SHADES[0][1]: "ok"}), **_KEYS}
+    return grid.charts(grid.Grid(matrix, partial(_status_cell, workload_axes, best), keys),
+                       "status", "Status and bandwidth (MiB/s) of each case", matrix.common(),
+                       "Shades set a case against the fastest with the same kernel and array. They "
+                       "are no verdicts: the speed-ups say which differences are real.")

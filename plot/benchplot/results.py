@@ -1,0 +1,154 @@
+"""What `bench plot` hands over. bench/report/report.c writes it, already checked and filtered."""
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Dict, List, Optional, Sequence, Tuple
+
+Row = Dict[str, Any]
+
+# With several folders, the run is one more axis.
+RUN = "run"
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    default: str
+    tunable: bool
+    optional: bool  # an empty value is a choice, such as no hints, and not "does not apply"
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A column of summary.csv that holds a figure."""
+
+    name: str
+    title: str
+    unit: str
+
+
+@dataclass(eq=False)
+class Case:
+    """A row of summary.csv, with the samples that count and its rows of series.csv."""
+
+    row: Row
+    folder: Path
+    warnings: Dict[str, str] = field(default_factory=dict)  # by tag
+    samples: List[Tuple[int, float]] = field(default_factory=list)  # the round, and the seconds
+    series: List[Row] = field(default_factory=list)
+
+    def __getitem__(self, column: str) -> str:
+        return str(self.row.get(column, ""))
+
+    def key(self, columns: Sequence[str]) -> Tuple[str, ...]:
+        return tuple(self[column] for column in columns)
+
+    def amount(self, column: str) -> float:
+        """A positive figure, or 0 where there is none."""
+        return max(self.row.get(column) or 0.0, 0.0)
+
+    @property
+    def status(self) -> str:
+        return self["status"]
+
+    @property
+    def failed(self) -> bool:
+        return self.status not in ("ok", "skipped")
+
+    @property
+    def seconds(self) -> float:
+        """The typical pass, or 0. A case that moves no bytes has this and no speed."""
+        return self.amount("time_s") if self.status in ("ok", "leak") else 0.0
+
+    @property
+    def speed(self) -> float:
+        """MiB/s, or 0 for a case that has none."""
+        return self.amount("mib_s") if self.seconds else 0.0
+
+    @property
+    def interval(self) -> Optional[Tuple[float, float]]:
+        low, high = self.amount("mib_s_lo"), self.amount("mib_s_hi")
+        return (low, high) if 0 < low <= self.speed <= high else None
+
+
+@dataclass
+class Run:
+    name: str
+    folder: Path
+    manifest: Row  # run.yaml, with every scalar as text; empty if there is none
+    cases: List[Case]
+
+
+@dataclass
+class Comparison:
+    axis: str
+    run: str  # empty unless it lies inside one of several runs
+    figure: str  # the name of its figure's files
+    baseline: str
+    pairs: List[Case]  # each is the rival's case, with the pair's columns laid over it
+    advice: str
+
+
+@dataclass
+class Results:
+    output: Path
+    where: List[str]
+    parameters: List[Parameter]
+    metrics: List[Metric]
+    runs: List[Run]
+    comparisons: List[Comparison]
+
+    @property
+    def cases(self) -> List[Case]:
+        return [case for run in self.runs for case in run.cases]
+
+
+def read_results(data: bytes) -> Results:
+    # Paths need not be UTF-8, and must come out as they went in.
+    given = json.loads(data.decode("utf-8", "surrogateescape"))
+    folders = [Path(run["folder"]) for run in given["runs"]]
+    runs = [_read_run(name, run) for name, run in zip(_run_names(folders), given["runs"])]
+    parameters = [Parameter(**entry) for entry in given["parameters"]]
+    return Results(Path(given["output"] or folders[0]), given["where"],
+                   [Parameter(RUN, "", False, False), *parameters],
+                   [Metric(**entry) for entry in given["metrics"]], runs,
+                   [_read_comparison(entry, runs, parameters) for entry in given["comparisons"]])
+
+
+def _run_names(folders: List[Path]) -> List[str]:
+    """The shortest ends of the paths that tell the runs apart."""
+    paths = [folder.resolve().parts for folder in folders]
+    for depth in range(1, max(map(len, paths)) + 1):
+        names = [str(Path(*parts[-depth:])) for parts in paths]
+        if len(set(names)) == len(names):
+            return names
+    return [f"{parts[-1]} ({place})" for place, parts in enumerate(paths, 1)]
+
+
+def _read_run(name: str, given: Row) -> Run:
+    folder = Path(given["folder"])
+    cases = {row["case"]: Case({**row, RUN: name}, folder, row["warning_texts"], row["timings"])
+             for row in given["summary"]}
+    for row in given["series"]:
+        cases[row["case"]].series.append(row)
+    return Run(name, folder, given.get("manifest", {}), list(cases.values()))
+
+
+def _read_comparison(given: Row, runs: List[Run], parameters: List[Parameter]) -> Comparison:
+    old, new, axis = runs[given["baseline_run"]], runs[given["run"]], given["result"]["axis"]
+    baselines, rivals = ({case["case"]: case for case in run.cases} for run in (old, new))
+    pairs = []
+    for pair in given["result"]["pairs"]:
+        baseline, rival = baselines[pair["baseline_case"]], rivals[pair["case"]]
+        # ROMIO pairs with each of ompio's fcolls, so those come from the baseline.
+        borrowed = {each.name: baseline[each.name] for each in parameters
+                    if not (rival[each.name] or each.optional or each.name == axis)}
+        outcome = {key: pair[key] for key in ("speedup", "speedup_lo", "speedup_hi", "verdict")}
+        pairs.append(Case({**rival.row, **borrowed, **outcome, "baseline": baseline[axis],
+                           "baseline_status": baseline.status}, rival.folder))
+    # Runs go by their place in the call, because their names are any text.
+    inside = axis != RUN and len(runs) > 1
+    place = f"run{given['run'] + 1}"
+    figure = f"speedup-{place if axis == RUN else axis}" + (f"-in-{place}" if inside else "")
+    return Comparison(axis, new.name if inside else "", figure, pairs[0]["baseline"], pairs,
+                      given["result"]["advice"])
