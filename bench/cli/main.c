@@ -34,15 +34,8 @@ static void print_overview(FILE *out)
 
 static void print_version(void)
 {
-    struct strings versions = {0};
     puts("bench " BENCH_VERSION);
-    stack_versions(&versions);
-    for (size_t i = 0; i < versions.count; i++) {
-        char *version = versions.items[i];
-        const char *library = strsep(&version, "=");
-        printf("  %-10s %s\n", library, version);
-    }
-    strings_free(&versions);
+    stack_print_versions();
     for (const struct api *const *api = apis; *api; api++)
         if (!(*api)->ops)
             printf("  %-10s not in this build\n", (*api)->name);

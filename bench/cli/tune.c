@@ -1,17 +1,5 @@
+#include "bench/tune/tune.h"
 #include "bench/cli/shipped.h"
-#include "bench/results/digest.h"
-#include "bench/stats/contrast.h"
-#include "bench/system/clock.h"
-#include "bench/tune/race.h"
-#include "bench/tune/recipe.h"
-#include "kernels/base/checked.h"
-
-#include <math.h>
-#include <stdlib.h>
-
-#define USUAL_BUDGET_SECONDS 600.0
-
-enum { CONFIRMING_ROUNDS = 12 };
 
 static const struct option_spec options[] = {
     {"config", "FILE", "one write or read workload; a path, or the name of a shipped config",
@@ -21,198 +9,21 @@ static const struct option_spec options[] = {
     {0},
 };
 
-struct tuning {
-    struct config config;
-    struct run search, confirmation;
-};
-
-static int check_one_workload(const struct measurements *measurements, struct problem *problem)
-{
-    const struct bench_case *first = &measurements->items[0]->is;
-    for (size_t i = 1; i < measurements->count; i++) {
-        const char *const *values = measurements->items[i]->is.values;
-        for (int id = 0; id < PARAM_COUNT; id++)
-            if (!(params[id].flags & PARAM_TUNABLE) && values[id] != first->values[id] &&
-                *values[id] && *first->values[id])
-                return FAIL(problem,
-                            "tune takes one workload, but %s is both %s and %s: choose one, "
-                            "as in --set %s=%s",
-                            params[id].name, first->values[id], values[id], params[id].name,
-                            first->values[id]);
-    }
-    if (*first->values[PARAM_ITERATIONS])
-        return FAIL(problem, "tune is for the kernels write and read, not %s",
-                    first->values[PARAM_KERNEL]);
-    return 0;
-}
-
-static int check_runnable(struct run *search, struct problem *problem)
-{
-    struct measurement *original = search->measurements.items[0];
-    int64_t memory;
-    run_preflight(search, original, search->allocation.local, &memory);
-    if (original->is.status == STATUS_OK)
-        return 0;
-    return FAIL_AS(problem, STATUS_SKIPPED, "the workload cannot run: %s", original->is.reason);
-}
-
-static int start(struct tuning *tuning, const struct arguments *arguments, struct problem *problem)
-{
-    if (!option_given(arguments, "config") && !option_given(arguments, "set"))
-        return FAIL(problem, "nothing to tune: give --config FILE");
-    if (shipped_load(arguments, &tuning->config, problem))
-        return -1;
-    struct settings settings = tuning->config.settings;
-    settings.verify = true;
-    settings.precision = 0;
-    settings.rounds = (int)size_max(settings.rounds, CONFIRMING_ROUNDS);
-    if (settings.budget_s == 0)
-        settings.budget_s = USUAL_BUDGET_SECONDS;
-    struct settings quick = settings;
-    quick.rounds = quick.repetitions = 1;
-    quick.warmup = (int)size_min(settings.warmup, 1);
-    struct run_options chosen = {
-        .output = option_value(arguments, "output"), .call = &arguments->call, .made_by = "tune"};
-    if (run_prepare(&tuning->search, &quick, problem) ||
-        run_expand(&tuning->search, &tuning->config, problem) ||
-        check_one_workload(&tuning->search.measurements, problem) ||
-        check_runnable(&tuning->search, problem) ||
-        run_prepare(&tuning->confirmation, &settings, problem) ||
-        run_start(&tuning->confirmation, NULL, &chosen, problem))
-        return -1;
-    char *folder = store_path(&tuning->confirmation.store, "search");
-    chosen.output = intern(folder);
-    chosen.silent = true;
-    free(folder);
-    return run_start(&tuning->search, NULL, &chosen, problem);
-}
-
-static struct measurement *enter(struct run *run, const struct measurement *found,
-                                 const char *label)
-{
-    struct variant variant = variant_with(variant_of(&found->is), PARAM_LABEL, label);
-    struct measurement *measurement = variant_add(run, &variant);
-    if (measurement)
-        measurement->rounds_wanted = run->settings.rounds;
-    return measurement;
-}
-
-/* Returns how many settings it tried. */
-static size_t print_search(const struct run *search)
-{
-    size_t tried = 0, slow = 0, failed = 0;
-    for (size_t i = 0; i < search->measurements.count; i++) {
-        enum status status = search->measurements.items[i]->is.status;
-        tried += !status_is_skip(status);
-        slow += status == STATUS_TIMEOUT;
-        failed += status_is_failure(status) && status != STATUS_TIMEOUT;
-    }
-    printf("\nThe search tried %zu setting%s", tried, plural(tried));
-    if (slow || failed)
-        printf(", and discarded %zu that failed and %zu that took too long", failed, slow);
-    if (search->stopped)
-        printf(", until %s", search->stopped == search->deadline_cause
-                                 ? "its share of the budget ended"
-                                 : search->stopped);
-    print_line(stdout, ". They are in %s.", search->store.folder);
-    return tried;
-}
-
-/* Returns whether the tuned case is to be recommended. */
-static bool print_verdict(const struct measurement *usual, const struct measurement *tuned)
-{
-    const char *change = case_difference(&usual->is, &tuned->is);
-    if (!measurement_has_times(tuned)) {
-        print_line(stdout, "No gain: %s was not confirmed (%s).", change, tuned->is.reason);
-        return false;
-    }
-    if (status_is_failure(usual->is.status)) {
-        print_line(stdout, "The default fails (%s), and %s works.", status_name(usual->is.status),
-                   change);
-        return true;
-    }
-    struct estimate before = measurement_estimate(usual), after = measurement_estimate(tuned);
-    struct contrast contrast = contrast_estimates(&before, &after, NULL);
-    if (isnan(contrast.low))
-        print_line(stdout,
-                   "No gain confirmed: %s led the search, but the budget left too few fresh rounds "
-                   "to tell. Give it more, with --set budget=TIME.",
-                   change);
-    else if (contrast.verdict != VERDICT_FASTER)
-        print_line(
-            stdout,
-            "No gain: %s led the search, but in %d fresh rounds it was %.2f times as fast as "
-            "the default (95%% interval %.2f to %.2f). Keep the default.",
-            change, after.rounds, contrast.speedup, contrast.low, contrast.high);
-    else
-        print_line(
-            stdout,
-            "Confirmed: %s is %.2f times as fast as the default (95%% interval %.2f to %.2f, "
-            "from %d fresh rounds).",
-            change, contrast.speedup, contrast.low, contrast.high, after.rounds);
-    return contrast.verdict == VERDICT_FASTER;
-}
-
-/* The search's figures are biased by picking the best, so only fresh rounds count. */
-static int confirm(struct tuning *tuning, const struct measurement *winner)
-{
-    struct run *run = &tuning->confirmation;
-    const struct measurement *original = tuning->search.measurements.items[0];
-    struct measurement *usual = enter(run, original, "default");
-    struct measurement *tuned = winner && winner != original ? enter(run, winner, "tuned") : NULL;
-    if (usual && !tuned)
-        usual->rounds_wanted = LEAST_ROUNDS_FOR_INTERVAL;
-    /* The budget is not to be spent on waiting for the same hang again. */
-    if (usual && original->is.status == STATUS_TIMEOUT)
-        run_settle(run, usual, STATUS_TIMEOUT, original->is.reason);
-    progress_start(&run->progress, false, run->deadline);
-    run_execute(run);
-    run_finish(run);
-    digest_print(&run->measurements, 0, run->store.folder, stdout);
-    size_t tried = print_search(&tuning->search);
-    /* Without a fresh round, the search's word that the default works still holds. */
-    bool works = usual && !status_is_failure(usual->is.status) && measurement_has_times(original);
-    if (usual && tuned && print_verdict(usual, tuned)) {
-        recipe_print(run, &usual->is, tuned, stdout);
-        works = true;
-    } else if (works && !tuned && tried < 2 && tuning->search.stopped) {
-        puts("No verdict: the search ended before it had tried anything but the default.");
-    } else if (works && !tuned) {
-        puts("No gain: nothing that was tried beat the default.");
-    } else if (!tuned) {
-        puts(status_is_failure(original->is.status) ? "No setting that was tried works."
-                                                    : "The default was not measured to the end.");
-    }
-    putchar('\n');
-    print_line(stdout, "Results are in %s.", run->store.folder);
-    const struct store *store = run->store.problem.status ? &run->store : &tuning->search.store;
-    if (store->problem.status)
-        return report_problem(&store->problem, EXIT_FAILED);
-    return works ? EXIT_OK : EXIT_FAILED;
-}
-
-static int tune(struct tuning *tuning, const struct arguments *arguments)
-{
-    struct problem problem = {0};
-    if (start(tuning, arguments, &problem))
-        return report_problem(&problem, status_is_skip(problem.status) ? EXIT_FAILED : EXIT_USAGE);
-    struct run *search = &tuning->search;
-    const struct measurement *winner =
-        race_search(search, &tuning->config, tuning->confirmation.deadline,
-                    tuning->confirmation.settings.rounds);
-    run_finish(search);
-    int code = confirm(tuning, winner);
-    return run_signal() ? 128 + run_signal() : code;
-}
-
 static int run_tune(const struct arguments *arguments)
 {
-    struct tuning tuning = {0};
-    int code = tune(&tuning, arguments);
-    run_free(&tuning.search);
-    run_free(&tuning.confirmation);
-    config_free(&tuning.config);
-    return code;
+    struct problem problem = {0};
+    struct config config = {0};
+    struct run_options chosen = {.output = option_value(arguments, "output"),
+                                 .call = &arguments->call};
+    enum exit_code code = EXIT_USAGE;
+    if (!option_given(arguments, "config") && !option_given(arguments, "set"))
+        problem_set(&problem, STATUS_ERROR, "nothing to tune: give --config FILE");
+    else if (shipped_load(arguments, &config, &problem) == 0)
+        code = tune(&config, &chosen, &problem);
+    config_free(&config);
+    if (problem.status)
+        report_problem(&problem, code);
+    return run_signal() ? 128 + run_signal() : (int)code;
 }
 
 const struct command command_tune = {

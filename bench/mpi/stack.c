@@ -32,6 +32,18 @@ void stack_versions(struct strings *versions)
     strings_add(versions, "compiler=" __VERSION__);
 }
 
+void stack_print_versions(void)
+{
+    struct strings versions = {0};
+    stack_versions(&versions);
+    for (size_t i = 0; i < versions.count; i++) {
+        char *version = versions.items[i];
+        const char *library = strsep(&version, "=");
+        printf("  %-10s %s\n", library, version);
+    }
+    strings_free(&versions);
+}
+
 int stack_print_components(void)
 {
     struct strings components = {0};

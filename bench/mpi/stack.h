@@ -6,6 +6,7 @@
 
 /* Adds "library=version" for each. */
 void stack_versions(struct strings *versions);
+void stack_print_versions(void);
 
 /* The installed components, as "io_ompio". Asked once, of a child process, because asking loads
  * them all. Empty if the library would not say. */

@@ -1,6 +1,5 @@
 sources += files(
-  'attempt.c',
-  'changes.c',
-  'reduction.c',
-  'write_up.c',
+  'bug_report.c',
+  'minimize.c',
+  'shrink.c',
 )

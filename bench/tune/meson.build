@@ -1,5 +1,5 @@
 sources += files(
-  'knobs.c',
-  'race.c',
-  'recipe.c',
+  'instructions.c',
+  'search.c',
+  'tune.c',
 )

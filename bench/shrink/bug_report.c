@@ -1,4 +1,5 @@
-#include "bench/shrink/reduction.h"
+#include "bench/shrink/bug_report.h"
+
 #include "bench/table/table.h"
 #include "build_config.h"
 #include "kernels/base/files.h"
@@ -39,12 +40,12 @@ static void add_indented(struct text *text, const char *block, size_t most_lines
     strings_free(&lines);
 }
 
-static bool avoided_by(const struct reduction *reduction, enum param_id id)
+static bool avoided_by(const struct shrink_search *search, enum param_id id)
 {
-    for (size_t i = 0; i < reduction->change_count; i++) {
-        const struct attempt *change = &reduction->changes[i];
+    for (size_t i = 0; i < search->change_count; i++) {
+        const struct attempt *change = &search->changes[i];
         if (change->outcome == OUTCOME_PASSES && *change->measurement->is.values[id] &&
-            change->measurement->is.values[id] != reduction->smallest->is.values[id])
+            change->measurement->is.values[id] != search->smallest->is.values[id])
             return true;
     }
     return false;
@@ -62,14 +63,14 @@ static double block_bytes(const struct measurement *measurement, bool in_one_cal
            (double)(in_one_call ? size_max(spec.steps, 1) : 1);
 }
 
-static void add_threshold(struct page *page, const struct reduction *reduction)
+static void add_threshold(struct page *page, const struct shrink_search *search)
 {
-    const struct measurement *smallest = reduction->smallest, *passing = reduction->nearest_pass;
+    const struct measurement *smallest = search->smallest, *passing = search->nearest_pass;
     if (!passing) {
         text_add(&page->text, "No smaller size was seen to pass.\n");
         return;
     }
-    bool call = avoided_by(reduction, PARAM_STEPS);
+    bool call = avoided_by(search, PARAM_STEPS);
     double failing_bytes = block_bytes(smallest, call), passing_bytes = block_bytes(passing, call);
     const char *where = call ? "in one rank's call" : "in one rank's block";
     if (failing_bytes < 1.1 * passing_bytes)
@@ -82,17 +83,17 @@ static void add_threshold(struct page *page, const struct reduction *reduction)
                 passing->is.values[PARAM_SHAPE]);
 }
 
-static void add_changes(struct page *page, const struct reduction *reduction, enum outcome outcome,
+static void add_changes(struct page *page, const struct shrink_search *search, enum outcome outcome,
                         const char *title)
 {
     bool first = true;
-    for (size_t i = 0; i < reduction->change_count; i++) {
-        const struct measurement *measurement = reduction->changes[i].measurement;
-        if (reduction->changes[i].outcome != outcome)
+    for (size_t i = 0; i < search->change_count; i++) {
+        const struct measurement *measurement = search->changes[i].measurement;
+        if (search->changes[i].outcome != outcome)
             continue;
         text_printf(&page->text, first ? "\n%s:\n%s" : "", title, page->markdown ? "\n" : "");
         text_add(&page->text, page->markdown ? "- " : "  ");
-        add_code(page, case_difference(&reduction->smallest->is, &measurement->is));
+        add_code(page, case_difference(&search->smallest->is, &measurement->is));
         if (outcome == OUTCOME_OTHER) {
             text_printf(&page->text, ": %s, ", status_name(measurement->is.status));
             add_code(page, measurement->is.reason);
@@ -113,32 +114,31 @@ static void add_case(struct page *page, const char *title, const struct measurem
     free(description);
 }
 
-static void add_findings(struct page *page, const struct reduction *reduction)
+static void add_findings(struct page *page, const struct shrink_search *search)
 {
-    add_case(page, "First seen with", reduction->original);
-    add_case(page, "Smallest that fails", reduction->smallest);
+    add_case(page, "First seen with", search->original);
+    add_case(page, "Smallest that fails", search->smallest);
     text_printf(&page->text, "%sFailure: %s, ", page->markdown ? "- " : "",
-                status_name(reduction->status));
-    add_code(page, reduction->smallest->is.reason);
+                status_name(search->status));
+    add_code(page, search->smallest->is.reason);
     text_add(&page->text, "\n\n");
-    add_threshold(page, reduction);
-    if (reduction->intermittent)
+    add_threshold(page, search);
+    if (search->intermittent)
         text_printf(
             &page->text,
             "The failure is intermittent: %d of %d tries of the first case failed, and %d of "
             "%d of the smallest. A case that passed may have been lucky.\n",
-            reduction->first_failures, reduction->first_tries, reduction->last_failures,
-            reduction->last_tries);
-    else if (reduction->last_tries)
+            search->first_failures, search->first_tries, search->last_failures, search->last_tries);
+    else if (search->last_tries)
         text_printf(&page->text, "The smallest case failed in %d of %d tries.\n",
-                    reduction->last_failures, reduction->last_tries);
-    if (reduction->cut_short)
+                    search->last_failures, search->last_tries);
+    if (search->cut_short)
         text_add(
             &page->text,
             "The search ended early, so a smaller case may fail, and other changes may help.\n");
-    add_changes(page, reduction, OUTCOME_PASSES, "Avoided by any one of");
-    add_changes(page, reduction, OUTCOME_SAME, "Not avoided by");
-    add_changes(page, reduction, OUTCOME_OTHER, "Fails in another way with");
+    add_changes(page, search, OUTCOME_PASSES, "Avoided by any one of");
+    add_changes(page, search, OUTCOME_SAME, "Not avoided by");
+    add_changes(page, search, OUTCOME_OTHER, "Fails in another way with");
 }
 
 static void add_environment(struct text *text, const struct node *manifest)
@@ -165,11 +165,10 @@ static void find_frames(const char *log, const char *reason, struct text *frames
     free(prefix);
 }
 
-static void add_log(struct text *text, const struct reduction *reduction)
+static void add_log(struct text *text, const struct shrink_search *search)
 {
-    const char *name = reduction->smallest->facts[FACT_LOG],
-               *reason = reduction->smallest->is.reason;
-    char *path = store_path(&reduction->run->store, "%s", name ? name : "");
+    const char *name = search->smallest->facts[FACT_LOG], *reason = search->smallest->is.reason;
+    char *path = store_path(&search->run->store, "%s", name ? name : "");
     struct text log = {0}, frames = {0};
     if (read_file(path, (size_t)(4 * MIB), &log, &(struct problem){0}) == 0) {
         if (strstr(reason, " phase, rank "))
@@ -182,39 +181,39 @@ static void add_log(struct text *text, const struct reduction *reduction)
     free(path);
 }
 
-static void write_report(const struct reduction *reduction, const char *config)
+static void write_report(const struct shrink_search *search, const char *config)
 {
-    const struct bench_case *smallest = &reduction->smallest->is;
+    const struct bench_case *smallest = &search->smallest->is;
     struct page page = {.markdown = true};
-    text_printf(&page.text, "# %s in %s %s: ", status_name(reduction->status),
+    text_printf(&page.text, "# %s in %s %s: ", status_name(search->status),
                 *smallest->values[PARAM_API] ? smallest->values[PARAM_API] : "MPI",
                 smallest->values[PARAM_KERNEL]);
     char *headline = xformat("%.*s", (int)strcspn(smallest->reason, "("), smallest->reason);
     add_code(&page, trim(headline));
     free(headline);
     text_add(&page.text, "\n\n");
-    add_findings(&page, reduction);
+    add_findings(&page, search);
     text_add(&page.text,
              "\n## To reproduce\n\nWith bench " BENCH_VERSION ", an MPI I/O benchmark, run "
              "`bench --config minimal.yaml` on this config:\n\n");
     add_indented(&page.text, config, SIZE_MAX);
-    add_log(&page.text, reduction);
+    add_log(&page.text, search);
     text_add(&page.text, "\n## Versions and machine\n\n");
-    add_environment(&page.text, reduction->run->manifest);
-    store_replace(&reduction->run->store, "report.md", &page.text);
+    add_environment(&page.text, search->run->manifest);
+    store_replace(&search->run->store, "report.md", &page.text);
 }
 
-void reduction_write_up(const struct reduction *reduction, FILE *out)
+void bug_report_write(const struct shrink_search *search, FILE *out)
 {
-    struct run *run = reduction->run;
-    struct bench_case smallest = reduction->smallest->is;
+    struct run *run = search->run;
+    struct bench_case smallest = search->smallest->is;
     struct text config = {0};
     struct page page = {0};
     smallest.values[PARAM_LABEL] = intern("");
     case_write_config(&run->settings, &smallest, &config);
-    write_report(reduction, text_string(&config));
+    write_report(search, text_string(&config));
     store_replace(&run->store, "minimal.yaml", &config);
-    add_findings(&page, reduction);
+    add_findings(&page, search);
     fputs(text_string(&page.text), out);
     text_free(&page.text);
     fputc('\n', out);

@@ -1,4 +1,4 @@
-#include "bench/tune/recipe.h"
+#include "bench/tune/instructions.h"
 
 #include "bench/case/mapping.h"
 #include "bench/mpi/stack.h"
@@ -91,7 +91,7 @@ static void add_changes(const struct bench_case *original, const struct measurem
                     "H5Pset_all_coll_metadata_ops(fapl, 1); H5Pset_coll_metadata_write(fapl, 1);");
 }
 
-/* The tunables that the search never turns, but that a case of the config may have brought in. */
+/* The tunables that the search never changes, but that a case of the config may have brought in. */
 static void add_other_changes(const struct bench_case *original, const struct bench_case *tuned,
                               struct strings *program)
 {
@@ -114,8 +114,8 @@ static void print_part(const char *title, struct strings *lines, FILE *out)
     strings_free(lines);
 }
 
-void recipe_print(struct run *run, const struct bench_case *original,
-                  const struct measurement *tuned, FILE *out)
+void instructions_print(struct run *run, const struct bench_case *original,
+                        const struct measurement *tuned, FILE *out)
 {
     struct spec spec;
     struct problem ignored = {0};

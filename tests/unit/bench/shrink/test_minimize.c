@@ -1,4 +1,4 @@
-#include "bench/shrink/reduction.h"
+#include "bench/shrink/minimize.h"
 #include "tests/unit/unit.h"
 
 static void failures_match_by_what_size_does_not_change(void **state)

@@ -1,6 +1,6 @@
-/* The search of `bench shrink`. */
-#ifndef BENCH_SHRINK_REDUCTION_H
-#define BENCH_SHRINK_REDUCTION_H
+/* The search of `bench shrink`: the smallest case that still fails, and what avoids the failure. */
+#ifndef BENCH_SHRINK_MINIMIZE_H
+#define BENCH_SHRINK_MINIMIZE_H
 
 #include "bench/driver/variant.h"
 
@@ -16,7 +16,7 @@ struct attempt {
     struct measurement *measurement; /* the try that decided; NULL for a case that cannot exist */
 };
 
-struct reduction {
+struct shrink_search {
     struct run *run;
     enum status status; /* of the failure */
     const char *reason;
@@ -33,20 +33,9 @@ struct reduction {
 };
 
 /* Fills in everything after `reason`. */
-void reduction_search(struct reduction *reduction, const struct variant *failing);
+void minimize(struct shrink_search *search, const struct variant *failing);
 
-/* attempt.c. Tries once, or several times if the failure is intermittent. */
-struct attempt reduction_attempt(struct reduction *reduction, const struct variant *variant);
 /* Whether two reasons of one status describe the same fault. */
 bool same_failure(enum status status, const char *a, const char *b);
-/* Try `number` of the variant, from 1. A try that was made before is not made again. */
-struct attempt reduction_try(struct reduction *reduction, const struct variant *variant,
-                             int number);
-
-/* changes.c: tries single changes to the smallest case. */
-void reduction_try_changes(struct reduction *reduction);
-
-/* write_up.c: prints the findings, and writes minimal.yaml and report.md into the run's folder. */
-void reduction_write_up(const struct reduction *reduction, FILE *out);
 
 #endif

@@ -1,0 +1,361 @@
+#include "bench/shrink/minimize.h"
+
+#include "bench/mpi/stack.h"
+#include "bench/system/clock.h"
+#include "bench/table/table.h"
+#include "kernels/api/api.h"
+#include "kernels/base/checked.h"
+#include "kernels/base/memory.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define SIZE_RESOLUTION 1.01
+#define REDUCING_FRACTION 0.65 /* of the budget; the rest is for single changes */
+
+enum { USUAL_TRIES = 3, MOST_TRIES = 8, TRIES_WHEN_INTERMITTENT = 5 };
+
+static bool mentions_alike(const char *a, const char *b, const char *const *phrases)
+{
+    for (; *phrases; phrases++)
+        if (!strstr(a, *phrases) != !strstr(b, *phrases))
+            return false;
+    return true;
+}
+
+/* The words before the first colon or number: "H5Dwrite", "pwrite at byte". */
+static size_t call_length(const char *reason)
+{
+    size_t length = 0;
+    while (reason[length] && reason[length] != ':' &&
+           !(reason[length] == ' ' && isdigit((unsigned char)reason[length + 1])))
+        length++;
+    return length;
+}
+
+/* Only what stays the same at another size counts: not which value is wrong, or how much leaks. */
+bool same_failure(enum status status, const char *a, const char *b)
+{
+    static const char *const handles[] = {"file descriptors", "HDF5 ids", NULL};
+    static const char *const phases[] = {"(prepare phase", "(timed phase", "(verify phase", NULL};
+    if (status == STATUS_CRASH)
+        return strncmp(a, b, strcspn(a, "(")) == 0;
+    if (status == STATUS_ERROR)
+        return strncmp(a, b, call_length(a) + 1) == 0;
+    return status == STATUS_CORRUPT ||
+           mentions_alike(a, b, status == STATUS_LEAK ? handles : phases);
+}
+
+static enum outcome outcome_of(const struct shrink_search *search,
+                               const struct measurement *measurement)
+{
+    enum status status = measurement->is.status;
+    if (!status_is_failure(status))
+        return measurement_has_times(measurement) ? OUTCOME_PASSES : OUTCOME_UNKNOWN;
+    bool same =
+        status == search->status && same_failure(status, search->reason, measurement->is.reason);
+    return same ? OUTCOME_SAME : OUTCOME_OTHER;
+}
+
+/* Try `number` of the variant, from 1. A try that was made before is not made again. */
+static struct attempt try_once(struct shrink_search *search, const struct variant *variant,
+                               int number)
+{
+    static const char *const words[] = {"fails", "passes", "fails otherwise", "could not run"};
+    struct run *run = search->run;
+    char *label = number > 1 ? xformat("try %d", number) : NULL;
+    struct variant labelled = variant_with(*variant, PARAM_LABEL, label);
+    free(label);
+    struct measurement *measurement = run_must_stop(run) ? NULL : variant_add(run, &labelled);
+    if (!measurement)
+        return (struct attempt){OUTCOME_UNKNOWN, NULL};
+    measurement->rounds_wanted = 1;
+    bool is_new = measurement_is_pending(measurement);
+    run_execute(run);
+    struct attempt attempt = {outcome_of(search, measurement), measurement};
+    measurement->rounds_wanted = measurement->rounds_done;
+    if (is_new) {
+        const char *change = case_difference(&run->measurements.items[0]->is, &measurement->is);
+        print_line(stderr, "%s: %s", *change ? change : "the case as it was",
+                   words[attempt.outcome]);
+    }
+    return attempt;
+}
+
+/* Tries once, or several times if the failure is intermittent. */
+static struct attempt try_variant(struct shrink_search *search, const struct variant *variant)
+{
+    struct attempt attempt = try_once(search, variant, 1);
+    for (int number = 2; search->intermittent && attempt.outcome == OUTCOME_PASSES &&
+                         number <= TRIES_WHEN_INTERMITTENT;
+         number++)
+        attempt = try_once(search, variant, number);
+    return attempt;
+}
+
+static struct variant smallest(const struct shrink_search *search)
+{
+    return variant_of(&search->smallest->is);
+}
+
+static struct spec spec_of(const struct measurement *measurement)
+{
+    struct spec spec;
+    case_to_spec(measurement->is.values, &spec, &(struct problem){0});
+    return spec;
+}
+
+static struct attempt adopt_if_failing(struct shrink_search *search, struct variant variant)
+{
+    struct attempt attempt = try_variant(search, &variant);
+    if (attempt.outcome == OUTCOME_SAME)
+        search->smallest = attempt.measurement;
+    return attempt;
+}
+
+static bool adopt(struct shrink_search *search, struct variant variant)
+{
+    return adopt_if_failing(search, variant).outcome == OUTCOME_SAME;
+}
+
+static void reproduce(struct shrink_search *search, const struct variant *failing)
+{
+    for (int number = 1; number <= (search->original ? USUAL_TRIES : MOST_TRIES); number++) {
+        struct attempt attempt = try_once(search, failing, number);
+        if (attempt.outcome == OUTCOME_UNKNOWN)
+            break;
+        search->first_tries++;
+        search->first_failures += attempt.outcome == OUTCOME_SAME;
+        if (attempt.outcome == OUTCOME_SAME && !search->original)
+            search->original = search->smallest = attempt.measurement;
+    }
+    search->intermittent = search->first_failures < search->first_tries;
+}
+
+/* Open MPI selects other components for fewer ranks, so those that it chose are now asked for. */
+static void pin_components(struct shrink_search *search)
+{
+    static const struct {
+        enum param_id id;
+        enum fact fact;
+    } components[] = {{PARAM_IO, FACT_IO}, {PARAM_FCOLL, FACT_FCOLL}, {PARAM_PML, FACT_PML}};
+    const struct measurement *measurement = search->smallest;
+    struct variant pinned = smallest(search);
+    for (size_t i = 0; i < COUNT_OF(components); i++) {
+        const char *used = measurement->facts[components[i].fact];
+        if (used && *used && !equal(used, UNVERIFIED))
+            pinned = variant_with(pinned, components[i].id, used);
+    }
+    adopt(search, pinned);
+}
+
+/* The last first, because later parameters depend on earlier ones. */
+static void drop_needless(struct shrink_search *search)
+{
+    for (int id = PARAM_COUNT - 1; id > PARAM_SHAPE; id--) {
+        bool identifies = id == PARAM_TARGET || id == PARAM_IO || id == PARAM_FCOLL ||
+                          id == PARAM_PML || id == PARAM_ITERATIONS || id == PARAM_SOURCE ||
+                          id == PARAM_LABEL;
+        if (!identifies && case_has(&search->smallest->is, id))
+            adopt(search, variant_with(smallest(search), id, NULL));
+    }
+}
+
+/* Gives each rank of the variant the block that rank 0 of the smallest case has. */
+static struct variant with_same_blocks(const struct shrink_search *search, struct variant variant)
+{
+    struct spec before = spec_of(search->smallest), after;
+    struct bench_case resolved;
+    struct shape shape, grid;
+    struct problem ignored = {0};
+    if (before.source || before.scaling == SCALING_WEAK ||
+        spec_geometry(&before, &shape, &grid, &ignored) ||
+        variant_resolve(search->run, &variant, &resolved, &ignored) ||
+        case_to_spec(resolved.values, &after, &ignored))
+        return variant;
+    after.shape = grid_block(&grid, &shape, 0).shape;
+    after.scaling = SCALING_WEAK;
+    if (spec_geometry(&after, &shape, &grid, &ignored))
+        return variant;
+    return variant_with(variant, PARAM_SHAPE, shape_format(&shape).text);
+}
+
+static bool adopt_ranks(struct shrink_search *search, struct variant variant, int64_t ranks)
+{
+    variant = variant_with_count(variant, PARAM_RANKS, ranks);
+    return adopt(search, with_same_blocks(search, variant)) || adopt(search, variant);
+}
+
+/* A written grid fits one rank count only, so it has to shrink along. */
+static void reduce_grid(struct shrink_search *search)
+{
+    struct spec spec = spec_of(search->smallest);
+    struct shape shape, grid;
+    if (spec.decomp.kind != DECOMP_GRID ||
+        spec_geometry(&spec, &shape, &grid, &(struct problem){0}))
+        return;
+    for (int axis = 0; axis < grid.dims; axis++) {
+        struct shape smaller = grid;
+        for (smaller.size[axis] = 1; smaller.size[axis] < grid.size[axis]; smaller.size[axis] *= 2)
+            if (adopt_ranks(
+                    search,
+                    variant_with(smallest(search), PARAM_DECOMP, shape_format(&smaller).text),
+                    shape_elements(&smaller)))
+                grid = smaller;
+    }
+}
+
+static void reduce_ranks(struct shrink_search *search)
+{
+    int64_t passing = 0, failing = spec_of(search->smallest).ranks;
+    /* Upwards from 1 while that is shorter than halving the gap: few ranks are cheap to try. */
+    while (failing - passing > 1 && !search->run->stopped) {
+        int64_t ranks = size_min(size_max(2 * passing, 1), (passing + failing) / 2);
+        *(adopt_ranks(search, smallest(search), ranks) ? &failing : &passing) = ranks;
+    }
+}
+
+static bool adopt_size(struct shrink_search *search, int axis, int64_t size)
+{
+    struct shape shape = spec_of(search->smallest).shape;
+    shape.size[axis] = size;
+    struct attempt attempt = adopt_if_failing(
+        search, variant_with(smallest(search), PARAM_SHAPE, shape_format(&shape).text));
+    const struct measurement *nearest = search->nearest_pass;
+    if (nearest && nearest->is.pass_bytes >= search->smallest->is.pass_bytes)
+        search->nearest_pass = NULL;
+    if (attempt.outcome == OUTCOME_PASSES &&
+        (!search->nearest_pass || attempt.measurement->is.pass_bytes > nearest->is.pass_bytes))
+        search->nearest_pass = attempt.measurement;
+    return attempt.outcome == OUTCOME_SAME;
+}
+
+static int64_t just_below(int64_t size)
+{
+    return size_min(size - 1, (int64_t)((double)size / SIZE_RESOLUTION));
+}
+
+/* Bisects on a logarithmic scale. */
+static void reduce_axis(struct shrink_search *search, int axis)
+{
+    int64_t passing = 1, failing = spec_of(search->smallest).shape.size[axis];
+    if (failing == 1 || adopt_size(search, axis, 1))
+        return;
+    /* If it is the bytes that matter, an earlier axis has already brought them to the edge. */
+    if (axis > 0 && !adopt_size(search, axis, just_below(failing)))
+        return;
+    while (passing < just_below(failing) && !search->run->stopped) {
+        int64_t size = size_max(passing + 1, llround(sqrt((double)passing * (double)failing)));
+        *(adopt_size(search, axis, size) ? &failing : &passing) = size;
+    }
+}
+
+static void reduce_shape(struct shrink_search *search)
+{
+    int dims = spec_of(search->smallest).shape.dims;
+    for (int axis = 0; axis < dims; axis++)
+        reduce_axis(search, axis);
+    /* A later axis may have shrunk the case below what passed along an earlier one. */
+    for (int axis = 0; axis < dims && !search->nearest_pass; axis++) {
+        int64_t size = spec_of(search->smallest).shape.size[axis];
+        if (size > 1 && adopt_size(search, axis, just_below(size)))
+            reduce_axis(search, axis);
+    }
+}
+
+static void count_final_failures(struct shrink_search *search)
+{
+    struct variant variant = smallest(search);
+    for (int number = 1; number <= (search->intermittent ? MOST_TRIES : USUAL_TRIES); number++) {
+        enum outcome outcome = try_once(search, &variant, number).outcome;
+        search->last_tries += outcome != OUTCOME_UNKNOWN;
+        search->last_failures += outcome == OUTCOME_SAME;
+    }
+    search->intermittent |= search->last_failures < search->last_tries;
+}
+
+static void try_change(struct shrink_search *search, enum param_id id, const char *value)
+{
+    const struct bench_case *failing = &search->smallest->is;
+    struct variant variant = variant_with(variant_of(failing), id, value);
+    struct bench_case changed;
+    /* The parameter may mean nothing here, or have this value already. */
+    if (variant_resolve(search->run, &variant, &changed, &(struct problem){0}) ||
+        !*case_difference(failing, &changed))
+        return;
+    struct attempt attempt = try_variant(search, &variant);
+    for (size_t i = 0; i < search->change_count; i++)
+        if (search->changes[i].measurement == attempt.measurement)
+            return;
+    if (attempt.outcome != OUTCOME_UNKNOWN)
+        *APPEND(search->changes, search->change_count) = attempt;
+}
+
+static void try_components(struct shrink_search *search, enum param_id id)
+{
+    struct strings names = {0};
+    stack_list(params[id].name, &names);
+    for (size_t i = 0; i < names.count; i++)
+        if (!stack_needs_hardware(params[id].name, names.items[i]))
+            try_change(search, id, names.items[i]);
+    strings_free(&names);
+}
+
+static void try_choices(struct shrink_search *search, enum param_id id)
+{
+    for (const char *const *choice = params[id].choices; *choice; choice++)
+        try_change(search, id, *choice);
+}
+
+/* Those that need no change to a program come first. */
+static void try_single_changes(struct shrink_search *search)
+{
+    const struct bench_case *failing = &search->smallest->is;
+    bool several_ranks = !equal(failing->values[PARAM_RANKS], "1");
+    char *more_steps = xformat("%lld", 2 * strtoll(failing->values[PARAM_STEPS], NULL, 10));
+    try_components(search, PARAM_IO);
+    try_components(search, PARAM_FCOLL);
+    try_change(search, PARAM_STEPS, more_steps);
+    free(more_steps);
+    try_components(search, PARAM_PML);
+    if (several_ranks)
+        try_change(search, PARAM_BTL, "tcp");
+    try_choices(search, PARAM_ACCESS);
+    try_choices(search, PARAM_EXCHANGE);
+    for (int id = PARAM_SCALING; id < PARAM_COUNT; id++)
+        if (case_has(failing, id) &&
+            (!(params[id].flags & PARAM_LAUNCH) || params[id].flags & PARAM_MAPPING) &&
+            id != PARAM_TARGET && id != PARAM_SOURCE && id != PARAM_ITERATIONS)
+            try_change(search, id, NULL);
+    try_choices(search, PARAM_LAYOUT);
+    if (several_ranks)
+        try_change(search, PARAM_FILES, "per-rank");
+    for (const struct api *const *api = apis; *api; api++)
+        try_change(search, PARAM_API, (*api)->name);
+}
+
+void minimize(struct shrink_search *search, const struct variant *failing)
+{
+    struct run *run = search->run;
+    double end = run->deadline;
+    run->deadline -= (1 - REDUCING_FRACTION) * (end - clock_now());
+    reproduce(search, failing);
+    if (search->original) {
+        pin_components(search);
+        drop_needless(search);
+        reduce_ranks(search);
+        reduce_grid(search);
+        reduce_shape(search);
+    }
+    search->cut_short = run->stopped;
+    if (!search->original)
+        return;
+    run->deadline = end;
+    if (run->stopped == run->deadline_cause)
+        run->stopped = NULL;
+    count_final_failures(search);
+    try_single_changes(search);
+    search->cut_short |= run->stopped != NULL;
+}

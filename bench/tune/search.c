@@ -1,0 +1,320 @@
+#include "bench/tune/search.h"
+
+#include "bench/mpi/stack.h"
+#include "bench/system/clock.h"
+#include "bench/table/table.h"
+#include "kernels/api/api.h"
+#include "kernels/base/memory.h"
+#include "kernels/kernel.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* Each step proposes alternatives to the best case so far, which differ in one tunable. */
+struct search_step {
+    struct run *run;
+    const struct config *config;
+    const struct measurement *best;
+    struct variant base; /* of `best` */
+    struct spec spec;    /* likewise */
+    struct measurements candidates;
+};
+
+static void propose(struct search_step *step, struct variant variant)
+{
+    struct measurement *measurement = variant_add(step->run, &variant);
+    if (measurement)
+        measurements_add(&step->candidates, measurement);
+}
+
+static void propose_each(struct search_step *step, enum param_id id, const char *values)
+{
+    struct strings list = {0};
+    strings_split(&list, values, ' ');
+    for (size_t i = 0; i < list.count; i++)
+        propose(step, variant_with(step->base, id, list.items[i]));
+    strings_free(&list);
+}
+
+static bool is_open(const struct search_step *step, enum param_id id)
+{
+    return *step->best->is.values[id] && !config_sets(step->config, id);
+}
+
+static bool ran_with(const struct search_step *step, const char *io)
+{
+    return step->best->facts[FACT_IO] && equal(step->best->facts[FACT_IO], io);
+}
+
+static bool is_collective(const struct search_step *step)
+{
+    return step->spec.access == ACCESS_COLLECTIVE || step->spec.filter.codec;
+}
+
+/* Cheap and promising ones first, since the budget may end before the last. */
+static void propose_components(struct search_step *step)
+{
+    static const char *const accesses[] = {"aggregate", "collective", "independent"};
+    struct strings components = {0}, algorithms = {0};
+    stack_list("io", &components);
+    stack_list("fcoll", &algorithms);
+    for (size_t i = 0; i < COUNT_OF(accesses); i++) {
+        struct variant variant = variant_with(step->base, PARAM_ACCESS, accesses[i]);
+        propose(step, variant);
+        for (size_t j = 0; j < components.count; j++)
+            if (!ran_with(step, components.items[j]))
+                propose(step, variant_with(variant, PARAM_IO, components.items[j]));
+    }
+    struct variant ompio = variant_with(step->base, PARAM_ACCESS, "collective");
+    if (!ran_with(step, "ompio"))
+        ompio = variant_with(ompio, PARAM_IO, "ompio");
+    for (size_t i = 0; i < algorithms.count; i++)
+        if (!step->best->facts[FACT_FCOLL] ||
+            !equal(step->best->facts[FACT_FCOLL], algorithms.items[i]))
+            propose(step, variant_with(ompio, PARAM_FCOLL, algorithms.items[i]));
+    strings_free(&components);
+    strings_free(&algorithms);
+}
+
+/* ompio's settings are MCA variables here, because those need no change to the user's program. */
+static void propose_setting(struct search_step *step, struct variant base, const char *variable,
+                            const char *hint, int64_t value)
+{
+    char *text = xformat("%lld", (long long)value);
+    if (ran_with(step, "romio"))
+        propose(step, variant_with_entry(base, PARAM_HINTS, hint, text));
+    else if (ran_with(step, "ompio") && variable)
+        propose(step, variant_with_entry(base, PARAM_MCA, variable, text));
+    free(text);
+}
+
+static bool uses_aggregators(const struct search_step *step)
+{
+    const char *fcoll = step->best->facts[FACT_FCOLL];
+    return is_collective(step) && !(fcoll && equal(fcoll, "individual"));
+}
+
+static void propose_aggregators(struct search_step *step)
+{
+    const char *used = step->best->facts[FACT_NODES];
+    int64_t nodes = used ? size_max(1, strtol(used, NULL, 10)) : 1;
+    /* Left to itself, ROMIO takes at most one aggregator from each node. */
+    struct variant base = ran_with(step, "romio")
+                              ? variant_with_entry(step->base, PARAM_HINTS, "cb_config_list", "*:*")
+                              : step->base;
+    const int64_t counts[] = {nodes / 4, nodes, 2 * nodes, 4 * nodes, 16 * nodes};
+    for (size_t i = 0; uses_aggregators(step) && step->spec.ranks > 1 && i < COUNT_OF(counts); i++)
+        propose_setting(step, base, mpi_flavour->aggregators_mca, "cb_nodes",
+                        size_min(size_max(counts[i], 1), step->spec.ranks));
+}
+
+static void propose_buffers(struct search_step *step)
+{
+    static const int64_t sizes[] = {MIB, 4 * MIB, 64 * MIB};
+    const char *sieve =
+        kernel_has(&step->spec, KERNEL_WRITES) ? "ind_wr_buffer_size" : "ind_rd_buffer_size";
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        if (uses_aggregators(step))
+            propose_setting(step, step->base, mpi_flavour->buffer_mca, "cb_buffer_size", sizes[i]);
+        else if (step->spec.access == ACCESS_INDEPENDENT)
+            propose_setting(step, step->base, NULL, sieve, sizes[i]);
+    }
+}
+
+static void propose_romio_switches(struct search_step *step)
+{
+    bool writes = kernel_has(&step->spec, KERNEL_WRITES);
+    const char *buffering = writes ? "romio_cb_write" : "romio_cb_read";
+    if (!ran_with(step, "romio") || step->spec.access == ACCESS_AGGREGATE)
+        return;
+    if (is_collective(step)) {
+        propose(step, variant_with_entry(step->base, PARAM_HINTS, buffering, "enable"));
+        propose(step, variant_with_entry(step->base, PARAM_HINTS, buffering, "disable"));
+    }
+    propose(step, variant_with_entry(step->base, PARAM_HINTS,
+                                     writes ? "romio_ds_write" : "romio_ds_read", "disable"));
+}
+
+/* Chunks change a raw file's format, but are invisible to readers of HDF5. */
+static void propose_chunks(struct search_step *step)
+{
+    static const int64_t limits[] = {MIB, 16 * MIB};
+    const struct spec *spec = &step->spec;
+    bool may_chunk =
+        spec->layout == LAYOUT_CHUNKED || (api_has(spec, API_HDF5) && is_open(step, PARAM_LAYOUT));
+    struct shape shape, grid;
+    if (!may_chunk || config_sets(step->config, PARAM_CHUNK) ||
+        spec_geometry(spec, &shape, &grid, &(struct problem){0}))
+        return;
+    struct variant chunked = variant_with(step->base, PARAM_LAYOUT, "chunked");
+    propose(step, variant_with(chunked, PARAM_CHUNK, "rank"));
+    struct shape block = grid_block(&grid, &shape, 0).shape;
+    for (size_t i = 0; i < COUNT_OF(limits); i++) {
+        struct shape chunk = shape_halved_to(&block, limits[i] / dtype_bytes(spec->dtype));
+        if (!shape_equal(&chunk, &block))
+            propose(step, variant_with(chunked, PARAM_CHUNK, shape_format(&chunk).text));
+    }
+}
+
+/* It would put gaps between the arrays of a raw file. */
+static void propose_alignments(struct search_step *step)
+{
+    if (is_open(step, PARAM_ALIGNMENT) && !api_has(&step->spec, API_RAW))
+        propose_each(step, PARAM_ALIGNMENT, "4KiB 1MiB");
+}
+
+static void propose_stripe_counts(struct search_step *step)
+{
+    if (is_open(step, PARAM_STRIPE_COUNT))
+        propose_each(step, PARAM_STRIPE_COUNT, "1 4 16 all");
+}
+
+static void propose_stripe_sizes(struct search_step *step)
+{
+    if (is_open(step, PARAM_STRIPE_SIZE))
+        propose_each(step, PARAM_STRIPE_SIZE, "1MiB 4MiB 16MiB");
+}
+
+static void propose_metadata(struct search_step *step)
+{
+    if (is_open(step, PARAM_COLLECTIVE_METADATA))
+        propose_each(step, PARAM_COLLECTIVE_METADATA, "true");
+}
+
+/* In the order of their usual effect. */
+static const struct tunable {
+    const char *name;
+    void (*propose)(struct search_step *step);
+} tunables[] = {
+    {"access and components", propose_components},
+    {"stripe count", propose_stripe_counts},
+    {"chunk shape", propose_chunks},
+    {"aggregators", propose_aggregators},
+    {"buffer size", propose_buffers},
+    {"ROMIO's switches", propose_romio_switches},
+    {"stripe size", propose_stripe_sizes},
+    {"alignment", propose_alignments},
+    {"collective metadata", propose_metadata},
+};
+
+/* A change must win by this much to be worth making. */
+#define LEAST_SPEEDUP 1.05
+#define HANGING_FRACTION 0.1 /* of the budget: a pass that takes longer cannot be tuned in it */
+#define CONFIRMATION_FRACTION 0.5 /* of the budget, at most */
+
+/* After each round, only so many go on, and only those within this factor of the fastest. */
+static const struct {
+    size_t most;
+    double within;
+} cuts[] = {{4, 1.6}, {2, 1.25}};
+
+enum { SEARCH_ROUNDS = sizeof cuts / sizeof cuts[0] + 1 };
+
+static double seconds_of(const struct measurement *measurement)
+{
+    bool correct = measurement && measurement->is.status == STATUS_OK && measurement->rounds_done;
+    return correct ? measurement_estimate(measurement).typical_s : INFINITY;
+}
+
+static int by_speed(const void *a, const void *b)
+{
+    double left = seconds_of(*(struct measurement *const *)a),
+           right = seconds_of(*(struct measurement *const *)b);
+    return (left > right) - (left < right);
+}
+
+static void measure_round(struct run *run, const struct measurements *remaining,
+                          struct measurement *best)
+{
+    for (size_t i = 0; i < remaining->count; i++)
+        remaining->items[i]->rounds_wanted = remaining->items[i]->rounds_done + 1;
+    /* The best so far gets a round too, so that its figure is not only from before the machine
+     * changed.
+     */
+    if (best)
+        best->rounds_wanted = best->rounds_done + 1;
+    run_execute(run);
+}
+
+static void drop_slow(struct measurements *remaining, const struct measurement *best, size_t number)
+{
+    qsort(remaining->items, remaining->count, sizeof(struct measurement *), by_speed);
+    double fastest = fmin(seconds_of(remaining->items[0]), seconds_of(best));
+    size_t kept = 0;
+    while (kept < remaining->count && isfinite(seconds_of(remaining->items[kept])) &&
+           (number + 1 == SEARCH_ROUNDS ||
+            (kept < cuts[number].most &&
+             seconds_of(remaining->items[kept]) <= cuts[number].within * fastest)))
+        kept++;
+    remaining->count = kept;
+}
+
+/* Returns the fastest candidate if it clearly beats `best`, else `best`. */
+static struct measurement *pick_fastest(struct run *run, const struct measurements *candidates,
+                                        struct measurement *best)
+{
+    struct measurements remaining = {0};
+    struct map seen = {0};
+    for (size_t i = 0; i < candidates->count; i++)
+        if (candidates->items[i] != best && map_add(&seen, candidates->items[i]->is.id, i) == i)
+            measurements_add(&remaining, candidates->items[i]);
+    for (size_t number = 0; number < SEARCH_ROUNDS && remaining.count && !run->stopped; number++) {
+        measure_round(run, &remaining, number ? best : NULL);
+        drop_slow(&remaining, best, number);
+    }
+    if (remaining.count && seconds_of(remaining.items[0]) * LEAST_SPEEDUP < seconds_of(best))
+        best = remaining.items[0];
+    free(remaining.items);
+    map_free(&seen);
+    return best;
+}
+
+/* Returns the best case after trying one tunable. The run's first `given` cases compete too. */
+static struct measurement *try_tunable(struct run *run, const struct config *config,
+                                       const struct tunable *tunable, struct measurement *best,
+                                       size_t given)
+{
+    struct search_step step = {run, config, best, variant_of(&best->is), .candidates = {0}};
+    if (case_to_spec(best->is.values, &step.spec, &(struct problem){0}))
+        return best;
+    for (size_t i = 0; i < given; i++)
+        measurements_add(&step.candidates, run->measurements.items[i]);
+    tunable->propose(&step);
+    struct measurement *winner = pick_fastest(run, &step.candidates, best);
+    if (step.candidates.count && isfinite(seconds_of(winner))) {
+        const char *change = case_difference(&run->measurements.items[0]->is, &winner->is);
+        print_line(stderr, "after %s: %.0f MiB/s with %s", tunable->name,
+                   measurement_mib_s(winner, seconds_of(winner)), *change ? change : "the default");
+    }
+    free(step.candidates.items);
+    return winner;
+}
+
+struct measurement *tune_search(struct run *run, const struct config *config, double end,
+                                int rounds)
+{
+    size_t given = run->measurements.count;
+    struct measurement *best = run->measurements.items[0];
+    for (size_t i = 1; i < given; i++)
+        run->measurements.items[i]->rounds_wanted = 0;
+    double start = clock_now();
+    /* A default that hangs must leave time for the others. */
+    double given_timeout = run->settings.timeout_s;
+    if (given_timeout == 0)
+        run->settings.timeout_s = fmax(1, HANGING_FRACTION * (end - start));
+    run_execute(run);
+    double now = clock_now(), launch_s = now - start, pass_s = seconds_of(best);
+    /* Confirming runs the default and the winner, with the config's passes instead of one. */
+    double passes = config->settings.repetitions + config->settings.warmup;
+    double round_s = 2 * launch_s + (isfinite(pass_s) ? 1.5 * passes * pass_s : 0);
+    run->deadline = end - fmin(rounds * round_s, CONFIRMATION_FRACTION * (end - start));
+    /* What is many times slower than the default need not be waited for. */
+    if (isfinite(pass_s) && given_timeout == 0)
+        run->settings.timeout_s = 1 + 5 * pass_s;
+
+    best = try_tunable(run, config, &tunables[0], best, given);
+    for (size_t i = 1; i < COUNT_OF(tunables) && isfinite(seconds_of(best)) && !run_must_stop(run);
+         i++)
+        best = try_tunable(run, config, &tunables[i], best, 0);
+    return isfinite(seconds_of(best)) ? best : NULL;
+}
