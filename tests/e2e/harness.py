@@ -36,7 +36,9 @@ class Run:
 
     @property
     def summary(self):
-        return read_csv(self.folder / "summary.csv")
+        rows = read_csv(self.folder / "summary.csv")
+        assert rows, "summary.csv has no rows"
+        return rows
 
     @property
     def samples(self):
@@ -47,8 +49,11 @@ class Run:
         return yaml.safe_load((self.folder / "run.yaml").read_text(encoding="utf-8"))
 
     def rows(self, **wanted):
-        return [row for row in self.summary
+        """At least one, so that a loop over them cannot pass by checking nothing."""
+        rows = [row for row in self.summary
                 if all(row[key] == str(value) for key, value in wanted.items())]
+        assert rows, (wanted, [(row["status"], row["reason"]) for row in self.summary])
+        return rows
 
     def row(self, **wanted):
         rows = self.rows(**wanted)

@@ -70,7 +70,9 @@ def write_run(folder, cases, speed=lambda case: 500, series=lambda case: []):
 
 
 def figure_names(folder):
-    return {path.stem for path in (folder / "figures").glob("*.png")}
+    names = {path.stem for path in (folder / "figures").glob("*.png")}
+    assert names, f"{folder} has no figures"
+    return names
 
 
 class Svg:

@@ -26,7 +26,8 @@ def test_links_lead_somewhere_and_the_readme_lists_every_page():
 @pytest.mark.parametrize("config", sorted((ROOT / "configs").iterdir()), ids=lambda path: path.stem)
 def test_a_shipped_config_says_what_it_asks_and_expands(config):
     assert "?" in config.read_text().partition("\nname:")[0]
-    assert " cases would run here" in bench("--config", config.stem, "--dry-run").stdout
+    assert re.search(r"\b[1-9]\d* of \d+ cases would run here",
+                     bench("--config", config.stem, "--dry-run").stdout)
 
 
 def test_the_example_run_opens_whole(tmp_path):

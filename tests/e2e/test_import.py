@@ -89,7 +89,8 @@ def test_dimensions_are_not_taken_for_variables(tmp_path):
 def test_filters_of_other_writers(tmp_path, options, expected):
     path = write_hdf5(tmp_path / "a.h5", {"t": field((20, 30))}, chunks=(5, 30), **options)
     block = mirror(path)
-    assert "Not mirrored" not in bench("import", path).stdout
+    config = bench("import", path).stdout
+    assert "Not mirrored" not in config and yaml.safe_load(config)["matrix"] == [block]
     assert (block["api"], block["filter"], block["shuffle"]) == ("hdf5", *expected)
 
 

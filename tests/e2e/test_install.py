@@ -97,7 +97,8 @@ def test_installation_holds_every_shipped_file(from_tarball):
 
 @anywhere
 def test_clone_without_optional_libraries_runs_and_says_what_it_lacks(bare_from_clone, tmp_path):
-    assert not re.search("hdf5|netcdf|blosc|lzf", call("ldd", bare_from_clone))
+    libraries = call("ldd", bare_from_clone)
+    assert "libmpi" in libraries and not re.search("hdf5|netcdf|blosc|lzf", libraries)
     run = run_quick_and_plot(bare_from_clone, tmp_path)
     assert {row["api"] for row in run.rows(status="ok", verified="yes")} == {"mpiio", "posix"}
     for api in ["hdf5", "netcdf", "pnetcdf"]:

@@ -1,10 +1,12 @@
 """alltoallw, churn and interleave, and the leaks and slowdowns that they find."""
 import re
+import subprocess
+import sys
 
 import pytest
 
 from arrays import expected_arrays, stored_arrays
-from harness import Run, Workspace, bench, read_csv
+from harness import BENCH, Run, Workspace, bench, read_csv
 from injection import fault, warnings
 
 EXCHANGES = ["subarray", "subarray-recreate", "nonblocking", "packed"]
@@ -164,9 +166,9 @@ def test_interleave_verifies_the_recreated_file_too(workspace):
     assert run.row(status="corrupt")["reason"].startswith("wrong value at index")
 
 
-def shipped(workspace, name, *settings, code=None):
+def shipped(workspace, name, *settings, code=None, keep=False):
     output = workspace.folder / name
-    flags = [word for setting in settings for word in ("--set", setting)]
+    flags = [word for setting in settings for word in ("--set", setting)] + ["--keep"] * keep
     return Run(output, bench("--config", f"{name}.yaml", "--output", output, "--set", "pml=ob1",
                              "--set", f"targets.tmp={workspace.target}", *flags, code=code))
 
@@ -181,16 +183,36 @@ def test_interleave_keeps_its_handles_open(workspace):
         assert min(int(point["hdf5_ids"]) for point in series(run, row, 0)) >= 5
 
 
+# Prints how many HDF5 ids a library loses in one nc_open and nc_close of a file.
+BARE_CYCLE = """
+import ctypes, sys
+netcdf, file, ALL = ctypes.CDLL(sys.argv[1]), ctypes.c_int(), 0x1f
+def ids_after_a_cycle():
+    assert netcdf.nc_open(sys.argv[2].encode(), 0, ctypes.byref(file)) == netcdf.nc_close(file) == 0
+    return netcdf.H5Fget_obj_count(ctypes.c_int64(ALL), ALL)
+first = ids_after_a_cycle()
+print(ids_after_a_cycle() - first)
+"""
+
+
+def ids_that_netcdf_loses(path):
+    loaded = subprocess.check_output(["ldd", BENCH], text=True)
+    library = re.search(r"libnetcdf\S* => (\S+)", loaded)[1]
+    return int(subprocess.check_output([sys.executable, "-c", BARE_CYCLE, library, path]))
+
+
 def test_compound_churn_finds_the_leak_of_netcdf(workspace):
-    run = shipped(workspace, "compound-churn", "iterations=64")
+    run = shipped(workspace, "compound-churn", "iterations=64", keep=True)
     assert_healthy(run.rows(api="hdf5"))
     compound, plain = (run.row(api="netcdf", dtype=dtype) for dtype in ("complex128", "float64"))
     assert compound["verified"] == plain["verified"] == "yes"
-    # A bare loop of nc_open and nc_close shows the leak in these versions.
-    if run.record["versions"]["netcdf"] not in ("4.9.0", "4.10.0"):
-        return
-    assert compound["status"] == "leak" and "open HDF5 ids by 40" in compound["reason"]
-    assert int(compound["growth_bytes_per_iter"]) == pytest.approx(23000, rel=0.25)
+    if ids_that_netcdf_loses(compound["file"]):
+        assert compound["status"] == "leak" and "open HDF5 ids by 40" in compound["reason"]
+        assert int(compound["growth_bytes_per_iter"]) == pytest.approx(23000, rel=0.25)
+    else:
+        assert run.record["versions"]["netcdf"] not in ("4.9.0", "4.10.0")
+        assert int(compound["growth_bytes_per_iter"]) < 5000
+        assert "HDF5 ids" not in compound["reason"]
     # 4.9.0 loses 1.8 KB a cycle on this file too.
     assert int(plain["growth_bytes_per_iter"]) < 5000 and "HDF5 ids" not in plain["reason"]
 

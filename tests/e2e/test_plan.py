@@ -1,4 +1,6 @@
 """bench plan, on folders whose truth is known."""
+import re
+
 import pytest
 from pytest import approx
 
@@ -49,7 +51,8 @@ def test_the_model_recovers_a_fixed_cost_and_a_bandwidth(run_of):
         assert ("beyond sizes" in row["flags"]) == (basis == "extrapolated")
         widths.append(high / low)
     assert widths[0] < 1.05 and 1.3 < widths[2] < 2 and widths[3] > 5
-    assert "34 min" not in bench("plan", folder, "--size", "2TiB").stdout
+    shown = bench("plan", folder, "--size", "2TiB").stdout
+    assert "34 min" not in shown and re.search(r"\d+ min .*to \d+ h", shown), shown
 
 
 def test_a_cliff_shows_as_model_error_and_sets_the_pace(run_of):

@@ -3,6 +3,7 @@ import io
 import subprocess
 
 import pytest
+from driver_support import MPIRUN, script
 from harness import BUILD, Run, bench
 
 pytestmark = pytest.mark.stack_independent
@@ -87,5 +88,10 @@ def test_claims_no_gain_when_the_budget_leaves_no_fresh_rounds(workspace):
 
 @pytest.mark.alone
 def test_gives_no_verdict_when_only_the_default_was_tried(workspace):
-    run = tune(workspace, with_fault(FAULT="sleep", FAULT_AMOUNT=100000), code=None, budget="1s")
+    once = script(workspace.folder / "once", f"""case "$*" in *" worker "*)
+mkdir '{workspace.folder}/used' 2>/dev/null || exec sleep 60;; esac
+exec {" ".join(MPIRUN)} "$@" """)
+    run = tune(workspace, SMALL, budget="2s", timeout="1m",
+               launcher=[str(once), "-n", "{ranks}", "{command}"])
+    assert "The search tried 1 setting," in run.done.stdout and "No verdict" in run.done.stdout
     assert "No gain" not in run.done.stdout

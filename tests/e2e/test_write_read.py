@@ -231,12 +231,14 @@ def test_a_conversion_warns_only_if_hdf5_falls_back(workspace):
     write_hdf5(workspace.folder / "big.h5", {"x": np.arange(64.0).astype(">f8")})
     run = workspace.run({"api": "hdf5", "kernel": "read",
                          "source": f"{workspace.folder}/big.h5:x"})
-    cause = warnings(ran(run)[0]).get("independent", "")
+    row = run.row(status="ok", verified="yes")
+    cause = warnings(row).get("independent", "")
     # Later versions can convert within a collective call.
     if str(run.record["versions"]["hdf5"]).startswith("1.10."):
         assert "type conversion" in cause
     else:
         assert "does not know" not in cause
+        assert "independent" not in warnings(row) or "type conversion" in cause
 
 
 @pytest.mark.stack_independent
