@@ -5,8 +5,8 @@ listing = run_command('find', meson.current_source_dir() / 'unit', '-name', 'tes
 unit_tests = cmocka.found() ? listing.stdout().split() : []
 foreach source : unit_tests
   name = fs.stem(source)
-  test(name, executable(name, source, dependencies: [core_dep, cmocka]), suite: 'unit',
-       timeout: 120)
+  test(name, executable(name, source, dependencies: [core_dep, cmocka],
+                        override_options: ['optimization=0']), suite: 'unit', timeout: 120)
 endforeach
 summary('unit', cmocka.found() ? 'yes' : 'LEFT OUT: needs cmocka', section: 'Tests')
 
@@ -20,7 +20,7 @@ end_to_end = 'LEFT OUT: needs Python with ' + ', '.join(test_modules)
 foreach name : ['python3', '/usr/bin/python3']
   python = find_program(name, required: false)
   if python.found() and run_command(python, '-c', has_modules, test_modules, check: false).returncode() == 0
-    test('end-to-end', python, args: ['-m', 'pytest'], workdir: meson.project_source_root(),
+    test('end-to-end', python, args: ['-m', 'pytest'], workdir: meson.current_source_dir(),
          env: {'BENCH_BUILD': meson.project_build_root()}, depends: [bench, plugins, preloads],
          suite: 'e2e', is_parallel: false, timeout: 3600)
     end_to_end = 'yes'

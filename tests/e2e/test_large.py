@@ -13,6 +13,8 @@ pytestmark = pytest.mark.alone
 
 LENGTH = 2**31 + 4099
 ONE_CALL = {"ranks": 1, "dtype": "int8", "shape": str(LENGTH), "sync": False}
+# Otherwise page faults take much of these tests' time.
+HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 
 
 @pytest.fixture
@@ -20,7 +22,7 @@ def run_once(workspace):
     """Makes one pass of each case, over a target that is removed afterwards."""
     with tempfile.TemporaryDirectory(dir=workspace.target) as folder:
         yield lambda matrix, *flags, **more: workspace.run(
-            matrix, *flags, warmup=0, seed=9, targets={"tmp": folder}, **more)
+            matrix, *flags, warmup=0, seed=9, targets={"tmp": folder}, env=HUGE_PAGES, **more)
 
 
 def assert_ends_in_the_pattern(values):
