@@ -92,8 +92,7 @@ static void list_apis(struct text *values)
 
 static void list_filters(struct text *values)
 {
-    text_add(values, "none, zlib[:level], lzf, blosc[:codec[:level]], zstd[:level], szip, "
-                     "plugin:ID[:values]");
+    text_add(values, filter_values());
 }
 
 PARSER(value_kernel)

@@ -1,8 +1,5 @@
 #include "bench/config/config.h"
 
-#include "bench/config/keys.h"
-#include "bench/config/matrix.h"
-#include "bench/config/settings.h"
 #include "kernels/base/checked.h"
 #include "kernels/base/memory.h"
 
@@ -31,12 +28,12 @@ static int read_tree(struct node *root, const char *folder, const struct strings
     int result = check_root(root, problem);
     for (size_t i = 0; result == 0 && words && i < words->count; i++)
         result = overrides_add(words->items[i], root, &overrides, problem);
-    struct config made = {.matrix = xcalloc(1, sizeof *made.matrix)};
+    struct config made = {0};
     struct value_scope scope = {&made.settings, folder};
     if (result == 0)
         result = settings_read(root, &made.settings, problem);
     if (result == 0)
-        result = matrix_read(root, &overrides, &scope, made.matrix, problem);
+        result = matrix_read(root, &overrides, &scope, &made.matrix, problem);
     if (result == 0)
         *config = made;
     else
@@ -57,10 +54,10 @@ int config_from_node(const struct node *root, const struct strings *overrides,
 static void name_after_file(struct node *root, const char *file)
 {
     const char *dot = strrchr(file, '.');
-    char *stem = xformat("%.*s", (int)(dot ? (size_t)(dot - file) : strlen(file)), file);
-    if (*stem && root->kind == NODE_MAP && !node_find(root, "name"))
-        node_add(root, "name", node_scalar(stem))->origin = root->origin;
-    free(stem);
+    char *name = xformat("%.*s", (int)(dot ? (size_t)(dot - file) : strlen(file)), file);
+    if (*name && root->kind == NODE_MAP && !node_find(root, "name"))
+        node_add(root, "name", node_scalar(name))->origin = root->origin;
+    free(name);
 }
 
 int config_load(const char *path, const struct strings *overrides, struct config *config,
@@ -105,17 +102,18 @@ struct node *config_node_of_cases(const struct settings *settings, const struct 
 void config_free(struct config *config)
 {
     settings_free(&config->settings);
-    if (config->matrix)
-        matrix_free(config->matrix);
-    free(config->matrix);
+    matrix_free(config->matrix);
     *config = (struct config){0};
 }
 
 bool config_sets(const struct config *config, enum param_id id)
 {
-    const struct block_list *blocks = &config->matrix->blocks;
-    for (size_t i = 0; i < blocks->count; i++)
-        if (block_axis(&blocks->items[i], id))
-            return true;
-    return false;
+    return matrix_sets(config->matrix, id);
+}
+
+int config_expand(const struct config *config, int max_ranks, int max_nodes, const bool *striped,
+                  struct case_list *cases, struct problem *problem)
+{
+    struct case_context context = {.max_ranks = max_ranks, .max_nodes = max_nodes};
+    return matrix_expand(config->matrix, &config->settings, &context, striped, cases, problem);
 }

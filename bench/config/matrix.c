@@ -1,11 +1,27 @@
 #include "bench/config/matrix.h"
 
-#include "bench/config/keys.h"
 #include "kernels/base/checked.h"
 #include "kernels/base/map.h"
 #include "kernels/base/memory.h"
 
 #include <stdlib.h>
+
+/* One mapping of parameters, in the order of their ids. */
+struct block {
+    struct axis *axes;
+    size_t count;
+    const char *origin;
+    int line;
+};
+
+struct block_list {
+    struct block *items;
+    size_t count;
+};
+
+struct matrix {
+    struct block_list blocks, excludes;
+};
 
 struct reading {
     const struct overrides *overrides;
@@ -14,7 +30,7 @@ struct reading {
     struct problem *problem;
 };
 
-const struct axis *block_axis(const struct block *block, enum param_id id)
+static const struct axis *block_axis(const struct block *block, enum param_id id)
 {
     for (size_t i = 0; i < block->count; i++)
         if (block->axes[i].id == id)
@@ -22,13 +38,14 @@ const struct axis *block_axis(const struct block *block, enum param_id id)
     return NULL;
 }
 
-int block_blame(const struct block *block, const char *key, struct problem *problem)
+static int block_blame(const struct block *block, const char *key, struct problem *problem)
 {
     struct node place = {.origin = block->origin, .line = block->line};
     return node_blame(&place, key, problem);
 }
 
-int block_check_total(const struct block *block, int64_t total, struct problem *problem)
+/* Fails when the matrix, up to and with `block`, has too many combinations. */
+static int block_check_total(const struct block *block, int64_t total, struct problem *problem)
 {
     if (total <= CONFIG_MAX_CASES)
         return 0;
@@ -138,8 +155,9 @@ static int read_excludes(struct reading *reading, const struct node *node, struc
 }
 
 int matrix_read(const struct node *root, const struct overrides *overrides,
-                const struct value_scope *scope, struct matrix *matrix, struct problem *problem)
+                const struct value_scope *scope, struct matrix **made, struct problem *problem)
 {
+    struct matrix *matrix = *made = xcalloc(1, sizeof *matrix);
     static const struct overrides none;
     const struct node *blocks = node_find(root, "matrix"), *excludes = node_find(root, "exclude");
     const struct node implied = {.kind = NODE_MAP, .origin = root->origin};
@@ -187,6 +205,244 @@ static void free_blocks(struct block_list *blocks)
 
 void matrix_free(struct matrix *matrix)
 {
+    if (!matrix)
+        return;
     free_blocks(&matrix->blocks);
     free_blocks(&matrix->excludes);
+    free(matrix);
+}
+
+bool matrix_sets(const struct matrix *matrix, enum param_id id)
+{
+    for (size_t i = 0; i < matrix->blocks.count; i++)
+        if (block_axis(&matrix->blocks.items[i], id))
+            return true;
+    return false;
+}
+
+struct expansion {
+    const struct settings *settings;
+    const bool *striped;
+    struct case_context context;
+    struct block_list excludes; /* with ranges and `max` spelled out */
+    struct map ids;
+    struct case_list cases;
+    struct problem *problem;
+};
+
+/* A block's combinations, one at a time. An axis without values is one that is not given. */
+struct odometer {
+    const struct block *block;
+    struct axis axes[PARAM_COUNT];
+    size_t at[PARAM_COUNT];
+};
+
+static void odometer_start(const struct expansion *expansion, const struct block *block,
+                           struct odometer *odometer)
+{
+    *odometer = (struct odometer){.block = block};
+    for (size_t i = 0; i < block->count; i++)
+        odometer->axes[block->axes[i].id] =
+            axis_without_ranges(&block->axes[i], &expansion->context);
+    if (block_axis(block, PARAM_TARGET))
+        return;
+    struct axis *targets = &odometer->axes[PARAM_TARGET];
+    for (size_t i = 0; i < expansion->settings->target_count; i++)
+        *APPEND(targets->values, targets->count) = (struct axis_value){
+            expansion->settings->targets[i].name, block->origin, block->line, 0};
+}
+
+static bool odometer_advance(struct odometer *odometer)
+{
+    for (int id = PARAM_COUNT - 1; id >= 0; id--) {
+        if (++odometer->at[id] < odometer->axes[id].count)
+            return true;
+        odometer->at[id] = 0;
+    }
+    return false;
+}
+
+static const struct axis_value *odometer_value(const struct odometer *odometer, int id)
+{
+    return odometer->axes[id].count ? &odometer->axes[id].values[odometer->at[id]] : NULL;
+}
+
+static void odometer_free(struct odometer *odometer)
+{
+    for (int id = 0; id < PARAM_COUNT; id++)
+        free(odometer->axes[id].values);
+}
+
+static int check_size(const struct expansion *expansion, const struct block_list *blocks)
+{
+    int64_t total = 0;
+    for (size_t i = 0; i < blocks->count; i++) {
+        struct odometer odometer;
+        odometer_start(expansion, &blocks->items[i], &odometer);
+        int64_t product = 1;
+        for (int id = 0; id < PARAM_COUNT; id++)
+            product = size_mul(product, size_max(1, (int64_t)odometer.axes[id].count));
+        odometer_free(&odometer);
+        total = size_add(total, product);
+        if (block_check_total(&blocks->items[i], total, expansion->problem))
+            return -1;
+    }
+    return 0;
+}
+
+/* `text` is interned, or NULL. */
+static bool axis_has(const struct axis *axis, const char *text)
+{
+    for (size_t i = 0; i < axis->count; i++)
+        if (axis->values[i].text == text)
+            return true;
+    return false;
+}
+
+static void spell_out_excludes(struct expansion *expansion, const struct block_list *written)
+{
+    for (size_t entry = 0; entry < written->count; entry++) {
+        const struct block *from = &written->items[entry];
+        struct block *rule = APPEND(expansion->excludes.items, expansion->excludes.count);
+        for (size_t i = 0; i < from->count; i++) {
+            struct axis *axis = APPEND(rule->axes, rule->count);
+            *axis = axis_without_ranges(&from->axes[i], &expansion->context);
+            char most[16];
+            snprintf(most, sizeof most, "%d", axis_max(axis->id, &expansion->context));
+            if (!equal(most, "0") && axis_has(axis, intern("max")))
+                APPEND(axis->values, axis->count)->text = intern(most);
+        }
+    }
+}
+
+/* An entry matches by the value that the matrix gave, or by the one that the case came to. So
+ * `io: romio` matches the POSIX case that came from it, although that case has no `io`. */
+static bool rule_matches(const struct block *rule, const char *const given[PARAM_COUNT],
+                         const char *const resolved[PARAM_COUNT])
+{
+    for (const struct axis *axis = rule->axes; axis < rule->axes + rule->count; axis++) {
+        const char *before = given[axis->id], *after = resolved[axis->id];
+        bool changed = !before || (*after && after != before);
+        if (!axis_has(axis, before) && !(changed && axis_has(axis, after)))
+            return false;
+    }
+    return true;
+}
+
+static bool is_excluded(const struct expansion *expansion, const char *const given[PARAM_COUNT],
+                        const char *const resolved[PARAM_COUNT])
+{
+    for (size_t i = 0; i < expansion->excludes.count; i++)
+        if (rule_matches(&expansion->excludes.items[i], given, resolved))
+            return true;
+    return false;
+}
+
+/* A combination that is wrong in itself has no resolved values, but `exclude` may still name it. */
+static int refuse_unless_excluded(struct expansion *expansion, const struct odometer *odometer,
+                                  const char *const given[PARAM_COUNT], enum param_id blamed,
+                                  const struct problem *cause)
+{
+    const char *values[PARAM_COUNT];
+    for (int id = 0; id < PARAM_COUNT; id++)
+        values[id] = given[id] ? given[id] : intern(params[id].default_value);
+    if (is_excluded(expansion, given, values))
+        return 0;
+    problem_set(expansion->problem, STATUS_ERROR, "%s", cause->text);
+    const struct axis_value *value = odometer_value(odometer, blamed);
+    if (value)
+        return axis_blame(value, blamed, expansion->problem);
+    const char *key = params[blamed].name;
+    return block_blame(odometer->block, starts_with(cause->text, key) ? NULL : key,
+                       expansion->problem);
+}
+
+/* With `nodes` or `ranks_per_node`, `max` is not the whole allocation. The values of a range that
+ * reach the combination's own `max` become it, and merge. NULL drops a value. */
+static const char *ranks_within_max(const struct expansion *expansion,
+                                    const struct axis_value *ranks, const char *given[PARAM_COUNT])
+{
+    struct bench_case largest;
+    enum param_id blamed;
+    given[PARAM_RANKS] = intern("max");
+    if (case_resolve(given, &expansion->context, &largest, &blamed, &(struct problem){0}))
+        return ranks->text;
+    long most = strtol(largest.values[PARAM_RANKS], NULL, 10),
+         count = strtol(ranks->text, NULL, 10);
+    if (ranks->range_start > most)
+        return count == ranks->range_start ? ranks->text : NULL;
+    return count >= size_min(most, expansion->context.max_ranks) ? intern("max") : ranks->text;
+}
+
+static int add_case(struct expansion *expansion, const struct odometer *odometer)
+{
+    const char *given[PARAM_COUNT];
+    for (int id = 0; id < PARAM_COUNT; id++) {
+        const struct axis_value *value = odometer_value(odometer, id);
+        given[id] = value ? value->text : NULL;
+    }
+    const struct settings *settings = expansion->settings;
+    const struct target *target = settings_target(settings, given[PARAM_TARGET]);
+    expansion->context.striped =
+        expansion->striped && expansion->striped[target - settings->targets];
+    const struct axis_value *ranks = odometer_value(odometer, PARAM_RANKS);
+    if (ranks && ranks->range_start && (given[PARAM_NODES] || given[PARAM_RANKS_PER_NODE]) &&
+        !(given[PARAM_RANKS] = ranks_within_max(expansion, ranks, given)))
+        return 0;
+    struct bench_case resolved;
+    enum param_id blamed = PARAM_KERNEL;
+    struct problem cause = {0};
+    if (case_resolve(given, &expansion->context, &resolved, &blamed, &cause))
+        return refuse_unless_excluded(expansion, odometer, given, blamed, &cause);
+    struct case_list *cases = &expansion->cases;
+    if (!is_excluded(expansion, given, resolved.values) &&
+        map_add(&expansion->ids, resolved.id, cases->count) == cases->count)
+        *APPEND(cases->items, cases->count) = resolved;
+    return 0;
+}
+
+static int add_block(struct expansion *expansion, const struct block *block)
+{
+    struct odometer odometer;
+    odometer_start(expansion, block, &odometer);
+    int result;
+    do
+        result = add_case(expansion, &odometer);
+    while (result == 0 && odometer_advance(&odometer));
+    odometer_free(&odometer);
+    return result;
+}
+
+static int add_matrix(struct expansion *expansion, const struct matrix *matrix)
+{
+    for (size_t i = 0; i < matrix->blocks.count; i++)
+        if (add_block(expansion, &matrix->blocks.items[i]))
+            return -1;
+    if (expansion->cases.count)
+        return 0;
+    problem_set(expansion->problem, STATUS_ERROR, "every case is excluded");
+    return block_blame(matrix->excludes.items, "exclude", expansion->problem);
+}
+
+int matrix_expand(const struct matrix *matrix, const struct settings *settings,
+                  const struct case_context *context, const bool *striped, struct case_list *cases,
+                  struct problem *problem)
+{
+    struct expansion expansion = {
+        .settings = settings,
+        .striped = striped,
+        .context = *context,
+        .problem = problem,
+    };
+    if (check_size(&expansion, &matrix->blocks))
+        return -1;
+    spell_out_excludes(&expansion, &matrix->excludes);
+    int result = add_matrix(&expansion, matrix);
+    if (result == 0)
+        *cases = expansion.cases;
+    else
+        free(expansion.cases.items);
+    free_blocks(&expansion.excludes);
+    map_free(&expansion.ids);
+    return result;
 }

@@ -1,38 +1,31 @@
-/* The `matrix` and `exclude` of a config, checked but not yet multiplied out. */
+/* The `matrix` and `exclude` of a config, and the cases that they multiply out to. */
 #ifndef BENCH_CONFIG_MATRIX_H
 #define BENCH_CONFIG_MATRIX_H
 
 #include "bench/config/axis.h"
 #include "bench/config/overrides.h"
 
-/* One mapping of parameters, in the order of their ids. */
-struct block {
-    struct axis *axes;
-    size_t count;
-    const char *origin;
-    int line;
+enum {
+    CONFIG_MAX_CASES = 100000, /* before any is excluded or merged */
+    CONFIG_MAX_EXCLUDES = 10000,
 };
 
-struct block_list {
-    struct block *items;
+struct case_list {
+    struct bench_case *items;
     size_t count;
 };
 
-struct matrix {
-    struct block_list blocks, excludes;
-};
+struct matrix;
 
-/* The caller frees `matrix` also after a failure. */
+/* The caller frees `*made` also after a failure. */
 int matrix_read(const struct node *root, const struct overrides *overrides,
-                const struct value_scope *scope, struct matrix *matrix, struct problem *problem);
+                const struct value_scope *scope, struct matrix **made, struct problem *problem);
 void matrix_add_to_node(const struct matrix *matrix, struct node *root);
 void matrix_free(struct matrix *matrix);
 
-/* NULL when the block does not name the parameter. */
-const struct axis *block_axis(const struct block *block, enum param_id id);
-/* Puts the block's place and `key` before the problem's cause, and returns -1. */
-int block_blame(const struct block *block, const char *key, struct problem *problem);
-/* Fails when the matrix, up to and with `block`, has too many combinations. */
-int block_check_total(const struct block *block, int64_t total, struct problem *problem);
+bool matrix_sets(const struct matrix *matrix, enum param_id id);
+int matrix_expand(const struct matrix *matrix, const struct settings *settings,
+                  const struct case_context *context, const bool *striped, struct case_list *cases,
+                  struct problem *problem);
 
 #endif

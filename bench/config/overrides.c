@@ -1,8 +1,6 @@
 #include "bench/config/overrides.h"
 
-#include "bench/config/keys.h"
-#include "bench/config/value.h"
-#include "bench/yaml/syntax.h"
+#include "bench/config/axis.h"
 #include "kernels/base/map.h"
 #include "kernels/base/memory.h"
 
@@ -197,12 +195,12 @@ static int apply(char *word, const char *origin, struct node *root, struct overr
 int overrides_add(const char *word, struct node *root, struct overrides *overrides,
                   struct problem *problem)
 {
-    size_t quoted = 0;
-    for (size_t at = 0; word[at]; quoted = at <= LONGEST_QUOTATION ? at : quoted) {
-        if (!utf8_length(word + at))
-            return FAIL(problem, "--set %.*s...: the text is not valid UTF-8", (int)quoted, word);
-        at += utf8_length(word + at);
-    }
+    size_t valid = utf8_span(word);
+    char *start = xformat("%.*s", LONGEST_QUOTATION, word);
+    size_t quoted = utf8_span(start);
+    free(start);
+    if (word[valid])
+        return FAIL(problem, "--set %.*s...: the text is not valid UTF-8", (int)quoted, word);
     char *origin = xformat("--set %.*s%s", (int)quoted, word, word[quoted] ? "..." : "");
     char *copy = xstrdup(word);
     int result = apply(copy, intern(origin), root, overrides, problem);

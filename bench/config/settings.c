@@ -1,7 +1,9 @@
 #include "bench/config/settings.h"
 
+#include "bench/case/params.h"
 #include "bench/config/launcher.h"
-#include "bench/config/targets.h"
+#include "bench/config/paths.h"
+#include "kernels/base/choice.h"
 #include "kernels/base/map.h"
 #include "kernels/base/memory.h"
 #include "kernels/base/units.h"
@@ -147,15 +149,95 @@ static struct node *write_launcher(const void *field)
     return words->count == 1 ? node_scalar(words->items[0]) : write_words(words);
 }
 
-/* The targets are two fields, so these get the whole of the settings. */
-static int read_targets(const struct node *node, void *settings, struct problem *problem)
+static int read_target(const struct node *entry, struct target *target, struct problem *problem)
 {
-    return targets_read(node, settings, problem);
+    if (!*entry->key)
+        return FAIL(problem, "a target needs a name");
+    if (param_canonical(PARAM_TARGET, entry->key, &target->name, problem))
+        return -1;
+    if (entry->kind != NODE_SCALAR || node_is_blank(entry))
+        return FAIL(problem, "expected a folder, found %s", node_kind_name(entry));
+    if (!entry->quoted && equal(entry->text, "null"))
+        return FAIL(problem, "null is ambiguous: write ./null for a folder of that name, or \"~\"");
+    struct problem cause = {0};
+    if (path_expand(entry->text, NULL, &target->path, &cause) == 0)
+        return 0;
+    if (cause.status != STATUS_SKIPPED)
+        return FAIL(problem, "%s", cause.text);
+    target->path = intern(entry->text);
+    target->missing = intern(cause.text);
+    return 0;
 }
 
-static struct node *write_targets(const void *settings)
+/* The targets are two fields, so this gets the whole of the settings. */
+static int read_targets(const struct node *map, void *field, struct problem *problem)
 {
-    return targets_to_node(settings);
+    struct settings *settings = field;
+    if (map->kind != NODE_MAP || !map->count)
+        return FAIL_AT(map, "targets", problem,
+                       "expected names with their folders, such as {tmp: /tmp}, found %s",
+                       map->kind == NODE_MAP ? "none" : node_kind_name(map));
+    if (map->count > CONFIG_MAX_TARGETS)
+        return FAIL_AT(map, "targets", problem, "there are more than the limit of %d",
+                       CONFIG_MAX_TARGETS);
+    for (size_t i = 0; i < map->count; i++) {
+        const struct node *entry = map->children[i];
+        struct target target = {0};
+        if (read_target(entry, &target, problem)) {
+            problem_prefix(problem, "targets.%.100s: ", entry->key);
+            return node_blame(entry, NULL, problem);
+        }
+        if (settings_target(settings, target.name))
+            return FAIL_AT(entry, "targets", problem, "duplicate name '%.100s'", target.name);
+        *APPEND(settings->targets, settings->target_count) = target;
+    }
+    return 0;
+}
+
+static struct node *write_targets(const void *field)
+{
+    const struct settings *settings = field;
+    struct node *map = node_new(NODE_MAP);
+    for (size_t i = 0; i < settings->target_count; i++) {
+        const struct target *target = &settings->targets[i];
+        struct text escaped = {0};
+        path_add_escaped(&escaped, target->path, strlen(target->path));
+        node_add(map, target->name,
+                 node_scalar(target->missing ? target->path : text_string(&escaped)));
+        text_free(&escaped);
+    }
+    return map;
+}
+
+const struct target *settings_target(const struct settings *settings, const char *name)
+{
+    for (size_t i = 0; i < settings->target_count; i++)
+        if (equal(settings->targets[i].name, name))
+            return &settings->targets[i];
+    return NULL;
+}
+
+int settings_choose_target(const struct settings *settings, const char *word, const char **name,
+                           struct problem *problem)
+{
+    const struct target *exact = settings_target(settings, word);
+    if (exact) {
+        *name = exact->name;
+        return 0;
+    }
+    if (strchr(word, '/'))
+        return FAIL(problem,
+                    "'%.200s' is a folder, not a target's name: name it under targets, or with "
+                    "--set targets.NAME=FOLDER",
+                    word);
+    const char *names[CONFIG_MAX_TARGETS + 1] = {0};
+    for (size_t i = 0; i < settings->target_count; i++)
+        names[i] = settings->targets[i].name;
+    int index = choose("target", word, names, problem);
+    if (index < 0)
+        return -1;
+    *name = names[index];
+    return 0;
 }
 
 static const struct setting_type name_type = {.parse = parse_name, .write = write_name};
@@ -250,15 +332,86 @@ void settings_free(struct settings *settings)
     strings_free(&settings->launcher_args);
 }
 
-void settings_add_names(struct strings *names)
-{
-    for (size_t i = 0; i < COUNT_OF(table); i++)
-        strings_add(names, table[i].name);
-}
-
 void settings_print_help(FILE *out)
 {
     for (size_t i = 0; i < COUNT_OF(table); i++)
         fprintf(out, "  %-24s %s\n%29s(default: %s)\n", table[i].name, table[i].help, "",
                 table[i].default_value);
+}
+
+const char *key_advice(const char *text)
+{
+    return text && strpbrk(text, ":=") ? COLON_ADVICE : "";
+}
+
+static void add_names(enum key_place place, struct strings *names)
+{
+    if (place != KEY_IN_MATRIX) {
+        for (size_t i = 0; i < COUNT_OF(table); i++)
+            strings_add(names, table[i].name);
+        strings_add(names, "matrix");
+        strings_add(names, "exclude");
+    }
+    for (int id = 0; place != KEY_AT_TOP && id < PARAM_COUNT; id++)
+        strings_add(names, params[id].name);
+}
+
+static const char *closest_of(const char *key, const struct strings *names)
+{
+    return closest_name(key, (const char *const *)names->items);
+}
+
+static bool is_ascii(const char *text)
+{
+    while (*text && (unsigned char)*text < 0x80)
+        text++;
+    return !*text;
+}
+
+static void explain(const char *key, enum key_place place, const struct strings *accepted,
+                    const struct strings *all, struct text *message)
+{
+    const char *home = place == KEY_AT_TOP ? "under matrix" : "at the top level";
+    const char *near = closest_of(key, accepted), *elsewhere = closest_of(key, all);
+    if (strings_contain(all, key)) {
+        text_printf(message, "'%s' is a %s: it belongs %s", key,
+                    place == KEY_AT_TOP ? "parameter" : "setting", home);
+        if (near && (starts_with(near, key) || starts_with(key, near)))
+            text_printf(message, ". Or did you mean '%s'?", near);
+        return;
+    }
+    text_printf(message, "unknown key '%.100s'", key);
+    if (!is_ascii(key))
+        text_add(message, " (not all of its characters are ASCII)");
+    if (*key_advice(key))
+        text_printf(message, "%s.", key_advice(key));
+    else if (near)
+        text_printf(message, "; did you mean '%s'?", near);
+    else if (elsewhere)
+        text_printf(message, "; did you mean '%s', %s?", elsewhere, home);
+    else
+        text_add(message, ".");
+    char *list = strings_join(accepted, ", ");
+    text_printf(message, " Accepted: %s%s", list,
+                place == KEY_AT_TOP ? ", and x-NAME to hold anchors" : "");
+    free(list);
+}
+
+int key_check(const char *key, enum key_place place, struct problem *problem)
+{
+    if (place != KEY_AT_TOP && param_find(key) >= 0)
+        return 0;
+    struct strings accepted = {0}, all = {0};
+    add_names(place, &accepted);
+    int result = 0;
+    if (!strings_contain(&accepted, key)) {
+        struct text message = {0};
+        add_names(KEY_ANYWHERE, &all);
+        explain(key, place, &accepted, &all, &message);
+        result = FAIL(problem, "%s", text_string(&message));
+        text_free(&message);
+    }
+    strings_free(&accepted);
+    strings_free(&all);
+    return result;
 }

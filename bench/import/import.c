@@ -1,7 +1,6 @@
 #include "bench/import/import.h"
 
 #include "bench/yaml/document.h"
-#include "bench/yaml/syntax.h"
 #include "kernels/base/checked.h"
 #include "kernels/base/memory.h"
 #include "kernels/datafile/datafile.h"
@@ -178,18 +177,11 @@ static void offer_source(struct text *yaml, const char *reference, const struct 
     add_entry(yaml, "  #   ", "source", reference, NULL);
 }
 
-static bool is_utf8(const char *text)
-{
-    while (*text && utf8_length(text))
-        text += utf8_length(text);
-    return !*text;
-}
-
 static int mirror(const char *path, const struct variable_info *info, struct text *yaml,
                   struct problem *problem)
 {
     char *reference = xformat("%s:%s", path, info->name);
-    bool writable = is_utf8(reference);
+    bool writable = !reference[utf8_span(reference)];
     if (writable) {
         add_heading(yaml, path, info);
         add_array(yaml, info);

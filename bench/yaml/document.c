@@ -1,287 +1,251 @@
-/* Builds the tree from YAML events, expanding aliases and merge keys within limits. */
 #include "bench/yaml/document.h"
 
-#include "bench/yaml/syntax.h"
-#include "kernels/base/checked.h"
-#include "kernels/base/files.h"
-#include "kernels/base/map.h"
 #include "kernels/base/memory.h"
 
+#include <ctype.h>
+#include <errno.h>
+#include <iconv.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
+#include <yaml.h>
 
-#define LARGEST_DOCUMENT (256 * MIB)
-
-struct reader {
-    struct syntax syntax;
-    struct problem *problem;
-    struct map anchor_indexes;
-    const struct node **anchors; /* NULL while the anchored node is being read */
-    size_t anchor_count;
-    struct node *retired; /* keys and merged mappings, at which anchors may still point */
-    int64_t copies, copied_bytes;
-};
-
-#define REFUSE(reader, ...) \
-    (problem_set((reader)->problem, STATUS_ERROR, __VA_ARGS__), blame_event(reader), -1)
-
-static void blame_event(const struct reader *reader)
+struct node *node_new(enum node_kind kind)
 {
-    problem_prefix(reader->problem, "%s:%d: ", reader->syntax.origin, reader->syntax.line);
+    struct node *node = xcalloc(1, sizeof *node);
+    node->kind = kind;
+    node->text = kind == NODE_SCALAR ? xstrdup("") : NULL;
+    return node;
 }
 
-static int advance(struct reader *reader)
+struct node *node_scalar(const char *text)
 {
-    return syntax_next(&reader->syntax, reader->problem);
+    struct node *node = xcalloc(1, sizeof *node);
+    *node = (struct node){.kind = NODE_SCALAR, .text = xstrdup(text), .quoted = !*text};
+    return node;
 }
 
-static int check_depth(struct reader *reader, int depth)
+void node_free(struct node *node)
 {
-    if (depth > DOCUMENT_MAX_DEPTH)
-        return REFUSE(reader, "nesting is deeper than the limit of %d levels", DOCUMENT_MAX_DEPTH);
-    return 0;
-}
-
-static int charge_copy(struct reader *reader, const struct node *node, int depth)
-{
-    reader->copies++;
-    reader->copied_bytes += node->text ? (int64_t)strlen(node->text) : 0;
-    reader->copied_bytes += node->key ? (int64_t)strlen(node->key) : 0;
-    if (reader->copies > DOCUMENT_MAX_COPIES ||
-        reader->copied_bytes > DOCUMENT_MAX_COPIED_MIB * MIB)
-        return REFUSE(reader, "aliases expand beyond the limit of %d values or %d MiB",
-                      DOCUMENT_MAX_COPIES, DOCUMENT_MAX_COPIED_MIB);
+    if (!node)
+        return;
     for (size_t i = 0; i < node->count; i++)
-        if (charge_copy(reader, node->children[i], depth + 1))
-            return -1;
-    return check_depth(reader, depth);
+        node_free(node->children[i]);
+    free(node->children);
+    free(node->key);
+    free(node->text);
+    free(node);
 }
 
-static int read_alias(struct reader *reader, int depth, struct node **node)
+struct node *node_copy(const struct node *node)
 {
-    const char *name = (const char *)reader->syntax.event.data.alias.anchor;
-    size_t index;
-    if (!map_find(&reader->anchor_indexes, name, &index))
-        return REFUSE(reader,
-                      "no anchor &%.100s comes before this alias. Put a value that starts with * "
-                      "in quotes",
-                      name);
-    if (!reader->anchors[index])
-        return REFUSE(reader, "the alias *%.100s lies inside its own anchor", name);
-    if (charge_copy(reader, reader->anchors[index], depth))
-        return -1;
-    *node = node_copy(reader->anchors[index]);
-    (*node)->line = reader->syntax.line;
-    return 0;
+    struct node *copy = xcalloc(1, sizeof *copy);
+    *copy = *node;
+    copy->key = NULL;
+    copy->text = node->text ? xstrdup(node->text) : NULL;
+    copy->children = NULL;
+    copy->count = 0;
+    for (size_t i = 0; i < node->count; i++)
+        node_add(copy, node->children[i]->key, node_copy(node->children[i]));
+    return copy;
 }
 
-static int check_tag(struct reader *reader, const char *tag)
+static struct node **slot_of(const struct node *map, const char *key)
 {
-    static const char *const harmless[] = {
-        "!", YAML_STR_TAG, YAML_INT_TAG, YAML_FLOAT_TAG, YAML_BOOL_TAG, YAML_SEQ_TAG, YAML_MAP_TAG,
-    };
-    for (size_t i = 0; i < COUNT_OF(harmless); i++)
-        if (!tag || equal(tag, harmless[i]))
-            return 0;
-    return REFUSE(
-        reader, "the tag '%.100s' is not supported. Put a value that starts with ! in quotes", tag);
+    for (size_t i = 0; map && map->kind == NODE_MAP && i < map->count; i++)
+        if (equal(map->children[i]->key, key))
+            return &map->children[i];
+    return NULL;
 }
 
-static int read_node(struct reader *reader, int depth, struct node **node);
-
-static int read_scalar(struct reader *reader, struct node *scalar)
+struct node *node_find(const struct node *map, const char *key)
 {
-    const yaml_event_t *event = &reader->syntax.event;
-    const char *text = (const char *)event->data.scalar.value;
-    if (strlen(text) != event->data.scalar.length)
-        return REFUSE(reader, "a value contains a NUL character");
-    free(scalar->text);
-    scalar->text = xstrdup(text);
-    scalar->quoted = event->data.scalar.style != YAML_PLAIN_SCALAR_STYLE;
-    return 0;
+    struct node **slot = slot_of(map, key);
+    return slot ? *slot : NULL;
 }
 
-static int read_list(struct reader *reader, int depth, struct node *list)
+const char *node_text(const struct node *map, const char *key)
 {
-    while (advance(reader) == 0) {
-        if (reader->syntax.event.type == YAML_SEQUENCE_END_EVENT)
-            return 0;
-        struct node *item;
-        if (read_node(reader, depth + 1, &item))
-            return -1;
-        node_append(list, item);
-    }
+    const struct node *node = node_find(map, key);
+    return node && node->kind == NODE_SCALAR ? node->text : NULL;
+}
+
+static void set_key(struct node *node, const char *key)
+{
+    char *copy = key ? xstrdup(key) : NULL;
+    free(node->key);
+    node->key = copy;
+}
+
+struct node *node_add(struct node *map, const char *key, struct node *child)
+{
+    set_key(child, key);
+    *APPEND(map->children, map->count) = child;
+    return child;
+}
+
+struct node *node_put(struct node *map, const char *key, struct node *child)
+{
+    struct node **slot = slot_of(map, key);
+    if (!slot)
+        return node_add(map, key, child);
+    set_key(child, key);
+    node_free(*slot);
+    *slot = child;
+    return child;
+}
+
+struct node *node_append(struct node *list, struct node *child)
+{
+    return node_add(list, NULL, child);
+}
+
+int node_blame(const struct node *node, const char *key, struct problem *problem)
+{
+    if (key)
+        problem_prefix(problem, "%.100s: ", key);
+    if (node->origin && node->line)
+        problem_prefix(problem, "%s:%d: ", node->origin, node->line);
+    else if (node->origin)
+        problem_prefix(problem, "%s: ", node->origin);
     return -1;
 }
 
-/* A mapping's own keys win over merged ones, and earlier sources over later ones. */
-static int merge(struct reader *reader, const struct node *source, int depth, struct node *map,
-                 struct map *keys)
+bool node_is_blank(const struct node *node)
 {
-    if (source->kind != NODE_MAP)
-        return FAIL_AT(source, "<<", reader->problem, "only mappings can be merged, and this is %s",
-                       node_kind_name(source));
-    for (size_t i = 0; i < source->count; i++) {
-        const struct node *entry = source->children[i];
-        if (map_add(keys, entry->key, map->count) != map->count)
-            continue;
-        if (charge_copy(reader, entry, depth + 1))
-            return -1;
-        node_add(map, entry->key, node_copy(entry));
+    return node->kind == NODE_SCALAR && !*node->text && !node->quoted;
+}
+
+const char *node_kind_name(const struct node *node)
+{
+    static const char *const names[] = {
+        [NODE_SCALAR] = "a value", [NODE_LIST] = "a list", [NODE_MAP] = "a mapping"};
+    return node_is_blank(node) ? "nothing" : names[node->kind];
+}
+
+/* Whether every YAML 1.1 and 1.2 reader gives this back as it is, or as the integer or flag that
+ * prints the same. libyaml itself quotes what would break the syntax. */
+static bool needs_no_quotes(const char *text)
+{
+    static const char *const keywords[] = {"y",   "n",    "yes",  "no",   "on",
+                                           "off", "null", "true", "false"};
+    if (equal(text, "0") || equal(text, "true") || equal(text, "false"))
+        return true;
+    if (*text >= '1' && *text <= '9')
+        return !text[strspn(text, "0123456789x")] && (strchr(text, 'x') || strlen(text) < 16);
+    for (size_t i = 0; i < COUNT_OF(keywords); i++)
+        if (strcasecmp(text, keywords[i]) == 0)
+            return false;
+    for (const char *next = text; *next; next++)
+        if (*next < ' ' || *next > '~')
+            return false;
+    return isalpha((unsigned char)*text) || *text == '/' || starts_with(text, "--");
+}
+
+/* libyaml refuses only ill-formed events, or fails for want of memory. */
+static void require(int succeeded)
+{
+    if (!succeeded) {
+        fputs("bench: out of memory while writing YAML\n", stderr);
+        _Exit(1);
     }
-    return 0;
 }
 
-/* `merges` collects the mappings under merge keys, without owning them. */
-static int read_entry(struct reader *reader, int depth, struct node *map, struct map *keys,
-                      struct node *merges)
+size_t utf8_span(const char *text)
 {
-    struct node *key, *value;
-    if (read_node(reader, depth + 1, &key))
-        return -1;
-    node_append(reader->retired, key);
-    if (key->kind != NODE_SCALAR)
-        return FAIL_AT(key, NULL, reader->problem, "a key cannot be %s", node_kind_name(key));
-    bool merging = !key->quoted && equal(key->text, "<<");
-    size_t index = merging ? map->count : map_add(keys, key->text, map->count);
-    if (index != map->count)
-        return FAIL_AT(key, NULL, reader->problem, "duplicate key '%.100s', first on line %d",
-                       key->text, map->children[index]->line);
-    if (advance(reader) || read_node(reader, depth + 1, &value))
-        return -1;
-    value->line = key->line;
-    if (!merging) {
-        node_add(map, key->text, value);
-        return 0;
+    static iconv_t decoder;
+    if (!decoder)
+        decoder = iconv_open("UTF-16LE", "UTF-8");
+    require((intptr_t)decoder != -1);
+    char *next = (char *)text, ignored[256];
+    size_t left = strlen(text), converted;
+    do
+        converted = iconv(decoder, &next, &left, &(char *){ignored}, &(size_t){sizeof ignored});
+    while (converted == (size_t)-1 && errno == E2BIG);
+    return (size_t)(next - text);
+}
+
+/* YAML cannot hold bytes that are not UTF-8, such as an environment variable may have. */
+static char *with_valid_characters(const char *text)
+{
+    struct text valid = {0};
+    for (size_t length; text[length = utf8_span(text)]; text += length + 1)
+        text_printf(&valid, "%.*s\xEF\xBF\xBD", (int)length, text);
+    text_add(&valid, text);
+    return text_take(&valid);
+}
+
+static void emit_scalar(yaml_emitter_t *emitter, const char *text)
+{
+    char *valid = with_valid_characters(text);
+    yaml_scalar_style_t style =
+        needs_no_quotes(valid) ? YAML_PLAIN_SCALAR_STYLE : YAML_DOUBLE_QUOTED_SCALAR_STYLE;
+    yaml_event_t event;
+    require(
+        yaml_scalar_event_initialize(&event, NULL, NULL, (yaml_char_t *)valid, -1, 1, 1, style) &&
+        yaml_emitter_emit(emitter, &event));
+    free(valid);
+}
+
+static void emit_node(yaml_emitter_t *emitter, const struct node *node);
+
+static void emit_list(yaml_emitter_t *emitter, const struct node *list)
+{
+    yaml_sequence_style_t style = YAML_FLOW_SEQUENCE_STYLE;
+    for (size_t i = 0; i < list->count; i++)
+        if (list->children[i]->kind != NODE_SCALAR)
+            style = YAML_BLOCK_SEQUENCE_STYLE;
+    yaml_event_t event;
+    require(yaml_sequence_start_event_initialize(&event, NULL, NULL, 1, style) &&
+            yaml_emitter_emit(emitter, &event));
+    for (size_t i = 0; i < list->count; i++)
+        emit_node(emitter, list->children[i]);
+    require(yaml_sequence_end_event_initialize(&event) && yaml_emitter_emit(emitter, &event));
+}
+
+static void emit_map(yaml_emitter_t *emitter, const struct node *map)
+{
+    yaml_event_t event;
+    require(yaml_mapping_start_event_initialize(&event, NULL, NULL, 1, YAML_BLOCK_MAPPING_STYLE) &&
+            yaml_emitter_emit(emitter, &event));
+    for (size_t i = 0; i < map->count; i++) {
+        emit_scalar(emitter, map->children[i]->key);
+        emit_node(emitter, map->children[i]);
     }
-    node_append(reader->retired, value);
-    bool several = value->kind == NODE_LIST;
-    for (size_t i = 0; i < (several ? value->count : 1); i++)
-        node_append(merges, several ? value->children[i] : value);
-    return 0;
+    require(yaml_mapping_end_event_initialize(&event) && yaml_emitter_emit(emitter, &event));
 }
 
-static int read_map(struct reader *reader, int depth, struct node *map)
-{
-    struct map keys = {0};
-    struct node merges = {.kind = NODE_LIST};
-    int result = advance(reader);
-    while (result == 0 && reader->syntax.event.type != YAML_MAPPING_END_EVENT)
-        result = read_entry(reader, depth, map, &keys, &merges) ? -1 : advance(reader);
-    for (size_t i = 0; result == 0 && i < merges.count; i++)
-        result = merge(reader, merges.children[i], depth, map, &keys);
-    free(merges.children);
-    map_free(&keys);
-    return result;
-}
-
-struct opening {
-    enum node_kind kind;
-    const yaml_char_t *anchor, *tag;
-};
-
-static struct opening opening_of(const yaml_event_t *event)
-{
-    if (event->type == YAML_SEQUENCE_START_EVENT)
-        return (struct opening){NODE_LIST, event->data.sequence_start.anchor,
-                                event->data.sequence_start.tag};
-    if (event->type == YAML_MAPPING_START_EVENT)
-        return (struct opening){NODE_MAP, event->data.mapping_start.anchor,
-                                event->data.mapping_start.tag};
-    return (struct opening){NODE_SCALAR, event->data.scalar.anchor, event->data.scalar.tag};
-}
-
-static size_t open_anchor(struct reader *reader, const char *name)
-{
-    size_t index = map_add(&reader->anchor_indexes, name, reader->anchor_count);
-    if (index == reader->anchor_count)
-        (void)APPEND(reader->anchors, reader->anchor_count);
-    reader->anchors[index] = NULL;
-    return index;
-}
-
-static int read_contents(struct reader *reader, int depth, struct node *node)
+static void emit_node(yaml_emitter_t *emitter, const struct node *node)
 {
     if (node->kind == NODE_SCALAR)
-        return read_scalar(reader, node);
-    return node->kind == NODE_LIST ? read_list(reader, depth, node) : read_map(reader, depth, node);
-}
-
-/* Reads the node that starts at the current event, and stops on its last one. */
-static int read_node(struct reader *reader, int depth, struct node **node)
-{
-    if (reader->syntax.event.type == YAML_ALIAS_EVENT)
-        return read_alias(reader, depth, node);
-    struct opening opening = opening_of(&reader->syntax.event);
-    if (check_depth(reader, depth) || check_tag(reader, (const char *)opening.tag))
-        return -1;
-    bool anchored = opening.anchor;
-    size_t anchor = anchored ? open_anchor(reader, (const char *)opening.anchor) : 0;
-    struct node *made = node_new(opening.kind);
-    made->origin = reader->syntax.origin;
-    made->line = reader->syntax.line;
-    if (read_contents(reader, depth, made)) {
-        node_free(made);
-        return -1;
-    }
-    if (anchored && !reader->anchors[anchor])
-        reader->anchors[anchor] = made;
-    *node = made;
-    return 0;
-}
-
-/* Documents with nothing in them, as after a last "---", do not count. */
-static int read_stream(struct reader *reader, struct node **root)
-{
-    const yaml_event_t *event = &reader->syntax.event;
-    while (advance(reader) == 0) {
-        if (event->type == YAML_STREAM_END_EVENT)
-            return *root ? 0 : FAIL(reader->problem, "%s is empty", reader->syntax.origin);
-        if (event->type != YAML_DOCUMENT_START_EVENT)
-            continue;
-        if (advance(reader))
-            return -1;
-        if (event->type == YAML_SCALAR_EVENT && !event->data.scalar.length &&
-            event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE)
-            continue;
-        if (*root)
-            return REFUSE(reader, "a second YAML document starts here, and only one is allowed");
-        if (read_node(reader, 1, root))
-            return -1;
-    }
-    return -1;
-}
-
-int document_parse(const char *origin, const char *bytes, size_t length, struct node **root,
-                   struct problem *problem)
-{
-    struct reader reader = {.problem = problem, .retired = node_new(NODE_LIST)};
-    struct node *tree = NULL;
-    int result = syntax_open(&reader.syntax, intern(origin), length ? bytes : "", length, problem);
-    if (result == 0)
-        result = read_stream(&reader, &tree);
-    if (result == 0)
-        *root = tree;
+        emit_scalar(emitter, node->text);
+    else if (node->kind == NODE_LIST)
+        emit_list(emitter, node);
     else
-        node_free(tree);
-    syntax_close(&reader.syntax);
-    map_free(&reader.anchor_indexes);
-    free(reader.anchors);
-    node_free(reader.retired);
-    return result;
+        emit_map(emitter, node);
 }
 
-int document_read_up_to(const char *path, size_t limit, struct node **root, struct problem *problem)
+static int add_output(void *yaml, unsigned char *bytes, size_t length)
 {
-    struct text contents = {0};
-    int result = read_file(path, limit, &contents, problem);
-    if (result == 0)
-        result = document_parse(path, text_string(&contents), contents.length, root, problem);
-    text_free(&contents);
-    return result;
+    text_add_bytes(yaml, (const char *)bytes, length);
+    return 1;
 }
 
-int document_read(const char *path, struct node **root, struct problem *problem)
+void document_write(const struct node *root, struct text *yaml)
 {
-    return document_read_up_to(path, LARGEST_DOCUMENT, root, problem);
+    yaml_emitter_t emitter;
+    yaml_event_t event;
+    require(yaml_emitter_initialize(&emitter));
+    yaml_emitter_set_output(&emitter, add_output, yaml);
+    yaml_emitter_set_unicode(&emitter, 1);
+    yaml_emitter_set_width(&emitter, -1);
+    require(yaml_stream_start_event_initialize(&event, YAML_UTF8_ENCODING) &&
+            yaml_emitter_emit(&emitter, &event));
+    require(yaml_document_start_event_initialize(&event, NULL, NULL, NULL, 1) &&
+            yaml_emitter_emit(&emitter, &event));
+    emit_node(&emitter, root);
+    require(yaml_document_end_event_initialize(&event, 1) && yaml_emitter_emit(&emitter, &event));
+    require(yaml_stream_end_event_initialize(&event) && yaml_emitter_emit(&emitter, &event));
+    yaml_emitter_delete(&emitter);
 }

@@ -24,6 +24,8 @@ enum {
     DOCUMENT_MAX_COPIED_MIB = 8,  /* and their text */
 };
 
+#define COLON_ADVICE ". Write 'key: value', with a space after the colon"
+
 int document_read(const char *path, struct node **root, struct problem *problem);
 /* Refuses a file of more than `limit` bytes. */
 int document_read_up_to(const char *path, size_t limit, struct node **root,
@@ -32,6 +34,9 @@ int document_parse(const char *origin, const char *bytes, size_t length, struct 
                    struct problem *problem);
 /* Any YAML reader gets the same text back from what this adds. */
 void document_write(const struct node *root, struct text *yaml);
+
+/* How many bytes at the start of `text` are UTF-8, which is all that YAML can hold. */
+size_t utf8_span(const char *text);
 
 struct node *node_new(enum node_kind kind);
 struct node *node_scalar(const char *text);

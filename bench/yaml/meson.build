@@ -1,6 +1,4 @@
 sources += files(
   'document.c',
-  'emit.c',
-  'node.c',
-  'syntax.c',
+  'parse.c',
 )
