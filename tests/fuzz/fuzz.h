@@ -1,4 +1,4 @@
-/* A fuzz target, in the form that both mutator.c and libFuzzer drive. */
+/* A fuzz target, as libFuzzer drives it. */
 #ifndef TESTS_FUZZ_FUZZ_H
 #define TESTS_FUZZ_FUZZ_H
 
@@ -9,7 +9,7 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-/* Aborts, so that either driver keeps the input. */
+/* Aborts, so that libFuzzer keeps the input. */
 #define REQUIRE(condition, detail)                                                             \
     do {                                                                                       \
         if (!(condition)) {                                                                    \
