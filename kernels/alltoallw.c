@@ -1,6 +1,7 @@
 /* Redistributes an array from one decomposition to another, as a parallel FFT does. */
 #include "kernels/base/memory.h"
 #include "kernels/base/warning.h"
+#include "kernels/dataset/sample.h"
 #include "kernels/kernel.h"
 #include "kernels/model/exchange.h"
 
@@ -117,7 +118,7 @@ static int prepare(struct kernel_context *context)
     struct transpose *own = context->state = xcalloc(1, sizeof *own);
     struct shape shape;
     if (join_group(context, &shape) ||
-        context_pattern(context, context->spec, &shape, &own->pattern))
+        pattern_create(context, context->spec, &shape, &own->pattern))
         return -1;
     const struct box *from = &own->from[own->rank], *to = &own->to[own->rank];
     if (buffer_allocate(bytes_of(context, from), &own->source, &context->problem) ||
@@ -220,7 +221,7 @@ static int release(struct kernel_context *context)
     MPI_TRY(&context->problem, MPI_Comm_free(&own->comm));
     free_packing(&own->send);
     free_packing(&own->receive);
-    context_pattern_free(&own->pattern);
+    pattern_free(&own->pattern);
     free(own->source);
     free(own->destination);
     free(own->from);

@@ -1,6 +1,7 @@
 /* Opens, reads and closes one file, over and over. */
 #include "kernels/base/memory.h"
 #include "kernels/dataset/dataset.h"
+#include "kernels/kernel.h"
 
 static int64_t arrays_read(const struct spec *spec)
 {
@@ -11,16 +12,16 @@ static int64_t arrays_read(const struct spec *spec)
 
 static int estimate(const struct spec *spec, struct footprint *footprint, struct problem *problem)
 {
-    return dataset_estimate(spec, arrays_read(spec), footprint, problem);
+    return dataset_estimate(spec, 0, arrays_read(spec), footprint, problem);
 }
 
 static int prepare(struct kernel_context *context)
 {
     context->state = xcalloc(1, sizeof(struct dataset));
-    if (dataset_create(context->state, context, context->spec, "", false,
+    if (dataset_create(context->state, context, context->spec, "", DATASET_SERIAL_ALONE,
                        arrays_read(context->spec)))
         return -1;
-    return dataset_seed(context->state);
+    return dataset_write_input(context->state);
 }
 
 static int before_sample(struct kernel_context *context)
@@ -48,7 +49,7 @@ const struct kernel kernel_churn = {
     .prepare = prepare,
     .before_sample = before_sample,
     .pass = dataset_kernel_pass,
-    .after_sample = dataset_kernel_audit,
+    .after_sample = dataset_kernel_check_storage,
     .verify = verify,
     .release = dataset_kernel_release,
 };

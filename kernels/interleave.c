@@ -2,6 +2,7 @@
  * records in between. A library that mixes up the two files' type handles corrupts one of them. */
 #include "kernels/base/memory.h"
 #include "kernels/dataset/dataset.h"
+#include "kernels/kernel.h"
 
 #include <stdlib.h>
 
@@ -29,8 +30,8 @@ static int estimate(const struct spec *spec, struct footprint *footprint, struct
                        spec->api->name);
     struct spec output = output_of(spec);
     struct footprint more;
-    if (dataset_estimate(spec, spec_arrays(spec), footprint, problem) ||
-        dataset_estimate(&output, 1, &more, problem))
+    if (dataset_estimate(spec, 0, spec_arrays(spec), footprint, problem) ||
+        dataset_estimate(&output, DATASET_WRITE, 1, &more, problem))
         return -1;
     footprint->pass_bytes = size_add(footprint->pass_bytes, more.pass_bytes);
     footprint->memory = amount_plus(footprint->memory, more.memory);
@@ -42,10 +43,11 @@ static int prepare(struct kernel_context *context)
 {
     struct interleave *own = context->state = xcalloc(1, sizeof *own);
     own->output_spec = output_of(context->spec);
-    if (dataset_create(&own->input, context, context->spec, "", false,
+    if (dataset_create(&own->input, context, context->spec, "", DATASET_SERIAL_ALONE,
                        spec_arrays(context->spec)) ||
-        dataset_create(&own->output, context, &own->output_spec, "-records", true, 1) ||
-        dataset_seed(&own->input))
+        dataset_create(&own->output, context, &own->output_spec, "-records",
+                       DATASET_WRITE | DATASET_SERIAL_ALONE, 1) ||
+        dataset_write_input(&own->input))
         return -1;
     return dataset_open(&own->input);
 }

@@ -3,7 +3,6 @@
 #ifndef KERNELS_KERNEL_H
 #define KERNELS_KERNEL_H
 
-#include "kernels/base/checked.h"
 #include "kernels/dataset/context.h"
 
 /* These decide which parameters apply. */
@@ -18,37 +17,7 @@ enum kernel_flag {
     KERNEL_VERIFY_EACH = 128,  /* every watched pass is verified */
 };
 
-/* Bytes, over all ranks and for the rank that has the most. */
-struct amount {
-    int64_t total, largest;
-};
-
-static inline struct amount amount_times(struct amount amount, int64_t factor)
-{
-    return (struct amount){size_mul(amount.total, factor), size_mul(amount.largest, factor)};
-}
-
-static inline struct amount amount_plus(struct amount a, struct amount b)
-{
-    return (struct amount){size_add(a.total, b.total), size_add(a.largest, b.largest)};
-}
-
-/* The whole array, and its largest block. */
-static inline struct amount amount_of_array(const struct shape *shape, const struct shape *grid,
-                                            enum dtype dtype)
-{
-    struct box block = grid_block(grid, shape, 0);
-    return amount_times((struct amount){shape_elements(shape), box_elements(&block)},
-                        dtype_bytes(dtype));
-}
-
-struct footprint {
-    int64_t pass_bytes;
-    struct amount memory; /* buffers, ours and the library's */
-    struct amount file;
-};
-
-/* Functions that take a job are collective. Only `pass` is timed. */
+/* Functions that take a context are collective. Only `pass` is timed. */
 struct kernel {
     const char *name;
     unsigned flags;
@@ -65,5 +34,7 @@ struct kernel {
 
 /* Ends with NULL. */
 extern const struct kernel *const kernels[];
+/* NULL for a name that this version does not know. */
+const struct kernel *kernel_find(const char *name);
 
 #endif

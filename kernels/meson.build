@@ -2,6 +2,7 @@
 subdir('base')
 subdir('model')
 subdir('codec')
+subdir('hdf5')
 subdir('datafile')
 subdir('api')
 subdir('dataset')
@@ -11,6 +12,5 @@ sources += files(
   'interleave.c',
   'read.c',
   'registry.c',
-  'spec.c',
   'write.c',
 )

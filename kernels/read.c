@@ -1,10 +1,11 @@
 /* Reads every array of a file that an untimed writer made, or a variable of the user's file. */
 #include "kernels/base/memory.h"
 #include "kernels/dataset/dataset.h"
+#include "kernels/kernel.h"
 
 static int estimate(const struct spec *spec, struct footprint *footprint, struct problem *problem)
 {
-    if (dataset_estimate(spec, spec_arrays(spec), footprint, problem))
+    if (dataset_estimate(spec, 0, spec_arrays(spec), footprint, problem))
         return -1;
     if (spec->source)
         footprint->file = (struct amount){0, 0};
@@ -14,10 +15,9 @@ static int estimate(const struct spec *spec, struct footprint *footprint, struct
 static int prepare(struct kernel_context *context)
 {
     context->state = xcalloc(1, sizeof(struct dataset));
-    if (dataset_create(context->state, context, context->spec, "", false,
-                       spec_arrays(context->spec)))
+    if (dataset_create(context->state, context, context->spec, "", 0, spec_arrays(context->spec)))
         return -1;
-    return context->spec->source ? 0 : dataset_seed(context->state);
+    return context->spec->source ? 0 : dataset_write_input(context->state);
 }
 
 static int before_sample(struct kernel_context *context)
@@ -52,7 +52,7 @@ const struct kernel kernel_read = {
     .prepare = prepare,
     .before_sample = before_sample,
     .pass = dataset_kernel_pass,
-    .after_sample = dataset_kernel_audit,
+    .after_sample = dataset_kernel_check_storage,
     .verify = verify,
     .release = dataset_kernel_release,
 };

@@ -1,16 +1,17 @@
 /* Creates a file and writes every array into it. */
 #include "kernels/base/memory.h"
 #include "kernels/dataset/dataset.h"
+#include "kernels/kernel.h"
 
 static int estimate(const struct spec *spec, struct footprint *footprint, struct problem *problem)
 {
-    return dataset_estimate(spec, spec_arrays(spec), footprint, problem);
+    return dataset_estimate(spec, DATASET_WRITE, spec_arrays(spec), footprint, problem);
 }
 
 static int prepare(struct kernel_context *context)
 {
     context->state = xcalloc(1, sizeof(struct dataset));
-    return dataset_create(context->state, context, context->spec, "", true,
+    return dataset_create(context->state, context, context->spec, "", DATASET_WRITE,
                           spec_arrays(context->spec));
 }
 
@@ -31,7 +32,7 @@ const struct kernel kernel_write = {
     .prepare = prepare,
     .before_sample = before_sample,
     .pass = dataset_kernel_pass,
-    .after_sample = dataset_kernel_audit,
+    .after_sample = dataset_kernel_check_storage,
     .verify = verify,
     .release = dataset_kernel_release,
 };

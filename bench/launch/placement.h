@@ -3,7 +3,7 @@
 #define BENCH_LAUNCH_PLACEMENT_H
 
 #include "bench/launch/allocation.h"
-#include "kernels/spec.h"
+#include "kernels/api/spec.h"
 
 struct placement {
     int ranks;

@@ -4,7 +4,7 @@
 #define BENCH_MPI_FLAVOUR_H
 
 #include "kernels/base/text.h"
-#include "kernels/spec.h"
+#include "kernels/api/spec.h"
 
 /* What the library has said about its selection. Starts zeroed. The names are the parameters'
  * values, interned, and NULL until seen. */

@@ -2,7 +2,6 @@
 
 #include "kernels/base/checked.h"
 #include "kernels/base/map.h"
-#include "kernels/kernel.h"
 #include "kernels/model/generator.h"
 
 #include <fcntl.h>
@@ -10,11 +9,10 @@
 #include <stdio.h>
 #include <string.h>
 
-static const char *lacking_feature(const struct spec *spec)
+static const char *lacking_feature(const struct spec *spec, bool writing)
 {
     unsigned flags = spec->api->flags;
-    bool independent_write =
-        spec->access == ACCESS_INDEPENDENT && (spec->kernel->flags & KERNEL_WRITES);
+    bool independent_write = spec->access == ACCESS_INDEPENDENT && writing;
     if (spec->filter.codec && !(flags & API_CHUNKS))
         return "has no filters";
     if (spec->layout == LAYOUT_CHUNKED && !(flags & API_CHUNKS))
@@ -34,9 +32,9 @@ static const char *lacking_feature(const struct spec *spec)
     return NULL;
 }
 
-int api_check(const struct spec *spec, struct problem *problem)
+int api_check(const struct spec *spec, bool writing, struct problem *problem)
 {
-    const char *lack = lacking_feature(spec);
+    const char *lack = lacking_feature(spec, writing);
     if (lack)
         return FAIL_AS(problem, STATUS_IMPOSSIBLE, "%s %s", spec->api->name, lack);
     if (spec->api->flags & API_HDF5 && filter_declines_noise(&spec->filter) &&

@@ -3,9 +3,9 @@
 #ifndef KERNELS_API_API_H
 #define KERNELS_API_API_H
 
+#include "kernels/api/spec.h"
 #include "kernels/model/buffer.h"
 #include "kernels/model/mpi_check.h"
-#include "kernels/spec.h"
 
 enum api_flag {
     API_MPIIO = 1 << 0,    /* goes through MPI-IO: has collective access, hints and components */
@@ -47,7 +47,8 @@ struct array_file {
     struct problem *problem;
     void *handle; /* the API's, while the file is open */
     struct workspace workspace;
-    const char *fallback; /* why a collective call became independent; NULL if none did */
+    const char
+        *no_collective_cause; /* why a collective call became independent; NULL if none did */
 };
 
 struct transfer {
@@ -91,7 +92,7 @@ struct api {
 extern const struct api *const apis[];
 
 /* Fails with a skip status when the API cannot do what the case asks. */
-int api_check(const struct spec *spec, struct problem *problem);
+int api_check(const struct spec *spec, bool writing, struct problem *problem);
 
 struct array_name {
     int64_t group; /* -1 without groups */

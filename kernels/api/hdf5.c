@@ -6,7 +6,6 @@
 
 #if HAVE_HDF5
 #include "kernels/api/hdf5_common.h"
-#include "kernels/api/hdf5_fallback.h"
 
 #include <stdlib.h>
 
@@ -194,7 +193,7 @@ static int hdf5_transfer(struct array_file *file, const struct transfer *transfe
                                 own->transfer, transfer->values));
     H5_TRY(problem, H5Sclose(in_memory));
     H5_TRY(problem, H5Sclose(in_file));
-    return file->collective && !file->serial ? hdf5_note_fallback(file, own->transfer) : 0;
+    return file->collective && !file->serial ? hdf5_note_io_mode(file, own->transfer) : 0;
 }
 
 static int hdf5_sync(struct array_file *file)

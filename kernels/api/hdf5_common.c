@@ -2,48 +2,8 @@
 
 #include "kernels/base/checked.h"
 
-#include <stdio.h>
+#include <dlfcn.h>
 #include <string.h>
-
-static herr_t keep_innermost(unsigned depth, const H5E_error2_t *error, void *cause)
-{
-    if (depth < 2 && error->desc) {
-        text_separate(cause, ", so ");
-        text_add(cause, error->desc);
-    }
-    return 0;
-}
-
-static struct text first_error;
-
-static herr_t remember_error(hid_t stack, void *unused)
-{
-    (void)unused;
-    return first_error.length ? 0 : H5Ewalk2(stack, H5E_WALK_UPWARD, keep_innermost, &first_error);
-}
-
-const char *hdf5_first_error(void)
-{
-    return text_string(&first_error);
-}
-
-void hdf5_forget_error(void)
-{
-    text_clear(&first_error);
-}
-
-void hdf5_describe(struct problem *problem, const char *call)
-{
-    struct text cause = {0};
-    if (H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_innermost, &cause) < 0 ||
-        H5Eprint2(H5E_DEFAULT, stderr) < 0 || !cause.length)
-        text_add(&cause, " (HDF5 gave no cause)");
-    const char *name = strstr(call, "H5");
-    name = name ? name : call;
-    problem_set(problem, STATUS_ERROR, "%.*s: %s", (int)strcspn(name, "("), name,
-                text_string(&cause));
-    text_free(&cause);
-}
 
 struct hdf5_extent hdf5_extent(const struct array_file *file, int64_t record_axis,
                                const int64_t *axes)
@@ -61,19 +21,10 @@ struct filter_stage hdf5_filter_stage(const struct array_file *file)
     return filter_stage(&file->spec->filter, size, shape_elements(&file->chunk) * size);
 }
 
-int hdf5_serial_access(hid_t access, struct problem *problem)
-{
-    /* Lustre is often mounted without locks, and readers need none. */
-#if H5_VERSION_GE(1, 12, 1) || (H5_VERSION_GE(1, 10, 7) && !H5_VERSION_GE(1, 12, 0))
-    H5_TRY(problem, H5Pset_file_locking(access, false, true));
-#endif
-    H5_TRY(problem, H5Pset_fapl_sec2(access));
-    return 0;
-}
-
 int hdf5_prepare(const struct spec *spec, struct problem *problem)
 {
-    H5_TRY(problem, H5Eset_auto2(H5E_DEFAULT, remember_error, NULL));
+    if (hdf5_remember_errors(problem))
+        return -1;
     if (spec->source)
         return filter_install_all(problem);
     return spec->filter.codec ? filter_install(&spec->filter, problem) : 0;
@@ -200,4 +151,69 @@ int hdf5_inspect(const struct array_file *file, struct storage_report *report)
 int64_t hdf5_open_handles(void)
 {
     return H5Fget_obj_count((hid_t)H5F_OBJ_ALL, H5F_OBJ_ALL);
+}
+
+static const char *describe_causes(uint32_t causes)
+{
+    if (causes & H5D_MPIO_DATATYPE_CONVERSION)
+        return "the data needs a type conversion";
+    if (causes & H5D_MPIO_MPI_OPT_TYPES_ENV_VAR_DISABLED)
+        return "HDF5_MPI_OPT_TYPES is 0";
+    if (causes & H5D_MPIO_NOT_CONTIGUOUS_OR_CHUNKED_DATASET)
+        return "the dataset is neither contiguous nor chunked";
+    if (causes & H5D_MPIO_PARALLEL_FILTERED_WRITES_DISABLED)
+        return "this HDF5 has no parallel filters";
+    return "H5Pget_mpio_no_collective_cause names a cause that bench does not know";
+}
+
+int hdf5_note_io_mode(struct array_file *file, hid_t transfer)
+{
+    uint32_t local, global;
+    H5D_mpio_actual_io_mode_t mode;
+    H5_TRY(file->problem, H5Pget_mpio_no_collective_cause(transfer, &local, &global));
+    H5_TRY(file->problem, H5Pget_mpio_actual_io_mode(transfer, &mode));
+    if (global)
+        file->no_collective_cause = describe_causes(global);
+    else if (mode == H5D_MPIO_CHUNK_INDEPENDENT || mode == H5D_MPIO_CHUNK_MIXED)
+        file->no_collective_cause = "too few ranks share each chunk";
+    return 0;
+}
+
+static bool catching;
+static hid_t caught = H5I_INVALID_HID;
+
+/* netCDF makes and closes a transfer list inside each call. Standing in for this function lets us
+ * hold on to that list, and stays out of the data's way. A static HDF5 overrides a weak symbol. */
+__attribute__((weak)) herr_t H5Pset_dxpl_mpio(hid_t dxpl_id, H5FD_mpio_xfer_t xfer_mode)
+{
+    static herr_t (*next)(hid_t, H5FD_mpio_xfer_t);
+    if (!next)
+        *(void **)&next = dlsym(RTLD_NEXT, "H5Pset_dxpl_mpio");
+    if (!next)
+        return -1;
+    if (catching && xfer_mode == H5FD_MPIO_COLLECTIVE) {
+        if (H5Iinc_ref(dxpl_id) < 0)
+            return -1;
+        caught = dxpl_id;
+        catching = false;
+    }
+    return next(dxpl_id, xfer_mode);
+}
+
+void hdf5_catch_transfer(void)
+{
+    catching = true;
+}
+
+int hdf5_note_caught_io_mode(struct array_file *file)
+{
+    hid_t transfer = caught;
+    catching = false;
+    caught = H5I_INVALID_HID;
+    if (transfer == H5I_INVALID_HID)
+        return 0;
+    if (hdf5_note_io_mode(file, transfer))
+        return -1;
+    H5_TRY(file->problem, H5Pclose(transfer));
+    return 0;
 }

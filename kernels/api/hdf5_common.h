@@ -3,24 +3,7 @@
 #define KERNELS_API_HDF5_COMMON_H
 
 #include "kernels/api/api.h"
-
-#include <hdf5.h>
-
-/* Describes the innermost error on HDF5's stack, and prints the whole stack into the log. */
-void hdf5_describe(struct problem *problem, const char *call);
-
-/* Returns -1 from the calling function when the call, which may be an assignment, fails. */
-#define H5_TRY(problem, call)              \
-    do {                                   \
-        if ((call) < 0) {                  \
-            hdf5_describe(problem, #call); \
-            return -1;                     \
-        }                                  \
-    } while (0)
-
-/* netCDF says no more than "HDF error", so the first one since hdf5_forget_error is kept. */
-const char *hdf5_first_error(void);
-void hdf5_forget_error(void);
+#include "kernels/hdf5/hdf5_call.h"
 
 struct hdf5_extent {
     int dims;
@@ -30,8 +13,13 @@ struct hdf5_extent {
 struct hdf5_extent hdf5_extent(const struct array_file *file, int64_t record_axis,
                                const int64_t *axes);
 struct filter_stage hdf5_filter_stage(const struct array_file *file);
-/* A file access list for reading without MPI. */
-int hdf5_serial_access(hid_t access, struct problem *problem);
+
+/* Sets file->no_collective_cause from the transfer list of a call that has just returned. */
+int hdf5_note_io_mode(struct array_file *file, hid_t transfer);
+
+/* The same for a library that hides its transfer list: put these two around its call. */
+void hdf5_catch_transfer(void);
+int hdf5_note_caught_io_mode(struct array_file *file);
 
 int hdf5_prepare(const struct spec *spec, struct problem *problem);
 int hdf5_inspect(const struct array_file *file, struct storage_report *report);

@@ -7,9 +7,9 @@ sources += files(
   'netcdf.c',
   'pnetcdf.c',
   'posix.c',
-  'raw.c',
   'registry.c',
+  'spec.c',
 )
 if hdf5.found()
-  sources += files('hdf5_common.c', 'hdf5_fallback.c')
+  sources += files('hdf5_common.c')
 endif

@@ -1,6 +1,6 @@
 /* Raw MPI-IO over file views. */
 #include "kernels/api/mpiio_call.h"
-#include "kernels/api/raw.h"
+#include "kernels/api/posix.h"
 #include "kernels/base/memory.h"
 
 #include <stdlib.h>

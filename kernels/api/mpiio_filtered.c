@@ -1,6 +1,6 @@
 /* Raw MPI-IO with a filter: ranks compress their own chunks and write them one after another. */
 #include "kernels/api/mpiio_call.h"
-#include "kernels/api/raw.h"
+#include "kernels/api/posix.h"
 #include "kernels/base/checked.h"
 #include "kernels/base/memory.h"
 

@@ -6,7 +6,6 @@
 
 #if HAVE_NETCDF
 #include "kernels/api/hdf5_common.h"
-#include "kernels/api/hdf5_fallback.h"
 
 #include <limits.h>
 #include <netcdf.h>
@@ -213,7 +212,7 @@ static int netcdf_transfer(struct array_file *file, const struct transfer *trans
     else
         NC_TRY(file->problem,
                nc_get_vara(array.group, array.variable, start.size, count.size, transfer->values));
-    return hdf5_note_caught_fallback(file);
+    return hdf5_note_caught_io_mode(file);
 }
 
 static int netcdf_sync(struct array_file *file)

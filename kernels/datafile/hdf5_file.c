@@ -1,8 +1,8 @@
 /* HDF5 files, and netCDF-4 files as the HDF5 files that they are. */
-#include "kernels/api/hdf5_common.h"
 #include "kernels/base/memory.h"
 #include "kernels/datafile/hdf5_dataset.h"
 #include "kernels/datafile/hdf5_links.h"
+#include "kernels/hdf5/hdf5_call.h"
 
 #include <stdio.h>
 #include <stdlib.h>

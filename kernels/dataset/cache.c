@@ -56,7 +56,7 @@ int dataset_set_cache(struct dataset *dataset)
     }
     int64_t pages[PAGE_SUMS] = {0};
     bool in_charge = context->files == FILES_PER_RANK || context->nodes->local_rank == 0;
-    if (in_charge && box_elements(&dataset->share.frame) &&
+    if (in_charge && box_elements(&dataset->part.frame) &&
         evict(dataset->file.path, pages, &context->problem))
         return -1;
     MPI_TRY(&context->problem,

@@ -5,14 +5,45 @@
 #ifndef KERNELS_DATASET_CONTEXT_H
 #define KERNELS_DATASET_CONTEXT_H
 
+#include "kernels/api/spec.h"
+#include "kernels/base/checked.h"
 #include "kernels/model/buffer.h"
 #include "kernels/model/mpi_check.h"
-#include "kernels/spec.h"
 
 enum stage { STAGE_OPEN, STAGE_TRANSFER, STAGE_SYNC, STAGE_CLOSE, STAGE_COUNT };
 
 /* Their columns. */
 extern const char *const stage_names[STAGE_COUNT];
+
+/* Bytes, over all ranks and for the rank that has the most. */
+struct amount {
+    int64_t total, largest;
+};
+
+static inline struct amount amount_times(struct amount amount, int64_t factor)
+{
+    return (struct amount){size_mul(amount.total, factor), size_mul(amount.largest, factor)};
+}
+
+static inline struct amount amount_plus(struct amount a, struct amount b)
+{
+    return (struct amount){size_add(a.total, b.total), size_add(a.largest, b.largest)};
+}
+
+/* The whole array, and its largest block. */
+static inline struct amount amount_of_array(const struct shape *shape, const struct shape *grid,
+                                            enum dtype dtype)
+{
+    struct box block = grid_block(grid, shape, 0);
+    return amount_times((struct amount){shape_elements(shape), box_elements(&block)},
+                        dtype_bytes(dtype));
+}
+
+struct footprint {
+    int64_t pass_bytes;
+    struct amount memory; /* buffers, ours and the library's */
+    struct amount file;
+};
 
 /* Nodes are numbered in the order of their first ranks. */
 struct node_map {
@@ -53,10 +84,5 @@ struct kernel_context {
 /* Keeps the first warning of each tag. */
 void context_warn(struct kernel_context *context, const char *tag, const char *format, ...)
     PRINTF_LIKE(3);
-
-/* Collective. The case's pattern over an array of `shape`. Release it with job_pattern_free. */
-int context_pattern(struct kernel_context *context, const struct spec *spec,
-                    const struct shape *shape, struct pattern *pattern);
-void context_pattern_free(struct pattern *pattern);
 
 #endif

@@ -13,19 +13,19 @@
 /* With a file for each rank or node, those that own nothing have none. */
 static bool has_file(const struct dataset *dataset)
 {
-    return box_elements(&dataset->share.frame) > 0;
+    return box_elements(&dataset->part.frame) > 0;
 }
 
 static int64_t row_bytes(const struct dataset *dataset)
 {
-    struct shape row = dataset->share.block.shape;
+    struct shape row = dataset->part.block.shape;
     row.size[0] = row.size[0] > 0;
     return shape_elements(&row) * dtype_bytes(dataset->spec->dtype);
 }
 
 static int create_buffers(struct dataset *dataset, int64_t count)
 {
-    struct box held = dataset->share.block;
+    struct box held = dataset->part.block;
     if (dataset->file.writing && box_elements(&held))
         held.shape.size[0] += spec_copies(dataset->spec) - 1;
     dataset->buffer_bytes = box_elements(&held) * dtype_bytes(dataset->spec->dtype);
@@ -81,23 +81,23 @@ static void report_storage(const struct dataset *dataset)
 }
 
 int dataset_create(struct dataset *dataset, struct kernel_context *context, const struct spec *spec,
-                   const char *name, bool writing, int64_t arrays_held)
+                   const char *name, unsigned use, int64_t arrays_held)
 {
-    *dataset = (struct dataset){.context = context, .spec = spec, .name = name};
+    *dataset = (struct dataset){.context = context, .spec = spec, .name = name, .use = use};
     struct array_file *file = &dataset->file;
     if (spec_geometry(spec, &dataset->shape, &dataset->grid, &context->problem) ||
         (spec->api->prepare && spec->api->prepare(spec, &context->problem)))
         return -1;
     if (spec->source ? describe_source(dataset)
-                     : context_pattern(context, spec, &dataset->shape, &dataset->pattern))
+                     : pattern_create(context, spec, &dataset->shape, &dataset->pattern))
         return -1;
-    dataset->share = share_of(dataset, context->rank);
-    if (share_file_join(dataset, &dataset->share, file))
+    dataset->part = part_of(dataset, context->rank);
+    if (file_join(dataset, &dataset->part, file))
         return -1;
-    file->writing = writing;
+    file->writing = use & DATASET_WRITE;
     file->arrays = arrays_held;
     report_storage(dataset);
-    return route_create(dataset) ? -1 : create_buffers(dataset, arrays_held);
+    return exchange_plan_create(dataset) ? -1 : create_buffers(dataset, arrays_held);
 }
 
 int dataset_free(struct dataset *dataset)
@@ -106,9 +106,9 @@ int dataset_free(struct dataset *dataset)
         free(dataset->buffers[array]);
     free(dataset->buffers);
     free(dataset->source);
-    context_pattern_free(&dataset->pattern);
-    route_free(&dataset->route);
-    return share_file_leave(&dataset->file);
+    pattern_free(&dataset->pattern);
+    exchange_plan_free(&dataset->plan);
+    return file_leave(&dataset->file);
 }
 
 int dataset_open(struct dataset *dataset)
@@ -123,7 +123,8 @@ int dataset_move_record(struct dataset *dataset, int64_t record)
         return 0;
     int64_t shift = file->writing ? record * row_bytes(dataset) : 0;
     for (int64_t array = 0; array < dataset->buffer_count; array++)
-        if (route_move(dataset, (struct instance){array, record}, dataset->buffers[array] + shift))
+        if (dataset_move_array(dataset, (struct instance){array, record},
+                               dataset->buffers[array] + shift))
             return -1;
     return file->ops->complete ? file->ops->complete(file) : 0;
 }
@@ -158,14 +159,14 @@ void dataset_poison(struct dataset *dataset)
 {
     for (int64_t array = 0; array < dataset->buffer_count; array++)
         buffer_poison(dataset->buffers[array], dataset->buffer_bytes);
-    if (dataset->route.staging.data)
-        buffer_poison(dataset->route.staging.data, dataset->route.staging.bytes);
+    if (dataset->plan.staging.data)
+        buffer_poison(dataset->plan.staging.data, dataset->plan.staging.bytes);
 }
 
 int dataset_remove_file(struct dataset *dataset)
 {
     const char *path = dataset->file.path;
-    if (dataset->share.member == 0 && unlink(path) != 0 && errno != ENOENT)
+    if (dataset->part.member == 0 && unlink(path) != 0 && errno != ENOENT)
         return FAIL(&dataset->context->problem, "cannot remove %s: %s", path, strerror(errno));
     return 0;
 }
@@ -182,7 +183,7 @@ int dataset_kernel_pass(struct kernel_context *context)
     return dataset_pass(context->state);
 }
 
-int dataset_kernel_audit(struct kernel_context *context)
+int dataset_kernel_check_storage(struct kernel_context *context)
 {
-    return dataset_audit(context->state);
+    return dataset_check_storage(context->state);
 }

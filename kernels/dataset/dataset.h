@@ -1,20 +1,21 @@
 /* A case's arrays, in memory and in their files: what the file kernels are built from.
- * Functions are collective over the job unless they say otherwise, and fail as job.h describes. */
+ * Functions are collective over all ranks unless they say otherwise, and fail as context.h
+ * describes. */
 #ifndef KERNELS_DATASET_DATASET_H
 #define KERNELS_DATASET_DATASET_H
 
 #include "kernels/api/api.h"
 #include "kernels/base/checked.h"
 #include "kernels/datafile/datafile.h"
-#include "kernels/kernel.h"
+#include "kernels/dataset/context.h"
 #include "kernels/model/tiling.h"
 
 /* The most that a rank moves at once when it aggregates, and in untimed work. */
 #define PIECE_BYTES (16 * MIB)
 
 /* What one rank of the decomposition has, and the file that it belongs to. */
-struct share {
-    int role; /* the rank whose block this is; untimed work takes another node's */
+struct part {
+    int rank; /* the rank whose block this is; untimed work takes another node's */
     int file_number;
     int member, members; /* among the ranks of that file */
     struct box block;
@@ -23,21 +24,28 @@ struct share {
 };
 
 /* How blocks become the boxes that the API gets, where those differ. */
-struct route {
+struct exchange_plan {
     int64_t rounds;
     struct box *blocks, *pieces; /* for each member, within the frame; NULL without an exchange */
     struct tiling tiles;
     struct workspace staging;
 };
 
+/* How a kernel uses a dataset. With neither flag it reads, through the parallel open. */
+enum dataset_use {
+    DATASET_WRITE = 1,
+    DATASET_SERIAL_ALONE = 2, /* see KERNEL_SERIAL_ALONE */
+};
+
 struct dataset {
     struct kernel_context *context;
     const struct spec *spec;
     const char *name;
+    unsigned use;
     struct shape shape, grid;
-    struct share share;
+    struct part part;
     struct array_file file;
-    struct route route;
+    struct exchange_plan plan;
     struct pattern pattern;
     struct variable_info *source; /* NULL unless the file is the user's */
     char **buffers;               /* for each array held */
@@ -45,28 +53,27 @@ struct dataset {
     bool inspected;
 };
 
-/* estimate.c; not collective. */
-int dataset_estimate(const struct spec *spec, int64_t arrays_held, struct footprint *footprint,
-                     struct problem *problem);
+/* footprint.c; not collective. */
+int dataset_estimate(const struct spec *spec, unsigned use, int64_t arrays_held,
+                     struct footprint *footprint, struct problem *problem);
 
-/* share.c; not collective. */
-struct share share_of(const struct dataset *dataset, int role);
-/* Another rank's role, on another node if there is one; this rank's own where files are node-local.
+/* file.c; not collective. */
+struct part part_of(const struct dataset *dataset, int rank);
+/* Another rank's rank, on another node if there is one; this rank's own where files are node-local.
  */
-int share_far_role(const struct kernel_context *context);
-/* Describes the share's file for serial reading. The caller frees its path and workspace. */
-int share_file(const struct dataset *dataset, const struct share *share, struct array_file *file);
-/* The same for all its members together. Collective; release it with share_file_leave. */
-int share_file_join(const struct dataset *dataset, const struct share *share,
-                    struct array_file *file);
-int share_file_leave(struct array_file *file);
+int remote_rank(const struct kernel_context *context);
+/* Describes the part's file for serial reading. The caller frees its path and workspace. */
+int file_describe(const struct dataset *dataset, const struct part *part, struct array_file *file);
+/* The same for all its members together. Collective; release it with file_leave. */
+int file_join(const struct dataset *dataset, const struct part *part, struct array_file *file);
+int file_leave(struct array_file *file);
 /* The grid of the ranks that wrote the file, which differs from the reader's in a restart. */
 int writer_grid(const struct spec *spec, struct shape *grid, struct problem *problem);
 
 /* dataset.c. `name` tells a case's files apart. Buffers for the first `arrays_held` arrays are
- * filled when `writing`. */
+ * filled for DATASET_WRITE. */
 int dataset_create(struct dataset *dataset, struct kernel_context *context, const struct spec *spec,
-                   const char *name, bool writing, int64_t arrays_held);
+                   const char *name, unsigned use, int64_t arrays_held);
 int dataset_free(struct dataset *dataset);
 int dataset_open(struct dataset *dataset);
 /* Moves one record of every array that is held. */
@@ -80,19 +87,19 @@ int dataset_remove_file(struct dataset *dataset);
 
 /* For the tables of kernels whose state is one allocated dataset. */
 int dataset_kernel_pass(struct kernel_context *context);
-int dataset_kernel_audit(struct kernel_context *context);
+int dataset_kernel_check_storage(struct kernel_context *context);
 int dataset_kernel_release(struct kernel_context *context);
 
-/* route.c */
-int route_create(struct dataset *dataset);
-int route_move(struct dataset *dataset, struct instance instance, char *values);
-void route_free(struct route *route);
+/* aggregate.c */
+int exchange_plan_create(struct dataset *dataset);
+int dataset_move_array(struct dataset *dataset, struct instance instance, char *values);
+void exchange_plan_free(struct exchange_plan *plan);
 
-/* seed.c: writes the file that a reading kernel needs, without the clock. */
-int dataset_seed(struct dataset *dataset);
+/* input.c: writes the file that a reading kernel needs, without the clock. */
+int dataset_write_input(struct dataset *dataset);
 
-/* audit.c: checks the files' sizes and storage, and reports them in the job. */
-int dataset_audit(struct dataset *dataset);
+/* verify.c: checks the files' sizes and storage, and reports them in the context. */
+int dataset_check_storage(struct dataset *dataset);
 
 /* verify.c. Not collective. */
 int dataset_verify_buffers(struct dataset *dataset, int64_t record);

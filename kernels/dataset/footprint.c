@@ -22,12 +22,13 @@ static int check_chunk(const struct spec *spec, const struct shape *shape,
     return filter_check(&spec->filter, size, bytes, spec->api->flags & API_HDF5, problem);
 }
 
-int dataset_estimate(const struct spec *spec, int64_t arrays_held, struct footprint *footprint,
-                     struct problem *problem)
+int dataset_estimate(const struct spec *spec, unsigned use, int64_t arrays_held,
+                     struct footprint *footprint, struct problem *problem)
 {
     struct shape shape, grid, writers;
     if (spec_geometry(spec, &shape, &grid, problem) || writer_grid(spec, &writers, problem) ||
-        pattern_fits(&spec->pattern, spec->dtype, problem) || api_check(spec, problem))
+        pattern_fits(&spec->pattern, spec->dtype, problem) ||
+        api_check(spec, use & DATASET_WRITE, problem))
         return -1;
     if (is_restart(spec, &grid, &writers) && spec->files >= FILES_PER_NODE)
         return FAIL_AS(problem, STATUS_IMPOSSIBLE,
@@ -43,7 +44,7 @@ int dataset_estimate(const struct spec *spec, int64_t arrays_held, struct footpr
         amount_times(amount_times(amount_plus(array, gap), spec_arrays(spec)), spec_copies(spec));
 
     footprint->memory = amount_times(array, arrays_held);
-    if (spec->kernel->flags & KERNEL_WRITES) {
+    if (use & DATASET_WRITE) {
         int64_t row = array.largest / block.shape.size[0];
         struct amount rows = {size_mul(row, spec->ranks), row};
         footprint->memory =

@@ -1,12 +1,11 @@
 sources += files(
-  'audit.c',
+  'aggregate.c',
   'cache.c',
   'context.c',
   'dataset.c',
+  'file.c',
   'footprint.c',
-  'route.c',
+  'input.c',
   'sample.c',
-  'seed.c',
-  'share.c',
   'verify.c',
 )

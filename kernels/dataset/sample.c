@@ -2,10 +2,8 @@
 
 #include "kernels/base/warning.h"
 #include "kernels/datafile/datafile.h"
-#include "kernels/model/generator.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 /* The corner of the variable that the array can use. */
 static struct shape wanted_window(const struct shape *variable, const struct shape *array)
@@ -41,17 +39,17 @@ static struct shape with_array_axes(const struct shape *window, int dims)
 }
 
 /* A corner is seldom typical: the first rows of a map are all ice, or all fill value. */
-static void warn_of_small_share(struct kernel_context *context, const struct pattern *pattern,
-                                const struct shape *variable)
+static void warn_of_small_window(struct kernel_context *context, const struct pattern *pattern,
+                                 const struct shape *variable)
 {
     struct shape held = shape_clip(&pattern->sample_shape, &pattern->shape);
-    double share = (double)shape_elements(&held) / (double)shape_elements(variable);
-    if (share < 0.5)
+    double fraction = (double)shape_elements(&held) / (double)shape_elements(variable);
+    if (fraction < 0.5)
         context_warn(
             context, WARN_WINDOW,
             "only the first %s of the sample's %s are used (%.3g%%), so the ratio may differ "
             "from the whole variable's",
-            shape_format(&held).text, shape_format(variable).text, 100 * share);
+            shape_format(&held).text, shape_format(variable).text, 100 * fraction);
 }
 
 static int read_window(struct kernel_context *context, const char *path, const char *variable,
@@ -65,7 +63,7 @@ static int read_window(struct kernel_context *context, const char *path, const c
     struct box window = {.shape = cut_window(wanted, SAMPLE_WINDOW_BYTES / size)};
     pattern->sample_shape = with_array_axes(&window.shape, pattern->shape.dims);
     if (filtered)
-        warn_of_small_share(context, pattern, &info.shape);
+        warn_of_small_window(context, pattern, &info.shape);
     if (!shape_equal(&wanted, &window.shape))
         context_warn(context, WARN_WINDOW, "only the first %s of the sample's %s are used",
                      shape_format(&window.shape).text, shape_format(&info.shape).text);
@@ -78,7 +76,8 @@ static int read_window(struct kernel_context *context, const char *path, const c
     return datafile_read(path, &info, &window, pattern->dtype, pattern->sample, &context->problem);
 }
 
-int sample_load(struct kernel_context *context, bool filtered, struct pattern *pattern)
+/* Rank 0 reads the window and broadcasts it. */
+static int sample_load(struct kernel_context *context, bool filtered, struct pattern *pattern)
 {
     struct problem *problem = &context->problem;
     if (context->rank == 0) {
@@ -100,43 +99,22 @@ int sample_load(struct kernel_context *context, bool filtered, struct pattern *p
     return 0;
 }
 
-bool sample_repeats_in(const struct pattern *pattern, const struct shape *shape)
+int pattern_create(struct kernel_context *context, const struct spec *spec,
+                   const struct shape *shape, struct pattern *pattern)
 {
-    struct shape held = shape_clip(shape, &pattern->sample_shape);
-    return !shape_equal(&held, shape);
+    *pattern = (struct pattern){.spec = spec->pattern,
+                                .dtype = spec->dtype,
+                                .shape = *shape,
+                                .seed = context->seed,
+                                .tolerance = quantize_tolerance(&spec->quantize)};
+    if (spec->pattern.sample && sample_load(context, spec->filter.codec != NULL, pattern))
+        return -1;
+    context->weak |= pattern_is_weak(pattern);
+    return 0;
 }
 
-static void fill_sample(const struct pattern *pattern, const struct stretch *stretch, void *values)
+void pattern_free(struct pattern *pattern)
 {
-    const struct shape *window = &pattern->sample_shape;
-    int last = window->dims - 1;
-    int64_t size = dtype_bytes(pattern->dtype), width = window->size[last];
-    int64_t point[MAX_DIMS] = {0}, rest = stretch->position;
-    for (int axis = last; axis > 0; axis--) {
-        point[axis] = rest % pattern->shape.size[axis] % window->size[axis];
-        rest /= pattern->shape.size[axis];
-    }
-    point[0] = rest % window->size[0];
-    /* Each variable starts at another column. */
-    int64_t column = (point[last] + stretch->array) % width;
-    point[last] = 0;
-    struct box whole = box_whole(window);
-    const char *row = pattern->sample + box_offset(&whole, point) * size;
-    for (int64_t done = 0; done < stretch->count; column = 0) {
-        int64_t count = size_min(stretch->count - done, width - column);
-        memcpy((char *)values + done * size, row + column * size, (size_t)(count * size));
-        done += count;
-    }
+    free(pattern->sample);
+    pattern->sample = NULL;
 }
-
-/* Repeats hide a block that moved by their period, and a flat sample hides any. */
-static bool sample_is_weak(const struct pattern *pattern)
-{
-    int64_t size = dtype_bytes(pattern->dtype);
-    size_t bytes = (size_t)((shape_elements(&pattern->sample_shape) - 1) * size);
-    return sample_repeats_in(pattern, &pattern->shape) ||
-           memcmp(pattern->sample, pattern->sample + size, bytes) == 0;
-}
-
-const struct generator generator_sample = {
-    .name = "sample", .by_rows = true, .fill = fill_sample, .is_weak = sample_is_weak};

@@ -8,10 +8,9 @@
 
 #define SAMPLE_WINDOW_BYTES (256 * MIB)
 
-/* Collective. Rank 0 reads the window and broadcasts it. The caller frees `pattern->sample`. */
-int sample_load(struct kernel_context *context, bool filtered, struct pattern *pattern);
-
-/* Whether a box of this shape holds some of the window twice. */
-bool sample_repeats_in(const struct pattern *pattern, const struct shape *shape);
+/* Collective. The case's pattern over an array of `shape`, with its sample if it has one. */
+int pattern_create(struct kernel_context *context, const struct spec *spec,
+                   const struct shape *shape, struct pattern *pattern);
+void pattern_free(struct pattern *pattern);
 
 #endif

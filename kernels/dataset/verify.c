@@ -1,6 +1,89 @@
+/* Checks what a pass left in memory and in the files: sizes, storage and values. */
+#include "kernels/api/posix.h"
+#include "kernels/base/warning.h"
 #include "kernels/dataset/dataset.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Opening makes a network file system fetch the present size. */
+static int measure(const char *path, int64_t *bytes, struct problem *problem)
+{
+    struct stat status;
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    int result = 0;
+    if (fd < 0 || fstat(fd, &status) != 0)
+        result = FAIL_AS(problem, STATUS_CORRUPT, "cannot open %s: %s", path, strerror(errno));
+    else
+        *bytes = status.st_size;
+    if (fd >= 0)
+        close(fd);
+    return result;
+}
+
+static int check_size(const struct dataset *dataset, int64_t bytes)
+{
+    const struct spec *spec = dataset->spec;
+    if (spec->filter.codec || dataset->part.holes || dataset->source)
+        return 0;
+    bool raw = spec->api->flags & API_RAW;
+    int64_t expected = raw ? raw_file_bytes(&dataset->file)
+                           : box_elements(&dataset->part.frame) * dtype_bytes(spec->dtype) *
+                                 spec_arrays(spec) * spec_copies(spec);
+    if (raw ? bytes == expected : bytes >= expected)
+        return 0;
+    return FAIL_AS(dataset->file.problem, STATUS_CORRUPT,
+                   "the file has %" PRId64 " bytes instead of %s%" PRId64, bytes,
+                   raw ? "" : "at least ", expected);
+}
+
+static int inspect(struct dataset *dataset)
+{
+    struct storage_report report = {0};
+    dataset->inspected = true;
+    if (dataset->spec->api->inspect(&dataset->file, &report))
+        return -1;
+    if (report.chunks_unfiltered && report.chunks_unfiltered == report.chunks_seen)
+        return FAIL(dataset->file.problem, "the filter was not applied: chunks are stored raw");
+    if (report.chunks_unfiltered)
+        context_warn(dataset->context, WARN_FILTER,
+                     "%" PRId64 " of %" PRId64 " chunks looked at are stored raw",
+                     report.chunks_unfiltered, report.chunks_seen);
+    return 0;
+}
+
+int dataset_check_storage(struct dataset *dataset)
+{
+    struct kernel_context *context = dataset->context;
+    enum { BYTES, HOLES, SUMS };
+    int64_t sums[SUMS] = {0};
+    if (dataset->part.member == 0 && box_elements(&dataset->part.frame)) {
+        if (measure(dataset->file.path, &sums[BYTES], &context->problem) ||
+            check_size(dataset, sums[BYTES]))
+            return -1;
+        sums[HOLES] = dataset->part.holes;
+    }
+    if (context->rank == 0 && dataset->spec->api->inspect && !dataset->inspected &&
+        !dataset->source && inspect(dataset))
+        return -1;
+    MPI_TRY(&context->problem,
+            MPI_Allreduce(MPI_IN_PLACE, sums, SUMS, MPI_INT64_T, MPI_SUM, context->comm));
+    /* A user's file holds more than the one variable. */
+    context->file_bytes = dataset->source ? 0 : sums[BYTES];
+    if (sums[HOLES])
+        context_warn(context, WARN_HOLES,
+                     "a node's blocks do not form a box, so file_bytes includes gaps");
+    if (dataset->file.no_collective_cause)
+        context_warn(context, WARN_INDEPENDENT,
+                     "HDF5 did a collective call independently, because %s",
+                     dataset->file.no_collective_cause);
+    return 0;
+}
 
 /* Small enough to stay in the processor's cache between reading and checking. */
 #define CHECK_BYTES (1 * MIB)
@@ -8,7 +91,7 @@
 /* A user's file has no known values, so the block is read again, serially and in pieces. */
 static int verify_against_source(struct dataset *dataset)
 {
-    const struct box *block = &dataset->share.block;
+    const struct box *block = &dataset->part.block;
     struct problem *problem = &dataset->context->problem;
     enum dtype dtype = dataset->spec->dtype;
     struct shape ones = shape_of_ones(block->shape.dims);
@@ -32,14 +115,13 @@ static int verify_against_source(struct dataset *dataset)
 
 int dataset_verify_buffers(struct dataset *dataset, int64_t record)
 {
-    if (!box_elements(&dataset->share.block))
+    if (!box_elements(&dataset->part.block))
         return 0;
     if (dataset->source)
         return verify_against_source(dataset);
     for (int64_t array = 0; array < dataset->buffer_count; array++) {
-        if (pattern_check(&dataset->pattern, (struct instance){array, record},
-                          &dataset->share.block, dataset->buffers[array],
-                          &dataset->context->problem))
+        if (pattern_check(&dataset->pattern, (struct instance){array, record}, &dataset->part.block,
+                          dataset->buffers[array], &dataset->context->problem))
             return -1;
         dataset->context->progress();
     }
@@ -49,7 +131,7 @@ int dataset_verify_buffers(struct dataset *dataset, int64_t record)
 /* One rank's part of the checking: a range of the pieces of a region. */
 struct checking {
     struct dataset *dataset;
-    struct share share;
+    struct part part;
     struct array_file file;
     struct box region;
     struct tiling pieces;
@@ -62,7 +144,7 @@ static int check_piece(struct checking *checking, struct instance instance, int6
     struct dataset *dataset = checking->dataset;
     struct box local = tiling_tile(&checking->pieces, index);
     struct box piece = box_absolute(&local, &checking->region);
-    struct transfer transfer = {instance, box_relative(&piece, &checking->share.frame),
+    struct transfer transfer = {instance, box_relative(&piece, &checking->part.frame),
                                 checking->values.data};
     buffer_poison(transfer.values, box_elements(&piece) * dtype_bytes(dataset->spec->dtype));
     dataset->context->progress();
@@ -91,7 +173,7 @@ static int check_range(struct checking *checking)
 
 static void plan_range(struct checking *checking)
 {
-    const struct share *share = &checking->share;
+    const struct part *part = &checking->part;
     const struct array_file *file = &checking->file;
     const struct spec *spec = checking->dataset->spec;
     int64_t size = dtype_bytes(spec->dtype);
@@ -100,19 +182,19 @@ static void plan_range(struct checking *checking)
     struct shape unit = by_chunks ? file->chunk : shape_of_ones(file->shape.dims);
     checking->pieces = tiling_in_runs(&checking->region.shape, &unit, CHECK_BYTES / size);
     checking->range.shape = (struct shape){1, {tiling_count(&checking->pieces)}};
-    if (!share->holes)
-        checking->range = box_slice(&checking->range, 0, share->member, share->members);
+    if (!part->holes)
+        checking->range = box_slice(&checking->range, 0, part->member, part->members);
 }
 
 int dataset_verify_file(struct dataset *dataset)
 {
     struct problem *problem = &dataset->context->problem;
     struct checking checking = {.dataset = dataset,
-                                .share = share_of(dataset, share_far_role(dataset->context))};
-    checking.region = checking.share.holes ? checking.share.block : checking.share.frame;
+                                .part = part_of(dataset, remote_rank(dataset->context))};
+    checking.region = checking.part.holes ? checking.part.block : checking.part.frame;
     if (!box_elements(&checking.region))
         return 0;
-    if (share_file(dataset, &checking.share, &checking.file))
+    if (file_describe(dataset, &checking.part, &checking.file))
         return -1;
     plan_range(&checking);
     if (checking.range.shape.size[0] && check_range(&checking)) {
@@ -122,5 +204,5 @@ int dataset_verify_file(struct dataset *dataset)
         }
         return -1;
     }
-    return share_file_leave(&checking.file);
+    return file_leave(&checking.file);
 }

@@ -312,3 +312,44 @@ const struct generator generator_ramp = {
 const struct generator generator_constant = {
     .name = "constant", .fill = fill_constant, .is_weak = always};
 const struct generator generator_zeros = {.name = "zeros", .fill = fill_zeros, .is_weak = always};
+
+bool sample_repeats_in(const struct pattern *pattern, const struct shape *shape)
+{
+    struct shape held = shape_clip(shape, &pattern->sample_shape);
+    return !shape_equal(&held, shape);
+}
+
+static void fill_sample(const struct pattern *pattern, const struct stretch *stretch, void *values)
+{
+    const struct shape *window = &pattern->sample_shape;
+    int last = window->dims - 1;
+    int64_t size = dtype_bytes(pattern->dtype), width = window->size[last];
+    int64_t point[MAX_DIMS] = {0}, rest = stretch->position;
+    for (int axis = last; axis > 0; axis--) {
+        point[axis] = rest % pattern->shape.size[axis] % window->size[axis];
+        rest /= pattern->shape.size[axis];
+    }
+    point[0] = rest % window->size[0];
+    /* Each variable starts at another column. */
+    int64_t column = (point[last] + stretch->array) % width;
+    point[last] = 0;
+    struct box whole = box_whole(window);
+    const char *row = pattern->sample + box_offset(&whole, point) * size;
+    for (int64_t done = 0; done < stretch->count; column = 0) {
+        int64_t count = size_min(stretch->count - done, width - column);
+        memcpy((char *)values + done * size, row + column * size, (size_t)(count * size));
+        done += count;
+    }
+}
+
+/* Repeats hide a block that moved by their period, and a flat sample hides any. */
+static bool sample_is_weak(const struct pattern *pattern)
+{
+    int64_t size = dtype_bytes(pattern->dtype);
+    size_t bytes = (size_t)((shape_elements(&pattern->sample_shape) - 1) * size);
+    return sample_repeats_in(pattern, &pattern->shape) ||
+           memcmp(pattern->sample, pattern->sample + size, bytes) == 0;
+}
+
+const struct generator generator_sample = {
+    .name = "sample", .by_rows = true, .fill = fill_sample, .is_weak = sample_is_weak};

@@ -22,7 +22,7 @@ struct pattern {
     uint64_t seed;
     double tolerance; /* the relative error that checks allow */
     struct shape sample_shape;
-    char *sample; /* see sample.h */
+    char *sample; /* see dataset/sample.h */
 };
 
 /* One record of one variable. */
@@ -37,6 +37,8 @@ int pattern_parse(const char *text, struct pattern_spec *spec, struct text *cano
 int pattern_fits(const struct pattern_spec *spec, enum dtype dtype, struct problem *problem);
 /* Whether a lost or misplaced block could pass the check. */
 bool pattern_is_weak(const struct pattern *pattern);
+/* Whether a box of this shape holds some of the sample twice. */
+bool sample_repeats_in(const struct pattern *pattern, const struct shape *shape);
 
 void pattern_fill(const struct pattern *pattern, struct instance instance, const struct box *box,
                   void *values);

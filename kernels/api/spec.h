@@ -1,6 +1,6 @@
 /* A case's parameters, typed. A parameter that does not apply to the case is zero. */
-#ifndef KERNELS_SPEC_H
-#define KERNELS_SPEC_H
+#ifndef KERNELS_API_SPEC_H
+#define KERNELS_API_SPEC_H
 
 #include "kernels/datafile/datafile.h"
 #include "kernels/model/decomp.h"

@@ -23,23 +23,22 @@ static bool aggregates(const struct dataset *dataset)
 /* The box that a member hands to the API in one round. */
 static struct box piece_of(const struct dataset *dataset, int member, int64_t round)
 {
-    const struct route *route = &dataset->route;
+    const struct exchange_plan *plan = &dataset->plan;
     if (!aggregates(dataset)) {
-        struct box step = box_slice(&route->blocks[member], 0, round, steps_of(dataset));
-        return tiling_snap(&route->tiles, &step);
+        struct box step = box_slice(&plan->blocks[member], 0, round, steps_of(dataset));
+        return tiling_snap(&plan->tiles, &step);
     }
-    struct box tiles = {.shape = {1, {tiling_count(&route->tiles)}}};
-    struct box own = box_slice(&tiles, 0, member, dataset->share.members);
-    return tiling_tile(&route->tiles,
+    struct box tiles = {.shape = {1, {tiling_count(&plan->tiles)}}};
+    struct box own = box_slice(&tiles, 0, member, dataset->part.members);
+    return tiling_tile(&plan->tiles,
                        round < own.shape.size[0] ? own.start[0] + round : tiles.shape.size[0]);
 }
 
 static bool steps_are_whole_chunks(const struct dataset *dataset)
 {
-    for (int member = 0; member < dataset->share.members; member++) {
+    for (int member = 0; member < dataset->part.members; member++) {
         for (int64_t round = 0; round < steps_of(dataset); round++) {
-            struct box step =
-                box_slice(&dataset->route.blocks[member], 0, round, steps_of(dataset));
+            struct box step = box_slice(&dataset->plan.blocks[member], 0, round, steps_of(dataset));
             struct box piece = piece_of(dataset, member, round);
             if (box_elements(&step) && !box_equal(&step, &piece))
                 return false;
@@ -51,40 +50,40 @@ static bool steps_are_whole_chunks(const struct dataset *dataset)
 static void plan_aggregation(struct dataset *dataset)
 {
     const struct array_file *file = &dataset->file;
-    struct route *route = &dataset->route;
+    struct exchange_plan *plan = &dataset->plan;
     struct shape unit = file->chunk.dims ? file->chunk : shape_of_ones(file->shape.dims);
-    int64_t bytes = size_min(PIECE_BYTES, size_max(dataset->share.members, 2) * BYTES_FROM_A_PEER);
+    int64_t bytes = size_min(PIECE_BYTES, size_max(dataset->part.members, 2) * BYTES_FROM_A_PEER);
     int64_t limit = size_min(bytes / dtype_bytes(dataset->spec->dtype),
-                             divide_up(shape_elements(&file->shape), dataset->share.members));
-    route->tiles = tiling_in_runs(&file->shape, &unit, limit);
-    route->rounds = divide_up(tiling_count(&route->tiles), dataset->share.members);
+                             divide_up(shape_elements(&file->shape), dataset->part.members));
+    plan->tiles = tiling_in_runs(&file->shape, &unit, limit);
+    plan->rounds = divide_up(tiling_count(&plan->tiles), dataset->part.members);
 }
 
 static int plan_exchange(struct dataset *dataset)
 {
-    struct route *route = &dataset->route;
+    struct exchange_plan *plan = &dataset->plan;
     struct array_file *file = &dataset->file;
-    route->blocks = xcalloc((size_t)dataset->share.members, sizeof *route->blocks);
-    MPI_TRY(file->problem, MPI_Allgather(&file->block, sizeof file->block, MPI_BYTE, route->blocks,
+    plan->blocks = xcalloc((size_t)dataset->part.members, sizeof *plan->blocks);
+    MPI_TRY(file->problem, MPI_Allgather(&file->block, sizeof file->block, MPI_BYTE, plan->blocks,
                                          sizeof file->block, MPI_BYTE, file->comm));
     if (aggregates(dataset)) {
         plan_aggregation(dataset);
     } else {
-        route->tiles = tiling_make(&file->shape, &file->chunk);
+        plan->tiles = tiling_make(&file->shape, &file->chunk);
         if (steps_are_whole_chunks(dataset))
             return 0;
     }
-    route->pieces = xcalloc((size_t)dataset->share.members, sizeof *route->pieces);
+    plan->pieces = xcalloc((size_t)dataset->part.members, sizeof *plan->pieces);
     int64_t largest = 0;
-    for (int64_t round = 0; round < route->rounds; round++) {
-        struct box piece = piece_of(dataset, dataset->share.member, round);
+    for (int64_t round = 0; round < plan->rounds; round++) {
+        struct box piece = piece_of(dataset, dataset->part.member, round);
         largest = size_max(largest, box_elements(&piece));
     }
-    return workspace_reserve(&route->staging, largest * dtype_bytes(dataset->spec->dtype),
+    return workspace_reserve(&plan->staging, largest * dtype_bytes(dataset->spec->dtype),
                              file->problem);
 }
 
-int route_create(struct dataset *dataset)
+int exchange_plan_create(struct dataset *dataset)
 {
     const struct spec *spec = dataset->spec;
     struct array_file *file = &dataset->file;
@@ -93,18 +92,18 @@ int route_create(struct dataset *dataset)
                                                              (spec->filter.codec || spec->records));
     file->nonblocking = spec->nonblocking;
     file->boxes = aggregates(dataset) ? BOXES_RUNS : BOXES_STEPS;
-    dataset->route.rounds = steps_of(dataset);
+    dataset->plan.rounds = steps_of(dataset);
     bool whole_chunks = spec->filter.codec && (spec->api->flags & API_WHOLE_CHUNKS);
     if (!aggregates(dataset) && !whole_chunks)
         return 0;
-    int holes = dataset->share.holes;
+    int holes = dataset->part.holes;
     MPI_TRY(file->problem,
             MPI_Allreduce(MPI_IN_PLACE, &holes, 1, MPI_INT, MPI_MAX, dataset->context->comm));
     if (holes)
         return FAIL_AS(
             file->problem, STATUS_IMPOSSIBLE,
             "a node's blocks do not form a box, so they cannot be regrouped in its file");
-    return box_elements(&dataset->share.frame) ? plan_exchange(dataset) : 0;
+    return box_elements(&dataset->part.frame) ? plan_exchange(dataset) : 0;
 }
 
 static int redistribute(struct dataset *dataset, const struct box *from, const char *source,
@@ -112,7 +111,7 @@ static int redistribute(struct dataset *dataset, const struct box *from, const c
 {
     struct array_file *file = &dataset->file;
     enum dtype dtype = dataset->spec->dtype;
-    int self = dataset->share.member;
+    int self = dataset->part.member;
     struct exchange exchange;
     if (exchange_create(&exchange, file->comm, dtype, from, to, true, file->problem) ||
         exchange_run(&exchange, source, destination, file->problem))
@@ -126,42 +125,40 @@ static int redistribute(struct dataset *dataset, const struct box *from, const c
 static int move_piece(struct dataset *dataset, struct instance instance, int64_t round,
                       char *values)
 {
-    struct route *route = &dataset->route;
+    struct exchange_plan *plan = &dataset->plan;
     struct array_file *file = &dataset->file;
-    for (int member = 0; member < dataset->share.members; member++)
-        route->pieces[member] = piece_of(dataset, member, round);
-    struct transfer transfer = {instance, route->pieces[dataset->share.member],
-                                route->staging.data};
-    if (file->writing &&
-        redistribute(dataset, route->blocks, values, route->pieces, transfer.values))
+    for (int member = 0; member < dataset->part.members; member++)
+        plan->pieces[member] = piece_of(dataset, member, round);
+    struct transfer transfer = {instance, plan->pieces[dataset->part.member], plan->staging.data};
+    if (file->writing && redistribute(dataset, plan->blocks, values, plan->pieces, transfer.values))
         return -1;
     if (file->ops->transfer(file, &transfer))
         return -1;
     if (file->writing)
         return 0;
-    return redistribute(dataset, route->pieces, transfer.values, route->blocks, values);
+    return redistribute(dataset, plan->pieces, transfer.values, plan->blocks, values);
 }
 
 static int move_step(struct dataset *dataset, struct instance instance, int64_t step, char *values)
 {
-    const struct share *share = &dataset->share;
-    struct box slice = box_slice(&share->block, 0, step, steps_of(dataset));
-    int64_t offset = box_offset(&share->block, slice.start) * dtype_bytes(dataset->spec->dtype);
-    struct transfer transfer = {instance, box_relative(&slice, &share->frame), values + offset};
+    const struct part *part = &dataset->part;
+    struct box slice = box_slice(&part->block, 0, step, steps_of(dataset));
+    int64_t offset = box_offset(&part->block, slice.start) * dtype_bytes(dataset->spec->dtype);
+    struct transfer transfer = {instance, box_relative(&slice, &part->frame), values + offset};
     return dataset->file.ops->transfer(&dataset->file, &transfer);
 }
 
-int route_move(struct dataset *dataset, struct instance instance, char *values)
+int dataset_move_array(struct dataset *dataset, struct instance instance, char *values)
 {
-    for (int64_t round = 0; round < dataset->route.rounds; round++)
-        if ((dataset->route.pieces ? move_piece : move_step)(dataset, instance, round, values))
+    for (int64_t round = 0; round < dataset->plan.rounds; round++)
+        if ((dataset->plan.pieces ? move_piece : move_step)(dataset, instance, round, values))
             return -1;
     return 0;
 }
 
-void route_free(struct route *route)
+void exchange_plan_free(struct exchange_plan *plan)
 {
-    free(route->blocks);
-    free(route->pieces);
-    workspace_free(&route->staging);
+    free(plan->blocks);
+    free(plan->pieces);
+    workspace_free(&plan->staging);
 }

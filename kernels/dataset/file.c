@@ -6,35 +6,35 @@
 /* Cut from a rank's block, so that few chunks are shared between ranks. */
 #define AUTO_CHUNK_BYTES (4 * MIB)
 
-static int file_number_of(const struct kernel_context *context, int role)
+static int file_number_of(const struct kernel_context *context, int rank)
 {
     if (context->files == FILES_PER_RANK)
-        return role;
-    return context->files == FILES_PER_NODE ? context->nodes->of_rank[role] : 0;
+        return rank;
+    return context->files == FILES_PER_NODE ? context->nodes->of_rank[rank] : 0;
 }
 
-struct share share_of(const struct dataset *dataset, int role)
+struct part part_of(const struct dataset *dataset, int rank)
 {
     const struct kernel_context *context = dataset->context;
-    struct share share = {.role = role,
-                          .file_number = file_number_of(context, role),
-                          .block = grid_block(&dataset->grid, &dataset->shape, role)};
-    share.frame = share.block;
+    struct part part = {.rank = rank,
+                        .file_number = file_number_of(context, rank),
+                        .block = grid_block(&dataset->grid, &dataset->shape, rank)};
+    part.frame = part.block;
     int64_t covered = 0;
     for (int other = 0; other < context->ranks; other++) {
-        if (file_number_of(context, other) != share.file_number)
+        if (file_number_of(context, other) != part.file_number)
             continue;
         struct box block = grid_block(&dataset->grid, &dataset->shape, other);
-        share.frame = box_enclose(&share.frame, &block);
+        part.frame = box_enclose(&part.frame, &block);
         covered += box_elements(&block);
-        share.member += other < role;
-        share.members++;
+        part.member += other < rank;
+        part.members++;
     }
-    share.holes = covered < box_elements(&share.frame);
-    return share;
+    part.holes = covered < box_elements(&part.frame);
+    return part;
 }
 
-int share_far_role(const struct kernel_context *context)
+int remote_rank(const struct kernel_context *context)
 {
     if (context->nodes->count > 1 && !context->folder_shared)
         return context->rank;
@@ -66,27 +66,27 @@ static int choose_chunk(const struct dataset *dataset, struct array_file *file)
     return 0;
 }
 
-static char *path_of(const struct dataset *dataset, const struct share *share)
+static char *path_of(const struct dataset *dataset, const struct part *part)
 {
     const struct kernel_context *context = dataset->context;
     const char *extension = dataset->spec->api->extension;
     if (context->files == FILES_SHARED)
         return xformat("%s%s.%s", context->path_prefix, dataset->name, extension);
     return xformat("%s%s-%s%d.%s", context->path_prefix, dataset->name,
-                   context->files == FILES_PER_NODE ? "node" : "rank", share->file_number,
+                   context->files == FILES_PER_NODE ? "node" : "rank", part->file_number,
                    extension);
 }
 
-int share_file(const struct dataset *dataset, const struct share *share, struct array_file *file)
+int file_describe(const struct dataset *dataset, const struct part *part, struct array_file *file)
 {
     const struct spec *spec = dataset->spec;
     *file = (struct array_file){.spec = spec,
                                 .comm = MPI_COMM_SELF,
                                 .hints = MPI_INFO_NULL,
-                                .shape = share->frame.shape,
+                                .shape = part->frame.shape,
                                 .arrays = spec_arrays(spec),
                                 .serial = true,
-                                .block = box_relative(&share->block, &share->frame),
+                                .block = box_relative(&part->block, &part->frame),
                                 .problem = &dataset->context->problem};
     file->ops = spec->api->ops(file);
     if (dataset->source) {
@@ -99,27 +99,26 @@ int share_file(const struct dataset *dataset, const struct share *share, struct 
         file->chunk = dataset->source->chunk;
         return 0;
     }
-    file->path = path_of(dataset, share);
-    if (spec->layout != LAYOUT_CHUNKED || !box_elements(&share->frame))
+    file->path = path_of(dataset, part);
+    if (spec->layout != LAYOUT_CHUNKED || !box_elements(&part->frame))
         return 0;
     return choose_chunk(dataset, file);
 }
 
-int share_file_join(const struct dataset *dataset, const struct share *share,
-                    struct array_file *file)
+int file_join(const struct dataset *dataset, const struct part *part, struct array_file *file)
 {
     const struct kernel_context *context = dataset->context;
-    if (share_file(dataset, share, file))
+    if (file_describe(dataset, part, file))
         return -1;
     file->hints = context->hints;
-    file->serial = context->ranks == 1 && (dataset->spec->kernel->flags & KERNEL_SERIAL_ALONE) &&
+    file->serial = context->ranks == 1 && (dataset->use & DATASET_SERIAL_ALONE) &&
                    (dataset->spec->api->flags & API_HDF5);
     file->ops = dataset->spec->api->ops(file);
     return MPI_CHECK(file->problem,
-                     MPI_Comm_split(context->comm, share->file_number, share->role, &file->comm));
+                     MPI_Comm_split(context->comm, part->file_number, part->rank, &file->comm));
 }
 
-int share_file_leave(struct array_file *file)
+int file_leave(struct array_file *file)
 {
     free(file->path);
     workspace_free(&file->workspace);

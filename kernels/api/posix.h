@@ -1,8 +1,8 @@
 /* The file of the mpiio and posix APIs: each record's arrays one after another, in native byte
  * order, each at a multiple of `alignment`. A chunked array is its chunks in row-major order,
  * without padding at the edges. */
-#ifndef KERNELS_API_RAW_H
-#define KERNELS_API_RAW_H
+#ifndef KERNELS_API_POSIX_H
+#define KERNELS_API_POSIX_H
 
 #include "kernels/api/api.h"
 #include "kernels/model/tiling.h"

@@ -1,4 +1,4 @@
-#include "kernels/spec.h"
+#include "kernels/api/spec.h"
 
 #include "kernels/base/checked.h"
 
