@@ -2,8 +2,9 @@
 
 #include "bench/case/params.h"
 #include "bench/cli/command.h"
-#include "bench/driver/run.h"
+#include "bench/driver/cleanup.h"
 #include "bench/launch/parent.h"
+#include "bench/metrics/metrics.h"
 #include "bench/mpi/stack.h"
 #include "bench/system/install.h"
 #include "bench/worker/worker.h"
@@ -46,6 +47,8 @@ int internal_main(int count, char **words)
         return stack_print_components();
     if (equal(part, "parameters"))
         return params_print_page(stdout) ? EXIT_FAILED : EXIT_OK;
+    if (equal(part, "metrics"))
+        return metrics_print_page(stdout) ? EXIT_FAILED : EXIT_OK;
     if (equal(part, "hosts"))
         return parent_mpirun_print_hosts();
     fputs("bench: `internal` is for bench's own use\n", stderr);

@@ -1,7 +1,8 @@
-#include "bench/driver/run.h"
 #include "bench/case/params.h"
 #include "bench/cli/command.h"
 #include "bench/cli/shipped.h"
+#include "bench/driver/preflight.h"
+#include "bench/driver/schedule.h"
 #include "bench/results/digest.h"
 
 static const struct option_spec options[] = {

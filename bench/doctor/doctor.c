@@ -142,7 +142,7 @@ static bool is_excused(const struct check *check)
 {
     const struct measurement *measurement = check->measurement;
     return check->optional &&
-           (status_is_skip(measurement->is.status) || !measurement->facts[FACT_NODES]);
+           (status_is_skip(measurement->is.status) || !measurement->facts[METRIC_NODES]);
 }
 
 static void print_trouble(const struct check *check, const char *folder, FILE *out)
@@ -150,8 +150,8 @@ static void print_trouble(const struct check *check, const char *folder, FILE *o
     const struct measurement *measurement = check->measurement;
     print_line(out, "      %s", measurement->is.reason);
     print_line(out, "      %s", check->advice);
-    if (measurement->facts[FACT_LOG] && !is_excused(check))
-        print_line(out, "      Log: %s/%s", folder, measurement->facts[FACT_LOG]);
+    if (measurement->facts[METRIC_LOG] && !is_excused(check))
+        print_line(out, "      Log: %s/%s", folder, measurement->facts[METRIC_LOG]);
 }
 
 /* Returns how many parts that should work do not. */

@@ -1,9 +1,9 @@
-#include "bench/driver/run.h"
+#include "bench/driver/cleanup.h"
+
 #include "bench/launch/command_line.h"
 #include "bench/launch/environment.h"
 #include "bench/system/process.h"
 #include "bench/system/scratch.h"
-#include "bench/table/table.h"
 #include "kernels/base/memory.h"
 
 #include <stdlib.h>
@@ -20,55 +20,44 @@ int cleanup_main(int count, char **words)
     return 0;
 }
 
-static void clean_up_elsewhere(struct run *run, const struct placement *placement,
-                               const struct strings *words)
+static int clean_up_elsewhere(struct launch_request request, struct problem *problem)
 {
+    /* A template may know only {ranks}, and then only the same request reaches the same nodes. */
+    const struct placement *used = request.placement;
+    struct placement one_a_node =
+        placement_one_a_node(used ? used->nodes : (int)request.allocation->count);
+    if (!used || request.allocation->launcher != LAUNCHER_TEMPLATE)
+        request.placement = &one_a_node;
     struct strings none = {0}, added = {0};
-    environment_additions(&run->allocation, NULL, placement, &none, &added);
-    struct launch_request request = {
-        &run->allocation, &run->settings, placement, &added, words, NULL, run->id};
+    environment_additions(request.allocation, NULL, request.placement, &none, &added);
+    request.variables = &added;
     struct command_line line;
     struct text output = {0};
-    struct problem problem = {0};
-    if (command_line_make(&request, &line, &problem) ||
-        process_capture(&line.argv, &line.environment, CLEANUP_SECONDS, &output, &problem)) {
-        progress_clear(&run->progress);
-        print_line(stderr, "bench: folders named bench-%s.* may be left on other nodes: %s",
-                   run->id, problem.text);
-    }
+    int result = command_line_make(&request, &line, problem);
+    if (result == 0)
+        result = process_capture(&line.argv, &line.environment, CLEANUP_SECONDS, &output, problem);
     text_free(&output);
     command_line_free(&line);
     strings_free(&added);
+    free(one_a_node.counts);
+    return result;
 }
 
-static void clean_up(struct run *run, const struct placement *placement, const char *kept_case)
+int cleanup_nodes(const char *run_id, const struct settings *settings,
+                  const struct allocation *allocation, const struct placement *placement,
+                  const char *kept_case, struct problem *problem)
 {
     struct strings words = {0};
     strings_add(&words, "cleanup");
-    strings_add(&words, run->id);
+    strings_add(&words, run_id);
     strings_add(&words, kept_case ? kept_case : "-");
-    for (size_t i = 0; i < run->settings.target_count; i++)
-        if (!run->settings.targets[i].missing)
-            strings_add(&words, run->settings.targets[i].path);
+    for (size_t i = 0; i < settings->target_count; i++)
+        if (!settings->targets[i].missing)
+            strings_add(&words, settings->targets[i].path);
     /* Shared folders go first, from here, so that the nodes do not all work on them at once. */
     cleanup_main((int)words.count - 1, words.items + 1);
-    if (!run->allocation.local)
-        clean_up_elsewhere(run, placement, &words);
+    struct launch_request request = {allocation, settings, placement, NULL, &words, NULL, run_id};
+    int result = allocation->local ? 0 : clean_up_elsewhere(request, problem);
     strings_free(&words);
-}
-
-void run_clean_up(struct run *run, int nodes, const char *kept_case)
-{
-    struct placement placement = placement_one_a_node(nodes);
-    clean_up(run, &placement, kept_case);
-    free(placement.counts);
-}
-
-void run_clean_up_launch(struct run *run, const struct placement *placement, const char *kept_case)
-{
-    /* A template may know only {ranks}, and then only the same request reaches the same nodes. */
-    if (run->allocation.launcher == LAUNCHER_TEMPLATE)
-        clean_up(run, placement, kept_case);
-    else
-        run_clean_up(run, placement->nodes, kept_case);
+    return result;
 }

@@ -1,8 +1,7 @@
-/* What each event of a launch does to the records. */
-#include "bench/driver/supervise.h"
+#include "bench/driver/events.h"
+
 #include "bench/mpi/stack.h"
 #include "bench/results/manifest.h"
-#include "bench/table/csv.h"
 #include "kernels/base/memory.h"
 #include "kernels/base/warning.h"
 
@@ -24,12 +23,24 @@ static bool lacks_warning(const struct launch *launch, const char *tag)
     return true;
 }
 
+static void add_host(struct launch *launch, const struct event *event)
+{
+    const struct placement *placement = &launch->placement;
+    struct text key = {0};
+    text_printf(&key, "ranks=%d;nodes=%d", placement->ranks, placement->nodes);
+    if (!placement->even)
+        text_printf(&key, ";ranks_per_node=%d", placement->most);
+    text_printf(&key, ";bind=%s", params[PARAM_BIND].choices[placement->bind]);
+    manifest_add_host(launch->run->manifest, &launch->run->host_places, text_string(&key), event);
+    text_free(&key);
+}
+
 static void on_host(struct launch *launch, const struct event *event)
 {
     static const char *const parts[] = {NULL, "cores", "sockets", "numa_nodes"};
     enum bind bind = launch->placement.bind;
     const char *name = event_get(event, "name");
-    manifest_add_host(launch->run->manifest, &launch->run->host_places, event);
+    add_host(launch, event);
     if (event_number(event, "cores_shared") && lacks_warning(launch, WARN_OVERSUBSCRIBED))
         strings_printf(launch->warnings, WARN_OVERSUBSCRIBED ": ranks share a core on %s", name);
     if (bind && lacks_warning(launch, WARN_PLACEMENT) &&
@@ -38,19 +49,6 @@ static void on_host(struct launch *launch, const struct event *event)
         strings_printf(launch->warnings,
                        WARN_PLACEMENT ": the launcher did not bind each rank to one %s on %s",
                        params[PARAM_BIND].choices[bind], name);
-}
-
-static void on_binding(struct launch *launch, const struct event *event)
-{
-    const struct placement *placement = &launch->placement;
-    struct text key = {0};
-    text_printf(&key, "ranks=%d;nodes=%d", placement->ranks, placement->nodes);
-    if (!placement->even)
-        text_printf(&key, ";ranks_per_node=%d", placement->most);
-    text_printf(&key, ";bind=%s", params[PARAM_BIND].choices[placement->bind]);
-    manifest_add_binding(launch->run->manifest, &launch->run->host_places, text_string(&key),
-                         event);
-    text_free(&key);
 }
 
 static void on_ready(struct launch *launch, const struct event *event)
@@ -68,17 +66,17 @@ static void on_begin(struct launch *launch, const struct event *event)
     channel_mark(&launch->channel, "== %s, round %d: %s", measurement->is.id,
                  measurement->rounds_done + 1, description);
     launch->stage = LAUNCH_IN_CASE;
-    launch->verdict = (struct problem){0};
+    launch->verdict = (struct failure){0};
     launch->allowed_s = 1;
     launch->channel.seen.io = launch->channel.seen.fcoll = NULL;
-    measurement->facts[FACT_NODES] = intern(nodes);
+    measurement->facts[METRIC_NODES] = intern(nodes);
     free(description);
     free(nodes);
 }
 
 static void on_phase(struct launch *launch, const struct event *event)
 {
-    snprintf(launch->phase, sizeof launch->phase, "%s", event_get(event, "phase"));
+    launch->phase = (int)event_number(event, "phase");
     launch->allowed_s = fmax(launch->allowed_s, event_number(event, "seconds"));
 }
 
@@ -88,26 +86,19 @@ static void on_target(struct launch *launch, const struct event *event)
                         event);
 }
 
-static void set_fact(struct launch *launch, enum fact fact, const char *value)
-{
-    struct measurement *measurement = present(launch);
-    const char *old = measurement->facts[fact];
-    if (fact == FACT_PEAK_RSS && old && strtod(old, NULL) > strtod(value, NULL))
-        return;
-    if (fact != FACT_FILE) {
-        measurement_set_fact(measurement, fact, value);
-    } else if (launch->run->options.keep) {
-        char *path = xformat("%s/%s", run_target_path(launch->run, measurement), value);
-        measurement->facts[fact] = intern(path);
-        free(path);
-    }
-}
-
 static void on_facts(struct launch *launch, const struct event *event)
 {
-    for (int fact = 0; fact < FACT_COUNT; fact++)
-        if (*event_get(event, fact_names[fact]))
-            set_fact(launch, fact, event_get(event, fact_names[fact]));
+    struct measurement *measurement = present(launch);
+    struct metric_row row = event_get_metrics(event);
+    for (int id = 0; id < METRIC_COUNT; id++)
+        if (row.text[id] && id != METRIC_FILE)
+            measurement_set_fact(measurement, id, row.text[id]);
+    if (row.text[METRIC_FILE] && launch->run->options.keep) {
+        char *path =
+            xformat("%s/%s", run_target_path(launch->run, measurement), row.text[METRIC_FILE]);
+        measurement->facts[METRIC_FILE] = intern(path);
+        free(path);
+    }
 }
 
 static void on_warning(struct launch *launch, const struct event *event)
@@ -118,59 +109,40 @@ static void on_warning(struct launch *launch, const struct event *event)
 static void on_sample(struct launch *launch, const struct event *event)
 {
     struct measurement *measurement = present(launch);
-    struct sample sample = {.round = measurement->rounds_done + 1,
-                            .repetition = (int)event_number(event, "repetition"),
-                            .launch = launch->number,
-                            .file_bytes = strtoll(event_get(event, "file_bytes"), NULL, 10),
-                            .total_s = event_number(event, "total_s"),
-                            .fastest_s = event_number(event, "fastest_rank_s")};
-    snprintf(sample.start_utc, sizeof sample.start_utc, "%s", event_get(event, "start_utc"));
-    for (int stage = 0; stage < STAGE_COUNT; stage++)
-        sample.stage_s[stage] = event_number(event, stage_names[stage]);
-    measurement_add_sample(measurement, &sample);
-    struct text row = {0};
-    rows_sample(&row, measurement, &sample);
-    store_append(&launch->run->store, STORE_SAMPLES, &row);
+    struct metric_row row = event_get_metrics(event);
+    struct text line = {0};
+    row.number[METRIC_ROUND] = measurement->rounds_done + 1;
+    row.number[METRIC_LAUNCH] = launch->number;
+    measurement_add_sample(measurement, &row);
+    rows_add(&line, IN_SAMPLES, measurement, &row);
+    store_append(&launch->run->store, STORE_SAMPLES, &line);
 }
 
 static void on_series(struct launch *launch, const struct event *event)
 {
     if (launch->recheck)
         return;
-    struct text row = {0};
-    csv_add_text(&row, present(launch)->is.id);
-    csv_add_integer(&row, present(launch)->rounds_done + 1);
-    for (const char *const *column = series_columns + 2; *column; column++)
-        csv_add_text(&row, event_get(event, *column));
-    csv_end_row(&row);
-    store_append(&launch->run->store, STORE_SERIES, &row);
-}
-
-static enum status status_of(const struct event *event)
-{
-    enum status status = STATUS_ERROR;
-    status_from_name(event_get(event, "status"), &status);
-    return event_number(event, "impossible") ? STATUS_IMPOSSIBLE : status;
+    struct metric_row row = event_get_metrics(event);
+    struct text line = {0};
+    row.number[METRIC_ROUND] = present(launch)->rounds_done + 1;
+    rows_add(&line, IN_SERIES, present(launch), &row);
+    store_append(&launch->run->store, STORE_SERIES, &line);
 }
 
 static void on_verdict(struct launch *launch, const struct event *event)
 {
-    problem_set(&launch->verdict, status_of(event), "%s", event_get(event, "reason"));
+    launch->verdict = failure_from_event(event);
 }
 
 static void on_failure(struct launch *launch, const struct event *event)
 {
-    enum status status = status_of(event);
-    /* A rank that waits in vain is only the victim of one that has failed. */
-    if (launch->failure.status == STATUS_TIMEOUT && status != STATUS_TIMEOUT)
-        launch->failure = (struct problem){0};
-    if (!launch->failure.status)
-        launch->failed_task = (size_t)event_number(event, "begun");
-    if (status_is_skip(status))
-        problem_set(&launch->failure, status, "%s", event_get(event, "reason"));
-    else
-        problem_set(&launch->failure, status, "%s (%s phase, rank %s)", event_get(event, "reason"),
-                    event_get(event, "phase"), event_get(event, "rank"));
+    struct failure failure = failure_from_event(event);
+    /* The first wins, but a rank that waits in vain is only the victim of one that has failed. */
+    if (launch->failure.status &&
+        (launch->failure.status != STATUS_TIMEOUT || failure.status == STATUS_TIMEOUT))
+        return;
+    launch->failure = failure;
+    launch->failed_task = (size_t)event_number(event, "begun");
 }
 
 static void on_cause(struct launch *launch, const struct event *event)
@@ -178,7 +150,7 @@ static void on_cause(struct launch *launch, const struct event *event)
     launch->cause_known = true;
     if (*event_get(event, "text") && status_is_failure(launch->failure.status)) {
         launch->failure.status = STATUS_ERROR;
-        problem_prefix(&launch->failure, "%s; then: ", event_get(event, "text"));
+        launch->failure.target = intern(event_get(event, "text"));
     }
 }
 
@@ -204,26 +176,27 @@ static void warn_of_launch(const struct launch *launch, struct measurement *meas
                          launch->nodes, launch->first_node_ranks, placement->nodes,
                          placement->counts[0]);
     const char *fabrics = manifest_fabrics(launch->run->manifest);
-    if (launch->nodes > 1 && fabrics && facts[FACT_BTL] && strstr(facts[FACT_BTL], "tcp"))
+    if (launch->nodes > 1 && fabrics && facts[METRIC_BTL] && strstr(facts[METRIC_BTL], "tcp"))
         measurement_warn(measurement,
                          WARN_TCP ": traffic between nodes goes over TCP, although there is %s",
                          fabrics);
-    if (facts[FACT_FS_TYPE] && equal(facts[FACT_FS_TYPE], "lustre") && facts[FACT_IO] &&
-        !equal(facts[FACT_IO], UNVERIFIED) && !stack_has_lustre_driver(facts[FACT_IO]))
+    if (facts[METRIC_FS_TYPE] && equal(facts[METRIC_FS_TYPE], "lustre") && facts[METRIC_IO] &&
+        !equal(facts[METRIC_IO], UNVERIFIED) && !stack_has_lustre_driver(facts[METRIC_IO]))
         measurement_warn(measurement,
                          WARN_DRIVER
                          ": this %s has no Lustre driver, so it ignores stripes and their hints",
-                         facts[FACT_IO]);
+                         facts[METRIC_IO]);
 }
 
-static int note_component(struct measurement *measurement, enum fact fact, enum param_id id,
+static int note_component(struct measurement *measurement, enum metric_id fact, enum param_id id,
                           const char *seen, struct problem *problem)
 {
     const char *asked = measurement->is.values[id];
     measurement_set_fact(measurement, fact, seen ? seen : UNVERIFIED);
     if (!seen || equal(asked, "default") || equal(asked, seen))
         return 0;
-    return FAIL(problem, "%s is %s, but Open MPI selected %s", params[id].name, asked, seen);
+    return FAIL(problem, "%s is %s, but %s selected %s", params[id].name, asked, mpi_flavour->name,
+                seen);
 }
 
 /* Where the layer above went another way, a choice has no effect. */
@@ -231,9 +204,8 @@ static void note_unused(struct measurement *measurement, enum param_id id, const
 {
     const char *asked = measurement->is.values[id];
     if (*asked && !equal(asked, "default"))
-        measurement_warn(measurement,
-                         WARN_COMPONENT ": %s %s had no effect, since Open MPI selected %s",
-                         params[id].name, asked, instead);
+        measurement_warn(measurement, WARN_COMPONENT ": %s %s had no effect, since %s selected %s",
+                         params[id].name, asked, mpi_flavour->name, instead);
 }
 
 int launch_note_components(struct launch *launch, struct measurement *measurement,
@@ -241,48 +213,64 @@ int launch_note_components(struct launch *launch, struct measurement *measuremen
 {
     struct components_seen *seen = &launch->channel.seen;
     const char *transports = selection_transports(seen);
-    note_component(measurement, FACT_PML, PARAM_PML, seen->pml, problem);
+    note_component(measurement, METRIC_PML, PARAM_PML, seen->pml, problem);
     if (seen->pml && !equal(seen->pml, "ob1"))
         note_unused(measurement, PARAM_BTL, seen->pml);
     else
-        measurement->facts[FACT_BTL] = intern(transports ? transports : UNVERIFIED);
+        measurement->facts[METRIC_BTL] = intern(transports ? transports : UNVERIFIED);
     if (*measurement->is.values[PARAM_IO]) {
-        note_component(measurement, FACT_IO, PARAM_IO, seen->io, problem);
+        note_component(measurement, METRIC_IO, PARAM_IO, seen->io, problem);
         if (seen->io && !equal(seen->io, "ompio"))
             note_unused(measurement, PARAM_FCOLL, seen->io);
         else if (*measurement->is.values[PARAM_FCOLL])
-            note_component(measurement, FACT_FCOLL, PARAM_FCOLL, seen->fcoll, problem);
+            note_component(measurement, METRIC_FCOLL, PARAM_FCOLL, seen->fcoll, problem);
     }
     warn_of_launch(launch, measurement);
     return problem->status ? -1 : 0;
+}
+
+const char *launch_save_log(const struct launch *launch, const struct measurement *measurement,
+                            const struct failure *outcome)
+{
+    char *description = measurement_describe(measurement);
+    char *name = xformat("logs/%s-launch-%d.log", measurement->is.id, launch->number);
+    struct text log = {0};
+    text_printf(&log, "case: %s\n%s: %s\n\n$ %s\n%s", description, status_name(outcome->status),
+                failure_reason(outcome), text_string(&launch->channel.command),
+                text_string(&launch->channel.recent));
+    store_replace(&launch->run->store, name, &log);
+    const char *kept = intern(name);
+    free(name);
+    free(description);
+    return kept;
 }
 
 static void on_end(struct launch *launch, const struct event *event)
 {
     (void)event;
     struct measurement *measurement = present(launch);
-    struct problem outcome = {0};
-    if (!status_is_skip(launch->verdict.status))
-        launch_note_components(launch, measurement, &outcome);
-    if (!outcome.status)
-        outcome = launch->verdict;
+    struct failure outcome = launch->verdict;
+    struct problem problem = {0};
+    if (!status_is_skip(outcome.status) && launch_note_components(launch, measurement, &problem))
+        outcome = failure_of(problem.status, problem.text);
     bool completed = outcome.status == STATUS_OK || outcome.status == STATUS_LEAK;
     if (completed && !launch->recheck &&
         measurement_unverified_samples(measurement) < launch->run->settings.repetitions)
-        outcome =
-            (struct problem){STATUS_ERROR, "a sample was lost on its way through the launcher"};
+        outcome = failure_of(STATUS_ERROR, "a sample was lost on its way through the launcher");
     if (status_is_failure(outcome.status))
-        measurement->facts[FACT_LOG] = launch_save_log(launch, measurement, &outcome);
+        measurement->facts[METRIC_LOG] = launch_save_log(launch, measurement, &outcome);
     if (!launch->recheck) {
         measurement->rounds_done += outcome.status == STATUS_OK || outcome.status == STATUS_LEAK;
-        run_settle(launch->run, measurement, outcome.status, outcome.text);
+        run_settle(launch->run, measurement, &outcome);
         progress_case(&launch->run->progress, measurement);
     }
     launch->stage = ++launch->finished < launch->count ? LAUNCH_BETWEEN_CASES : LAUNCH_FINALIZING;
 }
 
-void launch_handle(struct launch *launch, const struct event *event)
+void launch_handle(struct launch *launch, struct event *event)
 {
+    if (!event_join(&launch->pieces, event))
+        return;
     /* After a lost event, the next ones could be put down to the wrong case. */
     double number = event_number(event, "number");
     if (number > 0 && number != (double)++launch->events) {
@@ -299,10 +287,9 @@ void launch_handle(struct launch *launch, const struct event *event)
         {"facts", LAUNCH_IN_CASE, on_facts},   {"warning", LAUNCH_IN_CASE, on_warning},
         {"target", LAUNCH_IN_CASE, on_target}, {"verdict", LAUNCH_IN_CASE, on_verdict},
         {"end", LAUNCH_IN_CASE, on_end},       {"begin", LAUNCH_BETWEEN_CASES, on_begin},
-        {"host", LAUNCH_STARTING, on_host},    {"binding", LAUNCH_STARTING, on_binding},
-        {"ready", LAUNCH_STARTING, on_ready},  {"phase", ANY_STAGE, on_phase},
-        {"failure", ANY_STAGE, on_failure},    {"cause", ANY_STAGE, on_cause},
-        {"orphaned", ANY_STAGE, on_orphaned},
+        {"host", LAUNCH_STARTING, on_host},    {"ready", LAUNCH_STARTING, on_ready},
+        {"phase", ANY_STAGE, on_phase},        {"failure", ANY_STAGE, on_failure},
+        {"cause", ANY_STAGE, on_cause},        {"orphaned", ANY_STAGE, on_orphaned},
     };
     for (size_t i = 0; i < COUNT_OF(handlers); i++)
         if (equal(event->kind, handlers[i].kind) &&

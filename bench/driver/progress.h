@@ -17,7 +17,7 @@ struct progress {
 void progress_start(struct progress *progress, bool silent, double deadline);
 void progress_round(struct progress *progress, const struct measurements *all, int round,
                     size_t cases);
-/* The record has had its turn in this round. */
+/* The case has had its turn in this round. */
 void progress_case(struct progress *progress, const struct measurement *measurement);
 /* Redraws the bar, or prints a line now and then. */
 void progress_tick(struct progress *progress);

@@ -1,13 +1,19 @@
 #include "bench/driver/run.h"
 
+#include "bench/driver/cleanup.h"
+#include "bench/launch/outer.h"
 #include "bench/launch/slurm.h"
 #include "bench/results/manifest.h"
 #include "bench/system/clock.h"
 #include "bench/system/filesystem.h"
+#include "bench/table/table.h"
 #include "kernels/base/hash.h"
 #include "kernels/base/memory.h"
+#include "kernels/base/warning.h"
 
 #include <inttypes.h>
+#include <math.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
@@ -58,6 +64,64 @@ int run_expand(struct run *run, const struct config *config, struct problem *pro
     return 0;
 }
 
+static volatile sig_atomic_t caught;
+
+static void note_signal(int number)
+{
+    caught = number;
+}
+
+static void catch_signals(void)
+{
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        struct sigaction before;
+        /* nohup has said that a hang-up is none of our business. */
+        if (numbers[i] != SIGHUP ||
+            (sigaction(SIGHUP, NULL, &before) == 0 && before.sa_handler != SIG_IGN))
+            sigaction(numbers[i],
+                      &(struct sigaction){.sa_handler = note_signal, .sa_flags = SA_RESTART}, NULL);
+    }
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+}
+
+int run_signal(void)
+{
+    return caught;
+}
+
+static void set_deadline(struct run *run)
+{
+    double now = clock_now();
+    if (run->settings.budget_s > 0) {
+        run->deadline = now + run->settings.budget_s;
+        run->deadline_cause = "the budget was used up";
+    }
+    double left = run->allocation.job_id ? slurm_seconds_left(run->allocation.job_id) : 0;
+    /* Time to end a launch and to remove its files. */
+    double end = now + left - fmin(fmax(0.05 * left, 10), fmin(120, left / 2));
+    if (left > 0 && (run->deadline == 0 || end < run->deadline)) {
+        run->deadline = end;
+        run->deadline_cause = "the job's time limit was near";
+    }
+}
+
+bool run_must_stop(struct run *run)
+{
+    if (run->stopped)
+        return true;
+    if (caught || outer_mpirun_has_died()) {
+        outer_release_if_orphaned();
+        run->stopped = "the run was interrupted";
+    } else if (run->store.problem.status) {
+        run->stopped = "results could not be written";
+    } else if (run->deadline > 0 && clock_now() >= run->deadline) {
+        run->stopped = run->deadline_cause;
+    }
+    return run->stopped;
+}
+
 static void choose_id(struct run *run)
 {
     uint64_t id;
@@ -70,8 +134,8 @@ static void choose_id(struct run *run)
 static int get_going(struct run *run, const struct run_options *options, struct problem *problem)
 {
     run->options = *options;
-    run_catch_signals();
-    run_set_deadline(run);
+    catch_signals();
+    set_deadline(run);
     progress_start(&run->progress, options->silent, run->deadline);
     run_save(run, true);
     *problem = run->store.problem;
@@ -125,8 +189,10 @@ int run_resume(struct run *run, const char *folder, const struct run_options *op
         run_prepare(run, &config->settings, problem) || restore_context(run, problem) ||
         manifest_check_environment(run->manifest, &run->allocation, problem) ||
         run_expand(run, config, problem) ||
-        store_restore(&run->store, &run->measurements, &run->by_id, run->settings.repetitions,
-                      problem))
+        store_restore(
+            &run->store,
+            &(struct restored_run){&run->measurements, &run->by_id, run->settings.repetitions},
+            problem))
         return -1;
     snprintf(run->id, sizeof run->id, "%s", node_text(run->manifest, "id"));
     run->launches = store_last_launch(&run->store);
@@ -136,8 +202,42 @@ int run_resume(struct run *run, const char *folder, const struct run_options *op
         return -1;
     if (run->allocation.job_id)
         slurm_end_stale_steps(run->allocation.job_id, run->id);
-    run_clean_up(run, (int)run->allocation.count, NULL);
+    run_clean_up(run, NULL, NULL);
     return 0;
+}
+
+void run_settle(struct run *run, struct measurement *measurement, const struct failure *outcome)
+{
+    if (status_is_skip(outcome->status) && measurement->rounds_done) {
+        measurement->held_back = true;
+        measurement_warn(measurement, WARN_FEW_ROUNDS ": stopped after round %d: %s",
+                         measurement->rounds_done, failure_reason(outcome));
+    } else {
+        measurement_set_outcome(measurement, outcome);
+    }
+    if (!run->store.folder || (status_is_skip(outcome->status) && !measurement->held_back))
+        return;
+    struct text row = {0};
+    rows_journal(&row, measurement);
+    store_append(&run->store, STORE_JOURNAL, &row);
+}
+
+const char *run_target_path(const struct run *run, const struct measurement *measurement)
+{
+    const struct target *target =
+        settings_target(&run->settings, measurement->is.values[PARAM_TARGET]);
+    return target ? target->path : "";
+}
+
+void run_clean_up(struct run *run, const struct placement *placement, const char *kept_case)
+{
+    struct problem problem = {0};
+    if (cleanup_nodes(run->id, &run->settings, &run->allocation, placement, kept_case, &problem) ==
+        0)
+        return;
+    progress_clear(&run->progress);
+    print_line(stderr, "bench: folders named bench-%s.* may be left on other nodes: %s", run->id,
+               problem.text);
 }
 
 static struct node *config_of_measurements(const struct run *run)

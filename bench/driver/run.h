@@ -1,4 +1,4 @@
-/* The driver: takes cases through their rounds of launches, and keeps the results. */
+/* A run: its cases, its folder, and what ends it early. schedule.h takes it through its rounds. */
 #ifndef BENCH_DRIVER_RUN_H
 #define BENCH_DRIVER_RUN_H
 
@@ -38,13 +38,14 @@ struct run {
     struct progress progress;
 };
 
-/* run.c, in the order of use. Call run_free whatever fails. */
+/* In the order of use. Call run_free whatever fails. */
 
 /* Finds the allocation, and looks at the targets. */
 int run_prepare(struct run *run, const struct settings *settings, struct problem *problem);
 /* Adds the config's cases. */
 int run_expand(struct run *run, const struct config *config, struct problem *problem);
-/* Returns the case's record, which may have been added before. It wants the settings' rounds. */
+/* Returns the case's measurement, which may have been added before. It wants the settings' rounds.
+ */
 struct measurement *run_add(struct run *run, const struct bench_case *added);
 /* Makes the folder. `config` is NULL for a run that is `made_by` a command. */
 int run_start(struct run *run, const struct config *config, const struct run_options *options,
@@ -58,38 +59,16 @@ void run_save(struct run *run, bool now);
 void run_finish(struct run *run);
 void run_free(struct run *run);
 
-/* stop.c */
-void run_catch_signals(void);
 /* The signal that asked the driver to stop, or 0. */
 int run_signal(void);
-void run_set_deadline(struct run *run);
 /* Sets `stopped` when it is time to. */
 bool run_must_stop(struct run *run);
 
-/* schedule.c: launches until every case has the rounds that it wants, or the run must stop. */
-void run_execute(struct run *run);
-/* Gives the record its status, and writes that to the journal. */
-void run_settle(struct run *run, struct measurement *measurement, enum status status,
-                const char *reason);
-
-/* precision.c: gives more rounds to the cases that need them. False if none does. */
-bool run_extend_for_precision(struct run *run);
-
-/* preflight.c: skips a case that cannot run in this allocation. With `here`, judges memory and
- * space by this machine; `memory_bytes` is then what a node needs. */
-void run_preflight(struct run *run, struct measurement *measurement, bool here,
-                   int64_t *memory_bytes);
+/* Gives the case its status, and writes that to the journal. */
+void run_settle(struct run *run, struct measurement *measurement, const struct failure *outcome);
 /* The folder of the case's target, or "". */
 const char *run_target_path(const struct run *run, const struct measurement *measurement);
-
-/* cleanup.c: removes the run's scratch files from the first `nodes` nodes. */
-void run_clean_up(struct run *run, int nodes, const char *kept_case);
-/* The same from the nodes of a launch. */
-void run_clean_up_launch(struct run *run, const struct placement *placement, const char *kept_case);
-/* The work of each node. `words` are the run's id, the kept case or "-", and the targets. */
-int cleanup_main(int count, char **words);
-
-/* dry_run.c */
-void run_print_plan(struct run *run, FILE *out);
+/* Removes the run's scratch files from the nodes of a launch, or from all if that is NULL. */
+void run_clean_up(struct run *run, const struct placement *placement, const char *kept_case);
 
 #endif

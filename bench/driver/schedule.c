@@ -1,119 +1,68 @@
-/* Rounds, their order, and who is to blame when a launch fails. */
+#include "bench/driver/schedule.h"
+
+#include "bench/case/mapping.h"
+#include "bench/driver/preflight.h"
 #include "bench/driver/supervise.h"
 #include "bench/system/clock.h"
+#include "kernels/base/checked.h"
 #include "kernels/base/hash.h"
 #include "kernels/base/memory.h"
-#include "kernels/base/warning.h"
 
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* How many of the cases before an unexplained crash are tried alone, the latest first. */
-enum { MOST_SUSPECTS = 8 };
+/* Stopping at the first narrow interval would make intervals too narrow; from 10 rounds on it
+ * hardly does. Without a budget, a case that never settles must not go on for ever. */
+enum { LEAST_ROUNDS = 10, MOST_ROUNDS_WITHOUT_BUDGET = 100 };
 
-void run_settle(struct run *run, struct measurement *measurement, enum status status,
-                const char *reason)
+/* Cases that do the same work, by whatever means and on whatever target, are compared with each
+ * other, so they keep running side by side. */
+static char *comparison_key(const struct measurement *measurement)
 {
-    if (status_is_skip(status) && measurement->rounds_done) {
-        measurement->held_back = true;
-        measurement_warn(measurement, WARN_FEW_ROUNDS ": stopped after round %d: %s",
-                         measurement->rounds_done, reason);
-    } else {
-        measurement_set_status(measurement, status, reason);
+    struct text key = {0};
+    for (int id = 0; id < PARAM_COUNT; id++)
+        if (!(params[id].flags & PARAM_TUNABLE) && id != PARAM_API && id != PARAM_TARGET &&
+            id != PARAM_LABEL)
+            mapping_add(&key, params[id].name, measurement->is.values[id]);
+    return text_take(&key);
+}
+
+static bool needs_more(const struct run *run, const struct measurement *measurement)
+{
+    if (measurement->rounds_done < LEAST_ROUNDS)
+        return true;
+    if (run->settings.budget_s == 0 && measurement->rounds_done >= MOST_ROUNDS_WITHOUT_BUDGET)
+        return false;
+    return measurement_estimate(measurement).margin > run->settings.precision;
+}
+
+static bool may_go_on(const struct measurement *measurement)
+{
+    return measurement->is.status == STATUS_OK && measurement->rounds_done > 0 &&
+           !measurement->held_back;
+}
+
+bool run_extend_for_precision(struct run *run)
+{
+    struct map wanting = {0};
+    for (int assigning = 0; run->settings.precision > 0 && assigning <= 1; assigning++) {
+        for (size_t i = 0, unused; i < run->measurements.count; i++) {
+            struct measurement *measurement = run->measurements.items[i];
+            if (!may_go_on(measurement))
+                continue;
+            char *key = comparison_key(measurement);
+            if (!assigning && needs_more(run, measurement))
+                map_add(&wanting, key, 0);
+            if (assigning && map_find(&wanting, key, &unused))
+                measurement->rounds_wanted =
+                    (int)size_max(measurement->rounds_done + 1, LEAST_ROUNDS);
+            free(key);
+        }
     }
-    if (!run->store.folder || (status_is_skip(status) && !measurement->held_back))
-        return;
-    struct text row = {0};
-    rows_journal(&row, measurement);
-    store_append(&run->store, STORE_JOURNAL, &row);
-}
-
-static void blame(struct launch *launch, struct measurement *measurement, bool had_its_turn)
-{
-    if (status_is_failure(launch->failure.status))
-        measurement->facts[FACT_LOG] = launch_save_log(launch, measurement, &launch->failure);
-    run_settle(launch->run, measurement, launch->failure.status, launch->failure.text);
-    launch->run->progress.cases_done -= had_its_turn;
-    progress_case(&launch->run->progress, measurement);
-}
-
-/* Runs one case alone, and returns whether that fails. */
-static bool fails_alone(struct run *run, struct measurement *measurement, bool recheck)
-{
-    struct launch launch = {.run = run, .cases = &measurement, .count = 1, .recheck = recheck};
-    launch_run(&launch);
-    bool failed = launch.failure.status != STATUS_OK;
-    if (failed)
-        blame(&launch, measurement, recheck || launch.finished);
-    launch_free(&launch);
-    return failed;
-}
-
-/* Looks for a case that fails by itself among the last `limit` that finished. */
-static bool find_culprit(struct launch *launch, size_t limit)
-{
-    bool found = false;
-    for (size_t i = launch->finished; i > 0 && limit-- > 0 && !run_must_stop(launch->run); i--)
-        if (launch->cases[i - 1]->is.status == STATUS_OK)
-            found |= fails_alone(launch->run, launch->cases[i - 1], true);
-    return found;
-}
-
-static void mark_unstable(struct launch *launch, struct measurement *measurement)
-{
-    /* A run that was stopped has not tried the case alone. */
-    if (measurement->is.status != STATUS_OK || launch->run->stopped)
-        return;
-    measurement->alone = true;
-    measurement_warn(measurement,
-                     WARN_UNSTABLE
-                     ": passed alone, but its launch with other cases ended in %s, see %s",
-                     launch->failure.text, launch_save_log(launch, measurement, &launch->failure));
-    run_settle(launch->run, measurement, STATUS_OK, "");
-}
-
-/* Returns how many of the launch's cases need no further launch in this round. */
-static size_t handle_failure(struct launch *launch)
-{
-    enum status status = launch->failure.status;
-    if (launch->stage == LAUNCH_STARTING) {
-        /* No case has begun, and all have the same environment. */
-        for (size_t i = 0; i < launch->count; i++)
-            blame(launch, launch->cases[i], false);
-        return launch->count;
-    }
-    if (launch->stage == LAUNCH_FINALIZING) {
-        if (launch->count == 1)
-            blame(launch, launch->cases[0], true);
-        else if (!find_culprit(launch, launch->count))
-            for (size_t i = 0; i < launch->count; i++)
-                mark_unstable(launch, launch->cases[i]);
-        return launch->count;
-    }
-    struct measurement *measurement = launch->cases[launch->finished];
-    if (launch->finished == 0 || (status != STATUS_CRASH && status != STATUS_TIMEOUT))
-        blame(launch, measurement, false);
-    else if (!run_must_stop(launch->run) && !fails_alone(launch->run, measurement, false) &&
-             !find_culprit(launch, MOST_SUSPECTS))
-        mark_unstable(launch, measurement);
-    return launch->finished + 1;
-}
-
-static void run_batch(struct run *run, const struct measurements *batch)
-{
-    for (size_t done = 0, losses = 0; done < batch->count && !run_must_stop(run);) {
-        struct launch launch = {
-            .run = run, .cases = batch->items + done, .count = batch->count - done};
-        launch_run(&launch);
-        losses = launch.finished ? 0 : losses + launch.lost_contact;
-        if (launch.lost_contact && losses > 2)
-            problem_set(&launch.failure, STATUS_ERROR,
-                        "the launcher keeps losing standard input or standard error of rank 0");
-        done += launch.failure.status ? handle_failure(&launch) : launch.finished;
-        launch_free(&launch);
-        run_save(run, false);
-    }
+    bool extended = wanting.count > 0;
+    map_free(&wanting);
+    return extended;
 }
 
 static void shuffle(void *items, size_t count, size_t size, uint64_t *state)
@@ -155,7 +104,7 @@ static void run_round(struct run *run, const struct measurements *due, int round
     shuffle(batches, count, sizeof *batches, &state);
     for (size_t i = 0; i < count; i++) {
         shuffle(batches[i].items, batches[i].count, sizeof(struct measurement *), &state);
-        run_batch(run, &batches[i]);
+        supervise_batch(run, &batches[i]);
         free(batches[i].items);
     }
     free(batches);
@@ -167,9 +116,8 @@ static int collect_due(struct run *run, struct measurements *due)
     int least = INT_MAX;
     for (size_t i = 0; i < run->measurements.count; i++) {
         struct measurement *measurement = run->measurements.items[i];
-        int64_t unused;
         if (measurement_is_pending(measurement) && !measurement->checked)
-            run_preflight(run, measurement, run->allocation.local, &unused);
+            run_preflight(run, measurement, run->allocation.local);
         if (!measurement_is_pending(measurement) || measurement->rounds_done > least)
             continue;
         if (measurement->rounds_done < least)

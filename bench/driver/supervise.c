@@ -1,6 +1,7 @@
 #include "bench/driver/supervise.h"
 
 #include "bench/case/mapping.h"
+#include "bench/driver/events.h"
 #include "bench/launch/environment.h"
 #include "bench/launch/slurm.h"
 #include "bench/protocol/order.h"
@@ -8,6 +9,7 @@
 #include "bench/system/clock.h"
 #include "kernels/base/checked.h"
 #include "kernels/base/memory.h"
+#include "kernels/base/warning.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -19,6 +21,8 @@
 /* The rest of a launch is sent again after each failure, which must not cost the square of the
  * cases. */
 enum { MOST_CASES = 1000 };
+/* How many of the cases before an unexplained crash are tried alone, the latest first. */
+enum { MOST_SUSPECTS = 8 };
 
 char *launch_key(const struct measurement *measurement)
 {
@@ -67,12 +71,12 @@ static void encode_order(struct launch *launch, struct text *bytes)
     free(order.tasks);
 }
 
-static int make_command(struct launch *launch, struct command_line *line)
+static int make_command(struct launch *launch, struct command_line *line, struct problem *problem)
 {
     struct run *run = launch->run;
     struct strings variables = {0}, added = {0}, words = {0};
     char *host_file = store_path(&run->store, "logs/launch-%d.hosts", launch->number);
-    int result = environment_of_case(&launch->spec, &variables, &launch->failure);
+    int result = environment_of_case(&launch->spec, &variables, problem);
     environment_additions(&run->allocation, &launch->spec, &launch->placement, &variables, &added);
     manifest_add_variables(run->manifest, &added);
     strings_extend(&variables, &added);
@@ -83,7 +87,7 @@ static int make_command(struct launch *launch, struct command_line *line)
                                      &variables,       &words,         host_file,
                                      run->id};
     if (result == 0)
-        result = command_line_make(&request, line, &launch->failure);
+        result = command_line_make(&request, line, problem);
     free(host_file);
     strings_free(&variables);
     strings_free(&added);
@@ -91,21 +95,21 @@ static int make_command(struct launch *launch, struct command_line *line)
     return result;
 }
 
-static int start(struct launch *launch)
+static int start(struct launch *launch, struct problem *problem)
 {
     struct run *run = launch->run;
-    if (case_to_spec(launch->cases[0]->is.values, &launch->spec, &launch->failure) ||
+    if (case_to_spec(launch->cases[0]->is.values, &launch->spec, problem) ||
         placement_make(&run->allocation, &launch->spec, run->settings.oversubscribe,
-                       &launch->placement, &launch->failure))
+                       &launch->placement, problem))
         return -1;
     launch->number = ++run->launches;
     struct command_line line = {0};
     struct text order = {0};
     char *log = store_path(&run->store, "logs/launch-%d.log", launch->number);
-    int result = make_command(launch, &line);
+    int result = make_command(launch, &line, problem);
     if (result == 0) {
         encode_order(launch, &order);
-        result = channel_open(&launch->channel, &line, &order, log, &launch->failure);
+        result = channel_open(&launch->channel, &line, &order, log, problem);
     }
     free(log);
     command_line_free(&line);
@@ -141,8 +145,11 @@ static void follow(struct launch *launch)
         if (failed > 0 && now > failed + CAUSE_SECONDS)
             return;
         if (now > heard + 3 * launch->allowed_s + 10) {
-            problem_set(&launch->failure, STATUS_TIMEOUT, "the ranks were silent for %s (%s phase)",
-                        format_seconds(now - heard).text, launch->phase);
+            if (!launch->failure.status)
+                launch->failure = (struct failure){.status = STATUS_TIMEOUT,
+                                                   .phase = launch->phase,
+                                                   .rank = NO_RANK,
+                                                   .waited_s = now - heard};
             return;
         }
     }
@@ -164,29 +171,35 @@ static void explain_exit(struct launch *launch)
     int status = launch->channel.process.status;
     if ((status == 0 && launch->stage == LAUNCH_FINALIZING) || was_ended_from_outside(launch->run))
         return;
+    struct failure *failure = &launch->failure;
+    *failure = (struct failure){.status = STATUS_CRASH, .phase = launch->phase, .rank = NO_RANK};
+    if (status == 128 + SIGKILL) {
+        failure->signal = SIGKILL;
+        return;
+    }
+    if (launch->stage == LAUNCH_STARTING)
+        *failure = (struct failure){.status = STATUS_ERROR};
     struct text text = {0};
     channel_explain(&launch->channel, &text);
-    if (status == 128 + SIGKILL)
-        problem_set(&launch->failure, STATUS_CRASH,
-                    "killed by SIGKILL, as happens when memory runs out (%s phase)", launch->phase);
-    else if (launch->stage == LAUNCH_STARTING)
-        problem_set(&launch->failure, STATUS_ERROR, "the launch did not start (exit status %d): %s",
-                    status, text_string(&text));
-    else
-        problem_set(&launch->failure, STATUS_CRASH,
-                    "the ranks ended with exit status %d (%s phase): %s", status, launch->phase,
-                    text_string(&text));
+    failure->exited = true;
+    failure->exit_status = status;
+    failure->message = intern(text_string(&text));
     text_free(&text);
 }
 
-void launch_run(struct launch *launch)
+/* Runs the cases in order until one fails, and cleans up after a launch that does not end well.
+ * What the failure means is for the caller to decide. */
+static void launch_run(struct launch *launch)
 {
     struct run *run = launch->run;
     launch->count = (size_t)size_min((int64_t)launch->count, MOST_CASES);
     launch->channel.closed = true;
-    snprintf(launch->phase, sizeof launch->phase, "prepare");
-    if (start(launch))
+    launch->phase = PHASE_PREPARE;
+    struct problem problem = {0};
+    if (start(launch, &problem)) {
+        launch->failure = failure_of(problem.status, problem.text);
         return;
+    }
     follow(launch);
     bool ended = process_has_ended(&launch->channel.process);
     channel_close(&launch->channel);
@@ -202,28 +215,101 @@ void launch_run(struct launch *launch)
     /* A file that reads back wrong is worth looking at. */
     bool keep = measurement && run->options.keep && launch->failure.status == STATUS_CORRUPT;
     if (measurement && !keep && launch->failure.status)
-        measurement->facts[FACT_FILE] = NULL;
-    run_clean_up_launch(run, &launch->placement, keep ? measurement->is.id : NULL);
+        measurement->facts[METRIC_FILE] = NULL;
+    run_clean_up(run, &launch->placement, keep ? measurement->is.id : NULL);
 }
 
-const char *launch_save_log(const struct launch *launch, const struct measurement *measurement,
-                            const struct problem *outcome)
-{
-    char *description = measurement_describe(measurement);
-    char *name = xformat("logs/%s-launch-%d.log", measurement->is.id, launch->number);
-    struct text log = {0};
-    text_printf(&log, "case: %s\n%s: %s\n\n$ %s\n%s", description, status_name(outcome->status),
-                outcome->text, text_string(&launch->channel.command),
-                text_string(&launch->channel.recent));
-    store_replace(&launch->run->store, name, &log);
-    const char *kept = intern(name);
-    free(name);
-    free(description);
-    return kept;
-}
-
-void launch_free(struct launch *launch)
+static void launch_free(struct launch *launch)
 {
     channel_free(&launch->channel);
+    event_pieces_free(&launch->pieces);
     free(launch->placement.counts);
+}
+
+static void blame(struct launch *launch, struct measurement *measurement, bool had_its_turn)
+{
+    if (status_is_failure(launch->failure.status))
+        measurement->facts[METRIC_LOG] = launch_save_log(launch, measurement, &launch->failure);
+    run_settle(launch->run, measurement, &launch->failure);
+    launch->run->progress.cases_done -= had_its_turn;
+    progress_case(&launch->run->progress, measurement);
+}
+
+/* Runs one case alone, and returns whether that fails. */
+static bool fails_alone(struct run *run, struct measurement *measurement, bool recheck)
+{
+    struct launch launch = {.run = run, .cases = &measurement, .count = 1, .recheck = recheck};
+    launch_run(&launch);
+    bool failed = launch.failure.status != STATUS_OK;
+    if (failed)
+        blame(&launch, measurement, recheck || launch.finished);
+    launch_free(&launch);
+    return failed;
+}
+
+/* Looks for a case that fails by itself among the last `limit` that finished. */
+static bool find_culprit(struct launch *launch, size_t limit)
+{
+    bool found = false;
+    for (size_t i = launch->finished; i > 0 && limit-- > 0 && !run_must_stop(launch->run); i--)
+        if (launch->cases[i - 1]->is.status == STATUS_OK)
+            found |= fails_alone(launch->run, launch->cases[i - 1], true);
+    return found;
+}
+
+static void mark_unstable(struct launch *launch, struct measurement *measurement)
+{
+    /* A run that was stopped has not tried the case alone. */
+    if (measurement->is.status != STATUS_OK || launch->run->stopped)
+        return;
+    measurement->alone = true;
+    measurement_warn(
+        measurement,
+        WARN_UNSTABLE ": passed alone, but its launch with other cases ended in %s, see %s",
+        failure_reason(&launch->failure), launch_save_log(launch, measurement, &launch->failure));
+    run_settle(launch->run, measurement, &(struct failure){0});
+}
+
+/* Returns how many of the launch's cases need no further launch in this round. */
+static size_t handle_failure(struct launch *launch)
+{
+    enum status status = launch->failure.status;
+    if (launch->stage == LAUNCH_STARTING) {
+        /* No case has begun, and all have the same environment. */
+        for (size_t i = 0; i < launch->count; i++)
+            blame(launch, launch->cases[i], false);
+        return launch->count;
+    }
+    if (launch->stage == LAUNCH_FINALIZING) {
+        if (launch->count == 1)
+            blame(launch, launch->cases[0], true);
+        else if (!find_culprit(launch, launch->count))
+            for (size_t i = 0; i < launch->count; i++)
+                mark_unstable(launch, launch->cases[i]);
+        return launch->count;
+    }
+    struct measurement *measurement = launch->cases[launch->finished];
+    if (launch->finished == 0 || (status != STATUS_CRASH && status != STATUS_TIMEOUT))
+        blame(launch, measurement, false);
+    else if (!run_must_stop(launch->run) && !fails_alone(launch->run, measurement, false) &&
+             !find_culprit(launch, MOST_SUSPECTS))
+        mark_unstable(launch, measurement);
+    return launch->finished + 1;
+}
+
+void supervise_batch(struct run *run, const struct measurements *batch)
+{
+    for (size_t done = 0, losses = 0; done < batch->count && !run_must_stop(run);) {
+        struct launch launch = {
+            .run = run, .cases = batch->items + done, .count = batch->count - done};
+        launch_run(&launch);
+        losses = launch.finished ? 0 : losses + launch.lost_contact;
+        if (launch.lost_contact && losses > 2 && !launch.failure.status)
+            launch.failure =
+                failure_of(STATUS_ERROR,
+                           "the launcher keeps losing standard input or standard error of rank 0");
+        done += launch.failure.status ? handle_failure(&launch) : launch.finished;
+        launch_free(&launch);
+        run_save(run, false);
+    }
 }

@@ -2,7 +2,7 @@
 #ifndef BENCH_DRIVER_VARIANT_H
 #define BENCH_DRIVER_VARIANT_H
 
-#include "bench/driver/run.h"
+#include "bench/driver/schedule.h"
 
 struct variant {
     const char *given[PARAM_COUNT]; /* interned; NULL for the default */
@@ -19,7 +19,8 @@ struct variant variant_with_entry(struct variant variant, enum param_id id, cons
 
 int variant_resolve(const struct run *run, const struct variant *variant,
                     struct bench_case *resolved, struct problem *problem);
-/* The variant's record, which wants no rounds if it is new. NULL if there can be no such case. */
+/* The variant's measurement, which wants no rounds if it is new. NULL if there can be no such case.
+ */
 struct measurement *variant_add(struct run *run, const struct variant *variant);
 
 /* "io=romio steps=2": what `changed` has otherwise than `original`, but for the label. Interned. */

@@ -16,6 +16,11 @@ const char *unit_symbol(enum unit unit)
     return symbols[unit];
 }
 
+bool unit_is_whole(enum unit unit)
+{
+    return unit == UNIT_COUNT || unit == UNIT_BYTES;
+}
+
 struct metric_row metric_row_empty(void)
 {
     struct metric_row row = {.text = {NULL}};
@@ -28,7 +33,7 @@ const char *metric_spell(const struct metric_row *row, enum metric_id id, struct
 {
     if (row->text[id] || !isfinite(row->number[id]))
         return row->text[id] ? row->text[id] : "";
-    bool whole = metrics[id].unit == UNIT_COUNT || metrics[id].unit == UNIT_BYTES;
+    bool whole = unit_is_whole(metrics[id].unit);
     snprintf(buffer->text, sizeof buffer->text, whole ? "%.0f" : "%.9g", row->number[id]);
     return buffer->text;
 }

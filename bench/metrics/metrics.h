@@ -14,7 +14,6 @@ enum metric_id {
     METRIC_COUNT
 };
 
-/* Counts and bytes are whole numbers. */
 enum unit { UNIT_TEXT, UNIT_COUNT, UNIT_BYTES, UNIT_SECONDS, UNIT_MIB_S, UNIT_RATIO };
 
 /* The files that have the column. */
@@ -59,6 +58,7 @@ extern const struct metric metrics[METRIC_COUNT];
 
 /* "s", "B", "MiB/s", or "". */
 const char *unit_symbol(enum unit unit);
+bool unit_is_whole(enum unit unit);
 
 /* A value for each metric: its text if that is not NULL, else its number, else NAN for none. */
 struct metric_row {

@@ -1,17 +1,49 @@
 #include "bench/protocol/failure.h"
 
 #include "kernels/base/map.h"
-#include "kernels/base/text.h"
-#include "kernels/base/units.h"
 
 #include <signal.h>
+
+static const char *const growth_keys[GAUGE_COUNT] = {"heap", "resident", "descriptors", "handles"};
+
+void failure_to_event(const struct failure *failure, struct outgoing *event)
+{
+    event_integer(event, "status", failure->status);
+    event_integer(event, "phase", failure->phase);
+    event_integer(event, "rank", failure->rank);
+    event_integer(event, "signal", failure->signal);
+    event_integer(event, "waited_ns", (int64_t)(failure->waited_s * 1e9 + 0.5));
+    event_text(event, "function", failure->function ? failure->function : "");
+    event_text(event, "message", failure->message ? failure->message : "");
+    for (int gauge = 0; failure->status == STATUS_LEAK && gauge < GAUGE_COUNT; gauge++)
+        event_real(event, growth_keys[gauge], failure->growth[gauge]);
+}
+
+static const char *text_or_null(const struct event *event, const char *key)
+{
+    return *event_get(event, key) ? intern(event_get(event, key)) : NULL;
+}
+
+struct failure failure_from_event(const struct event *event)
+{
+    struct failure failure = {.status = (int)event_number(event, "status"),
+                              .phase = (int)event_number(event, "phase"),
+                              .rank = (int)event_number(event, "rank"),
+                              .signal = (int)event_number(event, "signal"),
+                              .waited_s = event_number(event, "waited_ns") / 1e9,
+                              .function = text_or_null(event, "function"),
+                              .message = text_or_null(event, "message")};
+    for (int gauge = 0; gauge < GAUGE_COUNT; gauge++)
+        failure.growth[gauge] = event_number(event, growth_keys[gauge]);
+    return failure;
+}
 
 struct failure failure_of(enum status status, const char *message)
 {
     return (struct failure){.status = status, .message = intern(message)};
 }
 
-const char *phase_name(enum phase phase)
+static const char *phase_name(enum phase phase)
 {
     static const char *const names[] = {"", "prepare", "timed", "verify", "finalize"};
     return names[phase];
@@ -74,7 +106,7 @@ const char *failure_reason(const struct failure *failure)
     add_what_happened(&text, failure);
     if (failure->phase && failure->rank == NO_RANK)
         text_printf(&text, " (%s phase)", phase_name(failure->phase));
-    else if (failure->phase)
+    else if (failure->phase && !status_is_skip(failure->status))
         text_printf(&text, " (%s phase, rank %d)", phase_name(failure->phase), failure->rank);
     if (failure->exited && failure->message)
         text_printf(&text, ": %s", failure->message);

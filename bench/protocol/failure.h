@@ -2,7 +2,7 @@
 #ifndef BENCH_PROTOCOL_FAILURE_H
 #define BENCH_PROTOCOL_FAILURE_H
 
-#include "kernels/base/problem.h"
+#include "bench/protocol/event.h"
 
 enum phase { PHASE_NONE, PHASE_PREPARE, PHASE_TIMED, PHASE_VERIFY, PHASE_FINALIZE };
 
@@ -11,10 +11,11 @@ enum { NO_RANK = -1 };
 /* What may grow in a leak. */
 enum gauge { GAUGE_HEAP, GAUGE_RESIDENT, GAUGE_DESCRIPTORS, GAUGE_HANDLES, GAUGE_COUNT };
 
-/* Zeroed, it is no failure. Strings are interned, or NULL: equal ones are the same pointer. */
+/* Zeroed, it is no failure. In the driver its strings are interned, so equal ones are the same
+ * pointer; what it lacks is NULL. */
 struct failure {
     enum status status;
-    enum phase phase;     /* PHASE_NONE for a skip, a leak, and a launch that did not start */
+    enum phase phase;     /* PHASE_NONE for a leak, and for a launch that did not start */
     int rank;             /* with a phase or a leak; NO_RANK if the launch ended without a word */
     int signal;           /* that ended the rank, or 0 */
     const char *function; /* where a rank crashed or hung, or the call that returned an error */
@@ -30,6 +31,9 @@ struct failure {
 struct failure failure_of(enum status status, const char *message);
 /* The `reason` column. Interned. */
 const char *failure_reason(const struct failure *failure);
-const char *phase_name(enum phase phase);
+
+/* Adds the fields that a rank knows. Safe in a signal handler, unless it is a leak. */
+void failure_to_event(const struct failure *failure, struct outgoing *event);
+struct failure failure_from_event(const struct event *event);
 
 #endif

@@ -133,22 +133,20 @@ static void add_speed(struct table *table, double mib_s)
 static void add_figures(struct table *table, const struct measurement *measurement,
                         const struct estimate *time)
 {
-    double low = measurement_mib_s(measurement, time->high_s),
-           high = measurement_mib_s(measurement, time->low_s);
-    int64_t file_bytes = time->samples ? measurement->samples[time->samples - 1].file_bytes : 0;
+    struct metric_row row = measurement_figures(measurement, time);
+    double low = row.number[METRIC_MIB_S_LO], high = row.number[METRIC_MIB_S_HI];
     const char *filter = measurement->is.values[PARAM_FILTER];
-    add_speed(table, measurement_mib_s(measurement, time->typical_s));
+    add_speed(table, row.number[METRIC_MIB_S]);
     if (isnan(low))
         table_add(table, "");
     else
         table_printf(table, "%.*f-%.*f", decimals(low), low, decimals(low), high);
     table_add(table, time->samples ? format_seconds(time->typical_s).text : "");
-    if (file_bytes && *filter && !equal(filter, "none") &&
-        !*measurement->is.values[PARAM_ITERATIONS])
-        table_printf(table, "%.2f", (double)measurement->is.pass_bytes / (double)file_bytes);
+    if (!isnan(row.number[METRIC_RATIO]) && *filter && !equal(filter, "none"))
+        table_printf(table, "%.2f", row.number[METRIC_RATIO]);
     else
         table_add(table, "");
-    table_add(table, time->samples ? measurement->facts[FACT_VERIFIED] : "");
+    table_add(table, time->samples ? row.text[METRIC_VERIFIED] : "");
 }
 
 static void add_row(struct table *table, const struct varying *varying,
@@ -186,8 +184,8 @@ static void print_failures(const struct measurements *measurements, const char *
         fputs(count == 1 ? "\nFailed:\n" : "", out);
         print_line(out, "  %s  %s", measurement->is.id, description);
         print_line(out, "    %s: %s", status_name(measurement->is.status), measurement->is.reason);
-        if (measurement->facts[FACT_LOG])
-            print_line(out, "    log: %s/%s", folder, measurement->facts[FACT_LOG]);
+        if (measurement->facts[METRIC_LOG])
+            print_line(out, "    log: %s/%s", folder, measurement->facts[METRIC_LOG]);
         free(description);
     }
     if (count > MOST_LINES)

@@ -186,7 +186,8 @@ static struct node *host_entry(struct node *hosts, struct map *places, const cha
     return place < hosts->count ? hosts->children[place] : node_add(hosts, name, node_new(kind));
 }
 
-void manifest_add_host(struct node *manifest, struct map *places, const struct event *host)
+void manifest_add_host(struct node *manifest, struct map *places, const char *placement,
+                       const struct event *host)
 {
     static const char *const keys[] = {"cpu",     "kernel",       "sockets", "numa_nodes", "cores",
                                        "threads", "memory_bytes", "fabrics", NULL};
@@ -194,17 +195,12 @@ void manifest_add_host(struct node *manifest, struct map *places, const struct e
         host_entry(section(manifest, "hosts"), places, event_get(host, "name"), NODE_MAP);
     if (entry->kind == NODE_MAP)
         put_fields(entry, host, keys);
-}
-
-void manifest_add_binding(struct node *manifest, struct map *places, const char *placement,
-                          const struct event *binding)
-{
-    struct node *hosts = section(section(manifest, "bindings"), placement);
-    struct node *entry = host_entry(hosts, places, event_get(binding, "name"), NODE_SCALAR);
-    char *before = entry->text;
-    entry->text = xformat("%s%s", before && event_number(binding, "continued") ? before : "",
-                          event_get(binding, "text"));
-    free(before);
+    if (!*event_get(host, "bindings"))
+        return;
+    entry = host_entry(section(section(manifest, "bindings"), placement), places,
+                       event_get(host, "name"), NODE_SCALAR);
+    free(entry->text);
+    entry->text = xstrdup(event_get(host, "bindings"));
 }
 
 void manifest_add_target(struct node *manifest, const char *path, const struct event *target)

@@ -19,9 +19,8 @@ int manifest_check_environment(const struct node *manifest, const struct allocat
                                struct problem *problem);
 
 /* `places` indexes the hosts of this manifest. It starts zeroed, and the caller frees it. */
-void manifest_add_host(struct node *manifest, struct map *places, const struct event *host);
-void manifest_add_binding(struct node *manifest, struct map *places, const char *placement,
-                          const struct event *binding);
+void manifest_add_host(struct node *manifest, struct map *places, const char *placement,
+                       const struct event *host);
 void manifest_add_target(struct node *manifest, const char *path, const struct event *target);
 void manifest_add_variables(struct node *manifest, const struct strings *added);
 /* The first host's fast fabrics, or NULL. */

@@ -14,24 +14,6 @@
 #define SAME_FILE_SIZE 0.05
 #define SHORTEST_SAMPLE_SECONDS 1e-3
 
-const char *const fact_names[FACT_COUNT] = {
-    "verified",
-    "peak_rss_bytes",
-    "growth_bytes_per_iter",
-    "nodes_used",
-    "io_used",
-    "pml_used",
-    "btl_used",
-    "fcoll_used",
-    "files_used",
-    "chunk_used",
-    "stripe_count_used",
-    "stripe_size_used",
-    "fs_type",
-    "file",
-    "log",
-};
-
 void measurements_add(struct measurements *measurements, struct measurement *measurement)
 {
     *APPEND(measurements->items, measurements->count) = measurement;
@@ -71,8 +53,8 @@ struct estimate measurement_estimate(const struct measurement *measurement)
         count = 0;
     struct timing *timings = xcalloc(count, sizeof *timings);
     for (size_t i = 0; i < count; i++)
-        timings[i] =
-            (struct timing){measurement->samples[i].round, measurement->samples[i].total_s};
+        timings[i] = (struct timing){measurement->samples[i].round,
+                                     measurement->samples[i].number[METRIC_TOTAL_S]};
     struct estimate estimate = estimate_time(timings, count);
     free(timings);
     return estimate;
@@ -84,10 +66,62 @@ double measurement_mib_s(const struct measurement *measurement, double seconds)
                                       : NAN;
 }
 
+/* Samples from before a metric existed have no value for it. */
+static double over_samples(const struct sample *samples, int count, enum metric_id id)
+{
+    double sum = 0, largest = NAN, last = NAN;
+    int known = 0;
+    for (int i = 0; i < count; i++) {
+        if (isnan(samples[i].number[id]))
+            continue;
+        last = samples[i].number[id];
+        largest = fmax(largest, last);
+        sum += last;
+        known++;
+    }
+    if (metrics[id].over_samples == SAMPLES_MEAN)
+        return known ? sum / known : NAN;
+    return metrics[id].over_samples == SAMPLES_MAX ? largest : last;
+}
+
+struct metric_row measurement_figures(const struct measurement *measurement,
+                                      const struct estimate *time)
+{
+    struct metric_row row = metric_row_empty();
+    double *number = row.number;
+    for (int id = 0; id < METRIC_COUNT; id++) {
+        row.text[id] = measurement->facts[id];
+        if ((metrics[id].files & IN_SAMPLES) && metrics[id].over_samples != SAMPLES_NONE)
+            number[id] = over_samples(measurement->samples, time->samples, id);
+    }
+    if (!measurement_has_times(measurement))
+        row.text[METRIC_VERIFIED] = "no";
+    /* A pass of churn touches only part of its file. */
+    double stored = *measurement->is.values[PARAM_ITERATIONS] ? NAN : number[METRIC_FILE_BYTES];
+    number[METRIC_SAMPLES] = time->samples;
+    number[METRIC_ROUNDS] = time->rounds;
+    number[METRIC_RATIO] = (double)measurement->is.pass_bytes / stored;
+    number[METRIC_TIME_S] = time->typical_s;
+    number[METRIC_MEAN_S] = time->mean_s;
+    number[METRIC_WORST_S] = time->worst_s;
+    number[METRIC_MIB_S] = measurement_mib_s(measurement, time->typical_s);
+    number[METRIC_MIB_S_LO] = measurement_mib_s(measurement, time->high_s);
+    number[METRIC_MIB_S_HI] = measurement_mib_s(measurement, time->low_s);
+    number[METRIC_STORED_MIB_S] = stored / (double)MIB / time->typical_s;
+    return row;
+}
+
+void measurement_set_outcome(struct measurement *measurement, const struct failure *outcome)
+{
+    measurement->failure = *outcome;
+    measurement->is.status = outcome->status;
+    measurement->is.reason = failure_reason(outcome);
+}
+
 void measurement_set_status(struct measurement *measurement, enum status status, const char *reason)
 {
-    measurement->is.status = status;
-    measurement->is.reason = intern(reason);
+    struct failure outcome = failure_of(status, reason);
+    measurement_set_outcome(measurement, &outcome);
 }
 
 static void add_warning(struct strings *warnings, char *text)
@@ -111,26 +145,29 @@ void measurement_warn(struct measurement *measurement, const char *format, ...)
     add_warning(&measurement->warnings, text);
 }
 
-void measurement_set_fact(struct measurement *measurement, enum fact fact, const char *value)
+void measurement_set_fact(struct measurement *measurement, enum metric_id id, const char *value)
 {
-    const char *old = measurement->facts[fact];
-    bool says_what_ran = fact >= FACT_IO && fact <= FACT_FS_TYPE;
-    if (says_what_ran && measurement->rounds_done && old && !equal(old, value) &&
-        !equal(old, UNVERIFIED) && !equal(value, UNVERIFIED))
+    const char *old = measurement->facts[id];
+    if (metrics[id].over_samples == SAMPLES_MAX && old && strtod(old, NULL) > strtod(value, NULL))
+        return;
+    if (metrics[id].over_samples == SAMPLES_SAME && measurement->rounds_done && old &&
+        !equal(old, value) && !equal(old, UNVERIFIED) && !equal(value, UNVERIFIED))
         measurement_warn(measurement, WARN_MIXED ": %s changed from %s to %s in round %d",
-                         fact_names[fact], old, value, measurement->rounds_done + 1);
-    measurement->facts[fact] = intern(value);
+                         metrics[id].name, old, value, measurement->rounds_done + 1);
+    measurement->facts[id] = intern(value);
 }
 
-void measurement_add_sample(struct measurement *measurement, const struct sample *sample)
+void measurement_add_sample(struct measurement *measurement, const struct metric_row *row)
 {
-    double first = measurement->rounds_done ? (double)measurement->samples[0].file_bytes : 0;
-    double now = (double)sample->file_bytes;
-    if (first > 0 && fabs(now - first) > SAME_FILE_SIZE * first)
+    struct sample *sample = APPEND(measurement->samples, measurement->sample_count);
+    sample->round = (int)row->number[METRIC_ROUND];
+    memcpy(sample->number, row->number, sizeof sample->number);
+    double first = measurement->samples[0].number[METRIC_FILE_BYTES],
+           now = sample->number[METRIC_FILE_BYTES];
+    if (measurement->rounds_done && fabs(now - first) > SAME_FILE_SIZE * first)
         measurement_warn(measurement,
                          WARN_MIXED ": the file's size changed from %s to %s in round %d",
                          format_bytes(first).text, format_bytes(now).text, sample->round);
-    *APPEND(measurement->samples, measurement->sample_count) = *sample;
 }
 
 void measurement_all_warnings(const struct measurement *measurement,

@@ -3,7 +3,6 @@ sources += files(
   'manifest.c',
   'measurement.c',
   'reader.c',
-  'restore.c',
   'result_list.c',
   'rows.c',
   'store.c',

@@ -2,163 +2,201 @@
 
 #include "bench/table/csv.h"
 #include "kernels/base/checked.h"
-#include "kernels/base/memory.h"
 #include "kernels/base/warning.h"
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
-const char *const series_columns[] = {"case",        "round",     "rank",     "iteration",
-                                      "heap_bytes",  "rss_bytes", "open_fds", "hdf5_ids",
-                                      "iteration_s", NULL};
-
-static void add_names(struct text *out, const char *names)
-{
-    struct strings list = {0};
-    strings_split(&list, names, ' ');
-    for (size_t i = 0; i < list.count; i++)
-        csv_add_text(out, list.items[i]);
-    strings_free(&list);
-}
-
-static void add_all(struct text *out, const char *const *cells, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        csv_add_text(out, cells[i]);
-}
-
-static void add_case_header(struct text *out)
+void rows_header(struct text *out, unsigned file)
 {
     csv_add_text(out, "case");
-    for (int id = 0; id < PARAM_COUNT; id++)
+    for (int id = 0; (file & (IN_SAMPLES | IN_SUMMARY)) && id < PARAM_COUNT; id++)
         csv_add_text(out, params[id].name);
+    if (file == IN_JOURNAL)
+        csv_add_text(out, "rounds");
+    for (int id = 0; id < METRIC_COUNT; id++)
+        if (metrics[id].files & file)
+            csv_add_text(out, metrics[id].name);
+    csv_end_row(out);
 }
 
-static void add_case(struct text *out, const struct measurement *measurement)
+void rows_add(struct text *out, unsigned file, const struct measurement *measurement,
+              const struct metric_row *row)
 {
     csv_add_text(out, measurement->is.id);
-    add_all(out, measurement->is.values, PARAM_COUNT);
-}
-
-static void add_if_known(struct text *out, int64_t count)
-{
-    if (count)
-        csv_add_integer(out, count);
-    else
-        csv_add_text(out, NULL);
-}
-
-static void add_warnings(struct text *out, const struct strings *warnings)
-{
-    char *joined = strings_join(warnings, WARNING_SEPARATOR);
-    csv_add_text(out, joined);
-    free(joined);
-}
-
-void rows_header(struct text *out, enum store_file file)
-{
-    if (file == STORE_SAMPLES) {
-        add_case_header(out);
-        add_names(out, "round repetition launch start_utc bytes file_bytes");
-        add_all(out, stage_names, STAGE_COUNT);
-        add_names(out, "total_s fastest_rank_s");
-    } else if (file == STORE_JOURNAL) {
-        add_names(out, "case rounds status reason");
-        add_all(out, fact_names, FACT_COUNT);
-        csv_add_text(out, "warnings");
-    } else {
-        add_all(out, series_columns, COUNT_OF(series_columns) - 1);
+    for (int id = 0; (file & (IN_SAMPLES | IN_SUMMARY)) && id < PARAM_COUNT; id++)
+        csv_add_text(out, measurement->is.values[id]);
+    if (file == IN_JOURNAL)
+        csv_add_integer(out, measurement->rounds_done);
+    bool measured = file == IN_SAMPLES || row->number[METRIC_SAMPLES] > 0;
+    for (int id = 0; id < METRIC_COUNT; id++) {
+        struct label buffer;
+        if (!(metrics[id].files & file))
+            continue;
+        /* A case that is too large to run may have more bytes than a double holds exactly. */
+        if (id == METRIC_BYTES && (measured || measurement->is.pass_bytes))
+            csv_add_integer(out, measurement->is.pass_bytes);
+        else
+            csv_add_text(out, metric_spell(row, id, &buffer));
     }
     csv_end_row(out);
 }
 
-void rows_sample(struct text *out, const struct measurement *measurement,
-                 const struct sample *sample)
+static void add_with_warnings(struct text *out, unsigned file,
+                              const struct measurement *measurement, struct metric_row *row,
+                              const struct strings *warnings)
 {
-    add_case(out, measurement);
-    csv_add_integer(out, sample->round);
-    csv_add_integer(out, sample->repetition);
-    csv_add_integer(out, sample->launch);
-    csv_add_text(out, sample->start_utc);
-    csv_add_integer(out, measurement->is.pass_bytes);
-    add_if_known(out, sample->file_bytes);
-    for (int stage = 0; stage < STAGE_COUNT; stage++)
-        csv_add_number(out, sample->stage_s[stage]);
-    csv_add_number(out, sample->total_s);
-    csv_add_number(out, sample->fastest_s);
-    csv_end_row(out);
+    char *joined = strings_join(warnings, WARNING_SEPARATOR);
+    row->text[METRIC_WARNINGS] = joined;
+    rows_add(out, file, measurement, row);
+    free(joined);
 }
 
 void rows_journal(struct text *out, const struct measurement *measurement)
 {
-    csv_add_text(out, measurement->is.id);
-    csv_add_integer(out, measurement->rounds_done);
-    csv_add_text(out, status_name(measurement->is.status));
-    csv_add_text(out, measurement->is.reason);
-    add_all(out, measurement->facts, FACT_COUNT);
-    add_warnings(out, &measurement->warnings);
-    csv_end_row(out);
-}
-
-static void add_figures(struct text *out, const struct measurement *measurement,
-                        const struct estimate *time)
-{
-    int64_t file_bytes = time->samples ? measurement->samples[time->samples - 1].file_bytes : 0;
-    /* A pass of churn touches only part of its file. */
-    double stored =
-        file_bytes && !*measurement->is.values[PARAM_ITERATIONS] ? (double)file_bytes : NAN;
-    csv_add_integer(out, time->samples);
-    csv_add_integer(out, time->rounds);
-    if (time->samples)
-        csv_add_integer(out, measurement->is.pass_bytes);
-    else
-        add_if_known(out, measurement->is.pass_bytes);
-    add_if_known(out, file_bytes);
-    csv_add_number(out, (double)measurement->is.pass_bytes / stored);
-    csv_add_number(out, time->typical_s);
-    csv_add_number(out, time->mean_s);
-    csv_add_number(out, time->worst_s);
-    csv_add_number(out, measurement_mib_s(measurement, time->typical_s));
-    csv_add_number(out, measurement_mib_s(measurement, time->high_s));
-    csv_add_number(out, measurement_mib_s(measurement, time->low_s));
-    csv_add_number(out, stored / (double)MIB / time->typical_s);
-    for (int stage = 0; stage < STAGE_COUNT; stage++) {
-        double sum = 0;
-        for (int i = 0; i < time->samples; i++)
-            sum += measurement->samples[i].stage_s[stage];
-        csv_add_number(out, time->samples ? sum / time->samples : NAN);
-    }
-}
-
-static void add_summary_row(struct text *out, const struct measurement *measurement,
-                            double precision, const char *unrun)
-{
-    struct estimate time = measurement_estimate(measurement);
-    struct strings warnings;
-    measurement_all_warnings(measurement, &time, precision, &warnings);
-    bool waiting = measurement->is.status == STATUS_OK && measurement->rounds_done == 0;
-    add_case(out, measurement);
-    csv_add_text(out, status_name(waiting ? STATUS_SKIPPED : measurement->is.status));
-    csv_add_text(out, waiting ? unrun : measurement->is.reason);
-    csv_add_text(out,
-                 measurement_has_times(measurement) ? measurement->facts[FACT_VERIFIED] : "no");
-    add_figures(out, measurement, &time);
-    add_all(out, measurement->facts + FACT_VERIFIED + 1, FACT_COUNT - 1);
-    add_warnings(out, &warnings);
-    csv_end_row(out);
-    strings_free(&warnings);
+    struct metric_row row = metric_row_empty();
+    memcpy((void *)row.text, (const void *)measurement->facts, sizeof row.text);
+    row.text[METRIC_STATUS] = status_name(measurement->is.status);
+    row.text[METRIC_REASON] = measurement->is.reason;
+    add_with_warnings(out, IN_JOURNAL, measurement, &row, &measurement->warnings);
 }
 
 void rows_summary(struct text *out, const struct measurements *measurements, double precision,
                   const char *unrun)
 {
-    add_case_header(out);
-    add_names(out, "status reason verified samples rounds bytes file_bytes ratio time_s mean_s "
-                   "worst_s mib_s mib_s_lo mib_s_hi stored_mib_s");
-    add_all(out, stage_names, STAGE_COUNT);
-    add_all(out, fact_names + FACT_VERIFIED + 1, FACT_COUNT - 1);
-    csv_add_text(out, "warnings");
-    csv_end_row(out);
-    for (size_t i = 0; i < measurements->count; i++)
-        add_summary_row(out, measurements->items[i], precision, unrun);
+    rows_header(out, IN_SUMMARY);
+    for (size_t i = 0; i < measurements->count; i++) {
+        const struct measurement *measurement = measurements->items[i];
+        struct estimate time = measurement_estimate(measurement);
+        struct metric_row row = measurement_figures(measurement, &time);
+        bool waiting = measurement->is.status == STATUS_OK && measurement->rounds_done == 0;
+        row.text[METRIC_STATUS] = status_name(waiting ? STATUS_SKIPPED : measurement->is.status);
+        row.text[METRIC_REASON] = waiting ? unrun : measurement->is.reason;
+        struct strings warnings;
+        measurement_all_warnings(measurement, &time, precision, &warnings);
+        add_with_warnings(out, IN_SUMMARY, measurement, &row, &warnings);
+        strings_free(&warnings);
+    }
+}
+
+struct restoring {
+    const struct restored_run *run;
+    struct csv csv;
+    size_t row;
+    struct text *rewritten;
+    struct problem *problem;
+};
+
+static const char *cell(const struct restoring *restoring, const char *column)
+{
+    return csv_text(&restoring->csv, restoring->row, column);
+}
+
+static int refuse(struct restoring *restoring, const char *column, const char *cause)
+{
+    problem_set(restoring->problem, STATUS_ERROR, "%s", cause);
+    return csv_blame(&restoring->csv, restoring->row, column, restoring->problem);
+}
+
+static int read_metrics(struct restoring *restoring, unsigned file, struct metric_row *row)
+{
+    *row = metric_row_empty();
+    for (int id = 0; id < METRIC_COUNT; id++) {
+        const char *column = metrics[id].name;
+        int64_t whole;
+        if (!(metrics[id].files & file) || !*cell(restoring, column))
+            continue;
+        if (metrics[id].unit == UNIT_TEXT)
+            row->text[id] = cell(restoring, column);
+        else if (!unit_is_whole(metrics[id].unit))
+            csv_number(&restoring->csv, restoring->row, column, &row->number[id],
+                       restoring->problem);
+        else if (csv_integer(&restoring->csv, restoring->row, column, &whole, restoring->problem) ==
+                 0)
+            row->number[id] = (double)whole;
+    }
+    if (restoring->problem->status)
+        return -1;
+    return row->number[METRIC_ROUND] <= INT32_MAX ? 0
+                                                  : refuse(restoring, "round", "this is no round");
+}
+
+static int read_sample(struct restoring *restoring, struct measurement *measurement)
+{
+    struct metric_row row;
+    if (read_metrics(restoring, IN_SAMPLES, &row))
+        return -1;
+    if (!(row.number[METRIC_TOTAL_S] > 0))
+        return refuse(restoring, "total_s", "a sample needs a time");
+    if (measurement->sample_count &&
+        measurement->samples[measurement->sample_count - 1].round > row.number[METRIC_ROUND])
+        return refuse(restoring, "round", "the rows are no longer in the order of their rounds");
+    measurement_add_sample(measurement, &row);
+    rows_add(restoring->rewritten, IN_SAMPLES, measurement, &row);
+    return 0;
+}
+
+static int read_journal(struct restoring *restoring, struct measurement *measurement)
+{
+    enum status status;
+    int64_t rounds;
+    if (!status_from_name(cell(restoring, "status"), &status))
+        return refuse(restoring, "status", "this is no status");
+    if (csv_integer(&restoring->csv, restoring->row, "rounds", &rounds, restoring->problem))
+        return -1;
+    /* A crash of the machine may keep a journal row and lose samples that came before it. */
+    measurement->rounds_done =
+        (int)size_min(rounds, (int64_t)measurement->sample_count / restoring->run->repetitions);
+    /* What was lacking then may be there now. */
+    if (!status_is_skip(status))
+        measurement_set_status(measurement, status, cell(restoring, "reason"));
+    for (int id = 0; id < METRIC_COUNT; id++) {
+        const char *value = cell(restoring, metrics[id].name);
+        if (metrics[id].files & IN_JOURNAL)
+            measurement->facts[id] = *value ? intern(value) : NULL;
+    }
+    strings_free(&measurement->warnings);
+    for (const char *rest = cell(restoring, "warnings"); *rest;) {
+        const char *end = strstr(rest, WARNING_SEPARATOR);
+        /* A case that was held back gets another chance. */
+        if (!starts_with(rest, WARN_FEW_ROUNDS))
+            measurement_warn(measurement, "%.*s", (int)(end ? (size_t)(end - rest) : strlen(rest)),
+                             rest);
+        rest = end ? end + strlen(WARNING_SEPARATOR) : "";
+    }
+    rows_journal(restoring->rewritten, measurement);
+    return 0;
+}
+
+/* The series of an unfinished round goes, because that round will make it again. */
+static int read_series(struct restoring *restoring, struct measurement *measurement)
+{
+    struct metric_row row;
+    if (read_metrics(restoring, IN_SERIES, &row))
+        return -1;
+    if (row.number[METRIC_ROUND] <= measurement->rounds_done ||
+        status_is_failure(measurement->is.status))
+        rows_add(restoring->rewritten, IN_SERIES, measurement, &row);
+    return 0;
+}
+
+int rows_restore(const char *path, unsigned file, const struct restored_run *run,
+                 struct text *rewritten, struct problem *problem)
+{
+    int (*read_row)(struct restoring *, struct measurement *) = file == IN_SAMPLES   ? read_sample
+                                                                : file == IN_JOURNAL ? read_journal
+                                                                                     : read_series;
+    struct restoring restoring = {.run = run, .rewritten = rewritten, .problem = problem};
+    if (csv_read(path, CSV_MAY_BE_TORN, &restoring.csv, problem))
+        return -1;
+    rows_header(rewritten, file);
+    int result = 0;
+    for (size_t index; result == 0 && restoring.row < restoring.csv.count; restoring.row++)
+        result =
+            map_find(run->by_id, cell(&restoring, "case"), &index)
+                ? read_row(&restoring, run->measurements->items[index])
+                : refuse(&restoring, "case", "the config in run.yaml does not give this case here");
+    csv_free(&restoring.csv);
+    return result;
 }

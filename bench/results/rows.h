@@ -1,22 +1,29 @@
-/* The rows of the result files, as docs/results.md describes them. */
+/* The rows of the CSV files: written, and read back for --resume. The metric table gives their
+ * columns. */
 #ifndef BENCH_RESULTS_ROWS_H
 #define BENCH_RESULTS_ROWS_H
 
 #include "bench/results/measurement.h"
 
-/* The columns of series.csv, then NULL. All but the first two are fields of the event. */
-extern const char *const series_columns[];
-
-/* The files that grow row by row. */
-enum store_file { STORE_SAMPLES, STORE_JOURNAL, STORE_SERIES, STORE_FILES };
-
-void rows_header(struct text *out, enum store_file file);
-void rows_sample(struct text *out, const struct measurement *measurement,
-                 const struct sample *sample);
+/* `file` is one of IN_SAMPLES, IN_JOURNAL, IN_SERIES and IN_SUMMARY. */
+void rows_header(struct text *out, unsigned file);
+void rows_add(struct text *out, unsigned file, const struct measurement *measurement,
+              const struct metric_row *row);
 /* A case's whole state, so that its last row is all that counts. */
 void rows_journal(struct text *out, const struct measurement *measurement);
 /* The whole file. `unrun` is the reason for cases that have not had their turn. */
 void rows_summary(struct text *out, const struct measurements *measurements, double precision,
                   const char *unrun);
+
+struct restored_run {
+    const struct measurements *measurements;
+    const struct map *by_id;
+    int repetitions;
+};
+
+/* Gives the measurements what the file holds, and writes it afresh into `rewritten`, without a torn
+ * line. The samples must come first, then the journal, then the series. */
+int rows_restore(const char *path, unsigned file, const struct restored_run *run,
+                 struct text *rewritten, struct problem *problem);
 
 #endif

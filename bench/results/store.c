@@ -16,7 +16,11 @@
 #include <time.h>
 #include <unistd.h>
 
-const char *const store_file_names[STORE_FILES] = {"samples.csv", "journal.csv", "series.csv"};
+static const struct {
+    const char *name;
+    unsigned columns;
+} files[STORE_FILES] = {
+    {"samples.csv", IN_SAMPLES}, {"journal.csv", IN_JOURNAL}, {"series.csv", IN_SERIES}};
 
 char *store_path(const struct store *store, const char *format, ...)
 {
@@ -114,17 +118,17 @@ int store_open(struct store *store, const char *folder, struct problem *problem)
 static void note_failure(struct store *store, enum store_file file)
 {
     problem_set(&store->problem, STATUS_ERROR, "cannot write %s/%s: %s", store->folder,
-                store_file_names[file], strerror(errno));
+                files[file].name, strerror(errno));
 }
 
 static bool open_rows(struct store *store, enum store_file file)
 {
-    char *path = store_path(store, "%s", store_file_names[file]);
+    char *path = store_path(store, "%s", files[file].name);
     int fd = store->descriptors[file] = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
     free(path);
     struct text header = {0};
     if (fd >= 0 && lseek(fd, 0, SEEK_END) == 0)
-        rows_header(&header, file);
+        rows_header(&header, files[file].columns);
     bool ready = fd >= 0 && write_fully(fd, text_string(&header), header.length);
     text_free(&header);
     return ready;
@@ -168,6 +172,25 @@ int store_last_launch(const struct store *store)
         closedir(listing);
     free(logs);
     return (int)last;
+}
+
+int store_restore(struct store *store, const struct restored_run *run, struct problem *problem)
+{
+    struct text rewritten[STORE_FILES] = {{0}};
+    int result = 0;
+    for (int file = 0; result == 0 && file < STORE_FILES; file++) {
+        char *path = store_path(store, "%s", files[file].name);
+        if (file != STORE_SERIES || access(path, F_OK) == 0)
+            result = rows_restore(path, files[file].columns, run, &rewritten[file], problem);
+        free(path);
+    }
+    /* Nothing is replaced unless everything was understood. */
+    for (int file = 0; file < STORE_FILES; file++) {
+        if (result == 0 && rewritten[file].length)
+            store_replace(store, files[file].name, &rewritten[file]);
+        text_free(&rewritten[file]);
+    }
+    return result;
 }
 
 void store_close(struct store *store)

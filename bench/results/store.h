@@ -5,7 +5,8 @@
 
 #include "bench/results/rows.h"
 
-extern const char *const store_file_names[STORE_FILES];
+/* The files that grow row by row. */
+enum store_file { STORE_SAMPLES, STORE_JOURNAL, STORE_SERIES, STORE_FILES };
 
 struct store {
     char *folder;
@@ -32,9 +33,7 @@ void store_sync(struct store *store);
 /* The highest number of a launch that has a log. */
 int store_last_launch(const struct store *store);
 
-/* restore.c: gives the records their samples and their journal's state, and writes the files afresh
- * without torn lines. */
-int store_restore(struct store *store, const struct measurements *measurements,
-                  const struct map *by_id, int repetitions, struct problem *problem);
+/* Gives the measurements their samples and their state, and writes the files afresh. */
+int store_restore(struct store *store, const struct restored_run *run, struct problem *problem);
 
 #endif

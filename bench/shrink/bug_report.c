@@ -167,7 +167,7 @@ static void find_frames(const char *log, const char *reason, struct text *frames
 
 static void add_log(struct text *text, const struct shrink_search *search)
 {
-    const char *name = search->smallest->facts[FACT_LOG], *reason = search->smallest->is.reason;
+    const char *name = search->smallest->facts[METRIC_LOG], *reason = search->smallest->is.reason;
     char *path = store_path(&search->run->store, "%s", name ? name : "");
     struct text log = {0}, frames = {0};
     if (read_file(path, (size_t)(4 * MIB), &log, &(struct problem){0}) == 0) {

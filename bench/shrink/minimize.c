@@ -139,8 +139,8 @@ static void pin_components(struct shrink_search *search)
 {
     static const struct {
         enum param_id id;
-        enum fact fact;
-    } components[] = {{PARAM_IO, FACT_IO}, {PARAM_FCOLL, FACT_FCOLL}, {PARAM_PML, FACT_PML}};
+        enum metric_id fact;
+    } components[] = {{PARAM_IO, METRIC_IO}, {PARAM_FCOLL, METRIC_FCOLL}, {PARAM_PML, METRIC_PML}};
     const struct measurement *measurement = search->smallest;
     struct variant pinned = smallest(search);
     for (size_t i = 0; i < COUNT_OF(components); i++) {

@@ -78,9 +78,9 @@ static void add_changes(const struct bench_case *original, const struct measurem
     const char *const *before = original->values, *const *after = tuned->is.values;
     if (before[PARAM_ACCESS] != after[PARAM_ACCESS])
         strings_printf(program, "/* %s */", accesses[spec->access]);
-    if (before[PARAM_CHUNK] != after[PARAM_CHUNK] && tuned->facts[FACT_CHUNK])
+    if (before[PARAM_CHUNK] != after[PARAM_CHUNK] && tuned->facts[METRIC_CHUNK])
         strings_printf(program, "/* chunks of %s: H5Pset_chunk, nc_def_var_chunking */",
-                       tuned->facts[FACT_CHUNK]);
+                       tuned->facts[METRIC_CHUNK]);
     if (before[PARAM_ALIGNMENT] != after[PARAM_ALIGNMENT])
         strings_printf(program,
                        "/* align to %s bytes: H5Pset_alignment, nc_set_alignment, ncmpi__enddef */",
@@ -125,7 +125,7 @@ void instructions_print(struct run *run, const struct bench_case *original,
         for (size_t i = 0; i < variables.count; i++)
             add_export(&script, variables.items[i]);
         mapping_entries(tuned->is.values[PARAM_HINTS], &hints);
-        if (hints.count && tuned->facts[FACT_IO] && equal(tuned->facts[FACT_IO], "romio"))
+        if (hints.count && tuned->facts[METRIC_IO] && equal(tuned->facts[METRIC_IO], "romio"))
             add_hints_file(run, &hints, &script);
         add_striping(&spec, &script);
         add_changes(original, tuned, &spec, &program);

@@ -43,7 +43,7 @@ static bool is_open(const struct search_step *step, enum param_id id)
 
 static bool ran_with(const struct search_step *step, const char *io)
 {
-    return step->best->facts[FACT_IO] && equal(step->best->facts[FACT_IO], io);
+    return step->best->facts[METRIC_IO] && equal(step->best->facts[METRIC_IO], io);
 }
 
 static bool is_collective(const struct search_step *step)
@@ -69,8 +69,8 @@ static void propose_components(struct search_step *step)
     if (!ran_with(step, "ompio"))
         ompio = variant_with(ompio, PARAM_IO, "ompio");
     for (size_t i = 0; i < algorithms.count; i++)
-        if (!step->best->facts[FACT_FCOLL] ||
-            !equal(step->best->facts[FACT_FCOLL], algorithms.items[i]))
+        if (!step->best->facts[METRIC_FCOLL] ||
+            !equal(step->best->facts[METRIC_FCOLL], algorithms.items[i]))
             propose(step, variant_with(ompio, PARAM_FCOLL, algorithms.items[i]));
     strings_free(&components);
     strings_free(&algorithms);
@@ -90,13 +90,13 @@ static void propose_setting(struct search_step *step, struct variant base, const
 
 static bool uses_aggregators(const struct search_step *step)
 {
-    const char *fcoll = step->best->facts[FACT_FCOLL];
+    const char *fcoll = step->best->facts[METRIC_FCOLL];
     return is_collective(step) && !(fcoll && equal(fcoll, "individual"));
 }
 
 static void propose_aggregators(struct search_step *step)
 {
-    const char *used = step->best->facts[FACT_NODES];
+    const char *used = step->best->facts[METRIC_NODES];
     int64_t nodes = used ? size_max(1, strtol(used, NULL, 10)) : 1;
     /* Left to itself, ROMIO takes at most one aggregator from each node. */
     struct variant base = ran_with(step, "romio")

@@ -1,5 +1,6 @@
 #include "bench/tune/tune.h"
 
+#include "bench/driver/preflight.h"
 #include "bench/results/digest.h"
 #include "bench/stats/contrast.h"
 #include "bench/tune/instructions.h"
@@ -41,8 +42,7 @@ static int check_one_workload(const struct measurements *measurements, struct pr
 static int check_runnable(struct run *search, struct problem *problem)
 {
     struct measurement *original = search->measurements.items[0];
-    int64_t memory;
-    run_preflight(search, original, search->allocation.local, &memory);
+    run_preflight(search, original, search->allocation.local);
     if (original->is.status == STATUS_OK)
         return 0;
     return FAIL_AS(problem, STATUS_SKIPPED, "the workload cannot run: %s", original->is.reason);
@@ -152,7 +152,7 @@ static enum exit_code confirm(struct tuning *tuning, const struct measurement *w
         usual->rounds_wanted = LEAST_ROUNDS_FOR_INTERVAL;
     /* The budget is not to be spent on waiting for the same hang again. */
     if (usual && original->is.status == STATUS_TIMEOUT)
-        run_settle(run, usual, STATUS_TIMEOUT, original->is.reason);
+        run_settle(run, usual, &original->failure);
     progress_start(&run->progress, false, run->deadline);
     run_execute(run);
     run_finish(run);

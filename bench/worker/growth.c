@@ -1,6 +1,13 @@
 #include "bench/worker/growth.h"
 
+#include "bench/system/resources.h"
+#include "kernels/api/api.h"
+#include "kernels/base/memory.h"
+#include "kernels/base/warning.h"
+
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
 enum { WINDOWS = 4 };
 
@@ -28,10 +35,10 @@ static double rate_between(const struct reading *from, const struct reading *to,
     return (to->gauges[gauge] - from->gauges[gauge]) / (to->iteration - from->iteration);
 }
 
-double steady_growth(const struct reading *readings, size_t watched, size_t count, enum gauge gauge)
+double steady_growth(const struct reading *readings, size_t evenly, size_t count, enum gauge gauge)
 {
     /* Caches and free lists fill during the first quarter. */
-    size_t first = watched / 4, last = watched - 1;
+    size_t first = evenly / 4, last = evenly - 1;
     const struct reading *end = lowest_near(readings, last, gauge);
     double rate = rate_between(lowest_near(readings, first, gauge), end, gauge);
     if (rate * (readings[last].iteration - readings[first].iteration) < least_growth[gauge])
@@ -43,19 +50,19 @@ double steady_growth(const struct reading *readings, size_t watched, size_t coun
                          gauge) < STEADY_SHARE * rate)
             return 0;
     }
-    for (size_t at = watched; at < count; end = &readings[at++])
+    for (size_t at = evenly; at < count; end = &readings[at++])
         if (rate_between(end, &readings[at], gauge) < STEADY_SHARE * rate)
             return 0;
     return rate;
 }
 
 /* Noise only ever adds time, so the quickest stretch of a window stands for it. */
-struct slowdown steady_slowdown(const struct reading *readings, size_t watched)
+struct slowdown steady_slowdown(const struct reading *readings, size_t evenly)
 {
     double quickest[WINDOWS];
     for (size_t window = 0; window < WINDOWS; window++) {
         quickest[window] = INFINITY;
-        for (size_t at = watched * window / WINDOWS; at < watched * (window + 1) / WINDOWS; at++)
+        for (size_t at = evenly * window / WINDOWS; at < evenly * (window + 1) / WINDOWS; at++)
             quickest[window] = fmin(quickest[window], readings[at].pass_s);
         if (window && quickest[window] < 1.05 * quickest[window - 1])
             return (struct slowdown){0, 0};
@@ -63,4 +70,145 @@ struct slowdown steady_slowdown(const struct reading *readings, size_t watched)
     if (quickest[WINDOWS - 1] < SLOWDOWN_FACTOR * quickest[0])
         return (struct slowdown){0, 0};
     return (struct slowdown){quickest[0], quickest[WINDOWS - 1]};
+}
+
+/* Beyond these, series.csv has only the rank whose memory has grown most. */
+enum { RANKS_IN_SERIES = 16 };
+
+struct finding {
+    double rates[GAUGE_COUNT];
+    struct slowdown slowdown;
+};
+
+/* Written at once, so that the pages count as resident from the start. */
+static struct reading *touched_readings(size_t count)
+{
+    struct reading *readings = xcalloc(count, sizeof *readings);
+    buffer_poison(readings, (int64_t)(count * sizeof *readings));
+    return readings;
+}
+
+void growth_start(struct growth *growth, struct running_case *running, int samples)
+{
+    size_t ranks = running->context.rank == 0 ? (size_t)running->context.ranks : 0;
+    *growth = (struct growth){.running = running,
+                              .readings = touched_readings(MOST_READINGS + (size_t)samples),
+                              .latest = touched_readings(ranks),
+                              .first = touched_readings(ranks)};
+}
+
+static void send_reading(int rank, const struct reading *reading)
+{
+    static const enum metric_id columns[GAUGE_COUNT] = {METRIC_HEAP_BYTES, METRIC_RSS_BYTES,
+                                                        METRIC_OPEN_FDS, METRIC_HDF5_IDS};
+    struct metric_row row = metric_row_empty();
+    row.number[METRIC_RANK] = rank;
+    row.number[METRIC_ITERATION] = reading->iteration;
+    row.number[METRIC_ITERATION_S] = reading->pass_s;
+    for (int gauge = 0; gauge < GAUGE_COUNT; gauge++)
+        if (reading->gauges[gauge] >= 0)
+            row.number[columns[gauge]] = reading->gauges[gauge];
+    struct outgoing event;
+    event_start(&event, "series");
+    event_metrics(&event, &row);
+    event_send(&event);
+}
+
+static double bytes_grown(const struct growth *growth, int rank)
+{
+    const double *now = growth->latest[rank].gauges, *then = growth->first[rank].gauges;
+    return fmax(now[GAUGE_HEAP] - then[GAUGE_HEAP], now[GAUGE_RESIDENT] - then[GAUGE_RESIDENT]);
+}
+
+static void send_readings(struct growth *growth)
+{
+    int ranks = growth->running->context.ranks, worst = 0;
+    if (growth->count == 1)
+        memcpy(growth->first, growth->latest, (size_t)ranks * sizeof *growth->first);
+    for (int rank = 0; rank < ranks; rank++) {
+        if (rank < RANKS_IN_SERIES)
+            send_reading(rank, &growth->latest[rank]);
+        if (bytes_grown(growth, rank) > bytes_grown(growth, worst))
+            worst = rank;
+    }
+    if (worst >= RANKS_IN_SERIES)
+        send_reading(worst, &growth->latest[worst]);
+}
+
+int growth_read(struct growth *growth, int64_t passes, double seconds)
+{
+    struct kernel_context *context = &growth->running->context;
+    const struct api *api = context->spec->api;
+    struct reading *reading = &growth->readings[growth->count];
+    reading->iteration = (growth->count++ ? reading[-1].iteration : 0) + (double)passes;
+    reading->pass_s = seconds / (double)passes;
+    reading->gauges[GAUGE_HEAP] = (double)process_heap_bytes();
+    reading->gauges[GAUGE_RESIDENT] = (double)process_private_bytes();
+    reading->gauges[GAUGE_DESCRIPTORS] = (double)process_open_descriptors();
+    reading->gauges[GAUGE_HANDLES] = api && api->open_handles ? (double)api->open_handles() : -1;
+    MPI_TRY(&context->problem, MPI_Gather(reading, sizeof *reading, MPI_BYTE, growth->latest,
+                                          sizeof *reading, MPI_BYTE, 0, context->comm));
+    if (context->rank == 0)
+        send_readings(growth);
+    return 0;
+}
+
+static double leaked_bytes(const struct finding *finding)
+{
+    return fmax(finding->rates[GAUGE_HEAP], finding->rates[GAUGE_RESIDENT]);
+}
+
+/* Memory decides; handles settle a tie. */
+static double severity(const struct finding *finding)
+{
+    return leaked_bytes(finding) + finding->rates[GAUGE_DESCRIPTORS] +
+           finding->rates[GAUGE_HANDLES];
+}
+
+static void conclude(struct running_case *running, const struct finding *findings)
+{
+    struct kernel_context *context = &running->context;
+    int worst = 0;
+    for (int rank = 0; rank < context->ranks; rank++) {
+        const struct slowdown *slowdown = &findings[rank].slowdown;
+        if (severity(&findings[rank]) > severity(&findings[worst]))
+            worst = rank;
+        if (slowdown->last_s > 0)
+            context_warn(context, WARN_SLOWDOWN, "a pass went from %s to %s, %.1f times as long",
+                         format_seconds(slowdown->first_s).text,
+                         format_seconds(slowdown->last_s).text,
+                         slowdown->last_s / slowdown->first_s);
+    }
+    running->facts.number[METRIC_GROWTH] = leaked_bytes(&findings[worst]);
+    if (severity(&findings[worst]) > 0) {
+        running->leak = (struct failure){.status = STATUS_LEAK, .rank = worst};
+        memcpy(running->leak.growth, findings[worst].rates, sizeof running->leak.growth);
+    }
+}
+
+int growth_judge(struct growth *growth)
+{
+    struct kernel_context *context = &growth->running->context;
+    if (growth->evenly < LEAST_READINGS) {
+        context_warn(context, WARN_LEAK_CHECK, "not made, since it needs %d iterations",
+                     LEAST_READINGS);
+        return 0;
+    }
+    struct finding own = {.slowdown = steady_slowdown(growth->readings, growth->evenly)};
+    for (int gauge = 0; gauge < GAUGE_COUNT; gauge++)
+        own.rates[gauge] = steady_growth(growth->readings, growth->evenly, growth->count, gauge);
+    struct finding *all = xcalloc(context->rank == 0 ? (size_t)context->ranks : 0, sizeof own);
+    int result = MPI_CHECK(&context->problem, MPI_Gather(&own, sizeof own, MPI_BYTE, all,
+                                                         sizeof own, MPI_BYTE, 0, context->comm));
+    if (result == 0 && context->rank == 0)
+        conclude(growth->running, all);
+    free(all);
+    return result;
+}
+
+void growth_free(struct growth *growth)
+{
+    free(growth->readings);
+    free(growth->latest);
+    free(growth->first);
 }

@@ -1,11 +1,11 @@
-/* Tells steady growth from growth that levels off. */
+/* Follows memory and handles over the passes of a case, and tells steady growth from growth that
+ * levels off. Its own memory is taken before the first reading, and no reading is in a sample. */
 #ifndef BENCH_WORKER_GROWTH_H
 #define BENCH_WORKER_GROWTH_H
 
-#include <stddef.h>
+#include "bench/worker/world.h"
 
-enum gauge { GAUGE_HEAP, GAUGE_RESIDENT, GAUGE_DESCRIPTORS, GAUGE_HANDLES, GAUGE_COUNT };
-enum { LEAST_READINGS = 32 };
+enum { LEAST_READINGS = 32, MOST_READINGS = 100 }; /* evenly spaced ones */
 
 struct reading {
     double iteration;
@@ -13,15 +13,30 @@ struct reading {
     double pass_s; /* the mean since the reading before */
 };
 
-/* The first `watched` readings are evenly spaced, and at least LEAST_READINGS. Any others were
- * taken later, far apart. Returns the growth for an iteration if it is steady, else 0. */
-double steady_growth(const struct reading *readings, size_t watched, size_t count,
-                     enum gauge gauge);
+struct growth {
+    struct running_case *running;
+    struct reading *readings; /* this rank's */
+    size_t count, evenly;     /* the first `evenly` are evenly spaced; the others follow samples */
+    struct reading *latest, *first; /* every rank's, on rank 0 */
+};
+
+/* Not collective. `samples` is how many readings may follow the evenly spaced ones. */
+void growth_start(struct growth *growth, struct running_case *running, int samples);
+/* Takes a reading after `passes` more passes, and sends it to the driver. */
+int growth_read(struct growth *growth, int64_t passes, double seconds);
+/* On rank 0, gives the case the worst rank's leak, if any, and warns of a slowdown. */
+int growth_judge(struct growth *growth);
+void growth_free(struct growth *growth);
+
+/* What one rank's readings say. These two need no MPI. */
+
+/* The growth in an iteration if it is steady, else 0. `evenly` is at least LEAST_READINGS. */
+double steady_growth(const struct reading *readings, size_t evenly, size_t count, enum gauge gauge);
 
 struct slowdown {
     double first_s, last_s; /* both 0 unless passes take steadily longer */
 };
 
-struct slowdown steady_slowdown(const struct reading *readings, size_t watched);
+struct slowdown steady_slowdown(const struct reading *readings, size_t evenly);
 
 #endif

@@ -1,11 +1,9 @@
 sources += files(
-  'frames.c',
+  'backtrace.c',
   'growth.c',
-  'guard.c',
   'measure.c',
-  'nodes.c',
-  'site.c',
-  'trial.c',
-  'watch.c',
+  'target.c',
+  'watchdog.c',
   'worker.c',
+  'world.c',
 )

@@ -1,40 +1,176 @@
+/* A rank's life: it starts MPI, takes the order, and runs its cases one after the other. */
 #include "bench/worker/worker.h"
 
-#include "bench/mpi/verbosity.h"
+#include "bench/case/case.h"
+#include "bench/case/mapping.h"
+#include "bench/mpi/flavour.h"
+#include "bench/system/resources.h"
 #include "bench/system/scratch.h"
-#include "bench/worker/guard.h"
+#include "bench/worker/measure.h"
+#include "bench/worker/target.h"
+#include "bench/worker/watchdog.h"
 #include "kernels/base/memory.h"
 
 #include <errno.h>
 #include <limits.h>
-#include <stdio.h>
+#include <malloc.h>
+#include <math.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define STARTUP_SECONDS 120.0
+#define LEAST_TIMEOUT_SECONDS 60.0
+#define SLOWEST_BYTES_A_SECOND (10.0 * MIB)
 
-void worker_send(const struct worker *worker, struct outgoing *event)
+static int make_hints(const char *mapping, MPI_Info *hints, struct problem *problem)
 {
-    if (worker->rank == 0)
-        event_send(event);
+    *hints = MPI_INFO_NULL;
+    if (!mapping)
+        return 0;
+    MPI_TRY(problem, MPI_Info_create(hints));
+    struct strings entries = {0};
+    mapping_entries(mapping, &entries);
+    int result = 0;
+    for (size_t i = 0; result == 0 && i < entries.count; i++) {
+        char *value = entries.items[i];
+        const char *key = strsep(&value, "=");
+        result = MPI_CHECK(problem, MPI_Info_set(*hints, key, value));
+    }
+    strings_free(&entries);
+    return result;
 }
 
-int worker_agree(struct worker *worker, struct problem *shared)
+static double usual_timeout(int64_t bytes)
 {
-    int first = shared->status ? worker->rank : worker->ranks;
-    MPI_TRY(&worker->problem,
-            MPI_Allreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD));
-    if (first < worker->ranks)
-        MPI_TRY(&worker->problem,
-                MPI_Bcast(shared, sizeof *shared, MPI_BYTE, first, MPI_COMM_WORLD));
+    return ceil(LEAST_TIMEOUT_SECONDS + (double)bytes / SLOWEST_BYTES_A_SECOND);
+}
+
+static int set_up(struct running_case *running)
+{
+    struct world *world = running->world;
+    struct problem *problem = &running->context.problem;
+    if (case_to_spec(running->task->values, &running->spec, problem) ||
+        running->spec.kernel->estimate(&running->spec, &running->footprint, problem))
+        return -1;
+    running->context = (struct kernel_context){.spec = &running->spec,
+                                               .comm = MPI_COMM_WORLD,
+                                               .rank = world->rank,
+                                               .ranks = world->ranks,
+                                               .nodes = &world->nodes,
+                                               .seed = (uint64_t)world->order.seed,
+                                               .progress = watchdog_progress};
+    /* Untimed work, such as making a file to read, may be much more than one pass. */
+    int64_t pass = running->footprint.pass_bytes,
+            whole = size_max(pass, running->footprint.file.total);
+    double given = world->order.timeout_s;
+    running->timeout_s = given > 0 ? given : usual_timeout(pass);
+    running->untimed_timeout_s =
+        given > 0 ? 5 + 2 * given * (double)whole / (double)size_max(pass, MIB) + given
+                  : 2 * usual_timeout(whole);
+    return 0;
+}
+
+static void send_verdict(const struct failure *verdict)
+{
+    struct outgoing event;
+    event_start(&event, "verdict");
+    failure_to_event(verdict, &event);
+    event_send(&event);
+}
+
+static int send_outcome(struct running_case *running)
+{
+    struct kernel_context *context = &running->context;
+    running->facts.number[METRIC_PEAK_RSS] = (double)process_peak_bytes();
+    running->facts.text[METRIC_VERIFIED] = !running->world->order.verify ? "no"
+                                           : context->weak               ? "weak"
+                                                                         : "yes";
+    if (context->rank == 0)
+        target_check_striping(running);
+    /* No rank gets past this before every rank has verified its part. */
+    if (world_report(running->world, "facts", &running->facts))
+        return -1;
+    for (size_t i = 0; i < context->warnings.count; i++) {
+        struct outgoing event;
+        event_start(&event, "warning");
+        event_text(&event, "text", context->warnings.items[i]);
+        event_send(&event);
+    }
+    if (running->leak.status)
+        send_verdict(&running->leak);
+    return 0;
+}
+
+static int run_kernel(struct running_case *running)
+{
+    struct kernel_context *context = &running->context;
+    if (make_hints(running->spec.hints, &context->hints, &context->problem) ||
+        running->spec.kernel->prepare(context))
+        return -1;
+    mpi_flavour->report_selection(false);
+    target_report_files(running);
+    process_reset_peak();
+    if (measure_case(running) || send_outcome(running))
+        return -1;
+    watchdog_enter(PHASE_FINALIZE, running->untimed_timeout_s);
+    if (running->spec.kernel->release(context))
+        return -1;
+    if (context->hints != MPI_INFO_NULL)
+        MPI_TRY(&context->problem, MPI_Info_free(&context->hints));
+    strings_free(&context->warnings);
+#ifdef __GLIBC__
+    /* Otherwise this case's freed buffers would count in the next one's memory. */
+    if (running->footprint.memory.largest > 8 * MIB)
+        malloc_trim(0);
+#endif
+    return 0;
+}
+
+static int run_or_skip(struct running_case *running)
+{
+    struct problem skip = {0};
+    if (set_up(running))
+        return -1;
+    watchdog_enter(PHASE_PREPARE, running->untimed_timeout_s);
+    watchdog_check_driver();
+    if (target_enter(running, &skip))
+        return -1;
+    if (skip.status)
+        send_verdict(&(struct failure){.status = skip.status, .message = skip.text});
+    else if (run_kernel(running))
+        return -1;
+    return target_leave(running);
+}
+
+static void send_index(const char *kind, size_t index)
+{
+    struct outgoing event;
+    event_start(&event, kind);
+    event_integer(&event, "index", (int64_t)index);
+    event_send(&event);
+}
+
+static int run_task(struct world *world, size_t index)
+{
+    struct running_case running = {
+        .world = world, .task = &world->order.tasks[index], .facts = metric_row_empty()};
+    watchdog_next_task();
+    send_index("begin", index);
+    if (run_or_skip(&running)) {
+        if (running.context.problem.status)
+            world->problem = running.context.problem;
+        return -1;
+    }
+    send_index("end", index);
     return 0;
 }
 
 static int rank_before_init(void)
 {
-    static const char *const names[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
-                                        "SLURM_PROCID"};
+    const char *const names[] = {mpi_flavour->rank_variable, "PMIX_RANK", "PMI_RANK",
+                                 "SLURM_PROCID"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         const char *value = getenv(names[i]);
         if (value)
@@ -48,9 +184,7 @@ static char *confine_shared_memory(const char *run_id)
 {
     char *folder = scratch_mpi_folder(run_id);
     if (mkdir(folder, 0700) == 0 || errno == EEXIST)
-        setenv(OMPI_MAJOR_VERSION < 5 ? "OMPI_MCA_btl_vader_backing_directory"
-                                      : "OMPI_MCA_btl_sm_backing_directory",
-               folder, 0);
+        setenv(mpi_flavour->shared_memory_variable, folder, 0);
     return folder;
 }
 
@@ -68,84 +202,75 @@ static int read_input(char *bytes, size_t length, struct problem *problem)
     return 0;
 }
 
-static int receive_order(struct worker *worker, char **bytes)
+static int receive_order(struct world *world, char **bytes)
 {
-    struct problem *problem = &worker->problem;
+    struct problem *problem = &world->problem;
     char digits[ORDER_LENGTH_DIGITS + 1] = "";
-    if (worker->rank == 0 && read_input(digits, ORDER_LENGTH_DIGITS, problem))
+    if (world->rank == 0 && read_input(digits, ORDER_LENGTH_DIGITS, problem))
         return -1;
     long length = strtol(digits, NULL, 10);
     MPI_TRY(problem, MPI_Bcast(&length, 1, MPI_LONG, 0, MPI_COMM_WORLD));
     if (length <= 0 || length > INT_MAX)
         return FAIL(problem, "standard input holds no order from a driver");
     *bytes = xcalloc((size_t)length, 1);
-    if (worker->rank == 0 && read_input(*bytes, (size_t)length, problem))
+    if (world->rank == 0 && read_input(*bytes, (size_t)length, problem))
         return -1;
     MPI_TRY(problem, MPI_Bcast(*bytes, (int)length, MPI_BYTE, 0, MPI_COMM_WORLD));
-    return order_decode(*bytes, (size_t)length, &worker->order, problem);
+    return order_decode(*bytes, (size_t)length, &world->order, problem);
 }
 
-static int start_mpi(struct worker *worker, int wanted_ranks)
+static int start_mpi(struct world *world, int wanted_ranks)
 {
-    struct problem *problem = &worker->problem;
+    struct problem *problem = &world->problem;
     if (MPI_Init(NULL, NULL) != MPI_SUCCESS)
         return FAIL(problem, "MPI_Init failed");
     MPI_TRY(problem, MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN));
     MPI_TRY(problem, MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN));
-    MPI_TRY(problem, MPI_Comm_rank(MPI_COMM_WORLD, &worker->rank));
-    MPI_TRY(problem, MPI_Comm_size(MPI_COMM_WORLD, &worker->ranks));
-    guard_install(worker->rank);
-    if (worker->ranks != wanted_ranks)
+    MPI_TRY(problem, MPI_Comm_rank(MPI_COMM_WORLD, &world->rank));
+    MPI_TRY(problem, MPI_Comm_size(MPI_COMM_WORLD, &world->ranks));
+    watchdog_install(world->rank);
+    if (world->ranks != wanted_ranks)
         return FAIL(problem,
                     "MPI has %d of the %d ranks: the launcher belongs to another MPI, or "
                     "needs another --mpi in launcher_args",
-                    worker->ranks, wanted_ranks);
+                    world->ranks, wanted_ranks);
     return 0;
 }
 
-static int run_order(struct worker *worker)
+static int run_order(struct world *world)
 {
-    if (nodes_discover(worker) || nodes_report(worker))
+    if (world_discover(world))
         return -1;
-    verbosity_switch(false);
-    for (size_t i = 0; i < worker->order.count; i++) {
-        struct outgoing event;
-        guard_next_task();
-        event_start(&event, "begin");
-        event_integer(&event, "index", (int64_t)i);
-        worker_send(worker, &event);
-        if (trial_run(worker, &worker->order.tasks[i]))
+    mpi_flavour->report_selection(false);
+    for (size_t i = 0; i < world->order.count; i++)
+        if (run_task(world, i))
             return -1;
-        event_start(&event, "end");
-        event_integer(&event, "index", (int64_t)i);
-        worker_send(worker, &event);
-    }
-    guard_next_task();
-    guard_enter(PHASE_FINALIZE,
-                worker->order.timeout_s > 0 ? 10 + worker->order.timeout_s : STARTUP_SECONDS);
-    sites_close(worker);
-    MPI_TRY(&worker->problem, MPI_Comm_free(&worker->node_comm));
-    return MPI_Finalize() == MPI_SUCCESS ? 0 : FAIL(&worker->problem, "MPI_Finalize failed");
+    watchdog_next_task();
+    watchdog_enter(PHASE_FINALIZE,
+                   world->order.timeout_s > 0 ? 10 + world->order.timeout_s : STARTUP_SECONDS);
+    target_leave_all(world);
+    MPI_TRY(&world->problem, MPI_Comm_free(&world->node_comm));
+    return MPI_Finalize() == MPI_SUCCESS ? 0 : FAIL(&world->problem, "MPI_Finalize failed");
 }
 
 int worker_main(const char *run_id, int ranks)
 {
-    static struct worker worker;
+    static struct world world;
     static char *order_bytes, *mpi_folder;
-    worker = (struct worker){.run_id = run_id, .rank = rank_before_init()};
+    world = (struct world){.run_id = run_id, .rank = rank_before_init()};
     /* One stream keeps the libraries' messages in order with our events. */
     dup2(STDERR_FILENO, STDOUT_FILENO);
     setvbuf(stdout, NULL, _IOLBF, 0);
-    guard_install(worker.rank);
-    guard_enter(PHASE_PREPARE, STARTUP_SECONDS + 0.05 * ranks);
+    watchdog_install(world.rank);
+    watchdog_enter(PHASE_PREPARE, STARTUP_SECONDS + 0.05 * ranks);
     mpi_folder = confine_shared_memory(run_id);
-    guard_add_scratch(mpi_folder);
-    if (worker.rank == 0)
-        verbosity_request();
-    if (start_mpi(&worker, ranks) || receive_order(&worker, &order_bytes) || run_order(&worker))
-        guard_fail(&worker.problem);
+    watchdog_add_scratch(mpi_folder);
+    if (world.rank == 0)
+        mpi_flavour->request_selection();
+    if (start_mpi(&world, ranks) || receive_order(&world, &order_bytes) || run_order(&world))
+        watchdog_fail(&world.problem);
     scratch_remove(mpi_folder);
-    order_free_decoded(&worker.order);
+    order_free_decoded(&world.order);
     free(order_bytes);
     return 0;
 }

@@ -11,8 +11,9 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLE = ROOT / "results" / "example"
 
 
-def test_the_parameters_page_is_the_table():
-    assert (ROOT / "docs" / "parameters.md").read_text() == bench("internal", "parameters").stdout
+@pytest.mark.parametrize("table", ["parameters", "metrics"])
+def test_a_reference_page_is_its_table(table):
+    assert (ROOT / "docs" / f"{table}.md").read_text() == bench("internal", table).stdout
 
 
 def test_links_lead_somewhere_and_the_readme_lists_every_page():

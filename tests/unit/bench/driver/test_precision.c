@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "bench/driver/run.h"
+#include "bench/driver/schedule.h"
 #include "kernels/base/memory.h"
 
 #define STEADY 1.0
@@ -21,7 +21,7 @@ static struct measurement *add_measured(struct run *run, const char *shape, cons
     measurement->rounds_done = measurement->rounds_wanted = rounds;
     for (int round = 1; round <= rounds; round++)
         *APPEND(measurement->samples, measurement->sample_count) =
-            (struct sample){.round = round, .total_s = round % 2 ? swing : 1};
+            (struct sample){.round = round, .number[METRIC_TOTAL_S] = round % 2 ? swing : 1};
     return measurement;
 }
 

@@ -1,18 +1,49 @@
 #include "tests/unit/unit.h"
 
-#include "bench/protocol/event.h"
+#include "bench/protocol/failure.h"
 #include "bench/protocol/order.h"
 #include "kernels/base/memory.h"
 
+#include <signal.h>
 #include <stdio.h>
+#include <unistd.h>
 
-enum { LINE_BYTES = 2 * EVENT_BYTES };
+enum { LINE_BYTES = 1100 };
 
-/* As the driver gets it: after a library's unfinished line, and without the newline. */
+static FILE *sent_lines;
+static int usual_stderr;
+
+static void start_listening(void)
+{
+    sent_lines = tmpfile();
+    usual_stderr = dup(STDERR_FILENO);
+    assert_true(sent_lines && usual_stderr >= 0);
+    dup2(fileno(sent_lines), STDERR_FILENO);
+}
+
+/* Without their newlines. */
+static struct strings stop_listening(void)
+{
+    dup2(usual_stderr, STDERR_FILENO);
+    close(usual_stderr);
+    assert_int_equal(fseek(sent_lines, 0, SEEK_SET), 0);
+    struct strings lines = {0};
+    for (char line[LINE_BYTES]; fgets(line, sizeof line, sent_lines);) {
+        assert_true(strlen(line) <= 1000);
+        strings_printf(&lines, "%.*s", (int)strlen(line) - 1, line);
+    }
+    fclose(sent_lines);
+    return lines;
+}
+
+/* As the driver gets it: after a library's unfinished line. */
 static void receive(struct outgoing *sent, const char *noise, char *line)
 {
-    event_finish(sent);
-    snprintf(line, LINE_BYTES, "%s%.*s", noise, (int)sent->length - 1, sent->line);
+    start_listening();
+    event_send(sent);
+    struct strings lines = stop_listening();
+    snprintf(line, LINE_BYTES, "%s%s", noise, lines.items[0]);
+    strings_free(&lines);
 }
 
 static void an_event_arrives_after_noise(void **state)
@@ -55,23 +86,65 @@ static void a_cut_or_changed_event_is_not_believed(void **state)
     }
 }
 
-static void long_text_is_cut_between_characters(void **state)
+static struct strings long_event_from(int rank, const char *text)
+{
+    struct outgoing sent;
+    start_listening();
+    event_set_rank(rank);
+    event_start_urgent(&sent, "warning");
+    event_text(&sent, "text", text);
+    for (int field = 0; field < 500; field++)
+        event_integer(&sent, event_digits(field).text, field + rank);
+    event_send(&sent);
+    event_set_rank(0);
+    return stop_listening();
+}
+
+static void long_events_of_two_ranks_arrive_whole_unless_a_piece_is_lost(void **state)
 {
     (void)state;
-    static const char *const keys[] = {"odd", "even"};
-    for (size_t key = 0; key < COUNT_OF(keys); key++) {
-        struct outgoing sent;
-        struct event event;
-        char line[LINE_BYTES];
-        event_start(&sent, "warning");
-        event_text(&sent, keys[key], "");
-        for (int i = 0; i < EVENT_BYTES; i++)
-            event_more(&sent, "é");
-        receive(&sent, "", line);
-        assert_true(event_parse(line, &event));
-        size_t length = strlen(event_get(&event, keys[key]));
-        assert_true(length > 900 && length % 2 == 0);
+    struct text text = {0};
+    for (int i = 0; i < 3000; i++)
+        text_add(&text, "é");
+    for (size_t lost = 0; lost < 3; lost++) {
+        struct strings lines[] = {long_event_from(1, text.data), long_event_from(2, text.data)};
+        struct event_pieces pieces = {0};
+        int arrived = 0;
+        assert_int_equal(lines[0].count, lines[1].count);
+        for (size_t i = 0; i < 2 * lines[0].count; i++) {
+            struct event event;
+            char *line = lines[i % 2].items[i / 2];
+            assert_null(strstr(line, "\xC3\t"));
+            assert_true(event_parse(line, &event));
+            if ((lost && i == 2 * (lost - 1)) || !event_join(&pieces, &event))
+                continue;
+            arrived++;
+            assert_string_equal(event.kind, "warning");
+            assert_string_equal(event_get(&event, "text"), text.data);
+            assert_int_equal(event_number(&event, "499"), 500 + i % 2);
+        }
+        assert_int_equal(arrived, lost ? 1 : 2);
+        event_pieces_free(&pieces);
+        strings_free(&lines[0]);
+        strings_free(&lines[1]);
     }
+    text_free(&text);
+}
+
+static void a_failure_travels_as_fields(void **state)
+{
+    (void)state;
+    struct outgoing sent;
+    struct event event;
+    char line[LINE_BYTES];
+    event_start_urgent(&sent, "failure");
+    failure_to_event(&(struct failure){STATUS_CRASH, PHASE_TIMED, 3, SIGSEGV, .function = "f"},
+                     &sent);
+    receive(&sent, "", line);
+    assert_true(event_parse(line, &event));
+    struct failure found = failure_from_event(&event);
+    assert_true(found.status == STATUS_CRASH && found.signal == SIGSEGV && !found.message);
+    assert_string_equal(failure_reason(&found), "SIGSEGV in f (timed phase, rank 3)");
 }
 
 static void an_order_arrives_whole_or_not_at_all(void **state)
@@ -112,7 +185,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_event_arrives_after_noise),
         cmocka_unit_test(a_cut_or_changed_event_is_not_believed),
-        cmocka_unit_test(long_text_is_cut_between_characters),
+        cmocka_unit_test(long_events_of_two_ranks_arrive_whole_unless_a_piece_is_lost),
+        cmocka_unit_test(a_failure_travels_as_fields),
         cmocka_unit_test(an_order_arrives_whole_or_not_at_all),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -4,20 +4,21 @@
 
 #include <stdio.h>
 
+static void report_host(struct node *manifest, struct map *places, const char *placement,
+                        int number, const char *bindings)
+{
+    char fields[80];
+    int length = snprintf(fields, sizeof fields, "host%cname=n%d%ccpu=n%d%cbindings=%s", 0, number,
+                          0, number, 0, bindings);
+    manifest_add_host(manifest, places, placement, &(struct event){fields, fields + length});
+}
+
 static void report_hosts(struct node *manifest, int first, int end)
 {
     struct map places = {0};
     for (int i = first; i < end; i++) {
-        char name[16];
-        snprintf(name, sizeof name, "n%d", i);
-        struct event event = {
-            "", {"name", "cpu", "text", "continued"}, {name, name, "0:0", "0"}, 4};
-        manifest_add_host(manifest, &places, &event);
-        manifest_add_binding(manifest, &places, "one", &event);
-        manifest_add_binding(manifest, &places, "two", &event);
-        event.values[2] = " 1:1";
-        event.values[3] = "1";
-        manifest_add_binding(manifest, &places, "two", &event);
+        report_host(manifest, &places, "one", i, "0:0");
+        report_host(manifest, &places, "two", i, "0:0 1:1");
     }
     map_free(&places);
 }

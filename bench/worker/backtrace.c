@@ -1,5 +1,7 @@
-#include "bench/worker/frames.h"
+#include "bench/worker/backtrace.h"
 
+#include "bench/mpi/flavour.h"
+#include "bench/protocol/event.h"
 #include "kernels/base/files.h"
 #include "kernels/base/memory.h"
 
@@ -71,7 +73,7 @@ static bool locate(const struct stack *stack, int frame, Dl_info *place)
     return dladdr((char *)stack->frames[frame] - (frame > 0), place) && place->dli_fname;
 }
 
-void frames_prepare(void)
+void backtrace_prepare(void)
 {
     void *frame;
     backtrace(&frame, 1);
@@ -92,22 +94,11 @@ static bool has_prefix(const Dl_info *place, const char *const *prefixes)
     return false;
 }
 
-/* These carry out what their caller asked for: a bad memcpy or an endless wait is not theirs. */
-static const char *const servants[] = {"libc.so",    "libpthread",   "linux-vdso",
-                                       "ld-linux",   "libevent",     "opal_generic_simple_",
-                                       "opal_pack_", "opal_unpack_", NULL};
-/* Nor is it the fault of the layers that move messages, unless their own code crashes. */
-static const char *const transports[] = {"opal_",
-                                         "libopen-pal",
-                                         "mca_pml_",
-                                         "mca_btl_",
-                                         "ompi_sync_wait",
-                                         "ompi_request_",
-                                         "libucp.",
-                                         "libuct",
-                                         "libucs.",
-                                         "ompi_coll_libnbc_progress",
-                                         NULL};
+/* These carry out what their caller asked for: a bad memcpy or an endless wait is not theirs. Nor
+ * is it the fault of the layers that move messages, unless their own code crashes. */
+static const char *const system_frames[] = {"libc.so",  "libpthread", "linux-vdso",
+                                            "ld-linux", "libevent",   NULL};
+static const char *const ucx_frames[] = {"libucp.", "libuct", "libucs.", NULL};
 
 /* The innermost library function that has a name; failing that, the innermost library, or the
  * system call that bench made. NULL when the stack does not tell. */
@@ -126,9 +117,12 @@ static const char *culprit(const struct stack *stack, bool own_fault)
             call = i == 0 && !stack->bad_jump ? "bench" : call;
             break;
         }
-        bool serves = has_prefix(&place, servants);
-        own_fault &= i > 0 || !serves;
-        if (serves || (!own_fault && has_prefix(&place, transports)))
+        bool is_helper =
+            has_prefix(&place, system_frames) || has_prefix(&place, mpi_flavour->copying_frames);
+        bool is_transport =
+            has_prefix(&place, ucx_frames) || has_prefix(&place, mpi_flavour->messaging_frames);
+        own_fault &= i > 0 || !is_helper;
+        if (is_helper || (!own_fault && is_transport))
             call = place.dli_sname ? place.dli_sname : base_name(place.dli_fname);
         else if (place.dli_sname)
             return place.dli_sname;
@@ -141,35 +135,35 @@ static const char *culprit(const struct stack *stack, bool own_fault)
 /* One write for each line, with the rank, since other ranks may print theirs at once. */
 static void print_frame(int rank, const struct stack *stack, int frame)
 {
-    struct outgoing line = {.length = 0};
     Dl_info place;
     if (!locate(stack, frame, &place))
         return;
-    event_more(&line, "rank ");
-    event_more_integer(&line, rank);
-    event_more(&line, " frame ");
-    event_more_integer(&line, frame + 1);
-    event_more(&line, ": ");
-    event_more(&line, place.dli_sname ? place.dli_sname : "?");
-    event_more(&line, " in ");
-    event_more(&line, base_name(place.dli_fname));
-    event_more(&line, " at offset ");
-    event_more_integer(&line, (char *)stack->frames[frame] - (char *)place.dli_fbase);
-    if (frame == 0 && stack->bad_jump)
-        event_more(&line, ", which called an address that holds no code");
-    line.line[line.length] = '\n';
-    write_fully(STDERR_FILENO, line.line, line.length + 1);
+    struct label numbers[] = {event_digits(rank), event_digits(frame + 1),
+                              event_digits((char *)stack->frames[frame] - (char *)place.dli_fbase)};
+    const char *words[] = {
+        "rank ",
+        numbers[0].text,
+        " frame ",
+        numbers[1].text,
+        ": ",
+        place.dli_sname ? place.dli_sname : "?",
+        " in ",
+        base_name(place.dli_fname),
+        " at offset ",
+        numbers[2].text,
+        frame == 0 && stack->bad_jump ? ", which called an address that holds no code" : ""};
+    char line[EVENT_PIECE_BYTES], *end = line;
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        end = stpncpy(end, words[i], (size_t)(line + sizeof line - 1 - end));
+    *end++ = '\n';
+    write_fully(STDERR_FILENO, line, (size_t)(end - line));
 }
 
-void frames_report(int rank, const siginfo_t *info, void *context, struct outgoing *event)
+const char *backtrace_report(int rank, const siginfo_t *info, void *context)
 {
     struct stack stack = {0};
     unwind(info, context, &stack);
     for (int frame = 0; frame < stack.count; frame++)
         print_frame(rank, &stack, frame);
-    const char *name = culprit(&stack, info->si_signo != SIGALRM);
-    if (name) {
-        event_more(event, " in ");
-        event_more(event, name);
-    }
+    return culprit(&stack, info->si_signo != SIGALRM);
 }

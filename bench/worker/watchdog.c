@@ -1,12 +1,12 @@
-#include "bench/worker/guard.h"
+#include "bench/worker/watchdog.h"
 
-#include "bench/protocol/event.h"
 #include "bench/system/clock.h"
 #include "bench/system/scratch.h"
-#include "bench/worker/frames.h"
+#include "bench/worker/backtrace.h"
 #include "kernels/base/files.h"
 #include "kernels/base/memory.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -26,17 +26,6 @@
 
 enum { MOST_SCRATCH_FOLDERS = 257 };
 
-static const char *const phase_names[] = {"prepare", "timed", "verify", "finalize"};
-
-static const struct {
-    int number;
-    const char *name;
-} fatal_signals[] = {{SIGSEGV, "SIGSEGV"},
-                     {SIGBUS, "SIGBUS"},
-                     {SIGABRT, "SIGABRT"},
-                     {SIGFPE, "SIGFPE"},
-                     {SIGILL, "SIGILL"}};
-
 /* Signal handlers read this. */
 static struct {
     int rank;
@@ -44,12 +33,11 @@ static struct {
     volatile size_t tasks_begun;
     volatile enum phase phase;
     volatile double allowed_s, last_progress;
-    struct label allowed;
     char probe[PATH_MAX];
     const char *scratch[MOST_SCRATCH_FOLDERS];
     volatile size_t scratch_count;
     atomic_flag reported;
-} guard = {.reported = ATOMIC_FLAG_INIT};
+} watchdog = {.phase = PHASE_PREPARE, .reported = ATOMIC_FLAG_INIT};
 
 static void arm(double seconds)
 {
@@ -62,28 +50,28 @@ static void announce(void)
 {
     struct outgoing event;
     event_start_urgent(&event, "phase");
-    event_text(&event, "phase", phase_names[guard.phase]);
-    event_integer(&event, "seconds", (int64_t)guard.allowed_s + 1);
-    if (guard.rank == 0)
+    event_integer(&event, "phase", watchdog.phase);
+    event_integer(&event, "seconds", (int64_t)watchdog.allowed_s + 1);
+    if (watchdog.rank == 0)
         event_send(&event);
 }
 
 static void remove_scratch(void)
 {
-    for (size_t i = 0; i < guard.scratch_count; i++)
-        scratch_remove(guard.scratch[i]);
+    for (size_t i = 0; i < watchdog.scratch_count; i++)
+        scratch_remove(watchdog.scratch[i]);
 }
 
 /* On a full disk, libraries report success, hang or crash. A write of our own tells. */
 static const char *probe_target(void)
 {
     static const char zeros[1 << 20];
-    int fd = open(guard.probe, O_WRONLY | O_CREAT | O_CLOEXEC, 0600), cause = fd < 0 ? errno : 0;
+    int fd = open(watchdog.probe, O_WRONLY | O_CREAT | O_CLOEXEC, 0600), cause = fd < 0 ? errno : 0;
     if (fd >= 0 && !write_fully(fd, zeros, sizeof zeros))
         cause = errno;
     if (fd >= 0 && close(fd) != 0)
         cause = errno;
-    unlink(guard.probe);
+    unlink(watchdog.probe);
     if (cause == ENOSPC)
         return "no space is left on the target";
     if (cause == EDQUOT)
@@ -91,22 +79,18 @@ static const char *probe_target(void)
     return cause == EROFS ? "the target is read-only" : "";
 }
 
-static void start_failure(struct outgoing *event, enum status status)
+static void send_failure(struct failure failure)
 {
-    event_start_urgent(event, "failure");
-    event_text(event, "status", status_name(status));
-    event_integer(event, "impossible", status == STATUS_IMPOSSIBLE);
-    event_text(event, "phase", phase_names[guard.phase]);
-    event_integer(event, "rank", guard.rank);
-    event_integer(event, "begun", (int64_t)guard.tasks_begun);
-}
-
-static void send_failure(struct outgoing *event)
-{
-    event_send(event);
-    event_start_urgent(event, "cause");
-    event_text(event, "text", guard.probe[0] ? probe_target() : "");
-    event_send(event);
+    struct outgoing event;
+    failure.phase = watchdog.phase;
+    failure.rank = watchdog.rank;
+    event_start_urgent(&event, "failure");
+    failure_to_event(&failure, &event);
+    event_integer(&event, "begun", (int64_t)watchdog.tasks_begun);
+    event_send(&event);
+    event_start_urgent(&event, "cause");
+    event_text(&event, "text", watchdog.probe[0] ? probe_target() : "");
+    event_send(&event);
 }
 
 static _Noreturn void linger(void)
@@ -119,26 +103,21 @@ static _Noreturn void linger(void)
 
 static void on_fatal_signal(int number, siginfo_t *info, void *context)
 {
-    struct outgoing event;
-    if (!atomic_flag_test_and_set(&guard.reported)) {
-        start_failure(&event, STATUS_CRASH);
-        for (size_t i = 0; i < COUNT_OF(fatal_signals); i++)
-            if (fatal_signals[i].number == number)
-                event_text(&event, "reason", fatal_signals[i].name);
-        frames_report(guard.rank, info, context, &event);
-        send_failure(&event);
-    }
+    if (!atomic_flag_test_and_set(&watchdog.reported))
+        send_failure((struct failure){.status = STATUS_CRASH,
+                                      .signal = number,
+                                      .function = backtrace_report(watchdog.rank, info, context)});
     raise(number);
 }
 
 static void on_alarm(int number, siginfo_t *info, void *context)
 {
     /* The main thread's stack is the one that shows where the rank hangs. */
-    if (!pthread_equal(pthread_self(), guard.main_thread)) {
-        pthread_kill(guard.main_thread, number);
+    if (!pthread_equal(pthread_self(), watchdog.main_thread)) {
+        pthread_kill(watchdog.main_thread, number);
         return;
     }
-    double left = guard.last_progress + guard.allowed_s - clock_now();
+    double left = watchdog.last_progress + watchdog.allowed_s - clock_now();
     if (left > 0) {
         int interrupted_errno = errno;
         arm(left);
@@ -146,14 +125,11 @@ static void on_alarm(int number, siginfo_t *info, void *context)
         errno = interrupted_errno;
         return;
     }
-    if (atomic_flag_test_and_set(&guard.reported))
+    if (atomic_flag_test_and_set(&watchdog.reported))
         _exit(1);
-    struct outgoing event;
-    start_failure(&event, STATUS_TIMEOUT);
-    event_text(&event, "reason", "no progress for ");
-    event_more(&event, guard.allowed.text);
-    frames_report(guard.rank, info, context, &event);
-    send_failure(&event);
+    send_failure((struct failure){.status = STATUS_TIMEOUT,
+                                  .waited_s = watchdog.allowed_s,
+                                  .function = backtrace_report(watchdog.rank, info, context)});
     linger();
 }
 
@@ -172,63 +148,63 @@ static void handle(int number, void (*handler)(int, siginfo_t *, void *), unsign
     sigaction(number, &action, NULL);
 }
 
-void guard_install(int rank)
+void watchdog_install(int rank)
 {
+    static const int fatal_signals[] = {SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL};
     static char stack[1 << 18]; /* for a crash that is a stack overflow */
     sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);
-    frames_prepare();
-    guard.rank = rank;
-    guard.main_thread = pthread_self();
+    backtrace_prepare();
+    event_set_rank(rank);
+    watchdog.rank = rank;
+    watchdog.main_thread = pthread_self();
     for (size_t i = 0; i < COUNT_OF(fatal_signals); i++)
-        handle(fatal_signals[i].number, on_fatal_signal, SA_RESETHAND);
+        handle(fatal_signals[i], on_fatal_signal, SA_RESETHAND);
     handle(SIGALRM, on_alarm, SA_RESTART);
     handle(SIGTERM, on_termination, SA_RESETHAND);
     signal(SIGXFSZ, SIG_IGN);
 }
 
-void guard_restart(double seconds)
+void watchdog_restart(double seconds)
 {
-    guard_progress();
-    if (seconds != guard.allowed_s)
-        guard.allowed = format_seconds(seconds);
-    guard.allowed_s = seconds;
+    watchdog_progress();
+    watchdog.allowed_s = seconds;
     arm(seconds);
 }
 
-void guard_enter(enum phase phase, double seconds)
+void watchdog_enter(enum phase phase, double seconds)
 {
-    guard.phase = phase;
-    guard_restart(seconds);
+    watchdog.phase = phase;
+    watchdog_restart(seconds);
     announce();
 }
 
-void guard_next_task(void)
+void watchdog_next_task(void)
 {
-    guard.tasks_begun++;
+    watchdog.tasks_begun++;
 }
 
-void guard_progress(void)
+void watchdog_progress(void)
 {
-    guard.last_progress = clock_now();
+    watchdog.last_progress = clock_now();
 }
 
-void guard_progress_at(double now)
+void watchdog_progress_at(double now)
 {
-    guard.last_progress = now;
+    watchdog.last_progress = now;
 }
 
-void guard_set_probe_folder(const char *folder)
+void watchdog_set_probe_folder(const char *folder)
 {
-    guard.probe[0] = '\0';
+    watchdog.probe[0] = '\0';
     if (folder)
-        snprintf(guard.probe, sizeof guard.probe, "%s/probe-%d", folder, guard.rank);
+        snprintf(watchdog.probe, sizeof watchdog.probe, "%s/probe-%d", folder, watchdog.rank);
 }
 
-void guard_add_scratch(const char *folder)
+void watchdog_add_scratch(const char *folder)
 {
-    if (guard.scratch_count < MOST_SCRATCH_FOLDERS) {
-        guard.scratch[guard.scratch_count] = folder;
-        guard.scratch_count++;
+    if (watchdog.scratch_count < MOST_SCRATCH_FOLDERS) {
+        watchdog.scratch[watchdog.scratch_count] = folder;
+        watchdog.scratch_count++;
     }
 }
 
@@ -236,18 +212,18 @@ static bool driver_answers(void)
 {
     struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
     char answer;
-    for (double end = clock_now() + ANSWER_SECONDS; clock_now() < end; guard_progress())
+    for (double end = clock_now() + ANSWER_SECONDS; clock_now() < end; watchdog_progress())
         if (poll(&input, 1, 100) > 0)
             return read(STDIN_FILENO, &answer, 1) == 1;
     return false;
 }
 
-void guard_check_driver(void)
+void watchdog_check_driver(void)
 {
     static double last_answer;
     if (last_answer == 0)
         last_answer = clock_now();
-    if (guard.rank != 0 || clock_now() < last_answer + PING_EVERY_SECONDS)
+    if (watchdog.rank != 0 || clock_now() < last_answer + PING_EVERY_SECONDS)
         return;
     struct outgoing event;
     event_start_urgent(&event, "ping");
@@ -263,15 +239,29 @@ void guard_check_driver(void)
     _exit(1);
 }
 
-void guard_fail(const struct problem *problem)
+/* An error's message starts with the call, up to a colon or a number: "H5Dwrite: ...", "pwrite at
+ * byte 12: ...". */
+static struct label failed_call(const char *message)
 {
-    struct outgoing event;
-    guard_restart(2 * LINGER_SECONDS);
-    if (!atomic_flag_test_and_set(&guard.reported)) {
+    int length = 0;
+    while (message[length] && message[length] != ':' &&
+           !(message[length] == ' ' && isdigit((unsigned char)message[length + 1])))
+        length++;
+    struct label call;
+    snprintf(call.text, sizeof call.text, "%.*s", length, message);
+    return call;
+}
+
+void watchdog_fail(const struct problem *problem)
+{
+    struct label call = failed_call(problem->text);
+    watchdog_restart(2 * LINGER_SECONDS);
+    if (!atomic_flag_test_and_set(&watchdog.reported)) {
         fflush(NULL);
-        start_failure(&event, problem->status);
-        event_text(&event, "reason", problem->text);
-        send_failure(&event);
+        send_failure(
+            (struct failure){.status = problem->status,
+                             .message = problem->text,
+                             .function = problem->status == STATUS_ERROR ? call.text : NULL});
     }
     linger();
 }

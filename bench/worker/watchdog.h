@@ -1,32 +1,30 @@
 /* Makes sure that a rank which crashes, hangs or loses its driver says so, and ends. */
-#ifndef BENCH_WORKER_GUARD_H
-#define BENCH_WORKER_GUARD_H
+#ifndef BENCH_WORKER_WATCHDOG_H
+#define BENCH_WORKER_WATCHDOG_H
 
-#include "kernels/base/problem.h"
-
-enum phase { PHASE_PREPARE, PHASE_TIMED, PHASE_VERIFY, PHASE_FINALIZE };
+#include "bench/protocol/failure.h"
 
 /* Call it before MPI_Init, and again after it, since MPI installs handlers of its own. */
-void guard_install(int rank);
+void watchdog_install(int rank);
 /* The rank fails with a timeout after `seconds` without progress. Rank 0 tells the driver. */
-void guard_enter(enum phase phase, double seconds);
+void watchdog_enter(enum phase phase, double seconds);
 /* The same, without a word to the driver, which would wake up just as the clock starts. */
-void guard_restart(double seconds);
+void watchdog_restart(double seconds);
 /* Before each task, and before MPI_Finalize. A failure carries the count, since it may reach the
  * driver sooner than rank 0's earlier events. */
-void guard_next_task(void);
-void guard_progress(void);
-void guard_progress_at(double now);
+void watchdog_next_task(void);
+void watchdog_progress(void);
+void watchdog_progress_at(double now);
 
 /* The folder to ask about space after a failure, or NULL. */
-void guard_set_probe_folder(const char *folder);
+void watchdog_set_probe_folder(const char *folder);
 /* Removed if the rank is terminated or abandoned. The string must stay valid. */
-void guard_add_scratch(const char *folder);
+void watchdog_add_scratch(const char *folder);
 
 /* On rank 0, every few seconds: ends the job unless the driver still answers. */
-void guard_check_driver(void);
+void watchdog_check_driver(void);
 
 /* Reports the problem, and waits for the driver to end the launch. */
-_Noreturn void guard_fail(const struct problem *problem);
+_Noreturn void watchdog_fail(const struct problem *problem);
 
 #endif
