@@ -131,6 +131,9 @@ static void freed_memory_is_no_growth(void **state)
         free(chunk);
     }
     assert_true(process_heap_bytes() - before < 4096);
+    void *volatile kept = malloc(16384);
+    assert_true(process_heap_bytes() - before >= 8192);
+    free(kept);
 }
 
 int main(void)
