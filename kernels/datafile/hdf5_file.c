@@ -1,7 +1,6 @@
 /* HDF5 files, and netCDF-4 files as the HDF5 files that they are. */
 #include "kernels/base/memory.h"
 #include "kernels/datafile/hdf5_dataset.h"
-#include "kernels/datafile/hdf5_links.h"
 #include "kernels/hdf5/hdf5_call.h"
 
 #include <stdio.h>
@@ -172,9 +171,44 @@ static int read_box(struct local_file *file, const struct variable_info *info,
     return close_dataset(dataset, dataset_read(dataset, box, values, problem), problem);
 }
 
+/* netCDF-C numbers a file's groups with a short. */
+enum { DEEPEST = 100, MOST_GROUPS = 32767 };
+
+struct walk {
+    int depth, groups;
+    struct problem *problem;
+};
+
+static herr_t follow_link(hid_t group, const char *name, const H5L_info_t *link, void *data);
+
+static int enter_group(hid_t group, struct walk *walk)
+{
+    if (walk->depth == DEEPEST)
+        return FAIL(walk->problem, "the file's groups form a cycle, or lie over %d deep", DEEPEST);
+    if (++walk->groups > MOST_GROUPS)
+        return FAIL(walk->problem, "the file has over %d groups", MOST_GROUPS);
+    walk->depth++;
+    herr_t code = H5Literate(group, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, follow_link, walk);
+    walk->depth--;
+    return code < 0 ? FAIL(walk->problem, "HDF5 cannot list one of the file's groups") : 0;
+}
+
+static herr_t follow_link(hid_t group, const char *name, const H5L_info_t *link, void *data)
+{
+    struct walk *walk = data;
+    (void)link;
+    hid_t object = H5Oopen(group, name, H5P_DEFAULT);
+    if (object < 0)
+        return FAIL(walk->problem, "netCDF-C follows every link, and '%.100s' leads nowhere", name);
+    int result = H5Iget_type(object) == H5I_GROUP ? enter_group(object, walk) : 0;
+    return H5Oclose(object) < 0 ? FAIL(walk->problem, "HDF5 cannot close '%.100s'", name) : result;
+}
+
+/* netCDF-C follows every link, into other files and round a cycle of groups without end. This takes
+ * the same walk, and fails if a link leads nowhere or the walk does not end. */
 static int check_for_netcdf(struct local_file *file, struct problem *obstacle)
 {
-    return links_check_finite(file_id(file), obstacle);
+    return enter_group(file_id(file), &(struct walk){.problem = obstacle});
 }
 
 const struct reader hdf5_reader = {

@@ -135,6 +135,8 @@ static void a_kept_context_follows_the_level(void **state)
 #endif
         {NULL, NULL}
     };
+    if (!pairs[0][0])
+        skip();
     for (size_t i = 0; pairs[i][0]; i++) {
         int64_t fast = packed_size(pairs[i][0]);
         assert_true(packed_size(pairs[i][1]) < fast);
