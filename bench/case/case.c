@@ -151,12 +151,15 @@ static int check_contradictions(struct draft *draft)
 {
     static const enum param_id components[] = {PARAM_IO, PARAM_PML, PARAM_FCOLL, PARAM_BTL};
     const char *const *values = draft->resolved->values;
+    const char *prefix = draft->context->mca_prefix;
     struct strings entries = {0};
-    if (strstr(values[PARAM_ENV], "OMPI_MCA_"))
+    if (!prefix)
+        return 0;
+    if (strstr(values[PARAM_ENV], prefix))
         mapping_entries(values[PARAM_MCA], &entries);
     for (size_t i = 0; i < entries.count; i++) {
         char *name =
-            xformat("OMPI_MCA_%.*s", (int)strcspn(entries.items[i], "="), entries.items[i]);
+            xformat("%s%.*s", prefix, (int)strcspn(entries.items[i], "="), entries.items[i]);
         if (mapping_find(values[PARAM_ENV], name))
             problem_set(draft->problem, STATUS_ERROR, "env sets %s, and so does mca", name);
         free(name);
@@ -166,7 +169,7 @@ static int check_contradictions(struct draft *draft)
     for (size_t i = 0; i < COUNT_OF(components) && !draft->problem->status; i++) {
         const char *name = params[components[i]].name;
         char variable[32];
-        snprintf(variable, sizeof variable, "OMPI_MCA_%s", name);
+        snprintf(variable, sizeof variable, "%s%s", prefix, name);
         if (is(draft, components[i], "default"))
             continue;
         bool in_mca = mapping_find(values[PARAM_MCA], name);

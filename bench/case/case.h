@@ -16,9 +16,10 @@ struct bench_case {
 
 /* What a case's values are resolved against. */
 struct case_context {
-    int max_ranks; /* `ranks: max` */
-    int max_nodes; /* `nodes: max` */
-    bool striped;  /* the case's target is on Lustre */
+    int max_ranks;          /* `ranks: max` */
+    int max_nodes;          /* `nodes: max` */
+    bool striped;           /* the case's target is on Lustre */
+    const char *mca_prefix; /* of the variables that `mca` and the components set; or NULL */
 };
 
 /* Makes a case from canonical values, NULL for those not given: fills in defaults, resolves `max`,

@@ -1,5 +1,6 @@
 #include "bench/config/config.h"
 
+#include "bench/mpi/flavour.h"
 #include "kernels/base/checked.h"
 #include "kernels/base/memory.h"
 
@@ -114,6 +115,7 @@ bool config_sets(const struct config *config, enum param_id id)
 int config_expand(const struct config *config, int max_ranks, int max_nodes, const bool *striped,
                   struct case_list *cases, struct problem *problem)
 {
-    struct case_context context = {.max_ranks = max_ranks, .max_nodes = max_nodes};
+    struct case_context context = {
+        .max_ranks = max_ranks, .max_nodes = max_nodes, .mca_prefix = mpi_flavour->mca_prefix};
     return matrix_expand(config->matrix, &config->settings, &context, striped, cases, problem);
 }

@@ -188,43 +188,22 @@ static void warn_of_launch(const struct launch *launch, struct measurement *meas
                          facts[METRIC_IO]);
 }
 
-static int note_component(struct measurement *measurement, enum metric_id fact, enum param_id id,
-                          const char *seen, struct problem *problem)
-{
-    const char *asked = measurement->is.values[id];
-    measurement_set_fact(measurement, fact, seen ? seen : UNVERIFIED);
-    if (!seen || equal(asked, "default") || equal(asked, seen))
-        return 0;
-    return FAIL(problem, "%s is %s, but %s selected %s", params[id].name, asked, mpi_flavour->name,
-                seen);
-}
-
-/* Where the layer above went another way, a choice has no effect. */
-static void note_unused(struct measurement *measurement, enum param_id id, const char *instead)
-{
-    const char *asked = measurement->is.values[id];
-    if (*asked && !equal(asked, "default"))
-        measurement_warn(measurement, WARN_COMPONENT ": %s %s had no effect, since %s selected %s",
-                         params[id].name, asked, mpi_flavour->name, instead);
-}
-
 int launch_note_components(struct launch *launch, struct measurement *measurement,
                            struct problem *problem)
 {
-    struct components_seen *seen = &launch->channel.seen;
-    const char *transports = selection_transports(seen);
-    note_component(measurement, METRIC_PML, PARAM_PML, seen->pml, problem);
-    if (seen->pml && !equal(seen->pml, "ob1"))
-        note_unused(measurement, PARAM_BTL, seen->pml);
-    else
-        measurement->facts[METRIC_BTL] = intern(transports ? transports : UNVERIFIED);
-    if (*measurement->is.values[PARAM_IO]) {
-        note_component(measurement, METRIC_IO, PARAM_IO, seen->io, problem);
-        if (seen->io && !equal(seen->io, "ompio"))
-            note_unused(measurement, PARAM_FCOLL, seen->io);
-        else if (*measurement->is.values[PARAM_FCOLL])
-            note_component(measurement, METRIC_FCOLL, PARAM_FCOLL, seen->fcoll, problem);
-    }
+    struct components_used used;
+    struct strings warnings = {0};
+    selection_check(&launch->channel.seen, measurement->is.values, &used, &warnings, problem);
+    measurement_set_fact(measurement, METRIC_PML, used.pml);
+    if (used.btl)
+        measurement->facts[METRIC_BTL] = used.btl;
+    if (used.io)
+        measurement_set_fact(measurement, METRIC_IO, used.io);
+    if (used.fcoll)
+        measurement_set_fact(measurement, METRIC_FCOLL, used.fcoll);
+    for (size_t i = 0; i < warnings.count; i++)
+        measurement_warn(measurement, "%s", warnings.items[i]);
+    strings_free(&warnings);
     warn_of_launch(launch, measurement);
     return problem->status ? -1 : 0;
 }

@@ -1,7 +1,7 @@
 #include "bench/driver/preflight.h"
 
 #include "bench/case/fit.h"
-#include "bench/launch/environment.h"
+#include "bench/mpi/stack.h"
 #include "bench/results/digest.h"
 #include "bench/system/resources.h"
 
@@ -55,7 +55,7 @@ static int check(struct run *run, const struct measurement *measurement, bool he
         return -1;
     *memory_bytes = fit_node_memory(&footprint, placement.most);
     struct strings variables = {0};
-    int result = environment_of_case(&spec, &variables, skip);
+    int result = stack_case_variables(&spec, &variables, skip);
     if (result == 0)
         result = check_same_nodes(run, measurement, &placement, skip);
     if (result == 0 && here)

@@ -1,8 +1,9 @@
 #include "bench/driver/run.h"
 
 #include "bench/driver/cleanup.h"
-#include "bench/launch/outer.h"
+#include "bench/launch/parent.h"
 #include "bench/launch/slurm.h"
+#include "bench/mpi/flavour.h"
 #include "bench/results/manifest.h"
 #include "bench/system/clock.h"
 #include "bench/system/filesystem.h"
@@ -24,8 +25,9 @@ int run_prepare(struct run *run, const struct settings *settings, struct problem
     run->settings = *settings;
     if (allocation_find(&settings->launcher, &run->allocation, problem))
         return -1;
-    run->context =
-        (struct case_context){run->allocation.max_ranks, (int)run->allocation.count, false};
+    run->context = (struct case_context){.max_ranks = run->allocation.max_ranks,
+                                         .max_nodes = (int)run->allocation.count,
+                                         .mca_prefix = mpi_flavour->mca_prefix};
     run->striped = xcalloc(settings->target_count, sizeof *run->striped);
     for (size_t i = 0; i < settings->target_count; i++) {
         struct filesystem filesystem;
@@ -111,8 +113,8 @@ bool run_must_stop(struct run *run)
 {
     if (run->stopped)
         return true;
-    if (caught || outer_mpirun_has_died()) {
-        outer_release_if_orphaned();
+    if (caught || parent_mpirun_has_died()) {
+        release_idle_tasks_if_orphaned();
         run->stopped = "the run was interrupted";
     } else if (run->store.problem.status) {
         run->stopped = "results could not be written";

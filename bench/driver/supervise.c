@@ -4,6 +4,7 @@
 #include "bench/driver/events.h"
 #include "bench/launch/environment.h"
 #include "bench/launch/slurm.h"
+#include "bench/mpi/stack.h"
 #include "bench/protocol/order.h"
 #include "bench/results/manifest.h"
 #include "bench/system/clock.h"
@@ -76,7 +77,7 @@ static int make_command(struct launch *launch, struct command_line *line, struct
     struct run *run = launch->run;
     struct strings variables = {0}, added = {0}, words = {0};
     char *host_file = store_path(&run->store, "logs/launch-%d.hosts", launch->number);
-    int result = environment_of_case(&launch->spec, &variables, problem);
+    int result = stack_case_variables(&launch->spec, &variables, problem);
     environment_additions(&run->allocation, &launch->spec, &launch->placement, &variables, &added);
     manifest_add_variables(run->manifest, &added);
     strings_extend(&variables, &added);

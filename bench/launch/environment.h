@@ -3,9 +3,6 @@
 #define BENCH_LAUNCH_ENVIRONMENT_H
 
 #include "bench/launch/placement.h"
-#include "bench/mpi/stack.h"
-
-#define environment_of_case stack_case_variables
 
 /* Ours without what the launcher of bench itself put there, which would mislead a nested one. */
 void environment_for_launcher(const struct allocation *allocation, struct strings *variables);

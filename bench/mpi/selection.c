@@ -4,8 +4,6 @@
 #include "kernels/base/map.h"
 #include "kernels/base/warning.h"
 
-#define NOT_SEEN "unverified"
-
 const char *selection_transports(struct components_seen *seen)
 {
     struct text names = {0};
@@ -27,7 +25,7 @@ static const char *confirm(const char *const *values, enum param_id id, const ch
     if (seen && !equal(values[id], "default") && !equal(values[id], seen))
         problem_set(problem, STATUS_ERROR, "%s is %s, but %s selected %s", params[id].name,
                     values[id], mpi_flavour->name, seen);
-    return intern(seen ? seen : NOT_SEEN);
+    return intern(seen ? seen : UNVERIFIED);
 }
 
 /* Where the layer above went another way, a choice has no effect. */
@@ -47,7 +45,7 @@ int selection_check(struct components_seen *seen, const char *const *values,
     if (seen->pml && !equal(seen->pml, "ob1"))
         warn_if_chosen(values, PARAM_BTL, seen->pml, warnings);
     else
-        used->btl = intern(transports ? transports : NOT_SEEN);
+        used->btl = intern(transports ? transports : UNVERIFIED);
     if (*values[PARAM_IO]) {
         used->io = confirm(values, PARAM_IO, seen->io, problem);
         if (seen->io && !equal(seen->io, "ompio"))

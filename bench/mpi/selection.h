@@ -4,7 +4,9 @@
 
 #include "bench/mpi/flavour.h"
 
-/* Interned. "unverified" where the selection was not seen, and NULL where the case has none. */
+#define UNVERIFIED "unverified" /* a component whose selection was not seen */
+
+/* Interned, or NULL where the case has none. */
 struct components_used {
     const char *io, *pml, *btl, *fcoll;
 };

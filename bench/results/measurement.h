@@ -3,11 +3,10 @@
 #define BENCH_RESULTS_MEASUREMENT_H
 
 #include "bench/case/case.h"
+#include "bench/mpi/selection.h"
 #include "bench/protocol/failure.h"
 #include "bench/stats/estimate.h"
 #include "kernels/base/map.h"
-
-#define UNVERIFIED "unverified" /* a component whose selection was not seen */
 
 struct sample {
     int round;

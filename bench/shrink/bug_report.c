@@ -155,11 +155,9 @@ static void add_environment(struct text *text, const struct node *manifest)
     node_free(excerpt);
 }
 
-/* The frames of the rank that the reason names. */
-static void find_frames(const char *log, const char *reason, struct text *frames)
+static void find_frames(const char *log, int rank, struct text *frames)
 {
-    const char *rank = strrchr(reason, ',');
-    char *prefix = xformat("rank %ld frame ", rank ? strtol(rank + strlen(", rank"), NULL, 10) : 0);
+    char *prefix = xformat("rank %d frame ", rank);
     for (const char *line = log; (line = strstr(line, prefix)); line++)
         text_printf(frames, "%.*s\n", (int)strcspn(line, "\n"), line);
     free(prefix);
@@ -167,12 +165,13 @@ static void find_frames(const char *log, const char *reason, struct text *frames
 
 static void add_log(struct text *text, const struct shrink_search *search)
 {
-    const char *name = search->smallest->facts[METRIC_LOG], *reason = search->smallest->is.reason;
+    const char *name = search->smallest->facts[METRIC_LOG];
+    const struct failure *failure = &search->smallest->failure;
     char *path = store_path(&search->run->store, "%s", name ? name : "");
     struct text log = {0}, frames = {0};
     if (read_file(path, (size_t)(4 * MIB), &log, &(struct problem){0}) == 0) {
-        if (strstr(reason, " phase, rank "))
-            find_frames(text_string(&log), reason, &frames);
+        if (failure->phase && failure->rank != NO_RANK)
+            find_frames(text_string(&log), failure->rank, &frames);
         text_printf(text, "## %s\n\n", frames.length ? "Backtrace" : "Log");
         add_indented(text, text_string(frames.length ? &frames : &log), LOG_LINES);
     }
@@ -188,9 +187,9 @@ static void write_report(const struct shrink_search *search, const char *config)
     text_printf(&page.text, "# %s in %s %s: ", status_name(search->status),
                 *smallest->values[PARAM_API] ? smallest->values[PARAM_API] : "MPI",
                 smallest->values[PARAM_KERNEL]);
-    char *headline = xformat("%.*s", (int)strcspn(smallest->reason, "("), smallest->reason);
-    add_code(&page, trim(headline));
-    free(headline);
+    struct failure anywhere = search->smallest->failure;
+    anywhere.phase = PHASE_NONE;
+    add_code(&page, anywhere.exited ? smallest->reason : failure_reason(&anywhere));
     text_add(&page.text, "\n\n");
     add_findings(&page, search);
     text_add(&page.text,

@@ -7,7 +7,6 @@
 #include "kernels/base/checked.h"
 #include "kernels/base/memory.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,45 +16,37 @@
 
 enum { USUAL_TRIES = 3, MOST_TRIES = 8, TRIES_WHEN_INTERMITTENT = 5 };
 
-static bool mentions_alike(const char *a, const char *b, const char *const *phrases)
-{
-    for (; *phrases; phrases++)
-        if (!strstr(a, *phrases) != !strstr(b, *phrases))
-            return false;
-    return true;
-}
-
-/* The words before the first colon or number: "H5Dwrite", "pwrite at byte". */
-static size_t call_length(const char *reason)
-{
-    size_t length = 0;
-    while (reason[length] && reason[length] != ':' &&
-           !(reason[length] == ' ' && isdigit((unsigned char)reason[length + 1])))
-        length++;
-    return length;
-}
-
 /* Only what stays the same at another size counts: not which value is wrong, or how much leaks. */
-bool same_failure(enum status status, const char *a, const char *b)
+bool same_failure(const struct failure *a, const struct failure *b)
 {
-    static const char *const handles[] = {"file descriptors", "HDF5 ids", NULL};
-    static const char *const phases[] = {"(prepare phase", "(timed phase", "(verify phase", NULL};
-    if (status == STATUS_CRASH)
-        return strncmp(a, b, strcspn(a, "(")) == 0;
-    if (status == STATUS_ERROR)
-        return strncmp(a, b, call_length(a) + 1) == 0;
-    return status == STATUS_CORRUPT ||
-           mentions_alike(a, b, status == STATUS_LEAK ? handles : phases);
+    if (a->status != b->status)
+        return false;
+    if (a->status == STATUS_CORRUPT)
+        return true;
+    if (a->status == STATUS_TIMEOUT)
+        return a->phase == b->phase;
+    if (a->status == STATUS_LEAK)
+        return (a->growth[GAUGE_DESCRIPTORS] > 0) == (b->growth[GAUGE_DESCRIPTORS] > 0) &&
+               (a->growth[GAUGE_HANDLES] > 0) == (b->growth[GAUGE_HANDLES] > 0);
+    return a->signal == b->signal && a->function == b->function && a->target == b->target &&
+           a->exited == b->exited && a->exit_status == b->exit_status;
+}
+
+/* A result folder keeps a failure only as its status and its reason, which names the function. */
+static bool is_as_recorded(const struct shrink_search *search, const struct failure *failure)
+{
+    bool by_function = failure->status == STATUS_CRASH || failure->status == STATUS_ERROR;
+    return failure->status == search->status &&
+           (!by_function || !failure->function || strstr(search->reason, failure->function));
 }
 
 static enum outcome outcome_of(const struct shrink_search *search,
                                const struct measurement *measurement)
 {
-    enum status status = measurement->is.status;
-    if (!status_is_failure(status))
+    if (!status_is_failure(measurement->is.status))
         return measurement_has_times(measurement) ? OUTCOME_PASSES : OUTCOME_UNKNOWN;
-    bool same =
-        status == search->status && same_failure(status, search->reason, measurement->is.reason);
+    bool same = search->original ? same_failure(&search->original->failure, &measurement->failure)
+                                 : is_as_recorded(search, &measurement->failure);
     return same ? OUTCOME_SAME : OUTCOME_OTHER;
 }
 

@@ -35,7 +35,7 @@ struct shrink_search {
 /* Fills in everything after `reason`. */
 void minimize(struct shrink_search *search, const struct variant *failing);
 
-/* Whether two reasons of one status describe the same fault. */
-bool same_failure(enum status status, const char *a, const char *b);
+/* Whether two failures come from the same fault. */
+bool same_failure(const struct failure *a, const struct failure *b);
 
 #endif

@@ -77,9 +77,9 @@ exec mpirun --oversubscribe "$@"
     run = workspace.run({"ranks": 1, "shape": "4096x64", "env": fault()}, code=1,
                         launcher=[str(launcher), "-n", "{ranks}", "{command}"])
     assert run.summary[0]["status"] == "corrupt"
-    # The template's sweeps would count as launches too, so they are let through untouched.
+    # The template's cleanups would count as launches too, so they are let through untouched.
     launcher.write_text(launcher.read_text().replace(
-        "#!/bin/sh\n", '#!/bin/sh\ncase "$*" in *" sweep "*) exec mpirun "$@";; esac\n'))
+        "#!/bin/sh\n", '#!/bin/sh\ncase "$*" in *" cleanup "*) exec mpirun "$@";; esac\n'))
     text = shrink(workspace, run, "--set", "budget=7s").done.stdout
     assert "The failure is intermittent" in text and "The search ended early" in text
 

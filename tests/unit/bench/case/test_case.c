@@ -23,7 +23,8 @@ static struct bench_case resolve(const char *words)
         param_canonical(id, value, &given[id], &problem);
     }
     if (!problem.status)
-        case_resolve(given, &(struct case_context){8, 2, false}, &resolved, &blamed, &problem);
+        case_resolve(given, &(struct case_context){8, 2, false, "OMPI_MCA_"}, &resolved, &blamed,
+                     &problem);
     strings_free(&pairs);
     return resolved;
 }

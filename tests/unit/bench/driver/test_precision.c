@@ -14,8 +14,8 @@ static struct measurement *add_measured(struct run *run, const char *shape, cons
         [PARAM_SHAPE] = shape, [PARAM_IO] = io, [PARAM_TARGET] = "tmp"};
     struct bench_case added;
     enum param_id blamed;
-    assert_int_equal(case_resolve(given, &(struct case_context){2, 1, false}, &added, &blamed,
-                                  &(struct problem){0}),
+    assert_int_equal(case_resolve(given, &(struct case_context){.max_ranks = 2, .max_nodes = 1},
+                                  &added, &blamed, &(struct problem){0}),
                      0);
     struct measurement *measurement = run_add(run, &added);
     measurement->rounds_done = measurement->rounds_wanted = rounds;

@@ -1,22 +1,34 @@
 #include "bench/shrink/minimize.h"
 #include "tests/unit/unit.h"
 
+#include <signal.h>
+
+#define FAILURE(kind, ...) (&(struct failure){.status = STATUS_##kind, __VA_ARGS__})
+
 static void failures_match_by_what_size_does_not_change(void **state)
 {
     (void)state;
-    assert_true(same_failure(STATUS_CRASH, "SIGSEGV in f (timed phase, rank 3)",
-                             "SIGSEGV in f (prepare phase, rank 0)"));
-    assert_false(same_failure(STATUS_CRASH, "SIGSEGV in f (timed phase, rank 0)",
-                              "SIGSEGV in fg (timed phase, rank 0)"));
-    assert_true(same_failure(STATUS_ERROR, "H5Dwrite: 5 bytes", "H5Dwrite: 7 bytes"));
-    assert_false(same_failure(STATUS_ERROR, "H5Dwrite: failed", "H5Fclose: failed"));
-    assert_true(same_failure(STATUS_ERROR, "pwrite at byte 10: EIO", "pwrite at byte 2: EIO"));
-    assert_true(same_failure(STATUS_LEAK, "the heap by 1 KiB",
-                             "the heap by 90 B, resident memory by 1 KiB"));
-    assert_false(
-        same_failure(STATUS_LEAK, "the heap by 23 KiB, open HDF5 ids by 40", "the heap by 1 KiB"));
-    assert_false(same_failure(STATUS_TIMEOUT, "no progress (timed phase, rank 0)",
-                              "no progress (verify phase, rank 0)"));
+    const struct failure *crash =
+        FAILURE(CRASH, .signal = SIGSEGV, .function = intern("f"), .phase = PHASE_TIMED, .rank = 3);
+    assert_true(same_failure(
+        crash, FAILURE(CRASH, .signal = SIGSEGV, .function = intern("f"), .phase = PHASE_PREPARE)));
+    assert_false(same_failure(crash, FAILURE(CRASH, .signal = SIGSEGV, .function = intern("fg"))));
+    assert_false(same_failure(crash, FAILURE(CRASH, .signal = SIGBUS, .function = intern("f"))));
+
+    const struct failure *error =
+        FAILURE(ERROR, .function = intern("H5Dwrite"), .message = "H5Dwrite: 5 bytes");
+    assert_true(same_failure(
+        error, FAILURE(ERROR, .function = intern("H5Dwrite"), .message = "H5Dwrite: 7 bytes")));
+    assert_false(same_failure(error, FAILURE(ERROR, .function = intern("H5Fclose"))));
+    assert_false(same_failure(error, FAILURE(CRASH, .function = intern("H5Dwrite"))));
+
+    const struct failure *leak = FAILURE(LEAK, .growth[GAUGE_HEAP] = 1024);
+    assert_true(same_failure(
+        leak, FAILURE(LEAK, .growth[GAUGE_HEAP] = 90, .growth[GAUGE_RESIDENT] = 1024)));
+    assert_false(same_failure(
+        leak, FAILURE(LEAK, .growth[GAUGE_HEAP] = 23000, .growth[GAUGE_HANDLES] = 40)));
+    assert_false(same_failure(FAILURE(TIMEOUT, .phase = PHASE_TIMED),
+                              FAILURE(TIMEOUT, .phase = PHASE_VERIFY)));
 }
 
 int main(void)
