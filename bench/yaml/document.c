@@ -3,9 +3,6 @@
 #include "kernels/base/memory.h"
 
 #include <ctype.h>
-#include <errno.h>
-#include <iconv.h>
-#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -152,18 +149,29 @@ static void require(int succeeded)
     }
 }
 
+/* Asks libyaml's reader, which also objects to the control characters that the emitter escapes. */
+static bool is_character(const char *bytes, size_t length)
+{
+    yaml_parser_t parser;
+    yaml_token_t token;
+    require(yaml_parser_initialize(&parser));
+    yaml_parser_set_input_string(&parser, (const unsigned char *)bytes, length);
+    yaml_parser_set_encoding(&parser, YAML_UTF8_ENCODING);
+    bool valid = yaml_parser_scan(&parser, &token) || starts_with(parser.problem, "control");
+    yaml_parser_delete(&parser);
+    return valid;
+}
+
 size_t utf8_span(const char *text)
 {
-    static iconv_t decoder;
-    if (!decoder)
-        decoder = iconv_open("UTF-16LE", "UTF-8");
-    require((intptr_t)decoder != -1);
-    char *next = (char *)text, ignored[256];
-    size_t left = strlen(text), converted;
-    do
-        converted = iconv(decoder, &next, &left, &(char *){ignored}, &(size_t){sizeof ignored});
-    while (converted == (size_t)-1 && errno == E2BIG);
-    return (size_t)(next - text);
+    size_t valid = 0;
+    for (size_t length = 1; length <= 4 && text[valid + length - 1]; length++) {
+        if (isascii(text[valid]) || is_character(text + valid, length)) {
+            valid += length;
+            length = 0;
+        }
+    }
+    return valid;
 }
 
 /* YAML cannot hold bytes that are not UTF-8, such as an environment variable may have. */
