@@ -2,5 +2,6 @@ sources += files(
   'case.c',
   'fit.c',
   'mapping.c',
+  'param_set.c',
   'params.c',
 )

@@ -1,6 +1,6 @@
 #include "bench/results/reader.h"
 
-#include "bench/results/result_list.h"
+#include "bench/case/param_set.h"
 #include "bench/table/csv.h"
 #include "bench/table/table.h"
 #include "kernels/base/checked.h"

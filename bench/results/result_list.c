@@ -1,86 +1,10 @@
 #include "bench/results/result_list.h"
 
-#include "kernels/base/choice.h"
 #include "kernels/base/map.h"
 #include "kernels/base/memory.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-struct param_set param_set_of(const int *ids)
-{
-    struct param_set set = {0};
-    for (; *ids >= 0; ids++)
-        set.has[*ids] = true;
-    return set;
-}
-
-struct param_set all_params(void)
-{
-    return params_with(workload_params(), tunable_params());
-}
-
-struct param_set tunable_params(void)
-{
-    struct param_set set;
-    for (int id = 0; id < PARAM_COUNT; id++)
-        set.has[id] = params[id].flags & PARAM_TUNABLE;
-    return set;
-}
-
-struct param_set workload_params(void)
-{
-    struct param_set set;
-    for (int id = 0; id < PARAM_COUNT; id++)
-        set.has[id] = !(params[id].flags & PARAM_TUNABLE);
-    return set;
-}
-
-struct param_set params_with(struct param_set set, struct param_set more)
-{
-    for (int id = 0; id < PARAM_COUNT; id++)
-        set.has[id] |= more.has[id];
-    return set;
-}
-
-struct param_set params_without(struct param_set set, struct param_set fewer)
-{
-    for (int id = 0; id < PARAM_COUNT; id++)
-        set.has[id] &= !fewer.has[id];
-    return set;
-}
-
-struct param_set params_common(struct param_set a, struct param_set b)
-{
-    return params_without(a, params_without(a, b));
-}
-
-int choose_param(const char *name, struct problem *problem)
-{
-    const char *names[PARAM_COUNT + 1] = {0};
-    for (int id = 0; id < PARAM_COUNT; id++)
-        names[id] = params[id].name;
-    return choose("parameter", name, names, problem);
-}
-
-const char *shown_value(const char *value)
-{
-    return *value ? value : "(none)";
-}
-
-const char *describe_values(const char *const values[PARAM_COUNT], struct param_set set)
-{
-    struct text text = {0};
-    for (int id = 0; id < PARAM_COUNT; id++) {
-        if (set.has[id] && *values[id]) {
-            text_separate(&text, " ");
-            text_printf(&text, "%s=%s", params[id].name, values[id]);
-        }
-    }
-    const char *description = intern(text_string(&text));
-    text_free(&text);
-    return description;
-}
 
 void result_list_add(struct result_list *cases, const struct result *result)
 {
@@ -125,14 +49,7 @@ struct groups group_by(const struct result_list *cases, struct param_set set)
     struct text key = {0};
     for (size_t i = 0; i < cases->count; i++) {
         const struct result *result = cases->items[i];
-        text_clear(&key);
-        for (int id = 0; id < PARAM_COUNT; id++) {
-            if (set.has[id]) {
-                text_add(&key, result->values[id]);
-                text_add(&key, "\x1f");
-            }
-        }
-        size_t index = map_add(&indexes, text_string(&key), groups.count);
+        size_t index = map_add(&indexes, values_key(result->values, set, &key), groups.count);
         result_list_add(index < groups.count ? &groups.items[index]
                                              : APPEND(groups.items, groups.count),
                         result);

@@ -3,6 +3,7 @@
 #include "kernels/base/hash.h"
 #include "kernels/base/memory.h"
 
+#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -68,4 +69,21 @@ const char *intern(const char *string)
 {
     static struct map pool;
     return insert(&pool, string, 0)->key;
+}
+
+const char *intern_text(struct text *text)
+{
+    const char *kept = intern(text_string(text));
+    text_free(text);
+    return kept;
+}
+
+const char *intern_format(const char *format, ...)
+{
+    struct text text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    text_vprintf(&text, format, arguments);
+    va_end(arguments);
+    return intern_text(&text);
 }

@@ -2,8 +2,7 @@
 #ifndef KERNELS_BASE_MAP_H
 #define KERNELS_BASE_MAP_H
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "kernels/base/text.h"
 
 /* Starts zeroed, and keeps its own copies of the keys. */
 struct map {
@@ -19,5 +18,8 @@ void map_free(struct map *map);
 
 /* Returns a copy that lives as long as the process. Equal strings give the same pointer. */
 const char *intern(const char *string);
+/* The same for a text, which it frees, and for a format. */
+const char *intern_text(struct text *text);
+const char *intern_format(const char *format, ...) PRINTF_LIKE(1);
 
 #endif

@@ -29,7 +29,7 @@ void text_add(struct text *text, const char *string)
     text_add_bytes(text, string, strlen(string));
 }
 
-static void text_vprintf(struct text *text, const char *format, va_list arguments)
+void text_vprintf(struct text *text, const char *format, va_list arguments)
 {
     va_list again;
     va_copy(again, arguments);

@@ -4,6 +4,7 @@
 
 #include "kernels/base/problem.h"
 
+#include <stdarg.h>
 #include <stddef.h>
 
 struct text {
@@ -15,6 +16,7 @@ struct text {
 void text_add_bytes(struct text *text, const char *bytes, size_t length);
 void text_add(struct text *text, const char *string);
 void text_printf(struct text *text, const char *format, ...) PRINTF_LIKE(2);
+void text_vprintf(struct text *text, const char *format, va_list arguments);
 /* Adds `separator` unless the text is empty: call it before each item of a list. */
 void text_separate(struct text *text, const char *separator);
 const char *text_string(const struct text *text);
