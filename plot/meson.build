@@ -1,3 +1,3 @@
 install_data('__main__.py', install_dir: data_dir / 'plot')
 install_subdir('benchplot', install_dir: data_dir / 'plot',
-               exclude_directories: ['__pycache__', 'figures/__pycache__', 'report/__pycache__'])
+               exclude_directories: ['__pycache__', 'figures/__pycache__'])

@@ -1,5 +1,5 @@
 #include "bench/cli/command.h"
-#include "bench/plan/report.h"
+#include "bench/plan/plan.h"
 #include "bench/results/result_list.h"
 #include "kernels/base/choice.h"
 #include "kernels/base/map.h"

@@ -1,5 +1,4 @@
 #include "bench/cli/command.h"
-#include "bench/report/python.h"
 #include "bench/report/report.h"
 #include "kernels/base/memory.h"
 

@@ -6,11 +6,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-struct planner {
-    const struct node *manifest;
-    struct plan *plan;
-};
-
 static const char *const local_types[] = {"tmpfs", "ramfs", "ext",  "xfs",
                                           "btrfs", "zfs",   "f2fs", "overlay"};
 
@@ -85,14 +80,14 @@ static double capacity_of(const struct plan_request *request, const char *target
     return capacity;
 }
 
-static struct forecast forecast_on_target(const struct planner *planner,
-                                          const struct result_list *cases, struct demand demand)
+static struct forecast forecast_on_target(const struct plan *plan, const struct result_list *cases,
+                                          struct demand demand)
 {
-    struct storage storage = storage_of(planner->manifest, cases);
+    struct storage storage = storage_of(plan->results->manifest, cases);
     demand.capacity_bytes =
-        capacity_of(planner->plan->request, cases->items[0]->values[PARAM_TARGET], &storage);
+        capacity_of(plan->request, cases->items[0]->values[PARAM_TARGET], &storage);
     struct forecast forecast = forecast_workload(cases, &storage, &demand);
-    forecast.caveats[CAVEAT_MEMORY] = storage.in_memory && !planner->plan->request->reserved_memory;
+    forecast.caveats[CAVEAT_MEMORY] = storage.in_memory && !plan->request->reserved_memory;
     return forecast;
 }
 
@@ -104,7 +99,7 @@ static bool is_better_drain(const struct forecast *a, const struct forecast *b)
 }
 
 /* A drain is taken to be a write of the stored bytes by the same ranks. */
-static void add_drain(const struct planner *planner, const struct result_list *same_workload,
+static void add_drain(const struct plan *plan, const struct result_list *same_workload,
                       struct demand demand, struct plan_row *row)
 {
     demand.bytes /= row->forecast.ratio;
@@ -113,7 +108,7 @@ static void add_drain(const struct planner *planner, const struct result_list *s
     demand.nodes = row->forecast.nodes;
     struct groups targets = group_by(same_workload, PARAM_SET(PARAM_TARGET));
     for (size_t i = 0; i < targets.count; i++) {
-        struct forecast drain = forecast_on_target(planner, &targets.items[i], demand);
+        struct forecast drain = forecast_on_target(plan, &targets.items[i], demand);
         if (is_better_drain(&drain, &row->drain))
             row->drain = drain;
     }
@@ -129,17 +124,16 @@ static bool agree(const struct result *a, const struct result *b, struct param_s
     return true;
 }
 
-static void add_row(const struct planner *planner, const struct results *results,
-                    const struct result_list *cases)
+static void add_row(struct plan *plan, const struct result_list *cases)
 {
-    struct plan *plan = planner->plan;
+    const struct results *results = plan->results;
     const struct plan_request *request = plan->request;
     struct demand demand = {.bytes = (double)request->bytes,
                             .ranks = request->ranks,
                             .nodes = request->nodes,
                             .copies = request->copies};
     struct plan_row *row = APPEND(plan->rows, plan->count);
-    row->forecast = forecast_on_target(planner, cases, demand);
+    row->forecast = forecast_on_target(plan, cases, demand);
     if (!row->forecast.node_local || isnan(row->forecast.time.time_s) ||
         !equal(cases->items[0]->values[PARAM_KERNEL], "write"))
         return;
@@ -149,7 +143,7 @@ static void add_row(const struct planner *planner, const struct results *results
         if (!status_is_skip(results->items[i].status) &&
             agree(&results->items[i], cases->items[0], workload))
             result_list_add(&everywhere, &results->items[i]);
-    add_drain(planner, &everywhere, demand, row);
+    add_drain(plan, &everywhere, demand, row);
     result_list_free(&everywhere);
 }
 
@@ -174,9 +168,8 @@ static void sort_out(const struct result_list *cases, struct result_list *ran,
 int plan_make(const struct results *results, const struct result_list *cases,
               const struct plan_request *request, struct plan *plan, struct problem *problem)
 {
-    struct planner planner = {results->manifest, plan};
     struct result_list ran = {0};
-    plan->request = request;
+    *plan = (struct plan){.results = results, .request = request};
     sort_out(cases, &ran, &plan->skipped);
     struct param_set varying = varying_params(&ran);
     plan->workload_shown = params_without(params_common(varying, row_params(request)),
@@ -184,7 +177,7 @@ int plan_make(const struct results *results, const struct result_list *cases,
     plan->tunables_shown = params_common(varying, tunable_params());
     struct groups rows = group_by(&ran, row_params(request));
     for (size_t i = 0; i < rows.count; i++)
-        add_row(&planner, results, &rows.items[i]);
+        add_row(plan, &rows.items[i]);
     groups_free(&rows);
     result_list_free(&ran);
     for (size_t i = 0; i < plan->count; i++)

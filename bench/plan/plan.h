@@ -4,6 +4,8 @@
 
 #include "bench/plan/forecast.h"
 
+#include <stdio.h>
+
 struct quota {
     const char *target; /* interned */
     int64_t bytes;
@@ -24,6 +26,7 @@ struct plan_row {
 };
 
 struct plan {
+    const struct results *results;
     const struct plan_request *request;
     struct plan_row *rows;
     size_t count;
@@ -31,10 +34,14 @@ struct plan {
     struct result_list skipped; /* a case of each target on which nothing ran */
 };
 
-/* `plan` starts zeroed. Fails when no write or read among `cases` worked: call plan_free either
+/* Fails when no write or read among `cases` worked: call plan_free either
  * way. Targets to drain to are sought in the whole run. */
 int plan_make(const struct results *results, const struct result_list *cases,
               const struct plan_request *request, struct plan *plan, struct problem *problem);
 void plan_free(struct plan *plan);
+
+/* The table, what its flags mean, and a closing paragraph that says what to do. */
+void plan_print(const struct plan *plan, FILE *out);
+void plan_print_csv(const struct plan *plan, FILE *out);
 
 #endif

@@ -1,4 +1,5 @@
-#include "bench/plan/report.h"
+/* A plan in words, and for programs. */
+#include "bench/plan/plan.h"
 
 #include "bench/table/json.h"
 #include "bench/table/table.h"

@@ -1,1 +1,1 @@
-sources += files('python.c', 'report.c')
+sources += files('report.c')

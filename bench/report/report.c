@@ -2,11 +2,16 @@
 
 #include "bench/compare/report.h"
 #include "bench/metrics/metrics.h"
+#include "bench/system/install.h"
+#include "bench/system/process.h"
 #include "bench/table/csv.h"
 #include "bench/table/json.h"
+#include "kernels/base/files.h"
 #include "kernels/base/memory.h"
 
+#include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 /* What must be the same in every round is a setting, which may be a word such as `all`. */
@@ -214,4 +219,60 @@ int report_to_json(const struct report *report, struct text *json, struct proble
     add_comparisons(json, report);
     json_close(json, "}");
     return 0;
+}
+
+#define NEEDS "matplotlib 3.6 or later"
+enum { IMPORT_SECONDS = 600 }; /* a first import from a network file system is slow */
+
+static bool can_plot(const char *python, const char *program)
+{
+    struct text output = {0};
+    struct strings argv = {(char *[]){(char *)python, "-B", (char *)program, "--check", NULL}, 4};
+    bool can = process_capture(&argv, NULL, IMPORT_SECONDS, &output, &(struct problem){0}) == 0;
+    text_free(&output);
+    return can;
+}
+
+/* A Python that the user named is never replaced by another. */
+static const char *find_python(const char *program, struct problem *problem)
+{
+    const char *chosen = getenv("BENCH_PYTHON"), *self = install_executable();
+    if (chosen && *chosen) {
+        if (can_plot(chosen, program))
+            return chosen;
+        problem_set(problem, STATUS_ERROR, "BENCH_PYTHON=%s is not a Python with " NEEDS, chosen);
+        return NULL;
+    }
+    const char *slash = strrchr(self, '/');
+    char *beside = xformat("%.*spython3", slash ? (int)(slash - self + 1) : 0, self);
+    const char *candidates[] = {intern(beside), "python3", "/usr/bin/python3"};
+    free(beside);
+    for (size_t i = 0; i < COUNT_OF(candidates); i++)
+        if (can_plot(candidates[i], program))
+            return candidates[i];
+    problem_set(problem, STATUS_ERROR,
+                "plots need a Python with " NEEDS ", and none of %s, python3 on PATH and %s is "
+                "one. Install it (python3 -m pip install matplotlib), or name another "
+                "Python in BENCH_PYTHON",
+                candidates[0], candidates[2]);
+    return NULL;
+}
+
+int become_python(const struct text *json, struct problem *problem)
+{
+    char *folder = xformat("%s/plot", install_data_folder());
+    const char *program = intern(folder);
+    free(folder);
+    if (access(program, R_OK))
+        return FAIL(problem, "cannot read %s: %s. Install bench again", program, strerror(errno));
+    const char *python = find_python(program, problem);
+    if (!python)
+        return -1;
+    FILE *input = tmpfile();
+    if (!input || !write_fully(fileno(input), json->data, json->length) ||
+        lseek(fileno(input), 0, SEEK_SET) < 0 || dup2(fileno(input), STDIN_FILENO) < 0)
+        return FAIL(problem, "cannot hand the results to Python: %s", strerror(errno));
+    const char *words[] = {python, "-B", program, NULL};
+    execvp(python, (char *const *)words);
+    return FAIL(problem, "cannot run %s: %s", python, strerror(errno));
 }

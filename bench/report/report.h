@@ -15,5 +15,8 @@ struct report {
 
 /* Fails when a run's files have a cell that is no number. */
 int report_to_json(const struct report *report, struct text *json, struct problem *problem);
+/* Replaces this process with the program in plot/, which reads `json` on its standard input.
+ * Returns only on failure. */
+int become_python(const struct text *json, struct problem *problem);
 
 #endif

@@ -7,9 +7,9 @@ from typing import List
 
 from . import chart, words
 from .chart import Chart
-from .figures import cases, compression, iterations, scaling, speedup
+from .figures import cases, iterations, scaling, speedup
 from .matrix import Matrix
-from .report.page import render
+from .report import render
 from .results import Results, read_results
 
 _OUR_FIGURE = re.compile(
@@ -19,7 +19,7 @@ _OUR_FIGURE = re.compile(
 
 def _charts(results: Results, matrix: Matrix) -> List[Chart]:
     return [*cases.bandwidth(matrix), *iterations.charts(matrix), *scaling.charts(matrix),
-            *speedup.charts(matrix, results.comparisons), *compression.charts(matrix),
+            *speedup.charts(matrix, results.comparisons), *scaling.compression(matrix),
             *cases.phases(matrix), *cases.samples(matrix), *cases.status(matrix)]
 
 

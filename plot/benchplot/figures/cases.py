@@ -9,7 +9,7 @@ from .. import chart, words
 from ..chart import Chart, Drawing
 from ..matrix import Key, Matrix, group, without
 from ..results import Case
-from . import grid, layout
+from . import layout
 
 PHASES = {"open": chart.ORANGE, "transfer": chart.BLUE, "sync": chart.SKY, "close": chart.PINK}
 # By the least share of the best bandwidth for the same work.
@@ -136,15 +136,15 @@ def samples(whole: Matrix) -> List[Chart]:
                   partial(_draw_samples, matrix))]
 
 
-def _status_cell(workload_axes: List[str], best: Dict[Key, float], case: Case) -> grid.Cell:
+def _status_cell(workload_axes: List[str], best: Dict[Key, float], case: Case) -> layout.Cell:
     if case.failed:
-        return grid.Cell(words.shorten(case.status, 10), chart.RED, "white")
+        return layout.Cell(words.shorten(case.status, 10), chart.RED, "white")
     if not case.speed:
-        return (grid.Cell(words.duration(case.seconds), "white") if case.seconds
-                else grid.Cell(case.status, chart.PALE, chart.GREY))
+        return (layout.Cell(words.duration(case.seconds), "white") if case.seconds
+                else layout.Cell(case.status, chart.PALE, chart.GREY))
     share = case.speed / best[case.key(workload_axes)]
-    return grid.Cell(words.figure(case.speed),
-                     next(fill for least, fill in _SHADES if share >= least))
+    return layout.Cell(words.figure(case.speed),
+                       next(fill for least, fill in _SHADES if share >= least))
 
 
 def status(matrix: Matrix) -> List[Chart]:
@@ -155,7 +155,9 @@ def status(matrix: Matrix) -> List[Chart]:
     best = {key: max(0.0 if case.failed else case.speed for case in cases)
             for key, cases in group(matrix.cases, workload_axes).items()}
     keys = {**(_RIVAL_KEYS if matrix.choices else {_SHADES[0][1]: "ok"}), **_KEYS}
-    return grid.charts(grid.Grid(matrix, partial(_status_cell, workload_axes, best), keys),
-                       "status", "Status and bandwidth (MiB/s) of each case", matrix.common(),
-                       "Shades set a case against the fastest with the same kernel and array. They "
-                       "are no verdicts: the speed-ups say which differences are real.")
+    return layout.grid_charts(layout.Grid(matrix, partial(_status_cell, workload_axes, best), keys),
+                              "status", "Status and bandwidth (MiB/s) of each case",
+                              matrix.common(),
+                              "Shades set a case against the fastest with the same kernel and "
+                              "array. They are no verdicts: the speed-ups say which differences "
+                              "are real.")

@@ -6,7 +6,7 @@ from .. import chart, words
 from ..chart import Chart, Drawing
 from ..matrix import Matrix, elements, values, without
 from ..results import RUN, Case, Comparison, Results
-from . import grid, layout
+from . import layout
 
 MOST_COMPARISONS = 6
 _COLOURS = {"faster": chart.BLUE, "slower": chart.ORANGE, "same": chart.GREEN,
@@ -59,13 +59,13 @@ def _draw(matrix: Matrix, baseline: str) -> Drawing:
     return Drawing(rows.figure, [])
 
 
-def _cell(pair: Case) -> grid.Cell:
+def _cell(pair: Case) -> layout.Cell:
     verdict = pair["verdict"]
     if verdict == "failed":
-        return grid.Cell(pair.status if pair.failed else "baseline", chart.RED, "white")
-    return grid.Cell(_times(pair) if pair.amount("speedup") else verdict,
-                     _FILLS.get(verdict, chart.PALE),
-                     chart.GREY if verdict == "unclear" else chart.INK)
+        return layout.Cell(pair.status if pair.failed else "baseline", chart.RED, "white")
+    return layout.Cell(_times(pair) if pair.amount("speedup") else verdict,
+                       _FILLS.get(verdict, chart.PALE),
+                       chart.GREY if verdict == "unclear" else chart.INK)
 
 
 def _charts_of(whole: Matrix, comparison: Comparison) -> List[Chart]:
@@ -82,7 +82,7 @@ def _charts_of(whole: Matrix, comparison: Comparison) -> List[Chart]:
     if len(matrix.cases) <= layout.MOST_ROWS:
         return [Chart(name, title, subtitle, caption, partial(_draw, matrix, baseline))]
     keys = {fill: _MEANINGS.get(verdict, verdict) for verdict, fill in _FILLS.items()}
-    return grid.charts(grid.Grid(matrix, _cell, keys), name, title, subtitle, caption)
+    return layout.grid_charts(layout.Grid(matrix, _cell, keys), name, title, subtitle, caption)
 
 
 def worth_showing(results: Results) -> List[Comparison]:
