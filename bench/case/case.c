@@ -30,9 +30,7 @@ static int set(struct draft *draft, enum param_id id, const char *text)
 
 static int set_count(struct draft *draft, enum param_id id, int64_t count)
 {
-    char text[24];
-    snprintf(text, sizeof text, "%" PRId64, count);
-    return set(draft, id, text);
+    return set(draft, id, intern_format("%" PRId64, count));
 }
 
 static bool is(const struct draft *draft, enum param_id id, const char *text)

@@ -59,3 +59,19 @@ const char *mapping_find(const char *mapping, const char *key)
     strings_free(&entries);
     return value;
 }
+
+const char *mapping_overlay(const char *base, const char *over)
+{
+    struct strings entries = {0};
+    struct text mapping = {0};
+    text_add(&mapping, over);
+    mapping_entries(base, &entries);
+    for (size_t i = 0; i < entries.count; i++) {
+        char *value = entries.items[i];
+        const char *key = strsep(&value, "=");
+        if (!mapping_find(over, key))
+            mapping_add(&mapping, key, value);
+    }
+    strings_free(&entries);
+    return intern_text(&mapping);
+}

@@ -9,5 +9,7 @@ void mapping_add(struct text *mapping, const char *key, const char *value);
 void mapping_entries(const char *mapping, struct strings *entries);
 /* Returns the value, interned, or NULL. */
 const char *mapping_find(const char *mapping, const char *key);
+/* The entries of both, interned and in no order. For one key, `over` wins. */
+const char *mapping_overlay(const char *base, const char *over);
 
 #endif

@@ -76,7 +76,8 @@ const char *describe_values(const char *const values[PARAM_COUNT], struct param_
     return intern_text(&text);
 }
 
-const char *values_key(const char *const values[PARAM_COUNT], struct param_set set, struct text *key)
+const char *values_key(const char *const values[PARAM_COUNT], struct param_set set,
+                       struct text *key)
 {
     text_clear(key);
     for (int id = 0; id < PARAM_COUNT; id++) {

@@ -28,6 +28,7 @@ const char *shown_value(const char *value);
 /* "key=value key=value" for those of `set` that are not empty. Interned. */
 const char *describe_values(const char *const values[PARAM_COUNT], struct param_set set);
 /* A key for a map, the same for cases that agree in `set`. It replaces what `key` held. */
-const char *values_key(const char *const values[PARAM_COUNT], struct param_set set, struct text *key);
+const char *values_key(const char *const values[PARAM_COUNT], struct param_set set,
+                       struct text *key);
 
 #endif

@@ -72,45 +72,25 @@ static const char *const *api_names(void)
     return names;
 }
 
-static void list_names(const char *const *names, struct text *values)
+static const char *const *filter_names(void)
 {
-    for (; *names; names++) {
-        text_separate(values, ", ");
-        text_add(values, *names);
-    }
-}
-
-static void list_kernels(struct text *values)
-{
-    list_names(kernel_names(), values);
-}
-
-static void list_apis(struct text *values)
-{
-    list_names(api_names(), values);
-}
-
-static void list_filters(struct text *values)
-{
-    text_add(values, filter_values());
+    static const char *names[2];
+    names[0] = filter_values();
+    return names;
 }
 
 PARSER(value_kernel)
 {
     int index = pick(text, kernel_names(), canonical, problem);
-    if (index < 0)
-        return -1;
-    *(const struct kernel **)field = kernels[index];
-    return 0;
+    *(const struct kernel **)field = index < 0 ? NULL : kernels[index];
+    return index < 0 ? -1 : 0;
 }
 
 PARSER(value_api)
 {
     int index = pick(text, api_names(), canonical, problem);
-    if (index < 0)
-        return -1;
-    *(const struct api **)field = apis[index];
-    return 0;
+    *(const struct api **)field = index < 0 ? NULL : apis[index];
+    return index < 0 ? -1 : 0;
 }
 
 PARSER(value_flag)
@@ -426,13 +406,11 @@ const char *param_accepted(const struct param *param)
     if (param->values)
         return param->values;
     struct text values = {0};
-    if (param->list)
-        param->list(&values);
-    else
-        list_names(param->choices, &values);
-    const char *accepted = intern(text_string(&values));
-    text_free(&values);
-    return accepted;
+    for (const char *const *name = param->list ? param->list() : param->choices; *name; name++) {
+        text_separate(&values, ", ");
+        text_add(&values, *name);
+    }
+    return intern_text(&values);
 }
 
 bool empty_is_a_value(enum param_id id)

@@ -39,7 +39,7 @@ struct param {
     size_t offset; /* in struct spec */
     const char *const *choices;
     long least, most;
-    void (*list)(struct text *values); /* for `values` that come from a registry */
+    const char *const *(*list)(void); /* for `values` that come from a registry */
 };
 
 extern const struct param params[PARAM_COUNT];

@@ -46,9 +46,7 @@ static int join_range(const char *first, const char *last, const char **canonica
     long from = strtol(first, NULL, 10), to = strtol(last, NULL, 10);
     if (from < 1 || (to < from && !equal(last, "max")))
         return FAIL(problem, "a range goes from a number up to a number or max, as in 1..max");
-    char *range = xformat("%s..%s", first, last);
-    *canonical = intern(range);
-    free(range);
+    *canonical = intern_format("%s..%s", first, last);
     return 0;
 }
 
@@ -87,16 +85,12 @@ static int read_file_value(enum param_id id, const char *text, const char *folde
                            const char **canonical, struct problem *problem)
 {
     const char *start = value_file_start(id, text), *end = file_end(id, text), *path;
-    char *written = xformat("%.*s", (int)(end - start), start);
+    const char *written = intern_format("%.*s", (int)(end - start), start);
     struct problem cause = {0};
-    int result = path_expand(written + strspn(written, " "), folder, &path, &cause);
-    free(written);
-    if (result)
+    if (path_expand(written + strspn(written, " "), folder, &path, &cause))
         return FAIL(problem, "in '%.200s': %s", text, cause.text);
-    char *expanded = xformat("%.*s%s%s", (int)(start - text), text, path, end);
-    result = canonicalize(id, expanded, canonical, problem);
-    free(expanded);
-    return result;
+    return canonicalize(id, intern_format("%.*s%s%s", (int)(start - text), text, path, end),
+                        canonical, problem);
 }
 
 static int read_text(enum param_id id, const char *text, const struct value_scope *scope,
@@ -137,8 +131,7 @@ static int read_mapping(enum param_id id, const struct node *map, const char **c
     struct text mapping = {0};
     for (size_t i = 0; i < map->count; i++)
         mapping_add(&mapping, map->children[i]->key, map->children[i]->text);
-    int result = canonicalize(id, text_string(&mapping), canonical, problem);
-    text_free(&mapping);
+    int result = canonicalize(id, intern_text(&mapping), canonical, problem);
     return result ? node_blame(map, params[id].name, problem) : 0;
 }
 
@@ -160,27 +153,17 @@ static int value_read(enum param_id id, const struct node *node, const struct va
                    listed ? ". Several values go in brackets: [a, b]" : "");
 }
 
-/* Each entry "key=value" is cut into its key, and the value follows the key's NUL. */
-static void split_mapping(const char *mapping, struct strings *keys)
-{
-    mapping_entries(mapping, keys);
-    for (size_t i = 0; i < keys->count; i++)
-        *strchrnul(keys->items[i], '=') = '\0';
-}
-
-static const char *value_after(const char *key)
-{
-    return key + strlen(key) + 1;
-}
-
 static struct node *mapping_to_node(const char *mapping)
 {
     struct node *map = node_new(NODE_MAP);
-    struct strings keys = {0};
-    split_mapping(mapping, &keys);
-    for (size_t i = 0; i < keys.count; i++)
-        node_add(map, keys.items[i], node_scalar(value_after(keys.items[i])));
-    strings_free(&keys);
+    struct strings entries = {0};
+    mapping_entries(mapping, &entries);
+    for (size_t i = 0; i < entries.count; i++) {
+        char *value = entries.items[i];
+        const char *key = strsep(&value, "=");
+        node_add(map, key, node_scalar(value));
+    }
+    strings_free(&entries);
     return map;
 }
 
@@ -191,31 +174,8 @@ struct node *value_to_node(enum param_id id, const char *canonical)
     const char *end = file_end(id, canonical);
     if (!end)
         return node_scalar(canonical);
-    struct text written = {0};
-    path_add_escaped(&written, canonical, (size_t)(end - canonical));
-    text_add(&written, end);
-    struct node *node = node_scalar(text_string(&written));
-    text_free(&written);
-    return node;
-}
-
-/* The mapping `base`, with the single entry of the mapping `entry` set in it. */
-static int value_overlay(enum param_id id, const char *base, const char *entry,
-                         const char **canonical, struct problem *problem)
-{
-    struct strings old_keys = {0}, new_keys = {0};
-    split_mapping(base, &old_keys);
-    split_mapping(entry, &new_keys);
-    struct text mapping = {0};
-    text_add(&mapping, entry);
-    for (size_t i = 0; i < old_keys.count; i++)
-        if (!strings_contain(&new_keys, old_keys.items[i]))
-            mapping_add(&mapping, old_keys.items[i], value_after(old_keys.items[i]));
-    int result = canonicalize(id, text_string(&mapping), canonical, problem);
-    text_free(&mapping);
-    strings_free(&old_keys);
-    strings_free(&new_keys);
-    return result;
+    const char *file = intern_format("%.*s", (int)(end - canonical), canonical);
+    return node_scalar(intern_format("%s%s", path_escaped(file), end));
 }
 
 int axis_blame(const struct axis_value *value, enum param_id id, struct problem *problem)
@@ -254,12 +214,10 @@ static int refuse_dimension_list(const struct node *list, const struct axis *axi
     struct text shape = {0};
     for (size_t i = 0; i < axis->count; i++)
         text_printf(&shape, "%s%s", i ? "x" : "", axis->values[i].text);
-    problem_set(problem, STATUS_ERROR,
-                "this list is ambiguous: write %s for one value of %zu dimensions, or list "
-                "one-dimensional sizes in rising order",
-                text_string(&shape), axis->count);
-    text_free(&shape);
-    return node_blame(list, params[axis->id].name, problem);
+    return FAIL_AT(list, params[axis->id].name, problem,
+                   "this list is ambiguous: write %s for one value of %zu dimensions, or list "
+                   "one-dimensional sizes in rising order",
+                   intern_text(&shape), axis->count);
 }
 
 /* Open MPI's own spelling of one choice of transports. */
@@ -321,7 +279,8 @@ int axis_overlay(struct axis *axis, const struct axis *entries, struct problem *
     for (size_t i = 0; i < axis->count; i++) {
         for (size_t j = 0; j < entries->count; j++) {
             struct axis_value value = entries->values[j];
-            if (value_overlay(axis->id, axis->values[i].text, value.text, &value.text, problem)) {
+            if (canonicalize(axis->id, mapping_overlay(axis->values[i].text, value.text),
+                             &value.text, problem)) {
                 free(result.values);
                 return axis_blame(&value, axis->id, problem);
             }
@@ -348,9 +307,7 @@ static void add_range(struct axis *axis, struct axis_value value, int most)
     value.range_start = equal(dots, "..max") ? (int)next : 0;
     int64_t last = value.range_start ? size_max(most, next) : strtoll(dots + 2, NULL, 10);
     for (;; next = size_min(size_mul(next, 2), last)) {
-        char number[24];
-        snprintf(number, sizeof number, "%" PRId64, next);
-        value.text = intern(number);
+        value.text = intern_format("%" PRId64, next);
         *APPEND(axis->values, axis->count) = value;
         if (next >= last)
             return;

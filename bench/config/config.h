@@ -2,13 +2,34 @@
 #ifndef BENCH_CONFIG_CONFIG_H
 #define BENCH_CONFIG_CONFIG_H
 
-#include "bench/config/matrix.h"
+#include "bench/config/axis.h"
 
-enum { CONFIG_MAX_MIB = 1 };
+enum {
+    CONFIG_MAX_MIB = 1,
+    CONFIG_MAX_CASES = 100000, /* before any is excluded or merged */
+    CONFIG_MAX_EXCLUDES = 10000,
+};
+
+/* One mapping of parameters, in the order of their ids. */
+struct block {
+    struct axis *axes;
+    size_t count;
+    struct node place;
+};
+
+struct block_list {
+    struct block *items;
+    size_t count;
+};
 
 struct config {
     struct settings settings;
-    struct matrix *matrix;
+    struct block_list matrix, excludes;
+};
+
+struct case_list {
+    struct bench_case *items;
+    size_t count;
 };
 
 /* `path` may be NULL. `overrides` are the KEY=VALUE words of --set, or NULL. A failure leaves
@@ -32,5 +53,11 @@ int config_expand(const struct config *config, int max_ranks, int max_nodes, con
 
 /* Whether any part of the matrix names the parameter. */
 bool config_sets(const struct config *config, enum param_id id);
+
+/* NULL when the block does not name the parameter. */
+const struct axis *block_axis(const struct block *block, enum param_id id);
+/* Fails when the matrix, up to and with `block`, has too many combinations. */
+int block_check_total(const struct block *block, int64_t total, struct problem *problem);
+void blocks_free(struct block_list *blocks);
 
 #endif

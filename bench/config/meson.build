@@ -1,8 +1,8 @@
 sources += files(
   'axis.c',
   'config.c',
+  'expand.c',
   'launcher.c',
-  'matrix.c',
   'overrides.c',
   'paths.c',
   'settings.c',

@@ -195,19 +195,15 @@ static int apply(char *word, const char *origin, struct node *root, struct overr
 int overrides_add(const char *word, struct node *root, struct overrides *overrides,
                   struct problem *problem)
 {
-    size_t valid = utf8_span(word);
-    char *start = xformat("%.*s", LONGEST_QUOTATION, word);
-    size_t quoted = utf8_span(start);
-    free(start);
-    if (word[valid])
-        return FAIL(problem, "--set %.*s...: the text is not valid UTF-8", (int)quoted, word);
-    char *origin = xformat("--set %.*s%s", (int)quoted, word, word[quoted] ? "..." : "");
+    int quoted = (int)utf8_span(intern_format("%.*s", LONGEST_QUOTATION, word));
+    if (word[utf8_span(word)])
+        return FAIL(problem, "--set %.*s...: the text is not valid UTF-8", quoted, word);
+    const char *origin = intern_format("--set %.*s%s", quoted, word, word[quoted] ? "..." : "");
     char *copy = xstrdup(word);
-    int result = apply(copy, intern(origin), root, overrides, problem);
+    int result = apply(copy, origin, root, overrides, problem);
     if (result)
         problem_prefix(problem, "%s: ", origin);
     free(copy);
-    free(origin);
     return result;
 }
 

@@ -120,13 +120,10 @@ static int make_absolute(const char *path, const char **absolute, struct problem
     struct text joined = {0};
     add_components(&joined, folder);
     add_components(&joined, path);
-    int result = 0;
-    if (joined.length >= PATH_MAX)
-        result = FAIL(problem, "the path is longer than %d bytes", PATH_MAX - 1);
-    else
-        *absolute = intern(joined.length ? joined.data : "/");
-    text_free(&joined);
-    return result;
+    *absolute = joined.length ? intern_text(&joined) : intern("/");
+    if (strlen(*absolute) >= PATH_MAX)
+        return FAIL(problem, "the path is longer than %d bytes", PATH_MAX - 1);
+    return 0;
 }
 
 static int locate(const char *path, const char *beside, const char **absolute,
@@ -136,10 +133,8 @@ static int locate(const char *path, const char *beside, const char **absolute,
         return FAIL(problem, "the path is empty");
     if (!beside || *path == '/' || access(path, F_OK) == 0)
         return make_absolute(path, absolute, problem);
-    char *other = xformat("%s/%s", beside, path);
-    int result = make_absolute(access(other, F_OK) == 0 ? other : path, absolute, problem);
-    free(other);
-    return result;
+    const char *other = intern_format("%s/%s", beside, path);
+    return make_absolute(access(other, F_OK) == 0 ? other : path, absolute, problem);
 }
 
 int path_expand(const char *written, const char *beside, const char **path, struct problem *problem)
@@ -154,11 +149,22 @@ int path_expand(const char *written, const char *beside, const char **path, stru
     return result;
 }
 
-void path_add_escaped(struct text *written, const char *path, size_t length)
+const char *path_escaped(const char *path)
 {
-    for (size_t i = 0; i < length; i++) {
-        if (path[i] == '$')
-            text_add(written, "$");
-        text_add_bytes(written, &path[i], 1);
-    }
+    struct text written = {0};
+    for (; *path; path++)
+        text_printf(&written, *path == '$' ? "$%c" : "%c", *path);
+    return intern_text(&written);
+}
+
+const char *path_folder(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? intern_format("%.*s", (int)(slash - path), path) : NULL;
+}
+
+const char *path_base_name(const char *path)
+{
+    const char *file = basename(path), *dot = strrchr(file, '.');
+    return intern_format("%.*s", dot ? (int)(dot - file) : INT_MAX, file);
 }

@@ -10,7 +10,10 @@
 int path_expand(const char *written, const char *beside, const char **path,
                 struct problem *problem);
 
-/* Adds an absolute path so that path_expand gives it back. */
-void path_add_escaped(struct text *written, const char *path, size_t length);
+/* What path_expand turns back into this absolute path. */
+const char *path_escaped(const char *path);
+/* Both are interned. The folder is NULL for a path without one, and the name lacks its suffix. */
+const char *path_folder(const char *path);
+const char *path_base_name(const char *path);
 
 #endif

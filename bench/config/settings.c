@@ -17,31 +17,18 @@
 /* Leaves room for the time in a folder name of 255 bytes. */
 enum { LONGEST_NAME = 200 };
 
-struct setting;
-
-struct setting_type {
-    /* One of these two is set. `parse` gets a single value, and its messages lack the place. */
-    int (*parse)(const struct setting *setting, const char *text, void *field,
-                 struct problem *problem);
-    int (*read)(const struct node *node, void *field, struct problem *problem);
-    struct node *(*write)(const void *field);
-};
-
 struct setting {
     const char *name;
     const char *default_value; /* in YAML */
     const char *help;
-    const struct setting_type *type;
+    struct node *(*write)(const void *field);
+    /* One of these two is set. `parse` gets a single value, and its messages lack the place. */
+    int (*parse)(const struct setting *setting, const char *text, void *field,
+                 struct problem *problem);
+    int (*read)(const struct node *node, void *field, struct problem *problem);
     size_t offset;
     int64_t least, most;
 };
-
-static struct node *adopt_scalar(char *text)
-{
-    struct node *node = node_scalar(text);
-    free(text);
-    return node;
-}
 
 static int parse_name(const struct setting *setting, const char *text, void *field,
                       struct problem *problem)
@@ -69,7 +56,7 @@ static int parse_int64(const struct setting *setting, const char *text, void *fi
 
 static struct node *write_int64(const void *field)
 {
-    return adopt_scalar(xformat("%" PRId64, *(const int64_t *)field));
+    return node_scalar(intern_format("%" PRId64, *(const int64_t *)field));
 }
 
 static int parse_int(const struct setting *setting, const char *text, void *field,
@@ -84,7 +71,7 @@ static int parse_int(const struct setting *setting, const char *text, void *fiel
 
 static struct node *write_int(const void *field)
 {
-    return adopt_scalar(xformat("%d", *(const int *)field));
+    return node_scalar(intern_format("%d", *(const int *)field));
 }
 
 static int parse_bool(const struct setting *setting, const char *text, void *field,
@@ -109,7 +96,7 @@ static int parse_time(const struct setting *setting, const char *text, void *fie
 static struct node *write_time(const void *field)
 {
     double seconds = *(const double *)field;
-    return seconds > 0 ? adopt_scalar(xformat("%.15gs", seconds)) : NULL;
+    return seconds > 0 ? node_scalar(intern_format("%.15gs", seconds)) : NULL;
 }
 
 static int parse_share(const struct setting *setting, const char *text, void *field,
@@ -121,7 +108,7 @@ static int parse_share(const struct setting *setting, const char *text, void *fi
 static struct node *write_share(const void *field)
 {
     double share = *(const double *)field;
-    return share > 0 ? adopt_scalar(xformat("%.15g%%", 100 * share)) : NULL;
+    return share > 0 ? node_scalar(intern_format("%.15g%%", 100 * share)) : NULL;
 }
 
 static int read_launcher(const struct node *node, void *field, struct problem *problem)
@@ -200,11 +187,8 @@ static struct node *write_targets(const void *field)
     struct node *map = node_new(NODE_MAP);
     for (size_t i = 0; i < settings->target_count; i++) {
         const struct target *target = &settings->targets[i];
-        struct text escaped = {0};
-        path_add_escaped(&escaped, target->path, strlen(target->path));
         node_add(map, target->name,
-                 node_scalar(target->missing ? target->path : text_string(&escaped)));
-        text_free(&escaped);
+                 node_scalar(target->missing ? target->path : path_escaped(target->path)));
     }
     return map;
 }
@@ -240,39 +224,34 @@ int settings_choose_target(const struct settings *settings, const char *word, co
     return 0;
 }
 
-static const struct setting_type name_type = {.parse = parse_name, .write = write_name};
-static const struct setting_type int_type = {.parse = parse_int, .write = write_int};
-static const struct setting_type int64_type = {.parse = parse_int64, .write = write_int64};
-static const struct setting_type bool_type = {.parse = parse_bool, .write = write_bool};
-static const struct setting_type time_type = {.parse = parse_time, .write = write_time};
-static const struct setting_type share_type = {.parse = parse_share, .write = write_share};
-static const struct setting_type launcher_type = {.read = read_launcher, .write = write_launcher};
-static const struct setting_type words_type = {.read = read_words, .write = write_words};
-static const struct setting_type targets_type = {.read = read_targets, .write = write_targets};
-
 #define FIELD(name) .offset = offsetof(struct settings, name)
 
 static const struct setting table[] = {
     {"name", "run", "starts the name of the run's folder; a config file's own name by default",
-     &name_type, FIELD(name), .most = LONGEST_NAME},
+     write_name, parse_name, FIELD(name), .most = LONGEST_NAME},
     {"targets", "{tmp: '${TMPDIR:-/tmp}'}", "the folders to measure, each under a name",
-     &targets_type, .offset = 0},
-    {"rounds", "5", "separate launches of each case", &int_type, FIELD(rounds), 1, 100000},
-    {"repetitions", "2", "timed samples in each launch", &int_type, FIELD(repetitions), 1, 100000},
-    {"warmup", "1", "untimed passes before them", &int_type, FIELD(warmup), 0, 100000},
-    {"verify", "true", "check the data of every launch", &bool_type, FIELD(verify)},
-    {"seed", "1", "decides the data and the order of cases", &int64_type, FIELD(seed), 0,
-     INT64_MAX},
-    {"timeout", "auto", "for one pass, such as 90s; auto grows with its bytes", &time_type,
-     FIELD(timeout_s)},
-    {"budget", "none", "wall time for the run, such as 1h30m", &time_type, FIELD(budget_s)},
-    {"precision", "none", "add rounds until the intervals are this narrow, such as 5%", &share_type,
-     FIELD(precision)},
-    {"isolate", "false", "launch each case alone", &bool_type, FIELD(isolate)},
-    {"oversubscribe", "false", "allow more ranks than cores", &bool_type, FIELD(oversubscribe)},
+     write_targets, .read = read_targets, .offset = 0},
+    {"rounds", "5", "separate launches of each case", write_int, parse_int, FIELD(rounds), 1,
+     100000},
+    {"repetitions", "2", "timed samples in each launch", write_int, parse_int, FIELD(repetitions),
+     1, 100000},
+    {"warmup", "1", "untimed passes before them", write_int, parse_int, FIELD(warmup), 0, 100000},
+    {"verify", "true", "check the data of every launch", write_bool, parse_bool, FIELD(verify)},
+    {"seed", "1", "decides the data and the order of cases", write_int64, parse_int64, FIELD(seed),
+     0, INT64_MAX},
+    {"timeout", "auto", "for one pass, such as 90s; auto grows with its bytes", write_time,
+     parse_time, FIELD(timeout_s)},
+    {"budget", "none", "wall time for the run, such as 1h30m", write_time, parse_time,
+     FIELD(budget_s)},
+    {"precision", "none", "add rounds until the intervals are this narrow, such as 5%", write_share,
+     parse_share, FIELD(precision)},
+    {"isolate", "false", "launch each case alone", write_bool, parse_bool, FIELD(isolate)},
+    {"oversubscribe", "false", "allow more ranks than cores", write_bool, parse_bool,
+     FIELD(oversubscribe)},
     {"launcher", "auto", "auto, srun, mpirun, or a template: mpiexec -n {ranks} {command}",
-     &launcher_type, FIELD(launcher)},
-    {"launcher_args", "[]", "further words for the launcher", &words_type, FIELD(launcher_args)},
+     write_launcher, .read = read_launcher, FIELD(launcher)},
+    {"launcher_args", "[]", "further words for the launcher", write_words, .read = read_words,
+     FIELD(launcher_args)},
 };
 
 static int read_setting(const struct setting *setting, const struct node *node,
@@ -282,12 +261,12 @@ static int read_setting(const struct setting *setting, const struct node *node,
     if (node_is_blank(node))
         return FAIL_AT(node, setting->name, problem, "the value is missing. The default is %s",
                        setting->default_value);
-    if (setting->type->read)
-        return setting->type->read(node, field, problem);
+    if (setting->read)
+        return setting->read(node, field, problem);
     if (node->kind != NODE_SCALAR)
         return FAIL_AT(node, setting->name, problem, "a setting takes one value, and this is %s",
                        node_kind_name(node));
-    if (setting->type->parse(setting, node->text, field, problem))
+    if (setting->parse(setting, node->text, field, problem))
         return node_blame(node, setting->name, problem);
     return 0;
 }
@@ -319,7 +298,7 @@ struct node *settings_to_node(const struct settings *settings)
 {
     struct node *root = node_new(NODE_MAP);
     for (size_t i = 0; i < COUNT_OF(table); i++) {
-        struct node *node = table[i].type->write((const char *)settings + table[i].offset);
+        struct node *node = table[i].write((const char *)settings + table[i].offset);
         node_add(root, table[i].name, node ? node : node_scalar(table[i].default_value));
     }
     return root;
@@ -356,11 +335,6 @@ static void add_names(enum key_place place, struct strings *names)
         strings_add(names, params[id].name);
 }
 
-static const char *closest_of(const char *key, const struct strings *names)
-{
-    return closest_name(key, (const char *const *)names->items);
-}
-
 static bool is_ascii(const char *text)
 {
     while (*text && (unsigned char)*text < 0x80)
@@ -372,7 +346,8 @@ static void explain(const char *key, enum key_place place, const struct strings 
                     const struct strings *all, struct text *message)
 {
     const char *home = place == KEY_AT_TOP ? "under matrix" : "at the top level";
-    const char *near = closest_of(key, accepted), *elsewhere = closest_of(key, all);
+    const char *near = closest_name(key, (const char *const *)accepted->items);
+    const char *elsewhere = closest_name(key, (const char *const *)all->items);
     if (strings_contain(all, key)) {
         text_printf(message, "'%s' is a %s: it belongs %s", key,
                     place == KEY_AT_TOP ? "parameter" : "setting", home);
@@ -408,8 +383,7 @@ int key_check(const char *key, enum key_place place, struct problem *problem)
         struct text message = {0};
         add_names(KEY_ANYWHERE, &all);
         explain(key, place, &accepted, &all, &message);
-        result = FAIL(problem, "%s", text_string(&message));
-        text_free(&message);
+        result = FAIL(problem, "%s", intern_text(&message));
     }
     strings_free(&accepted);
     strings_free(&all);

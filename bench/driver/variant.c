@@ -31,20 +31,10 @@ struct variant variant_with_count(struct variant variant, enum param_id id, int6
 struct variant variant_with_entry(struct variant variant, enum param_id id, const char *key,
                                   const char *value)
 {
-    struct strings entries = {0};
-    struct text mapping = {0};
-    mapping_entries(variant.given[id] ? variant.given[id] : "", &entries);
-    for (size_t i = 0; i < entries.count; i++) {
-        char *old_value = entries.items[i];
-        const char *old_key = strsep(&old_value, "=");
-        if (!equal(old_key, key))
-            mapping_add(&mapping, old_key, old_value);
-    }
-    mapping_add(&mapping, key, value);
-    variant = variant_with(variant, id, text_string(&mapping));
-    text_free(&mapping);
-    strings_free(&entries);
-    return variant;
+    struct text entry = {0};
+    mapping_add(&entry, key, value);
+    const char *base = variant.given[id] ? variant.given[id] : "";
+    return variant_with(variant, id, mapping_overlay(base, intern_text(&entry)));
 }
 
 int variant_resolve(const struct run *run, const struct variant *variant,
