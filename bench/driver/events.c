@@ -14,17 +14,11 @@ static struct measurement *present(const struct launch *launch)
     return launch->cases[launch->finished];
 }
 
-/* One host stands for all that have the same fault. */
-static bool lacks_warning(const struct launch *launch, const char *tag)
+static void on_host(struct launch *launch, const struct event *event)
 {
-    for (size_t i = 0; i < launch->warnings->count; i++)
-        if (starts_with(launch->warnings->items[i], tag))
-            return false;
-    return true;
-}
-
-static void add_host(struct launch *launch, const struct event *event)
-{
+    static const char *const parts[] = {NULL, "cores", "sockets", "numa_nodes"};
+    enum bind bind = launch->placement.bind;
+    const char *name = event_get(event, "name");
     const struct placement *placement = &launch->placement;
     struct text key = {0};
     text_printf(&key, "ranks=%d;nodes=%d", placement->ranks, placement->nodes);
@@ -33,57 +27,28 @@ static void add_host(struct launch *launch, const struct event *event)
     text_printf(&key, ";bind=%s", params[PARAM_BIND].choices[placement->bind]);
     manifest_add_host(launch->run->manifest, &launch->run->host_places, text_string(&key), event);
     text_free(&key);
+    /* One host stands for all that have the same fault. */
+    if (event_number(event, "cores_shared"))
+        warnings_add(launch->warnings, WARN_OVERSUBSCRIBED ": ranks share a core on %s", name);
+    if (bind && event_number(event, "widest_binding") * event_number(event, parts[bind]) >
+                    event_number(event, "cores"))
+        warnings_add(launch->warnings,
+                     WARN_PLACEMENT ": the launcher did not bind each rank to one %s on %s",
+                     params[PARAM_BIND].choices[bind], name);
 }
 
-static void on_host(struct launch *launch, const struct event *event)
+static void on_begin(struct launch *launch)
 {
-    static const char *const parts[] = {NULL, "cores", "sockets", "numa_nodes"};
-    enum bind bind = launch->placement.bind;
-    const char *name = event_get(event, "name");
-    add_host(launch, event);
-    if (event_number(event, "cores_shared") && lacks_warning(launch, WARN_OVERSUBSCRIBED))
-        strings_printf(launch->warnings, WARN_OVERSUBSCRIBED ": ranks share a core on %s", name);
-    if (bind && lacks_warning(launch, WARN_PLACEMENT) &&
-        event_number(event, "widest_binding") * event_number(event, parts[bind]) >
-            event_number(event, "cores"))
-        strings_printf(launch->warnings,
-                       WARN_PLACEMENT ": the launcher did not bind each rank to one %s on %s",
-                       params[PARAM_BIND].choices[bind], name);
-}
-
-static void on_ready(struct launch *launch, const struct event *event)
-{
-    launch->stage = LAUNCH_BETWEEN_CASES;
-    launch->nodes = (int)event_number(event, "nodes");
-    launch->first_node_ranks = (int)event_number(event, "first_node_ranks");
-}
-
-static void on_begin(struct launch *launch, const struct event *event)
-{
-    (void)event;
     struct measurement *measurement = present(launch);
-    char *description = measurement_describe(measurement), *nodes = xformat("%d", launch->nodes);
+    char *description = measurement_describe(measurement);
     channel_mark(&launch->channel, "== %s, round %d: %s", measurement->is.id,
                  measurement->rounds_done + 1, description);
     launch->stage = LAUNCH_IN_CASE;
     launch->verdict = (struct failure){0};
     launch->allowed_s = 1;
     launch->channel.seen.io = launch->channel.seen.fcoll = NULL;
-    measurement->facts[METRIC_NODES] = intern(nodes);
+    measurement->facts[METRIC_NODES] = intern(event_digits(launch->nodes).text);
     free(description);
-    free(nodes);
-}
-
-static void on_phase(struct launch *launch, const struct event *event)
-{
-    launch->phase = (int)event_number(event, "phase");
-    launch->allowed_s = fmax(launch->allowed_s, event_number(event, "seconds"));
-}
-
-static void on_target(struct launch *launch, const struct event *event)
-{
-    manifest_add_target(launch->run->manifest, run_target_path(launch->run, present(launch)),
-                        event);
 }
 
 static void on_facts(struct launch *launch, const struct event *event)
@@ -101,37 +66,15 @@ static void on_facts(struct launch *launch, const struct event *event)
     }
 }
 
-static void on_warning(struct launch *launch, const struct event *event)
-{
-    measurement_warn(present(launch), "%s", event_get(event, "text"));
-}
-
-static void on_sample(struct launch *launch, const struct event *event)
+static void on_row(struct launch *launch, enum store_file file, const struct event *event)
 {
     struct measurement *measurement = present(launch);
     struct metric_row row = event_get_metrics(event);
-    struct text line = {0};
     row.number[METRIC_ROUND] = measurement->rounds_done + 1;
     row.number[METRIC_LAUNCH] = launch->number;
-    measurement_add_sample(measurement, &row);
-    rows_add(&line, IN_SAMPLES, measurement, &row);
-    store_append(&launch->run->store, STORE_SAMPLES, &line);
-}
-
-static void on_series(struct launch *launch, const struct event *event)
-{
-    if (launch->recheck)
-        return;
-    struct metric_row row = event_get_metrics(event);
-    struct text line = {0};
-    row.number[METRIC_ROUND] = present(launch)->rounds_done + 1;
-    rows_add(&line, IN_SERIES, present(launch), &row);
-    store_append(&launch->run->store, STORE_SERIES, &line);
-}
-
-static void on_verdict(struct launch *launch, const struct event *event)
-{
-    launch->verdict = failure_from_event(event);
+    if (file == STORE_SAMPLES)
+        measurement_add_sample(measurement, &row);
+    store_append(&launch->run->store, file, measurement, &row);
 }
 
 static void on_failure(struct launch *launch, const struct event *event)
@@ -152,12 +95,6 @@ static void on_cause(struct launch *launch, const struct event *event)
         launch->failure.status = STATUS_ERROR;
         launch->failure.target = intern(event_get(event, "text"));
     }
-}
-
-static void on_orphaned(struct launch *launch, const struct event *event)
-{
-    (void)event;
-    launch->lost_contact = true;
 }
 
 static void warn_of_launch(const struct launch *launch, struct measurement *measurement)
@@ -224,9 +161,8 @@ const char *launch_save_log(const struct launch *launch, const struct measuremen
     return kept;
 }
 
-static void on_end(struct launch *launch, const struct event *event)
+static void on_end(struct launch *launch)
 {
-    (void)event;
     struct measurement *measurement = present(launch);
     struct failure outcome = launch->verdict;
     struct problem problem = {0};
@@ -246,6 +182,25 @@ static void on_end(struct launch *launch, const struct event *event)
     launch->stage = ++launch->finished < launch->count ? LAUNCH_BETWEEN_CASES : LAUNCH_FINALIZING;
 }
 
+static void on_event_in_case(struct launch *launch, const struct event *event)
+{
+    if (equal(event->kind, "sample"))
+        on_row(launch, STORE_SAMPLES, event);
+    else if (equal(event->kind, "series") && !launch->recheck)
+        on_row(launch, STORE_SERIES, event);
+    else if (equal(event->kind, "facts"))
+        on_facts(launch, event);
+    else if (equal(event->kind, "warning"))
+        measurement_warn(present(launch), "%s", event_get(event, "text"));
+    else if (equal(event->kind, "target"))
+        manifest_add_target(launch->run->manifest, run_target_path(launch->run, present(launch)),
+                            event);
+    else if (equal(event->kind, "verdict"))
+        launch->verdict = failure_from_event(event);
+    else if (equal(event->kind, "end"))
+        on_end(launch);
+}
+
 void launch_handle(struct launch *launch, struct event *event)
 {
     if (!event_join(&launch->pieces, event))
@@ -254,24 +209,24 @@ void launch_handle(struct launch *launch, struct event *event)
     double number = event_number(event, "number");
     if (number > 0 && number != (double)++launch->events) {
         launch->lost_contact = !launch->failure.status;
-        return;
+    } else if (equal(event->kind, "phase")) {
+        launch->phase = (int)event_number(event, "phase");
+        launch->allowed_s = fmax(launch->allowed_s, event_number(event, "seconds"));
+    } else if (equal(event->kind, "failure")) {
+        on_failure(launch, event);
+    } else if (equal(event->kind, "cause")) {
+        on_cause(launch, event);
+    } else if (equal(event->kind, "orphaned")) {
+        launch->lost_contact = true;
+    } else if (launch->stage == LAUNCH_IN_CASE) {
+        on_event_in_case(launch, event);
+    } else if (launch->stage == LAUNCH_BETWEEN_CASES && equal(event->kind, "begin")) {
+        on_begin(launch);
+    } else if (launch->stage == LAUNCH_STARTING && equal(event->kind, "host")) {
+        on_host(launch, event);
+    } else if (launch->stage == LAUNCH_STARTING && equal(event->kind, "ready")) {
+        launch->stage = LAUNCH_BETWEEN_CASES;
+        launch->nodes = (int)event_number(event, "nodes");
+        launch->first_node_ranks = (int)event_number(event, "first_node_ranks");
     }
-    enum { ANY_STAGE = -1 };
-    static const struct {
-        const char *kind;
-        int stage;
-        void (*handle)(struct launch *launch, const struct event *event);
-    } handlers[] = {
-        {"series", LAUNCH_IN_CASE, on_series}, {"sample", LAUNCH_IN_CASE, on_sample},
-        {"facts", LAUNCH_IN_CASE, on_facts},   {"warning", LAUNCH_IN_CASE, on_warning},
-        {"target", LAUNCH_IN_CASE, on_target}, {"verdict", LAUNCH_IN_CASE, on_verdict},
-        {"end", LAUNCH_IN_CASE, on_end},       {"begin", LAUNCH_BETWEEN_CASES, on_begin},
-        {"host", LAUNCH_STARTING, on_host},    {"ready", LAUNCH_STARTING, on_ready},
-        {"phase", ANY_STAGE, on_phase},        {"failure", ANY_STAGE, on_failure},
-        {"cause", ANY_STAGE, on_cause},        {"orphaned", ANY_STAGE, on_orphaned},
-    };
-    for (size_t i = 0; i < COUNT_OF(handlers); i++)
-        if (equal(event->kind, handlers[i].kind) &&
-            (handlers[i].stage == ANY_STAGE || handlers[i].stage == (int)launch->stage))
-            handlers[i].handle(launch, event);
 }

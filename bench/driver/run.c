@@ -217,11 +217,8 @@ void run_settle(struct run *run, struct measurement *measurement, const struct f
     } else {
         measurement_set_outcome(measurement, outcome);
     }
-    if (!run->store.folder || (status_is_skip(outcome->status) && !measurement->held_back))
-        return;
-    struct text row = {0};
-    rows_journal(&row, measurement);
-    store_append(&run->store, STORE_JOURNAL, &row);
+    if (run->store.folder && (!status_is_skip(outcome->status) || measurement->held_back))
+        store_append(&run->store, STORE_JOURNAL, measurement, NULL);
 }
 
 const char *run_target_path(const struct run *run, const struct measurement *measurement)

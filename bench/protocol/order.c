@@ -1,4 +1,4 @@
-/* Both ends are the same executable, so the encoding is just strings in a fixed order. */
+/* Both ends are the same executable, so the encoding is the struct as it is, then strings. */
 #include "bench/protocol/order.h"
 
 #include "kernels/base/memory.h"
@@ -20,13 +20,9 @@ static void add_integer(struct text *bytes, int64_t value)
 void order_encode(const struct order *order, struct text *bytes)
 {
     struct text body = {0};
-    const int64_t numbers[] = {
-        PARAM_COUNT,          order->launch, order->warmup,
-        order->repetitions,   order->verify, order->keep,
-        order->describe,      order->seed,   (int64_t)(order->timeout_s * 1e9),
-        (int64_t)order->count};
-    for (size_t i = 0; i < COUNT_OF(numbers); i++)
-        add_integer(&body, numbers[i]);
+    add_integer(&body, PARAM_COUNT);
+    add_integer(&body, sizeof *order);
+    text_add_bytes(&body, (const char *)order, sizeof *order);
     for (const struct task *task = order->tasks; task < order->tasks + order->count; task++) {
         add_string(&body, task->id);
         add_string(&body, task->folder);
@@ -64,17 +60,13 @@ int order_decode(const char *bytes, size_t length, struct order *order, struct p
 {
     struct reader reader = {bytes, bytes + length, false};
     *order = (struct order){0};
-    if (take_integer(&reader) != PARAM_COUNT)
+    if (take_integer(&reader) != PARAM_COUNT || take_integer(&reader) != sizeof *order ||
+        reader.end - reader.next < (ptrdiff_t)sizeof *order)
         return FAIL(problem, "the driver and the workers are different builds of bench");
-    order->launch = (int)take_integer(&reader);
-    order->warmup = (int)take_integer(&reader);
-    order->repetitions = (int)take_integer(&reader);
-    order->verify = take_integer(&reader);
-    order->keep = take_integer(&reader);
-    order->describe = take_integer(&reader);
-    order->seed = take_integer(&reader);
-    order->timeout_s = (double)take_integer(&reader) * 1e-9;
-    for (int64_t left = take_integer(&reader); left > 0 && !reader.overrun; left--) {
+    memcpy(order, reader.next, sizeof *order);
+    reader.next += sizeof *order;
+    size_t count = order->count;
+    for (order->tasks = NULL, order->count = 0; order->count < count && !reader.overrun;) {
         struct task *task = APPEND(order->tasks, order->count);
         const char **values = xcalloc(PARAM_COUNT, sizeof *values);
         task->id = take_string(&reader);

@@ -15,13 +15,6 @@ static struct node *section(struct node *parent, const char *key)
     return found && found->kind == NODE_MAP ? found : node_put(parent, key, node_new(NODE_MAP));
 }
 
-static void put_integer(struct node *map, const char *key, long value)
-{
-    char *text = xformat("%ld", value);
-    node_put(map, key, node_scalar(text));
-    free(text);
-}
-
 static void put_entries(struct node *map, const struct strings *entries)
 {
     for (size_t i = 0; i < entries->count; i++) {
@@ -46,7 +39,7 @@ struct node *manifest_new(const char *run_id, const struct strings *call, struct
                           const struct allocation *allocation)
 {
     struct node *manifest = node_new(NODE_MAP);
-    put_integer(manifest, "format", MANIFEST_FORMAT);
+    node_put(manifest, "format", node_scalar(event_digits(MANIFEST_FORMAT).text));
     node_put(manifest, "bench", node_scalar(BENCH_VERSION));
     node_put(manifest, "id", node_scalar(run_id));
     node_put(manifest, "started_utc", node_scalar(clock_utc().text));
@@ -56,8 +49,8 @@ struct node *manifest_new(const char *run_id, const struct strings *call, struct
     node_put(manifest, "config", config);
     struct node *given = section(manifest, "allocation");
     node_put(given, "launcher", node_scalar(allocation_launcher_name(allocation)));
-    put_integer(given, "max_ranks", allocation->max_ranks);
-    put_integer(given, "max_nodes", (long)allocation->count);
+    node_put(given, "max_ranks", node_scalar(event_digits(allocation->max_ranks).text));
+    node_put(given, "max_nodes", node_scalar(event_digits((int64_t)allocation->count).text));
 
     struct strings versions = {0};
     stack_versions(&versions);

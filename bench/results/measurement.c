@@ -124,8 +124,13 @@ void measurement_set_status(struct measurement *measurement, enum status status,
     measurement_set_outcome(measurement, &outcome);
 }
 
-static void add_warning(struct strings *warnings, char *text)
+void warnings_add(struct strings *warnings, const char *format, ...)
 {
+    char text[2048];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
     size_t tag = strcspn(text, ":") + 1;
     for (size_t i = 0; i < warnings->count; i++)
         if (strncmp(warnings->items[i], text, tag) == 0)
@@ -133,16 +138,6 @@ static void add_warning(struct strings *warnings, char *text)
     for (char *separator = text; (separator = strstr(separator, WARNING_SEPARATOR));)
         *separator = ',';
     strings_add(warnings, text);
-}
-
-void measurement_warn(struct measurement *measurement, const char *format, ...)
-{
-    char text[2048];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
-    add_warning(&measurement->warnings, text);
 }
 
 void measurement_set_fact(struct measurement *measurement, enum metric_id id, const char *value)
@@ -174,22 +169,20 @@ void measurement_all_warnings(const struct measurement *measurement,
                               const struct estimate *estimate, double precision,
                               struct strings *warnings)
 {
-    struct measurement copy = {0};
-    strings_extend(&copy.warnings, &measurement->warnings);
+    *warnings = (struct strings){0};
+    strings_extend(warnings, &measurement->warnings);
     double passes = fmax(1, strtod(measurement->is.values[PARAM_ITERATIONS], NULL));
     if (estimate->samples && !estimate_has_interval(estimate))
-        measurement_warn(&copy, WARN_FEW_ROUNDS ": an interval needs %d rounds",
-                         LEAST_ROUNDS_FOR_INTERVAL);
+        warnings_add(warnings, WARN_FEW_ROUNDS ": an interval needs %d rounds",
+                     LEAST_ROUNDS_FOR_INTERVAL);
     else if (precision > 0 && estimate->margin > precision)
-        measurement_warn(&copy,
-                         WARN_FEW_ROUNDS ": %d rounds gave a precision of %.0f%%, not %.3g%%",
-                         estimate->rounds, 100 * estimate->margin, 100 * precision);
+        warnings_add(warnings, WARN_FEW_ROUNDS ": %d rounds gave a precision of %.0f%%, not %.3g%%",
+                     estimate->rounds, 100 * estimate->margin, 100 * precision);
     if (estimate_has_interval(estimate) && estimate->spread > NOISY_SPREAD)
-        measurement_warn(&copy, WARN_NOISY ": launches spread by %.0f%%", 100 * estimate->spread);
+        warnings_add(warnings, WARN_NOISY ": launches spread by %.0f%%", 100 * estimate->spread);
     if (estimate->typical_s * passes < SHORTEST_SAMPLE_SECONDS)
-        measurement_warn(&copy, WARN_SHORT ": a sample of under %s is mostly latency and jitter",
-                         format_seconds(SHORTEST_SAMPLE_SECONDS).text);
-    *warnings = copy.warnings;
+        warnings_add(warnings, WARN_SHORT ": a sample of under %s is mostly latency and jitter",
+                     format_seconds(SHORTEST_SAMPLE_SECONDS).text);
 }
 
 char *measurement_describe(const struct measurement *measurement)

@@ -50,7 +50,8 @@ void measurement_set_outcome(struct measurement *measurement, const struct failu
 void measurement_set_status(struct measurement *measurement, enum status status,
                             const char *reason);
 /* Takes "tag: text", and keeps the first of each tag. */
-void measurement_warn(struct measurement *measurement, const char *format, ...) PRINTF_LIKE(2);
+void warnings_add(struct strings *warnings, const char *format, ...) PRINTF_LIKE(2);
+#define measurement_warn(measurement, ...) warnings_add(&(measurement)->warnings, __VA_ARGS__)
 /* These two warn when a round is not like the earlier ones, as after a --resume elsewhere. */
 void measurement_set_fact(struct measurement *measurement, enum metric_id id, const char *value);
 void measurement_add_sample(struct measurement *measurement, const struct metric_row *row);

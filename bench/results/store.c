@@ -89,8 +89,8 @@ int store_create(struct store *store, const char *folder, const char *name, stru
     int result = !chosen || claim(chosen, problem) ? -1 : store_open(store, chosen, problem);
     free(chosen);
     if (result == 0) {
-        store_append(store, STORE_SAMPLES, &(struct text){0});
-        store_append(store, STORE_JOURNAL, &(struct text){0});
+        store_append(store, STORE_SAMPLES, NULL, NULL);
+        store_append(store, STORE_JOURNAL, NULL, NULL);
     }
     return result;
 }
@@ -121,27 +121,28 @@ static void note_failure(struct store *store, enum store_file file)
                 files[file].name, strerror(errno));
 }
 
-static bool open_rows(struct store *store, enum store_file file)
+void store_append(struct store *store, enum store_file file, const struct measurement *measurement,
+                  const struct metric_row *row)
 {
-    char *path = store_path(store, "%s", files[file].name);
-    int fd = store->descriptors[file] = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
-    free(path);
-    struct text header = {0};
-    if (fd >= 0 && lseek(fd, 0, SEEK_END) == 0)
-        rows_header(&header, files[file].columns);
-    bool ready = fd >= 0 && write_fully(fd, text_string(&header), header.length);
-    text_free(&header);
-    return ready;
-}
-
-void store_append(struct store *store, enum store_file file, struct text *rows)
-{
+    struct text lines = {0};
+    int *fd = &store->descriptors[file];
     /* After a failure the last line may be torn, and another row would glue itself to it. */
-    if (!store->problem.status &&
-        ((store->descriptors[file] < 0 && !open_rows(store, file)) ||
-         !write_fully(store->descriptors[file], text_string(rows), rows->length)))
+    if (store->problem.status)
+        return;
+    if (*fd < 0) {
+        char *path = store_path(store, "%s", files[file].name);
+        *fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+        free(path);
+        if (*fd >= 0 && lseek(*fd, 0, SEEK_END) == 0)
+            rows_header(&lines, files[file].columns);
+    }
+    if (measurement && file == STORE_JOURNAL)
+        rows_journal(&lines, measurement);
+    else if (measurement)
+        rows_add(&lines, files[file].columns, measurement, row);
+    if (*fd < 0 || !write_fully(*fd, text_string(&lines), lines.length))
         note_failure(store, file);
-    text_free(rows);
+    text_free(&lines);
 }
 
 void store_replace(struct store *store, const char *name, struct text *contents)

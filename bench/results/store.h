@@ -25,8 +25,10 @@ void store_close(struct store *store);
 
 /* The caller frees the path. */
 char *store_path(const struct store *store, const char *format, ...) PRINTF_LIKE(2);
-/* These take over the text. */
-void store_append(struct store *store, enum store_file file, struct text *rows);
+/* The journal needs no `row`. Without a measurement, only makes sure of the header. */
+void store_append(struct store *store, enum store_file file, const struct measurement *measurement,
+                  const struct metric_row *row);
+/* Takes over the text. */
 void store_replace(struct store *store, const char *name, struct text *contents);
 /* Forces the rows to storage. Call it between launches, where it disturbs no sample. */
 void store_sync(struct store *store);

@@ -16,12 +16,7 @@ static void stage_done(struct kernel_context *context, enum stage stage)
     running->sample.number[stage_metrics[stage]] += now - running->stage_start;
     running->stage_start = now;
     if (stage == STAGE_CLOSE || running->spec.iterations)
-        watchdog_progress_at(now);
-}
-
-static int64_t passes_in_sample(const struct running_case *running)
-{
-    return size_max(running->spec.iterations, 1);
+        watchdog_progress();
 }
 
 static int get_ready(struct running_case *running)
@@ -103,7 +98,7 @@ static int run_with_readings(struct running_case *running, struct growth *growth
 static int send_sample(struct running_case *running, int repetition, const char *start_utc,
                        double seconds)
 {
-    double *number = running->sample.number, passes = (double)passes_in_sample(running);
+    double *number = running->sample.number, passes = (double)size_max(running->spec.iterations, 1);
     running->sample.text[METRIC_START_UTC] = start_utc;
     number[METRIC_REPETITION] = repetition;
     if (running->context.file_bytes)
@@ -121,7 +116,7 @@ static int run_sample(struct running_case *running, struct growth *growth, int r
     if (get_ready(running))
         return -1;
     struct label start = clock_utc();
-    if (run_passes(running, passes_in_sample(running), &seconds) || audit(running) ||
+    if (run_passes(running, size_max(running->spec.iterations, 1), &seconds) || audit(running) ||
         (repetition && send_sample(running, repetition, start.text, seconds)))
         return -1;
     return running->spec.iterations ? growth_read(growth, running->spec.iterations, seconds) : 0;

@@ -30,15 +30,10 @@ struct launch_folder {
 static struct launch_folder *launch_folders;
 static size_t launch_folder_count;
 
-static bool leads_node(const struct world *world)
-{
-    return world->nodes.local_rank == 0;
-}
-
 /* Whether this rank makes and removes it. */
 static bool owns(const struct world *world, const struct launch_folder *parent)
 {
-    return parent->shared ? world->rank == 0 : leads_node(world);
+    return parent->shared ? world->rank == 0 : world->nodes.local_rank == 0;
 }
 
 static int make_folder(const char *folder, const char *target, struct problem *skip)
@@ -74,12 +69,12 @@ static int make_launch_folder(struct running_case *running, struct launch_folder
 {
     struct world *world = running->world;
     parent->path = scratch_folder(parent->target, world->run_id, world->order.launch);
-    if (leads_node(world) &&
+    if (world->nodes.local_rank == 0 &&
         filesystem_describe(parent->target, &parent->filesystem, &parent->unusable) == 0 &&
         world->rank == 0)
         make_folder(parent->path, parent->target, &parent->unusable);
     MPI_TRY(&world->problem, MPI_Barrier(MPI_COMM_WORLD));
-    int seen = !leads_node(world) || access(parent->path, F_OK) == 0;
+    int seen = world->nodes.local_rank != 0 || access(parent->path, F_OK) == 0;
     MPI_TRY(&world->problem,
             MPI_Allreduce(MPI_IN_PLACE, &seen, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD));
     parent->shared = seen;
@@ -161,7 +156,7 @@ static char *path_for_libraries(const struct running_case *running, struct probl
         return xstrdup(running->folder);
     char *parent = scratch_mpi_folder(world->run_id);
     char *link = xformat("%s/%s.%d", parent, running->task->id, world->order.launch);
-    if (leads_node(world) && symlink(running->folder, link) != 0)
+    if (world->nodes.local_rank == 0 && symlink(running->folder, link) != 0)
         problem_set(skip, STATUS_SKIPPED,
                     "%s has a colon, and a link to it cannot be made in %s: %s",
                     running->launch_folder->target, parent, strerror(errno));
@@ -185,7 +180,7 @@ int target_enter(struct running_case *running, struct problem *skip)
             scratch_path_prefix(path, world->run_id, running->task->id);
         free(path);
     }
-    if (!skip->status && leads_node(world))
+    if (!skip->status && world->nodes.local_rank == 0)
         check_room(running, skip);
     if (!skip->status && running->launch_folder && owns(world, running->launch_folder) &&
         make_case_folder(running, skip))

@@ -188,11 +188,6 @@ void watchdog_progress(void)
     watchdog.last_progress = clock_now();
 }
 
-void watchdog_progress_at(double now)
-{
-    watchdog.last_progress = now;
-}
-
 void watchdog_set_probe_folder(const char *folder)
 {
     watchdog.probe[0] = '\0';

@@ -14,7 +14,6 @@ void watchdog_restart(double seconds);
  * driver sooner than rank 0's earlier events. */
 void watchdog_next_task(void);
 void watchdog_progress(void);
-void watchdog_progress_at(double now);
 
 /* The folder to ask about space after a failure, or NULL. */
 void watchdog_set_probe_folder(const char *folder);

@@ -4,6 +4,7 @@
 #include "bench/case/case.h"
 #include "bench/case/mapping.h"
 #include "bench/mpi/flavour.h"
+#include "bench/system/process.h"
 #include "bench/system/resources.h"
 #include "bench/system/scratch.h"
 #include "bench/worker/measure.h"
@@ -169,52 +170,23 @@ static int run_task(struct world *world, size_t index)
 
 static int rank_before_init(void)
 {
-    const char *const names[] = {mpi_flavour->rank_variable, "PMIX_RANK", "PMI_RANK",
-                                 "SLURM_PROCID"};
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        const char *value = getenv(names[i]);
-        if (value)
-            return (int)strtol(value, NULL, 10);
-    }
-    return 0;
-}
-
-/* In a folder of the run's own, the segments of crashed ranks can be found and removed. */
-static char *confine_shared_memory(const char *run_id)
-{
-    char *folder = scratch_mpi_folder(run_id);
-    if (mkdir(folder, 0700) == 0 || errno == EEXIST)
-        setenv(mpi_flavour->shared_memory_variable, folder, 0);
-    return folder;
-}
-
-static int read_input(char *bytes, size_t length, struct problem *problem)
-{
-    while (length) {
-        ssize_t got = read(STDIN_FILENO, bytes, length);
-        if (got < 0 && errno == EINTR)
-            continue;
-        if (got <= 0)
-            return FAIL(problem, "the launcher does not pass standard input on to rank 0");
-        bytes += got;
-        length -= (size_t)got;
-    }
-    return 0;
+    long long rank = variable_number("PMI_RANK", variable_number("SLURM_PROCID", 0));
+    return (int)variable_number(mpi_flavour->rank_variable, variable_number("PMIX_RANK", rank));
 }
 
 static int receive_order(struct world *world, char **bytes)
 {
     struct problem *problem = &world->problem;
     char digits[ORDER_LENGTH_DIGITS + 1] = "";
-    if (world->rank == 0 && read_input(digits, ORDER_LENGTH_DIGITS, problem))
-        return -1;
+    if (world->rank == 0 && !fread(digits, ORDER_LENGTH_DIGITS, 1, stdin))
+        return FAIL(problem, "the launcher does not pass standard input on to rank 0");
     long length = strtol(digits, NULL, 10);
     MPI_TRY(problem, MPI_Bcast(&length, 1, MPI_LONG, 0, MPI_COMM_WORLD));
     if (length <= 0 || length > INT_MAX)
         return FAIL(problem, "standard input holds no order from a driver");
     *bytes = xcalloc((size_t)length, 1);
-    if (world->rank == 0 && read_input(*bytes, (size_t)length, problem))
-        return -1;
+    if (world->rank == 0 && !fread(*bytes, (size_t)length, 1, stdin))
+        return FAIL(problem, "the launcher does not pass all of standard input on to rank 0");
     MPI_TRY(problem, MPI_Bcast(*bytes, (int)length, MPI_BYTE, 0, MPI_COMM_WORLD));
     return order_decode(*bytes, (size_t)length, &world->order, problem);
 }
@@ -263,7 +235,10 @@ int worker_main(const char *run_id, int ranks)
     setvbuf(stdout, NULL, _IOLBF, 0);
     watchdog_install(world.rank);
     watchdog_enter(PHASE_PREPARE, STARTUP_SECONDS + 0.05 * ranks);
-    mpi_folder = confine_shared_memory(run_id);
+    /* In a folder of the run's own, the segments of crashed ranks can be found and removed. */
+    mpi_folder = scratch_mpi_folder(run_id);
+    if (mkdir(mpi_folder, 0700) == 0 || errno == EEXIST)
+        setenv(mpi_flavour->shared_memory_variable, mpi_folder, 0);
     watchdog_add_scratch(mpi_folder);
     if (world.rank == 0)
         mpi_flavour->request_selection();

@@ -4,8 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 
-const char *const stage_names[STAGE_COUNT] = {"open_s", "transfer_s", "sync_s", "close_s"};
-
 void context_warn(struct kernel_context *context, const char *tag, const char *format, ...)
 {
     for (size_t i = 0; i < context->warnings.count; i++)

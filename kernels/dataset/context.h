@@ -12,9 +12,6 @@
 
 enum stage { STAGE_OPEN, STAGE_TRANSFER, STAGE_SYNC, STAGE_CLOSE, STAGE_COUNT };
 
-/* Their columns. */
-extern const char *const stage_names[STAGE_COUNT];
-
 /* Bytes, over all ranks and for the rank that has the most. */
 struct amount {
     int64_t total, largest;
