@@ -8,6 +8,8 @@
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -177,38 +179,27 @@ static void offer_source(struct text *yaml, const char *reference, const struct 
     add_entry(yaml, "  #   ", "source", reference, NULL);
 }
 
-static int mirror(const char *path, const struct variable_info *info, struct text *yaml,
-                  struct problem *problem)
-{
-    char *reference = xformat("%s:%s", path, info->name);
-    bool writable = !reference[utf8_span(reference)];
-    if (writable) {
-        add_heading(yaml, path, info);
-        add_array(yaml, info);
-        add_storage(yaml, info);
-        add_departures(yaml, info);
-        add_pattern(yaml, reference, info);
-        if (info->unlimited)
-            offer_records(yaml, info);
-        offer_source(yaml, reference, info);
-    }
-    free(reference);
-    return writable
-               ? 0
-               : FAIL(problem, "the file's or the variable's name is not UTF-8, as YAML needs");
-}
-
 static int import(const char *given, const char *variable, struct text *yaml,
                   struct problem *problem)
 {
     struct variable_info info;
+    char path[PATH_MAX], reference[PATH_MAX + sizeof info.name];
     if (datafile_describe(given, variable, &info, problem))
         return -1;
-    char *path = realpath(given, NULL);
-    int result =
-        path ? mirror(path, &info, yaml, problem) : FAIL(problem, "%s: %s", given, strerror(errno));
-    free(path);
-    return result;
+    if (!realpath(given, path))
+        return FAIL(problem, "%s: %s", given, strerror(errno));
+    snprintf(reference, sizeof reference, "%s:%s", path, info.name);
+    if (reference[utf8_span(reference)])
+        return FAIL(problem, "the file's or the variable's name is not UTF-8, as YAML needs");
+    add_heading(yaml, path, &info);
+    add_array(yaml, &info);
+    add_storage(yaml, &info);
+    add_departures(yaml, &info);
+    add_pattern(yaml, reference, &info);
+    if (info.unlimited)
+        offer_records(yaml, &info);
+    offer_source(yaml, reference, &info);
+    return 0;
 }
 
 /* A file that has the whole name wins: names such as WRF's have colons. */

@@ -2,7 +2,6 @@
 
 #include "kernels/base/checked.h"
 #include "kernels/base/map.h"
-#include "kernels/model/generator.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -38,7 +37,7 @@ int api_check(const struct spec *spec, bool writing, struct problem *problem)
     if (lack)
         return FAIL_AS(problem, STATUS_IMPOSSIBLE, "%s %s", spec->api->name, lack);
     if (spec->api->flags & API_HDF5 && filter_declines_noise(&spec->filter) &&
-        spec->pattern.generator == &generator_random && !spec->quantize.method)
+        pattern_is_random(&spec->pattern) && !spec->quantize.method)
         return FAIL_AS(problem, STATUS_IMPOSSIBLE,
                        "this filter declines chunks that it cannot shrink, as all of pattern: "
                        "random are: use pattern: smooth");

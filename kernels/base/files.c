@@ -19,16 +19,12 @@ int read_file(const char *path, size_t limit, struct text *contents, struct prob
     int result = 0;
     for (size_t total = 0; result == 0;) {
         char buffer[16384];
-        ssize_t length = read(fd, buffer, sizeof buffer);
+        ssize_t length = TEMP_FAILURE_RETRY(read(fd, buffer, sizeof buffer));
         if (length == 0)
             break;
-        if (length < 0) {
-            if (errno != EINTR)
-                result = FAIL(problem, "cannot read %s: %s", path, strerror(errno));
-            continue;
-        }
-        total += (size_t)length;
-        if (total > limit)
+        if (length < 0)
+            result = FAIL(problem, "cannot read %s: %s", path, strerror(errno));
+        else if ((total += (size_t)length) > limit)
             result = FAIL(problem, "%s is larger than the limit of %s", path,
                           format_bytes((double)limit).text);
         else
@@ -74,9 +70,7 @@ bool write_fully(int fd, const void *bytes, size_t length)
 {
     const char *next = bytes;
     while (length) {
-        ssize_t written = write(fd, next, length);
-        if (written < 0 && errno == EINTR)
-            continue;
+        ssize_t written = TEMP_FAILURE_RETRY(write(fd, next, length));
         if (written <= 0)
             return false;
         next += written;

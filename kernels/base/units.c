@@ -27,11 +27,6 @@ static const struct unit time_units[] = {
     {"d", 86400}, {"day", 86400}, {"days", 86400}, {NULL, 0},
 };
 
-static bool is_digit(char c)
-{
-    return c >= '0' && c <= '9';
-}
-
 static const char *skip_spaces(const char *text)
 {
     return text + strspn(text, " \t");
@@ -46,9 +41,10 @@ static bool scan_number(const char **cursor, long double *value)
     for (; length < sizeof digits - 1; text++) {
         char previous = (char)(length ? digits[length - 1] : '\0');
         bool after_e = previous == 'e' || previous == 'E';
-        if (*text == '_' && is_digit(previous) && is_digit(text[1]))
+        if (*text == '_' && isdigit((unsigned char)previous) && isdigit((unsigned char)text[1]))
             continue;
-        if (!is_digit(*text) && *text != '.' && !(length && (*text == 'e' || *text == 'E')) &&
+        if (!isdigit((unsigned char)*text) && *text != '.' &&
+            !(length && (*text == 'e' || *text == 'E')) &&
             !(after_e && (*text == '+' || *text == '-')))
             break;
         digits[length++] = *text;
@@ -89,7 +85,7 @@ int parse_count(const char *text, int64_t least, int64_t most, int64_t *count,
     const char *rest = skip_spaces(text);
     if (strchr(text, ',') || looks_grouped(text))
         return FAIL(problem, "'%s' is ambiguous: group digits with _, as in 100_000", text);
-    if (rest[0] == '0' && is_digit(rest[1]))
+    if (rest[0] == '0' && isdigit((unsigned char)rest[1]))
         return FAIL(problem, "'%s' is ambiguous: YAML reads a leading 0 as octal", text);
     long double value;
     if (!scan_number(&rest, &value) || *rest || value != floorl(value) || value < least ||

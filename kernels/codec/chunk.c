@@ -1,6 +1,6 @@
 /* Shuffling and compressing a chunk without HDF5. The bytes are those that HDF5 would store. */
 #include "kernels/base/checked.h"
-#include "kernels/codec/codec.h"
+#include "kernels/codec/filter.h"
 
 #include <inttypes.h>
 #include <string.h>

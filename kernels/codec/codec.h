@@ -4,7 +4,22 @@
 #ifndef KERNELS_CODEC_CODEC_H
 #define KERNELS_CODEC_CODEC_H
 
-#include "kernels/codec/filter.h"
+#include "kernels/base/text.h"
+
+#include <stdint.h>
+
+enum shuffle { SHUFFLE_NONE, SHUFFLE_BYTE, SHUFFLE_BIT };
+enum { FILTER_MAX_VALUES = 16 };
+
+struct filter {
+    const struct codec *codec; /* NULL for `none` */
+    enum shuffle shuffle;
+    int level;
+    int variant; /* which of blosc's compressors */
+    unsigned plugin_id;
+    unsigned values[FILTER_MAX_VALUES];
+    size_t value_count;
+};
 
 /* HDF5 counts a chunk's bytes in 32 bits, before and after filtering. So do zlib and LZF. */
 #define LARGEST_CHUNK INT64_C(0xFFFFFFFF)

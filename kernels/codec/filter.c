@@ -1,10 +1,11 @@
 /* The `filter` parameter: its text, what this build can run, and its entry in an HDF5 pipeline. */
+#include "kernels/codec/filter.h"
+
 #include "build_config.h"
 #include "kernels/base/checked.h"
 #include "kernels/base/choice.h"
 #include "kernels/base/memory.h"
 #include "kernels/base/units.h"
-#include "kernels/codec/codec.h"
 #include "kernels/codec/registry.h"
 
 #include <limits.h>
@@ -44,20 +45,12 @@ const char *filter_values(void)
     return text_string(&values);
 }
 
-static const struct codec *codec_with_alias(const char *word)
-{
-    for (const struct codec *const *codec = codecs; *codec; codec++)
-        for (const char *const *alias = (*codec)->aliases; alias && *alias; alias++)
-            if (strcasecmp(word, *alias) == 0)
-                return *codec;
-    return NULL;
-}
-
 static int parse_codec(const char *word, const struct codec **codec, struct problem *problem)
 {
-    *codec = codec_with_alias(word);
-    if (*codec)
-        return 0;
+    for (const struct codec *const *known = codecs; *known; known++)
+        for (const char *const *alias = (*known)->aliases; alias && *alias; alias++)
+            if (strcasecmp(word, *alias) == 0)
+                word = (*known)->name;
     struct strings names = {0};
     strings_add(&names, "none");
     for (const struct codec *const *known = codecs; *known; known++)
@@ -135,34 +128,22 @@ void filter_spell(const struct filter *filter, struct text *text)
         text_printf(text, ":%u", filter->values[i]);
 }
 
-/* Other HDF5 tools write a plugin's values with commas. */
-static void split_words(const char *text, struct strings *words)
+int filter_parse(const char *text, struct filter *filter, struct text *canonical,
+                 struct problem *problem)
 {
+    /* Other HDF5 tools write a plugin's values with commas. */
     char *copy = xstrdup(text);
     if (strncasecmp(trim(copy), codec_plugin.name, strlen(codec_plugin.name)) == 0)
         for (char *comma = strchr(copy, ','); comma; comma = strchr(comma, ','))
             *comma = ':';
-    strings_split(words, copy, ':');
-    free(copy);
-}
-
-static int parse_words(char **words, struct filter *filter, struct problem *problem)
-{
-    const struct codec *codec;
-    if (parse_codec(trim(words[0]), &codec, problem))
-        return -1;
-    if (codec)
-        *filter = codec_defaults(codec);
-    return parse_options(words + 1, filter, problem);
-}
-
-int filter_parse(const char *text, struct filter *filter, struct text *canonical,
-                 struct problem *problem)
-{
     struct strings words = {0};
-    struct filter parsed = {0};
-    split_words(text, &words);
-    int result = parse_words(words.items, &parsed, problem);
+    strings_split(&words, copy, ':');
+    free(copy);
+    const struct codec *codec = NULL;
+    int result = parse_codec(trim(words.items[0]), &codec, problem);
+    struct filter parsed = codec ? codec_defaults(codec) : (struct filter){0};
+    if (result == 0)
+        result = parse_options(words.items + 1, &parsed, problem);
     strings_free(&words);
     if (result)
         return -1;

@@ -2,22 +2,7 @@
 #ifndef KERNELS_CODEC_FILTER_H
 #define KERNELS_CODEC_FILTER_H
 
-#include "kernels/base/text.h"
-
-#include <stdint.h>
-
-enum shuffle { SHUFFLE_NONE, SHUFFLE_BYTE, SHUFFLE_BIT };
-enum { FILTER_MAX_VALUES = 16 };
-
-struct filter {
-    const struct codec *codec; /* NULL for `none` */
-    enum shuffle shuffle;
-    int level;
-    int variant; /* which of blosc's compressors */
-    unsigned plugin_id;
-    unsigned values[FILTER_MAX_VALUES];
-    size_t value_count;
-};
+#include "kernels/codec/codec.h"
 
 /* Reads the `filter` parameter, and adds its one spelling, with the level, to `canonical`.
  * Leaves `shuffle` alone. Works also for a codec that this build lacks. */

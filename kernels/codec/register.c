@@ -1,5 +1,5 @@
 /* Decides whose code this process's HDF5 runs for a filter id. */
-#include "kernels/codec/codec.h"
+#include "kernels/codec/filter.h"
 
 #include <hdf5.h>
 #include <stdlib.h>

@@ -52,20 +52,20 @@ static int reject_format(const struct local_file *file, struct problem *problem)
     return FAIL(problem, "not a netCDF or HDF5 file");
 }
 
-static int pick_reader(struct local_file *file, struct problem *problem)
+static int open_reader(struct local_file *file, struct problem *problem)
 {
-    if (has_signature(file, 0, "CDF")) {
+    if (has_signature(file, 0, "CDF"))
         file->reader = &classic_reader;
-        return 0;
-    }
-    if (!is_hdf5(file))
+    else if (!is_hdf5(file))
         return reject_format(file, problem);
+    else
 #if HAVE_HDF5
-    file->reader = &hdf5_reader;
-    return 0;
+        file->reader = &hdf5_reader;
 #else
-    return FAIL_AS(problem, STATUS_SKIPPED, "a netCDF-4 or HDF5 file, and this build has no HDF5");
+        return FAIL_AS(problem, STATUS_SKIPPED,
+                       "a netCDF-4 or HDF5 file, and this build has no HDF5");
 #endif
+    return file->reader->open(file, problem);
 }
 
 int local_file_open(const char *path, struct local_file *file, struct problem *problem)
@@ -83,9 +83,7 @@ int local_file_open(const char *path, struct local_file *file, struct problem *p
     file->fd = open(file->path, O_RDONLY | O_CLOEXEC);
     if (file->fd < 0)
         return FAIL(problem, "%s", strerror(errno));
-    if (pick_reader(file, problem))
-        return -1;
-    return file->reader->open(file, problem);
+    return open_reader(file, problem);
 }
 
 void local_file_close(struct local_file *file)

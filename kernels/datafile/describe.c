@@ -2,18 +2,17 @@
 #include "build_config.h"
 #include "kernels/base/checked.h"
 #include "kernels/base/choice.h"
-#include "kernels/base/files.h"
 #include "kernels/base/map.h"
 #include "kernels/base/memory.h"
 #include "kernels/datafile/reader.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <mpi.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -232,56 +231,39 @@ static int survey_file(const char *path, const char *variable, struct variable_i
     return result;
 }
 
-static _Noreturn void answer_as_child(const char *path, const char *variable, int out)
-{
-    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
-    for (size_t i = 0; i < COUNT_OF(faults); i++)
-        signal(faults[i], SIG_DFL);
-    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
-    setrlimit(RLIMIT_CPU, &(struct rlimit){MOST_CPU_SECONDS, MOST_CPU_SECONDS + 1});
-    struct answer answer = {0};
-    survey_file(path, variable, &answer.info, &answer.problem);
-    _exit(write_fully(out, &answer, sizeof answer) ? 0 : 1);
-}
-
-static void await_child(pid_t child, int in, struct answer *answer)
-{
-    size_t received = 0;
-    while (received < sizeof *answer) {
-        ssize_t got = read(in, (char *)answer + received, sizeof *answer - received);
-        if (got > 0)
-            received += (size_t)got;
-        else if (got == 0 || errno != EINTR)
-            break;
-    }
-    int status = 0;
-    while (waitpid(child, &status, 0) < 0 && errno == EINTR)
-        continue;
-    if (received == sizeof *answer)
-        return;
-    *answer = (struct answer){0};
-    problem_set(&answer->problem, STATUS_ERROR,
-                "the file is damaged: the library crashed on it (%s)",
-                WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it exited");
-}
-
 /* An MPI process must not fork, and the driver has been through the file before it. */
 static void survey_apart(const char *path, const char *variable, struct answer *answer)
 {
-    int in_mpi = 0, ends[2];
-    if (MPI_Initialized(&in_mpi) != MPI_SUCCESS || in_mpi || pipe2(ends, O_CLOEXEC)) {
-        survey_file(path, variable, &answer->info, &answer->problem);
-        return;
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
+    struct {
+        struct answer answer;
+        bool whole;
+    } *shared =
+        mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    int in_mpi = 0, status = 0;
+    pid_t child =
+        shared == MAP_FAILED || MPI_Initialized(&in_mpi) != MPI_SUCCESS || in_mpi ? -1 : fork();
+    if (child == 0) {
+        for (size_t i = 0; i < COUNT_OF(faults); i++)
+            signal(faults[i], SIG_DFL);
+        setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+        setrlimit(RLIMIT_CPU, &(struct rlimit){MOST_CPU_SECONDS, MOST_CPU_SECONDS + 1});
+        survey_file(path, variable, &shared->answer.info, &shared->answer.problem);
+        shared->whole = true;
+        _exit(0);
     }
-    pid_t child = fork();
-    if (child == 0)
-        answer_as_child(path, variable, ends[1]);
-    close(ends[1]);
     if (child > 0)
-        await_child(child, ends[0], answer);
-    else
+        TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
+    if (child < 0)
         survey_file(path, variable, &answer->info, &answer->problem);
-    close(ends[0]);
+    else if (shared->whole)
+        *answer = shared->answer;
+    else
+        problem_set(&answer->problem, STATUS_ERROR,
+                    "the file is damaged: the library crashed on it (%s)",
+                    WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it exited");
+    if (shared != MAP_FAILED)
+        munmap(shared, sizeof *shared);
 }
 
 /* Changes when the file does. */

@@ -3,7 +3,6 @@
 
 #include "kernels/base/checked.h"
 #include "kernels/base/memory.h"
-#include "kernels/codec/codec.h"
 
 #include <limits.h>
 #include <stdarg.h>
@@ -197,8 +196,7 @@ static int describe_quantization(hid_t dataset, struct variable_info *info, stru
     return 0;
 }
 
-/* Releases a type, a space or a property list, and passes on `result`. */
-static int release_id(hid_t id, int result, struct problem *problem)
+int release_id(hid_t id, int result, struct problem *problem)
 {
     if (id >= 0 && H5Idec_ref(id) < 0)
         return fail_with_hdf5_cause("HDF5 cannot close it", problem);

@@ -14,5 +14,7 @@ int dataset_read(hid_t dataset, const struct box *box, void *values, struct prob
 
 /* Fails with `what` and the innermost cause of the HDF5 call that has just failed. */
 int fail_with_hdf5_cause(const char *what, struct problem *problem);
+/* Closes a dataset, a type, a space or a property list, and passes on `result`. */
+int release_id(hid_t id, int result, struct problem *problem);
 
 #endif

@@ -134,11 +134,6 @@ static hid_t open_dataset(struct local_file *file, const char *name, struct prob
     return dataset;
 }
 
-static int close_dataset(hid_t dataset, int result, struct problem *problem)
-{
-    return H5Dclose(dataset) < 0 ? fail_with_hdf5_cause("HDF5 cannot close it", problem) : result;
-}
-
 static int describe(struct local_file *file, struct variable_info *info, struct problem *problem)
 {
     char *stored = stored_name(file_id(file), info->name);
@@ -151,24 +146,23 @@ static int describe(struct local_file *file, struct variable_info *info, struct 
     /* Releases before 4.4.1 left no mark on the file, but gave every variable dimension scales. */
     info->made_by_netcdf =
         H5Aexists(file_id(file), "_NCProperties") > 0 || H5Aexists(dataset, "DIMENSION_LIST") > 0;
-    return close_dataset(dataset, dataset_describe(dataset, info, problem), problem);
+    return release_id(dataset, dataset_describe(dataset, info, problem), problem);
 }
 
 static int measure(struct local_file *file, struct variable_info *info, struct problem *problem)
 {
     hid_t dataset = open_dataset(file, info->hdf5_name, problem);
-    if (dataset < 0)
-        return -1;
-    return close_dataset(dataset, dataset_measure(file, dataset, info, problem), problem);
+    return dataset < 0
+               ? -1
+               : release_id(dataset, dataset_measure(file, dataset, info, problem), problem);
 }
 
 static int read_box(struct local_file *file, const struct variable_info *info,
                     const struct box *box, void *values, struct problem *problem)
 {
     hid_t dataset = open_dataset(file, info->hdf5_name, problem);
-    if (dataset < 0)
-        return -1;
-    return close_dataset(dataset, dataset_read(dataset, box, values, problem), problem);
+    return dataset < 0 ? -1
+                       : release_id(dataset, dataset_read(dataset, box, values, problem), problem);
 }
 
 /* netCDF-C numbers a file's groups with a short. */

@@ -10,12 +10,11 @@ int local_file_read(const struct local_file *file, int64_t offset, int64_t bytes
                     struct problem *problem)
 {
     for (int64_t done = 0; done < bytes;) {
-        ssize_t got = pread(file->fd, (char *)buffer + done, (size_t)(bytes - done), offset + done);
-        if (got == 0)
-            return FAIL(problem, "the file is truncated");
-        if (got < 0 && errno != EINTR)
-            return FAIL(problem, "%s", strerror(errno));
-        done += got > 0 ? got : 0;
+        ssize_t got = TEMP_FAILURE_RETRY(
+            pread(file->fd, (char *)buffer + done, (size_t)(bytes - done), offset + done));
+        if (got <= 0)
+            return FAIL(problem, "%s", got ? strerror(errno) : "the file is truncated");
+        done += got;
     }
     return 0;
 }

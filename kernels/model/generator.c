@@ -1,15 +1,30 @@
+/* Each value of the `pattern` parameter, and the function behind it. */
+
 /* At -O2, GCC leaves loops of unknown length scalar. */
 #if defined(__GNUC__) && !defined(__clang__)
 #pragma GCC optimize("O3", "fp-contract=off")
 #endif
 
-#include "kernels/model/generator.h"
-
 #include "kernels/base/checked.h"
+#include "kernels/base/choice.h"
 #include "kernels/base/hash.h"
+#include "kernels/base/map.h"
+#include "kernels/base/memory.h"
+#include "kernels/model/pattern.h"
 
+#include <float.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
+
+/* Compiles a function for several instruction sets; the loader picks one for the CPU. Elsewhere the
+ * baseline (NEON, VSX) already has vectors. AVX-512 is left out: on some CPUs it lowers the clock,
+ * which would reach into the next sample. */
+#if defined(__x86_64__) && defined(__GLIBC__) && defined(__GNUC__)
+#define VECTORIZED __attribute__((target_clones("avx2", "default")))
+#else
+#define VECTORIZED
+#endif
 
 enum { STRETCH_WORDS = STRETCH_BYTES / 4 };
 
@@ -302,17 +317,6 @@ static bool ramp_repeats(const struct pattern *pattern)
     return (double)shape_elements(&pattern->shape) > ldexp(1, bits);
 }
 
-const struct generator generator_random = {
-    .name = "random", .fill = fill_random, .matches = random_matches};
-const struct generator generator_smooth = {.name = "smooth", .by_rows = true, .fill = fill_smooth};
-const struct generator generator_uniform = {
-    .name = "uniform", .fill = fill_uniform, .is_weak = uniform_is_constant};
-const struct generator generator_ramp = {
-    .name = "ramp", .fill = fill_ramp, .is_weak = ramp_repeats};
-const struct generator generator_constant = {
-    .name = "constant", .fill = fill_constant, .is_weak = always};
-const struct generator generator_zeros = {.name = "zeros", .fill = fill_zeros, .is_weak = always};
-
 bool sample_repeats_in(const struct pattern *pattern, const struct shape *shape)
 {
     struct shape held = shape_clip(shape, &pattern->sample_shape);
@@ -351,5 +355,81 @@ static bool sample_is_weak(const struct pattern *pattern)
            memcmp(pattern->sample, pattern->sample + size, bytes) == 0;
 }
 
-const struct generator generator_sample = {
-    .name = "sample", .by_rows = true, .fill = fill_sample, .is_weak = sample_is_weak};
+static const struct generator generators[] = {
+    {.name = "random", .fill = fill_random, .matches = random_matches},
+    {.name = "smooth", .by_rows = true, .fill = fill_smooth},
+    {.name = "uniform", .fill = fill_uniform, .is_weak = uniform_is_constant},
+    {.name = "ramp", .fill = fill_ramp, .is_weak = ramp_repeats},
+    {.name = "constant", .fill = fill_constant, .is_weak = always},
+    {.name = "zeros", .fill = fill_zeros, .is_weak = always},
+    {.name = "sample", .by_rows = true, .fill = fill_sample, .is_weak = sample_is_weak},
+};
+
+static int parse_range(const char *text, struct pattern_spec *spec, struct text *canonical,
+                       struct problem *problem)
+{
+    struct strings ends = {0};
+    strings_split(&ends, text, ':');
+    int result = 0;
+    if (ends.count != 2)
+        result = FAIL(problem, "uniform needs its range, as in uniform:0:100");
+    else if (parse_real(ends.items[0], &spec->low, problem) ||
+             parse_real(ends.items[1], &spec->high, problem))
+        result = -1;
+    else if (spec->low > spec->high)
+        result = FAIL(problem, "in uniform:%s, the low end is above the high end", text);
+    text_printf(canonical, ":%.15g:%.15g", spec->low, spec->high);
+    strings_free(&ends);
+    return result;
+}
+
+int pattern_parse(const char *text, struct pattern_spec *spec, struct text *canonical,
+                  struct problem *problem)
+{
+    const char *names[COUNT_OF(generators) + 1] = {0};
+    for (size_t i = 0; i < COUNT_OF(generators); i++)
+        names[i] = generators[i].name;
+    size_t length = strcspn(text, ":");
+    const char *rest = text + length + (text[length] == ':');
+    char *name = xformat("%.*s", (int)length, text);
+    int index = choose("pattern", trim(name), names, problem);
+    free(name);
+    if (index < 0)
+        return -1;
+    *spec = (struct pattern_spec){.generator = &generators[index]};
+    text_add(canonical, names[index]);
+    if (spec->generator->fill == fill_uniform)
+        return parse_range(rest, spec, canonical, problem);
+    if (spec->generator->fill != fill_sample)
+        return text[length] ? FAIL(problem, "the pattern %s takes no values", names[index]) : 0;
+    if (!strchr(rest, ':'))
+        return FAIL(problem, "'%s' lacks a part: write sample:FILE:VARIABLE", text);
+    spec->sample = intern(rest);
+    text_printf(canonical, ":%s", rest);
+    return 0;
+}
+
+int pattern_fits(const struct pattern_spec *spec, enum dtype dtype, struct problem *problem)
+{
+    double limit = dtype == DTYPE_FLOAT32 ? FLT_MAX : DBL_MAX / 2;
+    if (dtype_is_integer(dtype)) {
+        if (spec->low != floor(spec->low) || spec->high != floor(spec->high))
+            return FAIL_AS(problem, STATUS_IMPOSSIBLE, "%s needs a range of whole numbers",
+                           dtype_names[dtype]);
+        limit = ldexp(1, (int)size_min(8 * dtype_bytes(dtype) - 1, 53));
+    }
+    if (spec->low < -limit || spec->high >= limit)
+        return FAIL_AS(problem, STATUS_IMPOSSIBLE, "the range %g to %g does not fit %s", spec->low,
+                       spec->high, dtype_names[dtype]);
+    return 0;
+}
+
+bool pattern_is_weak(const struct pattern *pattern)
+{
+    return pattern->spec.generator->is_weak && pattern->spec.generator->is_weak(pattern);
+}
+
+bool pattern_is_random(const struct pattern_spec *spec)
+{
+    return spec->generator && spec->generator->fill == fill_random;
+}

@@ -1,90 +1,14 @@
 #include "kernels/model/pattern.h"
 
 #include "kernels/base/checked.h"
-#include "kernels/base/choice.h"
 #include "kernels/base/hash.h"
-#include "kernels/base/map.h"
-#include "kernels/base/memory.h"
-#include "kernels/model/generator.h"
 #include "kernels/model/quantize.h"
 
-#include <float.h>
 #include <inttypes.h>
-#include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* Checking goes in short stretches, so that fetching the next overlaps generating this one. */
 enum { CHECKED_BYTES = 1024, CACHE_LINE_BYTES = 64 };
-
-static const struct generator *const generators[] = {
-    &generator_random,   &generator_smooth, &generator_uniform, &generator_ramp,
-    &generator_constant, &generator_zeros,  &generator_sample,
-};
-
-static int parse_range(const char *text, struct pattern_spec *spec, struct text *canonical,
-                       struct problem *problem)
-{
-    struct strings ends = {0};
-    strings_split(&ends, text, ':');
-    int result = 0;
-    if (ends.count != 2)
-        result = FAIL(problem, "uniform needs its range, as in uniform:0:100");
-    else if (parse_real(ends.items[0], &spec->low, problem) ||
-             parse_real(ends.items[1], &spec->high, problem))
-        result = -1;
-    else if (spec->low > spec->high)
-        result = FAIL(problem, "in uniform:%s, the low end is above the high end", text);
-    text_printf(canonical, ":%.15g:%.15g", spec->low, spec->high);
-    strings_free(&ends);
-    return result;
-}
-
-int pattern_parse(const char *text, struct pattern_spec *spec, struct text *canonical,
-                  struct problem *problem)
-{
-    const char *names[COUNT_OF(generators) + 1] = {0};
-    for (size_t i = 0; i < COUNT_OF(generators); i++)
-        names[i] = generators[i]->name;
-    size_t length = strcspn(text, ":");
-    const char *rest = text + length + (text[length] == ':');
-    char *name = xformat("%.*s", (int)length, text);
-    int index = choose("pattern", trim(name), names, problem);
-    free(name);
-    if (index < 0)
-        return -1;
-    *spec = (struct pattern_spec){.generator = generators[index]};
-    text_add(canonical, names[index]);
-    if (spec->generator == &generator_uniform)
-        return parse_range(rest, spec, canonical, problem);
-    if (spec->generator != &generator_sample)
-        return text[length] ? FAIL(problem, "the pattern %s takes no values", names[index]) : 0;
-    if (!strchr(rest, ':'))
-        return FAIL(problem, "'%s' lacks a part: write sample:FILE:VARIABLE", text);
-    spec->sample = intern(rest);
-    text_printf(canonical, ":%s", rest);
-    return 0;
-}
-
-int pattern_fits(const struct pattern_spec *spec, enum dtype dtype, struct problem *problem)
-{
-    double limit = dtype == DTYPE_FLOAT32 ? FLT_MAX : DBL_MAX / 2;
-    if (dtype_is_integer(dtype)) {
-        if (spec->low != floor(spec->low) || spec->high != floor(spec->high))
-            return FAIL_AS(problem, STATUS_IMPOSSIBLE, "%s needs a range of whole numbers",
-                           dtype_names[dtype]);
-        limit = ldexp(1, (int)size_min(8 * dtype_bytes(dtype) - 1, 53));
-    }
-    if (spec->low < -limit || spec->high >= limit)
-        return FAIL_AS(problem, STATUS_IMPOSSIBLE, "the range %g to %g does not fit %s", spec->low,
-                       spec->high, dtype_names[dtype]);
-    return 0;
-}
-
-bool pattern_is_weak(const struct pattern *pattern)
-{
-    return pattern->spec.generator->is_weak && pattern->spec.generator->is_weak(pattern);
-}
 
 /* Visits a box in stretches, in the order of a buffer that holds it. */
 struct walk {

@@ -25,6 +25,26 @@ struct pattern {
     char *sample; /* see dataset/sample.h */
 };
 
+/* Elements that follow each other in the whole array. */
+struct stretch {
+    int64_t array;
+    uint64_t key;     /* from the seed and the array */
+    int64_t position; /* of the first, in row-major order */
+    int64_t count;    /* at most STRETCH_BYTES' worth */
+};
+
+enum { STRETCH_BYTES = 8192 }; /* stays in the first-level cache */
+
+struct generator {
+    const char *name;
+    bool by_rows; /* a stretch must stay within one row */
+    void (*fill)(const struct pattern *pattern, const struct stretch *stretch, void *values);
+    /* An optional short cut for checking. False decides nothing: the stretch is then compared. */
+    bool (*matches)(const struct pattern *pattern, const struct stretch *stretch,
+                    const void *values);
+    bool (*is_weak)(const struct pattern *pattern); /* NULL: never */
+};
+
 /* One record of one variable. */
 struct instance {
     int64_t array;
@@ -35,6 +55,7 @@ int pattern_parse(const char *text, struct pattern_spec *spec, struct text *cano
                   struct problem *problem);
 /* STATUS_IMPOSSIBLE when the type cannot hold the values. */
 int pattern_fits(const struct pattern_spec *spec, enum dtype dtype, struct problem *problem);
+bool pattern_is_random(const struct pattern_spec *spec);
 /* Whether a lost or misplaced block could pass the check. */
 bool pattern_is_weak(const struct pattern *pattern);
 /* Whether a box of this shape holds some of the sample twice. */

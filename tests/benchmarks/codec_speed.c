@@ -5,7 +5,7 @@
 #include "kernels/base/hash.h"
 #include "kernels/base/memory.h"
 #include "kernels/base/units.h"
-#include "kernels/codec/codec.h"
+#include "kernels/codec/filter.h"
 
 #include <blosc.h>
 #include <hdf5.h>
