@@ -17,6 +17,8 @@
 #include <string.h>
 
 #define CHECK_TIMEOUT_SECONDS 20.0
+#define CHECK_MODULE \
+    "Check that the library was built with this MPI, and that its module is loaded."
 #define REBUILD "Install the library, and build bench again."
 
 /* A tiny verified run of one part of the stack. */
@@ -28,31 +30,27 @@ struct check {
 };
 
 struct checks {
+    struct run *run;
+    struct variant base;
     struct check *items;
     size_t count;
 };
 
-struct planning {
-    struct run *run;
-    struct checks *checks;
-    struct variant base;
-};
-
-static void add(struct planning *planning, struct variant variant, enum param_id id,
-                const char *value, bool optional, const char *advice)
+static void add(struct checks *checks, struct variant variant, enum param_id id, const char *value,
+                bool optional, const char *advice)
 {
     variant = variant_with(variant, id, value);
-    struct measurement *measurement = variant_add(planning->run, &variant);
+    struct measurement *measurement = variant_add(checks->run, &variant);
     if (!measurement)
         return;
     measurement->rounds_wanted = 1;
     char *part = xformat("%s %s", params[id].name, value);
-    *APPEND(planning->checks->items, planning->checks->count) =
+    *APPEND(checks->items, checks->count) =
         (struct check){intern(part), measurement, optional, advice};
     free(part);
 }
 
-static void add_components(struct planning *planning, struct variant variant, enum param_id id)
+static void add_components(struct checks *checks, struct variant variant, enum param_id id)
 {
     const char *advice = stack_framework(params[id].name)->advice;
     struct strings names = {0};
@@ -62,7 +60,7 @@ static void add_components(struct planning *planning, struct variant variant, en
         bool optional = stack_needs_hardware(params[id].name, name);
         /* Shared memory reaches no other node. */
         if (!equal(name, "self"))
-            add(planning, equal(name, "sm") ? variant_with(variant, PARAM_NODES, "1") : variant, id,
+            add(checks, equal(name, "sm") ? variant_with(variant, PARAM_NODES, "1") : variant, id,
                 name, optional,
                 optional
                     ? "It needs its own network hardware; without that, leave it out of configs."
@@ -71,18 +69,9 @@ static void add_components(struct planning *planning, struct variant variant, en
     strings_free(&names);
 }
 
-static void add_apis(struct planning *planning)
+static void add_filters(struct checks *checks)
 {
-    for (const struct api *const *api = apis; *api; api++)
-        add(planning, planning->base, PARAM_API, (*api)->name, !(*api)->ops,
-            (*api)->ops
-                ? "Check that the library was built with this MPI, and that its module is loaded."
-                : REBUILD);
-}
-
-static void add_filters(struct planning *planning)
-{
-    struct variant variant = variant_with(planning->base, PARAM_PATTERN, "smooth");
+    struct variant variant = variant_with(checks->base, PARAM_PATTERN, "smooth");
     variant = variant_with(variant, PARAM_LAYOUT, "chunked");
     for (const struct api *const *api = apis; *api; api++)
         if ((*api)->ops && ((*api)->flags & API_HDF5) && !variant.given[PARAM_API])
@@ -90,7 +79,7 @@ static void add_filters(struct planning *planning)
     struct strings filters = {0};
     filter_list(&filters);
     for (size_t i = 0; i < filters.count; i++)
-        add(planning, variant, PARAM_FILTER, filters.items[i], true,
+        add(checks, variant, PARAM_FILTER, filters.items[i], true,
             "Parallel filters need HDF5 1.10.2 or later, built with the codec; use another filter "
             "until then.");
     strings_free(&filters);
@@ -105,26 +94,28 @@ static const char *usable_target(const struct settings *settings)
     return settings->targets[0].name;
 }
 
-static void plan_checks(struct run *run, struct checks *checks)
+static void plan_checks(struct checks *checks)
 {
-    struct planning planning = {run, checks,
-                                variant_with((struct variant){{0}}, PARAM_SHAPE, "128x128")};
-    planning.base = variant_with(planning.base, PARAM_DECOMP, "cols");
-    struct variant everywhere = planning.base;
+    struct run *run = checks->run;
+    checks->base =
+        variant_with(variant_with(checks->base, PARAM_SHAPE, "128x128"), PARAM_DECOMP, "cols");
+    struct variant everywhere = checks->base;
     /* One rank would use no transport at all. */
     run->settings.oversubscribe = true;
-    planning.base = variant_with_count(planning.base, PARAM_RANKS, 2);
-    planning.base = variant_with(planning.base, PARAM_TARGET, usable_target(&run->settings));
+    checks->base = variant_with_count(checks->base, PARAM_RANKS, 2);
+    checks->base = variant_with(checks->base, PARAM_TARGET, usable_target(&run->settings));
     struct variant apart =
-        variant_with_count(planning.base, PARAM_NODES, size_min(2, (int64_t)run->allocation.count));
-    add_apis(&planning);
-    add_components(&planning, planning.base, PARAM_IO);
-    add_components(&planning, variant_with(planning.base, PARAM_IO, "ompio"), PARAM_FCOLL);
-    add_components(&planning, apart, PARAM_PML);
-    add_components(&planning, variant_with(apart, PARAM_PML, "ob1"), PARAM_BTL);
-    add_filters(&planning);
+        variant_with_count(checks->base, PARAM_NODES, size_min(2, (int64_t)run->allocation.count));
+    for (const struct api *const *api = apis; *api; api++)
+        add(checks, checks->base, PARAM_API, (*api)->name, !(*api)->ops,
+            (*api)->ops ? CHECK_MODULE : REBUILD);
+    add_components(checks, checks->base, PARAM_IO);
+    add_components(checks, variant_with(checks->base, PARAM_IO, "ompio"), PARAM_FCOLL);
+    add_components(checks, apart, PARAM_PML);
+    add_components(checks, variant_with(apart, PARAM_PML, "ob1"), PARAM_BTL);
+    add_filters(checks);
     for (size_t i = 0; i < run->settings.target_count; i++)
-        add(&planning, everywhere, PARAM_TARGET, run->settings.targets[i].name, false,
+        add(checks, everywhere, PARAM_TARGET, run->settings.targets[i].name, false,
             "Name a folder that exists on every node and has space: --set targets.NAME=FOLDER.");
 }
 
@@ -145,24 +136,24 @@ static bool is_excused(const struct check *check)
            (status_is_skip(measurement->is.status) || !measurement->facts[METRIC_NODES]);
 }
 
-static void print_trouble(const struct check *check, const char *folder, FILE *out)
+static void print_trouble(const struct check *check, const char *folder)
 {
     const struct measurement *measurement = check->measurement;
-    print_line(out, "      %s", measurement->is.reason);
-    print_line(out, "      %s", check->advice);
+    print_line(stdout, "      %s", measurement->is.reason);
+    print_line(stdout, "      %s", check->advice);
     if (measurement->facts[METRIC_LOG] && !is_excused(check))
-        print_line(out, "      Log: %s/%s", folder, measurement->facts[METRIC_LOG]);
+        print_line(stdout, "      Log: %s/%s", folder, measurement->facts[METRIC_LOG]);
 }
 
 /* Returns how many parts that should work do not. */
-static size_t print_checks(const struct checks *checks, const char *folder, FILE *out)
+static size_t print_checks(const struct checks *checks, const char *folder)
 {
     if (checks->count && none_works(checks)) {
         struct check launch = *checks->items;
         launch.advice = "No part works, so look at the launcher (the settings launcher and "
                         "launcher_args) and the target.";
-        fputs("  every part failed\n", out);
-        print_trouble(&launch, folder, out);
+        puts("  every part failed");
+        print_trouble(&launch, folder);
         return 1;
     }
     size_t broken = 0;
@@ -170,13 +161,13 @@ static size_t print_checks(const struct checks *checks, const char *folder, FILE
          check++) {
         enum status status = check->measurement->is.status;
         if (status == STATUS_OK) {
-            print_line(out, "  %-24s ok", check->part);
+            print_line(stdout, "  %-24s ok", check->part);
             continue;
         }
         broken += !is_excused(check);
-        print_line(out, "  %-24s %s", check->part,
+        print_line(stdout, "  %-24s %s", check->part,
                    is_excused(check) ? "not usable here" : status_name(status));
-        print_trouble(check, folder, out);
+        print_trouble(check, folder);
     }
     return broken;
 }
@@ -255,40 +246,22 @@ static void print_machine(const struct run *run)
     }
 }
 
-static size_t print_linkage(void)
+static enum exit_code examine(struct checks *checks, const char *folder)
 {
-    struct strings faults = {0};
-    linkage_check(&faults);
-    size_t count = faults.count;
-    for (size_t i = 0; i < count; i++)
-        print_line(stdout, "Linking: %s", faults.items[i]);
-    strings_free(&faults);
-    return count;
-}
-
-static enum exit_code examine(struct run *run, const struct strings *call, const char *folder,
-                              struct problem *problem)
-{
-    struct run_options chosen = {
-        .output = folder, .call = call, .made_by = "doctor", .silent = true};
-    struct checks checks = {0};
-    if (run_start(run, NULL, &chosen, problem))
-        return EXIT_FAILED;
+    struct run *run = checks->run;
     print_stack();
-    plan_checks(run, &checks);
+    plan_checks(checks);
     run_execute(run);
     run_finish(run);
     if (run->stopped) {
-        free(checks.items);
         print_line(stdout, "\nEnded early, without a diagnosis: %s.", run->stopped);
         return EXIT_FAILED;
     }
     print_machine(run);
     puts("\nA tiny verified run of each part:");
-    size_t broken = print_checks(&checks, folder, stdout);
-    free(checks.items);
+    size_t broken = print_checks(checks, folder);
     putchar('\n');
-    broken += print_linkage();
+    broken += linkage_check();
     if (broken)
         printf("%zu problem%s.\n", broken, plural(broken));
     else
@@ -308,13 +281,17 @@ enum exit_code doctor(const struct settings *given, const struct strings *call,
     const char *temporary = getenv("TMPDIR");
     char *folder = xformat("%s/bench-doctor-XXXXXX", temporary && *temporary ? temporary : "/tmp");
     struct run run = {0};
+    struct checks checks = {.run = &run};
+    struct run_options chosen = {
+        .output = folder, .call = call, .made_by = "doctor", .silent = true};
     enum exit_code code = EXIT_FAILED;
     if (run_prepare(&run, &settings, problem))
         code = EXIT_USAGE;
-    else if (mkdtemp(folder))
-        code = examine(&run, call, folder, problem);
-    else
+    else if (!mkdtemp(folder))
         problem_set(problem, STATUS_ERROR, "cannot create %s: %s", folder, strerror(errno));
+    else if (run_start(&run, NULL, &chosen, problem) == 0)
+        code = examine(&checks, folder);
+    free(checks.items);
     /* The logs stay only if the findings point to them. */
     if (code == EXIT_OK || run.stopped)
         scratch_remove(folder);

@@ -1,5 +1,6 @@
 #include "bench/doctor/linkage.h"
 
+#include "bench/table/table.h"
 #include "build_config.h"
 #include "kernels/base/memory.h"
 
@@ -50,7 +51,12 @@ void linkage_libraries(struct strings *paths)
     find_definers(HDF5_SYMBOL, paths);
 }
 
-static void check_single(const char *symbol, const char *name, struct strings *faults)
+static bool is_serial_hdf5(const char *path)
+{
+    return defines(path, HDF5_SYMBOL) && !defines(path, "H5Pset_fapl_mpio");
+}
+
+static void check_library(const char *symbol, const char *name, struct strings *faults)
 {
     struct strings paths = {0};
     find_definers(symbol, &paths);
@@ -59,15 +65,8 @@ static void check_single(const char *symbol, const char *name, struct strings *f
                        "there is a second %s in the process: %s and %s. Check LD_PRELOAD, "
                        "LD_LIBRARY_PATH and the loaded modules, and rebuild against one.",
                        name, paths.items[0], paths.items[1]);
-    strings_free(&paths);
-}
-
-static void check_parallel_hdf5(struct strings *faults)
-{
-    struct strings paths = {0};
-    find_definers(HDF5_SYMBOL, &paths);
     for (size_t i = 0; HAVE_HDF5 && i < paths.count; i++)
-        if (!defines(paths.items[i], "H5Pset_fapl_mpio"))
+        if (is_serial_hdf5(paths.items[i]))
             strings_printf(faults,
                            "%s is a serial HDF5. Load the parallel HDF5 that bench was built with.",
                            paths.items[i]);
@@ -88,11 +87,7 @@ static void check_plugin(const char *path, struct strings *faults)
             strings_printf(faults,
                            "the plugin %s brings %s%s into the process. Rebuild it against the "
                            "parallel HDF5, or use bench's plugins.",
-                           path,
-                           defines(after.items[i], HDF5_SYMBOL) &&
-                                   !defines(after.items[i], "H5Pset_fapl_mpio")
-                               ? "the serial HDF5 "
-                               : "",
+                           path, is_serial_hdf5(after.items[i]) ? "the serial HDF5 " : "",
                            after.items[i]);
     if (plugin)
         dlclose(plugin);
@@ -119,10 +114,15 @@ static void check_plugins(struct strings *faults)
     strings_free(&folders);
 }
 
-void linkage_check(struct strings *faults)
+size_t linkage_check(void)
 {
-    check_single(MPI_SYMBOL, "MPI", faults);
-    check_single(HDF5_SYMBOL, "HDF5", faults);
-    check_parallel_hdf5(faults);
-    check_plugins(faults);
+    struct strings faults = {0};
+    check_library(MPI_SYMBOL, "MPI", &faults);
+    check_library(HDF5_SYMBOL, "HDF5", &faults);
+    check_plugins(&faults);
+    size_t count = faults.count;
+    for (size_t i = 0; i < count; i++)
+        print_line(stdout, "Linking: %s", faults.items[i]);
+    strings_free(&faults);
+    return count;
 }

@@ -6,7 +6,7 @@
 
 /* Adds the paths of the MPI and HDF5 libraries in use. */
 void linkage_libraries(struct strings *paths);
-/* Adds a sentence, with what to do, for each mix-up. Loads the plugins of HDF5_PLUGIN_PATH. */
-void linkage_check(struct strings *faults);
+/* Prints each mix-up with what to do, and counts them. Loads the plugins of HDF5_PLUGIN_PATH. */
+size_t linkage_check(void);
 
 #endif

@@ -3,7 +3,7 @@
 #define BENCH_DRIVER_CLEANUP_H
 
 #include "bench/config/config.h"
-#include "bench/launch/placement.h"
+#include "bench/launch/allocation.h"
 
 /* From the nodes of `placement`, or from all if that is NULL. `kept_case` may be NULL. */
 int cleanup_nodes(const char *run_id, const struct settings *settings,

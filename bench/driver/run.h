@@ -4,7 +4,7 @@
 
 #include "bench/config/config.h"
 #include "bench/driver/progress.h"
-#include "bench/launch/placement.h"
+#include "bench/launch/allocation.h"
 #include "bench/results/store.h"
 
 struct run_options {

@@ -1,7 +1,8 @@
-/* The hosts that workers may run on, and the launcher that starts them there. */
+/* The hosts that workers may run on, their launcher, and the placement of ranks on them. */
 #ifndef BENCH_LAUNCH_ALLOCATION_H
 #define BENCH_LAUNCH_ALLOCATION_H
 
+#include "kernels/api/spec.h"
 #include "kernels/base/text.h"
 
 enum launcher { LAUNCHER_MPIRUN, LAUNCHER_SRUN, LAUNCHER_TEMPLATE };
@@ -27,5 +28,22 @@ int allocation_find(const struct strings *launcher, struct allocation *allocatio
                     struct problem *problem);
 void allocation_free(struct allocation *allocation);
 const char *allocation_launcher_name(const struct allocation *allocation);
+
+/* How many ranks of a case go on each host. */
+struct placement {
+    int ranks;
+    int nodes;   /* the allocation's first ones */
+    int *counts; /* for each of them; the caller frees it */
+    int most;    /* on one node */
+    bool even;
+    bool oversubscribed;
+    enum bind bind;
+};
+
+/* STATUS_SKIPPED, with how to ask for more, when the allocation is too small. */
+int placement_make(const struct allocation *allocation, const struct spec *spec, bool oversubscribe,
+                   struct placement *placement, struct problem *problem);
+/* One rank on each of the first `nodes` hosts. */
+struct placement placement_one_a_node(int nodes);
 
 #endif

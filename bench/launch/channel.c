@@ -148,26 +148,16 @@ static bool is_remark(const char *line)
            !starts_with(line, "srun: fatal: ");
 }
 
-/* The first line of prose; a remark only if there is nothing else. */
-static size_t first_telling_line(const struct strings *lines)
-{
-    size_t remark = lines->count;
-    for (size_t i = 0; i < lines->count; i++) {
-        if (!is_prose(lines->items[i]))
-            continue;
-        if (!is_remark(lines->items[i]))
-            return i;
-        if (i < remark)
-            remark = i;
-    }
-    return remark;
-}
-
 void channel_explain(const struct channel *channel, struct text *explanation)
 {
     struct strings lines = {0};
     strings_split(&lines, text_string(&channel->recent), '\n');
-    size_t first = first_telling_line(&lines);
+    /* The first line of prose; a remark only if there is nothing else. */
+    size_t first = lines.count;
+    for (size_t i = lines.count; i-- > 0;)
+        if (is_prose(lines.items[i]) &&
+            (first == lines.count || !is_remark(lines.items[i]) || is_remark(lines.items[first])))
+            first = i;
     /* A sentence may be wrapped over several lines. */
     for (size_t i = first; i < lines.count && is_prose(lines.items[i]) && explanation->length < 160;
          i++) {

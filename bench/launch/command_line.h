@@ -3,7 +3,7 @@
 #define BENCH_LAUNCH_COMMAND_LINE_H
 
 #include "bench/config/config.h"
-#include "bench/launch/placement.h"
+#include "bench/launch/allocation.h"
 
 struct launch_request {
     const struct allocation *allocation;

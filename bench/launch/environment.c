@@ -3,6 +3,7 @@
 #include "bench/launch/parent.h"
 #include "bench/mpi/flavour.h"
 #include "bench/system/process.h"
+#include "kernels/base/memory.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -36,13 +37,6 @@ static bool is_inherited(const char *entry)
            !(under_mpirun && matches(entry, mpi_flavour->set_by_mpirun));
 }
 
-static void copy_as(struct strings *variables, const char *name, const char *source)
-{
-    const char *value = getenv(source);
-    if (value)
-        strings_printf(variables, "%s=%s", name, value);
-}
-
 void environment_for_launcher(const struct allocation *allocation, struct strings *variables)
 {
     for (char **entry = environ; *entry; entry++)
@@ -51,10 +45,13 @@ void environment_for_launcher(const struct allocation *allocation, struct string
     if (!allocation->job_id || allocation->launcher == LAUNCHER_SRUN)
         return;
     /* mpirun learns of the job from these, and reaches its nodes with an srun of its own. */
-    copy_as(variables, "SLURM_JOBID", "SLURM_JOB_ID");
-    copy_as(variables, "SLURM_NODELIST", "SLURM_JOB_NODELIST");
-    copy_as(variables, "SLURM_TASKS_PER_NODE", "SLURM_JOB_CPUS_PER_NODE");
-    copy_as(variables, "SLURM_JOB_CPUS_PER_NODE", "SLURM_JOB_CPUS_PER_NODE");
+    static const char *const copies[][2] = {{"SLURM_JOBID", "SLURM_JOB_ID"},
+                                            {"SLURM_NODELIST", "SLURM_JOB_NODELIST"},
+                                            {"SLURM_TASKS_PER_NODE", "SLURM_JOB_CPUS_PER_NODE"},
+                                            {"SLURM_JOB_CPUS_PER_NODE", "SLURM_JOB_CPUS_PER_NODE"}};
+    for (size_t i = 0; i < COUNT_OF(copies); i++)
+        if (getenv(copies[i][1]))
+            strings_printf(variables, "%s=%s", copies[i][0], getenv(copies[i][1]));
     strings_add(variables, "SLURM_OVERLAP=1");
 }
 

@@ -2,7 +2,7 @@
 #ifndef BENCH_LAUNCH_ENVIRONMENT_H
 #define BENCH_LAUNCH_ENVIRONMENT_H
 
-#include "bench/launch/placement.h"
+#include "bench/launch/allocation.h"
 
 /* Ours without what the launcher of bench itself put there, which would mislead a nested one. */
 void environment_for_launcher(const struct allocation *allocation, struct strings *variables);

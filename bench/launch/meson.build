@@ -4,6 +4,5 @@ sources += files(
   'command_line.c',
   'environment.c',
   'parent.c',
-  'placement.c',
   'slurm.c',
 )

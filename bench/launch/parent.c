@@ -31,14 +31,9 @@ static struct {
     pid_t first_task, driver, mpirun;
 } parent;
 
-static bool under_mpirun(void)
-{
-    return getenv(mpi_flavour->rank_variable);
-}
-
 bool is_first_task(void)
 {
-    if (under_mpirun())
+    if (getenv(mpi_flavour->rank_variable))
         return variable_number(mpi_flavour->rank_variable, 0) == 0;
     return !slurm_step_tasks() || variable_number("SLURM_PROCID", 0) == 0;
 }
@@ -167,7 +162,7 @@ static _Noreturn void wait_for_driver(void)
 
 void keep_one_driver(void)
 {
-    if (under_mpirun()) {
+    if (getenv(mpi_flavour->rank_variable)) {
         gather_mpirun_hosts();
         if (!is_first_task())
             exit(0);

@@ -1,5 +1,4 @@
 sources += files(
-  'bug_report.c',
   'minimize.c',
   'shrink.c',
 )

@@ -98,17 +98,13 @@ static struct spec spec_of(const struct measurement *measurement)
     return spec;
 }
 
-static struct attempt adopt_if_failing(struct shrink_search *search, struct variant variant)
+/* Makes the variant the smallest case if it fails in the same way. */
+static bool adopt(struct shrink_search *search, struct variant variant)
 {
     struct attempt attempt = try_variant(search, &variant);
     if (attempt.outcome == OUTCOME_SAME)
         search->smallest = attempt.measurement;
-    return attempt;
-}
-
-static bool adopt(struct shrink_search *search, struct variant variant)
-{
-    return adopt_if_failing(search, variant).outcome == OUTCOME_SAME;
+    return attempt.outcome == OUTCOME_SAME;
 }
 
 static void reproduce(struct shrink_search *search, const struct variant *failing)
@@ -212,8 +208,10 @@ static bool adopt_size(struct shrink_search *search, int axis, int64_t size)
 {
     struct shape shape = spec_of(search->smallest).shape;
     shape.size[axis] = size;
-    struct attempt attempt = adopt_if_failing(
-        search, variant_with(smallest(search), PARAM_SHAPE, shape_format(&shape).text));
+    struct variant variant = variant_with(smallest(search), PARAM_SHAPE, shape_format(&shape).text);
+    struct attempt attempt = try_variant(search, &variant);
+    if (attempt.outcome == OUTCOME_SAME)
+        search->smallest = attempt.measurement;
     const struct measurement *nearest = search->nearest_pass;
     if (nearest && nearest->is.pass_bytes >= search->smallest->is.pass_bytes)
         search->nearest_pass = NULL;

@@ -1,5 +1,4 @@
 sources += files(
-  'instructions.c',
   'search.c',
   'tune.c',
 )

@@ -27,18 +27,11 @@ static void propose(struct search_step *step, struct variant variant)
         measurements_add(&step->candidates, measurement);
 }
 
-static void propose_each(struct search_step *step, enum param_id id, const char *values)
-{
-    struct strings list = {0};
-    strings_split(&list, values, ' ');
-    for (size_t i = 0; i < list.count; i++)
-        propose(step, variant_with(step->base, id, list.items[i]));
-    strings_free(&list);
-}
-
 static bool is_open(const struct search_step *step, enum param_id id)
 {
-    return *step->best->is.values[id] && !config_sets(step->config, id);
+    /* Alignment would put gaps between the arrays of a raw file. */
+    return *step->best->is.values[id] && !config_sets(step->config, id) &&
+           !(id == PARAM_ALIGNMENT && api_has(&step->spec, API_RAW));
 }
 
 static bool ran_with(const struct search_step *step, const char *io)
@@ -156,45 +149,22 @@ static void propose_chunks(struct search_step *step)
     }
 }
 
-/* It would put gaps between the arrays of a raw file. */
-static void propose_alignments(struct search_step *step)
-{
-    if (is_open(step, PARAM_ALIGNMENT) && !api_has(&step->spec, API_RAW))
-        propose_each(step, PARAM_ALIGNMENT, "4KiB 1MiB");
-}
-
-static void propose_stripe_counts(struct search_step *step)
-{
-    if (is_open(step, PARAM_STRIPE_COUNT))
-        propose_each(step, PARAM_STRIPE_COUNT, "1 4 16 all");
-}
-
-static void propose_stripe_sizes(struct search_step *step)
-{
-    if (is_open(step, PARAM_STRIPE_SIZE))
-        propose_each(step, PARAM_STRIPE_SIZE, "1MiB 4MiB 16MiB");
-}
-
-static void propose_metadata(struct search_step *step)
-{
-    if (is_open(step, PARAM_COLLECTIVE_METADATA))
-        propose_each(step, PARAM_COLLECTIVE_METADATA, "true");
-}
-
-/* In the order of their usual effect. */
+/* In the order of their usual effect. Without a function, a parameter gets its `values` in turn. */
 static const struct tunable {
     const char *name;
     void (*propose)(struct search_step *step);
+    enum param_id id;
+    const char *values[5];
 } tunables[] = {
-    {"access and components", propose_components},
-    {"stripe count", propose_stripe_counts},
-    {"chunk shape", propose_chunks},
-    {"aggregators", propose_aggregators},
-    {"buffer size", propose_buffers},
-    {"ROMIO's switches", propose_romio_switches},
-    {"stripe size", propose_stripe_sizes},
-    {"alignment", propose_alignments},
-    {"collective metadata", propose_metadata},
+    {"access and components", .propose = propose_components},
+    {"stripe count", NULL, PARAM_STRIPE_COUNT, {"1", "4", "16", "all"}},
+    {"chunk shape", .propose = propose_chunks},
+    {"aggregators", .propose = propose_aggregators},
+    {"buffer size", .propose = propose_buffers},
+    {"ROMIO's switches", .propose = propose_romio_switches},
+    {"stripe size", NULL, PARAM_STRIPE_SIZE, {"1MiB", "4MiB", "16MiB"}},
+    {"alignment", NULL, PARAM_ALIGNMENT, {"4KiB", "1MiB"}},
+    {"collective metadata", NULL, PARAM_COLLECTIVE_METADATA, {"true"}},
 };
 
 /* A change must win by this much to be worth making. */
@@ -228,9 +198,7 @@ static void measure_round(struct run *run, const struct measurements *remaining,
 {
     for (size_t i = 0; i < remaining->count; i++)
         remaining->items[i]->rounds_wanted = remaining->items[i]->rounds_done + 1;
-    /* The best so far gets a round too, so that its figure is not only from before the machine
-     * changed.
-     */
+    /* So that its figure is not only from before the machine changed. */
     if (best)
         best->rounds_wanted = best->rounds_done + 1;
     run_execute(run);
@@ -279,7 +247,10 @@ static struct measurement *try_tunable(struct run *run, const struct config *con
         return best;
     for (size_t i = 0; i < given; i++)
         measurements_add(&step.candidates, run->measurements.items[i]);
-    tunable->propose(&step);
+    if (tunable->propose)
+        tunable->propose(&step);
+    for (const char *const *value = tunable->values; *value && is_open(&step, tunable->id); value++)
+        propose(&step, variant_with(step.base, tunable->id, *value));
     struct measurement *winner = pick_fastest(run, &step.candidates, best);
     if (step.candidates.count && isfinite(seconds_of(winner))) {
         const char *change = case_difference(&run->measurements.items[0]->is, &winner->is);

@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "bench/launch/placement.h"
+#include "bench/launch/allocation.h"
 #include "bench/launch/slurm.h"
 #include "kernels/base/hash.h"
 #include "kernels/base/memory.h"
