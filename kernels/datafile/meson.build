@@ -1,4 +1,4 @@
-sources += files('classic.c', 'datafile.c', 'describe.c', 'reader.c')
+sources += files('access.c', 'classic.c', 'describe.c', 'reader.c')
 if hdf5.found()
   sources += files('hdf5_dataset.c', 'hdf5_file.c')
 endif
