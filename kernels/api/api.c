@@ -24,8 +24,8 @@ static const char *lacking_feature(const struct spec *spec, bool writing)
         return "writes filtered data only collectively";
     if (spec->records && (flags & API_COLLECTIVE_RECORDS) && independent_write)
         return "appends records only collectively";
-    if (spec->dtype == DTYPE_COMPLEX128 && !(flags & API_COMPOUND))
-        return "has no compound type for complex128";
+    if (dtype_is_complex(spec->dtype) && !(flags & API_COMPOUND))
+        return "has no compound type for complex numbers";
     if (spec->quantize.method && !(flags & API_QUANTIZE))
         return "has no quantization";
     return NULL;

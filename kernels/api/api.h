@@ -11,7 +11,7 @@ enum api_flag {
     API_MPIIO = 1 << 0,    /* goes through MPI-IO: has collective access, hints and components */
     API_CHUNKS = 1 << 1,   /* and filters */
     API_HDF5 = 1 << 2,     /* writes HDF5: has its filters and a serial open; records need chunks */
-    API_COMPOUND = 1 << 3, /* can store complex128 */
+    API_COMPOUND = 1 << 3, /* can store complex numbers */
     API_FILL = 1 << 4,
     API_NONBLOCKING = 1 << 5,
     API_QUANTIZE = 1 << 6,

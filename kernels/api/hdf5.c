@@ -24,13 +24,14 @@ static int make_type(enum dtype dtype, hid_t *type, struct problem *problem)
 {
     const hid_t plain[] = {H5T_NATIVE_FLOAT, H5T_NATIVE_DOUBLE, H5T_NATIVE_INT8,
                            H5T_NATIVE_INT16, H5T_NATIVE_INT32,  H5T_NATIVE_INT64};
-    if (dtype != DTYPE_COMPLEX128) {
+    if (!dtype_is_complex(dtype)) {
         H5_TRY(problem, *type = H5Tcopy(plain[dtype]));
         return 0;
     }
-    H5_TRY(problem, *type = H5Tcreate(H5T_COMPOUND, 2 * sizeof(double)));
-    H5_TRY(problem, H5Tinsert(*type, "r", 0, H5T_NATIVE_DOUBLE));
-    H5_TRY(problem, H5Tinsert(*type, "i", sizeof(double), H5T_NATIVE_DOUBLE));
+    H5_TRY(problem, *type = H5Tcreate(H5T_COMPOUND, (size_t)dtype_bytes(dtype)));
+    H5_TRY(problem, H5Tinsert(*type, "r", 0, plain[dtype_part(dtype)]));
+    H5_TRY(problem,
+           H5Tinsert(*type, "i", (size_t)dtype_bytes(dtype) / 2, plain[dtype_part(dtype)]));
     return 0;
 }
 
@@ -66,7 +67,7 @@ static int define_group(struct array_file *file, int64_t first, hid_t space, hid
                                            H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
     if (make_type(spec->dtype, &type, problem))
         return -1;
-    if (spec->dtype == DTYPE_COMPLEX128)
+    if (dtype_is_complex(spec->dtype))
         H5_TRY(problem, H5Tcommit2(group, "complex", type, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
     for (int64_t i = first; i < first + spec->variables; i++) {
         H5_TRY(problem,

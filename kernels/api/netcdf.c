@@ -77,13 +77,14 @@ static int define_dimensions(const struct array_file *file, int handle, int *dim
 static int define_type(const struct array_file *file, int group, nc_type *type)
 {
     static const nc_type plain[] = {NC_FLOAT, NC_DOUBLE, NC_BYTE, NC_SHORT, NC_INT, NC_INT64};
-    if (file->spec->dtype != DTYPE_COMPLEX128) {
-        *type = plain[file->spec->dtype];
+    enum dtype dtype = file->spec->dtype;
+    nc_type part = *type = plain[dtype_part(dtype)];
+    if (!dtype_is_complex(dtype))
         return 0;
-    }
-    NC_TRY(file->problem, nc_def_compound(group, 2 * sizeof(double), "complex", type));
-    NC_TRY(file->problem, nc_insert_compound(group, *type, "r", 0, NC_DOUBLE));
-    NC_TRY(file->problem, nc_insert_compound(group, *type, "i", sizeof(double), NC_DOUBLE));
+    size_t bytes = (size_t)dtype_bytes(dtype);
+    NC_TRY(file->problem, nc_def_compound(group, bytes, "complex", type));
+    NC_TRY(file->problem, nc_insert_compound(group, *type, "r", 0, part));
+    NC_TRY(file->problem, nc_insert_compound(group, *type, "i", bytes / 2, part));
     return 0;
 }
 

@@ -1,7 +1,5 @@
 #include "kernels/base/problem.h"
 
-#include "kernels/base/memory.h"
-
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -58,7 +56,7 @@ const char *status_name(enum status status)
 
 bool status_from_name(const char *name, enum status *status)
 {
-    for (size_t i = 0; i < COUNT_OF(status_names); i++) {
+    for (size_t i = 0; i < sizeof status_names / sizeof *status_names; i++) {
         if (strcmp(name, status_names[i]) == 0) {
             *status = (enum status)i;
             return true;

@@ -25,10 +25,11 @@ struct filter {
 #define LARGEST_CHUNK INT64_C(0xFFFFFFFF)
 
 enum codec_flag {
-    CODEC_SHUFFLES = 1,    /* by byte or by bit, inside its own format */
-    CODEC_HDF5_ONLY = 2,   /* has no library of ours: HDF5 runs it */
-    CODEC_EXTERNAL = 4,    /* the user gives the id and the values */
-    CODEC_CANNOT_GROW = 8, /* declines a chunk that it cannot shrink */
+    CODEC_SHUFFLES = 1,     /* by byte or by bit, inside its own format */
+    CODEC_HDF5_ONLY = 2,    /* has no library of ours: HDF5 runs it */
+    CODEC_EXTERNAL = 4,     /* the user gives the id and the values */
+    CODEC_CANNOT_GROW = 8,  /* declines a chunk that it cannot shrink */
+    CODEC_NO_COMPOUND = 16, /* takes only plain numbers */
 };
 
 enum { CODEC_FAILED = -1, CODEC_NO_ROOM = -2 };
@@ -69,7 +70,7 @@ struct codec {
     int least_level, most_level, default_level; /* all 0 without levels */
     const char *const *variants;                /* ends with NULL; may be NULL */
     int default_variant;
-    int64_t least_elements, largest_element, largest_chunk; /* 0: no limit of its own */
+    int64_t least_elements, largest_chunk; /* 0: no limit of its own */
 
     /* The filter's values in an HDF5 pipeline. Returns how many there are. */
     size_t (*write_values)(const struct codec_settings *settings, unsigned *values);

@@ -45,12 +45,32 @@ const char *filter_values(void)
     return text_string(&values);
 }
 
+/* Filters in HDF5's register that users ask for by name, and that only a plugin provides. */
+static int suggest_plugin(const char *word, struct problem *problem)
+{
+    static const struct {
+        const char *name;
+        unsigned id;
+    } registered[] = {{"bzip2", 307}, {"bz2", 307},          {"lzo", 305},
+                      {"lz4", 32004}, {"bitshuffle", 32008}, {"zfp", 32013},
+                      {"sz", 32017},  {"sz3", 32024},        {"blosc2", 32026}};
+    for (size_t i = 0; i < COUNT_OF(registered); i++)
+        if (strcasecmp(word, registered[i].name) == 0 && !codec_with_id(registered[i].id))
+            return FAIL(problem,
+                        "%s is not built in: write plugin:%u[:values], with its HDF5 plugin on "
+                        "HDF5_PLUGIN_PATH. Accepted: %s",
+                        registered[i].name, registered[i].id, filter_values());
+    return 0;
+}
+
 static int parse_codec(const char *word, const struct codec **codec, struct problem *problem)
 {
     for (const struct codec *const *known = codecs; *known; known++)
         for (const char *const *alias = (*known)->aliases; alias && *alias; alias++)
             if (strcasecmp(word, *alias) == 0)
                 word = (*known)->name;
+    if (suggest_plugin(word, problem))
+        return -1;
     struct strings names = {0};
     strings_add(&names, "none");
     for (const struct codec *const *known = codecs; *known; known++)
@@ -187,13 +207,13 @@ static int check_built(const struct filter *filter, bool through_hdf5, struct pr
     return 0;
 }
 
-static int check_chunk(const struct filter *filter, int64_t element_bytes, int64_t chunk_bytes,
+static int check_chunk(const struct filter *filter, enum dtype dtype, int64_t chunk_bytes,
                        struct problem *problem)
 {
     const struct codec *codec = filter->codec;
-    if (codec->largest_element && element_bytes > codec->largest_element)
+    if (codec->flags & CODEC_NO_COMPOUND && dtype_is_complex(dtype))
         return FAIL_AS(problem, STATUS_IMPOSSIBLE, "%s takes no compound type", codec->name);
-    if (chunk_bytes && chunk_bytes < codec->least_elements * element_bytes)
+    if (chunk_bytes && chunk_bytes < codec->least_elements * dtype_bytes(dtype))
         return FAIL_AS(problem, STATUS_IMPOSSIBLE, "%s needs chunks of at least %d elements",
                        codec->name, (int)codec->least_elements);
     int64_t largest = codec->largest_chunk ? codec->largest_chunk : LARGEST_CHUNK;
@@ -206,7 +226,7 @@ static int check_chunk(const struct filter *filter, int64_t element_bytes, int64
     return 0;
 }
 
-int filter_check(const struct filter *filter, int64_t element_bytes, int64_t chunk_bytes,
+int filter_check(const struct filter *filter, enum dtype dtype, int64_t chunk_bytes,
                  bool through_hdf5, struct problem *problem)
 {
     const struct codec *codec = filter->codec;
@@ -217,9 +237,17 @@ int filter_check(const struct filter *filter, int64_t element_bytes, int64_t chu
     if (codec->flags & CODEC_HDF5_ONLY && !through_hdf5)
         return FAIL_AS(problem, STATUS_IMPOSSIBLE, "filter: %s needs api: hdf5 or netcdf",
                        codec->name);
-    if (check_chunk(filter, element_bytes, chunk_bytes, problem))
+    if (check_chunk(filter, dtype, chunk_bytes, problem))
         return -1;
     return check_built(filter, through_hdf5, problem);
+}
+
+void filter_widen_chunk(const struct filter *filter, const struct shape *array, struct shape *chunk)
+{
+    int64_t least = filter->codec ? filter->codec->least_elements : 0;
+    for (int axis = chunk->dims - 1; axis >= 0; axis--)
+        while (shape_elements(chunk) < least && chunk->size[axis] < array->size[axis])
+            chunk->size[axis]++;
 }
 
 bool filter_declines_noise(const struct filter *filter)

@@ -3,6 +3,8 @@
 #define KERNELS_CODEC_FILTER_H
 
 #include "kernels/codec/codec.h"
+#include "kernels/model/box.h"
+#include "kernels/model/dtype.h"
 
 /* Reads the `filter` parameter, and adds its one spelling, with the level, to `canonical`.
  * Leaves `shuffle` alone. Works also for a codec that this build lacks. */
@@ -17,8 +19,12 @@ void filter_spell(const struct filter *filter, struct text *text);
 
 /* Fails with STATUS_IMPOSSIBLE when the filter cannot work on such chunks, and with STATUS_SKIPPED
  * when this build lacks it. `chunk_bytes` is 0 while it is not known. Loads no plugin. */
-int filter_check(const struct filter *filter, int64_t element_bytes, int64_t chunk_bytes,
+int filter_check(const struct filter *filter, enum dtype dtype, int64_t chunk_bytes,
                  bool through_hdf5, struct problem *problem);
+
+/* Widens `chunk`, within `array`, until it has as many elements as the filter needs. */
+void filter_widen_chunk(const struct filter *filter, const struct shape *array,
+                        struct shape *chunk);
 
 /* Whether the filter is known to leave a chunk raw rather than let it grow. */
 bool filter_declines_noise(const struct filter *filter);

@@ -17,8 +17,7 @@ const struct codec codec_szip = {
     .name = "szip",
     .usage = "szip",
     .id = 4,
-    .flags = CODEC_HDF5_ONLY | CODEC_CANNOT_GROW,
+    .flags = CODEC_HDF5_ONLY | CODEC_CANNOT_GROW | CODEC_NO_COMPOUND,
     .least_elements = BLOCK_ELEMENTS,
-    .largest_element = 8,
     .write_values = write_values,
 };

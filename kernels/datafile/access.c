@@ -102,7 +102,7 @@ void local_file_close(struct local_file *file)
 
 static long double load(const struct variable_info *info, const void *stored, int64_t i)
 {
-    switch (info->dtype) {
+    switch (dtype_part(info->dtype)) {
     case DTYPE_FLOAT32:
         return LOAD(float);
     case DTYPE_INT8:
@@ -124,9 +124,6 @@ static void store(long double value, enum dtype dtype, void *values, int64_t i)
     case DTYPE_FLOAT32:
         STORE(float);
         break;
-    case DTYPE_FLOAT64:
-        STORE(double);
-        break;
     case DTYPE_INT8:
         STORE(int8_t);
         break;
@@ -139,10 +136,8 @@ static void store(long double value, enum dtype dtype, void *values, int64_t i)
     case DTYPE_INT64:
         STORE(int64_t);
         break;
-    case DTYPE_COMPLEX128:
-        ((double *)values)[2 * i] = (double)value;
-        ((double *)values)[2 * i + 1] = 0;
-        break;
+    default:
+        STORE(double);
     }
 }
 
@@ -157,16 +152,20 @@ static bool fits(long double value, enum dtype dtype)
 int convert_values(const struct variable_info *info, const void *stored, int64_t count,
                    enum dtype dtype, void *values, struct problem *problem)
 {
-    if (info->dtype == DTYPE_COMPLEX128)
-        return FAIL(problem, "complex values do not fit %s: set dtype: complex128",
-                    dtype_names[dtype]);
+    int64_t from = dtype_is_complex(info->dtype) ? 2 : 1, to = dtype_is_complex(dtype) ? 2 : 1;
+    if (from > to)
+        return FAIL(problem, "complex values do not fit %s: set dtype: %s", dtype_names[dtype],
+                    dtype_names[info->dtype]);
+    enum dtype part = dtype_part(dtype);
     bool rounds = dtype_is_integer(dtype);
-    for (int64_t i = 0; i < count; i++) {
+    for (int64_t i = 0; i < count * from; i++) {
         long double value = load(info, stored, i), wanted = rounds ? rintl(value) : value;
-        if (!fits(wanted, dtype))
+        if (!fits(wanted, part))
             return FAIL(problem, "the value %.10Lg does not fit %s: set dtype: %s", value,
                         dtype_names[dtype], dtype_names[info->dtype]);
-        store(wanted, dtype, values, i);
+        store(wanted, part, values, to > from ? 2 * i : i);
+        if (to > from)
+            store(0, part, values, 2 * i + 1);
     }
     return 0;
 }
@@ -217,6 +216,16 @@ static int read_converted(struct reading *reading, const struct box *box, char *
     return result;
 }
 
+int variable_check_filter(const struct variable_info *info, struct problem *problem)
+{
+    if (!info->missing_filter)
+        return 0;
+    return FAIL_AS(
+        problem, STATUS_SKIPPED,
+        "HDF5 cannot decode the variable's filter %u: put its plugin on HDF5_PLUGIN_PATH",
+        info->missing_filter);
+}
+
 /* The description may be another process's, and older than the file. */
 static int check_readable(struct reading *reading, const struct variable_info *described,
                           const struct box *box, struct problem *problem)
@@ -225,10 +234,8 @@ static int check_readable(struct reading *reading, const struct variable_info *d
     memcpy(info->name, described->name, sizeof info->name);
     if (reading->file.reader->describe(&reading->file, info, problem))
         return -1;
-    if (info->missing_filter)
-        return FAIL_AS(problem, STATUS_SKIPPED,
-                       "HDF5 cannot decode its filter %u: put the plugin on HDF5_PLUGIN_PATH",
-                       info->missing_filter);
+    if (variable_check_filter(info, problem))
+        return -1;
     if (info->dtype != described->dtype || info->shape.dims != box->shape.dims)
         return FAIL(problem, "it has changed since it was described");
     struct box whole = box_whole(&info->shape), inside = box_intersect(box, &whole);

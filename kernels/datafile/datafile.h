@@ -38,6 +38,9 @@ static inline bool variable_has_holes(const struct variable_info *info)
     return info->stored_share < 0.9;
 }
 
+/* STATUS_SKIPPED when this process cannot decode the variable. */
+int variable_check_filter(const struct variable_info *info, struct problem *problem);
+
 /* Splits "FILE:VARIABLE" at the last colon. The caller frees both parts. */
 int datafile_split(const char *reference, char **path, char **variable, struct problem *problem);
 

@@ -28,13 +28,14 @@ int fail_with_hdf5_cause(const char *what, struct problem *problem)
     return -1;
 }
 
-static bool is_double(hid_t compound, unsigned member)
+/* The size of a member that is a float, or 0. */
+static size_t float_bytes(hid_t compound, unsigned member)
 {
     hid_t type = H5Tget_member_type(compound, member);
     if (type < 0)
-        return false;
-    bool matches = H5Tget_class(type) == H5T_FLOAT && H5Tget_size(type) == sizeof(double);
-    return H5Tclose(type) >= 0 && matches;
+        return 0;
+    size_t bytes = H5Tget_class(type) == H5T_FLOAT ? H5Tget_size(type) : 0;
+    return H5Tclose(type) < 0 ? 0 : bytes;
 }
 
 static int describe_number(hid_t type, bool integer, struct variable_info *info,
@@ -61,9 +62,10 @@ static int describe_type(hid_t type, struct variable_info *info, struct problem 
                     class == H5T_ENUM   ? "an enumeration"
                     : class == H5T_VLEN ? "lists of varying length"
                                         : "references, arrays or opaque values");
-    if (H5Tget_nmembers(type) != 2 || !is_double(type, 0) || !is_double(type, 1))
-        return FAIL(problem, "it holds a compound type other than a pair of doubles");
-    info->dtype = DTYPE_COMPLEX128;
+    size_t bytes = H5Tget_nmembers(type) == 2 ? float_bytes(type, 0) : 0;
+    if ((bytes != sizeof(float) && bytes != sizeof(double)) || float_bytes(type, 1) != bytes)
+        return FAIL(problem, "it holds a compound type other than a pair of floats or of doubles");
+    info->dtype = bytes == sizeof(float) ? DTYPE_COMPLEX64 : DTYPE_COMPLEX128;
     return 0;
 }
 

@@ -49,7 +49,8 @@ static int describe_source(struct dataset *dataset)
     struct kernel_context *context = dataset->context;
     dataset->source = xcalloc(1, sizeof *dataset->source);
     if (context->rank == 0 &&
-        spec_describe(dataset->spec->source, dataset->source, &context->problem))
+        (spec_describe(dataset->spec->source, dataset->source, &context->problem) ||
+         variable_check_filter(dataset->source, &context->problem)))
         return -1;
     if (context->rank == 0 && variable_has_holes(dataset->source))
         context_warn(

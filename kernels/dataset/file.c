@@ -63,7 +63,12 @@ static int choose_chunk(const struct dataset *dataset, struct array_file *file)
     else if (spec->chunk.kind == CHUNK_AUTO && spec->api->choose_chunk(file, &chunk))
         return -1;
     file->chunk = shape_clip(&chunk, &file->shape);
-    return 0;
+    if (spec->chunk.kind == CHUNK_AUTO)
+        filter_widen_chunk(&spec->filter, &file->shape, &file->chunk);
+    /* A file for each rank or node may hold less than the array that was checked. */
+    return filter_check(&spec->filter, spec->dtype,
+                        shape_elements(&file->chunk) * dtype_bytes(spec->dtype),
+                        spec->api->flags & API_HDF5, file->problem);
 }
 
 static char *path_of(const struct dataset *dataset, const struct part *part)

@@ -18,8 +18,12 @@ static int check_chunk(const struct spec *spec, const struct shape *shape,
         return 0;
     struct shape clipped = shape_clip(chunk, shape);
     int64_t size = dtype_bytes(spec->dtype);
-    int64_t bytes = spec->chunk.kind == CHUNK_AUTO ? 0 : size_mul(shape_elements(&clipped), size);
-    return filter_check(&spec->filter, size, bytes, spec->api->flags & API_HDF5, problem);
+    if (spec->chunk.kind == CHUNK_AUTO) { /* not chosen yet: the smallest that could serve */
+        clipped = shape_of_ones(shape->dims);
+        filter_widen_chunk(&spec->filter, shape, &clipped);
+    }
+    int64_t bytes = size_mul(shape_elements(&clipped), size);
+    return filter_check(&spec->filter, spec->dtype, bytes, spec->api->flags & API_HDF5, problem);
 }
 
 int dataset_estimate(const struct spec *spec, unsigned use, int64_t arrays_held,

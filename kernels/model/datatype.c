@@ -7,8 +7,9 @@
 
 MPI_Datatype dtype_mpi(enum dtype dtype)
 {
-    const MPI_Datatype types[] = {MPI_FLOAT,   MPI_DOUBLE,  MPI_INT8_T,          MPI_INT16_T,
-                                  MPI_INT32_T, MPI_INT64_T, MPI_C_DOUBLE_COMPLEX};
+    const MPI_Datatype types[] = {
+        MPI_FLOAT,   MPI_DOUBLE,  MPI_INT8_T,           MPI_INT16_T,
+        MPI_INT32_T, MPI_INT64_T, MPI_C_DOUBLE_COMPLEX, MPI_C_FLOAT_COMPLEX};
     return types[dtype];
 }
 

@@ -95,7 +95,7 @@ static uint32_t exponent_of(enum dtype dtype)
 {
     if (dtype_is_integer(dtype))
         return 0;
-    return dtype == DTYPE_FLOAT32 ? 0x7F800000U : 0x7FF00000U;
+    return dtype_part(dtype) == DTYPE_FLOAT32 ? 0x7F800000U : 0x7FF00000U;
 }
 
 static void fill_random(const struct pattern *pattern, const struct stretch *stretch, void *values)
@@ -176,10 +176,10 @@ VECTORIZED static void store_ripple(enum dtype dtype, struct ripple ripple, int 
     }
 }
 
-/* A complex number counts as two doubles. */
+/* A complex number counts as two real ones. */
 static int64_t parts_of(enum dtype dtype)
 {
-    return dtype == DTYPE_COMPLEX128 ? 2 : 1;
+    return dtype_is_complex(dtype) ? 2 : 1;
 }
 
 /* The wave of a stretch's row, at `shift` columns from the stretch's start. */
@@ -226,7 +226,7 @@ static void fill_smooth(const struct pattern *pattern, const struct stretch *str
     if (dtype_bytes(pattern->dtype) < 4)
         fill_smooth_packed(pattern, stretch, values);
     else
-        stream_ripple(pattern->dtype, ripple_at(pattern, stretch, 0), stretch->key,
+        stream_ripple(dtype_part(pattern->dtype), ripple_at(pattern, stretch, 0), stretch->key,
                       stretch->position * parts, stretch->count * parts,
                       dtype_bytes(pattern->dtype) / parts, values);
 }
@@ -269,28 +269,46 @@ static void fill_uniform(const struct pattern *pattern, const struct stretch *st
         uint32_t noise[STRETCH_WORDS] = {0};
         int count = (int)size_min(total - done, STRETCH_WORDS);
         stream_words(stretch->key, stretch->position * parts + done, count, 0, noise);
-        store_uniform(pattern->dtype, low, span, count, noise, (char *)values + done * size);
+        store_uniform(dtype_part(pattern->dtype), low, span, count, noise,
+                      (char *)values + done * size);
     }
 }
 
-VECTORIZED static void store_ramp(enum dtype dtype, int64_t first, int64_t step, int64_t count,
+VECTORIZED static void store_ramp(enum dtype dtype, int64_t first, int64_t count,
                                   void *restrict values)
 {
     for (int64_t i = 0; i < count; i++)
-        store(dtype, values, i, first + i * step, (double)(first + i * step));
+        store(dtype, values, i, first + i, (double)(first + i));
 }
 
 static void fill_ramp(const struct pattern *pattern, const struct stretch *stretch, void *values)
 {
     int64_t parts = parts_of(pattern->dtype);
-    store_ramp(pattern->dtype, stretch->position * parts + stretch->array, 1,
+    store_ramp(dtype_part(pattern->dtype), stretch->position * parts + stretch->array,
                stretch->count * parts, values);
+}
+
+static void fill_row_ramp(const struct pattern *pattern, const struct stretch *stretch,
+                          void *values)
+{
+    int64_t parts = parts_of(pattern->dtype), width = pattern->shape.size[pattern->shape.dims - 1];
+    store_ramp(dtype_part(pattern->dtype), stretch->position % width * parts,
+               stretch->count * parts, values);
+}
+
+VECTORIZED static void store_constant(enum dtype dtype, double value, int64_t count,
+                                      void *restrict values)
+{
+    int64_t whole = dtype_is_integer(dtype) ? (int64_t)value : 0;
+    for (int64_t i = 0; i < count; i++)
+        store(dtype, values, i, whole, value);
 }
 
 static void fill_constant(const struct pattern *pattern, const struct stretch *stretch,
                           void *values)
 {
-    store_ramp(pattern->dtype, 42, 0, stretch->count * parts_of(pattern->dtype), values);
+    store_constant(dtype_part(pattern->dtype), pattern->spec.low,
+                   stretch->count * parts_of(pattern->dtype), values);
 }
 
 static void fill_zeros(const struct pattern *pattern, const struct stretch *stretch, void *values)
@@ -306,15 +324,17 @@ static bool always(const struct pattern *pattern)
 
 static bool uniform_is_constant(const struct pattern *pattern)
 {
-    if (pattern->dtype == DTYPE_FLOAT32)
+    if (dtype_part(pattern->dtype) == DTYPE_FLOAT32)
         return (float)pattern->spec.low == (float)pattern->spec.high;
     return pattern->spec.low == pattern->spec.high;
 }
 
 static bool ramp_repeats(const struct pattern *pattern)
 {
-    int bits = pattern->dtype == DTYPE_FLOAT32 ? 24 : 8 * (int)dtype_bytes(pattern->dtype);
-    return (double)shape_elements(&pattern->shape) > ldexp(1, bits);
+    int bits =
+        dtype_part(pattern->dtype) == DTYPE_FLOAT32 ? 24 : 8 * (int)dtype_bytes(pattern->dtype);
+    return (double)shape_elements(&pattern->shape) * (double)parts_of(pattern->dtype) >
+           ldexp(1, bits);
 }
 
 bool sample_repeats_in(const struct pattern *pattern, const struct shape *shape)
@@ -360,6 +380,7 @@ static const struct generator generators[] = {
     {.name = "smooth", .by_rows = true, .fill = fill_smooth},
     {.name = "uniform", .fill = fill_uniform, .is_weak = uniform_is_constant},
     {.name = "ramp", .fill = fill_ramp, .is_weak = ramp_repeats},
+    {.name = "row-ramp", .by_rows = true, .fill = fill_row_ramp, .is_weak = always},
     {.name = "constant", .fill = fill_constant, .is_weak = always},
     {.name = "zeros", .fill = fill_zeros, .is_weak = always},
     {.name = "sample", .by_rows = true, .fill = fill_sample, .is_weak = sample_is_weak},
@@ -383,6 +404,20 @@ static int parse_range(const char *text, struct pattern_spec *spec, struct text 
     return result;
 }
 
+/* `text` is NULL when no value was given. */
+static int parse_constant(const char *text, struct pattern_spec *spec, struct text *canonical,
+                          struct problem *problem)
+{
+    enum { USUAL_VALUE = 42 };
+    spec->low = USUAL_VALUE;
+    if (text && parse_real(text, &spec->low, problem))
+        return -1;
+    spec->high = spec->low;
+    if (spec->low != USUAL_VALUE)
+        text_printf(canonical, ":%.15g", spec->low);
+    return 0;
+}
+
 int pattern_parse(const char *text, struct pattern_spec *spec, struct text *canonical,
                   struct problem *problem)
 {
@@ -400,6 +435,8 @@ int pattern_parse(const char *text, struct pattern_spec *spec, struct text *cano
     text_add(canonical, names[index]);
     if (spec->generator->fill == fill_uniform)
         return parse_range(rest, spec, canonical, problem);
+    if (spec->generator->fill == fill_constant)
+        return parse_constant(text[length] ? rest : NULL, spec, canonical, problem);
     if (spec->generator->fill != fill_sample)
         return text[length] ? FAIL(problem, "the pattern %s takes no values", names[index]) : 0;
     if (!strchr(rest, ':'))
@@ -411,17 +448,21 @@ int pattern_parse(const char *text, struct pattern_spec *spec, struct text *cano
 
 int pattern_fits(const struct pattern_spec *spec, enum dtype dtype, struct problem *problem)
 {
-    double limit = dtype == DTYPE_FLOAT32 ? FLT_MAX : DBL_MAX / 2;
+    double limit = dtype_part(dtype) == DTYPE_FLOAT32 ? FLT_MAX : DBL_MAX / 2;
     if (dtype_is_integer(dtype)) {
         if (spec->low != floor(spec->low) || spec->high != floor(spec->high))
-            return FAIL_AS(problem, STATUS_IMPOSSIBLE, "%s needs a range of whole numbers",
-                           dtype_names[dtype]);
+            return FAIL_AS(problem, STATUS_IMPOSSIBLE, "%s needs %s", dtype_names[dtype],
+                           spec->generator->fill == fill_constant ? "a whole number"
+                                                                  : "a range of whole numbers");
         limit = ldexp(1, (int)size_min(8 * dtype_bytes(dtype) - 1, 53));
     }
-    if (spec->low < -limit || spec->high >= limit)
-        return FAIL_AS(problem, STATUS_IMPOSSIBLE, "the range %g to %g does not fit %s", spec->low,
-                       spec->high, dtype_names[dtype]);
-    return 0;
+    if (spec->low >= -limit && spec->high < limit)
+        return 0;
+    if (spec->generator->fill == fill_constant)
+        return FAIL_AS(problem, STATUS_IMPOSSIBLE, "%g does not fit %s", spec->low,
+                       dtype_names[dtype]);
+    return FAIL_AS(problem, STATUS_IMPOSSIBLE, "the range %g to %g does not fit %s", spec->low,
+                   spec->high, dtype_names[dtype]);
 }
 
 bool pattern_is_weak(const struct pattern *pattern)

@@ -11,7 +11,7 @@
 
 struct pattern_spec {
     const struct generator *generator;
-    double low, high;   /* of `uniform` */
+    double low, high;   /* of `uniform`; both are the value of `constant` */
     const char *sample; /* FILE:VARIABLE of `sample`, interned; else NULL */
 };
 

@@ -79,9 +79,13 @@ bool quantize_accepts(double tolerance, enum dtype dtype, const void *expected, 
     if (isnan(exact))
         return isnan(rounded);
     bool wide = dtype == DTYPE_FLOAT64;
-    /* Rounding up the largest values gives infinity, and subnormal ones have fewer digits. */
+    /* Rounding up the largest values gives infinity. */
     if (isinf(rounded))
         return signbit(rounded) == signbit(exact) &&
                fabs(exact) >= (wide ? DBL_MAX : FLT_MAX) / (1 + tolerance);
-    return fabs(rounded - exact) <= tolerance * fmax(fabs(exact), wide ? DBL_MIN : FLT_MIN);
+    /* A subnormal value is cut at the bit where one of the lowest normal exponent would be, and
+     * those reach twice the smallest normal value. */
+    double least_normal = wide ? DBL_MIN : FLT_MIN;
+    double scale = fabs(exact) < least_normal ? 2 * least_normal : fabs(exact);
+    return fabs(rounded - exact) <= tolerance * scale;
 }

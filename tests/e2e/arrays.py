@@ -34,14 +34,14 @@ def random_values(dtype, seed, array, length, first=0):
     x = (x ^ x >> 13 ^ np.uint32(key >> 32)) * np.uint32(0xC2B2AE35)
     x ^= x >> 16
     if dtype.kind != "i":
-        exponent = np.uint32(0x7F800000 if dtype == np.float32 else 0x7FF00000)
+        exponent = np.uint32(0x7F800000 if dtype in (np.float32, np.complex64) else 0x7FF00000)
         x[x & exponent == exponent] ^= np.uint32(0x40000000)
     return np.frombuffer(x.tobytes()[skipped:], dtype, length)
 
 
 def ramp_values(dtype, array, length):
     if dtype.kind == "c":
-        return (np.arange(2.0 * length) + array).view(dtype)
+        return (np.arange(2 * length) + array).astype(f"f{dtype.itemsize // 2}").view(dtype)
     return (np.arange(length) + array).astype(dtype)
 
 
@@ -114,7 +114,7 @@ def read_library(row, path):
             arrays = [file[name][...] for name in variable_names(row)]
     values = np.array(arrays)
     if values.dtype.names == ("r", "i"):
-        values = values.view(np.complex128)
+        values = values.view(row["dtype"])
     return values if int(row["records"] or 0) else values[:, np.newaxis]
 
 

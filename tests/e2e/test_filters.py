@@ -62,7 +62,7 @@ def test_smooth_compresses_and_random_does_not(kept, api):
 
 
 def test_smooth_compresses_like_model_output_in_every_type(workspace):
-    dtypes = ["int8", "int16", "int32", "int64", "float32", "float64", "complex128"]
+    dtypes = ["int8", "int16", "int32", "int64", "float32", "float64", "complex64", "complex128"]
     run = workspace.run({"shape": "256x2048", "chunk": "rank", "filter": "zlib:4", "sync": False,
                          "shuffle": "byte", "pattern": "smooth", "dtype": dtypes}, warmup=0)
     ratios = {row["dtype"]: float(row["ratio"]) for row in run.summary}
@@ -130,6 +130,9 @@ def test_what_cannot_work_is_skipped_with_the_reason(workspace):
              "hdf5 or netcdf": {"filter": "szip", "api": "mpiio"},
              "compound": {"filter": "szip", "dtype": "complex128"},
              "8 elements": {"filter": "szip", "chunk": "1x7"},
+             "at least 8": {"filter": "szip", "shape": "2x2", "chunk": "auto"},
+             "needs chunks": {"filter": "szip", "shape": "4x2", "chunk": "auto", "ranks": 2,
+                              "files": "per-rank"},
              "cannot shrink": {"filter": "szip", "pattern": "random", "api": ["hdf5", "netcdf"]},
              "no plugin for filter 40001": {"filter": "plugin:40001"}}
     run = workspace.run([common, *({**common, **case, "label": str(number)}
@@ -137,6 +140,12 @@ def test_what_cannot_work_is_skipped_with_the_reason(workspace):
     for number, reason in enumerate(cases):
         assert {(row["status"], reason in row["reason"]) for row in run.rows(label=number)} == {
             ("skipped", True)}, reason
+
+
+def test_an_automatic_chunk_is_widened_for_szip(workspace):
+    run = workspace.run({"api": "hdf5", "shape": ["4x2", "2x5"], "pattern": "zeros",
+                         "dtype": "float64", "filter": "szip"}, "--strict", warmup=0)
+    assert [row["chunk_used"] for row in run.summary] == ["4x2", "2x5"]
 
 
 def test_a_plugin_takes_the_place_of_our_filter(workspace):

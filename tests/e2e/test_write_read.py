@@ -24,7 +24,8 @@ BOTH = ["write", "read"]
 # Each block runs on four ranks, whose blocks are uneven unless it says otherwise.
 BLOCKS = {
     "types": [{"api": APIS, "dtype": REAL_TYPES},
-              {"api": [*CHUNKED, "posix"], "dtype": "complex128", "groups": [0, 2]}],
+              {"api": [*CHUNKED, "posix"], "dtype": ["complex64", "complex128"],
+               "groups": [0, 2]}],
     "decomp": [{"api": APIS, "kernel": BOTH, "decomp": ["rows", "cols"], "access": ACCESS}],
     "dimensions": [{"api": APIS, "shape": ["101", "3x2x3x2x3x5"], "pattern": "ramp"}],
     "empty": [{"api": APIS, "kernel": BOTH, "shape": "2x5", "decomp": "rows", "access": ACCESS},
@@ -54,9 +55,10 @@ OTHERS = {
     "weak": [{"api": APIS, "scaling": "weak", "shape": "3x5"}],
     "per-rank": [{"api": APIS, "files": "per-rank", "shape": "3x5", "decomp": "rows"}],
     "quantize": [{"api": "netcdf", "pattern": "smooth", "dtype": ["float32", "float64"],
-                  "quantize": ["none", "bitgroom:4", "granularbr:5", "bitround:12"]}],
+                  "quantize": ["none", "bitgroom:4", "granularbr:5", "bitround:12"]},
+                 {"api": "netcdf", "shape": "128x128", "quantize": "granularbr:3"}],  # subnormals
     "patterns": [{"api": "mpiio", "dtype": ["float32", "int16"],
-                  "pattern": ["smooth", "uniform:-5:5", "constant", "zeros"]}],
+                  "pattern": ["smooth", "uniform:-5:5", "constant", "zeros", "row-ramp"]}],
 }
 
 
@@ -206,7 +208,9 @@ def test_patterns_have_their_values_and_say_when_they_prove_little(kept, dtype):
     assert np.all(stored_arrays(rows["constant"]) == 42)
     assert not stored_arrays(rows["zeros"]).any()
     assert {name: row["verified"] for name, row in rows.items()} == {
-        "smooth": "yes", "uniform:-5:5": "yes", "constant": "weak", "zeros": "weak"}
+        "smooth": "yes", "uniform:-5:5": "yes", "constant": "weak", "zeros": "weak",
+        "row-ramp": "weak"}
+    assert np.all(stored_arrays(rows["row-ramp"]) == np.arange(11))
 
 
 def test_aggregation_in_several_pieces_writes_the_same_array(workspace):

@@ -68,7 +68,7 @@ static void for_each_filter(void (*check)(struct filter filter))
         for (enum shuffle shuffle = SHUFFLE_NONE; shuffle <= SHUFFLE_BIT; shuffle++) {
             struct filter filter = parsed(all.items[i], shuffle);
             struct problem refusal = {0};
-            if (filter_check(&filter, 4, 0, false, &refusal) == 0) {
+            if (filter_check(&filter, DTYPE_FLOAT32, 0, false, &refusal) == 0) {
                 check(filter);
                 checked++;
             }

@@ -48,6 +48,8 @@ static void explains_what_is_wrong(void **state)
         {"none:1", "written none"},
         {"blosc:5", "Accepted: blosclz, lz4"},
         {"blosc:lz4:5:1", "blosc[:codec[:level]]"},
+        {"bzip2", "write plugin:307"},
+        {"BZ2:9", "write plugin:307"},
         {"plugin", "needs the filter's id"},
         {"plugin:65536", "plugin's id"},
         {"plugin:1:4294967296", "plugin's value"},
@@ -106,11 +108,11 @@ static void stages_lead_back_to_their_filters(void **state)
     assert_spelled(&odd, "plugin:32001:2:2:4:8:5:1:77");
 }
 
-static void assert_impossible(struct filter filter, int64_t element_bytes, int64_t chunk_bytes,
+static void assert_impossible(struct filter filter, enum dtype dtype, int64_t chunk_bytes,
                               bool through_hdf5, const char *cause)
 {
     struct problem problem = {0};
-    assert_int_equal(filter_check(&filter, element_bytes, chunk_bytes, through_hdf5, &problem), -1);
+    assert_int_equal(filter_check(&filter, dtype, chunk_bytes, through_hdf5, &problem), -1);
     assert_int_equal(problem.status, STATUS_IMPOSSIBLE);
     assert_contains(problem.text, cause);
 }
@@ -118,13 +120,16 @@ static void assert_impossible(struct filter filter, int64_t element_bytes, int64
 static void refuses_what_cannot_work(void **state)
 {
     (void)state;
-    assert_impossible(parsed("zstd", SHUFFLE_BIT), 4, 400, true, "needs filter: blosc");
-    assert_impossible(parsed("szip", SHUFFLE_NONE), 4, 400, false, "hdf5 or netcdf");
-    assert_impossible(parsed("plugin:307", SHUFFLE_NONE), 4, 400, false, "hdf5 or netcdf");
-    assert_impossible(parsed("szip", SHUFFLE_NONE), 16, 1600, true, "compound");
-    assert_impossible(parsed("szip", SHUFFLE_NONE), 4, 28, true, "at least 8 elements");
-    assert_impossible(parsed("blosc", SHUFFLE_NONE), 4, 2 * GIB, false, "smaller chunk");
-    assert_impossible(parsed("zlib", SHUFFLE_NONE), 4, SIZE_OVERFLOW, true, "smaller chunk");
+    assert_impossible(parsed("zstd", SHUFFLE_BIT), DTYPE_FLOAT32, 400, true, "needs filter: blosc");
+    assert_impossible(parsed("szip", SHUFFLE_NONE), DTYPE_FLOAT32, 400, false, "hdf5 or netcdf");
+    assert_impossible(parsed("plugin:307", SHUFFLE_NONE), DTYPE_FLOAT32, 400, false,
+                      "hdf5 or netcdf");
+    assert_impossible(parsed("szip", SHUFFLE_NONE), DTYPE_COMPLEX64, 1600, true, "compound");
+    assert_impossible(parsed("szip", SHUFFLE_NONE), DTYPE_FLOAT32, 28, true, "at least 8 elements");
+    assert_impossible(parsed("blosc", SHUFFLE_NONE), DTYPE_FLOAT32, 2 * GIB, false,
+                      "smaller chunk");
+    assert_impossible(parsed("zlib", SHUFFLE_NONE), DTYPE_FLOAT32, SIZE_OVERFLOW, true,
+                      "smaller chunk");
 }
 
 int main(void)

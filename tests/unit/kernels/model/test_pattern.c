@@ -2,6 +2,7 @@
 
 #include "kernels/base/memory.h"
 #include "kernels/model/pattern.h"
+#include "kernels/model/quantize.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -21,9 +22,10 @@ static struct pattern make(const char *name, enum dtype dtype, struct shape shap
 
 static struct pattern draw_pattern(uint64_t *seed)
 {
-    static const char *const names[] = {"random", "smooth", "uniform:-100:100", "ramp", "constant"};
+    static const char *const names[] = {"random", "smooth",   "uniform:-100:100",
+                                        "ramp",   "row-ramp", "constant"};
     const char *name = names[draw(seed, 0, COUNT_OF(names) - 1)];
-    enum dtype dtype = (enum dtype)draw(seed, 0, DTYPE_COMPLEX128);
+    enum dtype dtype = (enum dtype)draw(seed, 0, DTYPE_COMPLEX64);
     return make(name, dtype, draw_any_shape(seed));
 }
 
@@ -140,6 +142,39 @@ static void a_tolerance_admits_only_errors_within_it(void **state)
             i < 2 ? 0 : -1);
 }
 
+static void constants_and_counting_rows_have_their_values(void **state)
+{
+    (void)state;
+    struct box whole = {.shape = {2, {2, 3}}};
+    struct pattern rows = make("row-ramp", DTYPE_FLOAT32, whole.shape);
+    struct pattern half = make("constant:-0.5", DTYPE_COMPLEX64, whole.shape);
+    struct pattern thousand = make("constant:1000", DTYPE_INT16, whole.shape);
+    pattern_fill(&rows, (struct instance){3, 0}, &whole, all);
+    assert_memory_equal(all, ((float[]){0, 1, 2, 0, 1, 2}), 6 * sizeof(float));
+    pattern_fill(&half, (struct instance){0, 0}, &whole, all);
+    assert_memory_equal(all + 10 * sizeof(float), ((float[]){-0.5F, -0.5F}), 2 * sizeof(float));
+    pattern_fill(&thousand, (struct instance){0, 0}, &whole, all);
+    assert_memory_equal(all, ((int16_t[]){1000, 1000}), 2 * sizeof(int16_t));
+    struct problem large = {0}, fractional = {0};
+    pattern_fits(&thousand.spec, DTYPE_INT8, &large);
+    assert_string_equal(large.text, "1000 does not fit int8");
+    pattern_fits(&half.spec, DTYPE_INT32, &fractional);
+    assert_string_equal(fractional.text, "int32 needs a whole number");
+}
+
+/* The first pair is from netCDF-C 4.9.0, with granularbr:3. */
+static void a_subnormal_value_may_lose_the_bits_of_a_normal_one(void **state)
+{
+    (void)state;
+    double tolerance = quantize_tolerance(&(struct quantize){QUANTIZE_GRANULARBR, 3});
+    const float pairs[][2] = {{-1.10872696e-38F, -1.10202595e-38F},
+                              {-1.10872696e-38F, -1.08e-38F},
+                              {1.2e-38F, 1.207e-38F}};
+    for (size_t i = 0; i < COUNT_OF(pairs); i++)
+        assert_int_equal(quantize_accepts(tolerance, DTYPE_FLOAT32, &pairs[i][0], &pairs[i][1]),
+                         i == 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -149,6 +184,8 @@ int main(void)
         cmocka_unit_test(random_floats_are_finite),
         cmocka_unit_test(a_pattern_is_weak_if_it_repeats),
         cmocka_unit_test(a_tolerance_admits_only_errors_within_it),
+        cmocka_unit_test(constants_and_counting_rows_have_their_values),
+        cmocka_unit_test(a_subnormal_value_may_lose_the_bits_of_a_normal_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
