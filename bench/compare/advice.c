@@ -80,11 +80,8 @@ static const char *subject(const struct comparison *comparison, const struct fin
 {
     if (comparison->old_folder)
         return baseline ? "the old run" : "the new run";
-    char *text = xformat("%s=%s", params[comparison->request.axis].name,
+    return intern_format("%s=%s", params[comparison->request.axis].name,
                          side_name(comparison, finding, baseline));
-    const char *kept = intern(text);
-    free(text);
-    return kept;
 }
 
 /* " in 3 of 8 pairs, by up to 2.10 times (decomp=cols)" */
@@ -240,7 +237,5 @@ const char *comparison_advice(const struct comparison *comparison)
         add_gate(comparison, &advice);
     else if (all.verdicts[VERDICT_UNCLEAR])
         add_unclear(comparison, all.verdicts[VERDICT_UNCLEAR], &advice);
-    const char *kept = intern(text_string(&advice));
-    text_free(&advice);
-    return kept;
+    return intern_text(&advice);
 }

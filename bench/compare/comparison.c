@@ -133,9 +133,7 @@ const char *describe_axes(const struct result_list *cases, struct param_set axes
         text_add(&text, values.count > MOST_VALUES_LISTED ? ", ...)" : ")");
         strings_free(&values);
     }
-    const char *description = intern(text.length ? text.data : "none");
-    text_free(&text);
-    return description;
+    return text.length ? intern_text(&text) : "none";
 }
 
 static int explain_skips(const struct comparison *comparison, struct problem *problem)
@@ -166,16 +164,22 @@ static bool any_ran(const struct pairs *pairs)
     return false;
 }
 
-/* A value whose cases were all skipped, or lack partners (posix has no io), makes no baseline. */
-static void pair_with_first_value(const struct result_list *cases, const struct pairing_rule *rule,
-                                  struct pairs *pairs)
+/* Unless asked for, a value whose cases were all skipped, or lack partners (posix has no io), makes
+ * no baseline. */
+static void pair_along_axis(const struct result_list *cases, const struct compare_request *request,
+                            struct pairs *pairs)
 {
-    struct groups groups = group_by(cases, PARAM_SET(rule->axis));
-    for (size_t i = 0; i < groups.count && !any_ran(pairs); i++) {
-        const char *value = groups.items[i].items[0]->values[rule->axis];
+    struct pairing_rule rule = {request->axis, request->best, false};
+    struct groups groups = group_by(cases, PARAM_SET(request->axis));
+    for (size_t base = 0; base < groups.count && !any_ran(pairs); base++) {
+        const char *value = groups.items[base].items[0]->values[request->axis];
+        if (request->baseline ? !equal(value, request->baseline)
+                              : !*value && !empty_is_a_value(request->axis) && request->best)
+            continue;
         struct pairs found = {0};
-        if (*value || empty_is_a_value(rule->axis) || !rule->best)
-            pair_along_axis(cases, value, rule, &found);
+        for (size_t i = 0; i < groups.count; i++)
+            if (i != base)
+                pair_cases(&groups.items[base], &groups.items[i], &rule, &found);
         if (found.count) {
             pairs_free(pairs);
             *pairs = found;
@@ -187,13 +191,9 @@ static void pair_with_first_value(const struct result_list *cases, const struct 
 int compare_within(const struct result_list *cases, const struct compare_request *request,
                    struct comparison *comparison, struct problem *problem)
 {
-    struct pairing_rule rule = {request->axis, request->best, false};
     struct pairs pairs = {0};
     comparison->request = *request;
-    if (request->baseline)
-        pair_along_axis(cases, request->baseline, &rule, &pairs);
-    else
-        pair_with_first_value(cases, &rule, &pairs);
+    pair_along_axis(cases, request, &pairs);
     take_pairs(&pairs, comparison);
     find_unpaired(cases, &pairs, true, true, comparison);
     pairs_free(&pairs);

@@ -184,20 +184,6 @@ void pair_cases(const struct result_list *baselines, const struct result_list *o
     free(matcher.others.items);
 }
 
-void pair_along_axis(const struct result_list *cases, const char *baseline,
-                     const struct pairing_rule *rule, struct pairs *pairs)
-{
-    struct groups groups = group_by(cases, PARAM_SET(rule->axis));
-    for (size_t base = 0; base < groups.count; base++) {
-        if (!equal(groups.items[base].items[0]->values[rule->axis], baseline))
-            continue;
-        for (size_t i = 0; i < groups.count; i++)
-            if (i != base)
-                pair_cases(&groups.items[base], &groups.items[i], rule, pairs);
-    }
-    groups_free(&groups);
-}
-
 void pairs_free(struct pairs *pairs)
 {
     free(pairs->items);

@@ -30,9 +30,6 @@ struct pairs {
 /* Adds a pair for each case and its closest partners on the other side, whatever their status. */
 void pair_cases(const struct result_list *baselines, const struct result_list *others,
                 const struct pairing_rule *rule, struct pairs *pairs);
-/* Pairs the cases that have `baseline` on the axis with those of each other value. */
-void pair_along_axis(const struct result_list *cases, const char *baseline,
-                     const struct pairing_rule *rule, struct pairs *pairs);
 void pairs_free(struct pairs *pairs);
 
 #endif

@@ -38,10 +38,7 @@ struct loader {
 
 static const char *path_in(const struct results *results, const char *name)
 {
-    char *path = xformat("%s/%s", results->folder, name);
-    const char *kept = intern(path);
-    free(path);
-    return kept;
+    return intern_format("%s/%s", results->folder, name);
 }
 
 static int find_folder(const char *path, struct results *results, struct problem *problem)

@@ -59,33 +59,28 @@ void table_add(struct table *table, const char *text)
     strings_add(&table->cells, text);
 }
 
-static char *format_list(const char *format, va_list arguments)
-{
-    char *text;
-    return vasprintf(&text, format, arguments) < 0 ? xstrdup("?") : text;
-}
-
 void table_printf(struct table *table, const char *format, ...)
 {
+    struct text cell = {0};
     va_list arguments;
     va_start(arguments, format);
-    char *cell = format_list(format, arguments);
+    text_vprintf(&cell, format, arguments);
     va_end(arguments);
-    table_add(table, cell);
-    free(cell);
+    table_add(table, text_string(&cell));
+    text_free(&cell);
 }
 
 void print_line(FILE *out, const char *format, ...)
 {
+    struct text raw = {0}, line = {0};
     va_list arguments;
     va_start(arguments, format);
-    char *raw = format_list(format, arguments);
+    text_vprintf(&raw, format, arguments);
     va_end(arguments);
-    struct text line = {0};
-    text_add_printable(&line, raw);
+    text_add_printable(&line, text_string(&raw));
     fprintf(out, "%s\n", text_string(&line));
     text_free(&line);
-    free(raw);
+    text_free(&raw);
 }
 
 static size_t screen_width(const char *string)
