@@ -18,23 +18,15 @@ static const char *const recorded[] = {
 /* Leaves out those that a site may set anew for each job, such as devices and paths. */
 static const char *const tuning[] = {"UCX_TLS=", "HDF5_", "PNETCDF_", "ROMIO_", "BLOSC_", NULL};
 
-static bool matches(const char *entry, const char *const *prefixes)
-{
-    for (; *prefixes; prefixes++)
-        if (starts_with(entry, *prefixes))
-            return true;
-    return false;
-}
-
 static bool is_inherited(const char *entry)
 {
     bool under_mpirun = parent_mpirun_hosts();
-    if (under_mpirun && matches(entry, mpi_flavour->never_set_by_user))
+    if (under_mpirun && starts_with_any(entry, mpi_flavour->never_set_by_user))
         return false;
-    if (matches(entry, set_by_user) || matches(entry, mpi_flavour->set_by_user))
+    if (starts_with_any(entry, set_by_user) || starts_with_any(entry, mpi_flavour->set_by_user))
         return true;
-    return !matches(entry, set_by_launchers) &&
-           !(under_mpirun && matches(entry, mpi_flavour->set_by_mpirun));
+    return !starts_with_any(entry, set_by_launchers) &&
+           !(under_mpirun && starts_with_any(entry, mpi_flavour->set_by_mpirun));
 }
 
 void environment_for_launcher(const struct allocation *allocation, struct strings *variables)
@@ -60,7 +52,8 @@ void environment_of_interest(const struct allocation *allocation, struct strings
     struct strings all = {0};
     environment_for_launcher(allocation, &all);
     for (size_t i = 0; i < all.count; i++)
-        if (matches(all.items[i], recorded) || matches(all.items[i], mpi_flavour->recorded))
+        if (starts_with_any(all.items[i], recorded) ||
+            starts_with_any(all.items[i], mpi_flavour->recorded))
             strings_add(variables, all.items[i]);
     strings_sort(variables);
     strings_free(&all);
@@ -68,7 +61,7 @@ void environment_of_interest(const struct allocation *allocation, struct strings
 
 bool environment_is_tuning(const char *entry)
 {
-    return matches(entry, tuning) || matches(entry, mpi_flavour->tuning);
+    return starts_with_any(entry, tuning) || starts_with_any(entry, mpi_flavour->tuning);
 }
 
 void environment_additions(const struct allocation *allocation, const struct spec *spec,

@@ -3,8 +3,8 @@
 #ifndef BENCH_MPI_FLAVOUR_H
 #define BENCH_MPI_FLAVOUR_H
 
-#include "kernels/base/text.h"
 #include "kernels/api/spec.h"
+#include "kernels/base/text.h"
 
 /* What the library has said about its selection. Starts zeroed. The names are the parameters'
  * values, interned, and NULL until seen. */
@@ -41,6 +41,9 @@ struct mpi_flavour {
     const char *const *tuning;                /* change how data moves, on any machine */
     const char *shared_memory_variable;       /* names the folder of its segments */
     const char *aggregators_mca, *buffer_mca; /* do what cb_nodes and cb_buffer_size do */
+    const char *loopback_variable;            /* is added only for a launch on one node */
+    const char *const *unlisted_mca;          /* are read, although MPI_T does not list them */
+    const char *const *ompio_hints;
     /* Adds what a launch needs to work here. */
     void (*add_needed_variables)(const struct launch_conditions *launch, struct strings *needed);
 
@@ -52,12 +55,18 @@ struct mpi_flavour {
     void (*add_mpirun_flags)(enum bind bind, const char *hosts, const struct strings *exported,
                              struct strings *argv);
 
+    /* A cause in the launcher's environment for a failure with this output. Interned, or NULL. */
+    const char *(*find_cause)(const char *output, const struct strings *environment);
+
     /* Components. */
     const struct framework *frameworks; /* ends with a zeroed one */
-    /* Adds the installed ones, as "io_ompio". Leaves the process unfit for MPI. */
+    /* Adds the installed ones, as "io_ompio". MPI_T has been started. */
     int (*find_components)(struct strings *components);
     /* The parameter's value for an installed name: "romio" for "romio341". */
     const char *(*plain_name)(const char *component);
+
+    /* The other way, for the release that MPI_Get_library_version calls `version`. */
+    const char *(*real_name)(const char *value, const char *version);
 
     /* Reading the selection back. Rank 0 asks before MPI_Init, and turns the report on for one
      * untimed pass. The driver reads each line, which returns true if it need not be logged. */
@@ -74,5 +83,10 @@ struct mpi_flavour {
 extern const struct mpi_flavour open_mpi;
 /* The one that bench was built with. */
 extern const struct mpi_flavour *const mpi_flavour;
+/* The one that a run.yaml names as its version of MPI. */
+const struct mpi_flavour *mpi_flavour_of(const char *version);
+
+/* Whether ROMIO, built with these options of its configure, has the driver for Lustre. */
+bool romio_options_have_lustre(const char *options);
 
 #endif

@@ -21,6 +21,15 @@
 #define SOCKET "package"
 #endif
 
+#if defined(OMPI_MAJOR_VERSION) && \
+    OMPI_MAJOR_VERSION * 10000 + OMPI_MINOR_VERSION * 100 + OMPI_RELEASE_VERSION < 40106
+#define STRIPING_HINTS "stripe_size", "stripe_width"
+#else
+#define STRIPING_HINTS "stripe_size", "stripe_width", "striping_unit", "striping_factor"
+#endif
+
+#define LOOPBACK_VARIABLE "OMPI_MCA_btl_tcp_if_include"
+
 static bool has_fabric(void)
 {
     struct text fabrics = {0};
@@ -47,7 +56,7 @@ static void add_needed_variables(const struct launch_conditions *launch, struct 
     /* A machine may have no other interface, and tcp leaves this one out. */
     if (launch->spec && launch->spec->btl && strstr(launch->spec->btl, "tcp") && launch->one_node &&
         !variable_value(launch->of_case, "OMPI_MCA_btl_tcp_if_exclude"))
-        strings_add(needed, "OMPI_MCA_btl_tcp_if_include=lo");
+        strings_add(needed, LOOPBACK_VARIABLE "=lo");
 }
 
 static void add_mpirun_flags(enum bind bind, const char *hosts, const struct strings *exported,
@@ -66,6 +75,32 @@ static void add_mpirun_flags(enum bind bind, const char *hosts, const struct str
     }
 }
 
+static const char *find_cause(const char *output, const struct strings *environment)
+{
+    static const struct {
+        const char *variable, *symptom, *effect;
+    } causes[] = {
+        {"OMPI_MCA_btl", "unable to reach each other", "leaves ob1 no way to the other ranks"},
+        {"OMPI_MCA_btl", "Framework: btl", "names no usable component"},
+        {"OMPI_MCA_pml", "Framework: pml", "names no usable component"},
+        {"OMPI_MCA_io", "Framework: io", "names no usable component"},
+        {"OMPI_MCA_fcoll", "Framework: fcoll", "names no usable component"},
+    };
+    for (size_t i = 0; i < COUNT_OF(causes); i++) {
+        const char *inherited = getenv(causes[i].variable);
+        if (!inherited || !strstr(output, causes[i].symptom) ||
+            !equal(inherited, variable_value(environment, causes[i].variable)))
+            continue;
+        char *cause = xformat("the inherited %s=%s %s: unset it, or give %s in the config",
+                              causes[i].variable, inherited, causes[i].effect,
+                              causes[i].variable + strlen("OMPI_MCA_"));
+        const char *kept = intern(cause);
+        free(cause);
+        return kept;
+    }
+    return NULL;
+}
+
 /* ROMIO's drivers are no components, but its build options name them. */
 static bool romio_has_lustre(const char *component)
 {
@@ -77,16 +112,16 @@ static bool romio_has_lustre(const char *component)
         MPI_T_cvar_handle_alloc(index, NULL, &handle, &length) != MPI_SUCCESS)
         return false;
     char *options = xcalloc((size_t)length + 65536, 1); /* Open MPI understates the length */
-    bool found = MPI_T_cvar_read(handle, options) == MPI_SUCCESS && strstr(options, "lustre");
+    bool found =
+        MPI_T_cvar_read(handle, options) == MPI_SUCCESS && romio_options_have_lustre(options);
     free(options);
     return MPI_T_cvar_handle_free(&handle) == MPI_SUCCESS && found;
 }
 
 static int find_components(struct strings *components)
 {
-    int level, count;
-    if (MPI_T_init_thread(MPI_THREAD_SINGLE, &level) != MPI_SUCCESS ||
-        MPI_T_category_get_num(&count) != MPI_SUCCESS)
+    int count;
+    if (MPI_T_category_get_num(&count) != MPI_SUCCESS)
         return -1;
     /* Categories are named project_framework_component. */
     for (int i = 0; i < count; i++) {
@@ -106,7 +141,7 @@ static int find_components(struct strings *components)
         if (starts_with(component, "io_romio") && romio_has_lustre(component))
             strings_add(components, "adio_lustre");
     }
-    return 0; /* MPI_T_finalize crashes in some releases */
+    return 0;
 }
 
 static const char *plain_name(const char *component)
@@ -114,6 +149,17 @@ static const char *plain_name(const char *component)
     if (starts_with(component, "romio"))
         return "romio";
     return equal(component, "vader") ? "sm" : component;
+}
+
+static const char *real_name(const char *value, const char *version)
+{
+    long major = strtol(version + strcspn(version, "0123456789"), NULL, 10);
+    if (equal(value, "sm"))
+        return major == 4 ? "vader" : "sm";
+    if (!equal(value, "romio"))
+        return value;
+    /* Ruling out the other one works in any release. */
+    return major == 4 ? "romio321" : major == 5 ? "romio341" : "^ompio";
 }
 
 /* Open MPI names its selection only in verbose output, which slows small samples by a quarter.
@@ -219,6 +265,12 @@ const struct mpi_flavour open_mpi = {
     .shared_memory_variable = "OMPI_MCA_btl_" SHARED_MEMORY_BTL "_backing_directory",
     .aggregators_mca = "io_ompio_num_aggregators",
     .buffer_mca = "io_ompio_bytes_per_agg",
+    .loopback_variable = LOOPBACK_VARIABLE,
+    /* Those of mpirun, and those that come into being in MPI_Init. */
+    .unlisted_mca = LIST("orte_", "prte_", "rmaps_", "ras_", "plm", "odls", "ess", "oob", "routed",
+                         "iof", "grpcomm", "errmgr", "hwloc_", "pmix", "event_", "opal_event",
+                         "opal_cr", "ompi_", "btl_tcp_bandwidth_", "btl_tcp_latency_"),
+    .ompio_hints = LIST("cb_nodes", "cb_buffer_size", "collective_buffering", STRIPING_HINTS),
     .add_needed_variables = add_needed_variables,
 
     .mpirun_paths = LIST("../bin/mpirun", "../../bin/mpirun.openmpi"),
@@ -226,10 +278,12 @@ const struct mpi_flavour open_mpi = {
     .mpirun_variable = "OMPI_MCA_odls_base_sigkill_timeout=0",
     .srun_plugin = "pmix",
     .add_mpirun_flags = add_mpirun_flags,
+    .find_cause = find_cause,
 
     .frameworks = frameworks,
     .find_components = find_components,
     .plain_name = plain_name,
+    .real_name = real_name,
 
     .request_selection = request_selection,
     .report_selection = report_selection,

@@ -1,8 +1,10 @@
 #include "bench/mpi/selection.h"
 
-#include "bench/case/params.h"
+#include "bench/case/case.h"
+#include "kernels/api/api.h"
 #include "kernels/base/map.h"
 #include "kernels/base/warning.h"
+#include "kernels/kernel.h"
 
 const char *selection_transports(struct components_seen *seen)
 {
@@ -17,6 +19,16 @@ const char *selection_transports(struct components_seen *seen)
     const char *joined = names.length ? intern(names.data) : NULL;
     text_free(&names);
     return joined;
+}
+
+bool uses_collective_buffering(const struct spec *spec, const char *io)
+{
+    /* ompio turns MPI_File_iwrite_all and its kin into independent calls. */
+    if (spec->nonblocking && api_has(spec, API_RAW) && equal(io, "ompio"))
+        return false;
+    if (spec->access == ACCESS_AGGREGATE)
+        return !kernel_has(spec, KERNEL_READS) && (spec->filter.codec || spec->records);
+    return spec->access == ACCESS_COLLECTIVE;
 }
 
 static const char *confirm(const char *const *values, enum param_id id, const char *seen,
@@ -37,6 +49,26 @@ static void warn_if_chosen(const char *const *values, enum param_id id, const ch
                        params[id].name, values[id], mpi_flavour->name, instead);
 }
 
+static const char *check_fcoll(const struct components_seen *seen, const char *const *values,
+                               struct strings *warnings, struct problem *problem)
+{
+    struct spec spec;
+    if (seen->io && !equal(seen->io, "ompio")) {
+        warn_if_chosen(values, PARAM_FCOLL, seen->io, warnings);
+        return NULL;
+    }
+    if (!*values[PARAM_FCOLL] || case_to_spec(values, &spec, problem))
+        return NULL;
+    /* ompio selects an fcoll for every file, also if no call will use it. */
+    if (uses_collective_buffering(&spec, "ompio"))
+        return confirm(values, PARAM_FCOLL, seen->fcoll, problem);
+    if (spec.fcoll)
+        strings_printf(warnings,
+                       WARN_COMPONENT ": fcoll %s had no effect, since ompio's %s calls use none",
+                       spec.fcoll, spec.nonblocking ? "nonblocking" : "independent");
+    return NULL;
+}
+
 int selection_check(struct components_seen *seen, const char *const *values,
                     struct components_used *used, struct strings *warnings, struct problem *problem)
 {
@@ -48,10 +80,7 @@ int selection_check(struct components_seen *seen, const char *const *values,
         used->btl = intern(transports ? transports : UNVERIFIED);
     if (*values[PARAM_IO]) {
         used->io = confirm(values, PARAM_IO, seen->io, problem);
-        if (seen->io && !equal(seen->io, "ompio"))
-            warn_if_chosen(values, PARAM_FCOLL, seen->io, warnings);
-        else if (*values[PARAM_FCOLL])
-            used->fcoll = confirm(values, PARAM_FCOLL, seen->fcoll, problem);
+        used->fcoll = check_fcoll(seen, values, warnings, problem);
     }
     return problem->status ? -1 : 0;
 }

@@ -4,6 +4,7 @@
 #include "bench/system/install.h"
 #include "bench/system/process.h"
 #include "kernels/api/api.h"
+#include "kernels/base/map.h"
 #include "kernels/base/memory.h"
 
 #include <hwloc.h>
@@ -12,6 +13,7 @@
 #include <string.h>
 
 #define COMPONENT_MARK "component "
+#define VARIABLE_MARK "variable "
 
 void stack_versions(struct strings *versions)
 {
@@ -44,34 +46,109 @@ void stack_print_versions(void)
     strings_free(&versions);
 }
 
+/* Adds the names of an enumeration's items, joined by commas. */
+static void add_choices(MPI_T_enum choices, struct text *accepts)
+{
+    int count, value, no_text = 0;
+    if (MPI_T_enum_get_info(choices, &count, NULL, &no_text) != MPI_SUCCESS)
+        return;
+    for (int i = 0; i < count; i++) {
+        char name[256];
+        int length = sizeof name;
+        if (MPI_T_enum_get_item(choices, i, &value, name, &length) != MPI_SUCCESS)
+            continue;
+        text_separate(accepts, ",");
+        text_add(accepts, name);
+    }
+}
+
+static void print_variables(void)
+{
+    int count;
+    if (MPI_T_cvar_get_num(&count) != MPI_SUCCESS)
+        return;
+    for (int i = 0; i < count; i++) {
+        char name[256];
+        int length = sizeof name, no_text = 0, verbosity, binding, scope;
+        MPI_Datatype type;
+        MPI_T_enum choices;
+        struct text accepts = {0};
+        if (MPI_T_cvar_get_info(i, name, &length, &verbosity, &type, &choices, NULL, &no_text,
+                                &binding, &scope) != MPI_SUCCESS)
+            continue;
+        if (choices != MPI_T_ENUM_NULL)
+            add_choices(choices, &accepts);
+        if (!accepts.length)
+            text_add(&accepts,
+                     type == MPI_CHAR || type == MPI_DOUBLE ? ACCEPTS_TEXT : ACCEPTS_NUMBER);
+        printf("\n" VARIABLE_MARK "%s %s\n", name, accepts.data);
+        text_free(&accepts);
+    }
+}
+
 int stack_print_components(void)
 {
     struct strings components = {0};
-    if (mpi_flavour->find_components(&components))
+    int level;
+    if (MPI_T_init_thread(MPI_THREAD_SINGLE, &level) != MPI_SUCCESS ||
+        mpi_flavour->find_components(&components))
         return 1;
     for (size_t i = 0; i < components.count; i++)
         printf("\n" COMPONENT_MARK "%s\n", components.items[i]);
+    print_variables();
+    /* MPI_T_finalize crashes in some releases, and there is nothing to save. */
     _Exit(fflush(stdout) != 0);
 }
 
-const struct strings *stack_components(void)
+struct installation {
+    struct strings components, variables, accepts;
+    struct map places; /* of the variables */
+};
+
+static const struct installation *installation(void)
 {
-    static struct strings components;
+    static struct installation found;
     static bool asked;
     if (asked)
-        return &components;
+        return &found;
     asked = true;
     struct text output = {0};
     struct strings lines = {0};
     if (process_ask(&output, install_executable(), "internal", "components", NULL))
         strings_split(&lines, text_string(&output), '\n');
-    for (size_t i = 0; i < lines.count; i++)
-        if (starts_with(lines.items[i], COMPONENT_MARK))
-            strings_add_once(&components, lines.items[i] + strlen(COMPONENT_MARK));
-    strings_sort(&components);
+    for (size_t i = 0; i < lines.count; i++) {
+        char *line = lines.items[i];
+        if (starts_with(line, COMPONENT_MARK))
+            strings_add_once(&found.components, line + strlen(COMPONENT_MARK));
+        if (!starts_with(line, VARIABLE_MARK))
+            continue;
+        line += strlen(VARIABLE_MARK);
+        const char *name = strsep(&line, " ");
+        map_add(&found.places, name, found.variables.count);
+        strings_add(&found.variables, name);
+        strings_add(&found.accepts, line ? line : ACCEPTS_TEXT);
+    }
+    strings_sort(&found.components);
     strings_free(&lines);
     text_free(&output);
-    return &components;
+    return &found;
+}
+
+const struct strings *stack_components(void)
+{
+    return &installation()->components;
+}
+
+const struct strings *stack_variable_names(void)
+{
+    return &installation()->variables;
+}
+
+const char *stack_variable_accepts(const char *name)
+{
+    size_t place;
+    return map_find(&installation()->places, name, &place) ? installation()->accepts.items[place]
+                                                           : NULL;
 }
 
 static const char *within(const char *entry, const char *framework)
@@ -171,6 +248,9 @@ int stack_case_variables(const struct spec *spec, struct strings *variables,
         select_components("fcoll", spec->fcoll, variables, problem) ||
         select_components("btl", spec->btl, variables, problem))
         return -1;
+    /* Asking takes a moment of processor time, which must not fall into a launch. */
+    if (spec->mca || (spec->env && strstr(spec->env, mpi_flavour->mca_prefix)))
+        installation();
     struct strings mca = {0};
     mapping_entries(spec->mca ? spec->mca : "", &mca);
     for (size_t i = 0; i < mca.count; i++)

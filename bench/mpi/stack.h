@@ -4,6 +4,9 @@
 
 #include "bench/mpi/flavour.h"
 
+#define ACCEPTS_TEXT "<text>"
+#define ACCEPTS_NUMBER "<number>"
+
 /* Adds "library=version" for each. */
 void stack_versions(struct strings *versions);
 void stack_print_versions(void);
@@ -11,6 +14,10 @@ void stack_print_versions(void);
 /* The installed components, as "io_ompio". Asked once, of a child process, because asking loads
  * them all. Empty if the library would not say. */
 const struct strings *stack_components(void);
+/* The MCA variables, from the same child. */
+const struct strings *stack_variable_names(void);
+/* ACCEPTS_TEXT, ACCEPTS_NUMBER or choices joined by commas. NULL if there is no such variable. */
+const char *stack_variable_accepts(const char *name);
 /* That child's work. */
 int stack_print_components(void);
 /* Adds a framework's components, as the parameters' values. */

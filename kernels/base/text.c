@@ -171,6 +171,14 @@ bool starts_with(const char *string, const char *prefix)
     return strncmp(string, prefix, strlen(prefix)) == 0;
 }
 
+bool starts_with_any(const char *string, const char *const *prefixes)
+{
+    for (; *prefixes; prefixes++)
+        if (starts_with(string, *prefixes))
+            return true;
+    return false;
+}
+
 char *trim(char *string)
 {
     while (isspace((unsigned char)*string))

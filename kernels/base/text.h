@@ -45,6 +45,8 @@ void strings_free(struct strings *list);
 
 bool equal(const char *a, const char *b);
 bool starts_with(const char *string, const char *prefix);
+/* `prefixes` ends with NULL. */
+bool starts_with_any(const char *string, const char *const *prefixes);
 /* Cuts white space off both ends, in place, and returns the new start. */
 char *trim(char *string);
 /* Adds `word` so that a POSIX shell reads it back as one literal word. */

@@ -13,6 +13,7 @@
 #define WARN_FEW_ROUNDS "few rounds"         /* no interval, or not the precision asked for */
 #define WARN_FILTER "filter"                 /* some chunks were stored unfiltered */
 #define WARN_HOLES "holes"                   /* gaps in file_bytes, or in the source */
+#define WARN_IGNORED "ignored"               /* a hint or MCA variable had no effect */
 #define WARN_INDEPENDENT "independent"       /* a collective call fell back */
 #define WARN_LEAK_CHECK "leak check"         /* too few iterations to judge */
 #define WARN_LOCAL "local"                   /* an exchange in which no data leaves its rank */

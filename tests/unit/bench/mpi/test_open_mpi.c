@@ -39,11 +39,23 @@ static void a_backtrace_in_a_torn_line_is_no_chatter(void **state)
         &seen, "[n1:7] select: querank 1 frame 1: f in lib.so at offset 4"));
 }
 
+static void romio_has_lustre_only_if_that_is_among_its_file_systems(void **state)
+{
+    (void)state;
+    assert_true(romio_options_have_lustre("CC=gcc --with-file-system=ufs+lustre+nfs --prefix=/x"));
+    assert_true(romio_options_have_lustre("'--with-file-system=ufs+lustre' CC=gcc"));
+    assert_true(romio_options_have_lustre("--with-file-system='ufs lustre'"));
+    assert_false(romio_options_have_lustre("--prefix=/lustre/apps --without-lustre"));
+    assert_false(romio_options_have_lustre("--with-file-system=ufs+nfs lustre -I/lustre/include"));
+    assert_false(romio_options_have_lustre("--with-file-system=lustre --with-file-system=ufs"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_last_selection_of_each_framework_counts),
         cmocka_unit_test(a_backtrace_in_a_torn_line_is_no_chatter),
+        cmocka_unit_test(romio_has_lustre_only_if_that_is_among_its_file_systems),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
