@@ -15,7 +15,7 @@ matrix:
   ranks: max
   scaling: weak                   # 8 to 128 MiB a rank
   shape: [512x4096, 1024x4096, 2048x4096, 4096x4096, 8192x4096]
-  pattern: smooth                 # compresses as model output does
+  pattern: smooth                 # synthetic: real output often compresses less
   io: [ompio, romio]
   layout: chunked
   chunk: 256x4096

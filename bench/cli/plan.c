@@ -1,5 +1,5 @@
-#include "bench/cli/command.h"
-#include "bench/plan/plan.h"
+#include "bench/cli/plan.h"
+
 #include "bench/results/result_list.h"
 #include "kernels/base/choice.h"
 #include "kernels/base/map.h"
@@ -12,15 +12,10 @@
 #include <string.h>
 
 static const struct option_spec options[] = {
-    {"size", "BYTES", "the array bytes of one output, before compression: 2TiB", false},
-    {"ranks", "N", "the ranks that write it (default: a row for each measured count)", false},
-    {"nodes", "N", "the nodes that they run on", false},
-    {"every", "TIME", "the interval between outputs: 30m", false},
-    {"copies", "N", "outputs kept, besides the one being written (default 1)", false},
-    {"capacity", "TARGET=BYTES", "a quota, in place of the free space; may be repeated", true},
-    {"reserve-memory", "BYTES", "memory on each node that files on tmpfs may not take", false},
+    PLAN_OPTIONS,
     WHERE_OPTION,
     {"csv", NULL, "print CSV instead of a table", false},
+    {"json", NULL, "print JSON instead of a table", false},
     {0},
 };
 
@@ -56,10 +51,51 @@ static int read_bytes(const struct arguments *arguments, const char *name, int64
     return text && parse_bytes(text, bytes, problem) ? blame_option(name, problem) : 0;
 }
 
-static int read_request(const struct arguments *arguments, struct plan_request *request,
-                        struct problem *problem)
+/* Reads TARGET=VALUE, of --ceiling if `is_ceiling` and else of --capacity. */
+static int read_limit(const char *word, bool is_ceiling, const struct strings *targets,
+                      struct plan_request *request, struct problem *problem)
 {
-    const char *every = option_value(arguments, "every");
+    const char *equals = strrchr(word, '=');
+    if (!equals)
+        return FAIL(problem, "'%s' is not TARGET=%s", word,
+                    is_ceiling ? "RATE, as in lustre=40GB/s" : "BYTES, as in lustre=20TiB");
+    char *name = xformat("%.*s", (int)(equals - word), word);
+    int index = choose("target", trim(name), (const char *const *)targets->items, problem);
+    free(name);
+    if (index < 0)
+        return -1;
+    struct target_limits *limits = &request->limits[index];
+    if (is_ceiling ? limits->ceiling > 0 : limits->quota >= 0)
+        return FAIL(problem, "%s is given twice", limits->target);
+    return is_ceiling ? parse_rate(equals + 1, &limits->ceiling, problem)
+                      : parse_bytes(equals + 1, &limits->quota, problem);
+}
+
+static int read_limits(const struct arguments *arguments, const struct results *results,
+                       struct plan_request *request, struct problem *problem)
+{
+    struct strings targets = {0};
+    for (size_t i = 0; i < results->count; i++)
+        strings_add_once(&targets, target_of(&results->items[i]));
+    for (size_t i = 0; i < targets.count; i++)
+        *APPEND(request->limits, request->limit_count) =
+            (struct target_limits){.target = intern(targets.items[i]), .quota = -1};
+    int result = 0;
+    for (int is_ceiling = 0; is_ceiling < 2; is_ceiling++) {
+        const char *name = is_ceiling ? "ceiling" : "capacity";
+        const struct strings *words = option_values(arguments, name);
+        for (size_t i = 0; !result && i < words->count; i++)
+            if (read_limit(words->items[i], is_ceiling, &targets, request, problem))
+                result = blame_option(name, problem);
+    }
+    strings_free(&targets);
+    return result;
+}
+
+int read_plan_request(const struct arguments *arguments, const struct results *results,
+                      struct plan_request *request, struct problem *problem)
+{
+    const char *every = option_value(arguments, "every"), *link = option_value(arguments, "link");
     *request = (struct plan_request){.copies = 1, .every_s = NAN};
     if (read_bytes(arguments, "size", &request->bytes, problem) ||
         read_bytes(arguments, "reserve-memory", &request->reserved_memory, problem) ||
@@ -69,60 +105,29 @@ static int read_request(const struct arguments *arguments, struct plan_request *
         return -1;
     if (every && parse_seconds(every, &request->every_s, problem))
         return blame_option("every", problem);
+    if (link && parse_rate(link, &request->link, problem))
+        return blame_option("link", problem);
     if (!request->bytes)
         return FAIL(problem, "give the size of one output, above 0, as in --size 2TiB");
     if (request->ranks && request->nodes > request->ranks)
         return FAIL(problem, "%d ranks cannot use %d nodes", request->ranks, request->nodes);
-    return 0;
-}
-
-static int read_quota(const char *word, const struct strings *targets, struct plan_request *request,
-                      struct problem *problem)
-{
-    const char *equals = strrchr(word, '=');
-    if (!equals)
-        return FAIL(problem, "'%s' is not TARGET=BYTES, as in lustre=20TiB", word);
-    char *name = xformat("%.*s", (int)(equals - word), word);
-    int index = choose("target", trim(name), (const char *const *)targets->items, problem);
-    free(name);
-    if (index < 0 || !targets->items)
-        return -1;
-    const char *target = intern(targets->items[index]);
-    for (size_t i = 0; i < request->quota_count; i++)
-        if (request->quotas[i].target == target)
-            return FAIL(problem, "%s is given twice", target);
-    struct quota *quota = APPEND(request->quotas, request->quota_count);
-    quota->target = target;
-    return parse_bytes(equals + 1, &quota->bytes, problem);
-}
-
-static int read_quotas(const struct strings *words, struct plan_call *call, struct problem *problem)
-{
-    struct strings targets = {0};
-    for (size_t i = 0; i < call->results.count; i++)
-        strings_add_once(&targets, call->results.items[i].values[PARAM_TARGET]);
-    int result = 0;
-    for (size_t i = 0; !result && i < words->count; i++)
-        result = read_quota(words->items[i], &targets, &call->request, problem);
-    strings_free(&targets);
-    return result ? blame_option("capacity", problem) : 0;
+    return read_limits(arguments, results, request, problem);
 }
 
 static int carry_out(const struct arguments *arguments, struct plan_call *call)
 {
     struct problem problem = {0};
-    if (read_request(arguments, &call->request, &problem) ||
-        where_parse(option_values(arguments, "where"), &call->where, &problem) ||
+    bool csv = option_given(arguments, "csv"), json = option_given(arguments, "json");
+    if (csv && json)
+        problem_set(&problem, STATUS_ERROR, "give either --csv or --json");
+    if (problem.status || where_parse(option_values(arguments, "where"), &call->where, &problem) ||
         results_load(arguments->operands.items[0], &call->results, &problem) ||
-        read_quotas(option_values(arguments, "capacity"), call, &problem))
+        read_plan_request(arguments, &call->results, &call->request, &problem))
         return report_problem(&problem, EXIT_USAGE);
     if (where_select(&call->where, &call->results, &call->cases, &problem) ||
         plan_make(&call->results, &call->cases, &call->request, &call->plan, &problem))
         return report_problem(&problem, EXIT_FAILED);
-    if (option_given(arguments, "csv"))
-        plan_print_csv(&call->plan, stdout);
-    else
-        plan_print(&call->plan, stdout);
+    (csv ? plan_print_csv : json ? plan_print_json : plan_print)(&call->plan, stdout);
     return EXIT_OK;
 }
 
@@ -134,7 +139,7 @@ static int run(const struct arguments *arguments)
     result_list_free(&call.cases);
     results_free(&call.results);
     where_free(&call.where);
-    free(call.request.quotas);
+    free(call.request.limits);
     return code;
 }
 

@@ -10,6 +10,8 @@
 
 #define MOST_CREDIBLE_RATIO 20
 #define LEAST_UNPADDED_RATIO 0.9
+/* Bounds whose ends differ more than this settle nothing. */
+#define MOST_USEFUL_SPAN 10
 
 struct question {
     const struct storage *storage;
@@ -117,6 +119,23 @@ static const struct placement *second_placement(const struct placement *all, siz
     return far;
 }
 
+bool is_write(const struct result *result)
+{
+    return equal(result->values[PARAM_KERNEL], "write");
+}
+
+bool is_source_read(const struct result *result)
+{
+    return *result->values[PARAM_SOURCE];
+}
+
+bool may_be_cached(const struct result *result, const struct storage *storage)
+{
+    return storage->in_memory || result_warns(result, WARN_CACHED) ||
+           (is_write(result) ? equal(result->values[PARAM_SYNC], "false")
+                             : equal(result->values[PARAM_CACHE], "warm"));
+}
+
 static bool is_filtered(const struct result *result)
 {
     return *result->values[PARAM_FILTER] && !equal(result->values[PARAM_FILTER], "none");
@@ -134,7 +153,7 @@ static bool has_trivial_data(const struct result *result)
     if (equal(result->verified, "weak") &&
         (starts_with(pattern, "uniform") || measured_ratio(result) > MOST_CREDIBLE_RATIO))
         return true;
-    return equal(pattern, "ramp") || equal(pattern, "constant") || equal(pattern, "zeros");
+    return equal(pattern, "ramp") || starts_with(pattern, "constant") || equal(pattern, "zeros");
 }
 
 static bool ratio_is_inflated(const struct result *result)
@@ -199,7 +218,9 @@ static void adjust_to_placement(const struct placement *near, const struct place
 static void add_space(const struct question *question, struct forecast *forecast)
 {
     const struct demand *demand = question->demand;
-    forecast->ratio = usable_ratio(forecast->source);
+    if (is_source_read(forecast->nearest))
+        return;
+    forecast->ratio = usable_ratio(forecast->nearest);
     forecast->space_bytes = ceil(demand->bytes / forecast->ratio) * (demand->copies + 1.0);
     forecast->need_bytes =
         ceil(forecast->space_bytes / (forecast->node_local ? forecast->nodes : 1));
@@ -207,22 +228,50 @@ static void add_space(const struct question *question, struct forecast *forecast
         forecast->fit = forecast->need_bytes <= demand->capacity_bytes ? FIT_YES : FIT_NO;
 }
 
+/* Stored bytes a second on so many nodes, or INFINITY. Node-local files cross no link. */
+static double most_rate(const struct question *question, double nodes)
+{
+    const struct demand *demand = question->demand;
+    double ceiling = demand->ceiling ? demand->ceiling : INFINITY;
+    if (question->storage->node_local)
+        return ceiling * nodes;
+    return demand->link ? fmin(ceiling, demand->link * nodes) : ceiling;
+}
+
+static void apply_ceilings(const struct placement *near, const struct question *question,
+                           struct forecast *forecast)
+{
+    const struct demand *demand = question->demand;
+    const struct result *nearest = forecast->nearest;
+    double rate = most_rate(question, near->wanted_nodes);
+    if (isinf(rate))
+        return;
+    forecast->least_s = demand->bytes / (demand->already_stored ? 1 : usable_ratio(nearest)) / rate;
+    forecast->caveats[CAVEAT_ABOVE_CEILING] =
+        (double)nearest->bytes / measured_ratio(nearest) / nearest->time.mean_s >
+        most_rate(question, near->nodes);
+    if (forecast->time.basis != BASIS_EXTRAPOLATED)
+        return;
+    forecast->caveats[CAVEAT_CEILING] = forecast->least_s > forecast->time.low_s;
+    predict_at_least(&forecast->time, forecast->least_s);
+}
+
 static void add_caveats(const struct storage *storage, struct forecast *forecast)
 {
-    const struct result *source = forecast->source;
-    bool reads = equal(source->values[PARAM_KERNEL], "read");
+    const struct result *nearest = forecast->nearest;
     bool *caveats = forecast->caveats;
     caveats[CAVEAT_UNVERIFIED] =
-        !equal(source->verified, "yes") && !equal(source->verified, "weak");
-    caveats[CAVEAT_CACHE] = storage->in_memory || result_warns(source, WARN_CACHED) ||
-                            (reads ? equal(source->values[PARAM_CACHE], "warm")
-                                   : equal(source->values[PARAM_SYNC], "false"));
-    caveats[CAVEAT_RATIO] = ratio_is_inflated(source);
-    caveats[CAVEAT_WINDOW] = forecast->ratio > 1 && result_warns(source, WARN_WINDOW);
+        !equal(nearest->verified, "yes") && !equal(nearest->verified, "weak");
+    caveats[CAVEAT_CACHE] = may_be_cached(nearest, storage);
+    caveats[CAVEAT_RATIO] = ratio_is_inflated(nearest);
+    caveats[CAVEAT_SYNTHETIC] =
+        is_filtered(nearest) && !starts_with(nearest->values[PARAM_PATTERN], "sample");
+    caveats[CAVEAT_WINDOW] = forecast->ratio > 1 && result_warns(nearest, WARN_WINDOW);
     caveats[CAVEAT_PADDING] = forecast->ratio < LEAST_UNPADDED_RATIO && caveats[CAVEAT_SIZE];
+    caveats[CAVEAT_WIDE] = forecast->time.high_s > MOST_USEFUL_SPAN * forecast->time.low_s;
     caveats[CAVEAT_FEW_ROUNDS] = forecast->time.few_rounds;
-    caveats[CAVEAT_NOISY] = result_warns(source, WARN_NOISY);
-    caveats[CAVEAT_OVERSUBSCRIBED] = result_warns(source, WARN_OVERSUBSCRIBED);
+    caveats[CAVEAT_NOISY] = result_warns(nearest, WARN_NOISY);
+    caveats[CAVEAT_OVERSUBSCRIBED] = result_warns(nearest, WARN_OVERSUBSCRIBED);
 }
 
 static void fill_forecast(const struct placement *all, size_t count,
@@ -230,16 +279,17 @@ static void fill_forecast(const struct placement *all, size_t count,
 {
     const struct placement *near = nearest_placement(all, count);
     double bytes = equivalent_bytes(near, question);
-    forecast->source = nearest_size(&near->cases, bytes);
+    forecast->nearest = nearest_size(&near->cases, bytes);
     forecast->ranks = (int)near->wanted_ranks;
     forecast->nodes = (int)near->wanted_nodes;
     forecast->time = predict(near, question);
     forecast->caveats[CAVEAT_SIZE] = forecast->time.basis == BASIS_EXTRAPOLATED;
     forecast->distance = placement_distance(near);
     if (forecast->caveats[CAVEAT_SIZE])
-        forecast->distance += fabs(log2(bytes / (double)forecast->source->bytes));
+        forecast->distance += fabs(log2(bytes / (double)forecast->nearest->bytes));
     adjust_to_placement(near, second_placement(all, count, near), question, forecast);
     add_space(question, forecast);
+    apply_ceilings(near, question, forecast);
     add_caveats(question->storage, forecast);
 }
 
@@ -258,10 +308,11 @@ static struct forecast blank_forecast(const struct result_list *cases,
     place_ranks(cases->items[0], question->storage, question->demand->ranks,
                 question->demand->nodes, &placement);
     return (struct forecast){
-        .source = cases->items[0],
+        .nearest = cases->items[0],
         .ranks = (int)placement.wanted_ranks,
         .nodes = (int)placement.wanted_nodes,
         .time = {.time_s = NAN, .worst_s = NAN, .low_s = NAN, .high_s = NAN, .model_error = NAN},
+        .least_s = NAN,
         .ratio = NAN,
         .space_bytes = NAN,
         .need_bytes = NAN,

@@ -10,6 +10,7 @@
 
 /* What a run recorded about a target and the nodes, or NAN. */
 struct storage {
+    const char *type;
     bool node_local, in_memory;
     double free_bytes;   /* on each node, if node_local */
     double memory_bytes; /* of the smallest node */
@@ -22,6 +23,7 @@ struct demand {
     int ranks, nodes;    /* 0 to follow what was measured */
     int copies;
     double capacity_bytes; /* on each node, if node-local; NAN when not known */
+    double ceiling, link;  /* bytes a second of the target and of a node; 0 when not known */
 };
 
 enum caveat {
@@ -30,11 +32,15 @@ enum caveat {
     CAVEAT_CACHE,
     CAVEAT_MEMORY,
     CAVEAT_RATIO,
+    CAVEAT_SYNTHETIC,
     CAVEAT_WINDOW,
     CAVEAT_PADDING,
     CAVEAT_SIZE,
     CAVEAT_RANKS,
     CAVEAT_NODES,
+    CAVEAT_WIDE,
+    CAVEAT_CEILING,
+    CAVEAT_ABOVE_CEILING,
     CAVEAT_FEW_ROUNDS,
     CAVEAT_NOISY,
     CAVEAT_OVERSUBSCRIBED,
@@ -44,12 +50,13 @@ enum caveat {
 
 enum fit { FIT_NO, FIT_UNKNOWN, FIT_YES };
 
-/* Where no case worked, the numbers are NAN. */
+/* Where no case worked, the numbers are NAN. So is the space for a read of a source. */
 struct forecast {
-    const struct result *source;  /* with the chosen tunables, and the size nearest the demand */
+    const struct result *nearest; /* with the chosen tunables, and the size nearest the demand */
     const struct result *failure; /* of any tunables of this workload, or NULL */
     int ranks, nodes;
     struct prediction time;
+    double least_s;                 /* that the known ceilings allow; NAN without any */
     double ratio;                   /* array bytes over file bytes */
     double space_bytes, need_bytes; /* in all, and against the capacity: a node's, if node-local */
     double capacity_bytes;
@@ -62,5 +69,11 @@ struct forecast {
 /* `cases` ran, and differ only in size, placement and tunables. Chooses the best tunables. */
 struct forecast forecast_workload(const struct result_list *cases, const struct storage *storage,
                                   const struct demand *demand);
+
+/* Whether memory, and not the storage, may explain the case's time. */
+bool may_be_cached(const struct result *result, const struct storage *storage);
+bool is_write(const struct result *result);
+/* Of the user's own file, which has no target and needs no space. */
+bool is_source_read(const struct result *result);
 
 #endif

@@ -1,10 +1,14 @@
 #include "bench/plan/plan.h"
 
+#include "kernels/base/map.h"
 #include "kernels/base/memory.h"
 #include "kernels/base/units.h"
 
 #include <math.h>
 #include <stdlib.h>
+
+/* Cases that differ in these stand for different programs, and each gets its own advice. */
+#define PROGRAM_PARAMS PARAM_SET(PARAM_SOURCE)
 
 static const char *const local_types[] = {"tmpfs", "ramfs", "ext",  "xfs",
                                           "btrfs", "zfs",   "f2fs", "overlay"};
@@ -41,7 +45,9 @@ static struct storage storage_of(const struct node *manifest, const struct resul
         type = cases->items[i]->fs_type;
     type = type ? type : "";
     struct storage storage = {
-        .node_local = is_node_local(file_system, type),
+        .type = type,
+        /* Every node must see a source. */
+        .node_local = !is_source_read(cases->items[0]) && is_node_local(file_system, type),
         .in_memory = equal(type, "tmpfs") || equal(type, "ramfs"),
         .free_bytes = number_in(file_system, "free_bytes"),
         .memory_bytes = NAN,
@@ -53,11 +59,14 @@ static struct storage storage_of(const struct node *manifest, const struct resul
     return storage;
 }
 
-/* A read of the user's own file has no target. */
 static bool is_plannable(const struct result *result)
 {
-    const char *kernel = result->values[PARAM_KERNEL];
-    return (equal(kernel, "write") || equal(kernel, "read")) && !*result->values[PARAM_SOURCE];
+    return is_write(result) || equal(result->values[PARAM_KERNEL], "read");
+}
+
+const char *target_of(const struct result *result)
+{
+    return is_source_read(result) ? intern("source") : result->values[PARAM_TARGET];
 }
 
 /* The parameters in which the cases behind one row agree. */
@@ -67,27 +76,35 @@ static struct param_set row_params(const struct plan_request *request)
     return request->ranks || request->nodes ? params_without(set, PLACEMENT_PARAMS) : set;
 }
 
-static double capacity_of(const struct plan_request *request, const char *target,
-                          const struct storage *storage)
+static struct target_limits limits_of(const struct plan_request *request, const char *target)
 {
-    double capacity = storage->free_bytes;
-    for (size_t i = 0; i < request->quota_count; i++)
-        if (request->quotas[i].target == target)
-            capacity = (double)request->quotas[i].bytes;
+    for (size_t i = 0; i < request->limit_count; i++)
+        if (request->limits[i].target == target)
+            return request->limits[i];
+    return (struct target_limits){.quota = -1};
+}
+
+static double capacity_of(const struct storage *storage, int64_t quota, int64_t reserved_memory)
+{
+    double capacity = quota < 0 ? storage->free_bytes : (double)quota;
     if (storage->in_memory && !isnan(storage->memory_bytes))
-        capacity =
-            fmin(capacity, fmax(storage->memory_bytes - (double)request->reserved_memory, 0));
+        capacity = fmin(capacity, fmax(storage->memory_bytes - (double)reserved_memory, 0));
     return capacity;
 }
 
 static struct forecast forecast_on_target(const struct plan *plan, const struct result_list *cases,
                                           struct demand demand)
 {
+    const struct plan_request *request = plan->request;
     struct storage storage = storage_of(plan->results->manifest, cases);
+    struct target_limits limits = limits_of(request, target_of(cases->items[0]));
+    bool stores = !is_source_read(cases->items[0]);
     demand.capacity_bytes =
-        capacity_of(plan->request, cases->items[0]->values[PARAM_TARGET], &storage);
+        stores ? capacity_of(&storage, limits.quota, request->reserved_memory) : NAN;
+    demand.ceiling = limits.ceiling;
+    demand.link = request->link;
     struct forecast forecast = forecast_workload(cases, &storage, &demand);
-    forecast.caveats[CAVEAT_MEMORY] = storage.in_memory && !plan->request->reserved_memory;
+    forecast.caveats[CAVEAT_MEMORY] = stores && storage.in_memory && !request->reserved_memory;
     return forecast;
 }
 
@@ -95,7 +112,7 @@ static bool is_better_drain(const struct forecast *a, const struct forecast *b)
 {
     if (a->node_local || isnan(a->time.time_s) || a->caveats[CAVEAT_FAILED])
         return false;
-    return !b->source || a->fit > b->fit || (a->fit == b->fit && a->time.time_s < b->time.time_s);
+    return !b->nearest || a->fit > b->fit || (a->fit == b->fit && a->time.time_s < b->time.time_s);
 }
 
 /* A drain is taken to be a write of the stored bytes by the same ranks. */
@@ -113,7 +130,7 @@ static void add_drain(const struct plan *plan, const struct result_list *same_wo
             row->drain = drain;
     }
     groups_free(&targets);
-    row->forecast.caveats[CAVEAT_NO_DRAIN] = !row->drain.source;
+    row->forecast.caveats[CAVEAT_NO_DRAIN] = !row->drain.nearest;
 }
 
 static bool agree(const struct result *a, const struct result *b, struct param_set set)
@@ -134,8 +151,7 @@ static void add_row(struct plan *plan, const struct result_list *cases)
                             .copies = request->copies};
     struct plan_row *row = APPEND(plan->rows, plan->count);
     row->forecast = forecast_on_target(plan, cases, demand);
-    if (!row->forecast.node_local || isnan(row->forecast.time.time_s) ||
-        !equal(cases->items[0]->values[PARAM_KERNEL], "write"))
+    if (!row->forecast.node_local || isnan(row->forecast.time.time_s) || !is_write(cases->items[0]))
         return;
     struct param_set workload = params_without(row_params(request), PARAM_SET(PARAM_TARGET));
     struct result_list everywhere = {0};
@@ -165,6 +181,79 @@ static void sort_out(const struct result_list *cases, struct result_list *ran,
             result_list_add(ran, cases->items[i]);
 }
 
+double plan_least_s(const struct plan_row *row)
+{
+    return row->forecast.time.low_s + row->drain.time.low_s;
+}
+
+double plan_most_s(const struct plan_row *row)
+{
+    return fmax(row->forecast.time.high_s, row->forecast.time.time_s) +
+           fmax(row->drain.time.high_s, row->drain.time.time_s);
+}
+
+bool plan_is_usable(const struct forecast *forecast)
+{
+    return !isnan(forecast->time.time_s) && !forecast->caveats[CAVEAT_FAILED];
+}
+
+static bool same_work(const struct plan *plan, const struct forecast *a, const struct forecast *b)
+{
+    return agree(a->nearest, b->nearest, params_without(plan->workload_shown, PLACEMENT_PARAMS));
+}
+
+bool plan_rivals(const struct plan *plan, const struct forecast *a, const struct forecast *b)
+{
+    return same_work(plan, a, b) && a->ranks == b->ranks &&
+           target_of(a->nearest) != target_of(b->nearest);
+}
+
+/* The advice is for the first workload that writes, at its most ranks. Among its targets, one that
+ * fits and whose time is that of storage comes before a faster one. */
+static bool is_better_advice(const struct plan *plan, const struct forecast *a,
+                             const struct forecast *b)
+{
+    if (plan_is_usable(a) != plan_is_usable(b))
+        return plan_is_usable(a);
+    if (is_write(a->nearest) != is_write(b->nearest))
+        return is_write(a->nearest);
+    if (!same_work(plan, a, b))
+        return false;
+    const int leads[] = {a->ranks - b->ranks, (int)a->fit - (int)b->fit,
+                         b->caveats[CAVEAT_CACHE] - a->caveats[CAVEAT_CACHE]};
+    for (size_t i = 0; i < COUNT_OF(leads); i++)
+        if (leads[i])
+            return leads[i] > 0;
+    return a->fit == FIT_NO ? a->need_bytes / a->capacity_bytes < b->need_bytes / b->capacity_bytes
+                            : a->time.time_s < b->time.time_s;
+}
+
+/* Wide bounds still settle the matter when even the upper one keeps up with the interval. */
+static enum advice_verdict verdict_on(const struct plan_row *row, double every_s)
+{
+    if (!plan_is_usable(&row->forecast))
+        return ADVICE_FAILED;
+    if (row->forecast.fit == FIT_NO)
+        return ADVICE_NO_ROOM;
+    bool keeps_up = plan_most_s(row) <= every_s;
+    return row->forecast.caveats[CAVEAT_WIDE] && !keeps_up ? ADVICE_CANNOT_TELL : ADVICE_USE;
+}
+
+static void advise(struct plan *plan)
+{
+    for (const struct plan_row *row = plan->rows; row < plan->rows + plan->count; row++) {
+        size_t at = 0;
+        while (at < plan->advice_count && !agree(plan->advice[at].row->forecast.nearest,
+                                                 row->forecast.nearest, PROGRAM_PARAMS))
+            at++;
+        struct advice advice = {verdict_on(row, plan->request->every_s), row};
+        if (at == plan->advice_count)
+            *APPEND(plan->advice, plan->advice_count) = advice;
+        else if (is_better_advice(plan, &row->forecast, &plan->advice[at].row->forecast))
+            plan->advice[at] = advice;
+    }
+}
+
 int plan_make(const struct results *results, const struct result_list *cases,
               const struct plan_request *request, struct plan *plan, struct problem *problem)
 {
@@ -180,13 +269,10 @@ int plan_make(const struct results *results, const struct result_list *cases,
         add_row(plan, &rows.items[i]);
     groups_free(&rows);
     result_list_free(&ran);
+    advise(plan);
     for (size_t i = 0; i < plan->count; i++)
         if (!isnan(plan->rows[i].forecast.time.time_s))
             return 0;
-    for (size_t i = 0; i < cases->count; i++)
-        if (*cases->items[i]->values[PARAM_SOURCE] && cases->items[i]->status == STATUS_OK)
-            return FAIL(problem, "nothing to plan from: a read of a source has one size and no "
-                                 "target; bench import makes a config with the same data");
     return FAIL(problem, "nothing to plan from: no write or read case of %s has the status ok",
                 results->folder);
 }
@@ -194,6 +280,54 @@ int plan_make(const struct results *results, const struct result_list *cases,
 void plan_free(struct plan *plan)
 {
     free(plan->rows);
+    free(plan->advice);
     result_list_free(&plan->skipped);
     *plan = (struct plan){0};
+}
+
+static const struct result *fastest_of_largest(const struct result_list *cases, bool writes)
+{
+    const struct result *best = NULL;
+    for (size_t i = 0; i < cases->count; i++) {
+        const struct result *result = cases->items[i];
+        if (result->status != STATUS_OK || !result->bytes || is_write(result) != writes)
+            continue;
+        if (!best || result->bytes > best->bytes ||
+            (result->bytes == best->bytes && result->time.typical_s < best->time.typical_s))
+            best = result;
+    }
+    return best;
+}
+
+size_t target_summaries(const struct results *results, const struct result_list *cases,
+                        struct target_summary **summaries)
+{
+    struct result_list ran = {0}, skipped = {0};
+    sort_out(cases, &ran, &skipped);
+    struct groups targets = group_by(&ran, PARAM_SET(PARAM_TARGET));
+    size_t count = 0;
+    *summaries = NULL;
+    for (const struct result_list *own = targets.items; own < targets.items + targets.count;
+         own++) {
+        if (is_source_read(own->items[0]))
+            continue;
+        struct storage storage = storage_of(results->manifest, own);
+        const struct result *write = fastest_of_largest(own, true);
+        const struct result *read = fastest_of_largest(own, false);
+        *APPEND(*summaries, count) = (struct target_summary){
+            .name = target_of(own->items[0]),
+            .fs_type = storage.type,
+            .capacity_bytes = capacity_of(&storage, -1, 0),
+            .node_local = storage.node_local,
+            .in_memory = storage.in_memory,
+            .write = write,
+            .read = read,
+            .cached = (write && may_be_cached(write, &storage)) ||
+                      (read && may_be_cached(read, &storage)),
+        };
+    }
+    groups_free(&targets);
+    result_list_free(&ran);
+    result_list_free(&skipped);
+    return count;
 }

@@ -31,14 +31,31 @@ static struct bracket find_bracket(const struct size_point *points, size_t count
     return (struct bracket){above - 1, above, (bytes - low) / (points[above].bytes - low)};
 }
 
-/* Fits time = fixed + slope * bytes by least relative squares, trusting the sizes near `anchor`
- * most, and returns the share of the time at `anchor` that is fixed. */
-static double fixed_share(const struct size_point *points, size_t count, size_t anchor)
+/* In log time; 0 where there are too few rounds to know. */
+static double sampling_doubt(const struct size_point *point, int caution)
 {
-    double sw = 0, sx = 0, sy = 0, sxx = 0, sxy = 0;
+    if (!estimate_has_interval(&point->time))
+        return 0;
+    return student_critical(ERROR_RATE / 2 / caution, point->time.rounds - 1) *
+           point->time.mean_error;
+}
+
+/* A straight line through all sizes, at one of them. */
+struct line {
+    double time_s;
+    double fixed_share; /* of that time, which does not grow with the bytes */
+};
+
+/* Fits time = fixed + slope * bytes by least relative squares, trusting the sizes near `anchor`
+ * most. Neither term may be negative. */
+static struct line fit_line(const struct size_point *points, size_t count, size_t anchor)
+{
+    double sw = 0, sx = 0, sy = 0, sxx = 0, sxy = 0, anchor_s = points[anchor].time.mean_s;
+    if (count < 2)
+        return (struct line){anchor_s, 0};
     for (size_t i = 0; i < count; i++) {
         double x = points[i].bytes / points[anchor].bytes;
-        double y = points[i].time.mean_s / points[anchor].time.mean_s;
+        double y = points[i].time.mean_s / anchor_s;
         double weight = fmin(x, 1 / x) / (y * y);
         sw += weight;
         sx += weight * x;
@@ -46,22 +63,29 @@ static double fixed_share(const struct size_point *points, size_t count, size_t 
         sxx += weight * x * x;
         sxy += weight * x * y;
     }
-    if (count < 2)
-        return 0;
     double slope = (sw * sxy - sx * sy) / (sw * sxx - sx * sx), fixed = (sy - slope * sx) / sw;
-    return fixed > 0 ? fixed / (fixed + fmax(slope, 0)) : 0;
+    if (fixed <= 0)
+        return (struct line){anchor_s * sxy / sxx, 0};
+    if (slope <= 0)
+        return (struct line){anchor_s * sy / sw, 1};
+    return (struct line){anchor_s * (fixed + slope), fixed / (fixed + slope)};
 }
 
 static double model_time(const struct size_point *points, size_t count, double bytes)
 {
     struct bracket bracket = find_bracket(points, count, bytes);
     const struct size_point *below = &points[bracket.below], *above = &points[bracket.above];
+    double measured_s = below->time.mean_s, growth = bytes / below->bytes;
     if (below != above)
-        return below->time.mean_s + bracket.weight * (above->time.mean_s - below->time.mean_s);
-    double share = fixed_share(points, count, bracket.below);
-    if (bytes > below->bytes)
-        share = fmin(share, MOST_FIXED_SHARE);
-    return below->time.mean_s * (share + (1 - share) * bytes / below->bytes);
+        return measured_s + bracket.weight * (above->time.mean_s - measured_s);
+    struct line line = fit_line(points, count, bracket.below);
+    if (growth <= 1)
+        return measured_s * (line.fixed_share + (1 - line.fixed_share) * growth);
+    /* One stall at the largest size must not be multiplied, so the further bytes cost what all
+     * sizes say. A departure from the line that noise cannot explain is a cliff, and goes on. */
+    bool cliff = fabs(log(measured_s / line.time_s)) > sampling_doubt(below, 1);
+    return measured_s + (cliff ? measured_s : line.time_s) *
+                            (1 - fmin(line.fixed_share, MOST_FIXED_SHARE)) * (growth - 1);
 }
 
 /* What the other sizes predict for one, over what was measured there. */
@@ -83,15 +107,6 @@ static double mean_held_out_error(const struct size_point *points, size_t count)
     for (size_t i = 0; i < count; i++)
         sum += fabs(held_out_ratio(points, count, i) - 1);
     return sum / (double)count;
-}
-
-/* In log time; 0 where there are too few rounds to know. */
-static double sampling_doubt(const struct size_point *point, int caution)
-{
-    if (!estimate_has_interval(&point->time))
-        return 0;
-    return student_critical(ERROR_RATE / 2 / caution, point->time.rounds - 1) *
-           point->time.mean_error;
 }
 
 static double doubt(const struct size_point *points, size_t count, struct bracket bracket,
@@ -164,6 +179,16 @@ struct prediction predict_at_ranks(const struct prediction *near, double growth,
     prediction.high_s = fmax(near->high_s, near->time_s) * fmax(perfect, contended);
     prediction.basis = BASIS_EXTRAPOLATED;
     return prediction;
+}
+
+void predict_at_least(struct prediction *prediction, double least_s)
+{
+    /* The doubt above the figure stays the same share of it. */
+    double factor = fmax(least_s / prediction->time_s, 1);
+    prediction->time_s *= factor;
+    prediction->worst_s *= factor;
+    prediction->high_s *= factor;
+    prediction->low_s = fmax(prediction->low_s, least_s);
 }
 
 const char *basis_name(enum basis basis)

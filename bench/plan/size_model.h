@@ -29,6 +29,9 @@ struct prediction predict_at_size(const struct size_point *points, size_t count,
 struct prediction predict_at_ranks(const struct prediction *near, double growth,
                                    const struct prediction *far, double far_growth);
 
+/* Allows for the knowledge that no pass can take less than `least_s`. */
+void predict_at_least(struct prediction *prediction, double least_s);
+
 const char *basis_name(enum basis basis);
 
 #endif

@@ -118,6 +118,31 @@ int parse_bytes(const char *text, int64_t *bytes, struct problem *problem)
     return 0;
 }
 
+int parse_rate(const char *text, double *rate, struct problem *problem)
+{
+    static const struct unit bit_units[] = {
+        {"Mbit", 1e6 / 8}, {"Gbit", 1e9 / 8}, {"Tbit", 1e12 / 8}, {"Mb", 1e6 / 8}, {"Gb", 1e9 / 8},
+        {"Tb", 1e12 / 8},  {"Mbps", 1e6 / 8}, {"Gbps", 1e9 / 8},  {NULL, 0}};
+    const char *rest = text;
+    long double value;
+    bool numeric = scan_number(&rest, &value) && !looks_grouped(text);
+    const struct unit *unit = NULL;
+    if (numeric && *rest && rest[1] == 'b') {
+        if (islower((unsigned char)*rest) && !isalpha((unsigned char)rest[2]))
+            return FAIL(problem, "'%s' is ambiguous: write GB/s for bytes, or Gbit/s for bits",
+                        text);
+        unit = scan_unit(&rest, bit_units);
+    } else if (numeric) {
+        unit = scan_unit(&rest, byte_units);
+    }
+    if (unit && strncasecmp(rest, "/s", 2) == 0)
+        rest = skip_spaces(rest + 2);
+    if (!unit || *rest || value <= 0)
+        return FAIL(problem, "'%s' is not a rate above 0, such as 500 MiB/s or 100 Gbit/s", text);
+    *rate = (double)(value * (*unit->name ? unit->factor : 0x1p20));
+    return 0;
+}
+
 static bool scan_clock_time(const char *text, double *seconds)
 {
     long double total = 0;

@@ -12,6 +12,8 @@ int parse_count(const char *text, int64_t least, int64_t most, int64_t *count,
                 struct problem *problem);
 /* 4096, 4 GiB, 1.5TB. "4G" is refused: it may be either. */
 int parse_bytes(const char *text, int64_t *bytes, struct problem *problem);
+/* Bytes a second, above 0: 2GiB/s, 100Gbit/s, 100Gb/s. A bare number is MiB/s. */
+int parse_rate(const char *text, double *rate, struct problem *problem);
 /* 90, 90s, 250ms, 30m, 1h30m, 2d, 01:30:00. A bare number is seconds. */
 int parse_seconds(const char *text, double *seconds, struct problem *problem);
 /* 10% or 0.1, as a fraction above 0. A bare number of 1 or more is refused. */

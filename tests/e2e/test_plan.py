@@ -1,6 +1,8 @@
 """bench plan, on folders whose truth is known."""
 import re
 
+import json
+
 import pytest
 from pytest import approx
 
@@ -32,6 +34,11 @@ def run_of(tmp_path):
 def plan(folder, size, *flags):
     [row] = rows_of("plan", folder, "--size", size, *flags)
     return row
+
+
+def advice(folder, size, *flags):
+    [found] = json.loads(bench("plan", folder, "--size", size, *flags, "--json").stdout)["advice"]
+    return found
 
 
 def bounds(row):
@@ -88,9 +95,9 @@ def test_compression_is_chosen_when_nothing_else_fits(run_of):
         assert (row["filter"], int(row["space_bytes"]), row["fits"]) == (chosen, gib * GIB, fits)
     row = plan(folder, "40GiB", "--capacity", "tmp=10GiB")
     assert (row["filter"], row["fits"]) == ("lzf", "no")
-    advice = closing("plan", folder, "--size", "1TiB")
-    assert "no target has room" in advice and "512 GiB needed" in advice
-    assert "compress" not in advice
+    text = advice(folder, "1TiB")["text"]
+    assert "no target has room" in text and "512 GiB needed" in text
+    assert "compress, or" not in text
 
 
 @pytest.mark.parametrize("columns", [{"pattern": "ramp"}, {"pattern": "zeros"},
@@ -108,12 +115,86 @@ def test_an_inflated_ratio_is_not_used(run_of, columns):
 def test_a_ratio_that_may_not_carry_over_is_flagged(run_of, flag, columns):
     folder = run_of(sweep(**columns))
     assert flag in plan(folder, "1GiB")["flags"]
-    assert "space is uncertain" in closing("plan", folder, "--size", "1GiB")
+    assert "space is uncertain" in advice(folder, "1GiB")["text"]
 
 
-def test_a_source_is_not_planned_from(run_of):
-    folder = run_of(sweep(kernel="read", source="a.nc:v"))
-    assert "a read of a source" in bench("plan", folder, "--size", "1GiB", code=1).stderr
+@pytest.mark.parametrize("pattern, synthetic", [("smooth", True), ("uniform:0:1", True),
+                                                ("sample:real.nc:v", False)])
+def test_a_synthetic_ratio_is_flagged(run_of, pattern, synthetic):
+    folder = run_of(sweep(ratio=2.9, filter="zstd:1", pattern=pattern))
+    assert ("synthetic ratio" in plan(folder, "60GiB")["flags"]) == synthetic
+    doubt = "uncompressed, the files take 120 GiB and do not fit"
+    assert (doubt in advice(folder, "60GiB")["text"]) == synthetic
+
+
+def test_useless_bounds_give_no_recommendation(run_of):
+    folder = run_of(sweep(target="lustre"))
+    question = ("2TiB", "--ranks", 512)
+    found = advice(folder, *question)
+    assert (found["verdict"], found["target"]) == ("cannot tell", None)
+    assert "cannot tell" in found["text"] and "use lustre" not in found["text"]
+    assert "measure 512 GiB or more on 512 ranks and 128 nodes" in found["text"]
+    assert advice(folder, *question, "--every", "30m")["verdict"] == "cannot tell"
+    assert advice(folder, *question, "--every", "7d")["target"] == "lustre"
+    assert advice(folder, "1GiB")["target"] == "lustre"
+
+
+def test_the_advice_names_targets_that_are_too_small_or_as_fast(run_of):
+    folder = run_of(sweep(9, target="shm") + sweep(1.1) + sweep(1, target="lustre"))
+    found = advice(folder, "20GiB")
+    assert found["target"] == "tmp"
+    assert "shm has no room: 32.0 GiB of the 40.0 GiB needed" in found["text"]
+    assert "lustre may be as fast" in found["text"]
+    assert "as fast" not in advice(folder, "256MiB")["text"]
+
+
+@pytest.mark.parametrize("target, limits, least", [
+    ("lustre", ["--ceiling", "lustre=4GiB/s"], 64),
+    ("lustre", ["--link", "1 GiB/s"], 16),
+    ("lustre", ["--ceiling", "lustre=64GiB/s", "--link", "8Gbit/s"], 16 * GIB / 1e9),
+    ("tmp", ["--ceiling", "tmp=1GiB/s", "--link", "1MiB/s"], 16)])
+def test_ceilings_bound_the_stored_bytes(run_of, target, limits, least):
+    folder = run_of(sweep(ratio=2, filter="lzf", target=target))
+    free, held = (plan(folder, "512GiB", "--ranks", 64, *more) for more in ([], limits))
+    assert bounds(free)[0] < bounds(held)[0] == approx(least) == float(held["ceiling_s"])
+    assert bounds(held)[1] == bounds(free)[1]
+    assert "ceiling" in held["flags"] and "above ceiling" not in held["flags"]
+
+
+def test_a_run_that_beat_the_ceiling_is_not_carried_on(run_of):
+    folder = run_of(sweep(8, target="lustre"))
+    beyond, measured = (plan(folder, size, "--ceiling", "lustre=1GiB/s")
+                        for size in ("4GiB", "256MiB"))
+    assert float(beyond["time_s"]) == approx(4) and bounds(beyond)[1] > 4
+    assert float(measured["time_s"]) == approx(1 / 32)
+    assert "above ceiling" in beyond["flags"] and "above ceiling" in measured["flags"]
+
+
+def test_one_stall_at_the_largest_size_is_not_multiplied(run_of):
+    cases = sweep(sizes=(16, 32, 64, 128, 256))
+    cases[-1]["launches"][0][0] += 1.5
+    assert float(plan(run_of(cases), "1GiB")["time_s"]) == approx(1, abs=0.27)
+
+
+def test_each_source_gets_a_time_and_no_space(run_of):
+    folder = run_of([case(steady(seconds), kernel="read", source=source, target="", io=io,
+                          file_bytes="", fs_type="ext4")
+                     for source in ("a.nc:v", "b.nc:v")
+                     for io, seconds in (("ompio", 2), ("romio", 1))])
+    rows = rows_of("plan", folder, "--size", "128MiB", "--ceiling", "source=128MiB/s")
+    assert [(row["source"], row["io"], float(row["time_s"]), row["space_bytes"], row["ceiling_s"])
+            for row in rows] == [(name, "romio", approx(2), "", "1") for name in ("a.nc:v", "b.nc:v")]
+    shown = " ".join(closing("plan", folder, "--size", "64MiB").split())
+    assert shown.count("use io=romio: one read takes 1.00 s.") == 2
+
+
+def test_json_has_the_rows_of_the_csv_and_the_printed_advice(run_of):
+    call = ("plan", run_of(sweep() + sweep(target="lustre")), "--size", "1GiB")
+    given = json.loads(bench(*call, "--json").stdout)
+    assert (given["format"], given["size_bytes"], given["every_s"]) == (1, GIB, None)
+    assert [{key: "" if value is None else str(value) for key, value in row.items()}
+            for row in given["rows"]] == rows_of(*call)
+    assert given["advice"][0]["text"].split() == closing(*call).split()
 
 
 @pytest.mark.parametrize("columns, flagged", [
@@ -173,6 +254,10 @@ def test_targets_that_failed_or_were_skipped_are_named(run_of):
     (["--size", "1GiB", "--capacity", "tpm=1GiB"], "unknown target 'tpm'"),
     (["--size", "1GiB", "--capacity", "1GiB"], "TARGET=BYTES"),
     (["--size", "1GiB", "--ranks", "2", "--nodes", "4"], "2 ranks cannot use 4 nodes"),
+    (["--size", "1GiB", "--ceiling", "tmp"], "TARGET=RATE"),
+    (["--size", "1GiB", "--link", "100gb/s"], "ambiguous"),
+    (["--size", "1GiB", "--ceiling", "tmp=1GB/s", "--ceiling", "tmp=2GB/s"], "given twice"),
+    (["--size", "1GiB", "--csv", "--json"], "either --csv or --json"),
     (["--size", "1GiB", "--every", "soon"], "--every: 'soon'")])
 def test_wrong_calls_name_the_cause(run_of, flags, message):
     assert message in bench("plan", run_of(sweep()), *flags, code=2).stderr

@@ -46,6 +46,20 @@ static void sizes_need_a_clear_unit(void **state)
     }
 }
 
+static void rates_tell_bits_from_bytes(void **state)
+{
+    (void)state;
+    static const struct spelling cases[] = {
+        {"500", 500 << 20},    {"2 MiB/s", 2 << 20},  {"8MB/s", 8000000},  {"8Mb/s", 1000000},
+        {"8 mbit/s", 1000000}, {"8Gbps", 1000000000}, {"8mb/s", REFUSED},  {"8M", REFUSED},
+        {"0", REFUSED},        {"/s", REFUSED},       {"1 GiB/h", REFUSED}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        double rate = REFUSED;
+        parse_rate(cases[i].text, &rate, &(struct problem){0});
+        assert_int_equal((int64_t)rate, cases[i].value);
+    }
+}
+
 static void times_are_read_in_every_usual_form(void **state)
 {
     (void)state;
@@ -120,6 +134,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(counts_are_whole_and_unambiguous),
         cmocka_unit_test(sizes_need_a_clear_unit),
+        cmocka_unit_test(rates_tell_bits_from_bytes),
         cmocka_unit_test(times_are_read_in_every_usual_form),
         cmocka_unit_test(printed_sizes_and_times_read_back),
         cmocka_unit_test(overflow_sticks),
