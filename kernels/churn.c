@@ -43,7 +43,8 @@ static int verify(struct kernel_context *context)
 
 const struct kernel kernel_churn = {
     .name = "churn",
-    .flags = KERNEL_FILES | KERNEL_ITERATES | KERNEL_REOPENS | KERNEL_SERIAL_ALONE,
+    .flags = KERNEL_FILES | KERNEL_ITERATES | KERNEL_REOPENS | KERNEL_SERIAL_ALONE |
+             KERNEL_WORKLOADS | KERNEL_SOURCE,
     .iterations = "1000",
     .estimate = estimate,
     .prepare = prepare,

@@ -15,6 +15,8 @@ enum kernel_flag {
     KERNEL_REOPENS = 32,       /* a pass opens the file and reads what `churn_read` says */
     KERNEL_SERIAL_ALONE = 64,  /* one rank uses the library's serial open */
     KERNEL_VERIFY_EACH = 128,  /* every watched pass is verified */
+    KERNEL_WORKLOADS = 256,    /* takes a list of unlike arrays */
+    KERNEL_SOURCE = 512,       /* can read a variable of the user's own file */
 };
 
 /* Functions that take a context are collective. Only `pass` is timed. */

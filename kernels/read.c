@@ -47,7 +47,7 @@ static int verify(struct kernel_context *context)
 
 const struct kernel kernel_read = {
     .name = "read",
-    .flags = KERNEL_FILES | KERNEL_READS,
+    .flags = KERNEL_FILES | KERNEL_READS | KERNEL_WORKLOADS | KERNEL_SOURCE,
     .estimate = estimate,
     .prepare = prepare,
     .before_sample = before_sample,

@@ -27,7 +27,7 @@ static int verify(struct kernel_context *context)
 
 const struct kernel kernel_write = {
     .name = "write",
-    .flags = KERNEL_FILES | KERNEL_WRITES,
+    .flags = KERNEL_FILES | KERNEL_WRITES | KERNEL_WORKLOADS,
     .estimate = estimate,
     .prepare = prepare,
     .before_sample = before_sample,

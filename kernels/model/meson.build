@@ -1,6 +1,7 @@
 sources += files(
   'box.c',
   'buffer.c',
+  'convert.c',
   'datatype.c',
   'decomp.c',
   'dtype.c',
@@ -9,5 +10,6 @@ sources += files(
   'mpi_check.c',
   'pattern.c',
   'quantize.c',
+  'region.c',
   'tiling.c',
 )
