@@ -153,6 +153,59 @@ PARSER(value_bytes)
     return 0;
 }
 
+/* The parsers of shares and times take only what is above 0. */
+static bool is_zero(const char *text, const char *unit)
+{
+    char *end;
+    return strtod(text, &end) == 0 && end != text && (!*end || equal(end + (*end == ' '), unit));
+}
+
+PARSER(value_share)
+{
+    *(double *)field = 0;
+    if (!is_zero(text, "%") && parse_fraction(text, field, problem))
+        return -1;
+    text_printf(canonical, "%.10g%%", 100 * *(double *)field);
+    return 0;
+}
+
+PARSER(value_seconds)
+{
+    *(double *)field = 0;
+    if (!is_zero(text, "s") && parse_seconds(text, field, problem))
+        return -1;
+    text_printf(canonical, "%.10gs", *(double *)field);
+    return 0;
+}
+
+PARSER(value_io_ranks)
+{
+    int result = value_count_or_word(param, text, field, canonical, problem);
+    if (equal(text_string(canonical), "per-node"))
+        *(int64_t *)field = IO_RANKS_PER_NODE;
+    return result;
+}
+
+PARSER(value_memory_dtype)
+{
+    struct memory_dtype *memory = field;
+    *memory = (struct memory_dtype){.given = strcasecmp(text, "same") != 0};
+    if (memory->given)
+        return value_choice(&params[PARAM_DTYPE], text, &memory->dtype, canonical, problem);
+    text_add(canonical, "same");
+    return 0;
+}
+
+/* A case knows its workload by the file's name, without folder and suffix. */
+PARSER(value_workload)
+{
+    const char *name = basename(text), *dot = strrchr(name, '.');
+    bool suffixed = dot && (equal(dot, ".yaml") || equal(dot, ".yml"));
+    text_add_bytes(canonical, name, suffixed ? (size_t)(dot - name) : strlen(name));
+    *(const char **)field = intern(text_string(canonical));
+    return 0;
+}
+
 PARSER(value_text)
 {
     *(const char **)field = intern(text);
@@ -303,6 +356,19 @@ PARSER(value_chunk)
     return kind < 0 ? -1 : 0;
 }
 
+/* Written as a grid is. */
+PARSER(value_piece)
+{
+    struct decomp written = {0};
+    if (strcasecmp(text, "block") == 0)
+        text_add(canonical, "block");
+    else if (decomp_parse(text, &written, canonical, &(struct problem){0}) ||
+             written.kind != DECOMP_GRID)
+        return FAIL(problem, "'%.100s' is not a piece. Accepted: %s", text, param_accepted(param));
+    *(struct shape *)field = written.grid;
+    return 0;
+}
+
 PARSER(value_decomp)
 {
     return decomp_parse(usual_name(text), field, canonical, problem);
@@ -350,7 +416,7 @@ static bool reads(const struct spec *spec)
 
 static bool generated(const struct spec *spec)
 {
-    return !reads(spec) || !spec->source;
+    return !kernel_has(spec, KERNEL_READS) || !spec->source;
 }
 
 static bool own_files(const struct spec *spec)
@@ -411,6 +477,14 @@ const char *param_accepted(const struct param *param)
         text_add(&values, *name);
     }
     return intern_text(&values);
+}
+
+const char *param_map(enum param_id id, const char *value)
+{
+    static const char prefix[] = "map:";
+    bool mapped = value && params[id].parse == value_decomp &&
+                  strncasecmp(value, prefix, strlen(prefix)) == 0;
+    return mapped ? value + strlen(prefix) : NULL;
 }
 
 bool empty_is_a_value(enum param_id id)

@@ -14,10 +14,12 @@ enum param_id {
 };
 
 enum param_flag {
-    PARAM_TUNABLE = 1,  /* how the work is done; without it, part of the workload */
-    PARAM_MAPPING = 2,  /* written "key=value;key=value", see mapping.h */
-    PARAM_LAUNCH = 4,   /* cases share a launch only if they agree in it */
-    PARAM_STRIPING = 8, /* applies only on Lustre */
+    PARAM_TUNABLE = 1,   /* how the work is done; without it, part of the workload */
+    PARAM_MAPPING = 2,   /* written "key=value;key=value", see mapping.h */
+    PARAM_LAUNCH = 4,    /* cases share a launch only if they agree in it */
+    PARAM_STRIPING = 8,  /* applies only on Lustre */
+    PARAM_ARRAY = 16,    /* each array of a workload has its own */
+    PARAM_APPENDED = 32, /* its CSV column comes last, so that older ones keep their places */
 };
 
 struct spec;
@@ -48,6 +50,8 @@ extern const struct param params[PARAM_COUNT];
 int param_find(const char *name);
 /* The values that it accepts, in words. */
 const char *param_accepted(const struct param *param);
+/* What follows "map:" in a decomposition. NULL for any other value, and for NULL. */
+const char *param_map(enum param_id id, const char *value);
 /* Whether an empty value is a choice (no hints), rather than "does not apply". */
 bool empty_is_a_value(enum param_id id);
 

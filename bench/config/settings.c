@@ -86,6 +86,23 @@ static struct node *write_bool(const void *field)
     return node_scalar(*(const bool *)field ? "true" : "false");
 }
 
+static int parse_verify(const struct setting *setting, const char *text, void *field,
+                        struct problem *problem)
+{
+    bool last = strcasecmp(text, "last") == 0, every = false;
+    if (!last && parse_bool(setting, text, &every, &(struct problem){0}))
+        return FAIL(problem, "unknown value '%.100s'. Accepted: true, last, false", text);
+    *(enum verify *)field = last ? VERIFY_LAST : every ? VERIFY_EVERY : VERIFY_NONE;
+    return 0;
+}
+
+static struct node *write_verify(const void *field)
+{
+    static const char *const words[] = {
+        [VERIFY_NONE] = "false", [VERIFY_EVERY] = "true", [VERIFY_LAST] = "last"};
+    return node_scalar(words[*(const enum verify *)field]);
+}
+
 /* Times and shares stay 0 for the word that is their default. */
 static int parse_time(const struct setting *setting, const char *text, void *field,
                       struct problem *problem)
@@ -236,7 +253,8 @@ static const struct setting table[] = {
     {"repetitions", "2", "timed samples in each launch", write_int, parse_int, FIELD(repetitions),
      1, 100000},
     {"warmup", "1", "untimed passes before them", write_int, parse_int, FIELD(warmup), 0, 100000},
-    {"verify", "true", "check the data of every launch", write_bool, parse_bool, FIELD(verify)},
+    {"verify", "true", "check the data of every sample; last checks only a launch's last",
+     write_verify, parse_verify, FIELD(verify)},
     {"seed", "1", "decides the data and the order of cases", write_int64, parse_int64, FIELD(seed),
      0, INT64_MAX},
     {"timeout", "auto", "for one pass, such as 90s; auto grows with its bytes", write_time,

@@ -9,6 +9,9 @@
 
 enum { CONFIG_MAX_TARGETS = 256 };
 
+/* Which samples of a launch have their data checked. */
+enum verify { VERIFY_NONE, VERIFY_EVERY, VERIFY_LAST };
+
 struct target {
     const char *name;
     const char *path;    /* absolute, with ~ and variables expanded; as written when `missing` */
@@ -21,7 +24,8 @@ struct settings {
     struct target *targets;
     size_t target_count;
     int rounds, repetitions, warmup;
-    bool verify, isolate, oversubscribe;
+    enum verify verify;
+    bool isolate, oversubscribe;
     int64_t seed;
     double timeout_s, budget_s, precision; /* 0 when not set */
     struct strings launcher; /* "auto", "srun", "mpirun", or the words of a template */

@@ -13,6 +13,8 @@ enum churn_read { CHURN_READ_ONE, CHURN_READ_NONE, CHURN_READ_ALL };
 enum access { ACCESS_COLLECTIVE, ACCESS_INDEPENDENT, ACCESS_AGGREGATE };
 enum layout { LAYOUT_CONTIGUOUS, LAYOUT_CHUNKED };
 enum files { FILES_AUTO, FILES_SHARED, FILES_PER_NODE, FILES_PER_RANK };
+enum communicator { COMMUNICATOR_WORLD, COMMUNICATOR_CARTESIAN };
+enum { IO_RANKS_PER_NODE = -1 };
 enum bind { BIND_NONE, BIND_CORE, BIND_SOCKET, BIND_NUMA };
 enum io_component { IO_DEFAULT, IO_OMPIO, IO_ROMIO };
 
@@ -28,20 +30,38 @@ struct chunk_spec {
     struct shape shape;
 };
 
+struct memory_dtype {
+    bool given; /* otherwise memory has the file's type */
+    enum dtype dtype;
+};
+
 /* Strings are interned. NULL stands for `default` and for an empty mapping. */
 struct spec {
     const struct kernel *kernel;
+    /* Each array of a workload is a whole spec with a name. What they need not share (shape,
+     * types, decomposition, storage) then means nothing in the case's own spec. */
+    const char *workload, *name;
+    const struct spec *arrays;
+    int64_t array_count;
+    int64_t scale; /* already in the arrays' shapes */
     const struct api *api;
     int64_t ranks;
     struct shape shape;
     enum scaling scaling;
     enum dtype dtype;
+    struct memory_dtype memory_dtype;
     struct decomp decomp;
-    int64_t variables, groups, records;
+    double imbalance; /* a fraction */
+    int64_t halo;
+    enum communicator communicator;
+    int64_t variables, groups, attributes, records;
+    double compute_s;
     struct pattern_spec pattern;
     const char *source; /* FILE:VARIABLE */
     bool sync;
     enum cache cache;
+    struct shape piece; /* no axes: the rank's block. A size of 0: the whole axis */
+    int64_t pieces;
     const char *target;
     int64_t iterations;
     int64_t write_ranks;
@@ -52,9 +72,11 @@ struct spec {
     const char *label;
 
     enum access access;
+    int64_t io_ranks; /* 0: all */
     int64_t steps;
     enum layout layout;
     struct chunk_spec chunk;
+    int64_t chunk_cache; /* bytes; 0: the library's */
     struct filter filter;
     enum files files;
     bool fill;
