@@ -4,6 +4,7 @@
 #include "bench/table/csv.h"
 #include "bench/table/table.h"
 #include "kernels/base/checked.h"
+#include "kernels/base/choice.h"
 #include "kernels/base/memory.h"
 #include "kernels/base/units.h"
 #include "kernels/base/warning.h"
@@ -20,6 +21,9 @@
 
 enum { NEWEST_FORMAT = 1 };
 
+static const char *const summary_columns[] = {"case", "status", "bytes", "rounds", NULL};
+static const char *const sample_columns[] = {"case", "round", "total_s", NULL};
+
 /* What summary.csv says of a case's samples. */
 struct tally {
     int64_t rounds, samples;
@@ -34,6 +38,9 @@ struct loader {
     const char **spellings;
     size_t spelling_count;
     struct tally *tallies;
+    struct map lost;              /* the ids that summary.csv lacks */
+    struct param_set sample_only; /* the columns that only samples.csv has */
+    bool columns_checked;
 };
 
 static const char *path_in(const struct results *results, const char *name)
@@ -97,76 +104,79 @@ static const char *canonical_cell(struct loader *loader, enum param_id id, const
     return loader->spellings[index];
 }
 
-static void read_texts(struct loader *loader, size_t row, struct result *result)
+static void read_texts(struct loader *loader, const struct csv *csv, struct result *result)
 {
-    const struct csv *csv = &loader->summary;
     for (int id = 0; id < PARAM_COUNT; id++) {
         const struct param *param = &params[id];
         result->values[id] = csv_has(csv, param->name)
-                                 ? canonical_cell(loader, id, csv_text(csv, row, param->name))
+                                 ? canonical_cell(loader, id, csv_text(csv, 0, param->name))
                                  : intern(param->default_value);
     }
-    result->id = intern(csv_text(csv, row, "case"));
-    result->reason = intern(csv_text(csv, row, metrics[METRIC_REASON].name));
-    result->verified = intern(csv_text(csv, row, metrics[METRIC_VERIFIED].name));
-    result->warnings = intern(csv_text(csv, row, metrics[METRIC_WARNINGS].name));
-    result->fs_type = intern(csv_text(csv, row, metrics[METRIC_FS_TYPE].name));
+    result->id = intern(csv_text(csv, 0, "case"));
+    result->reason = intern(csv_text(csv, 0, metrics[METRIC_REASON].name));
+    result->verified = intern(csv_text(csv, 0, metrics[METRIC_VERIFIED].name));
+    result->warnings = intern(csv_text(csv, 0, metrics[METRIC_WARNINGS].name));
+    result->fs_type = intern(csv_text(csv, 0, metrics[METRIC_FS_TYPE].name));
 }
 
 /* A cell that is no number, such as a stripe count of `all`, stays text. `csv` is a copy, so that
  * columns that no verdict rests on cannot settle the file's decimal mark. */
-static struct metric_row read_metrics(struct csv csv, size_t row)
+static struct metric_row read_metrics(struct csv csv)
 {
     struct metric_row values = metric_row_empty();
     for (int id = 0; id < METRIC_COUNT; id++) {
-        const char *name = metrics[id].name, *cell = csv_text(&csv, row, name);
+        const char *name = metrics[id].name, *cell = csv_text(&csv, 0, name);
         if (!*cell || !(metrics[id].files & IN_SUMMARY))
             continue;
         struct problem ignored = {0};
         int64_t whole;
-        if (metrics[id].unit == UNIT_BYTES && !csv_integer(&csv, row, name, &whole, &ignored))
+        if (metrics[id].unit == UNIT_BYTES && !csv_integer(&csv, 0, name, &whole, &ignored))
             values.number[id] = (double)whole;
         else if (metrics[id].unit == UNIT_TEXT ||
-                 csv_number(&csv, row, name, &values.number[id], &ignored))
+                 csv_number(&csv, 0, name, &values.number[id], &ignored))
             values.text[id] = intern(cell);
     }
     return values;
 }
 
-static int read_case(struct loader *loader, size_t row, struct problem *problem)
+static int read_case(struct csv *csv, void *context, struct problem *problem)
 {
-    struct csv *csv = &loader->summary;
-    struct result *result = &loader->results->items[row];
-    struct tally *tally = &loader->tallies[row];
-    read_texts(loader, row, result);
-    if (map_add(&loader->rows, result->id, row) != row) {
+    struct loader *loader = context;
+    size_t index = loader->results->count, tallies = index;
+    if (!index && csv_require(csv, summary_columns, problem))
+        return -1;
+    struct result *result = APPEND(loader->results->items, loader->results->count);
+    struct tally *tally = APPEND(loader->tallies, tallies);
+    read_texts(loader, csv, result);
+    if (map_add(&loader->rows, result->id, index) != index) {
         problem_set(problem, STATUS_ERROR, "'%s' has an earlier row too", result->id);
-        return csv_blame(csv, row, "case", problem);
+        return csv_blame(csv, 0, "case", problem);
     }
-    if (!status_from_name(csv_text(csv, row, "status"), &result->status)) {
-        problem_set(problem, STATUS_ERROR, "'%s' is no status", csv_text(csv, row, "status"));
-        return csv_blame(csv, row, "status", problem);
+    if (!status_from_name(csv_text(csv, 0, "status"), &result->status)) {
+        problem_set(problem, STATUS_ERROR, "'%s' is no status", csv_text(csv, 0, "status"));
+        return csv_blame(csv, 0, "status", problem);
     }
     bool sync; /* read only to refuse a translated word, which would pass for true */
-    if (csv_flag(csv, row, "sync", &sync, problem) ||
-        csv_number(csv, row, metrics[METRIC_TIME_S].name, &tally->time_s, problem) ||
-        csv_integer(csv, row, metrics[METRIC_BYTES].name, &result->bytes, problem) ||
-        csv_integer(csv, row, metrics[METRIC_FILE_BYTES].name, &result->file_bytes, problem) ||
-        csv_integer(csv, row, metrics[METRIC_NODES].name, &result->nodes_used, problem) ||
-        csv_integer(csv, row, metrics[METRIC_SAMPLES].name, &tally->samples, problem) ||
-        csv_integer(csv, row, metrics[METRIC_ROUNDS].name, &tally->rounds, problem))
+    if (csv_flag(csv, 0, "sync", &sync, problem) ||
+        csv_number(csv, 0, metrics[METRIC_TIME_S].name, &tally->time_s, problem) ||
+        csv_integer(csv, 0, metrics[METRIC_BYTES].name, &result->bytes, problem) ||
+        csv_integer(csv, 0, metrics[METRIC_FILE_BYTES].name, &result->file_bytes, problem) ||
+        csv_integer(csv, 0, metrics[METRIC_NODES].name, &result->nodes_used, problem) ||
+        csv_integer(csv, 0, metrics[METRIC_SAMPLES].name, &tally->samples, problem) ||
+        csv_integer(csv, 0, metrics[METRIC_ROUNDS].name, &tally->rounds, problem))
         return -1;
-    result->summary = read_metrics(*csv, row);
+    result->summary = read_metrics(*csv);
     return 0;
 }
 
 static int check_distinct(const struct results *results, struct problem *problem)
 {
     struct map rows = {0};
+    struct text key = {0};
     int result = 0;
     for (size_t row = 0; !result && row < results->count; row++) {
         size_t first =
-            map_add(&rows, describe_values(results->items[row].values, all_params()), row);
+            map_add(&rows, values_key(results->items[row].values, all_params(), &key), row);
         if (first != row)
             result = FAIL(problem,
                           "%s: cases %s and %s have the same parameters. Was a column removed, "
@@ -174,25 +184,113 @@ static int check_distinct(const struct results *results, struct problem *problem
                           results->folder, results->items[first].id, results->items[row].id);
     }
     map_free(&rows);
+    text_free(&key);
     return result;
 }
 
 static int load_summary(struct loader *loader, struct problem *problem)
 {
-    static const char *const needed[] = {"case", "status", "bytes", "rounds", NULL};
-    struct results *results = loader->results;
-    if (csv_read(path_in(results, "summary.csv"), CSV_WHOLE, &loader->summary, problem) ||
-        csv_require(&loader->summary, needed, problem))
+    struct csv *csv = &loader->summary;
+    if (csv_scan(path_in(loader->results, "summary.csv"), CSV_WHOLE, csv, read_case, loader,
+                 problem) ||
+        csv_require(csv, summary_columns, problem))
         return -1;
-    results->count = loader->summary.count;
-    if (!results->count)
-        return FAIL(problem, "%s has no cases", loader->summary.origin);
-    results->items = xcalloc(results->count, sizeof *results->items);
-    loader->tallies = xcalloc(results->count, sizeof *loader->tallies);
-    for (size_t row = 0; row < results->count; row++)
-        if (read_case(loader, row, problem))
-            return -1;
-    return check_distinct(results, problem);
+    return loader->results->count ? 0 : FAIL(problem, "%s has no cases", csv->origin);
+}
+
+static bool is_known_column(const char *name)
+{
+    for (int id = 0; id < METRIC_COUNT; id++)
+        if (equal(name, metrics[id].name))
+            return true;
+    return !*name || equal(name, "case") || param_find(name) >= 0;
+}
+
+/* An unknown column that is spelt like a missing parameter, or stands in its place; else NULL. An
+ * older run lacks the newer parameters, and users add columns, so neither alone says anything. */
+static const char *renamed_column(const struct csv *csv, enum param_id id)
+{
+    const char *const name[] = {params[id].name, NULL}, *before = id ? params[id - 1].name : "case";
+    for (size_t i = 0; i < csv->names.count; i++) {
+        const char *column = csv->names.items[i];
+        if (!is_known_column(column) &&
+            (closest_name(column, name) || (i && equal(csv->names.items[i - 1], before))))
+            return column;
+    }
+    return NULL;
+}
+
+static const char *describe_missing(const struct csv *summary, enum param_id id)
+{
+    const char *renamed = renamed_column(summary, id);
+    return intern_format("%s has no column '%s'%s", summary->origin, params[id].name,
+                         renamed ? intern_format(" (was it renamed to '%s'?)", renamed) : "");
+}
+
+static void warn_of_missing_columns(const struct loader *loader)
+{
+    for (int id = 0; id < PARAM_COUNT; id++)
+        if (!csv_has(&loader->summary, params[id].name) &&
+            (loader->sample_only.has[id] || renamed_column(&loader->summary, id)))
+            print_line(stderr, "bench: warning: %s, so every case counts as %s=%s",
+                       describe_missing(&loader->summary, id), params[id].name,
+                       shown_value(params[id].default_value));
+}
+
+/* A missing parameter counts as its default, which must not contradict the samples. */
+static int check_sample_params(struct loader *loader, const struct csv *csv,
+                               struct problem *problem)
+{
+    if (!loader->columns_checked && csv_require(csv, sample_columns, problem))
+        return -1;
+    for (int id = 0; !loader->columns_checked && id < PARAM_COUNT; id++)
+        loader->sample_only.has[id] =
+            csv_has(csv, params[id].name) && !csv_has(&loader->summary, params[id].name);
+    loader->columns_checked = true;
+    for (int id = 0; id < PARAM_COUNT; id++) {
+        const char *cell = loader->sample_only.has[id] ? csv_text(csv, 0, params[id].name) : "";
+        if (*cell && !equal(canonical_cell(loader, id, cell), params[id].default_value))
+            return FAIL(problem, "%s, but samples.csv has %s=%s. Restore the column",
+                        describe_missing(&loader->summary, id), params[id].name, cell);
+    }
+    return 0;
+}
+
+/* The row's case, or NULL if the summary has lost it. */
+static struct result *case_of_row(struct loader *loader, const struct csv *csv)
+{
+    const char *id = csv_text(csv, 0, "case");
+    size_t index;
+    if (map_find(&loader->rows, id, &index))
+        return &loader->results->items[index];
+    if (*id)
+        map_add(&loader->lost, id, 0);
+    return NULL;
+}
+
+static int read_journal_row(struct csv *csv, void *context, struct problem *problem)
+{
+    (void)problem;
+    case_of_row(context, csv);
+    return 0;
+}
+
+/* A case that failed may have no samples, but the journal has it. Nothing else is read there, so
+ * the journal may be missing or damaged. */
+static void count_lost_cases(struct loader *loader)
+{
+    struct results *results = loader->results;
+    struct csv journal;
+    csv_scan(path_in(results, "journal.csv"), CSV_MAY_BE_TORN, &journal, read_journal_row, loader,
+             &(struct problem){0});
+    csv_free(&journal);
+    results->lost_cases = loader->lost.count;
+    if (results->lost_cases)
+        print_line(stderr,
+                   "bench: warning: %s lacks %zu of the %zu cases that ran. Was it cut short? "
+                   "bench --resume writes it again",
+                   loader->summary.origin, results->lost_cases,
+                   results->lost_cases + results->count);
 }
 
 static bool has_times(const struct result *result)
@@ -200,45 +298,40 @@ static bool has_times(const struct result *result)
     return result->status == STATUS_OK || result->status == STATUS_LEAK;
 }
 
-static int read_sample(struct loader *loader, size_t row, struct problem *problem)
+static int read_sample(struct csv *csv, void *context, struct problem *problem)
 {
-    struct csv *csv = &loader->samples;
-    size_t index;
-    if (!map_find(&loader->rows, csv_text(csv, row, "case"), &index) ||
-        !has_times(&loader->results->items[index]))
+    struct loader *loader = context;
+    if (check_sample_params(loader, csv, problem))
+        return -1;
+    struct result *result = case_of_row(loader, csv);
+    if (!result || !has_times(result))
         return 0;
-    struct tally *tally = &loader->tallies[index];
+    const struct tally *tally = &loader->tallies[result - loader->results->items];
     int64_t round;
     double seconds;
-    if (csv_integer(csv, row, "round", &round, problem))
+    if (csv_integer(csv, 0, "round", &round, problem))
         return -1;
     if (round < 1 || round > size_min(tally->rounds, INT_MAX))
         return 0;
-    if (csv_number(csv, row, "total_s", &seconds, problem))
+    if (csv_number(csv, 0, "total_s", &seconds, problem))
         return -1;
     if (!(seconds >= 1e-12 && seconds <= 1e12)) {
         problem_set(problem, STATUS_ERROR, "'%s' is not the time of a pass. Was it rounded?",
-                    csv_text(csv, row, "total_s"));
-        return csv_blame(csv, row, "total_s", problem);
+                    csv_text(csv, 0, "total_s"));
+        return csv_blame(csv, 0, "total_s", problem);
     }
-    struct result *result = &loader->results->items[index];
     *APPEND(result->timings, result->timing_count) = (struct timing){(int)round, seconds};
     return 0;
 }
 
-/* A last line without a line end is a spreadsheet's if it is whole, and else a killed run's. */
 static int load_samples(struct loader *loader, struct problem *problem)
 {
-    static const char *const needed[] = {"case", "round", "total_s", NULL};
-    const char *path = path_in(loader->results, "samples.csv");
-    if (csv_read(path, CSV_WHOLE, &loader->samples, &(struct problem){0}) &&
-        csv_read(path, CSV_MAY_BE_TORN, &loader->samples, problem))
+    if (csv_scan(path_in(loader->results, "samples.csv"), CSV_MAY_END_SHORT, &loader->samples,
+                 read_sample, loader, problem) ||
+        csv_require(&loader->samples, sample_columns, problem))
         return -1;
-    if (csv_require(&loader->samples, needed, problem))
-        return -1;
-    for (size_t row = 0; row < loader->samples.count; row++)
-        if (read_sample(loader, row, problem))
-            return -1;
+    warn_of_missing_columns(loader);
+    count_lost_cases(loader);
     return 0;
 }
 
@@ -252,6 +345,8 @@ static int estimate_times(struct loader *loader, struct problem *problem)
             return FAIL(problem, "%s has no samples of case %s, which summary.csv calls ok",
                         loader->samples.origin, result->id);
         result->time = estimate_time(result->timings, result->timing_count);
+        result->log_medians = xcalloc((size_t)result->time.rounds + 1, sizeof(double));
+        log_medians(result->timings, result->timing_count, result->log_medians);
         disagreeing +=
             result->timing_count && ((tally->samples && tally->samples != result->time.samples) ||
                                      fabs(tally->time_s / result->time.typical_s - 1) > 0.01);
@@ -270,10 +365,11 @@ int results_load(const char *path, struct results *results, struct problem *prob
     struct loader loader = {.results = results};
     bool failed = find_folder(path, results, problem) || load_manifest(results, problem) ||
                   load_summary(&loader, problem) || load_samples(&loader, problem) ||
-                  estimate_times(&loader, problem);
+                  check_distinct(results, problem) || estimate_times(&loader, problem);
     free(loader.tallies);
     free(loader.spellings);
     map_free(&loader.rows);
+    map_free(&loader.lost);
     map_free(&loader.canonicals);
     csv_free(&loader.summary);
     csv_free(&loader.samples);
@@ -284,8 +380,10 @@ void results_free(struct results *results)
 {
     if (results->manifest)
         node_free(results->manifest);
-    for (size_t i = 0; i < results->count; i++)
+    for (size_t i = 0; i < results->count; i++) {
         free(results->items[i].timings);
+        free(results->items[i].log_medians);
+    }
     free(results->items);
     *results = (struct results){0};
 }
@@ -314,21 +412,56 @@ void result_split_warnings(const struct result *result, struct strings *tags, st
     }
 }
 
+double result_ratio(const struct result *result)
+{
+    const char *filter = result->values[PARAM_FILTER];
+    /* A pass of a kernel that iterates touches only part of its file. */
+    if (!result->time.rounds || !result->file_bytes || !*filter || equal(filter, "none") ||
+        *result->values[PARAM_ITERATIONS])
+        return NAN;
+    return (double)result->bytes / (double)result->file_bytes;
+}
+
+/* 0 where no tag starts: a warning's own text may hold the separator. */
+static size_t tag_length(const char *entry)
+{
+    size_t length = strspn(entry, "abcdefghijklmnopqrstuvwxyz ");
+    return entry[length] == ':' ? length : 0;
+}
+
+/* The start of the next warning, or NULL. */
+static const char *next_warning(const char *entry)
+{
+    while ((entry = strstr(entry, WARNING_SEPARATOR)))
+        if (tag_length(entry += strlen(WARNING_SEPARATOR)))
+            break;
+    return entry;
+}
+
 void result_warning_tags(const struct result *result, struct strings *tags)
 {
-    struct strings own = {0}, texts = {0};
-    result_split_warnings(result, &own, &texts);
-    for (size_t i = 0; i < own.count; i++)
-        strings_add_once(tags, own.items[i]);
-    strings_free(&own);
-    strings_free(&texts);
+    for (const char *entry = result->warnings; entry; entry = next_warning(entry)) {
+        char *tag = xformat("%.*s", (int)tag_length(entry), entry);
+        if (*tag)
+            strings_add_once(tags, tag);
+        free(tag);
+    }
+}
+
+const char *result_warning(const struct result *result, const char *tag)
+{
+    const char *entry = result->warnings;
+    while (entry && !(tag_length(entry) == strlen(tag) && starts_with(entry, tag)))
+        entry = next_warning(entry);
+    if (!entry)
+        return NULL;
+    const char *start = entry + strlen(tag) + 1, *next = next_warning(entry);
+    start += *start == ' ';
+    size_t length = next ? (size_t)(next - start) - strlen(WARNING_SEPARATOR) : strlen(start);
+    return intern_format("%.*s", (int)length, start);
 }
 
 bool result_warns(const struct result *result, const char *tag)
 {
-    struct strings tags = {0};
-    result_warning_tags(result, &tags);
-    bool found = strings_contain(&tags, tag);
-    strings_free(&tags);
-    return found;
+    return result_warning(result, tag);
 }

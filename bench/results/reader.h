@@ -19,6 +19,7 @@ struct result {
     struct estimate time;                  /* without rounds unless the case is ok or leaks */
     struct timing *timings;                /* the samples behind `time`, in the order of the file */
     size_t timing_count;
+    double *log_medians;       /* one for each of time.rounds */
     struct metric_row summary; /* every metric of its row in summary.csv */
 };
 
@@ -27,6 +28,7 @@ struct results {
     struct node *manifest; /* run.yaml, or NULL when the folder has none */
     struct result *items;
     size_t count;
+    size_t lost_cases; /* that the other files know, and summary.csv lacks */
 };
 
 /* `path` is the folder, or its summary.csv. Doubts about the files go to standard error.
@@ -36,6 +38,10 @@ void results_free(struct results *results);
 
 /* NAN for a case without times or without bytes. */
 double result_mib_s(const struct result *result);
+/* Array bytes over file bytes; NAN unless the case has times and a filter. */
+double result_ratio(const struct result *result);
+/* The text of its warning with this tag, interned, or NULL. */
+const char *result_warning(const struct result *result, const char *tag);
 bool result_warns(const struct result *result, const char *tag);
 /* Adds a tag and its explanation for each of its warnings. */
 void result_split_warnings(const struct result *result, struct strings *tags,

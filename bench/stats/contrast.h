@@ -1,4 +1,5 @@
-/* Whether one case is faster than another: Welch's t on the rounds' log medians. */
+/* Whether a case, or a setting over several workloads, is faster than another: Welch's t on the
+ * rounds' log medians. */
 #ifndef BENCH_STATS_CONTRAST_H
 #define BENCH_STATS_CONTRAST_H
 
@@ -30,6 +31,34 @@ struct contrast contrast_estimates(const struct estimate *baseline, const struct
  * seen. 0 when MOST_ROUNDS_ADVISED would not do, or the noise is unknown. */
 int rounds_to_settle(const struct estimate *baseline, const struct estimate *other,
                      const struct allowance *allowance);
+
+/* A log time in each of the rounds 1 to `rounds`, plus a constant. */
+struct round_series {
+    const double *logs;
+    int rounds;
+    double offset;
+};
+
+/* A mean of log times, and how well it is known. */
+struct log_mean {
+    double value;
+    double variance, freedom; /* of `value` */
+    double round_variance;    /* of the figure of a single round */
+    int rounds;               /* the fewest behind it */
+};
+
+/* The mean of several series, which count alike however many rounds they have. Within a round they
+ * may share any luck, as the cases of one launch do. Sorts `series`; `count` is above 0. */
+struct log_mean pool_series(struct round_series *series, size_t count);
+/* Like contrast_estimates and rounds_to_settle, for two means that share no luck. */
+struct contrast contrast_means(const struct log_mean *baseline, const struct log_mean *other,
+                               const struct allowance *allowance);
+int rounds_to_settle_means(const struct log_mean *baseline, const struct log_mean *other,
+                           const struct allowance *allowance);
+/* The factor from the speed-up to the far end of its interval, if both sides had `rounds`. */
+double margin_after(const struct log_mean *baseline, const struct log_mean *other, int rounds,
+                    const struct allowance *allowance);
+
 /* The allowance for drift between two runs, whose rounds cannot interleave. */
 double likely_drift(const struct estimate *baseline, const struct estimate *other);
 const char *verdict_name(enum verdict verdict);

@@ -65,23 +65,15 @@ double student_critical(double chance, double freedom)
     return t;
 }
 
-/* Welford's running mean and variance. */
-struct moments {
-    int count;
-    double mean, squares;
-};
-
-static void moments_add(struct moments *moments, double value)
+struct moments moments_of(const double *values, int count)
 {
-    double step = value - moments->mean;
-    moments->count++;
-    moments->mean += step / moments->count;
-    moments->squares += step * (value - moments->mean);
-}
-
-static double moments_variance(const struct moments *moments)
-{
-    return moments->count > 1 ? moments->squares / (moments->count - 1) : NAN;
+    double mean = 0, squares = 0; /* by Welford's method */
+    for (int i = 0; i < count; i++) {
+        double step = values[i] - mean;
+        mean += step / (i + 1);
+        squares += step * (values[i] - mean);
+    }
+    return (struct moments){count ? mean : NAN, count > 1 ? squares / (count - 1) : NAN};
 }
 
 static int by_round_then_time(const void *left, const void *right)
@@ -92,18 +84,31 @@ static int by_round_then_time(const void *left, const void *right)
     return (a->seconds > b->seconds) - (a->seconds < b->seconds);
 }
 
-static void sum_up_rounds(const struct timing *sorted, size_t count, struct moments *log_medians,
-                          struct moments *means)
+/* Each of `logs` and `means` gets a value for each round. Returns how many rounds there are. */
+static int sum_up_rounds(const struct timing *timings, size_t count, double *logs, double *means)
 {
-    for (size_t first = 0, end = 0; first < count; first = end) {
+    struct timing *sorted = xcalloc(count + 1, sizeof *sorted);
+    for (size_t i = 0; i < count; i++)
+        sorted[i] = timings[i];
+    qsort(sorted, count, sizeof *sorted, by_round_then_time);
+    int rounds = 0;
+    for (size_t first = 0, end = 0; first < count; first = end, rounds++) {
         double sum = 0;
         for (; end < count && sorted[end].round == sorted[first].round; end++)
             sum += sorted[end].seconds;
         double below = sorted[(first + end - 1) / 2].seconds;
         double above = sorted[(first + end) / 2].seconds;
-        moments_add(log_medians, log((below + above) / 2));
-        moments_add(means, sum / (double)(end - first));
+        logs[rounds] = log((below + above) / 2);
+        if (means)
+            means[rounds] = sum / (double)(end - first);
     }
+    free(sorted);
+    return rounds;
+}
+
+void log_medians(const struct timing *timings, size_t count, double *logs)
+{
+    sum_up_rounds(timings, count, logs, NULL);
 }
 
 static void add_interval(struct estimate *estimate)
@@ -119,25 +124,24 @@ static void add_interval(struct estimate *estimate)
 
 struct estimate estimate_time(const struct timing *timings, size_t count)
 {
-    struct timing *sorted = xcalloc(count + 1, sizeof *sorted);
-    struct moments log_medians = {0}, means = {0};
     double sum = 0, worst = NAN;
     for (size_t i = 0; i < count; i++) {
-        sorted[i] = timings[i];
         sum += timings[i].seconds;
         worst = fmax(worst, timings[i].seconds);
     }
-    qsort(sorted, count, sizeof *sorted, by_round_then_time);
-    sum_up_rounds(sorted, count, &log_medians, &means);
-    free(sorted);
+    double *by_round = xcalloc(2 * count + 1, sizeof *by_round);
+    int rounds = sum_up_rounds(timings, count, by_round, by_round + count);
+    struct moments logs = moments_of(by_round, rounds),
+                   means = moments_of(by_round + count, rounds);
+    free(by_round);
     struct estimate estimate = {
-        .rounds = log_medians.count,
+        .rounds = rounds,
         .samples = (int)count,
-        .log_mean = count ? log_medians.mean : NAN,
-        .log_variance = moments_variance(&log_medians),
+        .log_mean = logs.mean,
+        .log_variance = logs.variance,
         .mean_s = count ? sum / (double)count : NAN,
         .worst_s = worst,
-        .mean_error = count ? sqrt(moments_variance(&means) / means.count) / means.mean : NAN,
+        .mean_error = sqrt(means.variance / rounds) / means.mean,
     };
     estimate.typical_s = exp(estimate.log_mean);
     estimate.spread = sqrt(estimate.log_variance);

@@ -29,9 +29,18 @@ struct estimate {
 
 /* `timings` may come in any order. */
 struct estimate estimate_time(const struct timing *timings, size_t count);
+/* Puts the logarithm of each round's median into `logs`, in the order of the rounds. */
+void log_medians(const struct timing *timings, size_t count, double *logs);
 bool estimate_has_interval(const struct estimate *estimate);
 /* As if every sample took `factor` times as long: 1 / bytes gives the time for a byte. */
 struct estimate estimate_scaled(const struct estimate *estimate, double factor);
+
+/* What too few values cannot give is NAN. */
+struct moments {
+    double mean, variance;
+};
+
+struct moments moments_of(const double *values, int count);
 
 /* Student's t distribution: the chance of a value above `t`. The degrees of freedom are above 0,
  * and need not be whole. */

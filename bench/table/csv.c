@@ -6,8 +6,10 @@
 #include "kernels/base/units.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -54,6 +56,7 @@ struct scanner {
     const char *at, *end;
     int line;
     char delimiter;
+    bool more_to_come; /* `end` is not the end of the file */
 };
 
 enum row_end { ROW_ENDED, ROW_AT_END_OF_FILE, ROW_IN_OPEN_QUOTE };
@@ -170,51 +173,127 @@ static int take_row(struct csv *csv, struct csv_row *row, struct problem *proble
     return 0;
 }
 
+static bool is_torn(const struct csv *csv, enum csv_ending ending, enum row_end end,
+                    const struct csv_row *row)
+{
+    if (end == ROW_ENDED || ending == CSV_WHOLE)
+        return false;
+    return ending == CSV_MAY_BE_TORN || csv->torn || end == ROW_IN_OPEN_QUOTE ||
+           row->cells.count < csv->names.count;
+}
+
+/* Returns 1, and stays where it was, when the row may go on in the next block of the file. */
 static int read_row(struct scanner *scanner, enum csv_ending ending, struct csv *csv,
                     struct problem *problem)
 {
     struct csv_row row = {.line = scanner->line};
-    const char *start = scanner->at;
+    struct scanner start = *scanner;
     enum row_end end = scan_row(scanner, &row.cells);
     int result = 0;
-    if (end != ROW_ENDED && ending == CSV_MAY_BE_TORN) {
+    if (scanner->more_to_come && scanner->at == scanner->end) {
+        *scanner = start;
+        result = 1;
+    } else if (is_torn(csv, ending, end, &row)) {
         csv->torn = true;
-        csv->whole_length -= (size_t)(scanner->end - start);
+        csv->whole_length -= (size_t)(scanner->end - start.at);
     } else if (end == ROW_IN_OPEN_QUOTE) {
         result = FAIL(problem, "a quote is never closed");
     } else {
         result = take_row(csv, &row, problem);
     }
-    if (result)
+    if (result < 0)
         problem_prefix(problem, "%s:%d: ", csv->origin, row.line);
     strings_free(&row.cells);
     return result;
 }
 
+/* Points the scanner at the file's next bytes. Its line is 0 before the first ones. */
+static int enter_block(struct scanner *scanner, const char *bytes, size_t length,
+                       enum csv_ending ending, struct csv *csv, struct problem *problem)
+{
+    /* A machine that loses power may leave zeros where the last rows were to go. */
+    size_t filled = length;
+    while (ending != CSV_WHOLE && filled && !bytes[filled - 1])
+        filled--;
+    if (memchr(bytes, '\0', filled))
+        return FAIL(problem, "%s: is UTF-16 or not text: save it as CSV in UTF-8", csv->origin);
+    scanner->at = bytes;
+    scanner->end = bytes + filled;
+    csv->torn = filled < length;
+    csv->whole_length = filled;
+    if (!scanner->line) {
+        scanner->line = 1;
+        skip(scanner, "\xEF\xBB\xBF");
+        find_delimiter(scanner);
+        csv->delimiter = scanner->delimiter;
+    }
+    return 0;
+}
+
 int csv_parse(const char *origin, const char *bytes, size_t length, enum csv_ending ending,
               struct csv *csv, struct problem *problem)
 {
-    *csv = (struct csv){0};
-    /* A machine that loses power may leave zeros where the last rows were to go. */
-    size_t filled = length;
-    while (ending == CSV_MAY_BE_TORN && filled && !bytes[filled - 1])
-        filled--;
-    if (memchr(bytes, '\0', filled))
-        return FAIL(problem, "%s: is UTF-16 or not text: save it as CSV in UTF-8", origin);
-    struct scanner scanner = {bytes, bytes + filled, 1, ','};
-    skip(&scanner, "\xEF\xBB\xBF");
-    find_delimiter(&scanner);
-    csv->origin = xstrdup(origin);
-    csv->delimiter = scanner.delimiter;
-    csv->torn = filled < length;
-    csv->whole_length = filled;
-    while (scanner.at < scanner.end) {
-        if (read_row(&scanner, ending, csv, problem)) {
-            csv_free(csv);
-            return -1;
+    *csv = (struct csv){.origin = xstrdup(origin)};
+    struct scanner scanner = {.delimiter = ','};
+    int result = enter_block(&scanner, bytes, length, ending, csv, problem);
+    while (!result && scanner.at < scanner.end)
+        result = read_row(&scanner, ending, csv, problem);
+    if (result)
+        csv_free(csv);
+    return result;
+}
+
+/* Keeps the `unused` bytes at the end of the block, and adds at least as many again, so that a row
+ * longer than a block is not scanned over and over. */
+static int read_block(FILE *file, const char *path, struct text *block, size_t unused,
+                      struct problem *problem)
+{
+    if (unused > GIB)
+        return FAIL(problem, "%s has a row of more than 1 GiB: is a quote never closed?", path);
+    if (block->data)
+        memmove(block->data, block->data + block->length - unused, unused);
+    block->length = unused;
+    char bytes[64 * KIB];
+    do
+        text_add_bytes(block, bytes, fread(bytes, 1, sizeof bytes, file));
+    while (block->length < 2 * unused && !feof(file) && !ferror(file));
+    return ferror(file) ? FAIL(problem, "cannot read %s: %s", path, strerror(errno)) : 0;
+}
+
+static int visit_rows(struct scanner *scanner, enum csv_ending ending, struct csv *csv,
+                      csv_visitor *visit, void *context, struct problem *problem)
+{
+    int result = 0;
+    while (!result && scanner->at < scanner->end) {
+        result = read_row(scanner, ending, csv, problem);
+        if (csv->count) {
+            result = visit(csv, context, problem);
+            strings_free(&csv->rows[--csv->count].cells);
         }
     }
-    return 0;
+    return result < 0 ? -1 : 0;
+}
+
+int csv_scan(const char *path, enum csv_ending ending, struct csv *csv, csv_visitor *visit,
+             void *context, struct problem *problem)
+{
+    *csv = (struct csv){.origin = xstrdup(path)};
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return FAIL(problem, "cannot read %s: %s", path, strerror(errno));
+    struct scanner scanner = {.delimiter = ',', .more_to_come = true};
+    struct text block = {0};
+    bool failed = false;
+    while (!failed && scanner.more_to_come) {
+        size_t unused = scanner.at ? (size_t)(block.data + block.length - scanner.at) : 0;
+        failed = read_block(file, path, &block, unused, problem);
+        scanner.more_to_come = !feof(file);
+        failed = failed || enter_block(&scanner, block.data, block.length, ending, csv, problem) ||
+                 visit_rows(&scanner, ending, csv, visit, context, problem);
+    }
+    text_free(&block);
+    fclose(file);
+    return failed ? -1 : 0;
 }
 
 int csv_read(const char *path, enum csv_ending ending, struct csv *csv, struct problem *problem)

@@ -18,9 +18,11 @@ void csv_end_row(struct text *out);
 
 /* Reading. Messages start with "file:line: ". */
 
+/* What to make of a last line without a line end. */
 enum csv_ending {
-    CSV_WHOLE,      /* the last line counts, with or without a line end */
-    CSV_MAY_BE_TORN /* the file grows row by row: a last row without a line end is left out */
+    CSV_WHOLE,        /* it counts */
+    CSV_MAY_BE_TORN,  /* it is left out, since the file grows row by row */
+    CSV_MAY_END_SHORT /* it counts if it has every cell, as a spreadsheet's has */
 };
 
 struct csv_row {
@@ -44,6 +46,11 @@ struct csv {
 int csv_read(const char *path, enum csv_ending ending, struct csv *csv, struct problem *problem);
 int csv_parse(const char *origin, const char *bytes, size_t length, enum csv_ending ending,
               struct csv *csv, struct problem *problem);
+/* Reads a file of any size in little memory: `visit` finds each row in turn as row 0. Afterwards
+ * `csv` has only the columns, and needs freeing even on failure. */
+typedef int csv_visitor(struct csv *csv, void *context, struct problem *problem);
+int csv_scan(const char *path, enum csv_ending ending, struct csv *csv, csv_visitor *visit,
+             void *context, struct problem *problem);
 void csv_free(struct csv *csv);
 
 bool csv_has(const struct csv *csv, const char *column);

@@ -1,9 +1,12 @@
 #include "tests/unit/unit.h"
 
 #include "bench/table/csv.h"
+#include "kernels/base/files.h"
 #include "kernels/base/memory.h"
 
 #include <math.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 static struct csv parse(const char *text, enum csv_ending ending)
 {
@@ -107,6 +110,49 @@ static void doubtful_files_are_refused_with_line_and_cause(void **state)
     }
 }
 
+static int match_row(struct csv *csv, void *context, struct problem *problem)
+{
+    (void)problem;
+    struct csv *rest = context;
+    assert_true(rest->count > 0);
+    assert_int_equal(csv->rows[0].line, rest->rows[0].line);
+    assert_string_equal(csv_text(csv, 0, "a"), csv_text(rest, 0, "a"));
+    assert_string_equal(csv_text(csv, 0, "b"), csv_text(rest, 0, "b"));
+    rest->rows++;
+    rest->count--;
+    return 0;
+}
+
+/* The first row's length moves the ends of the blocks through every byte of the later rows. */
+static void scanning_in_blocks_gives_the_rows_of_the_whole_file(void **state)
+{
+    (void)state;
+    const char *row = "1;\"x\"\"\r\ny\"\r\n", *endings[] = {"", "2;whole", "torn", "3;\"open"};
+    for (size_t shift = 0; shift < strlen(row); shift++) {
+        struct text text = {0};
+        text_printf(&text, "a;b\r\n0;%0*d\r\n", shift ? 65000 + (int)shift : 200000, 0);
+        for (int i = 0; i < 100; i++)
+            text_add(&text, row);
+        text_add(&text, endings[shift % 4]);
+        struct csv whole = parse(text.data, CSV_MAY_END_SHORT), rest = whole, scanned;
+        assert_int_equal(whole.count, 101 + (shift % 4 == 1));
+        char path[] = "/tmp/test_csv.XXXXXX";
+        int fd = mkstemp(path);
+        assert_true(write_fully(fd, text.data, text.length));
+        if (shift % 4 != 1)
+            assert_int_equal(ftruncate(fd, 500000), 0);
+        struct problem problem = {0};
+        csv_scan(path, CSV_MAY_END_SHORT, &scanned, match_row, &rest, &problem);
+        close(fd);
+        unlink(path);
+        assert_string_equal(problem.text, "");
+        assert_int_equal(rest.count, 0);
+        csv_free(&scanned);
+        csv_free(&whole);
+        text_free(&text);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -115,6 +161,7 @@ int main(void)
         cmocka_unit_test(every_cut_of_a_row_is_torn),
         cmocka_unit_test(spreadsheet_forms_are_read),
         cmocka_unit_test(doubtful_files_are_refused_with_line_and_cause),
+        cmocka_unit_test(scanning_in_blocks_gives_the_rows_of_the_whole_file),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
