@@ -177,6 +177,9 @@ static void offer_source(struct text *yaml, const char *reference, const struct 
     add_entry(yaml, "  # - ", "kernel", "read", NULL);
     add_entry(yaml, "  #   ", "api", api_name(info), NULL);
     add_entry(yaml, "  #   ", "source", reference, NULL);
+    if (info->chunk.dims && info->stored_share > 0 && info->stored_share < 1)
+        add_entry(yaml, "  #   ", "access", "independent",
+                  "HDF5 1.10 fails to read missing chunks collectively");
 }
 
 static int import(const char *given, const char *variable, struct text *yaml,

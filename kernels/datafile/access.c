@@ -34,7 +34,7 @@ static bool is_hdf5(const struct local_file *file)
     return false;
 }
 
-static int reject_format(const struct local_file *file, struct problem *problem)
+static int reject_known_format(const struct local_file *file, struct problem *problem)
 {
     static const struct {
         const char *signature, *what;
@@ -49,7 +49,7 @@ static int reject_format(const struct local_file *file, struct problem *problem)
     for (size_t i = 0; i < COUNT_OF(others); i++)
         if (has_signature(file, 0, others[i].signature))
             return FAIL(problem, "not a netCDF or HDF5 file: it is %s", others[i].what);
-    return FAIL(problem, "not a netCDF or HDF5 file");
+    return 0;
 }
 
 static int open_reader(struct local_file *file, struct problem *problem)
@@ -57,7 +57,7 @@ static int open_reader(struct local_file *file, struct problem *problem)
     if (has_signature(file, 0, "CDF"))
         file->reader = &classic_reader;
     else if (!is_hdf5(file))
-        return reject_format(file, problem);
+        return reject_known_format(file, problem);
     else
 #if HAVE_HDF5
         file->reader = &hdf5_reader;
@@ -68,7 +68,7 @@ static int open_reader(struct local_file *file, struct problem *problem)
     return file->reader->open(file, problem);
 }
 
-int local_file_open(const char *path, struct local_file *file, struct problem *problem)
+int local_file_open_any(const char *path, struct local_file *file, struct problem *problem)
 {
     *file = (struct local_file){.path = realpath(path, NULL), .fd = -1};
     if (!file->path && strstr(path, "://"))
@@ -84,6 +84,13 @@ int local_file_open(const char *path, struct local_file *file, struct problem *p
     if (file->fd < 0)
         return FAIL(problem, "%s", strerror(errno));
     return open_reader(file, problem);
+}
+
+int local_file_open(const char *path, struct local_file *file, struct problem *problem)
+{
+    if (local_file_open_any(path, file, problem))
+        return -1;
+    return file->reader ? 0 : FAIL(problem, "not a netCDF or HDF5 file");
 }
 
 void local_file_close(struct local_file *file)
@@ -236,7 +243,7 @@ static int check_readable(struct reading *reading, const struct variable_info *d
         return -1;
     if (variable_check_filter(info, problem))
         return -1;
-    if (info->dtype != described->dtype || info->shape.dims != box->shape.dims)
+    if (info->dtype != described->dtype || info->is_text || info->shape.dims != box->shape.dims)
         return FAIL(problem, "it has changed since it was described");
     struct box whole = box_whole(&info->shape), inside = box_intersect(box, &whole);
     if (box_elements(&inside) != box_elements(box))

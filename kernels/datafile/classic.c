@@ -2,6 +2,7 @@
  * gives. The header is parsed here because netCDF-C reads zeros past the end of a truncated file,
  * and does not tell the offsets that would show it. */
 #include "kernels/base/checked.h"
+#include "kernels/base/map.h"
 #include "kernels/base/memory.h"
 #include "kernels/datafile/reader.h"
 
@@ -23,6 +24,7 @@ struct classic_variable {
     bool has_records;
     int64_t bytes; /* of one record, where it has records */
     int64_t begin;
+    int64_t attributes;
 };
 
 struct classic_header {
@@ -30,6 +32,8 @@ struct classic_header {
     int64_t record_bytes; /* from one record of a variable to its next */
     struct classic_variable *variables;
     size_t variable_count;
+    struct map by_name;
+    int64_t attributes_at; /* the file's own */
 };
 
 enum { TAG_DIMENSIONS = 10, TAG_VARIABLES = 11, TAG_ATTRIBUTES = 12 };
@@ -143,13 +147,16 @@ static void take_dimensions(struct parser *parser)
     }
 }
 
-static void skip_attributes(struct parser *parser)
+/* Returns how many there are. */
+static int64_t skip_attributes(struct parser *parser)
 {
-    for (int64_t n = take_list_length(parser, TAG_ATTRIBUTES); n > 0 && healthy(parser); n--) {
+    int64_t count = take_list_length(parser, TAG_ATTRIBUTES);
+    for (int64_t n = count; n > 0 && healthy(parser); n--) {
         free(take_name(parser));
         int64_t element_bytes = dtype_bytes(take_type(parser).dtype);
         take(parser, size_mul(take_count(parser), element_bytes), NULL);
     }
+    return count;
 }
 
 /* Returns the number of elements, without the unlimited dimension. */
@@ -178,7 +185,8 @@ static void take_variables(struct parser *parser, struct classic_header *header)
         struct classic_variable *variable = APPEND(header->variables, header->variable_count);
         variable->name = take_name(parser);
         int64_t elements = take_shape(parser, variable);
-        skip_attributes(parser);
+        map_add(&header->by_name, variable->name, header->variable_count - 1);
+        variable->attributes = skip_attributes(parser);
         variable->type = take_type(parser);
         variable->bytes = size_mul(elements, dtype_bytes(variable->type.dtype));
         take(parser, parser->count_bytes, NULL); /* the stated size is wrong above 4 GiB */
@@ -248,6 +256,7 @@ static int open_file(struct local_file *file, struct problem *problem)
     uint64_t records = take_bits(&parser, parser.count_bytes);
     bool streamed = records == (parser.count_bytes == WORD ? UINT32_MAX : UINT64_MAX);
     take_dimensions(&parser);
+    header->attributes_at = parser.at;
     skip_attributes(&parser);
     take_variables(&parser, header);
     free(parser.dimensions);
@@ -267,6 +276,7 @@ static void close_file(struct local_file *file)
     for (size_t i = 0; i < header->variable_count; i++)
         free(header->variables[i].name);
     free(header->variables);
+    map_free(&header->by_name);
     free(header);
 }
 
@@ -283,10 +293,8 @@ static const struct classic_variable *variable_named(const struct local_file *fi
                                                      const char *name)
 {
     const struct classic_header *header = file->state;
-    for (size_t i = 0; i < header->variable_count; i++)
-        if (equal(header->variables[i].name, name))
-            return &header->variables[i];
-    return NULL;
+    size_t index;
+    return map_find(&header->by_name, name, &index) ? &header->variables[index] : NULL;
 }
 
 static char *find(struct local_file *file, const char *variable)
@@ -300,8 +308,7 @@ static int describe(struct local_file *file, struct variable_info *info, struct 
     const struct classic_variable *variable = variable_named(file, info->name);
     if (!variable)
         return FAIL(problem, "it is not in the file");
-    if (variable->type.is_text)
-        return FAIL(problem, "it holds text, not numbers");
+    info->is_text = variable->type.is_text;
     if (check_dimensions(variable->dims, problem))
         return -1;
     info->format = FORMAT_CLASSIC;
@@ -310,6 +317,10 @@ static int describe(struct local_file *file, struct variable_info *info, struct 
     info->is_unsigned = variable->type.is_unsigned;
     info->shape.dims = (int)variable->dims;
     memcpy(info->shape.size, variable->size, sizeof variable->size);
+    info->attributes = variable->attributes;
+    info->is_scalar = variable->dims == 0;
+    if (info->is_scalar)
+        info->shape = shape_of_ones(1);
     info->unlimited = variable->has_records;
     if (info->unlimited)
         info->shape.size[0] = header->records;
@@ -378,6 +389,33 @@ static int read_box(struct local_file *file, const struct variable_info *info,
     return 0;
 }
 
+static int read_shape(struct local_file *file, const char *attribute, struct shape *shape,
+                      struct problem *problem)
+{
+    struct parser parser = {.file = file};
+    take_version(&parser);
+    parser.at = ((const struct classic_header *)file->state)->attributes_at;
+    for (int64_t n = take_list_length(&parser, TAG_ATTRIBUTES); n > 0 && healthy(&parser); n--) {
+        char *name = take_name(&parser);
+        bool wanted = equal(name, attribute);
+        free(name);
+        struct classic_type type = take_type(&parser);
+        int64_t count = take_count(&parser), width = dtype_bytes(type.dtype),
+                stored[MAX_DIMS] = {0};
+        if (wanted &&
+            (type.is_text || !dtype_is_integer(type.dtype) || count < 1 || count > MAX_DIMS))
+            return reject_sizes(problem);
+        take(&parser, size_mul(count, width), wanted ? stored : NULL);
+        if (wanted) {
+            struct variable_info info = {.dtype = type.dtype, .is_unsigned = type.is_unsigned};
+            from_big_endian((unsigned char *)stored, count * width, width);
+            shape->dims = (int)count;
+            return convert_values(&info, stored, count, DTYPE_INT64, shape->size, problem);
+        }
+    }
+    return FAIL(problem, "is missing");
+}
+
 const struct reader classic_reader = {
     .open = open_file,
     .close = close_file,
@@ -386,4 +424,5 @@ const struct reader classic_reader = {
     .describe = describe,
     .measure = measure,
     .read = read_box,
+    .read_shape = read_shape,
 };

@@ -25,6 +25,9 @@ struct variable_info {
     char filter[256];          /* as a value of the `filter` parameter */
     enum shuffle shuffle;
     double stored_share; /* of its values; the others were never written, and take no space */
+    int64_t attributes;  /* without those that netCDF-4 keeps for itself */
+    bool is_scalar;      /* it then has the shape 1 */
+    bool is_text;        /* it then counts as int8, with an axis for the characters of a string */
     bool is_unsigned;
     bool made_by_netcdf;       /* not merely readable by it */
     char unmirrored[256];      /* what the fields above leave out: "fletcher32, zlib level 0" */
@@ -48,6 +51,15 @@ int datafile_split(const char *reference, char **path, char **variable, struct p
  * STATUS_SKIPPED when this build lacks the library for the file. */
 int datafile_describe(const char *path, const char *variable, struct variable_info *info,
                       struct problem *problem);
+
+/* All of a file. Scalars, text and variables that await their first record count as usable. */
+struct file_survey {
+    const struct variable_info *variables; /* their format is never FORMAT_NETCDF4 */
+    size_t count;
+    struct strings left_out; /* for each of the others, its name and the cause; the caller's */
+};
+
+int datafile_survey(const char *path, struct file_survey *survey, struct problem *problem);
 
 /* Reads `box` in native byte order. Values keep their bits when `dtype` is the variable's own;
  * otherwise they are converted, and one that does not fit is an error. */

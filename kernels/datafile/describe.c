@@ -1,31 +1,14 @@
-/* Choosing a variable and describing it once, in a child that may crash on a damaged file. */
-#include "build_config.h"
+/* Choosing and describing variables, whatever the format. */
 #include "kernels/base/checked.h"
 #include "kernels/base/choice.h"
-#include "kernels/base/map.h"
 #include "kernels/base/memory.h"
+#include "kernels/datafile/answer.h"
 #include "kernels/datafile/reader.h"
 
-#include <errno.h>
-#include <mpi.h>
-#include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/resource.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 enum { NAMES_SHOWN = 12 };
-/* Processor time, so that a slow file system is never taken for an endless loop. */
-enum { MOST_CPU_SECONDS = 120 };
-
-struct answer {
-    struct variable_info info;
-    struct problem problem;
-};
 
 int datafile_split(const char *reference, char **path, char **variable, struct problem *problem)
 {
@@ -38,95 +21,46 @@ int datafile_split(const char *reference, char **path, char **variable, struct p
     return 0;
 }
 
-#if HAVE_NETCDF
-#include <netcdf.h>
-
-static int find_variable(int file, const char *name, int *group, int *variable)
-{
-    const char *slash = strrchr(name, '/');
-    *group = file;
-    if (slash) {
-        char *groups = xformat("/%.*s", (int)(slash - name), name);
-        int code = nc_inq_grp_full_ncid(file, groups, group);
-        free(groups);
-        if (code != NC_NOERR)
-            return code;
-    }
-    return nc_inq_varid(*group, slash ? slash + 1 : name, variable);
-}
-
-static int ask_shape(int group, int variable, struct shape *shape)
-{
-    int dimensions[MAX_DIMS];
-    int code = nc_inq_varndims(group, variable, &shape->dims);
-    if (code == NC_NOERR)
-        code = shape->dims > MAX_DIMS ? NC_EMAXDIMS : nc_inq_vardimid(group, variable, dimensions);
-    for (int axis = 0; code == NC_NOERR && axis < shape->dims; axis++) {
-        size_t length = 0;
-        code = nc_inq_dimlen(group, dimensions[axis], &length);
-        shape->size[axis] = (int64_t)length;
-    }
-    return code;
-}
-
-static int probe_variable(int file, struct variable_info *info, struct problem *obstacle)
-{
-    int group, variable;
-    struct shape shape = {0};
-    int code = find_variable(file, info->name, &group, &variable);
-    if (code != NC_NOERR)
-        return FAIL(obstacle, "netCDF-C opens the file, but leaves this variable out");
-    code = ask_shape(group, variable, &shape);
-    if (code != NC_NOERR)
-        return FAIL(obstacle, "netCDF-C cannot tell the variable's shape (%s)", nc_strerror(code));
-    if (shape.dims != info->shape.dims)
-        return FAIL(obstacle, "netCDF-C gives the variable %d dimensions", shape.dims);
-    info->netcdf_shape = shape;
-    return 0;
-}
-
-/* Fails unless netCDF-C sees this variable of an HDF5 file, which must not be open. */
-static int netcdf_probe(const char *path, struct variable_info *info, struct problem *obstacle)
-{
-    int file, code = nc_open(path, NC_NOWRITE, &file);
-    if (code != NC_NOERR)
-        return FAIL(obstacle, "netCDF-C cannot open the file (%s)", nc_strerror(code));
-    int result = probe_variable(file, info, obstacle);
-    code = nc_close(file);
-    if (code != NC_NOERR)
-        return FAIL(obstacle, "netCDF-C cannot close the file (%s)", nc_strerror(code));
-    return result;
-}
-#else
-static int netcdf_probe(const char *path, struct variable_info *info, struct problem *obstacle)
-{
-    (void)path;
-    return info->made_by_netcdf ? 0 : FAIL(obstacle, "this build has no netCDF");
-}
-#endif
-
 static int64_t variable_bytes(const struct variable_info *info)
 {
     return size_mul(shape_elements(&info->shape), dtype_bytes(info->dtype));
 }
 
-static int check_usable(struct local_file *file, const char *name, struct variable_info *info,
-                        struct problem *problem)
+static int describe_named(struct local_file *file, const char *name, struct variable_info *info,
+                          struct problem *problem)
 {
     *info = (struct variable_info){.filter = "none"};
     if (strlen(name) >= sizeof info->name)
-        return FAIL(problem, "its name is too long");
-    if (strchr(name, ':'))
-        return FAIL(problem, "its name has a colon, which FILE:VARIABLE cannot express");
+        return FAIL(problem,
+                    "it lies too deep: the limit is %zu levels of groups, and %zu bytes for a name "
+                    "with its groups",
+                    sizeof info->name / 2 - 1, sizeof info->name - 1);
     memcpy(info->name, name, strlen(name));
     if (file->reader->describe(file, info, problem))
         return -1;
-    if (variable_bytes(info) == 0)
-        return FAIL(problem, "it holds no values: its shape is %s",
-                    shape_format(&info->shape).text);
     if (variable_bytes(info) == SIZE_OVERFLOW)
         return FAIL(problem, "its shape %s is too large", shape_format(&info->shape).text);
-    return file->reader->measure(file, info, problem);
+    return 0;
+}
+
+static int reject_empty(const struct variable_info *info, struct problem *problem)
+{
+    return FAIL(problem, "it holds no values: its shape is %s", shape_format(&info->shape).text);
+}
+
+static int check_usable(struct local_file *file, const char *name, struct variable_info *info,
+                        struct problem *problem)
+{
+    if (strchr(name, ':'))
+        return FAIL(problem, "its name has a colon, which FILE:VARIABLE cannot express");
+    if (describe_named(file, name, info, problem))
+        return -1;
+    if (info->is_text)
+        return FAIL(problem, "it holds text, not numbers");
+    if (info->is_scalar)
+        return FAIL(problem, "it is a scalar, not an array");
+    return variable_bytes(info) ? file->reader->measure(file, info, problem)
+                                : reject_empty(info, problem);
 }
 
 static int describe_usable(struct local_file *file, const char *name, struct variable_info *info,
@@ -211,86 +145,90 @@ static int choose_variable(struct local_file *file, const char *variable,
     return result;
 }
 
-static int survey_file(const char *path, const char *variable, struct variable_info *info,
-                       struct problem *problem)
+struct subject {
+    const char *path, *variable;
+};
+
+static void ask_for_variable(const void *data, struct text *answer, struct problem *problem)
 {
+    const struct subject *subject = data;
     struct local_file file;
-    struct problem obstacle = {0};
-    char *ask_netcdf = NULL;
-    int result = local_file_open(path, &file, problem);
-    if (result == 0)
-        result = choose_variable(&file, variable, info, problem);
-    if (result == 0 && file.reader->check_for_netcdf &&
-        file.reader->check_for_netcdf(&file, &obstacle) == 0)
-        ask_netcdf = xstrdup(file.path);
+    struct variable_info info = {0};
+    if (local_file_open(subject->path, &file, problem) == 0 &&
+        choose_variable(&file, subject->variable, &info, problem) == 0 &&
+        (!file.reader->try_netcdf || file.reader->try_netcdf(&file, &info, problem) == 0))
+        text_add_bytes(answer, (const char *)&info, sizeof info);
     local_file_close(&file);
-    if (ask_netcdf && netcdf_probe(ask_netcdf, info, &obstacle) == 0)
-        info->format = FORMAT_NETCDF4;
-    snprintf(info->netcdf_obstacle, sizeof info->netcdf_obstacle, "%.255s", obstacle.text);
-    free(ask_netcdf);
-    return result;
 }
 
-/* An MPI process must not fork, and the driver has been through the file before it. */
-static void survey_apart(const char *path, const char *variable, struct answer *answer)
+static const struct text *ask(const char *topic, question *function, const struct subject *subject,
+                              struct problem *problem)
 {
-    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
-    struct {
-        struct answer answer;
-        bool whole;
-    } *shared =
-        mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    int in_mpi = 0, status = 0;
-    pid_t child =
-        shared == MAP_FAILED || MPI_Initialized(&in_mpi) != MPI_SUCCESS || in_mpi ? -1 : fork();
-    if (child == 0) {
-        for (size_t i = 0; i < COUNT_OF(faults); i++)
-            signal(faults[i], SIG_DFL);
-        setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
-        setrlimit(RLIMIT_CPU, &(struct rlimit){MOST_CPU_SECONDS, MOST_CPU_SECONDS + 1});
-        survey_file(path, variable, &shared->answer.info, &shared->answer.problem);
-        shared->whole = true;
-        _exit(0);
-    }
-    if (child > 0)
-        TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
-    if (child < 0)
-        survey_file(path, variable, &answer->info, &answer->problem);
-    else if (shared->whole)
-        *answer = shared->answer;
-    else
-        problem_set(&answer->problem, STATUS_ERROR,
-                    "the file is damaged: the library crashed on it (%s)",
-                    WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it exited");
-    if (shared != MAP_FAILED)
-        munmap(shared, sizeof *shared);
-}
-
-/* Changes when the file does. */
-static char *cache_key(const char *path, const char *variable)
-{
-    struct stat status;
-    if (stat(path, &status))
-        status = (struct stat){0};
-    return xformat("%ju %jd %jd.%ld %zu %s%s%s", (uintmax_t)status.st_ino, (intmax_t)status.st_size,
-                   (intmax_t)status.st_ctim.tv_sec, status.st_ctim.tv_nsec, strlen(path), path,
-                   variable ? ":" : "", variable ? variable : "");
+    struct answer *answer = answer_for(topic, subject->path, subject->variable);
+    answer_obtain(answer, function, subject);
+    if (answer->problem.status == STATUS_OK)
+        return &answer->bytes;
+    problem_set(problem, answer->problem.status, "%s: %s", subject->path, answer->problem.text);
+    return NULL;
 }
 
 int datafile_describe(const char *path, const char *variable, struct variable_info *info,
                       struct problem *problem)
 {
-    static struct map known;
-    static struct answer *answers;
-    static size_t answer_count;
-    char *key = cache_key(path, variable);
-    size_t index = map_add(&known, key, answer_count);
-    free(key);
-    if (!answers || index == answer_count)
-        survey_apart(path, variable, APPEND(answers, answer_count));
-    const struct answer *answer = &answers[index];
-    if (answer->problem.status != STATUS_OK)
-        return FAIL_AS(problem, answer->problem.status, "%s: %s", path, answer->problem.text);
-    *info = answer->info;
+    const struct text *answer =
+        ask("variable", ask_for_variable, &(struct subject){path, variable}, problem);
+    if (!answer)
+        return -1;
+    memcpy(info, answer->data, sizeof *info);
+    return 0;
+}
+
+static bool has_values_in_a_record(const struct variable_info *info)
+{
+    struct shape record = info->shape;
+    if (info->unlimited)
+        record.size[0] = 1;
+    return shape_elements(&record) > 0;
+}
+
+/* The answer is the usable variables, a string for each of the others, and the count of the first.
+ */
+static void ask_for_all(const void *data, struct text *answer, struct problem *problem)
+{
+    struct local_file file;
+    struct strings names = {0};
+    struct text left_out = {0};
+    size_t count = 0;
+    if (local_file_open(((const struct subject *)data)->path, &file, problem) == 0)
+        file.reader->list(&file, &names, problem);
+    for (size_t i = 0; i < names.count; i++) {
+        struct variable_info info;
+        struct problem refusal = {0};
+        if (describe_named(&file, names.items[i], &info, &refusal) ||
+            (!has_values_in_a_record(&info) && reject_empty(&info, &refusal))) {
+            text_printf(&left_out, "%.200s: %s%c", names.items[i], refusal.text, '\0');
+        } else {
+            text_add_bytes(answer, (const char *)&info, sizeof info);
+            count++;
+        }
+    }
+    text_add_bytes(answer, text_string(&left_out), left_out.length);
+    text_add_bytes(answer, (const char *)&count, sizeof count);
+    text_free(&left_out);
+    strings_free(&names);
+    local_file_close(&file);
+}
+
+int datafile_survey(const char *path, struct file_survey *survey, struct problem *problem)
+{
+    const struct text *answer = ask("all", ask_for_all, &(struct subject){path, NULL}, problem);
+    if (!answer)
+        return -1;
+    *survey = (struct file_survey){.variables = (const void *)answer->data};
+    const char *end = answer->data + answer->length - sizeof survey->count;
+    memcpy(&survey->count, end, sizeof survey->count);
+    for (const char *next = (const char *)(survey->variables + survey->count); next < end;
+         next += strlen(next) + 1)
+        strings_add(&survey->left_out, next);
     return 0;
 }

@@ -12,19 +12,29 @@
 static const char damaged[] = "HDF5 cannot describe it";
 static const char unplaced[] = "HDF5 cannot tell where it is stored";
 
-static herr_t keep_innermost(unsigned depth, const H5E_error2_t *error, void *cause)
+struct cause {
+    struct text innermost;
+    bool out_of_memory;
+};
+
+static herr_t keep_cause(unsigned depth, const H5E_error2_t *error, void *data)
 {
+    struct cause *cause = data;
     if (depth == 0 && error->desc)
-        text_printf(cause, ": %.*s", (int)strcspn(error->desc, "\n"), error->desc);
+        text_printf(&cause->innermost, ": %.*s", (int)strcspn(error->desc, "\n"), error->desc);
+    if (depth == 0)
+        cause->out_of_memory = error->min_num == H5E_NOSPACE || error->min_num == H5E_CANTALLOC;
     return 0;
 }
 
 int fail_with_hdf5_cause(const char *what, struct problem *problem)
 {
-    struct text cause = {0};
-    bool known = H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_innermost, &cause) >= 0;
-    problem_set(problem, STATUS_ERROR, "%s%s", what, known ? text_string(&cause) : "");
-    text_free(&cause);
+    struct cause cause = {0};
+    bool known = H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_cause, &cause) >= 0;
+    problem_set(problem, STATUS_ERROR, "%s%s",
+                cause.out_of_memory ? "HDF5 ran out of memory" : what,
+                known ? text_string(&cause.innermost) : "");
+    text_free(&cause.innermost);
     return -1;
 }
 
@@ -50,18 +60,57 @@ static int describe_number(hid_t type, bool integer, struct variable_info *info,
                 integer ? "integers" : "floats", (int)size_min(bytes, MIB) * 8);
 }
 
+/* A string becomes a last axis of characters. */
+static int add_characters(int64_t length, struct variable_info *info, struct problem *problem)
+{
+    int axis = info->is_scalar ? 0 : info->shape.dims;
+    if (length == 1)
+        return 0;
+    if (check_dimensions(axis + 1, problem))
+        return -1;
+    info->shape.dims = axis + 1;
+    info->shape.size[axis] = length;
+    if (info->chunk.dims)
+        info->chunk.size[info->chunk.dims++] = length;
+    return 0;
+}
+
+static const char *class_name(H5T_class_t class)
+{
+    switch (class) {
+    case H5T_ENUM:
+        return "an enumeration";
+    case H5T_VLEN:
+        return "lists of varying length";
+    case H5T_BITFIELD:
+        return "bit fields";
+    case H5T_OPAQUE:
+        return "opaque values";
+    case H5T_REFERENCE:
+        return "references";
+    case H5T_ARRAY:
+        return "an array in each element";
+    case H5T_TIME:
+        return "times";
+    default:
+        return "values of a class that is newer than HDF5 1.14";
+    }
+}
+
 static int describe_type(hid_t type, struct variable_info *info, struct problem *problem)
 {
     H5T_class_t class = H5Tget_class(type);
     if (class == H5T_INTEGER || class == H5T_FLOAT)
         return describe_number(type, class == H5T_INTEGER, info, problem);
-    if (class == H5T_STRING)
-        return FAIL(problem, "it holds text, not numbers");
+    if (class == H5T_STRING) {
+        info->is_text = true;
+        info->dtype = DTYPE_INT8;
+        if (H5Tis_variable_str(type) != 0)
+            return FAIL(problem, "it holds text of varying length, not numbers");
+        return add_characters((int64_t)H5Tget_size(type), info, problem);
+    }
     if (class != H5T_COMPOUND)
-        return FAIL(problem, "it holds %s, not plain numbers",
-                    class == H5T_ENUM   ? "an enumeration"
-                    : class == H5T_VLEN ? "lists of varying length"
-                                        : "references, arrays or opaque values");
+        return FAIL(problem, "it holds %s, not plain numbers", class_name(class));
     size_t bytes = H5Tget_nmembers(type) == 2 ? float_bytes(type, 0) : 0;
     if ((bytes != sizeof(float) && bytes != sizeof(double)) || float_bytes(type, 1) != bytes)
         return FAIL(problem, "it holds a compound type other than a pair of floats or of doubles");
@@ -85,8 +134,11 @@ static int describe_space(hid_t space, struct variable_info *info, struct proble
         return fail_with_hdf5_cause(damaged, problem);
     if (check_dimensions(dims, problem))
         return -1;
-    info->shape = to_shape(dims, sizes);
-    info->unlimited = limits[0] == H5S_UNLIMITED;
+    info->is_scalar = dims == 0;
+    info->shape = info->is_scalar ? shape_of_ones(1) : to_shape(dims, sizes);
+    if (H5Sget_simple_extent_type(space) == H5S_NULL)
+        info->shape.size[0] = 0;
+    info->unlimited = dims && limits[0] == H5S_UNLIMITED;
     return 0;
 }
 
@@ -106,7 +158,7 @@ static void note_szip_options(const struct filter_stage *stage, const struct fil
                               struct variable_info *info)
 {
     enum { AT_OPTIONS, AT_BLOCK };
-    struct filter_stage ours = filter_stage(filter, dtype_bytes(info->dtype), 0);
+    struct filter_stage ours = filter_stage(filter, 1, 0);
     if (stage->value_count <= AT_BLOCK)
         return;
     if (!(stage->values[AT_OPTIONS] & H5_SZIP_NN_OPTION_MASK))
@@ -183,18 +235,16 @@ static int describe_storage(hid_t properties, struct variable_info *info, struct
 }
 
 /* netCDF-C rounds the values itself, and leaves only an attribute. */
-static int describe_quantization(hid_t dataset, struct variable_info *info, struct problem *problem)
+static herr_t note_attribute(hid_t dataset, const char *name, const H5A_info_t *details, void *data)
 {
-    static const char *const marks[] = {"_QuantizeBitGroomNumberOfSignificantDigits",
-                                        "_QuantizeGranularBitRoundNumberOfSignificantDigits",
-                                        "_QuantizeBitRoundNumberOfSignificantBits"};
-    for (size_t i = 0; i < COUNT_OF(marks); i++) {
-        htri_t marked = H5Aexists(dataset, marks[i]);
-        if (marked < 0)
-            return fail_with_hdf5_cause(damaged, problem);
-        if (marked)
-            note_unmirrored(info, "quantization (the values are already rounded)");
-    }
+    struct variable_info *info = data;
+    (void)dataset;
+    (void)details;
+    if (starts_with(name, "_Quantize"))
+        note_unmirrored(info, "quantization (the values are already rounded)");
+    bool hidden = starts_with(name, "_Netcdf4") || equal(name, "DIMENSION_LIST") ||
+                  equal(name, "REFERENCE_LIST") || equal(name, "CLASS") || equal(name, "NAME");
+    info->attributes += !(hidden && info->made_by_netcdf);
     return 0;
 }
 
@@ -210,9 +260,9 @@ int dataset_describe(hid_t dataset, struct variable_info *info, struct problem *
     static const struct {
         hid_t (*get)(hid_t dataset);
         int (*describe)(hid_t part, struct variable_info *info, struct problem *problem);
-    } parts[] = {{H5Dget_type, describe_type},
-                 {H5Dget_space, describe_space},
-                 {H5Dget_create_plist, describe_storage}};
+    } parts[] = {{H5Dget_space, describe_space},
+                 {H5Dget_create_plist, describe_storage},
+                 {H5Dget_type, describe_type}};
     for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) {
         hid_t part = parts[i].get(dataset);
         if (part < 0)
@@ -220,7 +270,9 @@ int dataset_describe(hid_t dataset, struct variable_info *info, struct problem *
         if (release_id(part, parts[i].describe(part, info, problem), problem))
             return -1;
     }
-    return describe_quantization(dataset, info, problem);
+    if (H5Aiterate2(dataset, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, note_attribute, info) < 0)
+        return fail_with_hdf5_cause(damaged, problem);
+    return 0;
 }
 
 static int read_as(hid_t dataset, hid_t type, const struct box *box, void *values,

@@ -1,4 +1,13 @@
-sources += files('access.c', 'classic.c', 'describe.c', 'reader.c')
+sources += files(
+  'access.c',
+  'answer.c',
+  'classic.c',
+  'decomp_map.c',
+  'describe.c',
+  'map_netcdf.c',
+  'map_text.c',
+  'reader.c',
+)
 if hdf5.found()
   sources += files('hdf5_dataset.c', 'hdf5_file.c')
 endif

@@ -8,3 +8,6 @@ shared_module('slowdown', 'slowdown.c', name_prefix: '', dependencies: mpi)
 
 benchmark('pattern_speed', executable('pattern_speed', 'pattern_speed.c', dependencies: core_dep),
           timeout: 300)
+
+# For map_cost.py.
+executable('map_load', 'map_load.c', dependencies: core_dep)

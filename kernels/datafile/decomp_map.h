@@ -1,0 +1,52 @@
+/* Decomposition maps: which elements of an array each rank of a real program held. The formats are
+ * ParallelIO's text and netCDF, and E3SM-IO's netCDF. A reference is "FILE" or "FILE:NAME". */
+#ifndef KERNELS_DATAFILE_DECOMP_MAP_H
+#define KERNELS_DATAFILE_DECOMP_MAP_H
+
+#include "kernels/model/region.h"
+
+#include <mpi.h>
+
+/* Where a rank's entries begin in the file, and what the ranks before it hold. */
+struct map_mark {
+    int64_t position, elements, runs;
+};
+
+/* Lives as long as the process, and holds none of the entries. */
+struct decomp_map {
+    const char *reference;
+    struct shape shape;
+    int64_t ranks;          /* of the program that saved it */
+    int64_t elements, runs; /* of all ranks together; the array may have more elements */
+    uint64_t hash;          /* of the shape and each rank's runs, so the same in every format */
+    struct map_mark *marks; /* one for each rank, and one for the end */
+};
+
+/* NAME is what follows the last colon, if that is a letter and then only letters, digits and _.
+ * The caller frees `path`. `name` points into `reference`, or is NULL. */
+void decomp_map_split(const char *reference, char **path, const char **name);
+
+/* Reads only the header. */
+int decomp_map_shape(const char *reference, struct shape *shape, struct problem *problem);
+
+/* Reads the whole map, once for each state of its file. Fails with the file, the place and the
+ * cause when it is malformed, points outside its array, or gives an element to two writers. */
+int decomp_map_describe(const char *reference, const struct decomp_map **map,
+                        struct problem *problem);
+/* Collective: rank 0 describes the map for all, and all fail together. decomp_map_describe then
+ * reads nothing on any of them. */
+int decomp_map_broadcast(const char *reference, MPI_Comm comm, const struct decomp_map **map,
+                         struct problem *problem);
+/* decomp_map_describe without its cache and its child process. The caller frees `marks`. */
+int decomp_map_scan(const char *reference, struct decomp_map *map, struct problem *problem);
+
+/* The part of one of `ranks` ranks. As in e3sm_io, fewer ranks than the map's take its ranks in
+ * consecutive groups, the larger groups first, and ranks beyond the map's are left empty. */
+int64_t decomp_map_elements(const struct decomp_map *map, int64_t rank, int64_t ranks);
+int64_t decomp_map_runs(const struct decomp_map *map, int64_t rank, int64_t ranks);
+/* Reads that part and no other, without MPI. The runs are in memory order, which need not be the
+ * file's, and leave holes out. The caller frees them. */
+int decomp_map_load(const struct decomp_map *map, int64_t rank, int64_t ranks,
+                    struct flat_run **runs, int64_t *count, struct problem *problem);
+
+#endif

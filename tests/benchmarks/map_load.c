@@ -1,0 +1,53 @@
+/* Checks a map as the driver does, loads the last rank's part as a worker does, and prints what
+ * each cost. map_cost.py drives it. */
+#include "kernels/base/units.h"
+#include "kernels/datafile/decomp_map.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <time.h>
+
+static double seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+static long peak_kib(int who)
+{
+    struct rusage usage = {0};
+    getrusage(who, &usage);
+    return usage.ru_maxrss;
+}
+
+int main(int argc, char **argv)
+{
+    struct problem problem = {0};
+    const struct decomp_map *map;
+    struct flat_run *runs;
+    int64_t ranks, count;
+    if (argc != 3) {
+        fputs("usage: map_load FILE[:NAME] RANKS\n", stderr);
+        return 2;
+    }
+    double start = seconds(), checked = 0;
+    if (parse_count(argv[2], 1, INT32_MAX, &ranks, &problem) == 0 &&
+        decomp_map_describe(argv[1], &map, &problem) == 0) {
+        checked = seconds();
+        if (decomp_map_load(map, ranks - 1, ranks, &runs, &count, &problem) == 0) {
+            printf("{\"shape\": \"%s\", \"elements\": %" PRId64 ", \"runs\": %" PRId64
+                   ", \"hash\": \"%016" PRIx64
+                   "\", \"check_s\": %g, \"check_kib\": %ld, \"load_s\": %g, \"load_kib\": %ld}\n",
+                   shape_format(&map->shape).text, map->elements, map->runs, map->hash,
+                   checked - start, peak_kib(RUSAGE_CHILDREN), seconds() - checked,
+                   peak_kib(RUSAGE_SELF));
+            free(runs);
+            return 0;
+        }
+    }
+    fprintf(stderr, "map_load: %s\n", problem.text);
+    return 1;
+}

@@ -1,0 +1,46 @@
+/* Reads an input as a decomposition map. The parts of one that is accepted must lie inside its
+ * array, not overlap, and add up. */
+#include "tests/fuzz/fuzz.h"
+
+#include "kernels/base/files.h"
+#include "kernels/base/memory.h"
+#include "kernels/datafile/decomp_map.h"
+
+enum { RANKS = 3, MOST_ELEMENTS = 1 << 20 };
+
+static void check_parts(const struct decomp_map *map)
+{
+    int64_t size = shape_elements(&map->shape), total = 0;
+    bool *owned = xcalloc((size_t)size, sizeof *owned);
+    for (int rank = 0; rank < RANKS; rank++) {
+        struct problem problem = {0};
+        struct flat_run *runs;
+        int64_t count;
+        REQUIRE(decomp_map_load(map, rank, RANKS, &runs, &count, &problem) == 0, problem.text);
+        for (const struct flat_run *run = runs; run < runs + count; run++) {
+            for (int64_t at = run->start; at < run->start + run->count; at++, total++) {
+                REQUIRE(at >= 0 && at < size && !owned[at], "");
+                owned[at] = true;
+            }
+        }
+        free(runs);
+    }
+    REQUIRE(total == map->elements, "");
+    free(owned);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    char copy[] = "/tmp/fuzz-map-XXXXXX";
+    int fd = mkstemp(copy);
+    REQUIRE(fd >= 0 && write_fully(fd, data, size) && close(fd) == 0, copy);
+    struct problem problem = {0};
+    struct decomp_map map;
+    if (decomp_map_scan(copy, &map, &problem))
+        REQUIRE(*problem.text, "");
+    else if (shape_elements(&map.shape) <= MOST_ELEMENTS)
+        check_parts(&map);
+    free(map.marks);
+    unlink(copy);
+    return 0;
+}
