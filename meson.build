@@ -62,6 +62,7 @@ run_command('sh', '-ec', '''cd "$0"; rm -rf bin plugins; mkdir bin
 doc_dir = get_option('datadir') / 'doc' / 'bench'
 install_subdir('configs', install_dir: data_dir)
 install_subdir('docs', install_dir: doc_dir, strip_directory: true, exclude_files: 'bench.1')
+install_data('docs/aggregate.c', install_dir: data_dir / 'docs')
 install_data('LICENSE', install_dir: doc_dir)
 install_man('docs/bench.1')
 install_data('scripts/bench.sbatch', install_dir: data_dir)

@@ -1,4 +1,5 @@
 sources += files(
+  'instructions.c',
   'search.c',
   'tune.c',
 )

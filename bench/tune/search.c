@@ -1,10 +1,12 @@
 #include "bench/tune/search.h"
 
+#include "bench/mpi/job_script.h"
 #include "bench/mpi/stack.h"
 #include "bench/system/clock.h"
 #include "bench/table/table.h"
 #include "kernels/api/api.h"
 #include "kernels/base/memory.h"
+#include "kernels/base/warning.h"
 #include "kernels/kernel.h"
 
 #include <math.h>
@@ -17,11 +19,22 @@ struct search_step {
     const struct measurement *best;
     struct variant base; /* of `best` */
     struct spec spec;    /* likewise */
+    bool same_program;   /* only what a job script can set */
     struct measurements candidates;
 };
 
+static bool keeps_program(const struct run *run, const struct bench_case *changed, const char *io)
+{
+    return job_script_can_change(run->measurements.items[0]->is.values, changed->values, io);
+}
+
 static void propose(struct search_step *step, struct variant variant)
 {
+    struct bench_case resolved;
+    if (step->same_program &&
+        (variant_resolve(step->run, &variant, &resolved, &(struct problem){0}) ||
+         !keeps_program(step->run, &resolved, step->best->facts[METRIC_IO])))
+        return;
     struct measurement *measurement = variant_add(step->run, &variant);
     if (measurement)
         measurements_add(&step->candidates, measurement);
@@ -41,7 +54,7 @@ static bool ran_with(const struct search_step *step, const char *io)
 
 static bool is_collective(const struct search_step *step)
 {
-    return step->spec.access == ACCESS_COLLECTIVE || step->spec.filter.codec;
+    return uses_collective_buffering(&step->spec, ran_with(step, "romio") ? "romio" : "ompio");
 }
 
 /* Cheap and promising ones first, since the budget may end before the last. */
@@ -204,8 +217,36 @@ static void measure_round(struct run *run, const struct measurements *remaining,
     run_execute(run);
 }
 
+static bool has_idle_setting(const struct measurement *measurement)
+{
+    static const char *const tags[] = {WARN_IGNORED ":", WARN_COMPONENT ":", NULL};
+    for (size_t i = 0; i < measurement->warnings.count; i++)
+        if (starts_with_any(measurement->warnings.items[i], tags))
+            return true;
+    return false;
+}
+
+/* A case that only adds a setting without effect can win by noise alone. */
+static void drop_ineffective(struct measurements *remaining, const struct measurement *best)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < remaining->count; i++) {
+        const struct measurement *candidate = remaining->items[i];
+        bool differs = candidate->facts[METRIC_IO] != best->facts[METRIC_IO];
+        for (int id = 0; id < PARAM_COUNT; id++)
+            differs |= id != PARAM_FCOLL && id != PARAM_LABEL &&
+                       !(params[id].flags & PARAM_MAPPING) &&
+                       candidate->is.values[id] != best->is.values[id];
+        if (differs || !has_idle_setting(candidate) || has_idle_setting(best))
+            remaining->items[kept++] = remaining->items[i];
+    }
+    remaining->count = kept;
+}
+
 static void drop_slow(struct measurements *remaining, const struct measurement *best, size_t number)
 {
+    if (!remaining->count)
+        return;
     qsort(remaining->items, remaining->count, sizeof(struct measurement *), by_speed);
     double fastest = fmin(seconds_of(remaining->items[0]), seconds_of(best));
     size_t kept = 0;
@@ -228,6 +269,7 @@ static struct measurement *pick_fastest(struct run *run, const struct measuremen
             measurements_add(&remaining, candidates->items[i]);
     for (size_t number = 0; number < SEARCH_ROUNDS && remaining.count && !run->stopped; number++) {
         measure_round(run, &remaining, number ? best : NULL);
+        drop_ineffective(&remaining, best);
         drop_slow(&remaining, best, number);
     }
     if (remaining.count && seconds_of(remaining.items[0]) * LEAST_SPEEDUP < seconds_of(best))
@@ -237,55 +279,87 @@ static struct measurement *pick_fastest(struct run *run, const struct measuremen
     return best;
 }
 
-/* Returns the best case after trying one tunable. The run's first `given` cases compete too. */
-static struct measurement *try_tunable(struct run *run, const struct config *config,
-                                       const struct tunable *tunable, struct measurement *best,
-                                       size_t given)
+/* Returns the best case after trying one tunable, beside any candidates that `step` has. */
+static struct measurement *try_tunable(struct search_step step, const struct tunable *tunable,
+                                       struct measurement *best)
 {
-    struct search_step step = {run, config, best, variant_of(&best->is), .candidates = {0}};
-    if (case_to_spec(best->is.values, &step.spec, &(struct problem){0}))
-        return best;
-    for (size_t i = 0; i < given; i++)
-        measurements_add(&step.candidates, run->measurements.items[i]);
+    step.best = best;
+    step.base = variant_of(&best->is);
+    case_to_spec(best->is.values, &step.spec, &(struct problem){0});
     if (tunable->propose)
         tunable->propose(&step);
     for (const char *const *value = tunable->values; *value && is_open(&step, tunable->id); value++)
         propose(&step, variant_with(step.base, tunable->id, *value));
-    struct measurement *winner = pick_fastest(run, &step.candidates, best);
+    struct measurement *winner = pick_fastest(step.run, &step.candidates, best);
     if (step.candidates.count && isfinite(seconds_of(winner))) {
-        const char *change = case_difference(&run->measurements.items[0]->is, &winner->is);
-        print_line(stderr, "after %s: %.0f MiB/s with %s", tunable->name,
+        const char *change = case_difference(&step.run->measurements.items[0]->is, &winner->is);
+        print_line(stderr, "after %s%s: %.0f MiB/s with %s", tunable->name,
+                   step.same_program ? ", for the program as it is" : "",
                    measurement_mib_s(winner, seconds_of(winner)), *change ? change : "the default");
     }
     free(step.candidates.items);
     return winner;
 }
 
-struct measurement *tune_search(struct run *run, const struct config *config, double end,
+/* The candidates of `step` compete in the first tunable. NULL if nothing works. */
+static struct measurement *try_tunables(struct search_step step)
+{
+    struct measurement *best = step.run->measurements.items[0];
+    /* For the program as it is, the candidates are the components, as already measured. */
+    best = try_tunable(step, step.same_program ? &(struct tunable){.name = "components"} : tunables,
+                       best);
+    step.candidates = (struct measurements){0};
+    for (size_t i = 1;
+         i < COUNT_OF(tunables) && isfinite(seconds_of(best)) && !run_must_stop(step.run); i++)
+        best = try_tunable(step, &tunables[i], best);
+    return isfinite(seconds_of(best)) ? best : NULL;
+}
+
+/* The fastest few of the cases so far that beat the default and need no change to the program. */
+static struct measurements fastest_for_same_program(const struct run *run)
+{
+    struct measurements found = {0};
+    for (size_t i = 1; i < run->measurements.count; i++) {
+        struct measurement *tried = run->measurements.items[i];
+        if (seconds_of(tried) * LEAST_SPEEDUP < seconds_of(run->measurements.items[0]) &&
+            keeps_program(run, &tried->is, tried->facts[METRIC_IO]))
+            measurements_add(&found, tried);
+    }
+    if (found.count)
+        drop_slow(&found, run->measurements.items[0], 0);
+    return found;
+}
+
+struct tune_winners tune_search(struct run *run, const struct config *config, double end,
                                 int rounds)
 {
-    size_t given = run->measurements.count;
-    struct measurement *best = run->measurements.items[0];
-    for (size_t i = 1; i < given; i++)
+    struct search_step step = {.run = run, .config = config};
+    for (size_t i = 1; i < run->measurements.count; i++) {
         run->measurements.items[i]->rounds_wanted = 0;
+        measurements_add(&step.candidates, run->measurements.items[i]);
+    }
     double start = clock_now();
     /* A default that hangs must leave time for the others. */
     double given_timeout = run->settings.timeout_s;
     if (given_timeout == 0)
         run->settings.timeout_s = fmax(1, HANGING_FRACTION * (end - start));
     run_execute(run);
-    double now = clock_now(), launch_s = now - start, pass_s = seconds_of(best);
-    /* Confirming runs the default and the winner, with the config's passes instead of one. */
+    double now = clock_now(), launch_s = now - start,
+           pass_s = seconds_of(run->measurements.items[0]);
+    /* Confirming runs the default and two winners, with the config's passes instead of one. */
     double passes = config->settings.repetitions + config->settings.warmup;
-    double round_s = 2 * launch_s + (isfinite(pass_s) ? 1.5 * passes * pass_s : 0);
+    double round_s = 3 * launch_s + (isfinite(pass_s) ? 2 * passes * pass_s : 0);
     run->deadline = end - fmin(rounds * round_s, CONFIRMATION_FRACTION * (end - start));
     /* What is many times slower than the default need not be waited for. */
     if (isfinite(pass_s) && given_timeout == 0)
         run->settings.timeout_s = 1 + 5 * pass_s;
 
-    best = try_tunable(run, config, &tunables[0], best, given);
-    for (size_t i = 1; i < COUNT_OF(tunables) && isfinite(seconds_of(best)) && !run_must_stop(run);
-         i++)
-        best = try_tunable(run, config, &tunables[i], best, 0);
-    return isfinite(seconds_of(best)) ? best : NULL;
+    struct tune_winners winners = {.overall = try_tunables(step)};
+    if (winners.overall &&
+        !keeps_program(run, &winners.overall->is, winners.overall->facts[METRIC_IO])) {
+        step.same_program = true;
+        step.candidates = fastest_for_same_program(run);
+        winners.same_program = try_tunables(step);
+    }
+    return winners;
 }

@@ -4,10 +4,16 @@
 
 #include "bench/driver/variant.h"
 
+/* The fastest correct cases. Either may be the default, or NULL if nothing works. */
+struct tune_winners {
+    const struct measurement *overall;
+    const struct measurement *same_program; /* only if `overall` needs a change to the program */
+};
+
 /* Searches from the cases that `run` has, the first being the default, until the tunables run out
  * or the run must stop. `end` is when the confirmation must be over, on the clock of clock_now, and
- * the search leaves it time for `rounds` rounds. Returns the fastest correct case, or NULL. */
-struct measurement *tune_search(struct run *run, const struct config *config, double end,
+ * the search leaves it time for `rounds` rounds. */
+struct tune_winners tune_search(struct run *run, const struct config *config, double end,
                                 int rounds);
 
 #endif

@@ -1,18 +1,17 @@
 #include "bench/tune/tune.h"
 
-#include "bench/case/mapping.h"
 #include "bench/driver/preflight.h"
-#include "bench/mpi/stack.h"
+#include "bench/mpi/job_script.h"
 #include "bench/results/digest.h"
 #include "bench/stats/contrast.h"
 #include "bench/table/table.h"
+#include "bench/tune/instructions.h"
 #include "bench/tune/search.h"
 #include "kernels/base/checked.h"
 #include "kernels/base/memory.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #define USUAL_BUDGET_SECONDS 600.0
 
@@ -88,140 +87,6 @@ static struct measurement *enter(struct run *run, const struct measurement *foun
     return measurement;
 }
 
-static void add_export(struct strings *lines, const char *entry)
-{
-    struct text line = {0};
-    size_t name = strcspn(entry, "=");
-    text_printf(&line, "export %.*s=", (int)name, entry);
-    text_add_shell_word(&line, entry + name + 1);
-    strings_add(lines, text_string(&line));
-    text_free(&line);
-}
-
-static void add_hints_file(struct run *run, const struct strings *hints, struct strings *script)
-{
-    struct text contents = {0};
-    for (size_t i = 0; i < hints->count; i++) {
-        size_t key = strcspn(hints->items[i], "=");
-        text_printf(&contents, "%.*s %s\n", (int)key, hints->items[i], hints->items[i] + key + 1);
-    }
-    store_replace(&run->store, "romio-hints.txt", &contents);
-    char *folder = realpath(run->store.folder, NULL);
-    char *entry = xformat("ROMIO_HINTS=%s/romio-hints.txt", folder ? folder : run->store.folder);
-    add_export(script, entry);
-    free(entry);
-    free(folder);
-}
-
-static void add_striping(const struct spec *spec, struct strings *script)
-{
-    struct text line = {0};
-    if (spec->stripe_count)
-        text_printf(&line, " -c %lld", (long long)spec->stripe_count);
-    if (spec->stripe_size)
-        text_printf(&line, " -S %lldK", (long long)spec->stripe_size / 1024);
-    if (line.length)
-        strings_printf(script, "lfs setstripe%s \"$OUTPUT_FOLDER\"", line.data);
-    text_free(&line);
-}
-
-static void add_c_string(struct text *text, const char *string, size_t length)
-{
-    text_add(text, "\"");
-    for (size_t i = 0; i < length; i++)
-        text_printf(text, "%s%c", strchr("\"\\?", string[i]) ? "\\" : "", string[i]);
-    text_add(text, "\"");
-}
-
-static void add_info_calls(const struct strings *hints, struct strings *program)
-{
-    for (size_t i = 0; i < hints->count; i++) {
-        const char *entry = hints->items[i], *value = strchr(entry, '=') + 1;
-        struct text line = {0};
-        add_c_string(&line, entry, (size_t)(value - 1 - entry));
-        text_add(&line, ", ");
-        add_c_string(&line, value, strlen(value));
-        strings_printf(program, "MPI_Info_set(info, %s);", line.data);
-        text_free(&line);
-    }
-}
-
-static void add_changes(const struct bench_case *original, const struct measurement *tuned,
-                        const struct spec *spec, struct strings *program)
-{
-    static const char *const accesses[] = {
-        "use collective reads and writes",
-        "use independent reads and writes",
-        "exchange the blocks into contiguous slabs with MPI_Alltoallw, and let each rank move its "
-        "slab",
-    };
-    const char *const *before = original->values, *const *after = tuned->is.values;
-    if (before[PARAM_ACCESS] != after[PARAM_ACCESS])
-        strings_printf(program, "/* %s */", accesses[spec->access]);
-    if (before[PARAM_CHUNK] != after[PARAM_CHUNK] && tuned->facts[METRIC_CHUNK])
-        strings_printf(program, "/* chunks of %s: H5Pset_chunk, nc_def_var_chunking */",
-                       tuned->facts[METRIC_CHUNK]);
-    if (before[PARAM_ALIGNMENT] != after[PARAM_ALIGNMENT])
-        strings_printf(program,
-                       "/* align to %s bytes: H5Pset_alignment, nc_set_alignment, ncmpi__enddef */",
-                       after[PARAM_ALIGNMENT]);
-    if (before[PARAM_COLLECTIVE_METADATA] != after[PARAM_COLLECTIVE_METADATA] &&
-        spec->collective_metadata)
-        strings_add(program,
-                    "H5Pset_all_coll_metadata_ops(fapl, 1); H5Pset_coll_metadata_write(fapl, 1);");
-}
-
-/* The tunables that the search never changes, but that a case of the config may have brought in. */
-static void add_other_changes(const struct bench_case *original, const struct bench_case *tuned,
-                              struct strings *program)
-{
-    static const enum param_id ids[] = {PARAM_STEPS, PARAM_LAYOUT, PARAM_FILTER,      PARAM_SHUFFLE,
-                                        PARAM_FILES, PARAM_FILL,   PARAM_NONBLOCKING, PARAM_BIND};
-    for (size_t i = 0; i < COUNT_OF(ids); i++) {
-        const char *value = tuned->values[ids[i]];
-        if (*value && value != original->values[ids[i]] && !case_is_implied(tuned, ids[i]) &&
-            (case_has(tuned, ids[i]) || case_has(original, ids[i])))
-            strings_printf(program, "/* %s: %s */", params[ids[i]].name, value);
-    }
-}
-
-static void print_part(const char *title, struct strings *lines)
-{
-    if (lines->count)
-        printf("\n%s\n", title);
-    for (size_t i = 0; i < lines->count; i++)
-        print_line(stdout, "  %s", lines->items[i]);
-    strings_free(lines);
-}
-
-/* Prints what to paste, and writes tuned.yaml and, for ROMIO, romio-hints.txt. */
-static void print_instructions(struct run *run, const struct bench_case *original,
-                               const struct measurement *tuned)
-{
-    struct spec spec;
-    struct problem ignored = {0};
-    struct strings variables = {0}, hints = {0}, script = {0}, program = {0};
-    if (case_to_spec(tuned->is.values, &spec, &ignored) == 0 &&
-        stack_case_variables(&spec, &variables, &ignored) == 0) {
-        for (size_t i = 0; i < variables.count; i++)
-            add_export(&script, variables.items[i]);
-        mapping_entries(tuned->is.values[PARAM_HINTS], &hints);
-        if (hints.count && tuned->facts[METRIC_IO] && equal(tuned->facts[METRIC_IO], "romio"))
-            add_hints_file(run, &hints, &script);
-        add_striping(&spec, &script);
-        add_changes(original, tuned, &spec, &program);
-        add_other_changes(original, &tuned->is, &program);
-        add_info_calls(&hints, &program);
-    }
-    print_part("In the job script:", &script);
-    print_part("In the program:", &program);
-    struct text yaml = {0};
-    case_write_config(&run->settings, &tuned->is, &yaml);
-    store_replace(&run->store, "tuned.yaml", &yaml);
-    strings_free(&variables);
-    strings_free(&hints);
-}
-
 /* Returns how many settings it tried. */
 static size_t print_search(const struct run *search)
 {
@@ -278,14 +143,32 @@ static bool print_verdict(const struct measurement *usual, const struct measurem
     return contrast.verdict == VERDICT_FASTER;
 }
 
+/* Returns whether it has something to recommend. `second` says that the overall winner stood. */
+static bool advise_same_program(struct run *run, const struct measurement *usual,
+                                const struct measurement *tuned, bool second)
+{
+    puts("\nWith no change to the program:");
+    if (!tuned)
+        puts(status_is_failure(usual->is.status) ? "Nothing that was tried works."
+                                                 : "Nothing that was tried beat the default.");
+    if (!tuned || !print_verdict(usual, tuned))
+        return false;
+    give_instructions(run, &usual->is, tuned, second ? "-same-program" : "");
+    return true;
+}
+
 /* The search's figures are biased by picking the best, so only fresh rounds count. */
-static enum exit_code confirm(struct tuning *tuning, const struct measurement *winner,
+static enum exit_code confirm(struct tuning *tuning, struct tune_winners winners,
                               struct problem *problem)
 {
     struct run *run = &tuning->confirmation;
-    const struct measurement *original = tuning->search.measurements.items[0];
+    const struct measurement *original = tuning->search.measurements.items[0],
+                             *winner = winners.overall;
     struct measurement *usual = enter(run, original, "default");
     struct measurement *tuned = winner && winner != original ? enter(run, winner, "tuned") : NULL;
+    struct measurement *unchanged = winners.same_program && winners.same_program != original
+                                        ? enter(run, winners.same_program, "same program")
+                                        : NULL;
     if (usual && !tuned)
         usual->rounds_wanted = LEAST_ROUNDS_FOR_INTERVAL;
     /* The budget is not to be spent on waiting for the same hang again. */
@@ -298,9 +181,9 @@ static enum exit_code confirm(struct tuning *tuning, const struct measurement *w
     size_t tried = print_search(&tuning->search);
     /* Without a fresh round, the search's word that the default works still holds. */
     bool works = usual && !status_is_failure(usual->is.status) && measurement_has_times(original);
-    if (usual && tuned && print_verdict(usual, tuned)) {
-        print_instructions(run, &usual->is, tuned);
-        works = true;
+    bool gained = usual && tuned && print_verdict(usual, tuned);
+    if (gained) {
+        give_instructions(run, &usual->is, tuned, "");
     } else if (works && !tuned && tried < 2 && tuning->search.stopped) {
         puts("No verdict: the search ended before it had tried anything but the default.");
     } else if (works && !tuned) {
@@ -309,6 +192,13 @@ static enum exit_code confirm(struct tuning *tuning, const struct measurement *w
         puts(status_is_failure(original->is.status) ? "No setting that was tried works."
                                                     : "The default was not measured to the end.");
     }
+    if (usual && tuned &&
+        !job_script_can_change(usual->is.values, tuned->is.values, winner->facts[METRIC_IO]))
+        gained |= advise_same_program(run, usual, unchanged, gained);
+    /* A job script that sources the file must find one, whatever the verdict. */
+    if (works && !gained)
+        write_settings(run, &usual->is, usual, "");
+    works |= gained;
     putchar('\n');
     print_line(stdout, "Results are in %s.", run->store.folder);
     *problem = run->store.problem.status ? run->store.problem : tuning->search.store.problem;
@@ -323,11 +213,11 @@ enum exit_code tune(const struct config *config, const struct run_options *optio
     if (start(&tuning, *options, problem)) {
         code = status_is_skip(problem->status) ? EXIT_FAILED : EXIT_USAGE;
     } else {
-        const struct measurement *winner =
+        struct tune_winners winners =
             tune_search(&tuning.search, config, tuning.confirmation.deadline,
                         tuning.confirmation.settings.rounds);
         run_finish(&tuning.search);
-        code = confirm(&tuning, winner, problem);
+        code = confirm(&tuning, winners, problem);
     }
     run_free(&tuning.search);
     run_free(&tuning.confirmation);

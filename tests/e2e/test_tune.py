@@ -1,10 +1,12 @@
+import array
 import csv
 import io
+import os
 import subprocess
 
 import pytest
 from driver_support import MPIRUN, script
-from harness import BUILD, Run, bench
+from harness import BUILD, ROOT, Run, bench
 
 pytestmark = pytest.mark.stack_independent
 
@@ -22,6 +24,18 @@ def with_fault(**variables):
     return {**SMALL, "env": {"LD_PRELOAD": str(FAULTS), **variables}}
 
 
+def run_example(workspace, setup):
+    """Runs the example of aggregation after these shell commands, and checks its file."""
+    subprocess.run(["mpicc", "-Wall", "-Werror", ROOT / "docs" / "aggregate.c", "-o", "aggregate"],
+                   cwd=workspace.folder, check=True)
+    done = subprocess.run(["sh", "-ec", f"{setup}; {' '.join(MPIRUN)} -n 3 ./aggregate out.dat"],
+                          cwd=workspace.folder, env={"PATH": os.environ["PATH"]}, timeout=60,
+                          stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert (workspace.folder / "out.dat").read_bytes() == array.array("i", range(50000)).tobytes()
+    return done.stderr
+
+
 def test_confirms_a_gain_in_fresh_rounds_and_prints_a_recipe_that_works(workspace):
     run = tune(workspace, with_fault(FAULT="sleep", FAULT_AMOUNT=60000))
     assert "Confirmed:" in run.done.stdout
@@ -32,7 +46,7 @@ def test_confirms_a_gain_in_fresh_rounds_and_prints_a_recipe_that_works(workspac
     assert {row["access"] for row in search.summary} == {"collective", "independent", "aggregate"}
     assert not {row["case"] for row in search.samples} & {row["case"] for row in run.samples}
     losers = [row for row in search.rows(access="collective", status="ok")][1:]
-    assert losers and all(row["rounds"] == "1" for row in losers)
+    assert sum(row["rounds"] == "1" for row in losers) >= 2
 
     compared = bench("compare", run.folder, "--by", "label", "--best", "--csv").stdout
     assert [row["verdict"] for row in csv.DictReader(io.StringIO(compared))] == ["faster"]
@@ -41,6 +55,7 @@ def test_confirms_a_gain_in_fresh_rounds_and_prints_a_recipe_that_works(workspac
     shell = subprocess.run(["sh", "-ec", "\n".join([*exports, "echo $OMPI_MCA_pml $FAULT"])],
                            capture_output=True, text=True, check=True)
     assert shell.stdout == "ob1 sleep\n"
+    assert "With no change to the program:" in run.done.stdout
     assert "cannot be resumed" in bench("--resume", run.folder, code=2).stderr
     assert not list(workspace.target.iterdir())
 
@@ -55,10 +70,15 @@ def test_discards_what_is_fast_because_it_loses_data(workspace):
 
 def test_finds_a_way_round_a_default_that_crashes_among_the_configs_cases(workspace):
     matrix = with_fault(FAULT="crash", FAULT_IN="pwrite", FAULT_MIN_BYTES=32768)
-    run = tune(workspace, {**matrix, "api": "posix", "ranks": 1, "steps": [1, 4]})
+    run = tune(workspace, {**matrix, "api": "posix", "ranks": 1, "steps": [1, 4], "pml": "ucx"})
     assert run.row(label="default")["status"] == "crash"
     assert run.row(label="tuned")["status"] == "ok"
     assert "The default fails (crash)" in run.done.stdout and "/* steps: 4 */" in run.done.stdout
+
+    # Its advice must work for another program, in an environment that has nothing else.
+    output = run_example(workspace, f". {run.folder}/settings.sh; unset LD_PRELOAD; "
+                                    "export OMPI_MCA_pml_base_verbose=10")
+    assert "component ucx selected" in output
 
 
 @pytest.mark.alone
@@ -67,6 +87,7 @@ def test_says_when_there_is_no_gain(workspace):
     run = tune(workspace, {**matrix, "api": "posix", "ranks": 1})
     assert "No gain" in run.done.stdout and "export" not in run.done.stdout
     assert not (run.folder / "tuned.yaml").exists()
+    assert "export OMPI_MCA_pml=ob1" in (run.folder / "settings.sh").read_text()
 
 
 @pytest.mark.parametrize("matrix, message", [
