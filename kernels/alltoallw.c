@@ -191,19 +191,21 @@ static int pass(struct kernel_context *context)
     return 0;
 }
 
-static int check_destination(struct kernel_context *context)
+static void check_destination(struct kernel_context *context)
 {
     const struct transpose *own = context->state;
-    return pattern_check(&own->pattern, (struct instance){0, 0}, &own->to[own->rank],
-                         own->destination, &context->problem);
+    pattern_check(&own->pattern, (struct instance){0, 0}, &own->to[own->rank], own->destination,
+                  &context->wrong);
 }
 
 /* Earlier passes would cover up for one that stopped delivering, hence one more on poison. */
 static int verify(struct kernel_context *context)
 {
-    if (check_destination(context) || before_sample(context) || exchange_once(context))
+    check_destination(context);
+    if (before_sample(context) || exchange_once(context))
         return -1;
-    return check_destination(context);
+    check_destination(context);
+    return 0;
 }
 
 static void free_packing(struct packing *packing)

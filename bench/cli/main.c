@@ -8,7 +8,9 @@
 #include "kernels/base/memory.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 extern const struct command command_run, command_compare, command_plan, command_plot, command_tune,
     command_shrink, command_import, command_doctor;
@@ -80,8 +82,20 @@ static int dispatch(int argc, char **argv, struct arguments *arguments)
     return argc == 1 ? EXIT_USAGE : EXIT_OK;
 }
 
+/* Otherwise the next file that is opened takes the place of a closed stream, and gets its text. The
+ * stand-in is read-only, so writing still fails. */
+static void fill_closed_streams(void)
+{
+    int fd;
+    while ((fd = open("/dev/null", O_RDONLY)) >= 0 && fd <= STDERR_FILENO)
+        continue;
+    if (fd >= 0)
+        close(fd);
+}
+
 int main(int argc, char **argv)
 {
+    fill_closed_streams();
     if (argc > 1 && equal(argv[1], "internal"))
         return internal_main(argc - 2, argv + 2);
     struct arguments arguments = {0};

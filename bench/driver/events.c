@@ -1,7 +1,9 @@
 #include "bench/driver/events.h"
 
+#include "bench/case/mapping.h"
 #include "bench/mpi/stack.h"
 #include "bench/results/manifest.h"
+#include "bench/table/table.h"
 #include "kernels/base/memory.h"
 #include "kernels/base/warning.h"
 
@@ -80,9 +82,10 @@ static void on_row(struct launch *launch, enum store_file file, const struct eve
 static void on_failure(struct launch *launch, const struct event *event)
 {
     struct failure failure = failure_from_event(event);
-    /* The first wins, but a rank that waits in vain is only the victim of one that has failed. */
-    if (launch->failure.status &&
-        (launch->failure.status != STATUS_TIMEOUT || failure.status == STATUS_TIMEOUT))
+    /* The first wins, but a rank that waits in vain is only the victim of one that has failed, or
+     * of one that is slow. */
+    bool outranks = failure.status != STATUS_TIMEOUT || (failure.slow && !launch->failure.slow);
+    if (launch->failure.status && (launch->failure.status != STATUS_TIMEOUT || !outranks))
         return;
     launch->failure = failure;
     launch->failed_task = (size_t)event_number(event, "begun");
@@ -97,12 +100,35 @@ static void on_cause(struct launch *launch, const struct event *event)
     }
 }
 
+/* Libraries accept a number of aggregators and then do otherwise, so it is held against the calls.
+ */
+static void check_aggregators(struct measurement *measurement, int ranks)
+{
+    const char *const *values = measurement->is.values;
+    const char *name = "cb_nodes", *asked = mapping_find(values[PARAM_HINTS], name);
+    if (!asked) {
+        name = mpi_flavour->aggregators_mca;
+        asked = mapping_find(values[PARAM_MCA], name);
+    }
+    const char *files = measurement->facts[METRIC_FILES];
+    if (!asked || !measurement->sample_count || (files && !equal(files, "shared")))
+        return;
+    double wanted = fmin(strtod(asked, NULL), ranks);
+    double used = measurement->samples[measurement->sample_count - 1].number[METRIC_IO_RANKS];
+    /* In a file with metadata, other ranks than the aggregators may read or write that. */
+    bool only_data = equal(values[PARAM_API], "mpiio") && !case_has(&measurement->is, PARAM_FILTER);
+    if (wanted > 0 && (used < wanted || (used > wanted && only_data)))
+        measurement_warn(measurement, WARN_AGGREGATORS ": %s is %s, but %.0f rank%s did the I/O",
+                         name, asked, used, plural((size_t)used));
+}
+
 static void warn_of_launch(const struct launch *launch, struct measurement *measurement)
 {
     const struct placement *placement = &launch->placement;
     const char *const *facts = measurement->facts;
     for (size_t i = 0; i < launch->warnings->count; i++)
         measurement_warn(measurement, "%s", launch->warnings->items[i]);
+    check_aggregators(measurement, placement->ranks);
     bool asked =
         launch->spec.nodes || launch->spec.ranks_per_node || !launch->run->allocation.open_ended;
     if (asked &&

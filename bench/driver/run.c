@@ -66,16 +66,19 @@ int run_expand(struct run *run, const struct config *config, struct problem *pro
     return 0;
 }
 
-static volatile sig_atomic_t caught;
+static volatile sig_atomic_t caught, continued;
 
 static void note_signal(int number)
 {
-    caught = number;
+    if (number == SIGCONT)
+        continued = true;
+    else
+        caught = number;
 }
 
 static void catch_signals(void)
 {
-    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGCONT};
     for (size_t i = 0; i < COUNT_OF(numbers); i++) {
         struct sigaction before;
         /* nohup has said that a hang-up is none of our business. */
@@ -96,8 +99,9 @@ int run_signal(void)
 static void set_deadline(struct run *run)
 {
     double now = clock_now();
+    run->deadline = 0;
     if (run->settings.budget_s > 0) {
-        run->deadline = now + run->settings.budget_s;
+        run->deadline = run->started + run->suspended_s + run->settings.budget_s;
         run->deadline_cause = "the budget was used up";
     }
     double left = run->allocation.job_id ? slurm_seconds_left(run->allocation.job_id) : 0;
@@ -113,6 +117,15 @@ bool run_must_stop(struct run *run)
 {
     if (run->stopped)
         return true;
+    /* Time in which the run was suspended counts against neither its budget nor Slurm's limit. */
+    if (continued && !caught) {
+        continued = false;
+        run->suspended_s += clock_now() - run->last_awake;
+        run->progress.last_case += clock_now() - run->last_awake;
+        set_deadline(run);
+        run->progress.deadline = run->deadline;
+    }
+    run->last_awake = clock_now();
     if (caught || parent_mpirun_has_died()) {
         release_idle_tasks_if_orphaned();
         run->stopped = "the run was interrupted";
@@ -136,6 +149,7 @@ static void choose_id(struct run *run)
 static int get_going(struct run *run, const struct run_options *options, struct problem *problem)
 {
     run->options = *options;
+    run->started = run->last_awake = clock_now();
     catch_signals();
     set_deadline(run);
     progress_start(&run->progress, options->silent, run->deadline);
@@ -157,7 +171,10 @@ int run_start(struct run *run, const struct config *config, const struct run_opt
         node_put(run->manifest, "made_by", node_scalar(options->made_by));
     if (options->keep)
         node_put(run->manifest, "keep", node_scalar("true"));
-    return get_going(run, options, problem);
+    if (get_going(run, options, problem) == 0)
+        return 0;
+    store_discard(&run->store);
+    return -1;
 }
 
 /* `max` means what it meant when the run began, whatever the allocation is now. */
@@ -262,7 +279,8 @@ void run_save(struct run *run, bool now)
     store_replace(&run->store, "run.yaml", &manifest);
     rows_summary(&summary, &run->measurements, run->settings.precision,
                  run->options.made_by ? "not run yet"
-                                      : "not run yet: bench --resume finishes an interrupted run");
+                                      : "not run yet: bench --resume finishes an interrupted run",
+                 run->id, node_text(run->manifest, "started_utc"));
     store_replace(&run->store, "summary.csv", &summary);
     store_sync(&run->store);
     run->saved = clock_now();

@@ -32,7 +32,8 @@ struct run {
     int launches;
     struct map described;               /* kinds of launch that have reported their hosts */
     struct strings *placement_warnings; /* for each of those */
-    double deadline;                    /* on the clock of clock_now; 0 for none */
+    double started, last_awake, suspended_s;
+    double deadline; /* on the clock of clock_now; 0 for none */
     const char *deadline_cause;
     const char *stopped; /* why the run ended early, or NULL */
     struct progress progress;

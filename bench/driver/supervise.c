@@ -8,6 +8,7 @@
 #include "bench/protocol/order.h"
 #include "bench/results/manifest.h"
 #include "bench/system/clock.h"
+#include "bench/system/resources.h"
 #include "kernels/base/checked.h"
 #include "kernels/base/memory.h"
 #include "kernels/base/warning.h"
@@ -17,7 +18,8 @@
 #include <string.h>
 
 #define FIRST_EVENT_SECONDS 100.0
-#define CAUSE_SECONDS 3.0 /* for the failed rank to try its target */
+#define CAUSE_SECONDS 3.0       /* for the failed rank to try its target */
+#define OTHER_RANKS_SECONDS 0.3 /* after one rank's timeout, for those of the others */
 
 /* The rest of a launch is sent again after each failure, which must not cost the square of the
  * cases. */
@@ -31,6 +33,9 @@ char *launch_key(const struct measurement *measurement)
     for (int id = 0; id < PARAM_COUNT; id++)
         if ((params[id].flags & PARAM_LAUNCH) && case_has(&measurement->is, id))
             mapping_add(&key, params[id].name, measurement->is.values[id]);
+    /* Such a launch has variables of its own, which keep lock files out of the user's folder. */
+    if (*measurement->is.values[PARAM_SOURCE])
+        mapping_add(&key, "source", "true");
     return text_take(&key);
 }
 
@@ -125,34 +130,47 @@ static bool failure_is_placed(const struct launch *launch)
     return launch->cause_known && launch->finished + within >= launch->failed_task;
 }
 
+/* The driver may be awake while its ranks are not, as under salloc. */
+static bool ranks_are_suspended(const struct run *run)
+{
+    return process_any_stopped(run->id) ||
+           (run->allocation.job_id && slurm_job_is_suspended(run->allocation.job_id));
+}
+
 /* Workers time themselves out. This deadline is for those that cannot even do that. */
 static void follow(struct launch *launch)
 {
-    double heard = clock_now(), failed = 0;
+    struct run *run = launch->run;
+    double heard = clock_now() - run->suspended_s, failed = 0;
     launch->allowed_s = FIRST_EVENT_SECONDS;
-    while (!failure_is_placed(launch) && !launch->lost_contact && !run_must_stop(launch->run)) {
+    while (!launch->lost_contact) {
         struct event event;
         enum channel_news news = channel_next(&launch->channel, &event);
-        double now = clock_now();
-        if (news == CHANNEL_CLOSED)
-            return;
-        if (news == CHANNEL_EVENT) {
-            heard = now;
+        if (news == CHANNEL_EVENT)
             launch_handle(launch, &event);
-        }
-        progress_tick(&launch->run->progress);
-        if (launch->failure.status && failed == 0)
+        if (news == CHANNEL_CLOSED || run_must_stop(run))
+            return;
+        double now = clock_now() - run->suspended_s;
+        heard = news == CHANNEL_EVENT ? now : heard;
+        progress_tick(&run->progress);
+        /* With some MPI plugins, Slurm lets the other tasks wait for a lost one for ever. */
+        if ((launch->failure.status || launch->channel.task_end.seen) && failed == 0)
             failed = now;
-        if (failed > 0 && now > failed + CAUSE_SECONDS)
+        bool others_may_be_slow = launch->failure.status == STATUS_TIMEOUT &&
+                                  !launch->failure.slow && now < failed + OTHER_RANKS_SECONDS;
+        if (failed > 0 &&
+            (now > failed + CAUSE_SECONDS || (failure_is_placed(launch) && !others_may_be_slow)))
             return;
-        if (now > heard + 3 * launch->allowed_s + 10) {
-            if (!launch->failure.status)
-                launch->failure = (struct failure){.status = STATUS_TIMEOUT,
-                                                   .phase = launch->phase,
-                                                   .rank = NO_RANK,
-                                                   .waited_s = now - heard};
+        if (failed > 0 || now <= heard + 3 * launch->allowed_s + 10)
+            continue;
+        if (!ranks_are_suspended(run)) {
+            launch->failure = (struct failure){.status = STATUS_TIMEOUT,
+                                               .phase = launch->phase,
+                                               .rank = NO_RANK,
+                                               .waited_s = now - heard};
             return;
         }
+        heard = now;
     }
 }
 
@@ -166,20 +184,29 @@ static bool was_ended_from_outside(struct run *run)
     return run_must_stop(run);
 }
 
-/* The launcher has ended, and no rank said why. */
-static void explain_exit(struct launch *launch)
+/* A rank or the launcher has ended, and no rank said why. srun's exit status is the highest of its
+ * tasks', which is that of the ones it killed, so its word on the task to blame comes first. */
+static void explain_exit(struct launch *launch, struct task_end task, bool out_of_memory)
 {
-    int status = launch->channel.process.status;
-    if ((status == 0 && launch->stage == LAUNCH_FINALIZING) || was_ended_from_outside(launch->run))
+    int status = task.seen ? task.exit_status : launch->channel.process.status;
+    if ((!task.seen && status == 0 && launch->stage == LAUNCH_FINALIZING) ||
+        was_ended_from_outside(launch->run))
         return;
     struct failure *failure = &launch->failure;
-    *failure = (struct failure){.status = STATUS_CRASH, .phase = launch->phase, .rank = NO_RANK};
-    if (status == 128 + SIGKILL) {
+    *failure = (struct failure){.status = STATUS_CRASH,
+                                .phase = launch->phase,
+                                .rank = task.seen ? task.rank : NO_RANK,
+                                .signal = status == 128 + SIGKILL ? SIGKILL : task.signal};
+    if (launch->channel.task_end.out_of_memory || (out_of_memory && failure->signal == SIGKILL)) {
+        failure->out_of_memory = true;
         failure->signal = SIGKILL;
-        return;
     }
-    if (launch->stage == LAUNCH_STARTING)
+    if (failure->signal == SIGKILL || (failure->signal && launch->stage != LAUNCH_STARTING))
+        return;
+    if (launch->stage == LAUNCH_STARTING) {
         *failure = (struct failure){.status = STATUS_ERROR};
+        status = task.signal ? 128 + task.signal : status;
+    }
     struct text text = {0};
     channel_explain(&launch->channel, &text);
     failure->exited = true;
@@ -197,15 +224,24 @@ static void launch_run(struct launch *launch)
     launch->channel.closed = true;
     launch->phase = PHASE_PREPARE;
     struct problem problem = {0};
+    int64_t kills_before = memory_kills();
     if (start(launch, &problem)) {
         launch->failure = failure_of(problem.status, problem.text);
         return;
     }
     follow(launch);
     bool ended = process_has_ended(&launch->channel.process);
+    /* Before we end the other tasks ourselves. */
+    struct task_end task = launch->channel.task_end;
     channel_close(&launch->channel);
-    if (ended && !launch->failure.status && !launch->lost_contact)
-        explain_exit(launch);
+    if ((ended || task.seen) && !launch->failure.status && !launch->lost_contact)
+        explain_exit(launch, task, memory_kills() > kills_before);
+    /* Wrong data stays wrong, whatever ended the launch before its other samples were checked. */
+    if (launch->verdict.status == STATUS_CORRUPT && !launch->failure.target &&
+        launch->failure.checked_samples <= launch->verdict.checked_samples) {
+        launch->failure = launch->verdict;
+        launch->lost_contact = false;
+    }
     if (ended && !launch->failure.status && launch->stage == LAUNCH_FINALIZING &&
         launch->channel.process.status == 0)
         return;

@@ -87,6 +87,7 @@ static bool next_buffered(struct channel *channel, bool unfinished_too, struct e
         if ((*line || !is_event) &&
             (!mpi_flavour->read_selection(&channel->seen, line) || channel->keep_chatter))
             log_line(channel, line);
+        slurm_read_task_end(line, &channel->task_end);
         if (is_event && equal(event->kind, "ping"))
             text_add(&channel->unsent, ".");
         if (is_event)

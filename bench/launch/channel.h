@@ -3,6 +3,7 @@
 #define BENCH_LAUNCH_CHANNEL_H
 
 #include "bench/launch/command_line.h"
+#include "bench/launch/slurm.h"
 #include "bench/mpi/selection.h"
 #include "bench/protocol/event.h"
 #include "bench/system/process.h"
@@ -15,6 +16,7 @@ struct channel {
     size_t sent, read;
     bool closed;
     struct components_seen seen;
+    struct task_end task_end;
     bool keep_chatter; /* the user asked for verbose output too */
     FILE *log;
     size_t logged;

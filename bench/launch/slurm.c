@@ -7,6 +7,7 @@
 
 #include <ctype.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -80,6 +81,49 @@ double slurm_parse_time(const char *text)
     return 86400 * days + seconds;
 }
 
+static int signal_called(const char *words)
+{
+    for (int number = 1; number < SIGRTMIN; number++)
+        if (starts_with(words, strsignal(number)))
+            return number;
+    return 0;
+}
+
+static bool was_killed(const struct task_end *end)
+{
+    return end->signal == SIGKILL || end->signal == SIGTERM;
+}
+
+/* "srun: error: n1: task 1: Exited with exit code 3", "srun: error: n[1-2]: tasks 0,2-3: Killed" */
+void slurm_read_task_end(const char *line, struct task_end *end)
+{
+    static const char exited[] = "Exited with exit code ";
+    if (strstr(line, "slurmstepd") || strstr(line, "error: Detected "))
+        end->out_of_memory |= strstr(line, "oom-kill") || strstr(line, "oom_kill") ||
+                              strstr(line, "xceeded memory limit") ||
+                              strstr(line, "xceeded job memory limit");
+    const char *error = strstr(line, "srun: error: "),
+               *tasks = error ? strstr(error, ": task") : NULL;
+    const char *how = tasks ? strstr(tasks + 1, ": ") : NULL;
+    if (!how)
+        return;
+    how += 2;
+    struct task_end told = {.seen = true,
+                            .out_of_memory = starts_with(how, "Out Of Memory"),
+                            .rank = (int)strtol(tasks + strcspn(tasks, "0123456789"), NULL, 10),
+                            .signal = signal_called(how)};
+    if (starts_with(how, exited))
+        told.exit_status = (int)strtol(how + strlen(exited), NULL, 10);
+    else if (!told.signal && !told.out_of_memory)
+        return;
+    /* Slurm kills the rest of a step whose task has failed, and may report those first. */
+    if (!end->seen || (was_killed(end) && !was_killed(&told))) {
+        told.out_of_memory |= end->out_of_memory;
+        *end = told;
+    }
+    end->out_of_memory |= told.out_of_memory;
+}
+
 static bool ask_queue(const char *job_id, const char *format, struct text *answer)
 {
     return process_ask(answer, "squeue", "--noheader", "--states=all", "--jobs", job_id, "--format",
@@ -92,6 +136,16 @@ double slurm_seconds_left(const char *job_id)
     double seconds = ask_queue(job_id, "%L", &answer) ? slurm_parse_time(text_string(&answer)) : 0;
     text_free(&answer);
     return seconds;
+}
+
+bool slurm_job_is_suspended(const char *job_id)
+{
+    struct text answer = {0};
+    bool suspended =
+        ask_queue(job_id, "%T", &answer) &&
+        (strstr(text_string(&answer), "SUSPENDED") || strstr(text_string(&answer), "STOPPED"));
+    text_free(&answer);
+    return suspended;
 }
 
 bool slurm_job_is_ending(const char *job_id)

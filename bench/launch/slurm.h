@@ -20,6 +20,16 @@ bool slurm_parse_counts(const char *text, int *counts, size_t count);
 /* Reads [days-][hours:]minutes:seconds. 0 for anything else, such as UNLIMITED. */
 double slurm_parse_time(const char *text);
 
+/* How a task of a step ended, by srun's own account. Starts zeroed. */
+struct task_end {
+    bool seen, out_of_memory;
+    int rank, signal, exit_status;
+};
+
+/* Reads a line of srun's output. Of several ends, it keeps the one that caused the others. */
+void slurm_read_task_end(const char *line, struct task_end *end);
+
+bool slurm_job_is_suspended(const char *job_id);
 /* 0 without a limit. */
 double slurm_seconds_left(const char *job_id);
 /* True if Slurm says that the job has been cancelled or has run out of time. */

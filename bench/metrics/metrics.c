@@ -49,7 +49,8 @@ static void print_table(unsigned file, const char *heading, FILE *out)
                                              [SAMPLES_MEAN] = "the mean",
                                              [SAMPLES_MAX] = "the largest",
                                              [SAMPLES_LAST] = "the last",
-                                             [SAMPLES_SAME] = "the same in all"};
+                                             [SAMPLES_SAME] = "the same in all",
+                                             [SAMPLES_OF_STRAGGLER] = "the commonest"};
     int columns = 3 + (file != IN_SERIES) + (file == IN_SUMMARY);
     fprintf(out, "\n## %s\n\n| column | unit | meaning |%s%s\n|%.*s\n", heading,
             columns > 3 ? " over ranks |" : "", columns > 4 ? " over samples |" : "", 4 * columns,

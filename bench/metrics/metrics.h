@@ -41,7 +41,8 @@ enum over_samples {
     SAMPLES_MEAN,
     SAMPLES_MAX,
     SAMPLES_LAST,
-    SAMPLES_SAME, /* the last; a change between rounds gives the warning `mixed` */
+    SAMPLES_SAME,         /* the last; a change between rounds gives the warning `mixed` */
+    SAMPLES_OF_STRAGGLER, /* from a sample with the commonest slowest_rank */
 };
 
 struct metric {

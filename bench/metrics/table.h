@@ -61,7 +61,8 @@ METRIC(FASTEST_RANK_S, "fastest_rank_s", "Fastest rank", UNIT_SECONDS, IN_SAMPLE
 METRIC(PEAK_RSS, "peak_rss_bytes", "Peak memory", UNIT_BYTES, OF_CASE, RANKS_MAX, SAMPLES_MAX,
        "resident memory during the case")
 METRIC(GROWTH, "growth_bytes_per_iter", "Growth in an iteration", UNIT_BYTES, OF_CASE, RANKS_FIRST,
-       SAMPLES_LAST, "steady memory growth of the worst rank, or 0")
+       SAMPLES_LAST, 
+       "steady memory growth of the worst rank; for `write` and `read`, in one pass")
 METRIC(NODES, "nodes_used", "Nodes", UNIT_COUNT, OF_CASE, RANKS_FIRST, SAMPLES_LAST,
        "how many nodes had ranks")
 METRIC(IO, "io_used", "MPI-IO component", UNIT_TEXT, OF_CASE, RANKS_FIRST, SAMPLES_SAME,
@@ -88,6 +89,33 @@ METRIC(LOG, "log", "Log", UNIT_TEXT, OF_CASE, RANKS_FIRST, SAMPLES_NONE,
        "a failed case's log, relative to the run's folder")
 METRIC(WARNINGS, "warnings", "Warnings", UNIT_TEXT, OF_CASE, RANKS_FIRST, SAMPLES_NONE,
        "[`tag: explanation` entries](results.md#warnings), joined by `; `")
+
+METRIC(RUN, "run", "Run", UNIT_TEXT, IN_SUMMARY, RANKS_FIRST, SAMPLES_NONE,
+       "the run's `id` in `run.yaml`, which tells rows apart when summaries are joined")
+METRIC(STARTED_UTC, "started_utc", "Start of the run", UNIT_TEXT, IN_SUMMARY, RANKS_FIRST,
+       SAMPLES_NONE, "when the run began, in ISO 8601")
+METRIC(COMPUTE_S, "compute_s", "Compute", UNIT_SECONDS, OF_SAMPLE, RANKS_SLOWEST, SAMPLES_MEAN,
+       "the pauses of `compute` in one pass, which no other time includes")
+METRIC(CALLS, "calls", "System calls", UNIT_COUNT, OF_SAMPLE, RANKS_SUM, SAMPLES_MEAN,
+       "[read and write system calls](measuring.md#system-calls) on the data files in one pass")
+METRIC(CALL_BYTES, "call_bytes", "Bytes in system calls", UNIT_BYTES, OF_SAMPLE, RANKS_SUM,
+       SAMPLES_MEAN, "the bytes that those calls moved")
+METRIC(IO_RANKS, "io_ranks_used", "Ranks that did I/O", UNIT_COUNT, OF_SAMPLE, RANKS_SUM,
+       SAMPLES_MAX, "how many ranks made such a call")
+METRIC(LOCKS, "locks", "Locks", UNIT_COUNT, OF_SAMPLE, RANKS_SUM, SAMPLES_MEAN,
+       "`fcntl` and `flock` locks taken on the data files in one pass")
+METRIC(SLOWEST_RANK, "slowest_rank", "Slowest rank", UNIT_COUNT, OF_SAMPLE, RANKS_FIRST,
+       SAMPLES_OF_STRAGGLER, "the rank that [worked longest](measuring.md#system-calls)")
+METRIC(SLOWEST_HOST, "slowest_host", "Slowest host", UNIT_TEXT, OF_SAMPLE, RANKS_FIRST,
+       SAMPLES_OF_STRAGGLER, "that rank's host")
+METRIC(FAILED_PHASE, "failed_phase", "Phase", UNIT_TEXT, OF_CASE, RANKS_FIRST, SAMPLES_NONE,
+       "where a case failed: `prepare`, `timed`, `verify` or `finalize`")
+METRIC(FAILED_RANK, "failed_rank", "Failed rank", UNIT_COUNT, OF_CASE, RANKS_FIRST, SAMPLES_NONE,
+       "the rank that failed or leaked")
+METRIC(FAILED_SIGNAL, "failed_signal", "Signal", UNIT_TEXT, OF_CASE, RANKS_FIRST, SAMPLES_NONE,
+       "the signal that ended it, such as `SIGSEGV`")
+METRIC(FAILED_IN, "failed_in", "Function", UNIT_TEXT, OF_CASE, RANKS_FIRST, SAMPLES_NONE,
+       "the function in which it crashed or hung, or the call that returned an error")
 
 METRIC(RANK, "rank", "Rank", UNIT_COUNT, IN_SERIES, RANKS_FIRST, SAMPLES_NONE,
        "whose reading it is")

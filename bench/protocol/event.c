@@ -108,14 +108,17 @@ void event_real(struct outgoing *event, const char *key, double value)
     event_text(event, key, text);
 }
 
-void event_metrics(struct outgoing *event, const struct metric_row *row)
+void event_send_metrics(const char *kind, const struct metric_row *row)
 {
+    struct outgoing event;
+    event_start(&event, kind);
     for (int id = 0; id < METRIC_COUNT; id++) {
         struct label buffer;
         const char *value = metric_spell(row, id, &buffer);
         if (*value)
-            event_text(event, metrics[id].name, value);
+            event_text(&event, metrics[id].name, value);
     }
+    event_send(&event);
 }
 
 void event_send(struct outgoing *event)

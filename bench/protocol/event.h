@@ -10,8 +10,8 @@
  *   facts           metrics of the case
  *   sample, series  metrics: a row of samples.csv or series.csv
  *   warning         text
- *   verdict         a skip or a leak, after which the launch goes on: the fields of a failure
- *   failure, cause  the launch is over: the same fields; then what is wrong with the target
+ *   verdict         a skip, a leak or wrong data, after which the launch goes on: the fields of a
+ * failure failure, cause  the launch is over: the same fields; then what is wrong with the target
  *   ping            answered with one byte on standard input
  *   orphaned        no answer came
  */
@@ -22,7 +22,7 @@
 #include "kernels/base/text.h"
 
 /* Sending. It allocates nothing, and is safe in a signal handler but for event_real and
- * event_metrics. */
+ * event_send_metrics. */
 
 enum { EVENT_PIECE_BYTES = 900 };
 
@@ -41,10 +41,10 @@ void event_start_urgent(struct outgoing *event, const char *kind);
 void event_text(struct outgoing *event, const char *key, const char *value);
 void event_integer(struct outgoing *event, const char *key, int64_t value);
 void event_real(struct outgoing *event, const char *key, double value);
-/* A field for each metric that has a value. */
-void event_metrics(struct outgoing *event, const struct metric_row *row);
 /* To standard error. */
 void event_send(struct outgoing *event);
+/* A whole event, with a field for each metric that has a value. */
+void event_send_metrics(const char *kind, const struct metric_row *row);
 /* For signal handlers, which have no printf. */
 struct label event_digits(int64_t value);
 

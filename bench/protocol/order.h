@@ -3,6 +3,7 @@
 #define BENCH_PROTOCOL_ORDER_H
 
 #include "bench/case/params.h"
+#include "bench/config/settings.h"
 
 #include <stdint.h>
 
@@ -16,7 +17,8 @@ struct task {
 struct order {
     int launch;
     int warmup, repetitions;
-    bool verify, keep;
+    enum verify verify;
+    bool keep;
     bool describe; /* report the hosts and the bindings */
     int64_t seed;
     double timeout_s; /* 0: by the bytes */

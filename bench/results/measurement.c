@@ -1,9 +1,11 @@
 #include "bench/results/measurement.h"
 
+#include "bench/table/table.h"
 #include "kernels/base/checked.h"
 #include "kernels/base/memory.h"
 #include "kernels/base/warning.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -67,7 +69,8 @@ double measurement_mib_s(const struct measurement *measurement, double seconds)
 }
 
 /* Samples from before a metric existed have no value for it. */
-static double over_samples(const struct sample *samples, int count, enum metric_id id)
+static double over_samples(const struct sample *samples, int count, enum metric_id id,
+                           enum over_samples rule)
 {
     double sum = 0, largest = NAN, last = NAN;
     int known = 0;
@@ -79,9 +82,29 @@ static double over_samples(const struct sample *samples, int count, enum metric_
         sum += last;
         known++;
     }
-    if (metrics[id].over_samples == SAMPLES_MEAN)
+    if (rule == SAMPLES_MEAN)
         return known ? sum / known : NAN;
-    return metrics[id].over_samples == SAMPLES_MAX ? largest : last;
+    return rule == SAMPLES_MAX ? largest : last;
+}
+
+/* A sample with the commonest slowest rank, or NULL. */
+static const struct sample *sample_of_straggler(const struct sample *samples, int count)
+{
+    const struct sample *commonest = NULL;
+    int most = 0,
+        ranks = (int)fmin(fmax(over_samples(samples, count, METRIC_SLOWEST_RANK, SAMPLES_MAX), 0),
+                          1 << 24) +
+                1;
+    int *times = xcalloc((size_t)ranks, sizeof *times);
+    for (const struct sample *sample = samples; sample < samples + count; sample++) {
+        double rank = sample->number[METRIC_SLOWEST_RANK];
+        if (rank < ranks && ++times[(int)rank] > most) {
+            most++;
+            commonest = sample;
+        }
+    }
+    free(times);
+    return commonest;
 }
 
 struct metric_row measurement_figures(const struct measurement *measurement,
@@ -89,10 +112,18 @@ struct metric_row measurement_figures(const struct measurement *measurement,
 {
     struct metric_row row = metric_row_empty();
     double *number = row.number;
+    const struct sample *straggled = sample_of_straggler(measurement->samples, time->samples);
     for (int id = 0; id < METRIC_COUNT; id++) {
-        row.text[id] = measurement->facts[id];
-        if ((metrics[id].files & IN_SAMPLES) && metrics[id].over_samples != SAMPLES_NONE)
-            number[id] = over_samples(measurement->samples, time->samples, id);
+        enum over_samples rule =
+            metrics[id].files & IN_SAMPLES ? metrics[id].over_samples : SAMPLES_NONE;
+        if (rule == SAMPLES_NONE)
+            row.text[id] = measurement->facts[id];
+        else if (rule != SAMPLES_OF_STRAGGLER)
+            number[id] = over_samples(measurement->samples, time->samples, id, rule);
+        else if (straggled && metrics[id].unit == UNIT_TEXT)
+            row.text[id] = straggled->text[id];
+        else if (straggled)
+            number[id] = straggled->number[id];
     }
     if (!measurement_has_times(measurement))
         row.text[METRIC_VERIFIED] = "no";
@@ -116,12 +147,33 @@ void measurement_set_outcome(struct measurement *measurement, const struct failu
     measurement->failure = *outcome;
     measurement->is.status = outcome->status;
     measurement->is.reason = failure_reason(outcome);
+    failure_to_facts(outcome, measurement->facts);
 }
 
 void measurement_set_status(struct measurement *measurement, enum status status, const char *reason)
 {
     struct failure outcome = failure_of(status, reason);
     measurement_set_outcome(measurement, &outcome);
+}
+
+/* A figure is a percentage, a factor, "3 of 8" or a size. Warnings are stored as text, so this also
+ * ranks those from before a --resume. One without a figure holds without qualification. */
+double warning_severity(const char *warning)
+{
+    static const char *const sizes[] = {" B", " KiB", " MiB", " GiB", " TiB"};
+    /* The less of a sample is used, the worse. */
+    bool inverse = starts_with(warning, WARN_WINDOW ":");
+    for (char *at = strpbrk(warning, "0123456789"); at; at = strpbrk(at, "0123456789")) {
+        double figure = strtod(at, &at);
+        if (*at == '%' || starts_with(at, " times"))
+            return inverse ? -figure : figure;
+        if (starts_with(at, " of ") && isdigit((unsigned char)at[4]))
+            return figure / strtod(at + 4, NULL);
+        for (size_t power = 0; !inverse && power < COUNT_OF(sizes); power++)
+            if (starts_with(at, sizes[power]))
+                return ldexp(figure, 10 * (int)power);
+    }
+    return inverse ? -INFINITY : INFINITY;
 }
 
 void warnings_add(struct strings *warnings, const char *format, ...)
@@ -131,12 +183,18 @@ void warnings_add(struct strings *warnings, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    size_t tag = strcspn(text, ":") + 1;
-    for (size_t i = 0; i < warnings->count; i++)
-        if (strncmp(warnings->items[i], text, tag) == 0)
-            return;
     for (char *separator = text; (separator = strstr(separator, WARNING_SEPARATOR));)
         *separator = ',';
+    size_t tag = strcspn(text, ":") + 1;
+    for (char **old = warnings->items; old && *old; old++) {
+        if (strncmp(*old, text, tag) != 0)
+            continue;
+        if (warning_severity(text) > warning_severity(*old)) {
+            free(*old);
+            *old = xstrdup(text);
+        }
+        return;
+    }
     strings_add(warnings, text);
 }
 
@@ -156,7 +214,11 @@ void measurement_add_sample(struct measurement *measurement, const struct metric
 {
     struct sample *sample = APPEND(measurement->samples, measurement->sample_count);
     sample->round = (int)row->number[METRIC_ROUND];
-    memcpy(sample->number, row->number, sizeof sample->number);
+    for (int id = 0; id < METRIC_COUNT; id++)
+        if (metrics[id].unit != UNIT_TEXT)
+            sample->number[id] = row->number[id];
+        else if (row->text[id] && (metrics[id].files & IN_SUMMARY))
+            sample->text[id] = intern(row->text[id]);
     double first = measurement->samples[0].number[METRIC_FILE_BYTES],
            now = sample->number[METRIC_FILE_BYTES];
     if (measurement->rounds_done && fabs(now - first) > SAME_FILE_SIZE * first)
@@ -194,7 +256,8 @@ char *measurement_describe(const struct measurement *measurement)
             case_is_implied(&measurement->is, id))
             continue;
         text_separate(&text, " ");
-        text_printf(&text, "%s=%s", params[id].name, values[id]);
+        text_printf(&text, "%s=", params[id].name);
+        text_add_printable(&text, values[id]);
     }
     return text_take(&text);
 }

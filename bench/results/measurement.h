@@ -10,7 +10,10 @@
 
 struct sample {
     int round;
-    double number[METRIC_COUNT];
+    union { /* by the metric's unit */
+        double number[METRIC_COUNT];
+        const char *text[METRIC_COUNT]; /* interned; NULL unless the summary needs it */
+    };
 };
 
 struct measurement {
@@ -49,7 +52,9 @@ struct metric_row measurement_figures(const struct measurement *measurement,
 void measurement_set_outcome(struct measurement *measurement, const struct failure *outcome);
 void measurement_set_status(struct measurement *measurement, enum status status,
                             const char *reason);
-/* Takes "tag: text", and keeps the first of each tag. */
+/* How bad a warning is among those of its tag, by the first figure in its text. */
+double warning_severity(const char *warning);
+/* Takes "tag: text", and keeps the worst of each tag. */
 void warnings_add(struct strings *warnings, const char *format, ...) PRINTF_LIKE(2);
 #define measurement_warn(measurement, ...) warnings_add(&(measurement)->warnings, __VA_ARGS__)
 /* These two warn when a round is not like the earlier ones, as after a --resume elsewhere. */
@@ -59,7 +64,8 @@ void measurement_add_sample(struct measurement *measurement, const struct metric
 void measurement_all_warnings(const struct measurement *measurement,
                               const struct estimate *estimate, double precision,
                               struct strings *warnings);
-/* "api=hdf5 ranks=2 ...": the parameters that are not at their defaults. The caller frees it. */
+/* "api=hdf5 ranks=2 ...": the parameters that are not at their defaults, on one line.
+ * The caller frees it. */
 char *measurement_describe(const struct measurement *measurement);
 
 #endif

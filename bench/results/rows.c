@@ -8,16 +8,26 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Newer parameters come after the metrics, so that the older columns keep their places. Without
+ * `values`, adds the names. */
+static void add_parameters(struct text *out, unsigned file, unsigned appended,
+                           const char *const *values)
+{
+    for (int id = 0; (file & (IN_SAMPLES | IN_SUMMARY)) && id < PARAM_COUNT; id++)
+        if ((params[id].flags & PARAM_APPENDED) == appended)
+            csv_add_text(out, values ? values[id] : params[id].name);
+}
+
 void rows_header(struct text *out, unsigned file)
 {
     csv_add_text(out, "case");
-    for (int id = 0; (file & (IN_SAMPLES | IN_SUMMARY)) && id < PARAM_COUNT; id++)
-        csv_add_text(out, params[id].name);
+    add_parameters(out, file, 0, NULL);
     if (file == IN_JOURNAL)
         csv_add_text(out, "rounds");
     for (int id = 0; id < METRIC_COUNT; id++)
         if (metrics[id].files & file)
             csv_add_text(out, metrics[id].name);
+    add_parameters(out, file, PARAM_APPENDED, NULL);
     csv_end_row(out);
 }
 
@@ -25,8 +35,7 @@ void rows_add(struct text *out, unsigned file, const struct measurement *measure
               const struct metric_row *row)
 {
     csv_add_text(out, measurement->is.id);
-    for (int id = 0; (file & (IN_SAMPLES | IN_SUMMARY)) && id < PARAM_COUNT; id++)
-        csv_add_text(out, measurement->is.values[id]);
+    add_parameters(out, file, 0, measurement->is.values);
     if (file == IN_JOURNAL)
         csv_add_integer(out, measurement->rounds_done);
     bool measured = file == IN_SAMPLES || row->number[METRIC_SAMPLES] > 0;
@@ -40,6 +49,7 @@ void rows_add(struct text *out, unsigned file, const struct measurement *measure
         else
             csv_add_text(out, metric_spell(row, id, &buffer));
     }
+    add_parameters(out, file, PARAM_APPENDED, measurement->is.values);
     csv_end_row(out);
 }
 
@@ -63,7 +73,7 @@ void rows_journal(struct text *out, const struct measurement *measurement)
 }
 
 void rows_summary(struct text *out, const struct measurements *measurements, double precision,
-                  const char *unrun)
+                  const char *unrun, const char *run_id, const char *started_utc)
 {
     rows_header(out, IN_SUMMARY);
     for (size_t i = 0; i < measurements->count; i++) {
@@ -73,6 +83,8 @@ void rows_summary(struct text *out, const struct measurements *measurements, dou
         bool waiting = measurement->is.status == STATUS_OK && measurement->rounds_done == 0;
         row.text[METRIC_STATUS] = status_name(waiting ? STATUS_SKIPPED : measurement->is.status);
         row.text[METRIC_REASON] = waiting ? unrun : measurement->is.reason;
+        row.text[METRIC_RUN] = run_id;
+        row.text[METRIC_STARTED_UTC] = started_utc;
         struct strings warnings;
         measurement_all_warnings(measurement, &time, precision, &warnings);
         add_with_warnings(out, IN_SUMMARY, measurement, &row, &warnings);

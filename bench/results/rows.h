@@ -13,7 +13,7 @@ void rows_add(struct text *out, unsigned file, const struct measurement *measure
 void rows_journal(struct text *out, const struct measurement *measurement);
 /* The whole file. `unrun` is the reason for cases that have not had their turn. */
 void rows_summary(struct text *out, const struct measurements *measurements, double precision,
-                  const char *unrun);
+                  const char *unrun, const char *run_id, const char *started_utc);
 
 struct restored_run {
     const struct measurements *measurements;

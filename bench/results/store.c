@@ -1,5 +1,6 @@
 #include "bench/results/store.h"
 
+#include "bench/system/scratch.h"
 #include "kernels/base/checked.h"
 #include "kernels/base/files.h"
 #include "kernels/base/memory.h"
@@ -192,6 +193,21 @@ int store_restore(struct store *store, const struct restored_run *run, struct pr
         text_free(&rewritten[file]);
     }
     return result;
+}
+
+void store_discard(struct store *store)
+{
+    /* store_create found it empty, so all in it is ours. */
+    DIR *listing = opendir(store->folder);
+    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
+        char *path = store_path(store, "%s", entry->d_name);
+        if (!equal(entry->d_name, ".") && !equal(entry->d_name, "..") && unlink(path) != 0)
+            scratch_remove(path);
+        free(path);
+    }
+    if (listing)
+        closedir(listing);
+    store_close(store);
 }
 
 void store_close(struct store *store)

@@ -22,6 +22,9 @@ int store_create(struct store *store, const char *folder, const char *name,
 /* Refuses a folder in which another driver is at work. */
 int store_open(struct store *store, const char *folder, struct problem *problem);
 void store_close(struct store *store);
+/* For a run that could not write its first files: empties the folder, so that it can be used again.
+ */
+void store_discard(struct store *store);
 
 /* The caller frees the path. */
 char *store_path(const struct store *store, const char *format, ...) PRINTF_LIKE(2);

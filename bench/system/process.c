@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -115,6 +116,29 @@ void process_end(struct process *process, struct text *output)
         close(process->input);
     if (process->output >= 0)
         close(process->output);
+}
+
+static bool file_contains(const char *folder, const char *name, const char *words)
+{
+    char *path = xformat("%s/%s", folder, name);
+    struct text text = {0};
+    bool found = read_file(path, 1 << 22, &text, &(struct problem){0}) == 0 &&
+                 memmem(text_string(&text), text.length, words, strlen(words));
+    text_free(&text);
+    free(path);
+    return found;
+}
+
+bool process_any_stopped(const char *word)
+{
+    glob_t processes = {0};
+    bool found = false;
+    glob("/proc/[0-9]*", GLOB_NOSORT, NULL, &processes);
+    for (size_t i = 0; !found && i < processes.gl_pathc; i++)
+        found = file_contains(processes.gl_pathv[i], "status", "State:\tT") &&
+                file_contains(processes.gl_pathv[i], "cmdline", word);
+    globfree(&processes);
+    return found;
 }
 
 int process_capture(const struct strings *argv, const struct strings *environment, double seconds,

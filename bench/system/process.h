@@ -30,6 +30,9 @@ bool process_read(struct process *process, double seconds, struct text *output);
 /* SIGTERM if it still runs, and SIGKILL after some seconds; then closes the pipes. */
 void process_end(struct process *process, struct text *output);
 
+/* Whether a process of this node that has `word` among its arguments is stopped, as by SIGSTOP. */
+bool process_any_stopped(const char *word);
+
 /* Runs a command to its end. Fails unless it exits with 0 within `seconds`. */
 int process_capture(const struct strings *argv, const struct strings *environment, double seconds,
                     struct text *output, struct problem *problem);

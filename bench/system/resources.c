@@ -26,39 +26,64 @@ static int64_t number_in(const char *path, const char *label)
     return found ? strtoll(found + strlen(label), NULL, 10) : 0;
 }
 
-/* A limit on any group above ours holds for us too. */
-static int64_t lowest_limit(const char *root, char *group, const char *file, int64_t lowest)
-{
-    for (char *end = group + strlen(group); end; end = strrchr(group, '/')) {
-        *end = '\0';
-        char *path = xformat("%s%s/%s", root, group, file);
-        int64_t limit = number_in(path, "");
-        free(path);
-        if (limit > 0)
-            lowest = size_min(lowest, limit);
-    }
-    return lowest;
-}
-
-static int64_t control_group_limit(void)
+/* Adds the folders of our memory control group and of those above it, the innermost first. */
+static void list_control_groups(struct strings *folders)
 {
     struct text contents = {0};
-    struct problem ignored = {0};
     struct strings lines = {0};
-    int64_t limit = INT64_MAX;
-    if (read_file("/proc/self/cgroup", (size_t)MIB, &contents, &ignored) == 0)
+    if (read_file("/proc/self/cgroup", (size_t)MIB, &contents, &(struct problem){0}) == 0)
         strings_split(&lines, text_string(&contents), '\n');
     for (size_t i = 0; i < lines.count; i++) {
         char *line = lines.items[i], *old_style = strstr(line, ":memory:");
-        if (starts_with(line, "0::"))
-            limit = lowest_limit("/sys/fs/cgroup", line + strlen("0::"), "memory.max", limit);
-        else if (old_style)
-            limit = lowest_limit("/sys/fs/cgroup/memory", old_style + strlen(":memory:"),
-                                 "memory.limit_in_bytes", limit);
+        if (!old_style && !starts_with(line, "0::"))
+            continue;
+        char *group = old_style ? old_style + strlen(":memory:") : line + strlen("0::");
+        for (char *end = group + strlen(group); end; end = strrchr(group, '/')) {
+            *end = '\0';
+            strings_printf(folders, "/sys/fs/cgroup%s%s", old_style ? "/memory" : "", group);
+        }
     }
     strings_free(&lines);
     text_free(&contents);
-    return limit;
+}
+
+/* From the file of either version of control groups; a folder has only one of them. */
+static int64_t number_of_group(const char *folder, const char *file, const char *old_file,
+                               const char *label)
+{
+    char *path = xformat("%s/%s", folder, file), *old_path = xformat("%s/%s", folder, old_file);
+    int64_t number = size_max(number_in(path, label), number_in(old_path, label));
+    free(path);
+    free(old_path);
+    return number;
+}
+
+/* A limit on any group above ours holds for us too. */
+static int64_t control_group_limit(void)
+{
+    struct strings groups = {0};
+    int64_t lowest = INT64_MAX;
+    list_control_groups(&groups);
+    for (size_t i = 0; i < groups.count; i++) {
+        int64_t limit = number_of_group(groups.items[i], "memory.max", "memory.limit_in_bytes", "");
+        lowest = limit > 0 ? size_min(lowest, limit) : lowest;
+    }
+    strings_free(&groups);
+    return lowest;
+}
+
+int64_t memory_kills(void)
+{
+    struct strings groups = {0};
+    int64_t kills = 0;
+    list_control_groups(&groups);
+    /* The groups above ours also count the kills in other people's jobs. */
+    for (size_t i = 0; i < groups.count; i++)
+        if (i == 0 || !starts_with(groups.items[i - 1], groups.items[i]))
+            kills += number_of_group(groups.items[i], "memory.events", "memory.oom_control",
+                                     "\noom_kill ");
+    strings_free(&groups);
+    return kills;
 }
 
 static int64_t available_now(void)

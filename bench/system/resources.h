@@ -9,6 +9,8 @@
 int64_t memory_await(int64_t (*available)(void), int64_t wanted);
 /* What this node can give us after such a wait, within our control group's limit. */
 int64_t memory_available(int64_t wanted);
+/* How many processes of our control group the kernel has killed for want of memory. */
+int64_t memory_kills(void);
 
 /* These leave the heap as they found it. */
 int64_t process_heap_bytes(void);

@@ -2,6 +2,7 @@
 
 #include "bench/mpi/flavour.h"
 #include "bench/protocol/event.h"
+#include "bench/worker/syscalls.h"
 #include "kernels/base/files.h"
 #include "kernels/base/memory.h"
 
@@ -110,7 +111,8 @@ static const char *culprit(const struct stack *stack, bool own_fault)
     if (!dladdr(&landmark, &own))
         return NULL;
     for (int i = 0; i < stack->count; i++) {
-        if (!locate(stack, i, &place))
+        if (!locate(stack, i, &place) ||
+            (place.dli_fbase == own.dli_fbase && syscalls_is_wrapper(place.dli_sname)))
             continue;
         if (place.dli_fbase == own.dli_fbase) {
             /* After a bad jump, the library that made it may have left no frame. */
@@ -159,11 +161,17 @@ static void print_frame(int rank, const struct stack *stack, int frame)
     write_fully(STDERR_FILENO, line, (size_t)(end - line));
 }
 
-const char *backtrace_report(int rank, const siginfo_t *info, void *context)
+/* Only one thread of a rank reports. */
+static struct stack taken;
+
+const char *backtrace_take(const siginfo_t *info, void *context)
 {
-    struct stack stack = {0};
-    unwind(info, context, &stack);
-    for (int frame = 0; frame < stack.count; frame++)
-        print_frame(rank, &stack, frame);
-    return culprit(&stack, info->si_signo != SIGALRM);
+    unwind(info, context, &taken);
+    return culprit(&taken, info->si_signo != SIGALRM);
+}
+
+void backtrace_print(int rank)
+{
+    for (int frame = 0; frame < taken.count; frame++)
+        print_frame(rank, &taken, frame);
 }

@@ -9,7 +9,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { WINDOWS = 4 };
+enum { WINDOWS = 4, LEAST_PASSES = 2, MOST_PASSES = 1000 };
+
+/* A write or read that loses this much in a pass has the status `leak`, not just the warning. */
+#define LARGE_LEAK_BYTES (16.0 * MIB)
 
 /* Each window, and the time after them, must have this share of the mean growth. */
 #define STEADY_SHARE 0.4
@@ -56,6 +59,37 @@ double steady_growth(const struct reading *readings, size_t evenly, size_t count
     return rate;
 }
 
+/* Verification lies between the passes, and may leak or tidy up by itself. So growth must show
+ * both within the passes `from` to `to`, and from the end of one to the end of the next. */
+static double rate_in_passes(const struct reading *readings, size_t from, size_t to,
+                             enum gauge gauge)
+{
+    double within = 0;
+    for (size_t pass = from; pass < to; pass++)
+        within += readings[2 * pass + 1].gauges[gauge] - readings[2 * pass].gauges[gauge];
+    double since = from ? readings[2 * from - 1].gauges[gauge] : readings[0].gauges[gauge];
+    return fmin(within, readings[2 * to - 1].gauges[gauge] - since) / (double)(to - from);
+}
+
+double growth_in_passes(const struct reading *readings, size_t passes, enum gauge gauge)
+{
+    /* So few readings cannot show a curve that levels off, so it takes more than free lists hold.
+     */
+    static const double least[GAUGE_COUNT] = {[GAUGE_HEAP] = 128 << 10,
+                                              [GAUGE_RESIDENT] = 48 << 20,
+                                              [GAUGE_DESCRIPTORS] = LEAST_PASSES,
+                                              [GAUGE_HANDLES] = LEAST_PASSES};
+    size_t first = passes / 4, count = passes - first, windows = count < WINDOWS ? count : WINDOWS;
+    double rate = passes < LEAST_PASSES ? 0 : rate_in_passes(readings, first, passes, gauge);
+    if (rate * (double)count < least[gauge])
+        return 0;
+    for (size_t window = 0; window < windows; window++)
+        if (rate_in_passes(readings, first + count * window / windows,
+                           first + count * (window + 1) / windows, gauge) < STEADY_SHARE * rate)
+            return 0;
+    return rate;
+}
+
 /* Noise only ever adds time, so the quickest stretch of a window stands for it. */
 struct slowdown steady_slowdown(const struct reading *readings, size_t evenly)
 {
@@ -90,9 +124,12 @@ static struct reading *touched_readings(size_t count)
 
 void growth_start(struct growth *growth, struct running_case *running, int samples)
 {
-    size_t ranks = running->context.rank == 0 ? (size_t)running->context.ranks : 0;
+    bool iterates = running->spec.iterations;
+    size_t ranks = iterates && running->context.rank == 0 ? (size_t)running->context.ranks : 0;
+    size_t room = (size_t)(iterates ? MOST_READINGS + samples : 2 * size_min(samples, MOST_PASSES));
     *growth = (struct growth){.running = running,
-                              .readings = touched_readings(MOST_READINGS + (size_t)samples),
+                              .room = room,
+                              .readings = touched_readings(room),
                               .latest = touched_readings(ranks),
                               .first = touched_readings(ranks)};
 }
@@ -108,10 +145,7 @@ static void send_reading(int rank, const struct reading *reading)
     for (int gauge = 0; gauge < GAUGE_COUNT; gauge++)
         if (reading->gauges[gauge] >= 0)
             row.number[columns[gauge]] = reading->gauges[gauge];
-    struct outgoing event;
-    event_start(&event, "series");
-    event_metrics(&event, &row);
-    event_send(&event);
+    event_send_metrics("series", &row);
 }
 
 static double bytes_grown(const struct growth *growth, int rank)
@@ -135,17 +169,27 @@ static void send_readings(struct growth *growth)
         send_reading(worst, &growth->latest[worst]);
 }
 
-int growth_read(struct growth *growth, int64_t passes, double seconds)
+static void read_gauges(const struct api *api, struct reading *reading)
 {
-    struct kernel_context *context = &growth->running->context;
-    const struct api *api = context->spec->api;
-    struct reading *reading = &growth->readings[growth->count];
-    reading->iteration = (growth->count++ ? reading[-1].iteration : 0) + (double)passes;
-    reading->pass_s = seconds / (double)passes;
     reading->gauges[GAUGE_HEAP] = (double)process_heap_bytes();
     reading->gauges[GAUGE_RESIDENT] = (double)process_private_bytes();
     reading->gauges[GAUGE_DESCRIPTORS] = (double)process_open_descriptors();
     reading->gauges[GAUGE_HANDLES] = api && api->open_handles ? (double)api->open_handles() : -1;
+}
+
+void growth_read_beside_pass(struct growth *growth)
+{
+    if (growth->count < growth->room)
+        read_gauges(growth->running->spec.api, &growth->readings[growth->count++]);
+}
+
+int growth_read(struct growth *growth, int64_t passes, double seconds)
+{
+    struct kernel_context *context = &growth->running->context;
+    struct reading *reading = &growth->readings[growth->count];
+    reading->iteration = (growth->count++ ? reading[-1].iteration : 0) + (double)passes;
+    reading->pass_s = seconds / (double)passes;
+    read_gauges(context->spec->api, reading);
     MPI_TRY(&context->problem, MPI_Gather(reading, sizeof *reading, MPI_BYTE, growth->latest,
                                           sizeof *reading, MPI_BYTE, 0, context->comm));
     if (context->rank == 0)
@@ -179,24 +223,43 @@ static void conclude(struct running_case *running, const struct finding *finding
                          format_seconds(slowdown->last_s).text,
                          slowdown->last_s / slowdown->first_s);
     }
-    running->facts.number[METRIC_GROWTH] = leaked_bytes(&findings[worst]);
-    if (severity(&findings[worst]) > 0) {
+    double bytes = leaked_bytes(&findings[worst]);
+    bool iterates = running->spec.iterations;
+    if (iterates || bytes > 0)
+        running->facts.number[METRIC_GROWTH] = bytes;
+    if (severity(&findings[worst]) <= 0)
+        return;
+    if (iterates || bytes >= LARGE_LEAK_BYTES) {
         running->leak = (struct failure){.status = STATUS_LEAK, .rank = worst};
         memcpy(running->leak.growth, findings[worst].rates, sizeof running->leak.growth);
+        return;
     }
+    struct text growing = {0};
+    growth_describe(findings[worst].rates, &growing);
+    if (bytes > 0 && running->spec.records > 1)
+        text_printf(&growing, " (%s a record)",
+                    format_bytes(bytes / (double)running->spec.records).text);
+    context_warn(context, WARN_LEAK, "steady growth on rank %d in each pass: %s", worst,
+                 text_string(&growing));
+    text_free(&growing);
 }
 
 int growth_judge(struct growth *growth)
 {
     struct kernel_context *context = &growth->running->context;
-    if (growth->evenly < LEAST_READINGS) {
+    bool iterates = context->spec->iterations;
+    if (iterates && growth->evenly < LEAST_READINGS) {
         context_warn(context, WARN_LEAK_CHECK, "not made, since it needs %d iterations",
                      LEAST_READINGS);
         return 0;
     }
-    struct finding own = {.slowdown = steady_slowdown(growth->readings, growth->evenly)};
+    struct finding own = {0};
+    if (iterates)
+        own.slowdown = steady_slowdown(growth->readings, growth->evenly);
     for (int gauge = 0; gauge < GAUGE_COUNT; gauge++)
-        own.rates[gauge] = steady_growth(growth->readings, growth->evenly, growth->count, gauge);
+        own.rates[gauge] =
+            iterates ? steady_growth(growth->readings, growth->evenly, growth->count, gauge)
+                     : growth_in_passes(growth->readings, growth->count / 2, gauge);
     struct finding *all = xcalloc(context->rank == 0 ? (size_t)context->ranks : 0, sizeof own);
     int result = MPI_CHECK(&context->problem, MPI_Gather(&own, sizeof own, MPI_BYTE, all,
                                                          sizeof own, MPI_BYTE, 0, context->comm));

@@ -16,22 +16,28 @@ struct reading {
 struct growth {
     struct running_case *running;
     struct reading *readings; /* this rank's */
-    size_t count, evenly;     /* the first `evenly` are evenly spaced; the others follow samples */
+    size_t count, room;
+    size_t
+        evenly; /* when iterating, the first so many are evenly spaced; the others follow samples */
     struct reading *latest, *first; /* every rank's, on rank 0 */
 };
 
-/* Not collective. `samples` is how many readings may follow the evenly spaced ones. */
+/* Not collective. `samples` includes the warm-ups. */
 void growth_start(struct growth *growth, struct running_case *running, int samples);
-/* Takes a reading after `passes` more passes, and sends it to the driver. */
+/* Not collective. For a kernel that does not iterate: before each pass, and after it. */
+void growth_read_beside_pass(struct growth *growth);
+/* For one that does: takes a reading after `passes` more passes, and sends it to the driver. */
 int growth_read(struct growth *growth, int64_t passes, double seconds);
 /* On rank 0, gives the case the worst rank's leak, if any, and warns of a slowdown. */
 int growth_judge(struct growth *growth);
 void growth_free(struct growth *growth);
 
-/* What one rank's readings say. These two need no MPI. */
+/* What one rank's readings say. These need no MPI. */
 
 /* The growth in an iteration if it is steady, else 0. `evenly` is at least LEAST_READINGS. */
 double steady_growth(const struct reading *readings, size_t evenly, size_t count, enum gauge gauge);
+/* The same for a pass, from a pair of readings around each. */
+double growth_in_passes(const struct reading *readings, size_t passes, enum gauge gauge);
 
 struct slowdown {
     double first_s, last_s; /* both 0 unless passes take steadily longer */

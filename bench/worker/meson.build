@@ -2,6 +2,7 @@ sources += files(
   'backtrace.c',
   'growth.c',
   'measure.c',
+  'syscalls.c',
   'target.c',
   'watchdog.c',
   'worker.c',

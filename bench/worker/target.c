@@ -82,7 +82,7 @@ static int make_launch_folder(struct running_case *running, struct launch_folder
         !world->order.keep)
         watchdog_add_scratch(parent->path);
     name_node(world, &parent->unusable);
-    if (world_agree(world, &parent->unusable))
+    if (world_agree(world, &parent->unusable, NULL))
         return -1;
     if (!parent->unusable.status)
         report_target(running, parent);
@@ -186,7 +186,7 @@ int target_enter(struct running_case *running, struct problem *skip)
         make_case_folder(running, skip))
         return -1;
     watchdog_set_probe_folder(running->folder);
-    return world_agree(world, skip);
+    return world_agree(world, skip, NULL);
 }
 
 void target_report_files(const struct running_case *running)
@@ -203,10 +203,7 @@ void target_report_files(const struct running_case *running)
                filesystem_describe(context->path, &of_source, &(struct problem){0}) == 0) {
         facts.text[METRIC_FS_TYPE] = of_source.type;
     }
-    struct outgoing event;
-    event_start(&event, "facts");
-    event_metrics(&event, &facts);
-    event_send(&event);
+    event_send_metrics("facts", &facts);
 }
 
 void target_check_striping(struct running_case *running)

@@ -3,6 +3,7 @@
 #include "bench/system/clock.h"
 #include "bench/system/scratch.h"
 #include "bench/worker/backtrace.h"
+#include "bench/worker/syscalls.h"
 #include "kernels/base/files.h"
 #include "kernels/base/memory.h"
 
@@ -10,6 +11,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <math.h>
 #include <mpi.h>
 #include <poll.h>
 #include <pthread.h>
@@ -21,10 +23,13 @@
 #include <unistd.h>
 
 #define PING_EVERY_SECONDS 2.0
-#define ANSWER_SECONDS 20.0
 #define LINGER_SECONDS 10.0
+/* Past the deadline, for a system call to return and for SIGCONT to arrive. */
+#define GRACE_SECONDS 0.05
+/* A rank is slow and not hung if data has moved within this last share of its time. */
+#define RECENT_SHARE 0.25
 
-enum { MOST_SCRATCH_FOLDERS = 257 };
+enum { MOST_SCRATCH_FOLDERS = 257, ANSWER_SECONDS = 20 };
 
 /* Signal handlers read this. */
 static struct {
@@ -33,6 +38,8 @@ static struct {
     volatile size_t tasks_begun;
     volatile enum phase phase;
     volatile double allowed_s, last_progress;
+    volatile double done, last_advance; /* of the present pass */
+    volatile sig_atomic_t overdue, times_continued;
     char probe[PATH_MAX];
     const char *scratch[MOST_SCRATCH_FOLDERS];
     volatile size_t scratch_count;
@@ -82,12 +89,15 @@ static const char *probe_target(void)
 static void send_failure(struct failure failure)
 {
     struct outgoing event;
-    failure.phase = watchdog.phase;
-    failure.rank = watchdog.rank;
+    if (!failure.phase) {
+        failure.phase = watchdog.phase;
+        failure.rank = watchdog.rank;
+    }
     event_start_urgent(&event, "failure");
     failure_to_event(&failure, &event);
     event_integer(&event, "begun", (int64_t)watchdog.tasks_begun);
     event_send(&event);
+    backtrace_print(watchdog.rank);
     event_start_urgent(&event, "cause");
     event_text(&event, "text", watchdog.probe[0] ? probe_target() : "");
     event_send(&event);
@@ -103,10 +113,13 @@ static _Noreturn void linger(void)
 
 static void on_fatal_signal(int number, siginfo_t *info, void *context)
 {
-    if (!atomic_flag_test_and_set(&watchdog.reported))
-        send_failure((struct failure){.status = STATUS_CRASH,
-                                      .signal = number,
-                                      .function = backtrace_report(watchdog.rank, info, context)});
+    /* A damaged heap brings down other threads too, which must not cut the report short. */
+    if (atomic_flag_test_and_set(&watchdog.reported))
+        clock_sleep(1);
+    else
+        send_failure((struct failure){
+            .status = STATUS_CRASH, .signal = number, .function = backtrace_take(info, context)});
+    signal(number, SIG_DFL);
     raise(number);
 }
 
@@ -117,20 +130,40 @@ static void on_alarm(int number, siginfo_t *info, void *context)
         pthread_kill(watchdog.main_thread, number);
         return;
     }
-    double left = watchdog.last_progress + watchdog.allowed_s - clock_now();
-    if (left > 0) {
+    double now = clock_now(), left = watchdog.last_progress + watchdog.allowed_s - now;
+    if (left > 0 || !watchdog.overdue) {
         int interrupted_errno = errno;
-        arm(left);
+        watchdog.overdue = left <= 0;
+        arm(left > 0 ? fmin(left, watchdog.allowed_s) : GRACE_SECONDS);
         announce();
         errno = interrupted_errno;
         return;
     }
     if (atomic_flag_test_and_set(&watchdog.reported))
         _exit(1);
-    send_failure((struct failure){.status = STATUS_TIMEOUT,
-                                  .waited_s = watchdog.allowed_s,
-                                  .function = backtrace_report(watchdog.rank, info, context)});
+    struct syscall_counts counted = syscalls_counted();
+    double idle_s = now - fmax(counted.last_moved, watchdog.last_advance);
+    bool slow = idle_s < GRACE_SECONDS + RECENT_SHARE * watchdog.allowed_s;
+    const char *function = backtrace_take(info, context);
+    send_failure(
+        (struct failure){.status = STATUS_TIMEOUT,
+                         .slow = slow,
+                         .waited_s = slow ? watchdog.allowed_s : fmin(idle_s, watchdog.allowed_s),
+                         .done = watchdog.done,
+                         .moved_bytes = watchdog.phase == PHASE_TIMED ? counted.bytes : 0,
+                         .function = slow ? NULL : function});
     linger();
+}
+
+/* Time in which the job was suspended is no time without progress. */
+static void on_continue(int number, siginfo_t *info, void *context)
+{
+    (void)number, (void)info, (void)context;
+    int interrupted_errno = errno;
+    watchdog.last_progress = fmax(watchdog.last_progress, clock_now());
+    watchdog.times_continued++;
+    announce();
+    errno = interrupted_errno;
 }
 
 /* When a job is cancelled, the driver can start nothing more to clean up. */
@@ -158,8 +191,9 @@ void watchdog_install(int rank)
     watchdog.rank = rank;
     watchdog.main_thread = pthread_self();
     for (size_t i = 0; i < COUNT_OF(fatal_signals); i++)
-        handle(fatal_signals[i], on_fatal_signal, SA_RESETHAND);
+        handle(fatal_signals[i], on_fatal_signal, 0);
     handle(SIGALRM, on_alarm, SA_RESTART);
+    handle(SIGCONT, on_continue, SA_RESTART);
     handle(SIGTERM, on_termination, SA_RESETHAND);
     signal(SIGXFSZ, SIG_IGN);
 }
@@ -168,6 +202,7 @@ void watchdog_restart(double seconds)
 {
     watchdog_progress();
     watchdog.allowed_s = seconds;
+    watchdog.done = watchdog.overdue = 0;
     arm(seconds);
 }
 
@@ -186,6 +221,23 @@ void watchdog_next_task(void)
 void watchdog_progress(void)
 {
     watchdog.last_progress = clock_now();
+}
+
+void watchdog_advance(double done)
+{
+    watchdog.done = done;
+    watchdog.last_advance = clock_now();
+}
+
+void watchdog_postpone(double seconds)
+{
+    watchdog.last_progress += seconds;
+    watchdog.last_advance = clock_now() + seconds;
+}
+
+int watchdog_times_continued(void)
+{
+    return watchdog.times_continued;
 }
 
 void watchdog_set_probe_folder(const char *folder)
@@ -207,7 +259,8 @@ static bool driver_answers(void)
 {
     struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
     char answer;
-    for (double end = clock_now() + ANSWER_SECONDS; clock_now() < end; watchdog_progress())
+    /* Counted and not timed, since the job may be suspended meanwhile. */
+    for (int polls = 0; polls < 10 * ANSWER_SECONDS; polls++, watchdog_progress())
         if (poll(&input, 1, 100) > 0)
             return read(STDIN_FILENO, &answer, 1) == 1;
     return false;
@@ -247,16 +300,21 @@ static struct label failed_call(const char *message)
     return call;
 }
 
+void watchdog_report(const struct failure *failure)
+{
+    watchdog_restart(2 * LINGER_SECONDS);
+    if (!atomic_flag_test_and_set(&watchdog.reported) && failure) {
+        fflush(NULL);
+        send_failure(*failure);
+    }
+    linger();
+}
+
 void watchdog_fail(const struct problem *problem)
 {
     struct label call = failed_call(problem->text);
-    watchdog_restart(2 * LINGER_SECONDS);
-    if (!atomic_flag_test_and_set(&watchdog.reported)) {
-        fflush(NULL);
-        send_failure(
-            (struct failure){.status = problem->status,
-                             .message = problem->text,
-                             .function = problem->status == STATUS_ERROR ? call.text : NULL});
-    }
-    linger();
+    watchdog_report(
+        &(struct failure){.status = problem->status,
+                          .message = problem->text,
+                          .function = problem->status == STATUS_ERROR ? call.text : NULL});
 }

@@ -14,6 +14,12 @@ void watchdog_restart(double seconds);
  * driver sooner than rank 0's earlier events. */
 void watchdog_next_task(void);
 void watchdog_progress(void);
+/* The share of a pass that is done. It gains no time, but tells slow from hung. */
+void watchdog_advance(double done);
+/* Before a pause, which does not count. */
+void watchdog_postpone(double seconds);
+/* How often the process has been stopped and continued. */
+int watchdog_times_continued(void);
 
 /* The folder to ask about space after a failure, or NULL. */
 void watchdog_set_probe_folder(const char *folder);
@@ -25,5 +31,7 @@ void watchdog_check_driver(void);
 
 /* Reports the problem, and waits for the driver to end the launch. */
 _Noreturn void watchdog_fail(const struct problem *problem);
+/* The same with the fields at hand. With NULL it only waits, since another rank reports. */
+_Noreturn void watchdog_report(const struct failure *failure);
 
 #endif

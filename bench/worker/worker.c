@@ -8,6 +8,7 @@
 #include "bench/system/resources.h"
 #include "bench/system/scratch.h"
 #include "bench/worker/measure.h"
+#include "bench/worker/syscalls.h"
 #include "bench/worker/target.h"
 #include "bench/worker/watchdog.h"
 #include "kernels/base/memory.h"
@@ -61,6 +62,7 @@ static int set_up(struct running_case *running)
                                                .ranks = world->ranks,
                                                .nodes = &world->nodes,
                                                .seed = (uint64_t)world->order.seed,
+                                               .advance = watchdog_advance,
                                                .progress = watchdog_progress};
     /* Untimed work, such as making a file to read, may be much more than one pass. */
     int64_t pass = running->footprint.pass_bytes,
@@ -73,14 +75,6 @@ static int set_up(struct running_case *running)
     return 0;
 }
 
-static void send_verdict(const struct failure *verdict)
-{
-    struct outgoing event;
-    event_start(&event, "verdict");
-    failure_to_event(verdict, &event);
-    event_send(&event);
-}
-
 static int send_outcome(struct running_case *running)
 {
     struct kernel_context *context = &running->context;
@@ -91,8 +85,9 @@ static int send_outcome(struct running_case *running)
     if (context->rank == 0)
         target_check_striping(running);
     /* No rank gets past this before every rank has verified its part. */
-    if (world_report(running->world, "facts", &running->facts))
+    if (world_combine(running->world, &running->facts))
         return -1;
+    event_send_metrics("facts", &running->facts);
     for (size_t i = 0; i < context->warnings.count; i++) {
         struct outgoing event;
         event_start(&event, "warning");
@@ -100,7 +95,7 @@ static int send_outcome(struct running_case *running)
         event_send(&event);
     }
     if (running->leak.status)
-        send_verdict(&running->leak);
+        failure_send_verdict(&running->leak);
     return 0;
 }
 
@@ -112,9 +107,11 @@ static int run_kernel(struct running_case *running)
         return -1;
     mpi_flavour->report_selection(false);
     target_report_files(running);
+    syscalls_choose_files(running->folder ? running->folder : context->path);
     process_reset_peak();
     if (measure_case(running) || send_outcome(running))
         return -1;
+    syscalls_choose_files(NULL);
     watchdog_enter(PHASE_FINALIZE, running->untimed_timeout_s);
     if (running->spec.kernel->release(context))
         return -1;
@@ -139,7 +136,7 @@ static int run_or_skip(struct running_case *running)
     if (target_enter(running, &skip))
         return -1;
     if (skip.status)
-        send_verdict(&(struct failure){.status = skip.status, .message = skip.text});
+        failure_send_verdict(&(struct failure){.status = skip.status, .message = skip.text});
     else if (run_kernel(running))
         return -1;
     return target_leave(running);
@@ -153,19 +150,33 @@ static void send_index(const char *kind, size_t index)
     event_send(&event);
 }
 
-static int run_task(struct world *world, size_t index)
+static _Noreturn void fail_case(struct running_case *running)
+{
+    const struct kernel_context *context = &running->context;
+    const struct problem *problem =
+        context->problem.status ? &context->problem : &running->world->problem;
+    struct failure corrupt = running->corrupt;
+    if (problem->status && problem->status != STATUS_CORRUPT)
+        watchdog_fail(problem);
+    if (!corrupt.status) {
+        corrupt.status = STATUS_CORRUPT;
+        corrupt.message = problem->text;
+    }
+    /* Wrong values are known to all ranks. Rank 0's word cannot overtake its samples, but only the
+     * rank that found them can tell whether a target of its own is full. */
+    bool reports = problem->status || context->rank == (context->folder_shared ? 0 : corrupt.rank);
+    watchdog_report(reports ? &corrupt : NULL);
+}
+
+static void run_task(struct world *world, size_t index)
 {
     struct running_case running = {
         .world = world, .task = &world->order.tasks[index], .facts = metric_row_empty()};
     watchdog_next_task();
     send_index("begin", index);
-    if (run_or_skip(&running)) {
-        if (running.context.problem.status)
-            world->problem = running.context.problem;
-        return -1;
-    }
+    if (run_or_skip(&running))
+        fail_case(&running);
     send_index("end", index);
-    return 0;
 }
 
 static int rank_before_init(void)
@@ -215,8 +226,7 @@ static int run_order(struct world *world)
         return -1;
     mpi_flavour->report_selection(false);
     for (size_t i = 0; i < world->order.count; i++)
-        if (run_task(world, i))
-            return -1;
+        run_task(world, i);
     watchdog_next_task();
     watchdog_enter(PHASE_FINALIZE,
                    world->order.timeout_s > 0 ? 10 + world->order.timeout_s : STARTUP_SECONDS);

@@ -112,25 +112,24 @@ int world_discover(struct world *world)
     return 0;
 }
 
-int world_agree(struct world *world, struct problem *shared)
+int world_agree(struct world *world, struct problem *shared, int *first)
 {
-    int first = shared->status ? world->rank : world->ranks;
+    int lowest = shared->status ? world->rank : world->ranks;
     MPI_TRY(&world->problem,
-            MPI_Allreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD));
-    if (first < world->ranks)
+            MPI_Allreduce(MPI_IN_PLACE, &lowest, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD));
+    if (lowest < world->ranks)
         MPI_TRY(&world->problem,
-                MPI_Bcast(shared, sizeof *shared, MPI_BYTE, first, MPI_COMM_WORLD));
+                MPI_Bcast(shared, sizeof *shared, MPI_BYTE, lowest, MPI_COMM_WORLD));
+    if (first)
+        *first = lowest;
     return 0;
 }
 
 /* All ranks must have a number for the same metrics. Two reductions serve every rule: a minimum is
  * the maximum of the negatives, and the slowest rank's value a sum to which the others add 0. */
-int world_report(struct world *world, const char *kind, struct metric_row *row)
+int world_combine(struct world *world, struct metric_row *row)
 {
-    struct {
-        double seconds;
-        int rank;
-    } slowest = {fmax(row->number[METRIC_TOTAL_S], 0), world->rank};
+    struct rank_time slowest = {fmax(row->number[METRIC_TOTAL_S], 0), world->rank};
     MPI_TRY(&world->problem,
             MPI_Allreduce(MPI_IN_PLACE, &slowest, 1, MPI_DOUBLE_INT, MPI_MAXLOC, MPI_COMM_WORLD));
     double sums[METRIC_COUNT], maxima[METRIC_COUNT];
@@ -151,9 +150,5 @@ int world_report(struct world *world, const char *kind, struct metric_row *row)
                                    [RANKS_SUM] = sums[id]};
         row->number[id] = combined[metrics[id].over_ranks];
     }
-    struct outgoing event;
-    event_start(&event, kind);
-    event_metrics(&event, row);
-    event_send(&event);
     return 0;
 }

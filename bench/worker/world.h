@@ -26,16 +26,26 @@ struct running_case {
     char *folder, *path_prefix;
     double timeout_s, untimed_timeout_s; /* for one pass, and for the work around it */
     double stage_start;
+    double own_work_s;        /* in the latest pass: its transfer, and its system calls once more */
+    int suspended;            /* a rank was stopped and continued during it */
     struct metric_row sample; /* this rank's, of the latest sample */
     struct metric_row facts;  /* this rank's, of the case; sent at its end */
+    struct failure corrupt;   /* the first wrong data; its counts run from the start */
     struct failure leak;      /* on rank 0 */
+};
+
+/* For MPI_DOUBLE_INT. */
+struct rank_time {
+    double seconds;
+    int rank;
 };
 
 /* Finds out which ranks share a node, and tells the driver that the launch is ready. */
 int world_discover(struct world *world);
-/* Gives every rank the problem of the first that has one. Fails only if MPI does. */
-int world_agree(struct world *world, struct problem *shared);
-/* Combines the ranks' numbers as the metric table says, and sends them as an event. */
-int world_report(struct world *world, const char *kind, struct metric_row *row);
+/* Gives every rank the problem of the first that has one, and that rank unless `first` is NULL.
+ * Fails only if MPI does. */
+int world_agree(struct world *world, struct problem *shared, int *first);
+/* Combines the ranks' numbers as the metric table says. */
+int world_combine(struct world *world, struct metric_row *row);
 
 #endif

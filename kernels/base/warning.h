@@ -1,10 +1,12 @@
 /* The `warnings` column holds "tag: explanation" entries, joined by "; ". Programs go by the tag.
+ * Of several with one tag, the worst is shown: the one whose first figure is the largest.
  */
 #ifndef KERNELS_BASE_WARNING_H
 #define KERNELS_BASE_WARNING_H
 
 #define WARNING_SEPARATOR "; "
 
+#define WARN_AGGREGATORS "aggregators"       /* not as many ranks did I/O as a hint asked for */
 #define WARN_CACHED "cached"                 /* the page cache served the read */
 #define WARN_CHUNK "chunk"                   /* the chunk was cut to the array */
 #define WARN_COMPONENT "component"           /* a chosen component had no effect */
@@ -15,6 +17,7 @@
 #define WARN_HOLES "holes"                   /* gaps in file_bytes, or in the source */
 #define WARN_IGNORED "ignored"               /* a hint or MCA variable had no effect */
 #define WARN_INDEPENDENT "independent"       /* a collective call fell back */
+#define WARN_LEAK "leak"                     /* a write or read loses a little in each pass */
 #define WARN_LEAK_CHECK "leak check"         /* too few iterations to judge */
 #define WARN_LOCAL "local"                   /* an exchange in which no data leaves its rank */
 #define WARN_MIXED "mixed"                   /* the rounds did not all measure the same thing */
@@ -25,8 +28,9 @@
 #define WARN_SHORT "short"                   /* a pass too short to time */
 #define WARN_SLOWDOWN "slowdown"             /* iterations take longer and longer */
 #define WARN_STRIPING "striping"
-#define WARN_TCP "tcp"           /* between nodes that have a faster fabric */
-#define WARN_UNSTABLE "unstable" /* failed after other cases, but not alone */
-#define WARN_WINDOW "window"     /* only part of the sample is used */
+#define WARN_SUSPENDED "suspended" /* a time includes a stop of the job */
+#define WARN_TCP "tcp"             /* between nodes that have a faster fabric */
+#define WARN_UNSTABLE "unstable"   /* failed after other cases, but not alone */
+#define WARN_WINDOW "window"       /* only part of the sample is used */
 
 #endif

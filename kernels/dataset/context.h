@@ -64,11 +64,19 @@ struct kernel_context {
 
     /* The harness owns the clock: a kernel says when a stage of a pass has ended. */
     void (*stage_done)(struct kernel_context *context, enum stage stage);
+    /* Sleeps, as the program computes. It ends a stretch of STAGE_TRANSFER, and is in no stage. */
+    void (*pause)(struct kernel_context *context, double seconds);
+    /* The share of the pass's data that is handed over, so that a timeout can say how far it came.
+     */
+    void (*advance)(double done);
     /* Long untimed work says that it is getting on. */
     void (*progress)(void);
 
     void *state; /* the kernel's */
     struct problem problem;
+    /* Wrong data is no failure of the function that finds it: that notes it here and goes on with
+     * its collective calls, so that the harness can count the wrong samples. */
+    struct problem wrong;
 
     /* Only rank 0's are reported. */
     struct strings warnings;

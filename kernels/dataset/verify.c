@@ -26,20 +26,19 @@ static int measure(const char *path, int64_t *bytes, struct problem *problem)
     return result;
 }
 
-static int check_size(const struct dataset *dataset, int64_t bytes)
+static void check_size(const struct dataset *dataset, int64_t bytes)
 {
     const struct spec *spec = dataset->spec;
     if (spec->filter.codec || dataset->part.holes || dataset->source)
-        return 0;
+        return;
     bool raw = spec->api->flags & API_RAW;
     int64_t expected = raw ? raw_file_bytes(&dataset->file)
                            : box_elements(&dataset->part.frame) * dtype_bytes(spec->dtype) *
                                  spec_arrays(spec) * spec_copies(spec);
-    if (raw ? bytes == expected : bytes >= expected)
-        return 0;
-    return FAIL_AS(dataset->file.problem, STATUS_CORRUPT,
-                   "the file has %" PRId64 " bytes instead of %s%" PRId64, bytes,
-                   raw ? "" : "at least ", expected);
+    if (raw ? bytes != expected : bytes < expected)
+        problem_set(&dataset->context->wrong, STATUS_CORRUPT,
+                    "the file has %" PRId64 " bytes instead of %s%" PRId64, bytes,
+                    raw ? "" : "at least ", expected);
 }
 
 static int inspect(struct dataset *dataset)
@@ -63,13 +62,13 @@ int dataset_check_storage(struct dataset *dataset)
     enum { BYTES, HOLES, SUMS };
     int64_t sums[SUMS] = {0};
     if (dataset->part.member == 0 && box_elements(&dataset->part.frame)) {
-        if (measure(dataset->file.path, &sums[BYTES], &context->problem) ||
-            check_size(dataset, sums[BYTES]))
+        if (measure(dataset->file.path, &sums[BYTES], &context->problem))
             return -1;
+        check_size(dataset, sums[BYTES]);
         sums[HOLES] = dataset->part.holes;
     }
     if (context->rank == 0 && dataset->spec->api->inspect && !dataset->inspected &&
-        !dataset->source && inspect(dataset))
+        !dataset->source && !context->wrong.status && inspect(dataset))
         return -1;
     MPI_TRY(&context->problem,
             MPI_Allreduce(MPI_IN_PLACE, sums, SUMS, MPI_INT64_T, MPI_SUM, context->comm));
@@ -104,9 +103,10 @@ static int verify_against_source(struct dataset *dataset)
         struct box local = tiling_tile(&pieces, i), piece = box_absolute(&local, block);
         const char *found =
             dataset->buffers[0] + box_offset(block, piece.start) * dtype_bytes(dtype);
-        if (datafile_read(dataset->file.path, dataset->source, &piece, dtype, expected, problem) ||
-            values_check(dtype, &piece, expected, found, problem))
-            result = -1;
+        result =
+            datafile_read(dataset->file.path, dataset->source, &piece, dtype, expected, problem);
+        if (result == 0)
+            values_check(dtype, &piece, expected, found, &dataset->context->wrong);
         dataset->context->progress();
     }
     free(expected);
@@ -120,9 +120,8 @@ int dataset_verify_buffers(struct dataset *dataset, int64_t record)
     if (dataset->source)
         return verify_against_source(dataset);
     for (int64_t array = 0; array < dataset->buffer_count; array++) {
-        if (pattern_check(&dataset->pattern, (struct instance){array, record}, &dataset->part.block,
-                          dataset->buffers[array], &dataset->context->problem))
-            return -1;
+        pattern_check(&dataset->pattern, (struct instance){array, record}, &dataset->part.block,
+                      dataset->buffers[array], &dataset->context->wrong);
         dataset->context->progress();
     }
     return 0;
@@ -150,8 +149,8 @@ static int check_piece(struct checking *checking, struct instance instance, int6
     dataset->context->progress();
     if (checking->file.ops->transfer(&checking->file, &transfer))
         return -1;
-    return pattern_check(&dataset->pattern, instance, &piece, transfer.values,
-                         checking->file.problem);
+    pattern_check(&dataset->pattern, instance, &piece, transfer.values, &dataset->context->wrong);
+    return 0;
 }
 
 static int check_range(struct checking *checking)

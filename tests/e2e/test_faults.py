@@ -25,7 +25,8 @@ FAILURES = {
     "error": (fault("error", rank=1), "error",
               r"MPI_File_write_at_all: MPI_ERR_IO.* \(timed phase, rank 1\)"),
     "flip": (fault("flip", rank=1), "corrupt",
-             r"wrong value at index \[32,0\]: expected \S+, found \S+ \(verify phase, rank 1\)"),
+             r"wrong value at index \[32,0\]: expected \S+, found \S+ \(verify phase, rank 1\); "
+             r"2 of 2 samples were wrong"),
     "later": (fault("crash", from_call=3, rank=0), "crash", r"SIGSEGV in inject_crash .*"),
 }
 

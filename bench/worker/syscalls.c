@@ -1,0 +1,200 @@
+/* With these, the headers would give the functions below other names or inline bodies. */
+#undef _FILE_OFFSET_BITS
+#undef _TIME_BITS
+#undef _FORTIFY_SOURCE
+
+#include "bench/worker/syscalls.h"
+
+#include "kernels/base/memory.h"
+#include "kernels/base/text.h"
+
+#include <aio.h>
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/uio.h>
+#include <time.h>
+#include <unistd.h>
+
+enum descriptor_kind { NOT_LOOKED_AT, DATA_FILE, OTHER };
+
+static char chosen[PATH_MAX];
+static unsigned char kinds[1 << 16];
+static _Atomic int64_t calls, bytes, locks, busy_ns, last_moved_ns;
+/* A preloaded pwrite may call pwrite64, which is the same system call. */
+static _Thread_local int depth;
+
+void syscalls_choose_files(const char *path)
+{
+    if (!path || !realpath(path, chosen))
+        chosen[0] = '\0';
+    syscalls_reset();
+}
+
+void syscalls_reset(void)
+{
+    /* A descriptor that fclose has closed may since have become another file. */
+    memset(kinds, NOT_LOOKED_AT, sizeof kinds);
+    calls = bytes = locks = busy_ns = last_moved_ns = 0;
+}
+
+struct syscall_counts syscalls_counted(void)
+{
+    return (struct syscall_counts){calls, bytes, locks, (double)busy_ns / 1e9,
+                                   (double)last_moved_ns / 1e9};
+}
+
+static bool names_data_file(int fd)
+{
+    char link[32], path[PATH_MAX];
+    snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
+    ssize_t length = readlink(link, path, sizeof path - 1);
+    path[length > 0 ? length : 0] = '\0';
+    if (!starts_with(path, chosen))
+        return false;
+    /* MPI-IO's lock files add a second extension to the data file's name. */
+    const char *name = path + strlen(chosen);
+    return !*name || (*name == '/' && strchr(name, '.') == strrchr(name, '.'));
+}
+
+static bool is_data_file(int fd)
+{
+    /* A signal handler writes to standard error, and must not get as far as snprintf. */
+    if (!chosen[0] || fd <= STDERR_FILENO)
+        return false;
+    if ((size_t)fd >= sizeof kinds)
+        return names_data_file(fd);
+    if (kinds[fd] == NOT_LOOKED_AT)
+        kinds[fd] = names_data_file(fd) ? DATA_FILE : OTHER;
+    return kinds[fd] == DATA_FILE;
+}
+
+/* A few nanoseconds, where the exact clock would slow small calls by some percent. */
+static int64_t coarse_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+}
+
+/* Returns when the call began, or 0 if it does not count. */
+static int64_t enter(int fd)
+{
+    return depth++ == 0 && is_data_file(fd) ? coarse_ns() : 0;
+}
+
+enum call_kind { MOVES_DATA, TAKES_LOCK, ONLY_WAITS };
+
+static void leave(int64_t began_ns, enum call_kind kind, int64_t moved)
+{
+    depth--;
+    if (!began_ns)
+        return;
+    int64_t now = coarse_ns();
+    if (now > began_ns)
+        busy_ns += now - began_ns;
+    if (kind == TAKES_LOCK)
+        locks++;
+    if (kind == MOVES_DATA)
+        calls++;
+    if (kind == MOVES_DATA && moved > 0) {
+        bytes += moved;
+        atomic_store_explicit(&last_moved_ns, now, memory_order_relaxed);
+    }
+}
+
+static enum call_kind kind_of_fcntl(int command, const struct flock *lock)
+{
+    bool sets = command == F_SETLK || command == F_SETLKW || command == F_OFD_SETLK ||
+                command == F_OFD_SETLKW;
+    return sets && lock && lock->l_type != F_UNLCK ? TAKES_LOCK : ONLY_WAITS;
+}
+
+/* The next definition. It is looked up on first use, since libraries' constructors may call it. */
+#define NEXT(name)                 \
+    static __typeof__(name) *next; \
+    if (!next)                     \
+    *(void **)&next = dlsym(RTLD_NEXT, #name)
+
+/* NOLINTBEGIN(bugprone-macro-parentheses,readability-inconsistent-declaration-parameter-name) */
+#define WRAP(type, name, parameters, arguments, descriptor, kind, moved) \
+    type name parameters                                                 \
+    {                                                                    \
+        NEXT(name);                                                      \
+        int64_t began_ns = enter(descriptor);                            \
+        type result = next arguments;                                    \
+        leave(began_ns, kind, moved);                                    \
+        return result;                                                   \
+    }
+
+#define WRAP_STREAM(name, data, count) \
+    WRAP(ssize_t, name, (int fd, data from, count n), (fd, from, n), fd, MOVES_DATA, result)
+#define WRAP_AT(name, data, count, offset)                                              \
+    WRAP(ssize_t, name, (int fd, data from, count n, offset at), (fd, from, n, at), fd, \
+         MOVES_DATA, result)
+/* The C library's own threads make these calls later, where they cannot be seen. */
+#define WRAP_QUEUED(name, block)                                                          \
+    WRAP(int, name, (struct block * request), (request), request->aio_fildes, MOVES_DATA, \
+         result ? 0 : (int64_t)request->aio_nbytes)
+#define WRAP_FCNTL(name)                                      \
+    int name(int fd, int command, ...)                        \
+    {                                                         \
+        NEXT(name);                                           \
+        va_list rest;                                         \
+        va_start(rest, command);                              \
+        void *argument = va_arg(rest, void *);                \
+        va_end(rest);                                         \
+        int64_t began_ns = enter(fd);                         \
+        int result = next(fd, command, argument);             \
+        leave(began_ns, kind_of_fcntl(command, argument), 0); \
+        return result;                                        \
+    }
+
+WRAP_STREAM(read, void *, size_t)
+WRAP_STREAM(write, const void *, size_t)
+WRAP_STREAM(readv, const struct iovec *, int)
+WRAP_STREAM(writev, const struct iovec *, int)
+WRAP_AT(pread, void *, size_t, off_t)
+WRAP_AT(pread64, void *, size_t, off64_t)
+WRAP_AT(pwrite, const void *, size_t, off_t)
+WRAP_AT(pwrite64, const void *, size_t, off64_t)
+WRAP_AT(preadv, const struct iovec *, int, off_t)
+WRAP_AT(preadv64, const struct iovec *, int, off64_t)
+WRAP_AT(pwritev, const struct iovec *, int, off_t)
+WRAP_AT(pwritev64, const struct iovec *, int, off64_t)
+WRAP_QUEUED(aio_read, aiocb)
+WRAP_QUEUED(aio_read64, aiocb64)
+WRAP_QUEUED(aio_write, aiocb)
+WRAP_QUEUED(aio_write64, aiocb64)
+WRAP_FCNTL(fcntl)
+#if __GLIBC_PREREQ(2, 28)
+WRAP_FCNTL(fcntl64)
+#endif
+WRAP(int, flock, (int fd, int how), (fd, how), fd, (how & LOCK_UN) ? ONLY_WAITS : TAKES_LOCK, 0)
+WRAP(int, fsync, (int fd), (fd), fd, ONLY_WAITS, 0)
+WRAP(int, fdatasync, (int fd), (fd), fd, ONLY_WAITS, 0)
+/* NOLINTEND(bugprone-macro-parentheses,readability-inconsistent-declaration-parameter-name) */
+
+int close(int fd)
+{
+    NEXT(close);
+    if (fd >= 0 && (size_t)fd < sizeof kinds)
+        kinds[fd] = NOT_LOOKED_AT;
+    return next(fd);
+}
+
+bool syscalls_is_wrapper(const char *function)
+{
+    static const char *const prefixes[] = {"read",  "write", "pread", "pwrite",    "aio_",
+                                           "fcntl", "flock", "fsync", "fdatasync", "close"};
+    for (size_t i = 0; function && i < COUNT_OF(prefixes); i++)
+        if (starts_with(function, prefixes[i]))
+            return true;
+    return false;
+}

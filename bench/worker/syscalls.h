@@ -1,0 +1,26 @@
+/* Counts what reaches the file system. The executable defines the C library's read, write and lock
+ * functions, so every library calls those, and they pass each call on to the next definition: a
+ * user's preloaded library, or the C library. Nothing here is collective. */
+#ifndef BENCH_WORKER_SYSCALLS_H
+#define BENCH_WORKER_SYSCALLS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* This process's, on the data files. */
+struct syscall_counts {
+    int64_t calls, bytes; /* reads and writes */
+    int64_t locks;        /* taken */
+    double seconds;       /* in those and in syncs, to the nearest tick of the kernel's clock */
+    double last_moved;    /* when data last moved, on the clock of clock_now; or 0 */
+};
+
+/* The data files are the file at `path`, or those in the folder at `path`. NULL for none. */
+void syscalls_choose_files(const char *path);
+void syscalls_reset(void);
+/* Since the reset. Safe in a signal handler, as is the next. */
+struct syscall_counts syscalls_counted(void);
+/* Whether `function` is one of those that the executable defines in the C library's place. */
+bool syscalls_is_wrapper(const char *function);
+
+#endif
