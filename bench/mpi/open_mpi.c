@@ -53,6 +53,10 @@ static void add_needed_variables(const struct launch_conditions *launch, struct 
         strings_add(needed, "OMPI_MCA_pml_ucx_tls=any");
         strings_add(needed, "OMPI_MCA_pml_ucx_devices=any");
     }
+    /* To see whether this component could serve, ompio creates FILE.locktest.RANK at every open,
+     * even a read-only one. Nothing here uses a shared file pointer. */
+    if (launch->spec && launch->spec->source && !getenv("OMPI_MCA_sharedfp"))
+        strings_add(needed, "OMPI_MCA_sharedfp=^lockedfile");
     /* A machine may have no other interface, and tcp leaves this one out. */
     if (launch->spec && launch->spec->btl && strstr(launch->spec->btl, "tcp") && launch->one_node &&
         !variable_value(launch->of_case, "OMPI_MCA_btl_tcp_if_exclude"))

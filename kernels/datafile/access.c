@@ -227,10 +227,9 @@ int variable_check_filter(const struct variable_info *info, struct problem *prob
 {
     if (!info->missing_filter)
         return 0;
-    return FAIL_AS(
-        problem, STATUS_SKIPPED,
-        "HDF5 cannot decode the variable's filter %u: put its plugin on HDF5_PLUGIN_PATH",
-        info->missing_filter);
+    return FAIL_AS(problem, STATUS_SKIPPED,
+                   "HDF5 cannot decode filter %u: put its plugin on HDF5_PLUGIN_PATH",
+                   info->missing_filter);
 }
 
 /* The description may be another process's, and older than the file. */

@@ -45,7 +45,7 @@ static int open_file(struct local_file *file, struct problem *problem)
     state->id = H5I_INVALID_HID;
     if (H5Eget_auto2(H5E_DEFAULT, &state->printer, &state->printer_data) < 0 ||
         H5Eset_auto2(H5E_DEFAULT, NULL, NULL) < 0)
-        return FAIL(problem, "HDF5 cannot start");
+        return FAIL(problem, "HDF5 cannot start, perhaps for want of memory");
     if (filter_install_others(problem))
         return -1;
     hid_t access;
@@ -197,7 +197,7 @@ static herr_t list_link(hid_t group, const char *name, const H5L_info_t *link, v
     H5I_type_t type = object < 0 ? H5I_BADID : H5Iget_type(object);
     bool first_name = object < 0 || is_new(object, listing);
     herr_t code = 0;
-    if (first_name && type == H5I_GROUP && listing->path.length < LONGEST_NAME) {
+    if (first_name && type == H5I_GROUP && listing->path.length <= LONGEST_NAME) {
         text_add(&listing->path, "/");
         code = H5Literate(object, H5_INDEX_NAME, H5_ITER_INC, NULL, list_link, listing);
     } else if (first_name && type != H5I_DATATYPE &&

@@ -140,7 +140,8 @@ def test_a_filter_that_cannot_be_decoded_still_gives_a_config(tmp_path):
 
 
 @pytest.mark.parametrize("stored, dtype", [(">f8", "float64"), ("u2", "int16"), ("i1", "int8"),
-                                           (">u8", "int64"), ("c16", "complex128")])
+                                           (">u8", "int64"), ("c16", "complex128"),
+                                           ("c8", "complex64")])
 def test_types(tmp_path, stored, dtype):
     block = mirror(write_hdf5(tmp_path / "a.h5", {"t": field((3, 4), stored)}))
     assert (block["dtype"], block["layout"]) == (dtype, "contiguous")
@@ -160,6 +161,57 @@ def test_a_user_block_and_a_cycle_of_groups(tmp_path):
         file["g/loop"] = file["g"]
         file["nowhere"] = h5py.SoftLink("/missing")
     assert mirror(tmp_path / "a.h5")["pattern"].endswith(":g/t")
+
+
+def test_links_are_followed_or_named(tmp_path):
+    write_hdf5(tmp_path / "other.h5", {"g/t": field((3, 4))})
+    links = {":link": h5py.ExternalLink("other.h5", "/g/t"),
+             ":link/t": h5py.ExternalLink("other.h5", "/g"),
+             "external link to /t in gone.h5": h5py.ExternalLink("gone.h5", "/t"),
+             "link to /t, which is missing": h5py.SoftLink("/t")}
+    for outcome, link in links.items():
+        path = write_hdf5(tmp_path / "a.h5", {})
+        with h5py.File(path, "a") as file:
+            file["link"] = link
+        assert outcome in (mirror(path)["pattern"] if outcome[0] == ":" else refusal(path))
+
+
+def test_a_class_of_type_is_named(tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        for name, kind in {"bit fields": h5py.h5t.STD_B8LE,
+                           "references": h5py.h5t.STD_REF_OBJ,
+                           "opaque values": h5py.h5t.create(h5py.h5t.OPAQUE, 3)}.items():
+            h5py.h5d.create(file.id, name.encode(), kind, h5py.h5s.create_simple((4,)))
+        names = list(file)
+    for name in names:
+        assert f"it holds {name}, not" in refusal(tmp_path / "a.h5", name)
+
+
+def test_groups_may_lie_511_deep(tmp_path):
+    def nest(levels):
+        with h5py.File(tmp_path / "a.h5", "w") as group:
+            for _ in range(levels):
+                group = group.create_group("g")
+            group["t"] = field((3, 4))
+        return tmp_path / "a.h5"
+    assert mirror(nest(511))["pattern"].endswith(":" + "g/" * 511 + "t")
+    assert "the limit is 511 levels of groups" in refusal(nest(512))
+
+
+@pytest.mark.stack_independent
+def test_want_of_memory_is_not_blamed_on_the_file(tmp_path):
+    path = write_netcdf(tmp_path / "a.nc", {"t": field((3, 4))})
+
+    def within(kib):
+        return bench("import", path, code=None, before=["prlimit", f"--as={kib * 1024}"])
+    enough, too_little = 2**21, 2**12
+    while enough - too_little > 128:
+        middle = (enough + too_little) // 2
+        done = within(middle)
+        assert "damaged" not in done.stderr
+        assert done.returncode or "api: netcdf" in done.stdout
+        enough, too_little = (enough, middle) if done.returncode else (middle, too_little)
+    assert "memory" in within(too_little - 256).stderr
 
 
 @pytest.mark.parametrize("values, cause", [

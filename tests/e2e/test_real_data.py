@@ -52,6 +52,7 @@ def files(tmp_path_factory):
     add(write_hdf5, "g/t", field((6, 11), ">u4"), both, compression="lzf", shuffle=True)
     add(write_hdf5, "t", field((6, 400), "i8"), both, **hdf5plugin.Blosc())
     add(write_hdf5, "t", field((6, 11), "c16") * (1 + 2j), ["hdf5"])
+    add(write_hdf5, "t", field((6, 11), "c8") * (1 + 2j), ["hdf5"])
 
     def write_named_after_a_dimension(path, variables):
         with netCDF4.Dataset(path, "w") as file:
@@ -67,6 +68,12 @@ def files(tmp_path_factory):
             file["alias"] = h5py.SoftLink("/g")
         return path
 
+    def write_with_a_class(path, variables):  # netCDF-C leaves such a file open
+        with h5py.File(write_hdf5(path, variables), "a") as file:
+            file["t"].attrs["CLASS"] = np.bytes_("ARRAY")
+        return path
+
+    add(write_with_a_class, "t", field((6, 11)), both)
     add(write_named_after_a_dimension, "g/x", field((6, 11)), both)
     add(write_with_links, "g/t", field((6, 11)), both)
     return made
@@ -149,6 +156,23 @@ def uncommented(text, first, count):
     lines = text.splitlines()
     start = next(i for i, line in enumerate(lines) if first in line)
     return yaml.safe_load("\n".join(line.replace("# ", "", 1) for line in lines[start:][:count]))
+
+
+def test_the_offered_read_works_and_creates_nothing_beside_the_file(workspace):
+    folder = workspace.folder / "data"
+    folder.mkdir()
+    with h5py.File(folder / "a.h5", "w") as file:
+        file.create_dataset("part", (64, 48), "f4", chunks=(8, 8))[:24] = 1
+        packed = file.create_dataset("packed", (4, 4), "f4", chunks=(4, 4), compression=300,
+                                     allow_unknown_filter=True)
+        packed.id.write_direct_chunk((0, 0), bytes(64))
+    before = folder.stat().st_mtime_ns
+    reads = [uncommented(bench("import", folder / "a.h5", name).stdout, "# - kernel", 4)[0]
+             for name in ("part", "packed")]
+    run = workspace.run([{"shape": 4}, *reads], warmup=0)
+    assert [row["status"] for row in run.summary] == ["ok", "ok", "skipped"]
+    assert "filter 300" in run.summary[2]["reason"]
+    assert folder.stat().st_mtime_ns == before
 
 
 def test_imported_configs_run_and_write_the_same_values(workspace, files):
