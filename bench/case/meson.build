@@ -1,4 +1,5 @@
 sources += files(
+  'axis.c',
   'case.c',
   'fit.c',
   'mapping.c',

@@ -32,6 +32,14 @@ struct param_set workload_params(void)
     return set;
 }
 
+struct param_set changed_params(const char *const values[PARAM_COUNT])
+{
+    struct param_set set;
+    for (int id = 0; id < PARAM_COUNT; id++)
+        set.has[id] = *values[id] && !equal(values[id], params[id].default_value);
+    return set;
+}
+
 struct param_set params_with(struct param_set set, struct param_set more)
 {
     for (int id = 0; id < PARAM_COUNT; id++)

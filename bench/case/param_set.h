@@ -17,6 +17,8 @@ struct param_set all_params(void);
 struct param_set tunable_params(void);
 /* All but the tunables. */
 struct param_set workload_params(void);
+/* Those whose value is there, and is not the default. */
+struct param_set changed_params(const char *const values[PARAM_COUNT]);
 struct param_set params_with(struct param_set set, struct param_set more);
 struct param_set params_without(struct param_set set, struct param_set fewer);
 struct param_set params_common(struct param_set a, struct param_set b);

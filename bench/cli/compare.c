@@ -1,135 +1,298 @@
-#include "bench/cli/command.h"
+#include "bench/answers/answers.h"
+#include "bench/cli/gates.h"
 #include "bench/compare/differences.h"
+#include "bench/compare/ranking_report.h"
 #include "bench/compare/report.h"
-#include "bench/results/result_list.h"
+#include "bench/table/json.h"
 #include "bench/table/table.h"
-#include "kernels/base/units.h"
+#include "kernels/base/map.h"
+
+#include <stdlib.h>
+#include <string.h>
 
 static const struct option_spec options[] = {
-    {"by", "AXIS", "the parameter in which the two sides differ, such as io", false},
+    {"by", "AXIS", "what the sides differ in: io, hints.cb_nodes; with --overall also io,pml",
+     false},
+    {"overall", NULL, "rank the values of --by over all workloads, best first", false},
     {"baseline", "VALUE", "the value to compare against (default: the axis's first)", false},
     {"best", NULL, "set each side's fastest tunables against the other's", false},
-    {"fail-slower", "SHARE", "exit 1 on a new failure, or a real slowdown beyond this: 10%", false},
-    {"drift", "SHARE", "how much two equal runs differ (default: derived from their noise)", false},
     WHERE_OPTION,
+    GATE_OPTIONS,
+    {"drift", "SHARE", "how much two equal runs differ (default: derived from their noise)", false},
     {"csv", NULL, "print CSV instead of a table", false},
+    {"json", NULL, "print JSON", false},
+    {"shell", NULL, "print only the recommended settings, for a job script to source", false},
     {0},
 };
 
+enum mode { ANSWERS, OVERALL, PAIRS };
+enum format { PROSE, CSV, JSON, SHELL };
+
 struct compare_call {
-    struct compare_request request;
+    enum mode mode;
+    enum format format;
+    struct ranking_request by; /* --by and --baseline */
+    bool best;
+    double drift;
+    struct gates gates;
     struct where where;
     size_t run_count;
     struct results runs[2];
     struct result_list cases[2];
-    struct comparison comparison;
+    struct checks checks;
+    struct text json; /* an open object */
 };
 
-static int read_share(const struct arguments *arguments, const char *name, double *share,
-                      struct problem *problem)
+/* With several axes, it has a value for each: ompio,ob1 or io=ompio,pml=ob1. */
+static int read_baseline(const char *text, struct ranking_request *by, struct problem *problem)
 {
-    const char *text = option_value(arguments, name);
-    if (!text || parse_fraction(text, share, problem) == 0)
-        return 0;
-    problem_prefix(problem, "--%s: ", name);
-    return -1;
+    struct strings values = {0};
+    if (by->axes.count == 1)
+        strings_add(&values, text);
+    else
+        strings_split(&values, text, ',');
+    int result = 0;
+    if (values.count != by->axes.count)
+        result =
+            FAIL(problem, "give a value for each of %s, separated by commas", axes_name(&by->axes));
+    for (size_t i = 0; !result && i < values.count; i++) {
+        const char *value = by->axes.count > 1 ? trim(values.items[i]) : text;
+        const char *prefix = intern_format("%s=", axis_name(by->axes.items[i]));
+        value += by->axes.count > 1 && starts_with(value, prefix) ? strlen(prefix) : 0;
+        result = axis_parse_value(by->axes.items[i], value, &by->baseline[i], problem);
+    }
+    strings_free(&values);
+    return result;
 }
 
-static int read_axis(const struct arguments *arguments, struct compare_request *request,
+static int read_axes(const struct arguments *arguments, struct ranking_request *by,
                      struct problem *problem)
 {
-    const char *axis = option_value(arguments, "by");
+    const char *axes = option_value(arguments, "by");
     const char *baseline = option_value(arguments, "baseline");
-    if (baseline && (!axis || arguments->operands.count == 2))
+    if (baseline && (!axes || arguments->operands.count == 2))
         return FAIL(problem,
                     "--baseline goes with --by and one run; of two, the first is the baseline");
-    if (axis && (request->axis = choose_param(axis, problem)) < 0) {
+    if (axes && axes_parse(axes, &by->axes, problem)) {
         problem_prefix(problem, "--by: ");
         return -1;
     }
-    if (baseline && typed_value(request->axis, baseline, &request->baseline, problem)) {
+    if (baseline && read_baseline(baseline, by, problem)) {
         problem_prefix(problem, "--baseline: ");
         return -1;
     }
     return 0;
 }
 
+static int choose_output(const struct arguments *arguments, struct compare_call *call,
+                         struct problem *problem)
+{
+    bool csv = option_given(arguments, "csv"), json = option_given(arguments, "json");
+    bool shell = option_given(arguments, "shell"), overall = option_given(arguments, "overall");
+    call->format = csv ? CSV : json ? JSON : shell ? SHELL : PROSE;
+    call->mode = overall ? OVERALL : call->by.axes.count || call->run_count == 2 ? PAIRS : ANSWERS;
+    if (csv + json + shell > 1)
+        return FAIL(problem, "give only one of --csv, --json and --shell");
+    if (option_given(arguments, "drift") && call->run_count == 1)
+        return FAIL(problem, "--drift needs two runs: inside one, the rounds interleave");
+    if (overall && call->run_count == 2)
+        return FAIL(problem, "--overall ranks the settings of one run");
+    if (overall && (call->best || call->gates.slower > 0))
+        return FAIL(problem, "%s judges pairs of cases, so it does not go with --overall",
+                    call->best ? "--best" : "--fail-slower");
+    if (!overall && call->by.axes.count > 1)
+        return FAIL(problem, "--by takes several axes only with --overall");
+    if (shell && call->mode == PAIRS)
+        return FAIL(problem, "--shell needs one run, alone or with --by AXIS --overall");
+    return 0;
+}
+
 static int prepare(const struct arguments *arguments, struct compare_call *call,
                    struct problem *problem)
 {
-    struct compare_request *request = &call->request;
-    *request = (struct compare_request){
-        .axis = NO_AXIS, .best = option_given(arguments, "best"), .drift = -1};
     call->run_count = arguments->operands.count;
+    call->best = option_given(arguments, "best");
+    call->drift = -1;
     call->where.keeps_inapplicable = true;
-    if (option_given(arguments, "drift") && call->run_count == 1)
-        return FAIL(problem, "--drift needs two runs: inside one, the rounds interleave");
-    if (read_axis(arguments, request, problem) ||
-        read_share(arguments, "fail-slower", &request->limit, problem) ||
-        read_share(arguments, "drift", &request->drift, problem) ||
+    if (read_axes(arguments, &call->by, problem) || gates_parse(arguments, &call->gates, problem) ||
+        choose_output(arguments, call, problem) ||
+        option_share(arguments, "drift", &call->drift, problem) ||
         where_parse(option_values(arguments, "where"), &call->where, problem))
         return -1;
     for (size_t i = 0; i < call->run_count; i++)
-        if (results_load(arguments->operands.items[i], &call->runs[i], problem))
+        if (results_load(arguments->operands.items[i], &call->runs[i], problem) ||
+            gates_check_run(&call->gates, &call->runs[i], problem))
             return -1;
     return 0;
 }
 
-static void print(const struct compare_call *call, bool csv)
+/* Standard output is for the data, where that is what was asked for. */
+static FILE *prose_stream(const struct compare_call *call)
 {
-    const struct comparison *comparison = &call->comparison;
-    FILE *prose = csv ? stderr : stdout;
-    if (csv)
+    return call->format == PROSE ? stdout : stderr;
+}
+
+/* Alone, --fail-unclear is about the verdicts; beside another gate, about that gate. */
+static bool judges_verdicts(const struct gates *gates)
+{
+    return gates->unclear && gates->slower == 0 && gates->floor_mib_s == 0;
+}
+
+static void print_script(const struct next_steps *steps)
+{
+    struct text script = {0};
+    next_steps_add_script(steps, &script);
+    fputs(text_string(&script), stdout);
+    text_free(&script);
+}
+
+static void give_answers(struct compare_call *call)
+{
+    struct answers answers = {0};
+    answers_make(&call->runs[0], &call->cases[0], &answers);
+    if (call->format == JSON)
+        answers_add_members(&answers, &call->json);
+    else if (call->format == SHELL)
+        print_script(&answers.steps);
+    else
+        answers_print(&answers, stdout);
+    if (call->format == PROSE && gates_given(&call->gates))
+        putchar('\n');
+    if (judges_verdicts(&call->gates))
+        answers_add_checks(&answers, &call->checks);
+    answers_free(&answers);
+}
+
+static void print_ranking(struct compare_call *call, const struct ranking *ranking)
+{
+    struct next_steps steps = find_next_steps(&call->runs[0], &call->cases[0], ranking, 1);
+    if (call->format == JSON) {
+        ranking_add_members(ranking, &call->json);
+        json_text(&call->json, "advice", ranking_advice(ranking));
+        next_steps_add_members(&steps, &call->json);
+    } else if (call->format == SHELL) {
+        print_script(&steps);
+    } else if (call->format == CSV) {
+        ranking_print_csv(ranking, stdout);
+    } else {
+        ranking_print_table(ranking, stdout);
+        putchar('\n');
+        print_wrapped(stdout, "%s", ranking_advice(ranking));
+        next_steps_print(&steps, stdout);
+    }
+}
+
+static int give_ranking(struct compare_call *call, struct problem *problem)
+{
+    struct ranking ranking = {0};
+    int result = rank_settings(&call->cases[0], &call->by, &ranking, problem);
+    if (!result)
+        print_ranking(call, &ranking);
+    if (!result && judges_verdicts(&call->gates))
+        ranking_add_check(&ranking, &call->checks);
+    ranking_free(&ranking);
+    return result;
+}
+
+static void print_pairs(const struct compare_call *call, const struct comparison *comparison,
+                        const struct differences *differences)
+{
+    FILE *prose = prose_stream(call);
+    if (call->format == CSV)
         comparison_print_csv(comparison, stdout);
     else
         comparison_print_table(comparison, stdout);
     comparison_print_omissions(comparison, prose);
     if (call->run_count == 2) {
         fputs("\n", prose);
-        print_changes(&call->runs[0], &call->runs[1], comparison, prose);
+        differences_print(differences, prose);
     }
-    if (csv && call->request.limit == 0)
+    if (call->format == CSV && !gates_given(&call->gates))
         return;
     fputs("\n", prose);
-    print_line(prose, "%s", comparison_advice(comparison));
+    print_wrapped(prose, "%s", comparison_advice(comparison));
 }
 
-static int compare(struct compare_call *call, struct problem *problem)
+static int give_pairs(struct compare_call *call, struct problem *problem)
 {
-    if (call->run_count == 1)
-        return compare_within(&call->cases[0], &call->request, &call->comparison, problem);
-    call->comparison.old_folder = call->runs[0].folder;
-    call->comparison.new_folder = call->runs[1].folder;
-    return compare_between(&call->cases[0], &call->cases[1], &call->request, &call->comparison,
-                           problem);
+    struct axis axis = call->by.axes.count ? call->by.axes.items[0] : (struct axis){NO_AXIS, NULL};
+    struct compare_request request = {.axis = axis.param,
+                                      .key = axis.key,
+                                      .baseline = call->by.baseline[0],
+                                      .best = call->best,
+                                      .limit = call->gates.slower,
+                                      .drift = call->drift};
+    struct comparison comparison = {0};
+    struct differences differences = {0};
+    int result;
+    if (call->run_count == 2) {
+        comparison.old_folder = call->runs[0].folder;
+        comparison.new_folder = call->runs[1].folder;
+        result = compare_between(&call->cases[0], &call->cases[1], &request, &comparison, problem);
+        differences = find_differences(&call->runs[0], &call->runs[1], &comparison);
+    } else {
+        result = compare_within(&call->cases[0], &request, &comparison, problem);
+    }
+    if (!result && call->format == JSON) {
+        comparison_add_members(&comparison, &call->json);
+        differences_add_json(&differences, &call->json, "changed");
+    } else if (!result) {
+        print_pairs(call, &comparison, &differences);
+    }
+    if (call->gates.slower > 0 || judges_verdicts(&call->gates))
+        comparison_add_checks(&comparison, &call->checks);
+    free(differences.items);
+    comparison_free(&comparison);
+    return result;
+}
+
+/* The answers have no CSV form, and no pairs for --best or --fail-slower to judge. */
+static bool lacks_axis(const struct compare_call *call)
+{
+    return call->run_count == 1 && !call->by.axes.count &&
+           (call->mode == OVERALL || call->format == CSV || call->best || call->gates.slower > 0);
 }
 
 static int carry_out(const struct arguments *arguments, struct compare_call *call)
 {
+    static const char *const mode_names[] = {"answers", "overall", "pairs"};
     struct problem problem = {0};
     if (prepare(arguments, call, &problem))
         return report_problem(&problem, EXIT_USAGE);
     for (size_t i = 0; i < call->run_count; i++)
         if (where_select(&call->where, &call->runs[i], &call->cases[i], &problem))
             return report_problem(&problem, EXIT_FAILED);
-    if (call->run_count == 1 && call->request.axis == NO_AXIS) {
-        problem_set(&problem, STATUS_ERROR, "give --by AXIS, or a second run. Axes that vary: %s",
-                    describe_axes(&call->cases[0], varying_params(&call->cases[0])));
+    const struct result_list *newest = &call->cases[call->run_count - 1];
+    if (lacks_axis(call)) {
+        problem_set(&problem, STATUS_ERROR, "give --by AXIS%s. Axes that vary: %s",
+                    call->mode == OVERALL ? "" : ", or a second run",
+                    describe_axes(newest, varying_params(newest)));
         return report_problem(&problem, EXIT_USAGE);
     }
-    if (compare(call, &problem))
+    json_open(&call->json, NULL, "{");
+    json_integer(&call->json, "format", 1);
+    json_text(&call->json, "kind", mode_names[call->mode]);
+    if (call->mode == ANSWERS)
+        give_answers(call);
+    else if (call->mode == OVERALL ? give_ranking(call, &problem) : give_pairs(call, &problem))
         return report_problem(&problem, EXIT_FAILED);
-    print(call, option_given(arguments, "csv"));
-    bool tripped = count_gate(&call->comparison, GATE_REGRESSION) ||
-                   count_gate(&call->comparison, GATE_NEW_FAILURE);
-    return tripped ? EXIT_FAILED : EXIT_OK;
+    checks_add_floor(&call->checks, newest, &call->gates);
+    if (call->gates.junit && !gates_given(&call->gates))
+        checks_add_statuses(&call->checks, newest);
+    if (call->format == JSON) {
+        checks_add_json(&call->gates, &call->checks, &call->json, "gate");
+        json_close(&call->json, "}");
+        puts(call->json.data);
+    }
+    return gates_finish(arguments, &call->gates, &call->checks, prose_stream(call));
 }
 
 static int run(const struct arguments *arguments)
 {
     struct compare_call call = {0};
     int code = carry_out(arguments, &call);
-    comparison_free(&call.comparison);
+    checks_free(&call.checks);
+    text_free(&call.json);
     where_free(&call.where);
     for (size_t i = 0; i < call.run_count; i++) {
         result_list_free(&call.cases[i]);
@@ -140,8 +303,8 @@ static int run(const struct arguments *arguments)
 
 const struct command command_compare = {
     .name = "compare",
-    .usage = "DIR --by AXIS | OLD NEW [options]",
-    .summary = "Say which setting or run is faster, and whether the difference is real.",
+    .usage = "DIR [--by AXIS [--overall]] | OLD NEW [options]",
+    .summary = "Say what failed, which setting or run is faster, and whether that is real.",
     .options = options,
     .least_operands = 1,
     .most_operands = 2,

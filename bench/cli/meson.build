@@ -2,6 +2,7 @@ sources += files(
   'command.c',
   'compare.c',
   'doctor.c',
+  'gates.c',
   'import.c',
   'internal.c',
   'plan.c',

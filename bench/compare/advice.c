@@ -1,6 +1,7 @@
 /* The closing sentences of a comparison. */
 #include "bench/compare/report.h"
 
+#include "bench/compare/caveats.h"
 #include "bench/table/table.h"
 #include "kernels/base/map.h"
 #include "kernels/base/memory.h"
@@ -80,8 +81,8 @@ static const char *subject(const struct comparison *comparison, const struct fin
 {
     if (comparison->old_folder)
         return baseline ? "the old run" : "the new run";
-    return intern_format("%s=%s", params[comparison->request.axis].name,
-                         side_name(comparison, finding, baseline));
+    struct axes axes = request_axes(&comparison->request);
+    return describe_combination(&axes, (baseline ? finding->baseline : finding->other)->values);
 }
 
 /* " in 3 of 8 pairs, by up to 2.10 times (decomp=cols)" */
@@ -102,9 +103,12 @@ static void add_winner(const struct comparison *comparison, const struct score *
 {
     bool gains = score->most_faster, mixed = gains && score->most_slower;
     bool winner_fails = gains ? score->other_failures : score->baseline_failures;
+    struct axes axes = request_axes(&comparison->request);
+    bool ignored =
+        is_ignored_setting(gains ? score->most_faster->other : score->most_slower->baseline, &axes);
     if (comparison->old_folder)
         text_printf(advice, "The new run is %s", gains ? "faster" : "slower");
-    else if (mixed || winner_fails || !score->beyond_chance)
+    else if (mixed || winner_fails || ignored || !score->beyond_chance)
         text_printf(advice, "%s%s is faster than %s", mixed ? "It depends on the case: " : "",
                     gains ? other : baseline, gains ? baseline : other);
     else
@@ -201,41 +205,22 @@ static void add_unclear(const struct comparison *comparison, size_t unclear, str
     free(rounds);
 }
 
-static void add_gate(const struct comparison *comparison, struct text *advice)
-{
-    size_t slower = count_gate(comparison, GATE_REGRESSION);
-    size_t broken = count_gate(comparison, GATE_NEW_FAILURE);
-    size_t open = count_gate(comparison, GATE_CANNOT_TELL);
-    double percent = 100 * comparison->request.limit;
-    text_separate(advice, " ");
-    if (slower || broken)
-        text_printf(advice, "The gate fails: %zu regression%s beyond %g%% and %zu new failure%s.",
-                    slower, plural(slower), percent, broken, plural(broken));
-    else if (open)
-        text_printf(
-            advice,
-            "The gate found no regression, but the runs are too short or too noisy to tell: "
-            "%zu of %zu pairs may be over %g%% slower. Add rounds, raise the limit, or give this "
-            "machine's --drift.",
-            open, comparison->count, percent);
-    else if (count_gate(comparison, GATE_PASS))
-        text_printf(advice, "The gate passes: no case is over %g%% slower, and none newly fails.",
-                    percent);
-    else
-        text_add(advice, "The gate had nothing to judge: every baseline failed.");
-}
-
 const char *comparison_advice(const struct comparison *comparison)
 {
     struct score all = {0};
     struct text advice = {0};
-    for (size_t i = 0; i < comparison->count; i++)
+    struct result_list sides = {0};
+    for (size_t i = 0; i < comparison->count; i++) {
         score_add(&all, &comparison->findings[i]);
+        result_list_add(&sides, comparison->findings[i].baseline);
+        result_list_add(&sides, comparison->findings[i].other);
+    }
     add_outcome(comparison, &all, &advice);
     add_failures(comparison, &all, &advice);
-    if (comparison->request.limit > 0)
-        add_gate(comparison, &advice);
-    else if (all.verdicts[VERDICT_UNCLEAR])
+    if (comparison->request.limit == 0 && all.verdicts[VERDICT_UNCLEAR])
         add_unclear(comparison, all.verdicts[VERDICT_UNCLEAR], &advice);
+    struct axes axes = request_axes(&comparison->request);
+    add_caveats(&sides, &axes, &advice);
+    result_list_free(&sides);
     return intern_text(&advice);
 }

@@ -8,6 +8,11 @@
 
 enum { MOST_VALUES_LISTED = 6 };
 
+struct axes request_axes(const struct compare_request *request)
+{
+    return (struct axes){{{request->axis, request->key}}, request->axis != NO_AXIS};
+}
+
 static struct estimate cost_of(const struct result *result, const struct result *partner)
 {
     bool by_bandwidth = result->bytes && partner->bytes;
@@ -18,6 +23,8 @@ static enum gate apply_gate(const struct finding *finding, double limit)
 {
     const struct contrast *contrast = &finding->contrast;
     double slowest_allowed = 1 / (1 + limit);
+    if (status_is_skip(finding->other->status))
+        return GATE_NEW_SKIP;
     if (contrast->verdict == VERDICT_FAILED)
         return finding->baseline->status == STATUS_OK ? GATE_NEW_FAILURE : GATE_NONE;
     if (contrast->high < 1 && contrast->speedup < slowest_allowed)
@@ -43,6 +50,15 @@ static void judge(const struct comparison *comparison, int family, struct findin
         finding->rounds_needed = rounds_to_settle(&baseline, &other, &allowance);
     if (request->limit > 0)
         finding->gate = apply_gate(finding, request->limit);
+    if (finding->gate == GATE_CANNOT_TELL) {
+        struct finding later = *finding;
+        baseline.rounds = other.rounds = MOST_ROUNDS_ADVISED;
+        later.contrast = contrast_estimates(&baseline, &other, &allowance);
+        finding->rounds_would_tell =
+            isnan(finding->contrast.low) ||
+            (apply_gate(&later, request->limit) != GATE_CANNOT_TELL &&
+             (finding->rounds_needed || finding->contrast.verdict != VERDICT_UNCLEAR));
+    }
 }
 
 static void add_finding(struct comparison *comparison, const struct pair *pair)
@@ -57,6 +73,19 @@ static void add_finding(struct comparison *comparison, const struct pair *pair)
                    (comparison->request.best && params[id].flags & PARAM_TUNABLE);
         finding->values[id] = (own ? finding->other : finding->baseline)->values[id];
     }
+}
+
+static bool other_keys_vary(const struct comparison *comparison)
+{
+    struct axis axis = request_axes(&comparison->request).items[0];
+    const char *first = NULL;
+    for (size_t i = 0; i < comparison->count; i++) {
+        const char *rest = value_apart_from(axis, comparison->findings[i].values[axis.param]);
+        if (first && rest != first)
+            return true;
+        first = rest;
+    }
+    return false;
 }
 
 static struct param_set distinguishing(const struct comparison *comparison)
@@ -74,7 +103,7 @@ static struct param_set distinguishing(const struct comparison *comparison)
     set = params_common(set, varying_params(&sides));
     result_list_free(&sides);
     if (comparison->request.axis != NO_AXIS && !comparison->old_folder)
-        set.has[comparison->request.axis] = false;
+        set.has[comparison->request.axis] = other_keys_vary(comparison);
     return comparison->request.best ? params_common(set, workload_params()) : set;
 }
 
@@ -89,7 +118,10 @@ static void take_pairs(const struct pairs *pairs, struct comparison *comparison)
     for (size_t i = 0; i < pairs->count; i++) {
         const struct pair *pair = &pairs->items[i];
         bool other_skipped = status_is_skip(pair->other.result->status);
-        if (is_skipped(pair))
+        /* As after a lost mount or component. */
+        bool lost = comparison->old_folder && comparison->request.limit > 0 && other_skipped &&
+                    pair->baseline.result->status == STATUS_OK;
+        if (is_skipped(pair) && !lost)
             result_list_add(&comparison->skipped,
                             (other_skipped ? pair->other : pair->baseline).result);
         else
@@ -125,7 +157,7 @@ const char *describe_axes(const struct result_list *cases, struct param_set axes
         if (!axes.has[id])
             continue;
         struct strings values = {0};
-        result_list_values(cases, id, &values);
+        result_list_values(cases, (struct axis){id, NULL}, &values);
         text_separate(&text, ", ");
         text_printf(&text, "%s (", params[id].name);
         for (size_t i = 0; i < values.count && i < MOST_VALUES_LISTED; i++)
@@ -145,9 +177,14 @@ static int explain_skips(const struct comparison *comparison, struct problem *pr
 static int explain_no_pairs(const struct result_list *cases, const struct compare_request *request,
                             struct problem *problem)
 {
+    struct axis axis = request_axes(request).items[0];
     struct param_set varying = varying_params(cases);
-    const char *name = params[request->axis].name, *axes = describe_axes(cases, varying);
-    if (!varying.has[request->axis])
+    const char *name = axis_name(axis), *axes = describe_axes(cases, varying);
+    struct strings values = {0};
+    result_list_values(cases, axis, &values);
+    bool varies = varying.has[axis.param] && values.count > 1;
+    strings_free(&values);
+    if (!varies)
         return FAIL(problem, "nothing to compare: %s does not vary. Axes that do: %s", name, axes);
     return FAIL(problem,
                 "nothing to compare: no two cases differ in %s alone%s%s.%s Axes that vary: %s",
@@ -169,10 +206,10 @@ static bool any_ran(const struct pairs *pairs)
 static void pair_along_axis(const struct result_list *cases, const struct compare_request *request,
                             struct pairs *pairs)
 {
-    struct pairing_rule rule = {request->axis, request->best, false};
-    struct groups groups = group_by(cases, PARAM_SET(request->axis));
+    struct pairing_rule rule = {request_axes(request), request->best, false};
+    struct groups groups = group_by_axes(cases, &rule.axes);
     for (size_t base = 0; base < groups.count && !any_ran(pairs); base++) {
-        const char *value = groups.items[base].items[0]->values[request->axis];
+        const char *value = axis_value(rule.axes.items[0], groups.items[base].items[0]->values);
         if (request->baseline ? !equal(value, request->baseline)
                               : !*value && !empty_is_a_value(request->axis) && request->best)
             continue;
@@ -220,7 +257,7 @@ int compare_between(const struct result_list *old_cases, const struct result_lis
                     const struct compare_request *request, struct comparison *comparison,
                     struct problem *problem)
 {
-    struct pairing_rule rule = {request->axis, request->best, request->axis == NO_AXIS};
+    struct pairing_rule rule = {request_axes(request), request->best, request->axis == NO_AXIS};
     struct pairs pairs = {0};
     comparison->request = *request;
     pair_cases(old_cases, new_cases, &rule, &pairs);
@@ -242,19 +279,11 @@ void comparison_free(struct comparison *comparison)
     *comparison = (struct comparison){0};
 }
 
-size_t count_gate(const struct comparison *comparison, enum gate gate)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < comparison->count; i++)
-        count += comparison->findings[i].gate == gate;
-    return count;
-}
-
 const char *side_name(const struct comparison *comparison, const struct finding *finding,
                       bool baseline)
 {
-    int axis = comparison->request.axis;
-    if (axis == NO_AXIS)
+    struct axis axis = request_axes(&comparison->request).items[0];
+    if (axis.param == NO_AXIS)
         return baseline ? comparison->old_folder : comparison->new_folder;
-    return shown_value((baseline ? finding->baseline : finding->other)->values[axis]);
+    return shown_value(axis_value(axis, (baseline ? finding->baseline : finding->other)->values));
 }

@@ -1,19 +1,19 @@
-/* The verdicts of `bench compare`. */
+/* The verdicts of `bench compare` on pairs of cases. */
 #ifndef BENCH_COMPARE_COMPARISON_H
 #define BENCH_COMPARE_COMPARISON_H
 
+#include "bench/compare/gate.h"
 #include "bench/compare/pairing.h"
 #include "bench/stats/contrast.h"
 
 struct compare_request {
     int axis;             /* or NO_AXIS, between runs */
+    const char *key;      /* of a mapping, to compare by that key alone; or NULL */
     const char *baseline; /* NULL for the first value that has partners */
     bool best;
     double limit; /* --fail-slower, as a share; 0 for no gate */
     double drift; /* between runs, as a share; below 0 to derive it from the noise */
 };
-
-enum gate { GATE_NONE, GATE_PASS, GATE_CANNOT_TELL, GATE_REGRESSION, GATE_NEW_FAILURE, GATE_COUNT };
 
 struct finding {
     const struct result *baseline, *other;
@@ -23,6 +23,7 @@ struct finding {
     int rounds_needed;               /* to settle an unclear verdict, or 0 */
     bool stands_alone;               /* the verdict holds even allowing for the number of pairs */
     enum gate gate;
+    bool rounds_would_tell; /* a gate that cannot tell could, given enough rounds */
 };
 
 struct comparison {
@@ -44,7 +45,8 @@ int compare_between(const struct result_list *old_cases, const struct result_lis
                     struct problem *problem);
 void comparison_free(struct comparison *comparison);
 
-size_t count_gate(const struct comparison *comparison, enum gate gate);
+/* None, or its one axis. */
+struct axes request_axes(const struct compare_request *request);
 /* The side's value on the axis, or its run's folder. */
 const char *side_name(const struct comparison *comparison, const struct finding *finding,
                       bool baseline);

@@ -1,5 +1,6 @@
 #include "bench/compare/differences.h"
 
+#include "bench/table/json.h"
 #include "bench/table/table.h"
 #include "kernels/base/map.h"
 #include "kernels/base/memory.h"
@@ -94,55 +95,69 @@ static bool has_changed(const struct fact *fact)
     return fact->values[OLD].count != fact->values[NEW].count;
 }
 
-static void add_values(struct table *table, const struct strings *values)
+static const char *list_values(const struct strings *values)
 {
     struct text cell = {0};
     for (size_t i = 0; i < values->count && i < MOST_VALUES_SHOWN; i++)
         text_printf(&cell, "%s%s", i ? ", " : "", values->items[i]);
     if (values->count > MOST_VALUES_SHOWN)
         text_printf(&cell, " and %zu more", values->count - MOST_VALUES_SHOWN);
-    table_add(table, shown_value(text_string(&cell)));
-    text_free(&cell);
+    return shown_value(intern_text(&cell));
 }
 
-static size_t tabulate(struct facts *facts, struct table *table)
-{
-    size_t changed = 0;
-    table_add_column(table, "changed", TABLE_LEFT);
-    table_add_column(table, "old", TABLE_LEFT);
-    table_add_column(table, "new", TABLE_LEFT);
-    for (size_t i = 0; i < facts->count; i++) {
-        struct fact *fact = &facts->items[i];
-        if (has_changed(fact)) {
-            changed++;
-            table_add(table, fact->path);
-            add_values(table, &fact->values[OLD]);
-            add_values(table, &fact->values[NEW]);
-        }
-        strings_free(&fact->values[OLD]);
-        strings_free(&fact->values[NEW]);
-    }
-    return changed;
-}
-
-void print_changes(const struct results *old_run, const struct results *new_run,
-                   const struct comparison *comparison, FILE *out)
+struct differences find_differences(const struct results *old_run, const struct results *new_run,
+                                    const struct comparison *comparison)
 {
     struct facts facts = {0};
-    struct table table = {0};
-    bool recorded = old_run->manifest && new_run->manifest;
-    if (recorded) {
+    struct differences differences = {.recorded = old_run->manifest && new_run->manifest};
+    if (differences.recorded) {
         flatten(old_run->manifest, "", false, OLD, &facts);
         flatten(new_run->manifest, "", false, NEW, &facts);
     }
-    note_what_ran(comparison, &facts);
-    if (tabulate(&facts, &table))
-        table_print(&table, out);
-    else
-        fputs(recorded ? "Nothing changed in the recorded environment.\n"
-                       : "The environments cannot be compared without both run.yaml files.\n",
-              out);
-    table_free(&table);
+    if (comparison)
+        note_what_ran(comparison, &facts);
+    for (size_t i = 0; i < facts.count; i++) {
+        struct fact *fact = &facts.items[i];
+        if (has_changed(fact))
+            *APPEND(differences.items, differences.count) = (struct difference){
+                fact->path, list_values(&fact->values[OLD]), list_values(&fact->values[NEW])};
+        strings_free(&fact->values[OLD]);
+        strings_free(&fact->values[NEW]);
+    }
     map_free(&facts.indexes);
     free(facts.items);
+    return differences;
+}
+
+void differences_print(const struct differences *differences, FILE *out)
+{
+    struct table table = {0};
+    table_add_column(&table, "changed", TABLE_LEFT);
+    table_add_column(&table, "old", TABLE_LEFT);
+    table_add_column(&table, "new", TABLE_LEFT);
+    for (size_t i = 0; i < differences->count; i++) {
+        table_add(&table, differences->items[i].name);
+        table_add(&table, differences->items[i].before);
+        table_add(&table, differences->items[i].after);
+    }
+    table_print(&table, out);
+    table_free(&table);
+    if (!differences->count)
+        fputs(differences->recorded
+                  ? "Nothing changed in the recorded environment.\n"
+                  : "The environments cannot be compared without both run.yaml files.\n",
+              out);
+}
+
+void differences_add_json(const struct differences *differences, struct text *json, const char *key)
+{
+    json_open(json, key, "[");
+    for (size_t i = 0; i < differences->count; i++) {
+        json_open(json, NULL, "{");
+        json_text(json, "name", differences->items[i].name);
+        json_text(json, "old", differences->items[i].before);
+        json_text(json, "new", differences->items[i].after);
+        json_close(json, "}");
+    }
+    json_close(json, "]");
 }

@@ -5,6 +5,7 @@
 
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* The distance between two cases is a sum over their parameters. */
 enum { EMPTY_ON_ONE_SIDE = 1, FOLLOWS_THE_AXIS = 100, NO_MATCH = INT_MAX };
@@ -25,7 +26,8 @@ static const struct param_set followers[PARAM_COUNT] = {
 
 struct contender {
     struct side side;
-    int nearest; /* the distance to its closest partner */
+    const char *values[PARAM_COUNT]; /* without the axes */
+    int nearest;                     /* the distance to its closest partner */
     size_t bucket;
 };
 
@@ -51,7 +53,7 @@ static int difference(const struct matcher *matcher, enum param_id id, const cha
 static int distance(const struct matcher *matcher, const struct contender *a,
                     const struct contender *b)
 {
-    const char *const *left = a->side.result->values, *const *right = b->side.result->values;
+    const char *const *left = a->values, *const *right = b->values;
     int sum = 0;
     for (int id = 0; id < PARAM_COUNT; id++) {
         if (left[id] == right[id] || !matcher->compared.has[id])
@@ -85,15 +87,30 @@ static struct side fastest(const struct result_list *cases)
     return side;
 }
 
-static struct contenders enter(const struct result_list *cases, const struct pairing_rule *rule,
-                               struct param_set axis)
+static void enter_side(struct side side, const struct axes *axes, struct contenders *contenders)
+{
+    struct contender *contender = APPEND(contenders->items, contenders->count);
+    *contender = (struct contender){.side = side, .nearest = NO_MATCH};
+    memcpy(contender->values, side.result->values, sizeof contender->values);
+    for (size_t i = 0; i < axes->count; i++) {
+        const char **value = &contender->values[axes->items[i].param];
+        *value = value_apart_from(axes->items[i], *value);
+    }
+}
+
+static struct contenders enter(const struct result_list *cases, const struct pairing_rule *rule)
 {
     struct contenders contenders = {0};
-    struct groups groups =
-        group_by(cases, rule->best ? params_with(workload_params(), axis) : all_params());
-    for (size_t i = 0; i < groups.count; i++)
-        *APPEND(contenders.items, contenders.count) =
-            (struct contender){.side = fastest(&groups.items[i]), .nearest = NO_MATCH};
+    struct groups groups = {0};
+    struct param_set kept = workload_params();
+    for (size_t i = 0; i < rule->axes.count; i++)
+        kept.has[rule->axes.items[i].param] |= !rule->axes.items[i].key;
+    if (rule->best)
+        groups = group_by(cases, kept);
+    for (size_t i = 0; i < (rule->best ? groups.count : cases->count); i++)
+        enter_side(
+            fastest(rule->best ? &groups.items[i] : &(struct result_list){cases->items + i, 1}),
+            &rule->axes, &contenders);
     groups_free(&groups);
     return contenders;
 }
@@ -103,7 +120,7 @@ static struct param_set ever_empty(const struct contenders *contenders)
     struct param_set set = {0};
     for (size_t i = 0; i < contenders->count; i++)
         for (int id = 0; id < PARAM_COUNT; id++)
-            if (!*contenders->items[i].side.result->values[id])
+            if (!*contenders->items[i].values[id])
                 set.has[id] = true;
     return set;
 }
@@ -122,19 +139,20 @@ static struct bucket *fill_buckets(struct matcher *matcher)
                        params_with(ever_empty(&matcher->baselines), ever_empty(&matcher->others)));
     struct bucket *buckets = xcalloc(matcher->baselines.count + 1, sizeof *buckets);
     struct map indexes = {0};
+    struct text key = {0};
     for (size_t i = 0; i < matcher->baselines.count; i++) {
         struct contender *baseline = &matcher->baselines.items[i];
-        const char *key = describe_values(baseline->side.result->values, shared);
-        struct bucket *bucket = &buckets[map_add(&indexes, key, i + 1)];
+        struct bucket *bucket =
+            &buckets[map_add(&indexes, values_key(baseline->values, shared, &key), i + 1)];
         *APPEND(bucket->items, bucket->count) = baseline;
     }
     for (size_t i = 0; i < matcher->others.count; i++) {
         struct contender *other = &matcher->others.items[i];
-        if (!map_find(&indexes, describe_values(other->side.result->values, shared),
-                      &other->bucket))
+        if (!map_find(&indexes, values_key(other->values, shared, &key), &other->bucket))
             other->bucket = 0;
     }
     map_free(&indexes);
+    text_free(&key);
     return buckets;
 }
 
@@ -160,16 +178,23 @@ static void add_partners(const struct matcher *matcher, const struct bucket *buc
     }
 }
 
+struct param_set following_params(const struct axes *axes)
+{
+    struct param_set set = {0};
+    for (size_t i = 0; i < axes->count; i++)
+        set = params_with(set, followers[axes->items[i].param]);
+    return set;
+}
+
 void pair_cases(const struct result_list *baselines, const struct result_list *others,
                 const struct pairing_rule *rule, struct pairs *pairs)
 {
-    struct param_set axis = PARAM_SET(rule->axis);
     struct matcher matcher = {
-        .compared = params_without(rule->best ? workload_params() : all_params(), axis),
-        .following = rule->axis == NO_AXIS ? axis : followers[rule->axis],
+        .compared = rule->best ? workload_params() : all_params(),
+        .following = following_params(&rule->axes),
         .exact = rule->exact,
-        .baselines = enter(baselines, rule, axis),
-        .others = enter(others, rule, axis),
+        .baselines = enter(baselines, rule),
+        .others = enter(others, rule),
     };
     struct bucket *buckets = fill_buckets(&matcher);
     struct contender *first = matcher.others.items;

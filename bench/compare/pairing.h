@@ -4,8 +4,6 @@
 
 #include "bench/results/result_list.h"
 
-enum { NO_AXIS = -1 };
-
 struct side {
     const struct result *result;
     int picks; /* it is the fastest of this many cases */
@@ -16,8 +14,8 @@ struct pair {
 };
 
 struct pairing_rule {
-    int axis;   /* the parameter in which partners may differ, or NO_AXIS */
-    bool best;  /* only the fastest tunables of each workload and value of the axis take part */
+    struct axes axes; /* in which partners may differ */
+    bool best;  /* only the fastest tunables of each workload and value of the axes take part */
     bool exact; /* an empty value matches only the default, not any value */
 };
 
@@ -31,5 +29,8 @@ struct pairs {
 void pair_cases(const struct result_list *baselines, const struct result_list *others,
                 const struct pairing_rule *rule, struct pairs *pairs);
 void pairs_free(struct pairs *pairs);
+
+/* The parameters that may take their value from these axes, as `layout` does from `filter`. */
+struct param_set following_params(const struct axes *axes);
 
 #endif

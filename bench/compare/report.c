@@ -4,13 +4,30 @@
 #include "bench/table/table.h"
 #include "kernels/base/map.h"
 #include "kernels/base/memory.h"
-#include "kernels/base/units.h"
+#include "kernels/base/warning.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-static const char *const gate_names[GATE_COUNT] = {"", "pass", "cannot tell", "regression",
-                                                   "new failure"};
+struct label format_factor(double factor)
+{
+    struct label label = {""};
+    if (!isnan(factor))
+        snprintf(label.text, sizeof label.text,
+                 factor < 0.1  ? "%.2g"
+                 : factor < 10 ? "%.2f"
+                               : "%.1f",
+                 factor);
+    return label;
+}
+
+const char *format_interval(const struct contrast *contrast)
+{
+    if (isnan(contrast->low))
+        return "";
+    return intern_format("%s to %s", format_factor(contrast->low).text,
+                         format_factor(contrast->high).text);
+}
 
 static void explain_failure(const char *name, const struct result *result, struct text *note)
 {
@@ -30,8 +47,7 @@ static void explain_unclear(const struct finding *finding, bool between, struct 
     if (finding->rounds_needed)
         text_printf(note, "%d rounds would settle it", finding->rounds_needed);
     else
-        text_printf(note, "%d rounds would not settle it%s", MOST_ROUNDS_ADVISED,
-                    between ? ", as runs drift" : "");
+        text_add(note, between ? "runs drift too much to settle it" : "too close to settle");
 }
 
 /* Partners are not always equal apart from the axis: see pairing.c. */
@@ -62,35 +78,44 @@ static char *finding_note(const struct comparison *comparison, const struct find
     if (finding->contrast.verdict == VERDICT_UNCLEAR)
         explain_unclear(finding, between, &note);
     explain_differences(&comparison->request, finding, &note);
+    const char *ignored = result_warning(finding->other, WARN_IGNORED);
+    ignored = ignored ? ignored : result_warning(finding->baseline, WARN_IGNORED);
+    if (ignored) {
+        text_separate(&note, "; ");
+        text_add(&note, ignored);
+    }
     return text_take(&note);
 }
 
-/* The caller frees the list. */
-static char *finding_warnings(const struct finding *finding)
+static const char *finding_warnings(const struct finding *finding)
 {
-    struct strings tags = {0};
-    result_warning_tags(finding->baseline, &tags);
-    result_warning_tags(finding->other, &tags);
-    char *joined = strings_join(&tags, ", ");
-    strings_free(&tags);
-    return joined;
+    return warning_tags(
+        &(struct result_list){(const struct result *[]){finding->baseline, finding->other}, 2});
 }
 
 /* Under --best, the tunables that won. */
 static const char *winning_tunables(const struct comparison *comparison, const struct result *side)
 {
-    struct param_set set = {0};
-    for (int id = 0; comparison->request.best && id < PARAM_COUNT; id++)
-        if (id != comparison->request.axis && !equal(side->values[id], params[id].default_value))
-            set.has[id] = true;
-
-    const char *text = describe_values(side->values, params_common(set, tunable_params()));
-    return *text || !comparison->request.best ? text : "defaults";
+    if (!comparison->request.best)
+        return "";
+    struct param_set set = params_common(changed_params(side->values), tunable_params());
+    if (!comparison->request.key)
+        set = params_without(set, PARAM_SET(comparison->request.axis));
+    const char *text = describe_values(side->values, set);
+    return *text ? text : "defaults";
 }
 
-static const char *axis_name(const struct comparison *comparison)
+static const char *axis_title(const struct comparison *comparison)
 {
-    return comparison->request.axis == NO_AXIS ? "run" : params[comparison->request.axis].name;
+    struct axes axes = request_axes(&comparison->request);
+    return axes.count ? axes_name(&axes) : "run";
+}
+
+static void export_params(struct export *export, const char *const *values, bool appended)
+{
+    for (int id = 0; id < PARAM_COUNT; id++)
+        if (!(params[id].flags & PARAM_APPENDED) != appended)
+            export_text(export, params[id].name, values[id]);
 }
 
 static void export_finding(const struct comparison *comparison, const struct finding *finding,
@@ -98,10 +123,9 @@ static void export_finding(const struct comparison *comparison, const struct fin
 {
     const struct result *baseline = finding->baseline, *other = finding->other;
     const struct contrast *contrast = &finding->contrast;
-    char *note = finding_note(comparison, finding), *warnings = finding_warnings(finding);
-    for (int id = 0; id < PARAM_COUNT; id++)
-        export_text(export, params[id].name, finding->values[id]);
-    export_text(export, "axis", axis_name(comparison));
+    char *note = finding_note(comparison, finding);
+    export_params(export, finding->values, false);
+    export_text(export, "axis", axis_title(comparison));
     export_text(export, "baseline", side_name(comparison, finding, true));
     export_text(export, "value", side_name(comparison, finding, false));
     export_text(export, "baseline_case", baseline->id);
@@ -117,14 +141,16 @@ static void export_finding(const struct comparison *comparison, const struct fin
     export_number(export, "detectable", contrast->detectable);
     export_number(export, "rounds_needed",
                   finding->rounds_needed ? (double)finding->rounds_needed : NAN);
-    export_text(export, "gate", gate_names[finding->gate]);
+    export_text(export, "gate", gate_name(finding->gate));
     export_text(export, "baseline_tunables", winning_tunables(comparison, baseline));
     export_text(export, "tunables", winning_tunables(comparison, other));
-    export_text(export, "warnings", warnings);
+    export_text(export, "warnings", finding_warnings(finding));
     export_text(export, "note", note);
+    export_number(export, "baseline_ratio", result_ratio(baseline));
+    export_number(export, "ratio", result_ratio(other));
+    export_params(export, finding->values, true);
     export_end_row(export);
     free(note);
-    free(warnings);
 }
 
 void comparison_print_csv(const struct comparison *comparison, FILE *out)
@@ -137,11 +163,10 @@ void comparison_print_csv(const struct comparison *comparison, FILE *out)
     text_free(&csv);
 }
 
-void comparison_add_json(const struct comparison *comparison, struct text *json, const char *key)
+void comparison_add_members(const struct comparison *comparison, struct text *json)
 {
     struct export export = {.out = json, .json = true};
-    json_open(json, key, "{");
-    json_text(json, "axis", axis_name(comparison));
+    json_text(json, "axis", axis_title(comparison));
     json_text(json, "advice", comparison_advice(comparison));
     json_integer(json, "skipped_pairs", (int64_t)comparison->skipped.count);
     json_integer(json, "unpaired_cases", (int64_t)comparison->unpaired.count);
@@ -149,7 +174,39 @@ void comparison_add_json(const struct comparison *comparison, struct text *json,
     for (size_t i = 0; i < comparison->count; i++)
         export_finding(comparison, &comparison->findings[i], &export);
     json_close(json, "]");
+}
+
+void comparison_add_json(const struct comparison *comparison, struct text *json, const char *key)
+{
+    json_open(json, key, "{");
+    comparison_add_members(comparison, json);
     json_close(json, "}");
+}
+
+void comparison_add_checks(const struct comparison *comparison, struct checks *checks)
+{
+    bool limited = comparison->request.limit > 0;
+    for (size_t i = 0; i < comparison->count; i++) {
+        const struct finding *finding = &comparison->findings[i];
+        const struct contrast *contrast = &finding->contrast;
+        enum gate clarity = contrast->verdict == VERDICT_UNCLEAR  ? GATE_CANNOT_TELL
+                            : contrast->verdict == VERDICT_FAILED ? GATE_NONE
+                                                                  : GATE_PASS;
+        struct text message = {0};
+        char *note = finding_note(comparison, finding);
+        if (!isnan(contrast->speedup))
+            text_printf(&message, "%s times as fast as %s", format_factor(contrast->speedup).text,
+                        side_name(comparison, finding, true));
+        if (!isnan(contrast->low))
+            text_printf(&message, " (95%% interval %s)", format_interval(contrast));
+        text_printf(&message, "%s%s", message.length && *note ? "; " : "", note);
+        checks_add(checks, limited ? "slower" : "verdict", finding->other,
+                   limited ? finding->gate : clarity, intern_text(&message));
+        checks->rounds_would_not_help |= comparison->old_folder &&
+                                         finding->gate == GATE_CANNOT_TELL &&
+                                         !finding->rounds_would_tell;
+        free(note);
+    }
 }
 
 static void add_speed(struct table *table, const struct result *result)
@@ -161,14 +218,6 @@ static void add_speed(struct table *table, const struct result *result)
         table_add(table, format_seconds(result->time.typical_s).text);
     else
         table_printf(table, mib_s < 100 ? "%.3g MiB/s" : "%.0f MiB/s", mib_s);
-}
-
-static void add_ratio(struct table *table, double ratio)
-{
-    if (isnan(ratio))
-        table_add(table, "");
-    else
-        table_printf(table, ratio < 0.1 ? "%.2g" : "%.2f", ratio);
 }
 
 static bool has_several_values(const struct comparison *comparison)
@@ -183,7 +232,7 @@ static bool has_several_values(const struct comparison *comparison)
 static void add_titles(const struct comparison *comparison, struct param_set shown, bool several,
                        struct table *table)
 {
-    static const char *const numbers[] = {"speedup", "speedup_lo", "speedup_hi"};
+    static const char *const numbers[] = {"speedup", "95% interval", "baseline_ratio", "ratio"};
     static const char *const words[] = {"verdict",  "gate",     "baseline_tunables",
                                         "tunables", "warnings", "note"};
     const struct finding *first = &comparison->findings[0];
@@ -191,6 +240,8 @@ static void add_titles(const struct comparison *comparison, struct param_set sho
     for (int id = 0; id < PARAM_COUNT; id++)
         if (shown.has[id])
             table_add_column(table, params[id].name, TABLE_LEFT);
+    if (several && comparison->request.key)
+        table_add_column(table, axis_title(comparison), TABLE_LEFT);
     const char *other = several ? "other" : side_name(comparison, first, false);
     table_add_column(table, between ? "old" : side_name(comparison, first, true), TABLE_RIGHT);
     table_add_column(table, between ? "new" : other, TABLE_RIGHT);
@@ -201,36 +252,39 @@ static void add_titles(const struct comparison *comparison, struct param_set sho
 }
 
 static void add_table_row(const struct comparison *comparison, const struct finding *finding,
-                          struct param_set shown, struct table *table)
+                          struct param_set shown, bool several, struct table *table)
 {
-    char *note = finding_note(comparison, finding), *warnings = finding_warnings(finding);
+    char *note = finding_note(comparison, finding);
     for (int id = 0; id < PARAM_COUNT; id++)
         if (shown.has[id])
             table_add(table, *finding->values[id] ? finding->values[id] : "-");
+    if (several && comparison->request.key)
+        table_add(table, side_name(comparison, finding, false));
     add_speed(table, finding->baseline);
     add_speed(table, finding->other);
-    add_ratio(table, finding->contrast.speedup);
-    add_ratio(table, finding->contrast.low);
-    add_ratio(table, finding->contrast.high);
+    table_add(table, format_factor(finding->contrast.speedup).text);
+    table_add(table, format_interval(&finding->contrast));
+    table_add(table, format_factor(result_ratio(finding->baseline)).text);
+    table_add(table, format_factor(result_ratio(finding->other)).text);
     table_add(table, verdict_name(finding->contrast.verdict));
-    table_add(table, gate_names[finding->gate]);
+    table_add(table, gate_name(finding->gate));
     table_add(table, winning_tunables(comparison, finding->baseline));
     table_add(table, winning_tunables(comparison, finding->other));
-    table_add(table, warnings);
+    table_add(table, finding_warnings(finding));
     table_add(table, note);
     free(note);
-    free(warnings);
 }
 
 void comparison_print_table(const struct comparison *comparison, FILE *out)
 {
     struct table table = {0};
     bool several = has_several_values(comparison);
-    struct param_set shown =
-        params_with(comparison->shown, PARAM_SET(several ? comparison->request.axis : NO_AXIS));
+    struct param_set shown = params_with(
+        comparison->shown,
+        PARAM_SET(several && !comparison->request.key ? comparison->request.axis : NO_AXIS));
     add_titles(comparison, shown, several, &table);
     for (size_t i = 0; i < comparison->count; i++)
-        add_table_row(comparison, &comparison->findings[i], shown, &table);
+        add_table_row(comparison, &comparison->findings[i], shown, several, &table);
     table_print(&table, out);
     table_free(&table);
 }
@@ -239,10 +293,10 @@ void comparison_print_omissions(const struct comparison *comparison, FILE *out)
 {
     const struct result_list *skipped = &comparison->skipped, *unpaired = &comparison->unpaired;
     if (skipped->count)
-        print_line(out, "Left out: %zu pair%s with a skipped side, such as %s (%s).",
-                   skipped->count, plural(skipped->count), skipped->items[0]->id,
-                   skipped->items[0]->reason);
+        print_wrapped(out, "Left out: %zu pair%s with a skipped side, such as %s (%s).",
+                      skipped->count, plural(skipped->count), skipped->items[0]->id,
+                      skipped->items[0]->reason);
     if (unpaired->count)
-        print_line(out, "Left out: %zu case%s without a partner, such as %s.", unpaired->count,
-                   plural(unpaired->count), unpaired->items[0]->id);
+        print_wrapped(out, "Left out: %zu case%s without a partner, such as %s.", unpaired->count,
+                      plural(unpaired->count), unpaired->items[0]->id);
 }

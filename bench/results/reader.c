@@ -211,10 +211,12 @@ static bool is_known_column(const char *name)
 static const char *renamed_column(const struct csv *csv, enum param_id id)
 {
     const char *const name[] = {params[id].name, NULL}, *before = id ? params[id - 1].name : "case";
+    bool has_place = !(params[id].flags & PARAM_APPENDED);
     for (size_t i = 0; i < csv->names.count; i++) {
         const char *column = csv->names.items[i];
         if (!is_known_column(column) &&
-            (closest_name(column, name) || (i && equal(csv->names.items[i - 1], before))))
+            (closest_name(column, name) ||
+             (has_place && i && equal(csv->names.items[i - 1], before))))
             return column;
     }
     return NULL;

@@ -34,22 +34,38 @@ struct param_set varying_params(const struct result_list *cases)
     return set;
 }
 
-void result_list_values(const struct result_list *cases, enum param_id id, struct strings *values)
+void result_list_values(const struct result_list *cases, struct axis axis, struct strings *values)
 {
-    struct groups groups = group_by(cases, PARAM_SET(id));
+    struct groups groups = group_by_axes(cases, &(struct axes){{axis}, 1});
     for (size_t i = 0; i < groups.count; i++)
-        strings_add(values, shown_value(groups.items[i].items[0]->values[id]));
+        strings_add(values, shown_value(axis_value(axis, groups.items[i].items[0]->values)));
     groups_free(&groups);
 }
 
-struct groups group_by(const struct result_list *cases, struct param_set set)
+const char *warning_tags(const struct result_list *cases)
+{
+    struct strings tags = {0};
+    for (size_t i = 0; i < cases->count; i++)
+        result_warning_tags(cases->items[i], &tags);
+    char *joined = strings_join(&tags, ", ");
+    const char *kept = intern(joined);
+    free(joined);
+    strings_free(&tags);
+    return kept;
+}
+
+static struct groups group(const struct result_list *cases, struct param_set set,
+                           const struct axes *axes)
 {
     struct groups groups = {0};
     struct map indexes = {0};
     struct text key = {0};
     for (size_t i = 0; i < cases->count; i++) {
         const struct result *result = cases->items[i];
-        size_t index = map_add(&indexes, values_key(result->values, set, &key), groups.count);
+        values_key(result->values, set, &key);
+        for (size_t j = 0; j < axes->count; j++)
+            text_printf(&key, "%s\x1f", axis_value(axes->items[j], result->values));
+        size_t index = map_add(&indexes, text_string(&key), groups.count);
         result_list_add(index < groups.count ? &groups.items[index]
                                              : APPEND(groups.items, groups.count),
                         result);
@@ -57,6 +73,16 @@ struct groups group_by(const struct result_list *cases, struct param_set set)
     text_free(&key);
     map_free(&indexes);
     return groups;
+}
+
+struct groups group_by(const struct result_list *cases, struct param_set set)
+{
+    return group(cases, set, &(struct axes){0});
+}
+
+struct groups group_by_axes(const struct result_list *cases, const struct axes *axes)
+{
+    return group(cases, (struct param_set){0}, axes);
 }
 
 void groups_free(struct groups *groups)
@@ -67,29 +93,20 @@ void groups_free(struct groups *groups)
     *groups = (struct groups){0};
 }
 
-int typed_value(enum param_id id, const char *text, const char **value, struct problem *problem)
-{
-    bool no_entries =
-        params[id].flags & PARAM_MAPPING && (equal(text, "none") || equal(text, "{}"));
-    if (*text && !no_entries && !equal(text, shown_value("")))
-        return param_canonical(id, text, value, problem);
-    *value = intern("");
-    return 0;
-}
-
 /* A comma separates values, but may also be part of one, as in env=UCX_TLS=rc,sm. */
-static int accept_values(enum param_id id, const char *text, struct strings *accepted,
+static int accept_values(struct axis axis, const char *text, struct strings *accepted,
                          struct problem *problem)
 {
     const char *value;
-    bool whole = typed_value(id, text, &value, &(struct problem){0}) == 0;
+    bool whole = axis_parse_value(axis, text, &value, &(struct problem){0}) == 0;
     if (whole)
         strings_add_once(accepted, value);
     struct strings pieces = {0};
     strings_split(&pieces, text, ',');
     int result = 0;
     for (size_t i = 0; i < pieces.count; i++) {
-        if (typed_value(id, trim(pieces.items[i]), &value, whole ? &(struct problem){0} : problem))
+        if (axis_parse_value(axis, trim(pieces.items[i]), &value,
+                             whole ? &(struct problem){0} : problem))
             result = whole ? 0 : -1;
         else
             strings_add_once(accepted, value);
@@ -104,9 +121,18 @@ static int parse_word(const char *word, struct where *where, struct problem *pro
     if (!equals)
         return FAIL(problem, "write KEY=VALUE, as in ranks=4");
     char *key = xformat("%.*s", (int)(equals - word), word);
-    int id = choose_param(trim(key), problem);
+    struct axis axis;
+    int result = axis_parse(trim(key), &axis, problem);
     free(key);
-    return id < 0 ? -1 : accept_values(id, equals + 1, &where->accepted[id], problem);
+    if (result)
+        return -1;
+    size_t index = 0;
+    while (index < where->count && (where->conditions[index].axis.param != axis.param ||
+                                    where->conditions[index].axis.key != axis.key))
+        index++;
+    if (index == where->count)
+        APPEND(where->conditions, where->count)->axis = axis;
+    return accept_values(axis, equals + 1, &where->conditions[index].accepted, problem);
 }
 
 int where_parse(const struct strings *words, struct where *where, struct problem *problem)
@@ -130,13 +156,13 @@ static const char *largest_value(const struct result_list *cases, enum param_id 
     return largest;
 }
 
-static int reject(const struct result_list *cases, enum param_id id, const struct strings *accepted,
+static int reject(const struct result_list *cases, struct axis axis, const struct strings *accepted,
                   struct problem *problem)
 {
     struct strings values = {0};
-    result_list_values(cases, id, &values);
+    result_list_values(cases, axis, &values);
     char *wanted = strings_join(accepted, " or "), *found = strings_join(&values, ", ");
-    problem_set(problem, STATUS_ERROR, "no case is left with %s=%s. There are: %s", params[id].name,
+    problem_set(problem, STATUS_ERROR, "no case is left with %s=%s. There are: %s", axis_name(axis),
                 wanted, found);
     free(wanted);
     free(found);
@@ -144,21 +170,22 @@ static int reject(const struct result_list *cases, enum param_id id, const struc
     return -1;
 }
 
-static int narrow(const struct where *where, enum param_id id, struct result_list *cases,
-                  struct problem *problem)
+static int narrow(const struct where *where, const struct condition *condition,
+                  struct result_list *cases, struct problem *problem)
 {
-    const struct strings *accepted = &where->accepted[id];
+    const struct strings *accepted = &condition->accepted;
+    int id = condition->axis.param;
     const char *largest = strings_contain(accepted, "max") ? largest_value(cases, id) : NULL;
     bool keeps_empty = where->keeps_inapplicable && !empty_is_a_value(id), any = false;
     struct result_list kept = {0};
     for (size_t i = 0; i < cases->count; i++) {
-        const char *value = cases->items[i]->values[id];
+        const char *value = axis_value(condition->axis, cases->items[i]->values);
         bool matches = value == largest || strings_contain(accepted, value);
         if (matches || (keeps_empty && !*value))
             result_list_add(&kept, cases->items[i]);
         any |= matches;
     }
-    int result = any ? 0 : reject(cases, id, accepted, problem);
+    int result = any ? 0 : reject(cases, condition->axis, accepted, problem);
     result_list_free(cases);
     *cases = kept;
     return result;
@@ -169,10 +196,14 @@ int where_select(const struct where *where, const struct results *results,
 {
     for (size_t i = 0; i < results->count; i++)
         result_list_add(cases, &results->items[i]);
+    /* In the order of the parameters, so that `max` means the same however they were typed. */
     for (int id = 0; id < PARAM_COUNT; id++) {
-        if (where->accepted[id].count && narrow(where, id, cases, problem)) {
-            problem_prefix(problem, "%s: ", results->folder);
-            return -1;
+        for (size_t i = 0; i < where->count; i++) {
+            if (where->conditions[i].axis.param == id &&
+                narrow(where, &where->conditions[i], cases, problem)) {
+                problem_prefix(problem, "%s: ", results->folder);
+                return -1;
+            }
         }
     }
     return 0;
@@ -180,6 +211,7 @@ int where_select(const struct where *where, const struct results *results,
 
 void where_free(struct where *where)
 {
-    for (int id = 0; id < PARAM_COUNT; id++)
-        strings_free(&where->accepted[id]);
+    for (size_t i = 0; i < where->count; i++)
+        strings_free(&where->conditions[i].accepted);
+    free(where->conditions);
 }

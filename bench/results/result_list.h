@@ -2,7 +2,7 @@
 #ifndef BENCH_RESULTS_RESULT_LIST_H
 #define BENCH_RESULTS_RESULT_LIST_H
 
-#include "bench/case/param_set.h"
+#include "bench/case/axis.h"
 #include "bench/results/reader.h"
 
 /* Starts zeroed. The cases stay their run's. */
@@ -16,7 +16,9 @@ void result_list_free(struct result_list *cases);
 /* The parameters with several values, not counting "does not apply". */
 struct param_set varying_params(const struct result_list *cases);
 /* Adds each value once, in the order of the run. */
-void result_list_values(const struct result_list *cases, enum param_id id, struct strings *values);
+void result_list_values(const struct result_list *cases, struct axis axis, struct strings *values);
+/* The tags of their warnings: "noisy, short". Interned. */
+const char *warning_tags(const struct result_list *cases);
 
 struct groups {
     struct result_list *items;
@@ -25,6 +27,7 @@ struct groups {
 
 /* Groups the cases that agree in all of `set`, in the order of the run. */
 struct groups group_by(const struct result_list *cases, struct param_set set);
+struct groups group_by_axes(const struct result_list *cases, const struct axes *axes);
 void groups_free(struct groups *groups);
 
 #define WHERE_OPTION                                                                             \
@@ -33,9 +36,15 @@ void groups_free(struct groups *groups);
             true                                                                                 \
     }
 
-/* A case must have one of the accepted values of each parameter that has any. Starts zeroed. */
+struct condition {
+    struct axis axis;
+    struct strings accepted;
+};
+
+/* A case must have one of the accepted values on each axis. Starts zeroed. */
 struct where {
-    struct strings accepted[PARAM_COUNT];
+    struct condition *conditions;
+    size_t count;
     bool keeps_inapplicable; /* fcoll=vulcan then keeps ROMIO's cases, which have no fcoll */
 };
 
@@ -44,8 +53,5 @@ int where_parse(const struct strings *words, struct where *where, struct problem
 int where_select(const struct where *where, const struct results *results,
                  struct result_list *cases, struct problem *problem);
 void where_free(struct where *where);
-
-/* A value as typed on the command line, in its one spelling; "" for an empty one. Interned. */
-int typed_value(enum param_id id, const char *text, const char **value, struct problem *problem);
 
 #endif

@@ -68,5 +68,5 @@ def rows_of(*arguments, code=0):
 
 
 def closing(*arguments, code=0):
-    """The last paragraph that a command prints."""
-    return bench(*arguments, code=code).stdout.split("\n\n")[-1].strip()
+    """The last paragraph that a command prints, on one line."""
+    return " ".join(bench(*arguments, code=code).stdout.split("\n\n")[-1].split())

@@ -117,7 +117,7 @@ def test_skipped_pairs_are_left_out_and_said_so(run_of):
 
 @pytest.mark.parametrize("flags, code, message", [
     (["--by", "api"], 1, "api does not vary. Axes that do: io (ompio, romio)"),
-    ([], 2, "Axes that vary: io"),
+    (["--csv"], 2, "Axes that vary: io"),
     (["--by", "ioo"], 2, "did you mean 'io'"),
     (["--by", "io", "--baseline", "default"], 1, "io (ompio, romio)"),
     (["--by", "io", "--where", "ranks=8"], 1, "no case is left with ranks=8. There are: 2"),

@@ -1,0 +1,431 @@
+#include "bench/answers/answers.h"
+
+#include "bench/case/mapping.h"
+#include "bench/compare/ranking_report.h"
+#include "bench/plan/plan.h"
+#include "bench/table/json.h"
+#include "bench/table/table.h"
+#include "kernels/base/checked.h"
+#include "kernels/base/files.h"
+#include "kernels/base/map.h"
+#include "kernels/base/memory.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_NAMED = 6 };
+
+static void add_line(struct answers *answers, const char *kind, const char *topic, const char *text)
+{
+    *APPEND(answers->lines, answers->line_count) = (struct answer){kind, topic, text};
+}
+
+/* Failures. */
+
+static void answer_failures(const struct result_list *cases, struct answers *answers)
+{
+    size_t worked = 0, verified = 0;
+    for (size_t i = 0; i < cases->count; i++) {
+        worked += cases->items[i]->status == STATUS_OK;
+        verified += cases->items[i]->status == STATUS_OK && equal(cases->items[i]->verified, "yes");
+    }
+    answers->faults = find_faults(cases);
+    const struct faults *faults = &answers->faults;
+    for (size_t i = 0; i < faults->count; i++)
+        add_line(answers, "failure", "failures", describe_fault(&faults->items[i]));
+    if (faults->others)
+        add_line(answers, "failure", "failures",
+                 intern_format("%zu more failed in other ways: see summary.csv.", faults->others));
+    if (!faults->count && worked)
+        add_line(answers, "note", "failures",
+                 intern_format("None in %zu case%s%s.", worked, plural(worked),
+                               verified == worked
+                                   ? ", with the data verified"
+                                   : intern_format(", but the data of %zu was not fully verified",
+                                                   worked - verified)));
+}
+
+/* Axes. */
+
+/* The order of the answers: the tunables, the target, the API, and the rest. */
+enum axis_kind { FOR_LAUNCH, FOR_PROGRAM, FOR_PLACE, FOR_LIBRARY, NO_CHOICE, AXIS_KINDS };
+
+static enum axis_kind kind_of(enum param_id id)
+{
+    if (params[id].flags & PARAM_TUNABLE)
+        return params[id].flags & PARAM_LAUNCH ? FOR_LAUNCH : FOR_PROGRAM;
+    return id == PARAM_TARGET ? FOR_PLACE : id == PARAM_API ? FOR_LIBRARY : NO_CHOICE;
+}
+
+/* The one key in which a mapping varies, or else the whole parameter. */
+static struct axis narrowest_axis(const struct result_list *cases, enum param_id id)
+{
+    struct axis found = {id, NULL};
+    if (!(params[id].flags & PARAM_MAPPING))
+        return found;
+    struct groups groups = group_by(cases, PARAM_SET(id));
+    struct strings entries = {0};
+    for (size_t i = 0; i < groups.count && i < 2; i++)
+        mapping_entries(groups.items[i].items[0]->values[id], &entries);
+    for (size_t i = 0; i < entries.count && !found.key; i++) {
+        struct axis axis = {
+            id, intern_format("%.*s", (int)strcspn(entries.items[i], "="), entries.items[i])};
+        const char *rest = value_apart_from(axis, cases->items[0]->values[id]);
+        size_t same = 0;
+        while (same < groups.count &&
+               value_apart_from(axis, groups.items[same].items[0]->values[id]) == rest)
+            same++;
+        found = same == groups.count ? axis : found;
+    }
+    strings_free(&entries);
+    groups_free(&groups);
+    return found;
+}
+
+/* The cases that the next axis is judged on. Once a value is advised against for its failures,
+ * they are not held against the values of later axes too: a crash of ompio is not HDF5's. */
+struct docket {
+    struct result_list cases, excused;
+    struct strings avoided; /* "io=ompio" */
+};
+
+static void excuse_failures(const struct ranking *ranking, struct docket *docket)
+{
+    struct axis axis = ranking->request.axes.items[0];
+    for (size_t i = 1; ranking->recommended && i < ranking->count; i++) {
+        if (!is_unsound(ranking, &ranking->rows[i]))
+            continue;
+        const char *const *avoided = ranking->rows[i].cases.items[0]->values;
+        size_t kept = 0;
+        for (size_t j = 0; j < docket->cases.count; j++) {
+            const struct result *result = docket->cases.items[j];
+            if (status_is_failure(result->status) &&
+                axis_value(axis, result->values) == axis_value(axis, avoided))
+                result_list_add(&docket->excused, result);
+            else
+                docket->cases.items[kept++] = result;
+        }
+        docket->cases.count = kept;
+        strings_add(&docket->avoided, describe_combination(&ranking->request.axes, avoided));
+    }
+}
+
+static const char *describe_ranking(const struct ranking *ranking, const struct docket *docket)
+{
+    struct axis axis = ranking->request.axes.items[0];
+    const struct standing *leader = &ranking->rows[0];
+    size_t failures = 0;
+    for (size_t i = 0; ranking->recommended && i < docket->excused.count; i++)
+        failures += axis_value(axis, docket->excused.items[i]->values) ==
+                    axis_value(axis, leader->cases.items[0]->values);
+    if (!failures)
+        return ranking_advice(ranking);
+    struct strings avoided = {0};
+    strings_extend(&avoided, &docket->avoided);
+    return intern_format("%s With %s, it failed in %zu case%s.", ranking_advice(ranking),
+                         join_words(&avoided, "or", MOST_NAMED), failures, plural(failures));
+}
+
+/* Returns false if there is nothing to say, as no two cases differ in this axis alone. */
+static bool answer_axis(enum param_id id, struct docket *docket, struct answers *answers)
+{
+    struct ranking_request request = {.axes = {{narrowest_axis(&docket->cases, id)}, 1},
+                                      .describes = kind_of(id) == NO_CHOICE};
+    struct ranking ranking = {0};
+    const char *topic = axes_name(&request.axes);
+    if (rank_settings(&docket->cases, &request, &ranking, &(struct problem){0}) == 0) {
+        add_line(answers, "axis", topic, describe_ranking(&ranking, docket));
+        excuse_failures(&ranking, docket);
+        *APPEND(answers->rankings, answers->ranking_count) = ranking;
+        return true;
+    }
+    const struct result *skipped = ranking.skipped.count ? ranking.skipped.items[0] : NULL;
+    if (skipped && ranking.count && !request.describes)
+        add_line(answers, "declined", topic,
+                 intern_format("Cannot tell: nothing ran with %s (%s).",
+                               describe_combination(&request.axes, skipped->values),
+                               skipped->reason));
+    ranking_free(&ranking);
+    return skipped;
+}
+
+static void answer_axes(const struct result_list *cases, struct answers *answers,
+                        struct strings *unpaired)
+{
+    struct docket docket = {0};
+    struct param_set varying = varying_params(cases), following = {0}, open = {0};
+    for (size_t i = 0; i < cases->count; i++)
+        result_list_add(&docket.cases, cases->items[i]);
+    for (enum axis_kind kind = 0; kind < AXIS_KINDS; kind++) {
+        for (int id = 0; id < PARAM_COUNT; id++) {
+            if (!varying.has[id] || kind_of(id) != kind)
+                continue;
+            open.has[id] = !answer_axis(id, &docket, answers);
+            following = params_with(following, following_params(&(struct axes){{{id, NULL}}, 1}));
+        }
+    }
+    for (int id = 0; id < PARAM_COUNT; id++)
+        if (open.has[id] && !following.has[id])
+            strings_add(unpaired, params[id].name);
+    result_list_free(&docket.cases);
+    result_list_free(&docket.excused);
+    strings_free(&docket.avoided);
+}
+
+/* Targets. */
+
+static const char *describe_speed(const char *verb, const struct result *result)
+{
+    return intern_format("%s %s in %s (%s/s)", verb, format_bytes((double)result->bytes).text,
+                         format_seconds(result->time.typical_s).text,
+                         format_bytes(result_mib_s(result) * MIB).text);
+}
+
+static const char *describe_target(const struct target_summary *target)
+{
+    struct text text = {0};
+    struct strings speeds = {0};
+    text_add(&text, target->name);
+    if (target->fs_type && *target->fs_type)
+        text_printf(&text, " (%s%s)", target->fs_type, target->in_memory ? ", in memory" : "");
+    if (isnan(target->capacity_bytes))
+        text_add(&text, " has an unknown amount of room");
+    else
+        text_printf(&text, " has room for %s%s", format_bytes(target->capacity_bytes).text,
+                    target->node_local ? " on each node" : "");
+    if (target->write)
+        strings_add(&speeds, describe_speed("wrote", target->write));
+    if (target->read)
+        strings_add(&speeds, describe_speed("read", target->read));
+    if (speeds.count)
+        text_printf(&text, ", and at best %s%s.", join_words(&speeds, "and", 2),
+                    target->cached && !target->in_memory ? ", which the page cache may explain"
+                                                         : "");
+    else
+        text_add(&text, ", but no write or read worked there.");
+    return intern_text(&text);
+}
+
+/* Notes. */
+
+/* Counts equal strings. Starts zeroed. */
+struct census {
+    struct map places;
+    struct strings keys;
+    size_t *counts;
+};
+
+static void census_add(struct census *census, const char *key)
+{
+    size_t count = census->keys.count, place = map_add(&census->places, key, count);
+    if (place == count) {
+        APPEND(census->counts, count);
+        strings_add(&census->keys, key);
+    }
+    census->counts[place]++;
+}
+
+static void census_free(struct census *census)
+{
+    map_free(&census->places);
+    strings_free(&census->keys);
+    free(census->counts);
+}
+
+static void answer_skips(const struct result_list *cases, struct answers *answers)
+{
+    struct census reasons = {0};
+    size_t total = 0, commonest = 0;
+    for (size_t i = 0; i < cases->count; i++)
+        if (status_is_skip(cases->items[i]->status))
+            census_add(&reasons, cases->items[i]->reason);
+    for (size_t i = 0; i < reasons.keys.count; i++) {
+        total += reasons.counts[i];
+        commonest = reasons.counts[i] > reasons.counts[commonest] ? i : commonest;
+    }
+    if (total)
+        add_line(answers, "note", "skipped",
+                 intern_format("%zu of %zu cases%s: %s.", total, cases->count,
+                               reasons.keys.count > 1 ? ", such as for this" : "",
+                               reasons.keys.items[commonest]));
+    census_free(&reasons);
+}
+
+static void answer_warnings(const struct result_list *cases, struct answers *answers)
+{
+    struct census census = {0};
+    struct strings counted = {0};
+    for (size_t i = 0; i < cases->count; i++) {
+        struct strings tags = {0};
+        result_warning_tags(cases->items[i], &tags);
+        for (size_t j = 0; j < tags.count; j++)
+            census_add(&census, tags.items[j]);
+        strings_free(&tags);
+    }
+    for (size_t i = 0; i < census.keys.count; i++)
+        strings_printf(&counted, "%s (%zu case%s)", census.keys.items[i], census.counts[i],
+                       plural(census.counts[i]));
+    if (counted.count)
+        add_line(answers, "note", "warnings",
+                 intern_format("%s: see summary.csv.", join_words(&counted, "and", MOST_NAMED)));
+    census_free(&census);
+}
+
+void answers_make(const struct results *run, const struct result_list *cases,
+                  struct answers *answers)
+{
+    struct strings unpaired = {0};
+    answer_failures(cases, answers);
+    answer_axes(cases, answers, &unpaired);
+    answers->target_count = target_summaries(run, cases, &answers->targets);
+    for (size_t i = 0; i < answers->target_count; i++)
+        add_line(answers, "target", "capacity", describe_target(&answers->targets[i]));
+    if (unpaired.count)
+        add_line(answers, "note", "no verdict",
+                 intern_format("No two cases differ in %s alone.",
+                               join_words(&unpaired, "or", MOST_NAMED)));
+    answer_skips(cases, answers);
+    answer_warnings(cases, answers);
+    answers->steps = find_next_steps(run, cases, answers->rankings, answers->ranking_count);
+}
+
+void answers_free(struct answers *answers)
+{
+    for (size_t i = 0; i < answers->ranking_count; i++)
+        ranking_free(&answers->rankings[i]);
+    free(answers->rankings);
+    free(answers->faults.items);
+    free(answers->targets);
+    free(answers->lines);
+    *answers = (struct answers){0};
+}
+
+/* Output. */
+
+void answers_print(const struct answers *answers, FILE *out)
+{
+    size_t widest = 0;
+    for (size_t i = 0; i < answers->line_count; i++)
+        widest =
+            strlen(answers->lines[i].topic) > widest ? strlen(answers->lines[i].topic) : widest;
+    for (size_t i = 0; i < answers->line_count; i++) {
+        const struct answer *line = &answers->lines[i];
+        print_labelled(out, i && equal(line->topic, line[-1].topic) ? "" : line->topic, widest + 2,
+                       line->text);
+    }
+    next_steps_print(&answers->steps, out);
+}
+
+static void add_faults(const struct faults *faults, struct text *json)
+{
+    json_open(json, "failures", "[");
+    for (const struct fault *fault = faults->items; fault < faults->items + faults->count;
+         fault++) {
+        json_open(json, NULL, "{");
+        json_text(json, "status", status_name(fault->smallest->status));
+        json_text(json, "settings", fault->settings);
+        json_integer(json, "failed", (int64_t)fault->failed);
+        json_integer(json, "cases", (int64_t)fault->alike);
+        json_text(json, "case", fault->smallest->id);
+        json_text(json, "reason", fault->smallest->reason);
+        json_integer(json, "bytes", fault->smallest->bytes);
+        json_text(json, "largest_ok_case", fault->largest_ok ? fault->largest_ok->id : NULL);
+        json_close(json, "}");
+    }
+    json_close(json, "]");
+}
+
+static void add_targets(const struct answers *answers, struct text *json)
+{
+    json_open(json, "targets", "[");
+    for (size_t i = 0; i < answers->target_count; i++) {
+        const struct target_summary *target = &answers->targets[i];
+        json_open(json, NULL, "{");
+        json_text(json, "target", target->name);
+        json_text(json, "fs_type", target->fs_type);
+        json_number(json, "capacity_bytes", target->capacity_bytes);
+        json_flag(json, "node_local", target->node_local);
+        json_number(json, "write_mib_s", target->write ? result_mib_s(target->write) : NAN);
+        json_number(json, "read_mib_s", target->read ? result_mib_s(target->read) : NAN);
+        json_flag(json, "cached", target->cached);
+        json_close(json, "}");
+    }
+    json_close(json, "]");
+}
+
+void answers_add_members(const struct answers *answers, struct text *json)
+{
+    json_open(json, "lines", "[");
+    for (size_t i = 0; i < answers->line_count; i++) {
+        json_open(json, NULL, "{");
+        json_text(json, "kind", answers->lines[i].kind);
+        json_text(json, "topic", answers->lines[i].topic);
+        json_text(json, "text", answers->lines[i].text);
+        json_close(json, "}");
+    }
+    json_close(json, "]");
+    add_faults(&answers->faults, json);
+    json_open(json, "axes", "[");
+    for (size_t i = 0; i < answers->ranking_count; i++) {
+        json_open(json, NULL, "{");
+        ranking_add_members(&answers->rankings[i], json);
+        json_close(json, "}");
+    }
+    json_close(json, "]");
+    add_targets(answers, json);
+    next_steps_add_members(&answers->steps, json);
+}
+
+void answers_add_json(const struct answers *answers, struct text *json, const char *key)
+{
+    json_open(json, key, "{");
+    answers_add_members(answers, json);
+    json_close(json, "}");
+}
+
+void answers_add_checks(const struct answers *answers, struct checks *checks)
+{
+    bool has_choices = false;
+    for (size_t i = 0; i < answers->ranking_count; i++)
+        has_choices |= !answers->rankings[i].request.describes;
+    for (size_t i = 0; i < answers->ranking_count; i++)
+        if (!has_choices || !answers->rankings[i].request.describes)
+            ranking_add_check(&answers->rankings[i], checks);
+    for (size_t i = 0; i < answers->line_count; i++)
+        if (equal(answers->lines[i].kind, "declined"))
+            checks_add_named(checks, "verdict", answers->lines[i].topic, GATE_CANNOT_TELL,
+                             answers->lines[i].text);
+}
+
+/* A run without verdicts leaves the file alone, as it may be that of `bench tune`. */
+static int leave_script(const struct answers *answers, const char *folder, struct problem *problem)
+{
+    struct text script = {0};
+    next_steps_add_script(&answers->steps, &script);
+    int result = 0;
+    if (answers->ranking_count && !answers->rankings[0].request.describes)
+        result = replace_file(intern_format("%s/settings.sh", folder), &script, problem);
+    text_free(&script);
+    return result;
+}
+
+int answers_end_run(const char *folder, FILE *out, struct problem *problem)
+{
+    struct results run;
+    struct result_list cases = {0};
+    struct answers answers = {0};
+    int result = results_load(folder, &run, problem) ||
+                         where_select(&(struct where){0}, &run, &cases, problem)
+                     ? -1
+                     : 0;
+    if (!result) {
+        answers_make(&run, &cases, &answers);
+        answers_print(&answers, out);
+        result = leave_script(&answers, folder, problem);
+    }
+    answers_free(&answers);
+    result_list_free(&cases);
+    results_free(&run);
+    return result;
+}

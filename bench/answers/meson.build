@@ -1,0 +1,5 @@
+sources += files(
+  'answers.c',
+  'failures.c',
+  'next_steps.c',
+)

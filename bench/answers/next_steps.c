@@ -1,0 +1,214 @@
+#include "bench/answers/next_steps.h"
+
+#include "bench/mpi/job_script.h"
+#include "bench/table/json.h"
+#include "bench/table/table.h"
+#include "kernels/base/map.h"
+#include "kernels/base/memory.h"
+#include "kernels/base/warning.h"
+
+#include <stdlib.h>
+
+/* Keeps the cases that ran with the leader's values, or to which an axis does not apply. Leaves
+ * the list alone, and returns false, if none of them worked with all that apply to the leader. */
+static bool narrow_to_leader(const struct ranking *ranking, struct result_list *cases)
+{
+    const struct axes *axes = &ranking->request.axes;
+    const char *const *best = ranking->rows[0].cases.items[0]->values;
+    struct result_list kept = {0};
+    bool worked = false;
+    for (size_t i = 0; i < cases->count; i++) {
+        bool equals = true, fits = true;
+        for (size_t j = 0; j < axes->count; j++) {
+            struct axis axis = axes->items[j];
+            const char *value = axis_value(axis, cases->items[i]->values);
+            equals &= value == axis_value(axis, best);
+            fits &= value == axis_value(axis, best) || (!*value && !empty_is_a_value(axis.param));
+        }
+        worked |= equals && cases->items[i]->status == STATUS_OK;
+        if (fits)
+            result_list_add(&kept, cases->items[i]);
+    }
+    result_list_free(worked ? cases : &kept);
+    if (worked)
+        *cases = kept;
+    return worked;
+}
+
+/* The value that the working cases share, where it applies; else "". */
+static const char *common_value(const struct result_list *cases, enum param_id id)
+{
+    const char *common = NULL;
+    for (size_t i = 0; i < cases->count; i++) {
+        const struct result *result = cases->items[i];
+        if (result->status != STATUS_OK || (!*result->values[id] && !empty_is_a_value(id)))
+            continue;
+        if (common && common != result->values[id])
+            return "";
+        common = result->values[id];
+    }
+    return common ? common : "";
+}
+
+/* The MPI-IO that they all used, or NULL. */
+static const char *common_io(const struct result_list *cases)
+{
+    const char *common = NULL;
+    for (size_t i = 0; i < cases->count; i++) {
+        const char *used = cases->items[i]->summary.text[METRIC_IO];
+        if (common && used && used != common)
+            return NULL;
+        common = used ? used : common;
+    }
+    return common;
+}
+
+static const char *shell_lines(const char *const values[PARAM_COUNT],
+                               const struct result_list *cases, const struct node *manifest)
+{
+    struct strings lines = {0};
+    struct text script = {0};
+    job_script_lines(values, common_io(cases), manifest, NULL, &lines);
+    for (size_t i = 0; i < lines.count; i++)
+        text_printf(&script, "%s\n", lines.items[i]);
+    strings_free(&lines);
+    return intern_text(&script);
+}
+
+static bool any_ignored(const struct result_list *cases)
+{
+    for (size_t i = 0; i < cases->count; i++)
+        if (result_warns(cases->items[i], WARN_IGNORED))
+            return true;
+    return false;
+}
+
+/* The lines also set the tunables that the winners had throughout, since the verdicts hold for
+ * those. A mapping's recommended keys stand alone where its other keys vary. */
+static void find_settings(const struct results *run, const struct result_list *all,
+                          const struct ranking *rankings, size_t count, struct next_steps *steps)
+{
+    struct result_list cases = {0};
+    const char *values[PARAM_COUNT];
+    for (size_t i = 0; i < all->count; i++)
+        result_list_add(&cases, all->items[i]);
+    for (int id = 0; id < PARAM_COUNT; id++)
+        values[id] = "";
+    for (const struct ranking *ranking = rankings; ranking < rankings + count; ranking++) {
+        const struct axes *axes = &ranking->request.axes;
+        bool tunes = params[axes->items[0].param].flags & PARAM_TUNABLE || axes->count > 1;
+        if (!ranking->recommended || !tunes || !narrow_to_leader(ranking, &cases))
+            continue;
+        for (size_t i = 0; i < axes->count; i++) {
+            struct axis axis = axes->items[i];
+            values[axis.param] =
+                value_with(axis, values[axis.param],
+                           axis_value(axis, ranking->rows[0].cases.items[0]->values));
+        }
+    }
+    if (*shell_lines(values, &cases, run->manifest)) {
+        for (int id = 0; id < PARAM_COUNT; id++) {
+            const char *common = common_value(&cases, id);
+            bool doubtful = (id == PARAM_HINTS || id == PARAM_MCA) && any_ignored(&cases);
+            if (params[id].flags & PARAM_TUNABLE && *common && !doubtful)
+                values[id] = common;
+        }
+        steps->settings = shell_lines(values, &cases, run->manifest);
+        for (size_t i = 0; i < cases.count; i++)
+            steps->failures += status_is_failure(cases.items[i]->status);
+    }
+    result_list_free(&cases);
+}
+
+static const char *resume_command(const struct results *run, const struct result_list *cases,
+                                  int rounds)
+{
+    /* These would keep some workloads at fewer rounds than the advice counts on. */
+    static const char *const savers[][2] = {{"pass_budget", "none"}, {"stop_when_clear", "false"}};
+    const struct node *config = node_find(run->manifest, "config");
+    const char *launcher = node_text(node_find(run->manifest, "allocation"), "launcher");
+    struct text command = {0};
+    for (size_t i = 0; i < cases->count; i++)
+        rounds = cases->items[i]->time.rounds > rounds ? cases->items[i]->time.rounds : rounds;
+    text_add(&command,
+             launcher && equal(launcher, "srun") ? "srun bench --resume " : "bench --resume ");
+    text_add_shell_word(&command, run->folder);
+    text_printf(&command, " --set rounds=%d", rounds);
+    for (size_t i = 0; i < COUNT_OF(savers); i++) {
+        const char *value = node_text(config, savers[i][0]);
+        if (value && !equal(value, savers[i][1]))
+            text_printf(&command, " --set %s=%s", savers[i][0], savers[i][1]);
+    }
+    return intern_text(&command);
+}
+
+/* More rounds are for the choices, unless the run has none. */
+static void find_command(const struct results *run, const struct result_list *cases,
+                         const struct ranking *rankings, size_t count, struct next_steps *steps)
+{
+    struct strings open = {0};
+    bool has_choices = false;
+    int rounds = 0;
+    for (size_t i = 0; i < count; i++)
+        has_choices |= !rankings[i].request.describes;
+    for (const struct ranking *ranking = rankings; ranking < rankings + count; ranking++) {
+        if (!ranking->rounds_advised || (has_choices && ranking->request.describes))
+            continue;
+        strings_add(&open, axes_name(&ranking->request.axes));
+        rounds = ranking->rounds_advised > rounds ? ranking->rounds_advised : rounds;
+    }
+    if (rounds) {
+        steps->command = resume_command(run, cases, rounds);
+        steps->command_is_for = join_words(&open, "and", MOST_AXES);
+    }
+}
+
+struct next_steps find_next_steps(const struct results *run, const struct result_list *cases,
+                                  const struct ranking *rankings, size_t count)
+{
+    struct next_steps steps = {0};
+    find_settings(run, cases, rankings, count, &steps);
+    find_command(run, cases, rankings, count, &steps);
+    return steps;
+}
+
+static const char *describe_failures(const struct next_steps *steps)
+{
+    return steps->failures ? intern_format(" (%zu case%s failed even so)", steps->failures,
+                                           plural(steps->failures))
+                           : "";
+}
+
+/* Lines for the shell are never wrapped or indented, so that they can be pasted. */
+void next_steps_print(const struct next_steps *steps, FILE *out)
+{
+    if (steps->settings) {
+        struct strings lines = {0};
+        strings_split(&lines, steps->settings, '\n');
+        fprintf(out, "\nFor your job script%s:\n", describe_failures(steps));
+        for (size_t i = 0; i + 1 < lines.count; i++)
+            print_line(out, "%s", lines.items[i]);
+        strings_free(&lines);
+    }
+    if (steps->command) {
+        fputs("\n", out);
+        print_wrapped(out, "To decide %s, measure longer:", steps->command_is_for);
+        print_line(out, "%s", steps->command);
+    }
+}
+
+void next_steps_add_members(const struct next_steps *steps, struct text *json)
+{
+    json_text(json, "settings", steps->settings);
+    json_integer(json, "settings_failures", (int64_t)steps->failures);
+    json_text(json, "command", steps->command);
+}
+
+void next_steps_add_script(const struct next_steps *steps, struct text *script)
+{
+    if (steps->settings)
+        text_printf(script, "# The settings that bench measured to be best%s.\n%s",
+                    describe_failures(steps), steps->settings);
+    else
+        text_add(script, "# bench found no setting to recommend that a job script can make.\n");
+}

@@ -1,0 +1,52 @@
+#include "bench/cli/gates.h"
+
+#include "bench/table/table.h"
+#include "kernels/base/checked.h"
+#include "kernels/base/map.h"
+#include "kernels/base/units.h"
+
+int option_share(const struct arguments *arguments, const char *name, double *share,
+                 struct problem *problem)
+{
+    const char *text = option_value(arguments, name);
+    if (!text || parse_fraction(text, share, problem) == 0)
+        return 0;
+    problem_prefix(problem, "--%s: ", name);
+    return -1;
+}
+
+int gates_parse(const struct arguments *arguments, struct gates *gates, struct problem *problem)
+{
+    *gates = (struct gates){.unclear = option_given(arguments, "fail-unclear"),
+                            .junit = option_value(arguments, "junit")};
+    const char *floor = option_value(arguments, "fail-below");
+    double bytes_a_second = 0;
+    if (floor && parse_rate(floor, &bytes_a_second, problem)) {
+        problem_prefix(problem, "--fail-below: ");
+        return -1;
+    }
+    gates->floor_mib_s = bytes_a_second / MIB;
+    return option_share(arguments, "fail-slower", &gates->slower, problem);
+}
+
+int gates_check_run(const struct gates *gates, const struct results *run, struct problem *problem)
+{
+    if (!gates_given(gates) || !run->lost_cases)
+        return 0;
+    return FAIL(problem,
+                "a gate cannot judge %s while its summary.csv lacks cases. To judge only "
+                "some cases, restore the file and use --where",
+                run->folder);
+}
+
+int gates_finish(const struct arguments *arguments, const struct gates *gates,
+                 const struct checks *checks, FILE *prose)
+{
+    struct problem problem = {0};
+    if (gates_given(gates))
+        print_wrapped(prose, "%s", gate_sentence(gates, checks));
+    const char *suite = intern_format("bench.%s", arguments->command->name);
+    if (gates->junit && checks_write_junit(gates, checks, suite, &problem))
+        return report_problem(&problem, EXIT_USAGE);
+    return gate_trips(gates, checks) ? EXIT_FAILED : EXIT_OK;
+}

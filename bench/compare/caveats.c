@@ -1,0 +1,105 @@
+#include "bench/compare/caveats.h"
+
+#include "bench/table/table.h"
+#include "kernels/base/warning.h"
+#include "kernels/codec/codec.h"
+#include "kernels/codec/filter.h"
+
+#include <math.h>
+
+enum { MOST_WARNINGS = 3, MOST_FILTERS = 6 };
+
+bool is_ignored_setting(const struct result *result, const struct axes *axes)
+{
+    for (size_t i = 0; i < axes->count; i++) {
+        struct axis axis = axes->items[i];
+        if ((axis.param == PARAM_HINTS || axis.param == PARAM_MCA) &&
+            *axis_value(axis, result->values) && result_warns(result, WARN_IGNORED))
+            return true;
+    }
+    return false;
+}
+
+static void add_ignored(const struct result_list *cases, struct text *prose)
+{
+    struct strings warnings = {0};
+    for (size_t i = 0; i < cases->count && warnings.count <= MOST_WARNINGS; i++) {
+        const char *warning = result_warning(cases->items[i], WARN_IGNORED);
+        if (warning)
+            strings_add_once(&warnings, warning);
+    }
+    for (size_t i = 0; i < warnings.count && i < MOST_WARNINGS; i++)
+        add_sentence(prose, "Warning, " WARN_IGNORED ": %s.", warnings.items[i]);
+    if (warnings.count > MOST_WARNINGS)
+        add_sentence(prose, "summary.csv has more such warnings.");
+    strings_free(&warnings);
+}
+
+/* "2.90 with zstd:3", or nothing for cases without a ratio. */
+static void add_ratio(const struct result_list *same_filter, struct strings *ratios,
+                      bool *synthetic)
+{
+    double least = NAN, most = NAN;
+    for (size_t i = 0; i < same_filter->count; i++) {
+        const struct result *result = same_filter->items[i];
+        least = fmin(least, result_ratio(result));
+        most = fmax(most, result_ratio(result));
+        *synthetic |= !isnan(result_ratio(result)) && *result->values[PARAM_PATTERN] &&
+                      !starts_with(result->values[PARAM_PATTERN], "sample:");
+    }
+    const char *filter = same_filter->items[0]->values[PARAM_FILTER];
+    if (most > least * 1.05)
+        strings_printf(ratios, "%.2f to %.2f with %s", least, most, filter);
+    else if (!isnan(least))
+        strings_printf(ratios, "%.2f with %s", least, filter);
+}
+
+static void add_plugin(const char *value, struct strings *plugins)
+{
+    struct filter filter = {0};
+    struct text spelling = {0};
+    if (*value && !filter_parse(value, &filter, &spelling, &(struct problem){0}) && filter.codec) {
+        if (filter.codec->flags & CODEC_EXTERNAL)
+            strings_add_once(plugins, value);
+        else if (filter.codec->id >= FIRST_PLUGIN_ID)
+            strings_add_once(plugins, filter.codec->name);
+    }
+    text_free(&spelling);
+}
+
+static void add_filters(const struct result_list *cases, struct text *prose)
+{
+    struct groups filters = group_by(cases, PARAM_SET(PARAM_FILTER));
+    struct strings ratios = {0}, plugins = {0};
+    bool synthetic = false;
+    for (size_t i = 0; i < filters.count; i++) {
+        add_ratio(&filters.items[i], &ratios, &synthetic);
+        add_plugin(filters.items[i].items[0]->values[PARAM_FILTER], &plugins);
+    }
+    if (ratios.count)
+        add_sentence(prose, "The compression ratio is %s%s.",
+                     join_words(&ratios, "and", MOST_FILTERS),
+                     synthetic ? ", on synthetic data: yours will differ" : "");
+    if (plugins.count)
+        add_sentence(prose, "Readers need an HDF5 plugin for %s.",
+                     join_words(&plugins, "and", MOST_FILTERS));
+    groups_free(&filters);
+}
+
+static bool ran_on_one_node(const struct result_list *cases)
+{
+    int64_t most = 0;
+    for (size_t i = 0; i < cases->count; i++)
+        most = cases->items[i]->nodes_used > most ? cases->items[i]->nodes_used : most;
+    return most == 1;
+}
+
+void add_caveats(const struct result_list *cases, const struct axes *axes, struct text *prose)
+{
+    struct param_set compared = axes_params(axes);
+    if (compared.has[PARAM_FILTER])
+        add_filters(cases, prose);
+    if (compared.has[PARAM_PML] && ran_on_one_node(cases))
+        add_sentence(prose, "This ran on one node, so it says nothing about the network.");
+    add_ignored(cases, prose);
+}

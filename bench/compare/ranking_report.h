@@ -1,0 +1,18 @@
+/* A ranking, for people and as CSV or JSON. */
+#ifndef BENCH_COMPARE_RANKING_REPORT_H
+#define BENCH_COMPARE_RANKING_REPORT_H
+
+#include "bench/compare/ranking.h"
+
+#include <stdio.h>
+
+void ranking_print_table(const struct ranking *ranking, FILE *out);
+void ranking_print_csv(const struct ranking *ranking, FILE *out);
+/* Adds the conclusion and the rows to an open object. */
+void ranking_add_members(const struct ranking *ranking, struct text *json);
+/* The winner, by how much, how sure, and where it loses or fails. Interned. */
+const char *ranking_advice(const struct ranking *ranking);
+/* A check of whether the conclusion is clear, for --fail-unclear. */
+void ranking_add_check(const struct ranking *ranking, struct checks *checks);
+
+#endif

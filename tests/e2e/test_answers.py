@@ -1,0 +1,226 @@
+"""`bench compare DIR` and `--overall`, on folders whose truth is known."""
+import itertools
+import json
+import random
+import subprocess
+
+import pytest
+
+from harness import bench
+from synthetic import GIB, MIB, case, closing, noisy, rows_of, steady, write_run
+
+pytestmark = pytest.mark.stack_independent
+
+MANIFEST = {"versions": {"mpi": "Open MPI v4.1.4"}, "allocation": {"launcher": "srun"},
+            "environment": {"added": {"OMPI_MCA_pml_ucx_tls": "any"}}}
+IGNORED = "ignored: nothing reads the hint cb_nodez (did you mean cb_nodes?); short: 1 ms"
+
+
+@pytest.fixture
+def run_of(tmp_path):
+    def write(cases, **record):
+        return write_run(tmp_path / "my run", cases, **{**MANIFEST, **record})
+    return write
+
+
+def grid(times, **axes):
+    """A case for each combination. `times` gives its launches, or the columns of a failure."""
+    cases = []
+    for values in itertools.product(*axes.values()):
+        columns = dict(zip(axes, values))
+        outcome = times(**columns)
+        cases.append(case([], **columns, **outcome) if isinstance(outcome, dict)
+                     else case(outcome, **columns))
+    return cases
+
+
+def answers_of(folder, *flags):
+    return json.loads(bench("compare", folder, "--json", *flags).stdout)
+
+
+def line(answers, topic):
+    return " ".join(line["text"] for line in answers["lines"] if line["topic"] == topic)
+
+
+def crash(rank=0):
+    return {"status": "crash", "reason": f"SIGSEGV on rank {rank} in vulcan_write_all"}
+
+
+def test_the_answers_of_a_run_with_three_questions(run_of):
+    rng = random.Random(1)
+    sizes = {"1000x1000": 4 * MIB, "100000x20000": 7 * GIB, "100000x30000": 11 * GIB}
+
+    def times(api, io, pml, target, shape):
+        if io == "ompio" and api == "hdf5" and shape == "100000x30000":
+            return crash(rng.randrange(4))
+        return noisy(rng, sizes[shape] / GIB * (1 + (io == "ompio")) * (1 + 2 * (target == "disk"))
+                     * (1.15 if pml == "ucx" else 1), 4)
+    cases = grid(times, api=["mpiio", "hdf5"], io=["ompio", "romio"], pml=["ob1", "ucx"],
+                 target=["disk", "tmp"], shape=list(sizes))
+    for columns in cases:
+        columns.update(bytes=sizes[columns["shape"]], nodes_used=2)
+    folder = run_of(cases, config={"pass_budget": "1s"},
+                    file_systems={"disk": {"free_bytes": 500 * GIB, "shared": True}})
+    answers = answers_of(folder)
+    assert line(answers, "failures").startswith(
+        "Crash with api=hdf5 and io=ompio from 11.0 GiB (100000x30000, 5.50 GiB a rank): 4 of 4 "
+        "such cases. It works up to 7.00 GiB (100000x20000")
+    assert line(answers, "io").startswith(
+        "Use romio: ompio failed in 4 cases where romio worked. Where both work, romio is ")
+    assert line(answers, "target").startswith("Use tmp: it is ")
+    assert "failed" not in line(answers, "api"), "the crash is ompio's"
+    assert "disk has room for 500 GiB" in line(answers, "capacity")
+    assert "export OMPI_MCA_io=romio321\n" in answers["settings"]
+    rounds = max(axis["rounds_advised"] or 0 for axis in answers["axes"] if axis["axis"] != "shape")
+    assert answers["command"] == (
+        f"srun bench --resume '{folder}' --set rounds={rounds} --set pass_budget=none")
+    for width, env in (120, {"COLUMNS": ""}), (60, {"COLUMNS": "60"}):
+        shown = bench("compare", folder, env=env).stdout.splitlines()
+        assert "export OMPI_MCA_io=romio321" in shown and shown[-1] == answers["command"]
+        assert width - 15 < max(map(len, shown[:-1])) <= width
+
+
+def test_the_script_sets_the_winners_and_what_they_needed(run_of):
+    folder = run_of(grid(
+        lambda pml, mca, bind: steady((2 if pml == "ob1" else 1) * (1 if mca else 2)),
+        pml=["ob1", "ucx"], mca=["", "a=$(it's)"], bind=["none", "core"]))
+    script = bench("compare", folder, "--shell").stdout
+    shown = subprocess.run(["sh", "-c", script + "env"], env={}, capture_output=True, text=True)
+    assert sorted(entry for entry in shown.stdout.splitlines() if entry.startswith("OMPI")) == [
+        "OMPI_MCA_a=$(it's)", "OMPI_MCA_pml=ucx", "OMPI_MCA_pml_ucx_tls=any"]
+    answers = answers_of(folder)
+    assert line(answers, "bind").startswith("Either will do") and "bind" not in script
+    assert line(answers, "mca.a").startswith("Use mca.a=$(it's)")
+    assert "one node" in line(answers, "pml") and answers["command"] is None
+
+
+def test_a_winner_that_fails_is_not_recommended_in_silence(run_of):
+    folder = run_of(grid(
+        lambda io, shape: {"status": "corrupt", "reason": "3 wrong"} if shape == 3
+        else steady(1 + (io == "ompio")), io=["ompio", "romio"], shape=[1, 2, 3]))
+    assert "romio itself failed in 1 case" in line(answers_of(folder), "io")
+    assert "(1 case failed even so)" in bench("compare", folder, "--shell").stdout
+
+
+def test_a_faster_setting_that_fails_ranks_last(run_of):
+    folder = run_of(grid(lambda io, shape: crash() if (io, shape) == ("romio", 3)
+                         else steady(1 + (io == "ompio")), io=["ompio", "romio"], shape=[1, 2, 3]))
+    rows = rows_of("compare", folder, "--by", "io", "--overall")
+    assert [(row["io"], row["verdict"], row["workloads"], row["failures"]) for row in rows] == [
+        ("ompio", "baseline", "3", "0"), ("romio", "faster", "2", "1")]
+    assert line(answers_of(folder), "io").startswith(
+        "Use ompio: romio failed in 1 case where ompio worked. Where both work, romio is 2.00 ")
+
+
+def test_a_winner_that_was_spared_a_rivals_failure_says_so(run_of):
+    folder = run_of([case(steady(2), pml="ob1"), case(steady(1), pml="ucx"),
+                     case([], pml="ob1", ranks=1, **crash())])
+    assert "ucx was not tried everywhere that ob1 failed" in line(answers_of(folder), "pml")
+
+
+def test_a_failure_may_follow_the_size_of_a_ranks_part(run_of):
+    folder = run_of([
+        case([], ranks=ranks, shape=gib, bytes=gib * GIB, **crash()) if gib / ranks > 2
+        else case(steady(gib), ranks=ranks, shape=gib, bytes=gib * GIB)
+        for ranks in (1, 4) for gib in (1, 3, 8, 12)])
+    assert line(answers_of(folder), "failures").startswith(
+        "Crash from 3.00 GiB a rank (3, ranks=1): 4 of 4 such cases. It works up to 2.00 GiB a")
+
+
+@pytest.mark.parametrize("romio, words, command", [
+    ({"launches": steady(0.5, 2)}, "Cannot tell: romio is 2.00 times as fast as ompio so far", 12),
+    ({"launches": [], "status": "skipped", "reason": "no ROMIO"},
+     "Cannot tell: nothing ran with io=romio (no ROMIO)", None),
+])
+def test_what_cannot_be_decided_is_declined(run_of, romio, words, command):
+    folder = run_of([case(steady(1, 2), io="ompio"), {**case([], io="romio"), **romio}])
+    answers = answers_of(folder)
+    assert line(answers, "io").startswith(words) and answers["settings"] is None
+    assert answers["command"] == (
+        command and f"srun bench --resume '{folder}' --set rounds={command}")
+    assert "1 unclear result" in closing("compare", folder, "--fail-unclear", code=1)
+
+
+def test_overall_ranks_combinations_and_names_what_the_winner_depends_on(run_of):
+    speed = {("romio", "cols"): 8, ("romio", "rows"): 0.5}
+    folder = run_of(grid(
+        lambda io, pml, decomp, shape: steady(
+            shape / speed.get((io, decomp), 1) / (1.5 if pml == "ucx" else 1)),
+        io=["ompio", "romio"], pml=["ob1", "ucx"], decomp=["rows", "cols"], shape=[1, 100]))
+    call = "compare", folder, "--by", "io,pml", "--overall"
+    rows = rows_of(*call)
+    assert list(rows[0])[:9] == ["io", "pml", "speedup", "speedup_lo", "speedup_hi", "verdict",
+                                 "worst_speedup", "workloads", "failures"]
+    assert [(row["io"], row["pml"], row["depends_on"]) for row in rows] == [
+        ("romio", "ucx", "decomp"), ("romio", "ob1", "decomp"), ("ompio", "ucx", ""),
+        ("ompio", "ob1", "")]
+    assert [float(row["speedup"]) for row in rows] == pytest.approx([3, 2, 1.5, 1])
+    assert [float(row["worst_speedup"]) for row in rows] == pytest.approx([0.75, 0.5, 1.5, 1])
+    assert float(rows_of(*call, "--baseline", "io=romio,ob1")[0]["speedup"]) == pytest.approx(1.5)
+    verdict = json.loads(bench(*call, "--json").stdout)
+    assert (verdict["best"], verdict["depends_on"]) == ("io=romio pml=ucx", "decomp")
+    assert "with decomp=rows, ompio/ucx is 2.00 times as fast" in verdict["advice"]
+    assert "export OMPI_MCA_pml=ucx" in bench(*call).stdout.splitlines()
+
+
+def test_overall_leaves_out_what_an_axis_does_not_apply_to(run_of):
+    folder = run_of([case(steady(9), api="posix"), case(steady(2), io="ompio", fcoll="vulcan"),
+                     case(steady(1), io="romio"), case(steady(9, 1), io="romio", shape=2),
+                     case(steady(1, 1), io="ompio", fcoll="vulcan", shape=2)])
+    call = "compare", folder, "--by", "io,fcoll", "--overall"
+    assert [(row["io"], row["speedup"]) for row in rows_of(*call)] == [
+        ("romio", "2"), ("ompio", "1")]
+    shown = " ".join(bench(*call).stdout.split())
+    assert "1 combination without a workload in common" in shown
+    assert "1 workload with under 3 rounds" in shown
+
+
+def test_one_key_of_a_mapping_is_an_axis(run_of):
+    folder = run_of([case(steady(seconds * size), hints=f"cb_buffer_size={size}{nodes}")
+                     for size in (1, 2)
+                     for nodes, seconds in (("", 4), (";cb_nodes=2", 2), (";cb_nodes=4", 1))])
+    by = "compare", folder, "--by", "hints.cb_nodes"
+    assert [(row["axis"], row["baseline"], row["value"], row["speedup"]) for row in rows_of(
+        *by, "--where", "hints.cb_buffer_size=2")] == [
+            ("hints.cb_nodes", "(none)", "2", "2"), ("hints.cb_nodes", "(none)", "4", "4")]
+    assert [(row["hints.cb_nodes"], row["workloads"]) for row in rows_of(
+        *by, "--overall", "--where", "hints.cb_nodes=(none),4")] == [("4", "2"), ("", "2")]
+    assert len(rows_of("compare", folder, "--by", "hints.cb_nodes,hints.cb_buffer_size",
+                       "--overall")) == 6
+    assert "hints.cb_nodez does not vary" in bench(
+        "compare", folder, "--by", "hints.cb_nodez", code=1).stderr
+
+
+def test_every_verdict_about_an_ignored_setting_warns_and_none_advises_it(run_of):
+    folder = run_of([case(steady(2), io="romio"),
+                     case(steady(1), io="romio", hints="cb_nodez=2", warnings=IGNORED)])
+    for flags in [], ["--by", "hints"], ["--by", "hints", "--overall"]:
+        shown = " ".join(bench("compare", folder, *flags).stdout.split())
+        assert "(did you mean cb_nodes?)." in shown
+        assert not any(advice in shown for advice in ("Prefer", "Use ", "export"))
+    assert "did you mean" in rows_of("compare", folder, "--by", "hints")[0]["note"]
+
+
+def test_verdicts_on_filters_give_the_ratio_and_the_plugin(run_of):
+    folder = run_of([case(steady(seconds), api="hdf5", filter=name, file_bytes=mib * MIB)
+                     for name, seconds, mib in (("none", 1, 64), ("zlib", 9, 16), ("lzf", 2, 32))])
+    assert [row["ratio"] for row in rows_of("compare", folder, "--by", "filter")] == ["4", "2"]
+    for flags in [], ["--by", "filter"], ["--by", "filter", "--overall"]:
+        shown = " ".join(bench("compare", folder, *flags).stdout.split())
+        assert "2.00 with lzf" in shown and "synthetic" in shown and "plugin for lzf." in shown
+
+
+@pytest.mark.parametrize("flags, code, message", [
+    (["--by", "io,pml"], 2, "only with --overall"),
+    (["--overall"], 2, "Axes that vary: io"),
+    (["--fail-slower", "10%"], 2, "give --by AXIS"),
+    (["--by", "io,io", "--overall"], 2, "io is named twice"),
+    (["--by", "io.x"], 2, "io has no keys"),
+    (["--by", "io,pml", "--overall", "--baseline", "ompio"], 2, "a value for each of io,pml"),
+    (["--by", "io", "--overall", "--fail-slower", "10%"], 2, "does not go with --overall"),
+    (["--by", "pml", "--overall"], 1, "no two cases that ran differ in pml alone"),
+    (["--json", "--shell"], 2, "only one of"),
+])
+def test_wrong_calls_name_the_cause(run_of, flags, code, message):
+    folder = run_of([case(steady(1), io="ompio"), case(steady(1), io="romio")])
+    assert message in bench("compare", folder, *flags, code=code).stderr
