@@ -29,12 +29,17 @@ struct case_context {
 int case_resolve(const char *const given[PARAM_COUNT], const struct case_context *context,
                  struct bench_case *resolved, enum param_id *blamed, struct problem *problem);
 
-/* Whether a value is there, and is not the default. */
+/* Whether a value is there, and is neither the default nor what its workload gives. */
 bool case_has(const struct bench_case *resolved, enum param_id id);
 /* Whether a value only repeats another, as write_ranks does unless the read is a restart. */
 bool case_is_implied(const struct bench_case *resolved, enum param_id id);
 
 /* The typed form of resolved values. */
 int case_to_spec(const char *const values[PARAM_COUNT], struct spec *spec, struct problem *problem);
+/* The values of one array of a case's workload, as those of a case without a workload. */
+int case_array(const char *const values[PARAM_COUNT], size_t index, struct bench_case *array,
+               struct problem *problem);
+/* Checks the map that a decomposition names, and yields its shape; NULL if it names none. */
+int case_map_shape(const char *decomp, const char **shape, struct problem *problem);
 
 #endif

@@ -5,4 +5,5 @@ sources += files(
   'mapping.c',
   'param_set.c',
   'params.c',
+  'workload.c',
 )

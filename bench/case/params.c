@@ -416,7 +416,7 @@ static bool reads(const struct spec *spec)
 
 static bool generated(const struct spec *spec)
 {
-    return !kernel_has(spec, KERNEL_READS) || !spec->source;
+    return !kernel_has(spec, KERNEL_SOURCE) || !spec->source;
 }
 
 static bool own_files(const struct spec *spec)
@@ -427,6 +427,12 @@ static bool own_files(const struct spec *spec)
 static bool filtered(const struct spec *spec)
 {
     return own_files(spec) && spec->filter.codec;
+}
+
+static bool dealt_evenly(const struct spec *spec)
+{
+    return spec->decomp.kind != DECOMP_ROOT && spec->decomp.kind != DECOMP_DIAGONAL &&
+           spec->decomp.kind != DECOMP_MAP;
 }
 
 static bool unaggregated(const struct spec *spec)

@@ -2,16 +2,7 @@
 #ifndef BENCH_CONFIG_AXIS_H
 #define BENCH_CONFIG_AXIS_H
 
-#include "bench/case/case.h"
-#include "bench/config/settings.h"
-
-enum { CONFIG_MAX_VALUE_BYTES = 16384 };
-
-/* What values refer to. */
-struct value_scope {
-    const struct settings *settings;
-    const char *folder; /* of the config file, or NULL */
-};
+#include "bench/config/value.h"
 
 struct axis_value {
     const char *text; /* canonical and interned; may be a range such as "1..max" */
@@ -39,10 +30,5 @@ int axis_max(enum param_id id, const struct case_context *context);
 struct node *axis_to_node(const struct axis *axis);
 /* Puts the value's place and the parameter before the problem's cause, and returns -1. */
 int axis_blame(const struct axis_value *value, enum param_id id, struct problem *problem);
-
-/* What axis_read reads back to the same text. */
-struct node *value_to_node(enum param_id id, const char *canonical);
-/* Where FILE starts, in a value that names FILE:VARIABLE; otherwise NULL. */
-const char *value_file_start(enum param_id id, const char *text);
 
 #endif

@@ -207,7 +207,8 @@ int config_from_node(const struct node *root, const struct strings *overrides,
                      struct config *config, struct problem *problem)
 {
     struct node *copy = node_copy(root);
-    int result = read_tree(copy, NULL, overrides, config, problem);
+    int result = read_tree(copy, root->origin ? path_folder(root->origin) : NULL, overrides, config,
+                           problem);
     node_free(copy);
     return result;
 }
@@ -248,7 +249,7 @@ struct node *config_node_of_cases(const struct settings *settings, const struct 
         for (int id = 0; id < PARAM_COUNT; id++)
             if (*cases[i].values[id])
                 node_add(block, params[id].name,
-                         value_to_node((enum param_id)id, cases[i].values[id]));
+                         value_to_node((enum param_id)id, cases[i].values[id], COPIES_FOLDER));
     }
     return root;
 }

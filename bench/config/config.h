@@ -36,10 +36,11 @@ struct case_list {
  * nothing to free. */
 int config_load(const char *path, const struct strings *overrides, struct config *config,
                 struct problem *problem);
-/* The same from a tree, which stays the caller's. */
+/* The same from a tree, which stays the caller's. Paths may start beside the root's origin. */
 int config_from_node(const struct node *root, const struct strings *overrides,
                      struct config *config, struct problem *problem);
-/* Every setting and axis, in a form from which config_from_node makes the same cases. */
+/* Every setting and axis, in a form from which config_from_node makes the same cases
+ * in a run's folder. */
 struct node *config_to_node(const struct config *config);
 /* A config tree with these settings that expands to exactly these cases. */
 struct node *config_node_of_cases(const struct settings *settings, const struct bench_case *cases,

@@ -6,4 +6,6 @@ sources += files(
   'overrides.c',
   'paths.c',
   'settings.c',
+  'value.c',
+  'workload_file.c',
 )

@@ -9,6 +9,7 @@
 #include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { DEEPEST_DEFAULT = 8 };
@@ -126,25 +127,31 @@ static int make_absolute(const char *path, const char **absolute, struct problem
     return 0;
 }
 
-static int locate(const char *path, const char *beside, const char **absolute,
+bool path_is_file(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && !S_ISDIR(status.st_mode);
+}
+
+static int locate(const char *path, const char *beside, bool beside_first, const char **absolute,
                   struct problem *problem)
 {
     if (!*path)
         return FAIL(problem, "the path is empty");
-    if (!beside || *path == '/' || access(path, F_OK) == 0)
-        return make_absolute(path, absolute, problem);
-    const char *other = intern_format("%s/%s", beside, path);
-    return make_absolute(access(other, F_OK) == 0 ? other : path, absolute, problem);
+    const char *other = beside && *path != '/' ? intern_format("%s/%s", beside, path) : path;
+    bool found_beside = path_is_file(other) && (beside_first || !path_is_file(path));
+    return make_absolute(found_beside ? other : path, absolute, problem);
 }
 
-int path_expand(const char *written, const char *beside, const char **path, struct problem *problem)
+int path_find(const char *written, const char *beside, bool beside_first, const char **path,
+              struct problem *problem)
 {
     struct expansion expansion = {.next = written, .problem = problem};
     int result = expand_text(&expansion, 0, true);
     if (result == 0 && expansion.lack.status != STATUS_OK)
         result = FAIL_AS(problem, STATUS_SKIPPED, "%s", expansion.lack.text);
     if (result == 0)
-        result = locate(text_string(&expansion.path), beside, path, problem);
+        result = locate(text_string(&expansion.path), beside, beside_first, path, problem);
     text_free(&expansion.path);
     return result;
 }

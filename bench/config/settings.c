@@ -164,7 +164,7 @@ static int read_target(const struct node *entry, struct target *target, struct p
     if (!entry->quoted && equal(entry->text, "null"))
         return FAIL(problem, "null is ambiguous: write ./null for a folder of that name, or \"~\"");
     struct problem cause = {0};
-    if (path_expand(entry->text, NULL, &target->path, &cause) == 0)
+    if (path_find(entry->text, NULL, false, &target->path, &cause) == 0)
         return 0;
     if (cause.status != STATUS_SKIPPED)
         return FAIL(problem, "%s", cause.text);

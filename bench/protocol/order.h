@@ -30,7 +30,8 @@ struct order {
 enum { ORDER_LENGTH_DIGITS = 12 };
 
 void order_encode(const struct order *order, struct text *bytes);
-/* Takes what follows the length. The order points into `bytes`. */
+/* Takes what follows the length. The order points into `bytes`, and its tasks' workloads become
+ * known to this process. */
 int order_decode(const char *bytes, size_t length, struct order *order, struct problem *problem);
 void order_free_decoded(struct order *order);
 

@@ -1,5 +1,6 @@
 sources += files(
   'digest.c',
+  'inputs.c',
   'manifest.c',
   'measurement.c',
   'reader.c',

@@ -62,6 +62,7 @@ static int load_config(struct shrinking *shrinking, const struct result *failure
     struct bench_case only = {0};
     memcpy(only.values, failure->values, sizeof only.values);
     struct node *config = case_config(&original.settings, &only);
+    config->origin = recorded->origin; /* beside the copies of its workloads */
     int result = config_from_node(config, overrides, &shrinking->config, problem);
     node_free(config);
     config_free(&original);

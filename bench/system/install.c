@@ -1,9 +1,11 @@
 #include "bench/system/install.h"
 
 #include "build_config.h"
+#include "kernels/base/choice.h"
 #include "kernels/base/map.h"
 #include "kernels/base/memory.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -50,4 +52,33 @@ const char *install_data_folder(void)
 const char *install_plugin_folder(void)
 {
     return beside_executable(runs_from_build_folder() ? "../plugins" : PLUGINS_FROM_BIN);
+}
+
+void install_list(const char *folder, struct strings *names)
+{
+    DIR *listing = opendir(intern_format("%s/%s", install_data_folder(), folder));
+    for (const struct dirent *entry; listing && (entry = readdir(listing));)
+        if (equal(strchrnul(entry->d_name, '.'), ".yaml"))
+            strings_add(names, entry->d_name);
+    if (listing)
+        closedir(listing);
+    strings_sort(names);
+}
+
+int install_find(const char *folder, const char *what, const char *given, const char **path,
+                 struct problem *problem)
+{
+    struct strings names = {0};
+    install_list(folder, &names);
+    const char *name = intern_format("%s%s", given, strchr(given, '.') ? "" : ".yaml");
+    int index = names.count
+                    ? choose(intern_format("shipped %s", what), name,
+                             (const char *const *)names.items, problem)
+                    : FAIL(problem, "no %ss are installed in %s", what, install_data_folder());
+    if (index >= 0)
+        *path = intern_format("%s/%s/%s", install_data_folder(), folder, names.items[index]);
+    else
+        problem_prefix(problem, "there is no file %s here, and ", given);
+    strings_free(&names);
+    return index < 0 ? -1 : 0;
 }

@@ -24,7 +24,8 @@ def test_links_lead_somewhere_and_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
 
 
-@pytest.mark.parametrize("config", sorted((ROOT / "configs").iterdir()), ids=lambda path: path.stem)
+@pytest.mark.parametrize("config", sorted((ROOT / "configs").glob("*.yaml")),
+                         ids=lambda path: path.stem)
 def test_a_shipped_config_says_what_it_asks_and_expands(config):
     assert "?" in config.read_text().partition("\nname:")[0]
     assert re.search(r"\b[1-9]\d* of \d+ cases would run here",
