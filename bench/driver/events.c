@@ -1,6 +1,7 @@
 #include "bench/driver/events.h"
 
 #include "bench/case/mapping.h"
+#include "bench/mpi/ignored.h"
 #include "bench/mpi/stack.h"
 #include "bench/results/manifest.h"
 #include "bench/table/table.h"
@@ -18,7 +19,7 @@ static struct measurement *present(const struct launch *launch)
 
 static void on_host(struct launch *launch, const struct event *event)
 {
-    static const char *const parts[] = {NULL, "cores", "sockets", "numa_nodes"};
+    static const char *const spans[] = {NULL, "spans_cores", "spans_sockets", "spans_numa_nodes"};
     enum bind bind = launch->placement.bind;
     const char *name = event_get(event, "name");
     const struct placement *placement = &launch->placement;
@@ -32,8 +33,7 @@ static void on_host(struct launch *launch, const struct event *event)
     /* One host stands for all that have the same fault. */
     if (event_number(event, "cores_shared"))
         warnings_add(launch->warnings, WARN_OVERSUBSCRIBED ": ranks share a core on %s", name);
-    if (bind && event_number(event, "widest_binding") * event_number(event, parts[bind]) >
-                    event_number(event, "cores"))
+    if (bind && event_number(event, spans[bind]))
         warnings_add(launch->warnings,
                      WARN_PLACEMENT ": the launcher did not bind each rank to one %s on %s",
                      params[PARAM_BIND].choices[bind], name);
@@ -48,6 +48,7 @@ static void on_begin(struct launch *launch)
     launch->stage = LAUNCH_IN_CASE;
     launch->verdict = (struct failure){0};
     launch->allowed_s = 1;
+    launch->progressive_layout = false;
     launch->channel.seen.io = launch->channel.seen.fcoll = NULL;
     measurement->facts[METRIC_NODES] = intern(event_digits(launch->nodes).text);
     free(description);
@@ -143,12 +144,34 @@ static void warn_of_launch(const struct launch *launch, struct measurement *meas
         measurement_warn(measurement,
                          WARN_TCP ": traffic between nodes goes over TCP, although there is %s",
                          fabrics);
+    /* It reads the header of such a layout as if it were a plain one, and finds zeros. */
+    if (launch->progressive_layout && facts[METRIC_FCOLL] &&
+        equal(facts[METRIC_FCOLL], "dynamic_gen2") &&
+        !equal(measurement->is.values[PARAM_KERNEL], "read"))
+        measurement_warn(measurement, WARN_STRIPING
+                         ": ompio misreads this progressive layout, and writes 64 KiB at a "
+                         "time, by default through one aggregator: set stripe_count, or try "
+                         "another fcoll or io");
     if (facts[METRIC_FS_TYPE] && equal(facts[METRIC_FS_TYPE], "lustre") && facts[METRIC_IO] &&
         !equal(facts[METRIC_IO], UNVERIFIED) && !stack_has_lustre_driver(facts[METRIC_IO]))
         measurement_warn(measurement,
                          WARN_DRIVER
                          ": this %s has no Lustre driver, so it ignores stripes and their hints",
                          facts[METRIC_IO]);
+}
+
+static void warn_of_ignored(struct measurement *measurement, const struct components_used *used)
+{
+    const char *fs_type = measurement->facts[METRIC_FS_TYPE];
+    struct spec spec;
+    struct strings clauses = {0};
+    if (case_to_spec(measurement->is.values, &spec, &(struct problem){0}) == 0)
+        find_ignored(&spec, used, fs_type && equal(fs_type, "lustre"), &clauses);
+    char *sentence = strings_join(&clauses, ", and ");
+    if (clauses.count)
+        measurement_warn(measurement, WARN_IGNORED ": %s", sentence);
+    free(sentence);
+    strings_free(&clauses);
 }
 
 int launch_note_components(struct launch *launch, struct measurement *measurement,
@@ -167,6 +190,8 @@ int launch_note_components(struct launch *launch, struct measurement *measuremen
     for (size_t i = 0; i < warnings.count; i++)
         measurement_warn(measurement, "%s", warnings.items[i]);
     strings_free(&warnings);
+    if (measurement->rounds_done == 0 && !launch->failure.status)
+        warn_of_ignored(measurement, &used);
     warn_of_launch(launch, measurement);
     return problem->status ? -1 : 0;
 }
@@ -244,6 +269,8 @@ void launch_handle(struct launch *launch, struct event *event)
         on_cause(launch, event);
     } else if (equal(event->kind, "orphaned")) {
         launch->lost_contact = true;
+    } else if (equal(event->kind, "progressive")) {
+        launch->progressive_layout = true;
     } else if (launch->stage == LAUNCH_IN_CASE) {
         on_event_in_case(launch, event);
     } else if (launch->stage == LAUNCH_BETWEEN_CASES && equal(event->kind, "begin")) {

@@ -31,6 +31,7 @@ struct launch {
     enum phase phase;
     double allowed_s;
     int nodes, first_node_ranks;
+    bool progressive_layout; /* of the present case's file */
     struct failure verdict;
     bool cause_known;
     size_t failed_task; /* from 1; past the last for MPI_Finalize; 0 before the first */

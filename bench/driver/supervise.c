@@ -236,6 +236,8 @@ static void launch_run(struct launch *launch)
     channel_close(&launch->channel);
     if ((ended || task.seen) && !launch->failure.status && !launch->lost_contact)
         explain_exit(launch, task, memory_kills() > kills_before);
+    if (status_is_failure(launch->failure.status) && !launch->failure.target)
+        launch->failure.target = channel_find_cause(&launch->channel);
     /* Wrong data stays wrong, whatever ended the launch before its other samples were checked. */
     if (launch->verdict.status == STATUS_CORRUPT && !launch->failure.target &&
         launch->failure.checked_samples <= launch->verdict.checked_samples) {

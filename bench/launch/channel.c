@@ -41,6 +41,7 @@ int channel_open(struct channel *channel, const struct command_line *line, struc
     for (size_t i = 0; i < line->environment.count; i++)
         channel->keep_chatter |=
             strstr(line->environment.items[i], mpi_flavour->verbose_mark) != NULL;
+    strings_extend(&channel->environment, &line->environment);
     channel->log = fopen(log_path, "we");
     if (!channel->log)
         return FAIL(problem, "cannot write %s: %s", log_path, strerror(errno));
@@ -168,12 +169,18 @@ void channel_explain(const struct channel *channel, struct text *explanation)
     strings_free(&lines);
 }
 
+const char *channel_find_cause(const struct channel *channel)
+{
+    return mpi_flavour->find_cause(text_string(&channel->recent), &channel->environment);
+}
+
 void channel_free(struct channel *channel)
 {
     channel_close(channel);
     if (channel->log)
         fclose(channel->log);
     strings_free(&channel->seen.transports);
+    strings_free(&channel->environment);
     text_free(&channel->unsent);
     text_free(&channel->unread);
     text_free(&channel->command);

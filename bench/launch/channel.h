@@ -20,8 +20,9 @@ struct channel {
     bool keep_chatter; /* the user asked for verbose output too */
     FILE *log;
     size_t logged;
-    struct text command; /* as a shell would take it */
-    struct text recent;  /* the log since channel_mark */
+    struct strings environment; /* the launcher's */
+    struct text command;        /* as a shell would take it */
+    struct text recent;         /* the log since channel_mark */
 };
 
 enum channel_news { CHANNEL_EVENT, CHANNEL_QUIET, CHANNEL_CLOSED };
@@ -37,6 +38,8 @@ void channel_mark(struct channel *channel, const char *format, ...) PRINTF_LIKE(
 void channel_close(struct channel *channel);
 /* The line of `recent` that most likely says what went wrong. */
 void channel_explain(const struct channel *channel, struct text *explanation);
+/* What in the environment explains the failure in `recent`. Interned, or NULL. */
+const char *channel_find_cause(const struct channel *channel);
 void channel_free(struct channel *channel);
 
 #endif

@@ -56,6 +56,16 @@ static int place_unevenly(const struct launch_request *request, struct command_l
     return result;
 }
 
+static bool asks_for_gpus(const struct strings *words)
+{
+    static const char *const options[] = {"--gres",     "--gpu", "--ntasks-per-gpu",
+                                          "--tres-per", "-G",    NULL};
+    for (size_t i = 0; i < words->count; i++)
+        if (starts_with_any(words->items[i], options))
+            return true;
+    return false;
+}
+
 static int use_srun(const struct launch_request *request, struct command_line *line,
                     struct problem *problem)
 {
@@ -68,6 +78,9 @@ static int use_srun(const struct launch_request *request, struct command_line *l
     const char *plugin = slurm_mpi_plugin(mpi_flavour->srun_plugin);
     if (plugin)
         strings_printf(argv, "--mpi=%s", plugin);
+    /* A step inherits the job's request for GPUs, which other ranks or fewer nodes cannot meet. */
+    if (!asks_for_gpus(&request->settings->launcher_args))
+        strings_add(argv, "--gres=none");
     strings_printf(argv, "--ntasks=%d", placement->ranks);
     strings_printf(argv, "--cpu-bind=%s", bindings[placement->bind]);
     if (placement->oversubscribed)

@@ -10,8 +10,10 @@
 
 /* Lists of prefixes; one that ends in = is a whole name. The MPI flavour adds its own to each. */
 static const char *const set_by_launchers[] = {"SLURM", "SRUN_", "PMIX_", "PMI_", NULL};
-static const char *const set_by_user[] = {"SLURM_JOB_ID=", "SLURM_CONF=", "SLURM_PMIX_DIRECT",
-                                          NULL};
+static const char *const set_by_user[] = {
+    "SLURM_JOB_ID=", "SLURM_CONF=", "SLURM_CONF_SERVER=", "SLURM_PMIX_", NULL};
+static const char *const set_by_srun[] = {
+    "SLURM_PMIX_MAPPING_SERV=", "SLURM_PMIX_SRV_TMPDIR=", NULL};
 static const char *const recorded[] = {
     "UCX_",   "FI_",    "PSM",     "HDF5_",       "NETCDF",           "PNETCDF_",
     "ROMIO_", "BLOSC_", "MALLOC_", "LD_PRELOAD=", "LD_LIBRARY_PATH=", NULL};
@@ -21,7 +23,8 @@ static const char *const tuning[] = {"UCX_TLS=", "HDF5_", "PNETCDF_", "ROMIO_", 
 static bool is_inherited(const char *entry)
 {
     bool under_mpirun = parent_mpirun_hosts();
-    if (under_mpirun && starts_with_any(entry, mpi_flavour->never_set_by_user))
+    if (starts_with_any(entry, set_by_srun) ||
+        (under_mpirun && starts_with_any(entry, mpi_flavour->never_set_by_user)))
         return false;
     if (starts_with_any(entry, set_by_user) || starts_with_any(entry, mpi_flavour->set_by_user))
         return true;

@@ -20,7 +20,7 @@
 #include <unistd.h>
 
 #define HOST_MARK "host "
-#define GENTLE_SIGNAL "--signal=URG"
+#define GENTLE_SIGNAL "URG"
 #define START_SECONDS 0.7  /* for the other tasks to be ready for the signal */
 #define SCRIPT_SECONDS 4.0 /* the same, behind a script */
 #define EXIT_SECONDS 0.3   /* for them to exit, before a bad exit of ours could kill them */
@@ -112,15 +112,13 @@ static const char *choose_wake_signal(void)
         read_file(path, 256, &name, &ignored) == 0 && starts_with(text_string(&name), "slurmstepd");
     text_free(&name);
     free(path);
-    return direct ? "--signal=USR1" : GENTLE_SIGNAL;
+    return direct ? "USR1" : GENTLE_SIGNAL;
 }
 
 static void wake_idle_tasks(void)
 {
     char *step = xformat("%s.%lld", slurm_job_id(), variable_number("SLURM_STEP_ID", 0));
-    struct text output = {0};
-    process_ask(&output, "scancel", parent.wake_signal, step, NULL);
-    text_free(&output);
+    slurm_signal_step(step, parent.wake_signal);
     free(step);
 }
 

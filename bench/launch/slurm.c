@@ -2,6 +2,8 @@
 
 #include "bench/system/clock.h"
 #include "bench/system/process.h"
+#include "kernels/base/checked.h"
+#include "kernels/base/files.h"
 #include "kernels/base/map.h"
 #include "kernels/base/memory.h"
 
@@ -10,6 +12,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* The batch script and salloc's shell are steps with numbers from here up. */
 #define FIRST_SPECIAL_STEP 0xFFFFFFF0LL
@@ -20,11 +23,53 @@ const char *slurm_job_id(void)
     return id && *id ? intern(id) : NULL;
 }
 
+/* The parent's id, after reading the process's title. 0 if it is out of sight. */
+static long look_at_process(long pid, struct text *title)
+{
+    char *status_path = xformat("/proc/%ld/status", pid),
+         *title_path = xformat("/proc/%ld/cmdline", pid);
+    struct text status = {0};
+    struct problem problem = {0};
+    text_clear(title);
+    bool seen = read_file(status_path, (size_t)MIB, &status, &problem) == 0 &&
+                read_file(title_path, (size_t)(4 * MIB), title, &problem) == 0;
+    const char *parent = seen ? strstr(text_string(&status), "\nPPid:") : NULL;
+    long id = parent ? strtol(parent + strlen("\nPPid:"), NULL, 10) : 0;
+    text_free(&status);
+    free(status_path);
+    free(title_path);
+    return id;
+}
+
+/* A job that was submitted from inside a step keeps that step's variables, since Slurm sets none
+ * for a batch script or salloc's shell. Only the nearest of Slurm's own processes above us tells.
+ */
+static bool step_is_inherited(void)
+{
+    struct text title = {0};
+    bool inherited = false;
+    for (long pid = getppid(); pid > 0 && !inherited;) {
+        pid = look_at_process(pid, &title);
+        const char *name = basename(text_string(&title));
+        inherited = equal(name, "salloc");
+        if (starts_with(name, "slurmstepd")) {
+            inherited = strstr(name, ".batch") || strstr(name, ".interactive");
+            break;
+        }
+    }
+    text_free(&title);
+    return inherited;
+}
+
 int slurm_step_tasks(void)
 {
-    long long step = variable_number("SLURM_STEP_ID", -1);
-    return step < 0 || step >= FIRST_SPECIAL_STEP ? 0
-                                                  : (int)variable_number("SLURM_STEP_NUM_TASKS", 1);
+    static int tasks = -1;
+    if (tasks < 0) {
+        long long step = variable_number("SLURM_STEP_ID", -1);
+        bool in_step = step >= 0 && step < FIRST_SPECIAL_STEP && !step_is_inherited();
+        tasks = in_step ? (int)variable_number("SLURM_STEP_NUM_TASKS", 1) : 0;
+    }
+    return tasks;
 }
 
 bool slurm_is_this_node(const char *name)
@@ -124,55 +169,84 @@ void slurm_read_task_end(const char *line, struct task_end *end)
     end->out_of_memory |= told.out_of_memory;
 }
 
-static bool ask_queue(const char *job_id, const char *format, struct text *answer)
+/* Runs squeue or scancel without the user's filters, which could hide our own job from them. Adds
+ * the lines of the answer, but not the program's remarks. */
+static bool ask(struct strings *answer, const char *const *words)
 {
-    return process_ask(answer, "squeue", "--noheader", "--states=all", "--jobs", job_id, "--format",
-                       format, NULL);
+    static const char *const filters[] = {"SQUEUE_", "SCANCEL_", "SLURM_CLUSTERS=", NULL};
+    struct strings argv = {0}, environment = {0}, lines = {0};
+    struct text output = {0};
+    for (const char *const *word = words; *word; word++)
+        strings_add(&argv, *word);
+    for (char **entry = environ; *entry; entry++)
+        if (!starts_with_any(*entry, filters))
+            strings_add(&environment, *entry);
+    bool answered = process_capture(&argv, &environment, 30, &output, &(struct problem){0}) == 0;
+    strings_split(&lines, text_string(&output), '\n');
+    for (size_t i = 0; answered && answer && i < lines.count; i++)
+        if (*lines.items[i] && !starts_with(lines.items[i], words[0]))
+            strings_add(answer, lines.items[i]);
+    text_free(&output);
+    strings_free(&argv);
+    strings_free(&environment);
+    strings_free(&lines);
+    return answered;
+}
+
+/* One field of our job. Interned, and "" without an answer. */
+static const char *job_field(const char *job_id, const char *format)
+{
+    /* One task of an array has the array's id, by which squeue would list them all. */
+    const char *array = getenv("SLURM_ARRAY_JOB_ID"), *task = getenv("SLURM_ARRAY_TASK_ID");
+    char *job =
+        array && task && equal(array, job_id) ? xformat("%s_%s", array, task) : xstrdup(job_id);
+    struct strings answer = {0};
+    ask(&answer, (const char *[]){"squeue", "--noheader", "--states=all", "--jobs", job, "--format",
+                                  format, NULL});
+    const char *field = intern(answer.count ? answer.items[0] : "");
+    strings_free(&answer);
+    free(job);
+    return field;
 }
 
 double slurm_seconds_left(const char *job_id)
 {
-    struct text answer = {0};
-    double seconds = ask_queue(job_id, "%L", &answer) ? slurm_parse_time(text_string(&answer)) : 0;
-    text_free(&answer);
-    return seconds;
+    return slurm_parse_time(job_field(job_id, "%L"));
 }
 
 bool slurm_job_is_suspended(const char *job_id)
 {
-    struct text answer = {0};
-    bool suspended =
-        ask_queue(job_id, "%T", &answer) &&
-        (strstr(text_string(&answer), "SUSPENDED") || strstr(text_string(&answer), "STOPPED"));
-    text_free(&answer);
-    return suspended;
+    const char *state = job_field(job_id, "%T");
+    return equal(state, "SUSPENDED") || equal(state, "STOPPED");
 }
 
 bool slurm_job_is_ending(const char *job_id)
 {
-    struct text answer = {0};
-    bool ending = ask_queue(job_id, "%T", &answer) && !strstr(text_string(&answer), "RUNNING");
-    text_free(&answer);
-    return ending;
+    static const char *const alive[] = {"RUNNING",  "SUSPENDED",   "STOPPED", "SIGNALING",
+                                        "RESIZING", "CONFIGURING", NULL};
+    const char *state = job_field(job_id, "%T");
+    return *state && !starts_with_any(state, alive);
+}
+
+bool slurm_signal_step(const char *step, const char *signal)
+{
+    return ask(NULL, (const char *[]){"scancel", "--signal", signal, step, NULL});
 }
 
 /* Returns whether there were any. */
 static bool kill_steps_named(const char *job_id, const char *name)
 {
-    struct text answer = {0};
     struct strings lines = {0};
     bool found = false;
-    if (process_ask(&answer, "squeue", "--noheader", "--steps", "--jobs", job_id, "--format",
-                    "%i %j", NULL))
-        strings_split(&lines, text_string(&answer), '\n');
+    ask(&lines, (const char *[]){"squeue", "--noheader", "--steps", "--jobs", job_id, "--format",
+                                 "%i %j", NULL});
     for (size_t i = 0; i < lines.count; i++) {
         char *rest = lines.items[i];
         const char *step = strsep(&rest, " ");
         if (rest && equal(rest, name) && strchr(step, '.'))
-            found |= process_ask(&answer, "scancel", "--signal=KILL", step, NULL);
+            found |= slurm_signal_step(step, "KILL");
     }
     strings_free(&lines);
-    text_free(&answer);
     return found;
 }
 

@@ -34,6 +34,8 @@ bool slurm_job_is_suspended(const char *job_id);
 double slurm_seconds_left(const char *job_id);
 /* True if Slurm says that the job has been cancelled or has run out of time. */
 bool slurm_job_is_ending(const char *job_id);
+/* `step` is JOB.STEP, and `signal` a name such as USR1. */
+bool slurm_signal_step(const char *step, const char *signal);
 /* Kills the steps that an earlier driver of the run has left in this job, and waits for their end.
  */
 void slurm_end_stale_steps(const char *job_id, const char *run_id);

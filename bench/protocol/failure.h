@@ -20,7 +20,7 @@ struct failure {
     int signal;           /* that ended the rank, or 0 */
     const char *function; /* where a rank crashed or hung, or the call that returned an error */
     const char *message;  /* of a skip, an error or wrong data; or the launcher's last words */
-    const char *target;   /* what is wrong with the target, which explains whatever followed */
+    const char *target;   /* a fault of the target or the environment, which explains the rest */
     bool out_of_memory;   /* the kernel or Slurm has said that this is why the rank was killed */
     bool exited;          /* a rank or the launcher ended early, with `exit_status` */
     int exit_status;

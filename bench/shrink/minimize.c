@@ -14,7 +14,17 @@
 #define SIZE_RESOLUTION 1.01
 #define REDUCING_FRACTION 0.65 /* of the budget; the rest is for single changes */
 
-enum { USUAL_TRIES = 3, MOST_TRIES = 8, TRIES_WHEN_INTERMITTENT = 5 };
+#define MISS_CHANCE 0.05        /* that a case with an intermittent failure passes all its tries */
+#define LONGEST_TRY_SECONDS 5.0 /* of passes, when samples are added to a try */
+
+enum {
+    USUAL_TRIES = 3,
+    MOST_TRIES = 8,
+    MOST_TRIES_WHEN_INTERMITTENT = 30, /* enough for one launch in ten */
+    MOST_SAMPLES = 256,                /* in a try, unless the run had more */
+    EXPECTED_WRONG_SAMPLES = 10,       /* in a try */
+    FEWEST_WRONG_SAMPLES = 3,          /* fewer, and the next try may well have none */
+};
 
 /* Only what stays the same at another size counts: not which value is wrong, or how much leaks. */
 bool same_failure(const struct failure *a, const struct failure *b)
@@ -32,12 +42,21 @@ bool same_failure(const struct failure *a, const struct failure *b)
            a->exited == b->exited && a->exit_status == b->exit_status;
 }
 
-/* A result folder keeps a failure only as its status and its reason, which names the function. */
 static bool is_as_recorded(const struct shrink_search *search, const struct failure *failure)
 {
-    bool by_function = failure->status == STATUS_CRASH || failure->status == STATUS_ERROR;
-    return failure->status == search->status &&
-           (!by_function || !failure->function || strstr(search->reason, failure->function));
+    const char *now[METRIC_COUNT] = {0};
+    failure_to_facts(failure, now);
+    const struct result *then = search->recorded;
+    enum metric_id telling[] = {METRIC_FAILED_IN, METRIC_FAILED_SIGNAL};
+    if (failure->status == STATUS_TIMEOUT)
+        telling[0] = METRIC_FAILED_PHASE;
+    bool same = failure->status == then->status;
+    /* An older folder lacks these columns, and then the status has to do. */
+    for (size_t i = 0; i < COUNT_OF(telling) && failure->status != STATUS_CORRUPT; i++) {
+        const char *recorded = then->summary.text[telling[i]];
+        same &= !recorded || !*recorded || (now[telling[i]] && equal(recorded, now[telling[i]]));
+    }
+    return same;
 }
 
 static enum outcome outcome_of(const struct shrink_search *search,
@@ -56,6 +75,7 @@ static struct attempt try_once(struct shrink_search *search, const struct varian
 {
     static const char *const words[] = {"fails", "passes", "fails otherwise", "could not run"};
     struct run *run = search->run;
+    number += search->short_tries;
     char *label = number > 1 ? xformat("try %d", number) : NULL;
     struct variant labelled = variant_with(*variant, PARAM_LABEL, label);
     free(label);
@@ -75,15 +95,29 @@ static struct attempt try_once(struct shrink_search *search, const struct varian
     return attempt;
 }
 
-/* Tries once, or several times if the failure is intermittent. */
 static struct attempt try_variant(struct shrink_search *search, const struct variant *variant)
 {
     struct attempt attempt = try_once(search, variant, 1);
-    for (int number = 2; search->intermittent && attempt.outcome == OUTCOME_PASSES &&
-                         number <= TRIES_WHEN_INTERMITTENT;
+    for (int number = 2; attempt.outcome == OUTCOME_PASSES && number <= search->tries_each;
          number++)
         attempt = try_once(search, variant, number);
     return attempt;
+}
+
+static bool only_some_samples_wrong(const struct failure *failure)
+{
+    return failure->wrong_samples < failure->checked_samples;
+}
+
+/* A smaller case in which the fault has become much rarer is no better a test of it. */
+static bool fails_reliably(const struct shrink_search *search, const struct attempt *attempt)
+{
+    if (attempt->outcome != OUTCOME_SAME)
+        return false;
+    const struct failure *failure = &attempt->measurement->failure;
+    return !only_some_samples_wrong(failure) ||
+           failure->wrong_samples >=
+               size_min(FEWEST_WRONG_SAMPLES, search->original->failure.wrong_samples);
 }
 
 static struct variant smallest(const struct shrink_search *search)
@@ -102,23 +136,70 @@ static struct spec spec_of(const struct measurement *measurement)
 static bool adopt(struct shrink_search *search, struct variant variant)
 {
     struct attempt attempt = try_variant(search, &variant);
-    if (attempt.outcome == OUTCOME_SAME)
+    bool fails = fails_reliably(search, &attempt);
+    if (fails)
         search->smallest = attempt.measurement;
-    return attempt.outcome == OUTCOME_SAME;
+    return fails;
+}
+
+/* More samples in a launch meet a rare fault far sooner than more launches do. */
+static bool add_samples(struct shrink_search *search, const struct attempt *attempt)
+{
+    const struct failure *failure = &attempt->measurement->failure;
+    int *samples = &search->run->settings.repetitions;
+    double wanted = 0;
+    if (attempt->outcome == OUTCOME_PASSES && !*attempt->measurement->is.values[PARAM_ITERATIONS])
+        wanted = fmin(4.0 * *samples,
+                      LONGEST_TRY_SECONDS / measurement_estimate(attempt->measurement).typical_s);
+    else if (attempt->outcome == OUTCOME_SAME && only_some_samples_wrong(failure))
+        wanted = EXPECTED_WRONG_SAMPLES * (double)failure->checked_samples /
+                 fmax(failure->wrong_samples, 1);
+    wanted = fmin(wanted, MOST_SAMPLES);
+    if (wanted < 1.25 * *samples + 1)
+        return false;
+    *samples = (int)wanted;
+    return true;
+}
+
+/* So many that a failure which came this often is unlikely to be missed. */
+static void choose_tries(struct shrink_search *search, const struct measurement *failed,
+                         int failures, int tries)
+{
+    bool sure = !search->intermittent || failed->failure.wrong_samples >= FEWEST_WRONG_SAMPLES;
+    if (failures == tries && sure)
+        return;
+    double needed = ceil(log(MISS_CHANCE) / log(1 - fmax(failures, 1) / (tries + 2.0)));
+    search->tries_each = (int)fmax(search->tries_each, fmin(needed, MOST_TRIES_WHEN_INTERMITTENT));
 }
 
 static void reproduce(struct shrink_search *search, const struct variant *failing)
 {
-    for (int number = 1; number <= (search->original ? USUAL_TRIES : MOST_TRIES); number++) {
-        struct attempt attempt = try_once(search, failing, number);
+    bool had_good_rounds = search->recorded->summary.number[METRIC_ROUNDS] > 0;
+    int tries = 0, failures = 0; /* with the present number of samples */
+    while (failures < USUAL_TRIES &&
+           search->first_tries <
+               (search->original || had_good_rounds ? MOST_TRIES_WHEN_INTERMITTENT : MOST_TRIES)) {
+        struct attempt attempt = try_once(search, failing, tries + 1);
         if (attempt.outcome == OUTCOME_UNKNOWN)
             break;
+        bool same = attempt.outcome == OUTCOME_SAME;
         search->first_tries++;
-        search->first_failures += attempt.outcome == OUTCOME_SAME;
-        if (attempt.outcome == OUTCOME_SAME && !search->original)
+        search->first_failures += same;
+        if (same && failures == 0)
             search->original = search->smallest = attempt.measurement;
+        tries++;
+        failures += same;
+        if (add_samples(search, &attempt)) {
+            search->short_tries = search->first_tries;
+            tries = failures = 0;
+        }
     }
-    search->intermittent = search->first_failures < search->first_tries;
+    if (!search->original)
+        return;
+    search->intermittent = search->first_failures < search->first_tries ||
+                           only_some_samples_wrong(&search->original->failure);
+    search->tries_each = 1;
+    choose_tries(search, search->original, failures, tries);
 }
 
 /* Open MPI selects other components for fewer ranks, so those that it chose are now asked for. */
@@ -210,7 +291,8 @@ static bool adopt_size(struct shrink_search *search, int axis, int64_t size)
     shape.size[axis] = size;
     struct variant variant = variant_with(smallest(search), PARAM_SHAPE, shape_format(&shape).text);
     struct attempt attempt = try_variant(search, &variant);
-    if (attempt.outcome == OUTCOME_SAME)
+    bool fails = fails_reliably(search, &attempt);
+    if (fails)
         search->smallest = attempt.measurement;
     const struct measurement *nearest = search->nearest_pass;
     if (nearest && nearest->is.pass_bytes >= search->smallest->is.pass_bytes)
@@ -218,7 +300,7 @@ static bool adopt_size(struct shrink_search *search, int axis, int64_t size)
     if (attempt.outcome == OUTCOME_PASSES &&
         (!search->nearest_pass || attempt.measurement->is.pass_bytes > nearest->is.pass_bytes))
         search->nearest_pass = attempt.measurement;
-    return attempt.outcome == OUTCOME_SAME;
+    return fails;
 }
 
 static int64_t just_below(int64_t size)
@@ -257,12 +339,16 @@ static void reduce_shape(struct shrink_search *search)
 static void count_final_failures(struct shrink_search *search)
 {
     struct variant variant = smallest(search);
-    for (int number = 1; number <= (search->intermittent ? MOST_TRIES : USUAL_TRIES); number++) {
+    for (int number = 1;
+         number <=
+         (search->tries_each > 1 ? size_max(search->tries_each, MOST_TRIES) : USUAL_TRIES);
+         number++) {
         enum outcome outcome = try_once(search, &variant, number).outcome;
         search->last_tries += outcome != OUTCOME_UNKNOWN;
         search->last_failures += outcome == OUTCOME_SAME;
     }
     search->intermittent |= search->last_failures < search->last_tries;
+    choose_tries(search, search->smallest, search->last_failures, search->last_tries);
 }
 
 static void try_change(struct shrink_search *search, enum param_id id, const char *value)

@@ -3,6 +3,7 @@
 #define BENCH_SHRINK_MINIMIZE_H
 
 #include "bench/driver/variant.h"
+#include "bench/results/reader.h"
 
 enum outcome {
     OUTCOME_SAME,    /* fails in the same way */
@@ -18,13 +19,14 @@ struct attempt {
 
 struct shrink_search {
     struct run *run;
-    enum status status; /* of the failure */
-    const char *reason;
+    const struct result *recorded; /* the failure to look for */
 
     int first_tries, first_failures; /* of the case as it was given */
     int last_tries, last_failures;   /* of the smallest */
     bool intermittent;
-    struct measurement *original; /* the first try that failed; NULL if none did */
+    int short_tries; /* of the first ones, with fewer samples than later; they are not used again */
+    int tries_each;  /* that a case must pass */
+    struct measurement *original; /* a try of the given case that failed; NULL if none did */
     struct measurement *smallest;
     struct measurement *nearest_pass; /* a little smaller than that; or NULL */
     bool cut_short;                   /* by the budget */
@@ -32,7 +34,7 @@ struct shrink_search {
     size_t change_count;
 };
 
-/* Fills in everything after `reason`. */
+/* Fills in everything after `recorded`. */
 void minimize(struct shrink_search *search, const struct variant *failing);
 
 /* Whether two failures come from the same fault. */

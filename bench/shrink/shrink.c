@@ -104,8 +104,7 @@ static int start(struct shrinking *shrinking, const char *folder, const char *ca
     if (!failure || load_config(shrinking, failure, overrides, problem) ||
         prepare(shrinking, problem))
         return -1;
-    shrinking->search = (struct shrink_search){
-        .run = &shrinking->run, .status = failure->status, .reason = failure->reason};
+    shrinking->search = (struct shrink_search){.run = &shrinking->run, .recorded = failure};
     chosen.made_by = "shrink";
     chosen.silent = true;
     return run_start(&shrinking->run, NULL, &chosen, problem);
@@ -219,16 +218,19 @@ static void add_findings(struct page *page, const struct shrink_search *search)
     add_case(page, "First seen with", search->original);
     add_case(page, "Smallest that fails", search->smallest);
     text_printf(&page->text, "%sFailure: %s, ", page->markdown ? "- " : "",
-                status_name(search->status));
+                status_name(search->recorded->status));
     add_code(page, search->smallest->is.reason);
     text_add(&page->text, "\n\n");
     add_threshold(page, search);
+    int samples = search->tries_each * search->run->settings.repetitions;
     if (search->intermittent)
         text_printf(
             &page->text,
             "The failure is intermittent: %d of %d tries of the first case failed, and %d of "
-            "%d of the smallest. A case that passed may have been lucky.\n",
-            search->first_failures, search->first_tries, search->last_failures, search->last_tries);
+            "%d of the smallest. A case counts as passing after %d sample%s in %d launch%s, and "
+            "may have been lucky.\n",
+            search->first_failures, search->first_tries, search->last_failures, search->last_tries,
+            samples, plural(samples), search->tries_each, search->tries_each == 1 ? "" : "es");
     else if (search->last_tries)
         text_printf(&page->text, "The smallest case failed in %d of %d tries.\n",
                     search->last_failures, search->last_tries);
@@ -279,7 +281,7 @@ static void write_report(const struct shrink_search *search, const char *config)
 {
     const struct bench_case *smallest = &search->smallest->is;
     struct page page = {.markdown = true};
-    text_printf(&page.text, "# %s in %s %s: ", status_name(search->status),
+    text_printf(&page.text, "# %s in %s %s: ", status_name(search->recorded->status),
                 *smallest->values[PARAM_API] ? smallest->values[PARAM_API] : "MPI",
                 smallest->values[PARAM_KERNEL]);
     struct failure anywhere = search->smallest->failure;

@@ -19,6 +19,7 @@ enum {
     PLAIN_BYTES = 32,
     PLAIN_SIZE_AT = 24,
     PLAIN_COUNT_AT = 28,
+    POOL_NAME_BYTES = 16,
     COMPOSITE_COUNT_AT = 14,
     COMPOSITE_BYTES = 32,
     ENTRY_BYTES = 48,
@@ -45,7 +46,9 @@ static int parse_plain(const unsigned char *layout, size_t length, struct stripi
     uint64_t magic = little_endian(layout, 4), count = little_endian(layout + PLAIN_COUNT_AT, 2);
     if (magic != MAGIC_PLAIN && magic != MAGIC_POOL)
         return FAIL(problem, "the layout is of an unknown kind, 0x%08X", (unsigned)magic);
-    striping->size = (int64_t)little_endian(layout + PLAIN_SIZE_AT, 4);
+    *striping = (struct striping){.size = (int64_t)little_endian(layout + PLAIN_SIZE_AT, 4)};
+    if (magic == MAGIC_POOL && length >= PLAIN_BYTES + POOL_NAME_BYTES)
+        memcpy(striping->pool, layout + PLAIN_BYTES, sizeof striping->pool - 1);
     striping->count = count == ALL_TARGETS ? -1 : (int64_t)count;
     return 0;
 }
@@ -62,38 +65,60 @@ int lustre_parse_layout(const unsigned char *layout, size_t length, int64_t file
     for (uint64_t i = 0; i < entries; i++) {
         const unsigned char *entry = layout + COMPOSITE_BYTES + i * ENTRY_BYTES;
         uint64_t at = little_endian(entry + ENTRY_LAYOUT_AT, 4);
-        if (little_endian(entry + ENTRY_START_AT, 8) <= last &&
-            last < little_endian(entry + ENTRY_END_AT, 8) && at <= length)
-            return parse_plain(layout + at, length - at, striping, problem);
+        if (little_endian(entry + ENTRY_START_AT, 8) > last ||
+            last >= little_endian(entry + ENTRY_END_AT, 8) || at > length)
+            continue;
+        if (parse_plain(layout + at, length - at, striping, problem))
+            return -1;
+        striping->progressive = true;
+        return 0;
     }
     return FAIL(problem, "no part of the layout holds the file's end");
 }
 
-int lustre_read_layout(const char *path, struct striping *striping, struct problem *problem)
+/* A folder's layout is the one that it gives to new files. */
+static int read_layout(const char *path, int64_t file_bytes, struct striping *striping,
+                       struct problem *problem)
 {
     unsigned char *layout = xcalloc(LONGEST_ATTRIBUTE, 1);
-    struct stat status;
     ssize_t length = getxattr(path, ATTRIBUTE, layout, LONGEST_ATTRIBUTE);
-    int result =
-        length < 0 || stat(path, &status) != 0
-            ? FAIL(problem, "cannot read the layout: %s", strerror(errno))
-            : lustre_parse_layout(layout, (size_t)length, status.st_size, striping, problem);
+    int result = length < 0
+                     ? FAIL(problem, "cannot read the layout: %s", strerror(errno))
+                     : lustre_parse_layout(layout, (size_t)length, file_bytes, striping, problem);
     free(layout);
     return result;
 }
 
-int lustre_set_layout(const char *folder, struct striping striping, struct problem *problem)
+int lustre_read_layout(const char *path, struct striping *striping, struct problem *problem)
 {
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return FAIL(problem, "cannot read the layout: %s", strerror(errno));
+    return read_layout(path, status.st_size, striping, problem);
+}
+
+int lustre_set_layout(const char *folder, int64_t count, int64_t size, int64_t file_bytes,
+                      struct problem *problem)
+{
+    /* Lustre would fill in a 0, or a missing pool, from the file system's root. A folder without a
+     * layout of its own has none to read, and then that is right. */
+    struct striping inherited = {0};
+    read_layout(folder, file_bytes, &inherited, &(struct problem){0});
     struct {
         uint32_t magic, pattern;
         uint64_t object[2];
         uint32_t size;
         uint16_t count, first_target;
-    } layout = {
-        MAGIC_PLAIN, PATTERN_RAID0, {0, 0}, (uint32_t)striping.size, (uint16_t)striping.count,
-        ALL_TARGETS};
-    _Static_assert(sizeof layout == PLAIN_BYTES, "Lustre's structure has no padding");
-    if (setxattr(folder, ATTRIBUTE, &layout, sizeof layout, 0) != 0)
+        char pool[POOL_NAME_BYTES];
+    } layout = {.magic = *inherited.pool ? MAGIC_POOL : MAGIC_PLAIN,
+                .pattern = PATTERN_RAID0,
+                .size = (uint32_t)(size ? size : inherited.size),
+                .count = (uint16_t)(count ? count : inherited.count),
+                .first_target = ALL_TARGETS};
+    _Static_assert(sizeof layout == PLAIN_BYTES + POOL_NAME_BYTES,
+                   "Lustre's structure has no padding");
+    memcpy(layout.pool, inherited.pool, sizeof layout.pool);
+    if (setxattr(folder, ATTRIBUTE, &layout, *inherited.pool ? sizeof layout : PLAIN_BYTES, 0) != 0)
         return FAIL(problem, "Lustre refused the striping of %s: %s", folder, strerror(errno));
     return 0;
 }

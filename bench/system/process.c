@@ -20,6 +20,25 @@
 
 enum { INPUT, OUTPUT, EXEC_ERROR, PIPES };
 
+/* UCX's libucs takes SIGHUP for itself as it loads, which undoes nohup. So we look before the
+ * constructors of the shared libraries run, and mend it after them. */
+static bool hangup_was_ignored;
+
+static void note_hangup(void)
+{
+    struct sigaction action;
+    hangup_was_ignored = sigaction(SIGHUP, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
+__attribute__((section(".preinit_array"),
+               used)) static void (*before_libraries)(void) = note_hangup;
+
+__attribute__((constructor)) static void keep_ignoring_hangup(void)
+{
+    if (hangup_was_ignored)
+        signal(SIGHUP, SIG_IGN);
+}
+
 static void become(const struct strings *argv, const struct strings *environment,
                    int pipes[PIPES][2], pid_t parent)
 {

@@ -83,6 +83,17 @@ static void widen_to_cores(hwloc_topology_t topology, hwloc_bitmap_t cpus)
             hwloc_bitmap_or(cpus, cpus, core->cpuset);
 }
 
+/* Whether the CPUs lie partly within some object of this type. Counting the objects would not do:
+ * memory without CPUs of its own (HBM, CXL) is a NUMA node too, and shares those near it. */
+static bool spans(hwloc_topology_t topology, hwloc_obj_type_t type, hwloc_const_bitmap_t cpus)
+{
+    for (hwloc_obj_t part = NULL; (part = hwloc_get_next_obj_by_type(topology, type, part));)
+        if (hwloc_bitmap_intersects(cpus, part->cpuset) &&
+            !hwloc_bitmap_isincluded(cpus, part->cpuset))
+            return true;
+    return false;
+}
+
 static int describe_bindings(hwloc_topology_t topology, const struct bound_rank *ranks, int count,
                              struct host *host, struct problem *problem)
 {
@@ -102,9 +113,11 @@ static int describe_bindings(hwloc_topology_t topology, const struct bound_rank 
             hwloc_bitmap_list_snprintf(cpus, sizeof cpus, bindings[i]);
         if (result)
             break;
+        hwloc_bitmap_and(bindings[i], bindings[i], hwloc_topology_get_topology_cpuset(topology));
         widen_to_cores(topology, bindings[i]);
-        host->widest_binding =
-            (int)size_max(host->widest_binding, cores_within(topology, bindings[i]));
+        host->spans_cores |= cores_within(topology, bindings[i]) > 1;
+        host->spans_sockets |= spans(topology, HWLOC_OBJ_PACKAGE, bindings[i]);
+        host->spans_numa_nodes |= spans(topology, HWLOC_OBJ_NUMANODE, bindings[i]);
         text_printf(&text, "%s%d:%s", i ? " " : "", ranks[i].rank, cpus);
     }
     host->cores_shared = result == 0 && crowded(topology, bindings, count);

@@ -14,9 +14,9 @@ struct host {
     int sockets, numa_nodes, cores, threads;
     int usable_cores; /* within this process's affinity */
     int64_t memory_bytes;
-    char bindings[4096]; /* "rank:CPUs rank:CPUs" */
-    int widest_binding;  /* the most cores that one rank may run on */
-    bool cores_shared;   /* the ranks cannot each have a core */
+    char bindings[4096];                               /* "rank:CPUs rank:CPUs" */
+    bool spans_cores, spans_sockets, spans_numa_nodes; /* some rank may run on more than one */
+    bool cores_shared;                                 /* the ranks cannot each have a core */
 };
 
 struct bound_rank {

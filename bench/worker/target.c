@@ -139,11 +139,14 @@ static void check_room(struct running_case *running, struct problem *skip)
 
 static int make_case_folder(struct running_case *running, struct problem *skip)
 {
-    struct striping striping = {running->spec.stripe_count, running->spec.stripe_size};
+    const struct spec *spec = &running->spec;
     if (make_folder(running->folder, running->launch_folder->target, skip) ||
-        !(striping.count || striping.size))
+        !(spec->stripe_count || spec->stripe_size))
         return 0;
-    return lustre_set_layout(running->folder, striping, &running->world->problem);
+    const struct amount *file = &running->footprint.file;
+    return lustre_set_layout(running->folder, spec->stripe_count, spec->stripe_size,
+                             running->context.files == FILES_PER_RANK ? file->largest : file->total,
+                             &running->world->problem);
 }
 
 /* ROMIO and PnetCDF take what comes before a colon for a kind of file system, so the libraries
@@ -220,6 +223,11 @@ void target_check_striping(struct running_case *running)
     running->facts.text[METRIC_STRIPE_COUNT] = found.count < 0 ? "all" : NULL;
     running->facts.number[METRIC_STRIPE_COUNT] = (double)found.count;
     running->facts.number[METRIC_STRIPE_SIZE] = (double)found.size;
+    if (found.progressive) {
+        struct outgoing event;
+        event_start(&event, "progressive");
+        event_send(&event);
+    }
     if ((spec->stripe_count > 0 && spec->stripe_count != found.count) ||
         (spec->stripe_size && spec->stripe_size != found.size))
         context_warn(&running->context, WARN_STRIPING,

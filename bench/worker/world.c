@@ -52,7 +52,9 @@ static void send_host(const struct host *host)
     event_start(&event, "host");
     event_text(&event, "name", host->name);
     event_integer(&event, "cores_shared", host->cores_shared);
-    event_integer(&event, "widest_binding", host->widest_binding);
+    event_integer(&event, "spans_cores", host->spans_cores);
+    event_integer(&event, "spans_sockets", host->spans_sockets);
+    event_integer(&event, "spans_numa_nodes", host->spans_numa_nodes);
     event_text(&event, "cpu", host->cpu);
     event_text(&event, "kernel", host->kernel);
     event_integer(&event, "sockets", host->sockets);

@@ -1,6 +1,7 @@
 """Starting workers on one machine, and what they are given."""
 import os
 import shlex
+import signal
 
 import pytest
 from driver_support import (MPI_ENV, MPIRUN, SMALL, assert_all_ok, assert_complete, held_run,
@@ -59,6 +60,50 @@ def test_the_used_columns_say_what_open_mpi_selected(workspace):
     bound, = run.record["bindings"]["ranks=2;nodes=1;bind=core"].values()
     host, = run.record["hosts"].values()
     assert len({entry.partition(":")[2] for entry in bound.split()}) == min(2, host["cores"])
+
+
+def test_settings_without_effect_are_named(workspace):
+    romio = {**SMALL, "io": "romio", "decomp": "cols"}
+    ompio = {**SMALL, "io": "ompio", "fcoll": "vulcan"}
+    wanted = [
+        ({**romio, "hints": {"cb_nodes": 2, "romio_cb_write": "enable"}}, None),
+        ({**romio, "hints": {"cb_nodez": 2}}, "reads the hint cb_nodez (did you mean cb_nodes?)"),
+        ({**romio, "hints": {"romio_cb_write": "enabel"}}, "'enabel' (did you mean enable?)"),
+        ({**romio, "hints": {"cb_buffer_size": "16M"}}, "reads '16M' as 16"),
+        ({**romio, "hints": {"romio_cb_read": "enable"}}, "has no effect on writes"),
+        ({**romio, "hints": {"striping_factor": 4}}, "has no effect on this file system"),
+        ({**romio, "hints": {"nc_ibuf_size": 4}}, "has no effect outside PnetCDF"),
+        ({**romio, "mca": {"io_ompio_bytes_per_agg": "1m"}}, "has no effect under io romio"),
+        ({**ompio, "hints": {"romio_cb_write": "enable"}}, "has no effect under this ompio"),
+        ({**ompio, "hints": {"cb_nodes": 2}, "nonblocking": True}, "not buffered collectively"),
+        ({**ompio, "mca": {"io_ompio_bytes_per_agg": "1m", "mpi_yield_when_idle": "true",
+                           "coll_tuned_use_dynamic_rules": 1, "pml_base_verbose": "none"}}, None),
+        ({**ompio, "mca": {"io_ompio_num_aggregatorz": 2}, "env": {
+            "OMPI_MCA_io_ompio_cycle_buffer_size": "16 MiB"}},
+         "(did you mean io_ompio_num_aggregators?), and the MCA variable "
+         "io_ompio_cycle_buffer_size takes a number"),
+        ({**ompio, "access": "independent"}, None)]
+    run = workspace.run([{**case, "label": str(index)} for index, (case, _) in enumerate(wanted)])
+    for index, (_, text) in enumerate(wanted):
+        row = run.row(status="ok", label=index)
+        assert text in row["warnings"] if text else "ignored" not in warning_tags(row), row
+    for row in (run.row(nonblocking="true"), run.row(access="independent")):
+        assert row["fcoll_used"] == "" and "fcoll vulcan had no effect" in row["warnings"]
+
+
+@pytest.mark.parametrize("name, value", [("btl", "self"), ("io", "romio")])
+def test_an_inherited_choice_that_cannot_work_is_named(workspace, name, value):
+    run = workspace.run(SMALL, env={f"OMPI_MCA_{name}": value}, code=1)
+    assert f"the inherited OMPI_MCA_{name}={value} " in run.row(status="error")["reason"]
+
+
+def test_nohup_holds_although_ucx_takes_the_signal(workspace):
+    with held_run(workspace, workspace.config(SMALL), 1, before=("nohup",),
+                  env={"LD_PRELOAD": "libucs.so.0"}) as run:
+        assert "libucs" in process_file(run.driver, "maps")
+        os.kill(run.driver, signal.SIGHUP)
+        run.release()
+        assert run.wait() == 0, run.output
 
 
 @pytest.mark.stack_independent

@@ -1,17 +1,25 @@
 """Striping, on a preloaded stand-in for Lustre."""
+import struct
 import subprocess
 
 import pytest
 from driver_support import PRELOADS, SMALL, assert_all_ok, warning_tags
 
 
-def run_on_lustre(workspace, matrix, code=0, **env):
+def plain_layout(count, size, pool=b""):
+    magic = 0x0BD30BD0 if pool else 0x0BD10BD0
+    return struct.pack("<II16xIHH", magic, 1, size, count, 0) + pool.ljust(16 * bool(pool), b"\0")
+
+
+def run_on_lustre(workspace, matrix, code=0, layout=None, **env):
     lustre = workspace.folder / "lustre"
     lustre.mkdir()
+    if layout:
+        (lustre / ".layout").write_bytes(layout)
     run = workspace.run(matrix, targets={"tmp": str(workspace.target), "lustre": str(lustre)},
                         env={"LD_PRELOAD": str(PRELOADS / "fake_lustre.so"),
                              "FAKE_LUSTRE": str(lustre), **env}, code=code)
-    assert list(lustre.iterdir()) == []
+    assert {path.name for path in lustre.iterdir()} <= {".layout"}
     return run
 
 
@@ -40,3 +48,27 @@ def test_a_striping_that_lustre_refuses_is_an_error(workspace):
     run = run_on_lustre(workspace, {**SMALL, "target": "lustre", "stripe_count": 4}, code=1,
                         FAKE_LUSTRE_FORBIDS="1")
     assert "Lustre refused the striping" in run.row(status="error")["reason"]
+
+
+@pytest.mark.stack_independent
+def test_what_is_not_set_stays_as_the_folder_has_it(workspace):
+    case = {**SMALL, "target": "lustre"}
+    run = run_on_lustre(workspace, [{**case, "stripe_count": 2}, {**case, "stripe_size": "2 MiB"}],
+                        layout=plain_layout(6, 2**23, pool=b"flash"))
+    assert [(row["stripe_count_used"], row["stripe_size_used"]) for row in run.summary] == [
+        ("2", str(2**23)), ("6", str(2**21))]
+
+
+@pytest.mark.stack_independent
+def test_ompio_is_said_to_misread_a_progressive_layout(workspace):
+    parts = [(0, 4096, plain_layout(1, 2**20)), (4096, 2**64 - 1, plain_layout(4, 2**22))]
+    layout = struct.pack("<IIIHH16x", 0x0BD60BD0, 192, 0, 0, len(parts))
+    for index, (start, end, _) in enumerate(parts):
+        layout += struct.pack("<IIQQII16x", index, 0, start, end, 128 + 32 * index, 32)
+    run = run_on_lustre(workspace, {
+        **SMALL, "target": "lustre", "io": "ompio", "fcoll": ["dynamic_gen2", "vulcan"],
+        "stripe_count": ["default", 2]}, layout=layout + b"".join(part[2] for part in parts))
+    assert {row["stripe_size_used"] for row in run.summary} == {str(2**22)}
+    assert [(row["fcoll"], row["stripe_count"]) for row in run.summary
+            if "misreads this progressive layout" in row["warnings"]] == [
+        ("dynamic_gen2", "default")]

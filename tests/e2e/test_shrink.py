@@ -84,6 +84,18 @@ exec mpirun --oversubscribe "$@"
     assert "The failure is intermittent" in text and "The search ended early" in text
 
 
+def test_shrinks_a_fault_that_spoils_one_file_in_ten(workspace):
+    flip = fault(FAULT="flip", FAULT_IN="pwrite", FAULT_CHANCE=0.1, FAULT_MIN_BYTES=16)
+    run = workspace.run({"api": "posix", "ranks": 1, "shape": "12", "sync": False, "env": flip},
+                        code=1, repetitions=200, warmup=0)
+    shrunk = shrink(workspace, run, "--set", "repetitions=1")
+    assert "The failure is intermittent" in shrunk.done.stdout
+    avoided = section(shrunk.done.stdout, "Avoided by any one of")
+    assert "env={}" in avoided and "pml=ucx" not in avoided
+    assert 4 <= int(minimal(shrunk)["shape"]) <= 6
+    assert yaml.safe_load((shrunk.folder / "minimal.yaml").read_text())["repetitions"] > 16
+
+
 def test_says_when_the_failure_is_gone_and_refuses_other_cases(workspace):
     run = workspace.run({"ranks": 1, "shape": "8x8", "api": ["mpiio", "posix"]}, code=1,
                         env=fault(FAULT="crash"))

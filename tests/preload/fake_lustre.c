@@ -1,6 +1,7 @@
 /* Makes the folder FAKE_LUSTRE look like Lustre: statfs gives its magic number, a folder keeps the
- * lustre.lov that it is given, and a file has its folder's striping. There are 8 storage targets.
- * With FAKE_LUSTRE_FORBIDS, no striping may be set. */
+ * lustre.lov that it is given in a file .layout, and all below it inherit that. A file has 1 stripe
+ * of 1 MiB where a plain layout says 0. There are 8 storage targets. With FAKE_LUSTRE_FORBIDS, no
+ * striping may be set. */
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -15,7 +16,8 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-enum { LAYOUT_MAGIC = 0x0BD10BD0, TARGETS = 8, STRIPE_UNIT = 65536, DEFAULT_SIZE = 1 << 20 };
+enum { LAYOUT_MAGIC = 0x0BD10BD0, POOL_MAGIC = 0x0BD30BD0, COMPOSITE_MAGIC = 0x0BD60BD0 };
+enum { TARGETS = 8, STRIPE_UNIT = 65536, DEFAULT_SIZE = 1 << 20 };
 
 /* struct lov_user_md_v1, without its objects. */
 struct layout {
@@ -62,10 +64,11 @@ int setxattr(const char *path, const char *name, const void *value, size_t size,
     if (size < sizeof layout)
         return refuse(ERANGE);
     memcpy(&layout, value, sizeof layout);
-    if (layout.magic != LAYOUT_MAGIC || layout.pattern > 1 || layout.stripe_size % STRIPE_UNIT)
+    if (layout.magic != (size > sizeof layout ? POOL_MAGIC : LAYOUT_MAGIC) || layout.pattern > 1 ||
+        layout.stripe_size % STRIPE_UNIT)
         return refuse(EINVAL);
     int fd = open_default(path, strlen(path), O_WRONLY | O_CREAT);
-    bool written = fd >= 0 && write(fd, &layout, sizeof layout) == sizeof layout;
+    bool written = fd >= 0 && write(fd, value, size) == (ssize_t)size;
     return fd >= 0 && close(fd) == 0 && written ? 0 : -1;
 }
 
@@ -74,13 +77,22 @@ ssize_t getxattr(const char *path, const char *name, void *value, size_t size)
     if (!is_inside(path) || strcmp(name, "lustre.lov") != 0)
         return syscall(SYS_getxattr, path, name, value, size);
     struct layout layout = {.magic = LAYOUT_MAGIC, .pattern = 1};
-    if (access(path, F_OK) != 0)
+    struct stat status;
+    if (stat(path, &status) != 0)
         return -1;
     if (size < sizeof layout)
         return refuse(ERANGE);
-    int fd = open_default(path, (size_t)(strrchr(path, '/') - path), O_RDONLY);
-    if (fd >= 0 && (read(fd, &layout, sizeof layout) != sizeof layout || close(fd) != 0))
+    int fd = -1;
+    for (size_t length = strlen(path); fd < 0 && length >= strlen(getenv("FAKE_LUSTRE")); length--)
+        if (!path[length] || path[length] == '/')
+            fd = open_default(path, length, O_RDONLY);
+    ssize_t length = fd < 0 ? (ssize_t)sizeof layout : read(fd, value, size);
+    if (length < (ssize_t)sizeof layout || (fd >= 0 && close(fd) != 0))
         abort();
+    if (fd >= 0)
+        memcpy(&layout, value, sizeof layout);
+    if (S_ISDIR(status.st_mode) || layout.magic == COMPOSITE_MAGIC)
+        return fd < 0 ? refuse(ENODATA) : length;
     if (layout.stripe_size == 0)
         layout.stripe_size = DEFAULT_SIZE;
     if (layout.stripe_count == 0)
@@ -88,5 +100,5 @@ ssize_t getxattr(const char *path, const char *name, void *value, size_t size)
     if (layout.stripe_count > TARGETS)
         layout.stripe_count = TARGETS;
     memcpy(value, &layout, sizeof layout);
-    return sizeof layout;
+    return length;
 }

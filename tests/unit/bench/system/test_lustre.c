@@ -72,17 +72,21 @@ static void expect_refusal(const void *layout, size_t length, const char *cause)
 static void plain_and_pool_layouts_are_read(void **state)
 {
     (void)state;
-    expect(&progressive.small, sizeof(struct plain), GIB, (struct striping){1, MIB});
-    expect(&progressive.medium, sizeof(struct pooled), GIB, (struct striping){300, 4 * MIB});
+    expect(&progressive.small, sizeof(struct plain), GIB,
+           (struct striping){.count = 1, .size = MIB});
+    expect(&progressive.medium, sizeof(struct pooled), GIB,
+           (struct striping){.count = 300, .size = 4 * MIB});
 }
 
 static void a_composite_layout_gives_the_part_that_holds_the_end(void **state)
 {
     (void)state;
-    expect(&progressive, sizeof progressive, 0, (struct striping){1, MIB});
-    expect(&progressive, sizeof progressive, 4 * MIB, (struct striping){1, MIB});
-    expect(&progressive, sizeof progressive, 4 * MIB + 1, (struct striping){300, 4 * MIB});
-    expect(&progressive, sizeof progressive, 9 * GIB, (struct striping){-1, 2 * GIB});
+    expect(&progressive, sizeof progressive, 0, (struct striping){.count = 1, .size = MIB});
+    expect(&progressive, sizeof progressive, 4 * MIB, (struct striping){.count = 1, .size = MIB});
+    expect(&progressive, sizeof progressive, 4 * MIB + 1,
+           (struct striping){.count = 300, .size = 4 * MIB});
+    expect(&progressive, sizeof progressive, 9 * GIB,
+           (struct striping){.count = -1, .size = 2 * GIB});
 }
 
 static void damaged_and_foreign_layouts_are_refused(void **state)
