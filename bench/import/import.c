@@ -1,9 +1,9 @@
 #include "bench/import/import.h"
 
+#include "bench/import/lines.h"
 #include "bench/yaml/document.h"
 #include "kernels/base/checked.h"
 #include "kernels/base/memory.h"
-#include "kernels/datafile/datafile.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -14,29 +14,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { COMMENT_COLUMN = 28, LONGEST_NAME = 48 };
-
-/* The user's names go through here and nowhere else: it puts any text on one line. */
-static void add_entry(struct text *yaml, const char *indent, const char *key, const char *value,
-                      const char *comment)
-{
-    struct node *entry = node_new(NODE_MAP);
-    node_put(entry, key, node_scalar(value));
-    struct text line = {0};
-    text_add(&line, indent);
-    document_write(entry, &line);
-    int length = (int)strcspn(text_string(&line), "\n");
-    text_printf(yaml, "%-*.*s%s%s\n", comment ? COMMENT_COLUMN : 0, length, text_string(&line),
-                comment ? "  # " : "", comment ? comment : "");
-    text_free(&line);
-    node_free(entry);
-}
-
-static void add_parameter(struct text *yaml, const char *key, const char *value,
-                          const char *comment)
-{
-    add_entry(yaml, "    ", key, value, comment);
-}
+enum { LONGEST_NAME = 48 };
 
 /* The name becomes part of a folder's. */
 static void add_name(struct text *yaml, const char *path)
@@ -49,13 +27,6 @@ static void add_name(struct text *yaml, const char *path)
             *next = '_';
     add_entry(yaml, "", "name", isalnum((unsigned char)*name) ? name : "imported", NULL);
     free(name);
-}
-
-static const char *format_name(const struct variable_info *info)
-{
-    if (info->format == FORMAT_CLASSIC)
-        return "a classic netCDF";
-    return info->made_by_netcdf ? "a netCDF-4" : "an HDF5";
 }
 
 static const char *api_name(const struct variable_info *info)
@@ -90,20 +61,6 @@ static void add_array(struct text *yaml, const struct variable_info *info)
                   "the file cannot tell: use your program's");
 }
 
-static void add_filter(struct text *yaml, const struct variable_info *info)
-{
-    static const char *const shuffles[] = {"none", "byte", "bit"};
-    if (equal(info->filter, "none")) {
-        add_parameter(yaml, "filter", "none", "try [none, zlib, zstd, blosc] with shuffle: byte");
-    } else {
-        add_parameter(yaml, "filter", info->filter,
-                      starts_with(info->filter, "plugin")
-                          ? "the values as stored: the plugin may want others"
-                          : NULL);
-        add_parameter(yaml, "shuffle", shuffles[info->shuffle], NULL);
-    }
-}
-
 static void add_storage(struct text *yaml, const struct variable_info *info)
 {
     if (info->format == FORMAT_CLASSIC)
@@ -116,17 +73,10 @@ static void add_storage(struct text *yaml, const struct variable_info *info)
     add_parameter(yaml, "chunk", shape_format(&chunk).text,
                   shape_equal(&chunk, &info->chunk) ? NULL : note);
     free(note);
-    add_filter(yaml, info);
-}
-
-static void add_departures(struct text *yaml, const struct variable_info *info)
-{
-    if (*info->unmirrored)
-        text_printf(yaml, "    # Not mirrored: %s.\n", info->unmirrored);
-    if (info->made_by_netcdf && info->netcdf_shape.dims &&
-        !shape_equal(&info->netcdf_shape, &info->shape))
-        text_printf(yaml, "    # netCDF reports %s: it adds fill values beyond the stored %s.\n",
-                    shape_format(&info->netcdf_shape).text, shape_format(&info->shape).text);
+    if (equal(info->filter, "none"))
+        add_parameter(yaml, "filter", "none", "try [none, zlib, zstd, blosc] with shuffle: byte");
+    else
+        add_filter_and_shuffle(yaml, info);
 }
 
 static void add_pattern(struct text *yaml, const char *reference, const struct variable_info *info)
@@ -143,13 +93,6 @@ static void add_pattern(struct text *yaml, const char *reference, const struct v
     }
     add_parameter(yaml, "pattern", info->missing_filter ? "smooth" : sample, NULL);
     free(sample);
-}
-
-static struct shape without_first_axis(const struct shape *shape)
-{
-    struct shape rest = {.dims = shape->dims - 1};
-    memcpy(rest.size, shape->size + 1, (size_t)rest.dims * sizeof *rest.size);
-    return rest.dims ? rest : shape_of_ones(1);
 }
 
 static void offer_records(struct text *yaml, const struct variable_info *info)

@@ -1,4 +1,4 @@
-/* A config that writes what a user's own file holds. */
+/* A config or a workload that writes what a user's own file holds. */
 #ifndef BENCH_IMPORT_IMPORT_H
 #define BENCH_IMPORT_IMPORT_H
 
@@ -8,5 +8,7 @@
  * whose fullest variable is taken. */
 int import_config(const char *operand, const char *named, struct text *yaml,
                   struct problem *problem);
+/* Mirrors every variable of the file, as a workload. */
+int import_workload(const char *file, struct text *yaml, struct problem *problem);
 
 #endif

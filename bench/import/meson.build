@@ -1,1 +1,1 @@
-sources += files('import.c')
+sources += files('all_variables.c', 'import.c', 'lines.c')

@@ -155,6 +155,46 @@ def test_names_stay_text(tmp_path):
     assert config["matrix"][0]["pattern"] == f"sample:{path}:{name}"
 
 
+def arrays_of(path):
+    text = bench("import", path, "--all").stdout
+    workload = yaml.safe_load(text)
+    return text, workload["api"], {array.pop("name"): array for array in workload["arrays"]}
+
+
+@pytest.mark.parametrize("form, api", [("NETCDF3_64BIT_OFFSET", "pnetcdf"), ("NETCDF4", "netcdf")])
+def test_all_mirrors_every_variable_of_a_netcdf_file(tmp_path, form, api):
+    path = write_netcdf(tmp_path / "a.nc", {"t": field((3, 20, 30))}, form, True)
+    with netCDF4.Dataset(path, "a") as file:
+        file.createVariable("date", "S1", ("time", file.createDimension("chars", 80)))[2] = "x"
+        file.createVariable("area", "f8", ("d0_1", "d0_2"))
+        file.createVariable("record", "i4").setncatts({"units": "s", "long_name": "step"})
+    _, found_api, arrays = arrays_of(path)
+    for array in arrays.values():
+        assert (array.pop("chunk", None) is not None) == (api == "netcdf" and "records" in array)
+    assert (found_api, arrays) == (api, {
+        "t": {"shape": "20x30", "dtype": "float32", "records": 3, "attributes": 1},
+        "date": {"shape": 80, "dtype": "int8", "records": 3, "decomp": "root"},
+        "area": {"shape": "20x30", "dtype": "float64"},
+        "record_": {"shape": 1, "dtype": "int32", "decomp": "root", "attributes": 2}})
+
+
+def test_all_keeps_filters_makes_names_unique_and_says_what_it_leaves_out(tmp_path):
+    path = write_hdf5(tmp_path / "a.h5", {"g/t": field((20, 30)), "g_t": np.array([b"abc"] * 2),
+                                          "flag\nx: 1": np.zeros(3, bool), "#:": field((70,))})
+    with h5py.File(path, "a") as file:
+        file["g/zz"], file["soft"] = file["g/t"], h5py.SoftLink("/g/t")
+        file.create_dataset("packed", data=field((8, 30)), maxshape=(None, 30), chunks=(4, 30),
+                            compression="gzip", shuffle=True)
+    text, api, arrays = arrays_of(path)
+    assert api == "hdf5" and list(arrays) == ["__", "g_t", "g_t-2", "packed"]
+    assert (arrays["g_t-2"]["shape"], arrays["g_t-2"]["dtype"]) == ("2x3", "int8")
+    assert arrays["packed"] == {"shape": "8x30", "dtype": "float32", "chunk": "4x30",
+                                "filter": "zlib:4", "shuffle": "byte",
+                                "pattern": f"sample:{path}:packed"}
+    assert r'# Not mirrored: "flag\nx: 1: it holds an enumeration' in text
+    assert "leave out 'packed'" in refusal(path, "packed", "--all")
+
+
 def test_a_user_block_and_a_cycle_of_groups(tmp_path):
     with h5py.File(tmp_path / "a.h5", "w", userblock_size=1024) as file:
         file["g/t"] = field((3, 4))

@@ -1,0 +1,61 @@
+#include "bench/import/lines.h"
+
+#include "bench/yaml/document.h"
+
+#include <string.h>
+
+enum { COMMENT_COLUMN = 28 };
+
+void add_entry(struct text *yaml, const char *indent, const char *key, const char *value,
+               const char *comment)
+{
+    struct node *entry = node_new(NODE_MAP);
+    node_put(entry, key, node_scalar(value));
+    struct text line = {0};
+    text_add(&line, indent);
+    document_write(entry, &line);
+    int length = (int)strcspn(text_string(&line), "\n");
+    text_printf(yaml, "%-*.*s%s%s\n", comment ? COMMENT_COLUMN : 0, length, text_string(&line),
+                comment ? "  # " : "", comment ? comment : "");
+    text_free(&line);
+    node_free(entry);
+}
+
+void add_parameter(struct text *yaml, const char *key, const char *value, const char *comment)
+{
+    add_entry(yaml, "    ", key, value, comment);
+}
+
+const char *format_name(const struct variable_info *info)
+{
+    if (info->format == FORMAT_CLASSIC)
+        return "a classic netCDF";
+    return info->made_by_netcdf ? "a netCDF-4" : "an HDF5";
+}
+
+void add_departures(struct text *yaml, const struct variable_info *info)
+{
+    if (*info->unmirrored)
+        text_printf(yaml, "    # Not mirrored: %s.\n", info->unmirrored);
+    if (info->made_by_netcdf && info->netcdf_shape.dims &&
+        !shape_equal(&info->netcdf_shape, &info->shape))
+        text_printf(yaml, "    # netCDF reports %s: it adds fill values beyond the stored %s.\n",
+                    shape_format(&info->netcdf_shape).text, shape_format(&info->shape).text);
+}
+
+struct shape without_first_axis(const struct shape *shape)
+{
+    struct shape rest = {.dims = shape->dims - 1};
+    memcpy(rest.size, shape->size + 1, (size_t)rest.dims * sizeof *rest.size);
+    return rest.dims ? rest : shape_of_ones(1);
+}
+
+void add_filter_and_shuffle(struct text *yaml, const struct variable_info *info)
+{
+    static const char *const shuffles[] = {"none", "byte", "bit"};
+    add_parameter(yaml, "filter", info->filter,
+                  starts_with(info->filter, "plugin")
+                      ? "the values as stored: the plugin may want others"
+                      : NULL);
+    add_parameter(yaml, "shuffle", shuffles[info->shuffle], NULL);
+}
