@@ -1,5 +1,6 @@
 #include "bench/shrink/minimize.h"
 
+#include "bench/case/workload.h"
 #include "bench/mpi/stack.h"
 #include "bench/system/clock.h"
 #include "bench/table/table.h"
@@ -219,6 +220,45 @@ static void pin_components(struct shrink_search *search)
     adopt(search, pinned);
 }
 
+static bool adopt_without_arrays(struct shrink_search *search, const struct workload *workload,
+                                 size_t first, size_t count)
+{
+    struct workload fewer = *workload;
+    fewer.arrays = xcalloc(workload->count, sizeof *fewer.arrays);
+    fewer.count = 0;
+    fewer.name = search->original->is.values[PARAM_WORKLOAD];
+    for (size_t i = 0; i < workload->count; i++)
+        if (i < first || i >= first + count)
+            fewer.arrays[fewer.count++] = workload->arrays[i];
+    return adopt(search, variant_with(smallest(search), PARAM_WORKLOAD, workload_add(&fewer)));
+}
+
+/* Drops ever shorter stretches of a workload's arrays. A last one becomes an ordinary case. */
+static void reduce_workload(struct shrink_search *search)
+{
+    const struct workload *workload = workload_find(search->smallest->is.values[PARAM_WORKLOAD]);
+    if (!workload)
+        return;
+    for (size_t stretch = workload->count; stretch > 1 && !search->run->stopped;) {
+        stretch = (stretch + 1) / 2;
+        for (size_t first = 0; first < workload->count && stretch < workload->count;) {
+            if (adopt_without_arrays(search, workload, first, stretch))
+                workload = workload_find(search->smallest->is.values[PARAM_WORKLOAD]);
+            else
+                first += stretch;
+        }
+    }
+    struct bench_case array;
+    if (workload->count == 1 &&
+        case_array(search->smallest->is.values, 0, &array, &(struct problem){0}) == 0 &&
+        adopt(search, variant_of(&array)))
+        return;
+    /* Leaving these out would only bring the file's own values back. */
+    static const enum param_id ids[] = {PARAM_VARIABLES, PARAM_RECORDS, PARAM_ATTRIBUTES};
+    for (size_t i = 0; i < COUNT_OF(ids); i++)
+        adopt(search, variant_with(smallest(search), ids[i], params[ids[i]].default_value));
+}
+
 /* The last first, because later parameters depend on earlier ones. */
 static void drop_needless(struct shrink_search *search)
 {
@@ -238,8 +278,8 @@ static struct variant with_same_blocks(const struct shrink_search *search, struc
     struct bench_case resolved;
     struct shape shape, grid;
     struct problem ignored = {0};
-    if (before.source || before.scaling == SCALING_WEAK ||
-        spec_geometry(&before, &shape, &grid, &ignored) ||
+    if (before.source || before.workload || decomp_has_runs(&before.decomp) ||
+        before.scaling == SCALING_WEAK || spec_geometry(&before, &shape, &grid, &ignored) ||
         variant_resolve(search->run, &variant, &resolved, &ignored) ||
         case_to_spec(resolved.values, &after, &ignored))
         return variant;
@@ -261,7 +301,7 @@ static void reduce_grid(struct shrink_search *search)
 {
     struct spec spec = spec_of(search->smallest);
     struct shape shape, grid;
-    if (spec.decomp.kind != DECOMP_GRID ||
+    if (spec.workload || spec.decomp.kind != DECOMP_GRID ||
         spec_geometry(&spec, &shape, &grid, &(struct problem){0}))
         return;
     for (int axis = 0; axis < grid.dims; axis++) {
@@ -419,6 +459,7 @@ void minimize(struct shrink_search *search, const struct variant *failing)
     reproduce(search, failing);
     if (search->original) {
         pin_components(search);
+        reduce_workload(search);
         drop_needless(search);
         reduce_ranks(search);
         reduce_grid(search);
