@@ -1,4 +1,5 @@
 sources += files(
+  'chunks.c',
   'instructions.c',
   'search.c',
   'tune.c',

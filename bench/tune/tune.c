@@ -5,6 +5,7 @@
 #include "bench/results/digest.h"
 #include "bench/stats/contrast.h"
 #include "bench/table/table.h"
+#include "bench/tune/chunks.h"
 #include "bench/tune/instructions.h"
 #include "bench/tune/search.h"
 #include "kernels/base/checked.h"
@@ -24,6 +25,8 @@ struct tuning {
 
 static int check_one_workload(const struct measurements *measurements, struct problem *problem)
 {
+    if (tunes_chunks(measurements))
+        return chunks_check(measurements, problem);
     const struct bench_case *first = &measurements->items[0]->is;
     for (size_t i = 1; i < measurements->count; i++) {
         const char *const *values = measurements->items[i]->is.values;
@@ -54,7 +57,7 @@ static int check_runnable(struct run *search, struct problem *problem)
 static int start(struct tuning *tuning, struct run_options chosen, struct problem *problem)
 {
     struct settings settings = tuning->config->settings;
-    settings.verify = true;
+    settings.verify = VERIFY_EVERY;
     settings.precision = 0;
     settings.rounds = (int)size_max(settings.rounds, CONFIRMING_ROUNDS);
     if (settings.budget_s == 0)
@@ -157,6 +160,15 @@ static bool advise_same_program(struct run *run, const struct measurement *usual
     return true;
 }
 
+static enum exit_code finish(const struct tuning *tuning, bool works, struct problem *problem)
+{
+    const struct run *run = &tuning->confirmation;
+    putchar('\n');
+    print_line(stdout, "Results are in %s.", run->store.folder);
+    *problem = run->store.problem.status ? run->store.problem : tuning->search.store.problem;
+    return works && !problem->status ? EXIT_OK : EXIT_FAILED;
+}
+
 /* The search's figures are biased by picking the best, so only fresh rounds count. */
 static enum exit_code confirm(struct tuning *tuning, struct tune_winners winners,
                               struct problem *problem)
@@ -199,10 +211,7 @@ static enum exit_code confirm(struct tuning *tuning, struct tune_winners winners
     if (works && !gained)
         write_settings(run, &usual->is, usual, "");
     works |= gained;
-    putchar('\n');
-    print_line(stdout, "Results are in %s.", run->store.folder);
-    *problem = run->store.problem.status ? run->store.problem : tuning->search.store.problem;
-    return works && !problem->status ? EXIT_OK : EXIT_FAILED;
+    return finish(tuning, works, problem);
 }
 
 enum exit_code tune(const struct config *config, const struct run_options *options,
@@ -212,6 +221,8 @@ enum exit_code tune(const struct config *config, const struct run_options *optio
     enum exit_code code;
     if (start(&tuning, *options, problem)) {
         code = status_is_skip(problem->status) ? EXIT_FAILED : EXIT_USAGE;
+    } else if (tunes_chunks(&tuning.search.measurements)) {
+        code = finish(&tuning, chunks_tune(&tuning.search, &tuning.confirmation), problem);
     } else {
         struct tune_winners winners =
             tune_search(&tuning.search, config, tuning.confirmation.deadline,
