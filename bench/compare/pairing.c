@@ -181,8 +181,12 @@ static void add_partners(const struct matcher *matcher, const struct bucket *buc
 struct param_set following_params(const struct axes *axes)
 {
     struct param_set set = {0};
-    for (size_t i = 0; i < axes->count; i++)
+    for (size_t i = 0; i < axes->count; i++) {
         set = params_with(set, followers[axes->items[i].param]);
+        /* A workload's file may give any of them. */
+        if (axes->items[i].param == PARAM_WORKLOAD)
+            set = params_without(all_params(), PARAM_SET(PARAM_TARGET, PARAM_LABEL));
+    }
     return set;
 }
 

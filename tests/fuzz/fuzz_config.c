@@ -1,10 +1,15 @@
 /* An input is a config, followed by any number of lines "--set KEY=VALUE". Whatever is accepted
- * must survive being written and read again, as it does in run.yaml. */
+ * must survive being written and read again, as it does in run.yaml. An input with the key `arrays`
+ * is a workload, which must survive as its copy in a run's folder does. */
 #include "tests/fuzz/fuzz.h"
 
 #include "bench/config/config.h"
+#include "bench/config/workload_file.h"
+#include "kernels/base/hash.h"
+#include "kernels/base/map.h"
 #include "kernels/base/memory.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 enum { MAX_RANKS = 6, MAX_NODES = 2, MOST_CASES_REREAD = 100 };
@@ -89,6 +94,35 @@ static void check_config(const struct config *config)
     free(cases.items);
 }
 
+static void check_workload(const struct node *tree, const char *origin)
+{
+    struct problem problem = {0};
+    const struct value_scope scope = {&(struct settings){0}, NULL};
+    const char *given[PARAM_COUNT] = {0}, *again;
+    if (workload_read(tree, origin, &scope, &given[PARAM_WORKLOAD], &problem)) {
+        REQUIRE(starts_with(problem.text, "input"), problem.text);
+        return;
+    }
+    struct node *written = workload_to_node(workload_find(given[PARAM_WORKLOAD]));
+    struct node *copy = reread(written);
+    REQUIRE(workload_read(copy, origin, &scope, &again, &problem) == 0, problem.text);
+    REQUIRE(again == given[PARAM_WORKLOAD], again);
+    struct case_context context = {.max_ranks = MAX_RANKS, .max_nodes = MAX_NODES};
+    if (!names_a_file(written))
+        case_resolve(given, &context, &(struct bench_case){0}, &(enum param_id){0}, &problem);
+    node_free(copy);
+    node_free(written);
+}
+
+/* Workloads and maps are opened as soon as they are named. */
+static bool opens_a_file(const char *bytes, size_t size)
+{
+    char *text = xformat("%.*s", (int)size, bytes);
+    bool opens = strcasestr(text, "map:") || strstr(text, "workload");
+    free(text);
+    return opens;
+}
+
 /* Returns the length of the config. */
 static size_t split_overrides(const char *bytes, size_t size, struct strings *overrides)
 {
@@ -107,6 +141,8 @@ static size_t split_overrides(const char *bytes, size_t size, struct strings *ov
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
+    if (opens_a_file((const char *)data, size))
+        return 0;
     struct strings overrides = {0};
     struct problem problem = {0};
     struct node *tree = NULL;
@@ -114,7 +150,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     size_t length = split_overrides((const char *)data, size, &overrides);
     if (document_parse("input", (const char *)data, length, &tree, &problem) == 0)
         node_free(reread(tree));
-    if (tree && config_from_node(tree, &overrides, &config, &problem) == 0)
+    if (node_find(tree, "arrays"))
+        check_workload(tree, intern_format("input%" PRIx64, hash_bytes(data, size)));
+    else if (tree && config_from_node(tree, &overrides, &config, &problem) == 0)
         check_config(&config);
     else
         REQUIRE(starts_with(problem.text, "input") || starts_with(problem.text, "--set "),

@@ -169,7 +169,7 @@ static void mistakes_name_the_file_the_line_and_the_cause(void **state)
         {"shape: 4\narrays:\n- name: u_1\n- {name: u, variables: 2}", "bad.yaml:3: name: 'u_1'"},
         {"arrays:\n- {shape: 7, decomp: 'map:good.txt'}", "bad.yaml:2: shape: 'array1' is 7"},
         {"arrays:\n- {decomp: 'map:outside.txt'}", "outside.txt: line 6"},
-        {"arrays:\n- {decomp: 'map:absent.nc:D1'}", "absent.nc: No such file"},
+        {"arrays:\n- {decomp: 'map:absent.nc:D1'}", "absent.nc:D1: No such file"},
         {"arrays:\n- u", "bad.yaml:2: arrays: expected an array"},
         {"arrays: []", "bad.yaml:1: arrays: expected a list"},
         {"api: hdf5", "bad.yaml:1: arrays is missing"},
