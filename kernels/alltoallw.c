@@ -27,6 +27,10 @@ struct transpose {
 static int geometry(const struct spec *spec, struct shape *shape, struct shape *from,
                     struct shape *to, struct problem *problem)
 {
+    if (spec->decomp.kind == DECOMP_ROOT || spec->to_decomp.kind == DECOMP_ROOT ||
+        decomp_has_runs(&spec->decomp) || decomp_has_runs(&spec->to_decomp))
+        return FAIL_AS(problem, STATUS_IMPOSSIBLE,
+                       "alltoallw goes between grids of ranks: rows, cols, blocks or one like 2x4");
     if (spec_geometry(spec, shape, from, problem))
         return -1;
     return decomp_grid(&spec->to_decomp, shape->dims, spec->ranks, to, problem);
@@ -110,7 +114,7 @@ static int create_types(struct kernel_context *context)
 {
     struct transpose *own = context->state;
     return exchange_create(&own->exchange, own->comm, context->spec->dtype, own->from, own->to,
-                           false, &context->problem);
+                           &context->problem);
 }
 
 static int prepare(struct kernel_context *context)

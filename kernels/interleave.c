@@ -19,6 +19,7 @@ static struct spec output_of(const struct spec *input)
     output.groups = 0;
     output.layout = LAYOUT_CHUNKED;
     output.access = ACCESS_COLLECTIVE;
+    output.memory_dtype = (struct memory_dtype){0};
     output.quantize = (struct quantize){0};
     return output;
 }
@@ -30,7 +31,7 @@ static int estimate(const struct spec *spec, struct footprint *footprint, struct
                        spec->api->name);
     struct spec output = output_of(spec);
     struct footprint more;
-    if (dataset_estimate(spec, 0, spec_arrays(spec), footprint, problem) ||
+    if (dataset_estimate(spec, 0, ALL_VARIABLES, footprint, problem) ||
         dataset_estimate(&output, DATASET_WRITE, 1, &more, problem))
         return -1;
     footprint->pass_bytes = size_add(footprint->pass_bytes, more.pass_bytes);
@@ -44,7 +45,7 @@ static int prepare(struct kernel_context *context)
     struct interleave *own = context->state = xcalloc(1, sizeof *own);
     own->output_spec = output_of(context->spec);
     if (dataset_create(&own->input, context, context->spec, "", DATASET_SERIAL_ALONE,
-                       spec_arrays(context->spec)) ||
+                       ALL_VARIABLES) ||
         dataset_create(&own->output, context, &own->output_spec, "-records",
                        DATASET_WRITE | DATASET_SERIAL_ALONE, 1) ||
         dataset_write_input(&own->input))

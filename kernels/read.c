@@ -5,19 +5,15 @@
 
 static int estimate(const struct spec *spec, struct footprint *footprint, struct problem *problem)
 {
-    if (dataset_estimate(spec, 0, spec_arrays(spec), footprint, problem))
-        return -1;
-    if (spec->source)
-        footprint->file = (struct amount){0, 0};
-    return 0;
+    return dataset_estimate(spec, 0, ALL_VARIABLES, footprint, problem);
 }
 
 static int prepare(struct kernel_context *context)
 {
     context->state = xcalloc(1, sizeof(struct dataset));
-    if (dataset_create(context->state, context, context->spec, "", 0, spec_arrays(context->spec)))
+    if (dataset_create(context->state, context, context->spec, "", 0, ALL_VARIABLES))
         return -1;
-    return context->spec->source ? 0 : dataset_write_input(context->state);
+    return dataset_write_input(context->state);
 }
 
 static int before_sample(struct kernel_context *context)
@@ -30,8 +26,8 @@ static int before_sample(struct kernel_context *context)
 static int verify(struct kernel_context *context)
 {
     struct dataset *dataset = context->state;
-    int64_t last = spec_copies(context->spec) - 1;
-    if (dataset_verify_buffers(dataset, last))
+    int64_t last = dataset->records - 1;
+    if (dataset_verify_buffers(dataset, LAST_RECORD))
         return -1;
     if (last == 0)
         return 0;

@@ -5,14 +5,13 @@
 
 static int estimate(const struct spec *spec, struct footprint *footprint, struct problem *problem)
 {
-    return dataset_estimate(spec, DATASET_WRITE, spec_arrays(spec), footprint, problem);
+    return dataset_estimate(spec, DATASET_WRITE, ALL_VARIABLES, footprint, problem);
 }
 
 static int prepare(struct kernel_context *context)
 {
     context->state = xcalloc(1, sizeof(struct dataset));
-    return dataset_create(context->state, context, context->spec, "", DATASET_WRITE,
-                          spec_arrays(context->spec));
+    return dataset_create(context->state, context, context->spec, "", DATASET_WRITE, ALL_VARIABLES);
 }
 
 static int before_sample(struct kernel_context *context)

@@ -12,6 +12,7 @@
 #include "bench/worker/target.h"
 #include "bench/worker/watchdog.h"
 #include "kernels/base/memory.h"
+#include "kernels/dataset/dataset.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -54,6 +55,7 @@ static int set_up(struct running_case *running)
     struct world *world = running->world;
     struct problem *problem = &running->context.problem;
     if (case_to_spec(running->task->values, &running->spec, problem) ||
+        dataset_share_maps(&running->spec, MPI_COMM_WORLD, problem) ||
         running->spec.kernel->estimate(&running->spec, &running->footprint, problem))
         return -1;
     running->context = (struct kernel_context){.spec = &running->spec,

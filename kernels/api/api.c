@@ -2,6 +2,7 @@
 
 #include "kernels/base/checked.h"
 #include "kernels/base/map.h"
+#include "kernels/model/convert.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -25,7 +26,8 @@ static const char *lacking_feature(const struct spec *spec, bool writing)
     if (spec->records && (flags & API_COLLECTIVE_RECORDS) && independent_write)
         return "appends records only collectively";
     if (dtype_is_complex(spec->dtype) && !(flags & API_COMPOUND))
-        return "has no compound type for complex numbers";
+        return spec->dtype == DTYPE_COMPLEX128 ? "has no compound type for complex128"
+                                               : "has no compound type for complex64";
     if (spec->quantize.method && !(flags & API_QUANTIZE))
         return "has no quantization";
     return NULL;
@@ -41,6 +43,12 @@ int api_check(const struct spec *spec, bool writing, struct problem *problem)
         return FAIL_AS(problem, STATUS_IMPOSSIBLE,
                        "this filter declines chunks that it cannot shrink, as all of pattern: "
                        "random are: use pattern: smooth");
+    enum dtype in_memory = spec_memory_dtype(spec);
+    if (in_memory != spec->dtype && (dtype_is_complex(in_memory) || dtype_is_complex(spec->dtype)))
+        return FAIL_AS(problem, STATUS_IMPOSSIBLE, "no library converts complex numbers");
+    if (spec->quantize.method && dtype_common(in_memory, spec->dtype) != spec->dtype)
+        return FAIL_AS(problem, STATUS_IMPOSSIBLE,
+                       "quantize needs a memory_dtype that holds every value of the dtype");
     if (quantize_check(&spec->quantize, spec->dtype, problem))
         return -1;
     if (!spec->api->ops)
@@ -48,15 +56,93 @@ int api_check(const struct spec *spec, bool writing, struct problem *problem)
     return 0;
 }
 
-struct array_name array_name(const struct spec *spec, int64_t array)
+struct transfer transfer_of_box(const struct variable *variable, int64_t record,
+                                const struct box *box, char *values)
 {
-    int64_t variables = size_max(spec->variables, 1);
-    struct array_name name = {.group = spec->groups ? array / variables : -1};
-    name.opens_group = array % variables == 0;
-    if (spec->groups)
-        snprintf(name.group_name, sizeof name.group_name, "g%" PRId64, name.group);
-    snprintf(name.name, sizeof name.name, "v%" PRId64, array % variables);
-    return name;
+    return (struct transfer){
+        variable, record, region_of_box(box), *box, variable->array->spec->dtype, values};
+}
+
+bool transfer_has_halo(const struct transfer *transfer)
+{
+    const struct region *region = &transfer->region;
+    return !region_has_runs(region) && box_elements(&region->box) &&
+           !box_equal(&region->box, &transfer->memory);
+}
+
+static void copy_packed(const struct transfer *transfer, enum dtype dtype, char *packed,
+                        bool packing)
+{
+    const struct box *box = &transfer->region.box;
+    bool halo = transfer_has_halo(transfer);
+    int last = box->shape.dims - 1;
+    int64_t count = halo ? box->shape.size[last] : region_elements(&transfer->region);
+    struct box at = *box;
+    do {
+        int64_t offset = halo ? box_offset(&transfer->memory, at.start) : 0;
+        char *values = transfer->values + offset * dtype_bytes(transfer->dtype);
+        if (packing)
+            dtype_convert(transfer->dtype, values, dtype, packed, count);
+        else
+            dtype_convert(dtype, packed, transfer->dtype, values, count);
+        packed += count * dtype_bytes(dtype);
+    } while (halo && box_advance(box, last, at.start));
+}
+
+void transfer_pack(const struct transfer *transfer, enum dtype dtype, char *packed)
+{
+    copy_packed(transfer, dtype, packed, true);
+}
+
+void transfer_unpack(const struct transfer *transfer, enum dtype dtype, const char *packed)
+{
+    copy_packed(transfer, dtype, (char *)packed, false);
+}
+
+int file_add_record(struct array_file *file, int64_t record)
+{
+    return file->writing && file->ops->add_record ? file->ops->add_record(file, record) : 0;
+}
+
+int file_transfer(struct array_file *file, const struct transfer *transfer)
+{
+    unsigned flags = file->spec->api->flags;
+    struct transfer packed = *transfer;
+    if (!(flags & API_CONVERTS))
+        packed.dtype = transfer->variable->array->spec->dtype;
+    if (packed.dtype == transfer->dtype && !(flags & API_ONE_BOX && transfer_has_halo(transfer)))
+        return file->ops->transfer(file, transfer);
+    int64_t bytes = region_elements(&transfer->region) * dtype_bytes(packed.dtype);
+    if (workspace_reserve(&file->staging, bytes, file->problem))
+        return -1;
+    packed.memory = packed.region.box;
+    packed.values = file->staging.data;
+    if (file->writing)
+        transfer_pack(transfer, packed.dtype, packed.values);
+    if (file->ops->transfer(file, &packed) || file_complete(file))
+        return -1;
+    if (!file->writing)
+        transfer_unpack(transfer, packed.dtype, packed.values);
+    return 0;
+}
+
+int file_complete(struct array_file *file)
+{
+    return file->ops->complete ? file->ops->complete(file) : 0;
+}
+
+int file_was_deleted(const struct array_file *file)
+{
+    return FAIL(file->problem, "the data file was deleted during the run, and not by bench: %s",
+                file->path);
+}
+
+bool file_is_filtered(const struct array_file *file)
+{
+    for (int64_t i = 0; i < file->array_count; i++)
+        if (file->arrays[i].spec->filter.codec)
+            return true;
+    return false;
 }
 
 /* ROMIO and PnetCDF take all before a colon for a file system's name, and models such as WRF put
@@ -66,7 +152,7 @@ const char *path_for_reading(const struct array_file *file)
 {
     static struct map descriptors;
     size_t descriptor;
-    if (!file->variable || !strchr(file->path, ':'))
+    if (!file->source_name || !strchr(file->path, ':'))
         return file->path;
     if (!map_find(&descriptors, file->path, &descriptor)) {
         int opened = open(file->path, O_RDONLY | O_CLOEXEC);
@@ -79,13 +165,68 @@ const char *path_for_reading(const struct array_file *file)
     return intern(name);
 }
 
-struct file_extent file_extent(const struct array_file *file, int64_t record_axis,
+struct variable_name variable_name(const struct variable *variable)
+{
+    const struct spec *spec = variable->array->spec;
+    int64_t index = variable->index % size_max(spec->variables, 1);
+    struct variable_name name;
+    name.group[0] = '\0';
+    if (spec->groups)
+        snprintf(name.group, sizeof name.group, "g%" PRId64, variable->group);
+    if (!spec->name)
+        snprintf(name.name, sizeof name.name, "v%" PRId64, index);
+    else if (spec->variables > 1)
+        snprintf(name.name, sizeof name.name, "%.256s_%" PRId64, spec->name, index);
+    else
+        snprintf(name.name, sizeof name.name, "%.256s", spec->name);
+    return name;
+}
+
+struct variable_name variable_path(const struct variable *variable, const char *joint)
+{
+    struct variable_name own = variable_name(variable), path = own;
+    if (*own.group)
+        snprintf(path.name, sizeof path.name, "%s%.1s%.290s", own.group, joint, own.name);
+    return path;
+}
+
+struct file_extent file_extent(const struct file_array *array, int64_t record_axis,
                                const int64_t *axes)
 {
     struct file_extent extent = {0};
-    if (file->spec->records)
+    if (array->spec->records)
         extent.size[extent.dims++] = record_axis;
-    for (int axis = 0; axis < file->shape.dims; axis++)
+    for (int axis = 0; axis < array->bounds.shape.dims; axis++)
         extent.size[extent.dims++] = axes[axis];
     return extent;
+}
+
+struct label dimension_name(const struct file_array *array, int axis)
+{
+    struct label name = {"record"};
+    axis -= array->spec->records > 0;
+    if (axis >= 0 && array->spec->name)
+        snprintf(name.text, sizeof name.text, "dim_%" PRId64, array->bounds.shape.size[axis]);
+    else if (axis >= 0)
+        snprintf(name.text, sizeof name.text, "d%d", axis);
+    return name;
+}
+
+struct attribute attribute_of(const struct variable *variable, int64_t index)
+{
+    struct attribute attribute;
+    snprintf(attribute.name, sizeof attribute.name, "a%" PRId64, index);
+    snprintf(attribute.text, sizeof attribute.text, "attribute %" PRId64 " of variable %" PRId64,
+             index, variable->number);
+    return attribute;
+}
+
+int attribute_check(const struct variable *variable, int64_t index, const char *text,
+                    struct problem *problem)
+{
+    struct attribute attribute = attribute_of(variable, index);
+    if (equal(text, attribute.text))
+        return 0;
+    return FAIL_AS(problem, STATUS_CORRUPT, "the attribute %s of %s is not '%s'", attribute.name,
+                   variable_name(variable).name, attribute.text);
 }

@@ -19,49 +19,78 @@ enum api_flag {
     API_COLLECTIVE_RECORDS = 1 << 8, /* only collective writes can add a record */
     API_WHOLE_CHUNKS = 1 << 9,       /* filtered transfers must consist of whole chunks */
     API_RAW = 1 << 10,               /* an unfiltered file holds the arrays and nothing else */
+    API_CONVERTS = 1 << 11,          /* between the type in memory and the one in the file */
+    API_ONE_BOX = 1 << 12,           /* a call takes one box, from a buffer with nothing else */
 };
 
-/* What all ranks promise about the boxes that they will transfer. */
-enum box_kind {
-    BOXES_ANY,
-    BOXES_STEPS, /* `block`, or slices of it along the first axis */
-    BOXES_RUNS,  /* runs of whole chunks or elements, in the order of the file */
+/* What all ranks promise about the regions of an array that they will transfer. */
+enum region_kind {
+    REGIONS_ANY,   /* boxes; runs only in serial reading */
+    REGIONS_STEPS, /* `own`, or steps through it */
+    REGIONS_SLABS, /* whole chunks or elements that follow each other in the file */
 };
 
-/* One file of arrays that share a shape. Array n is "v<n>", or "g<group>/v<n in the group>". */
+/* One entry of the workload, as one file holds it. */
+struct file_array {
+    const struct spec *spec;
+    struct box bounds;  /* its part of the whole array; empty if the file has none of it */
+    bool holes;         /* no rank of this file owns some of the elements within the bounds */
+    struct shape chunk; /* no dimensions when contiguous */
+    enum region_kind regions;
+    struct region own; /* this rank's, from the corner of the bounds; borrowed */
+};
+
+struct variable {
+    const struct file_array *array;
+    int64_t number;               /* among all of the case's: group by group, then array by array */
+    int64_t group;                /* 0 also where there are no groups */
+    int64_t index;                /* among its array's, in all groups */
+    int64_t offset, record_bytes; /* in a raw file: of its first record, and on to the next */
+};
+
+/* One data file, as one rank sees it. */
 struct array_file {
     const struct spec *spec;
     const struct file_ops *ops;
     char *path;
-    const char *variable; /* a user's own variable, in place of ours */
+    const char *source_name; /* of a user's own variable, in place of ours */
     MPI_Comm comm;
     MPI_Info hints;
-    struct shape shape; /* of one record of one array */
-    struct shape chunk; /* no dimensions when contiguous */
-    int64_t arrays;     /* how many to create or to open, from the first */
+    int member, members;       /* this rank's place among the file's ranks, and their number */
+    struct file_array *arrays; /* one for each entry of the workload */
+    int64_t array_count;
+    struct variable *variables; /* those that the file holds, by rising number */
+    int64_t variable_count;
+    int64_t open_count; /* how many to create or to open, from the first */
     bool writing, collective, nonblocking;
-    bool serial; /* one rank, and no MPI-IO where the library can do without */
-    enum box_kind boxes;
-    struct box block;
+    bool batched; /* unlike or irregular arrays, for which programs use calls of many variables */
+    bool serial;  /* one rank, and no MPI-IO where the library can do without */
 
     struct problem *problem;
     void *handle; /* the API's, while the file is open */
-    struct workspace workspace;
-    const char
-        *no_collective_cause; /* why a collective call became independent; NULL if none did */
+    struct workspace workspace, staging;
+    const char *no_collective_cause; /* why a collective call became independent, or NULL */
 };
 
+/* Part of one record of one variable, and where it is in memory. */
 struct transfer {
-    struct instance instance;
-    struct box box; /* may be empty */
+    const struct variable *variable;
+    int64_t record;
+    struct region region; /* may be empty */
+    struct box memory;    /* what the buffer holds: the region's box, or that with its halo */
+    enum dtype dtype;     /* of the buffer */
     char *values;
 };
 
-/* All are collective over the file's communicator: each rank makes the same calls. */
+/* All are collective over the file's communicator: each rank makes the same calls. Only slabs of a
+ * file that is not `collective` may be transferred by one rank alone. */
 struct file_ops {
     int (*open)(struct array_file *file); /* creates and defines when writing */
+    /* Comes before each record is written; may be NULL. */
+    int (*add_record)(struct array_file *file, int64_t record);
+    /* The transfers up to `complete` are a batch, which the API may hold back and issue at once. */
     int (*transfer)(struct array_file *file, const struct transfer *transfer);
-    int (*complete)(struct array_file *file); /* waits for nonblocking transfers; may be NULL */
+    int (*complete)(struct array_file *file); /* may be NULL */
     int (*sync)(struct array_file *file);
     int (*close)(struct array_file *file);
 };
@@ -81,8 +110,9 @@ struct api {
 
     /* The rest may be NULL, and is not collective. */
     void (*version)(struct text *version);
-    int (*prepare)(const struct spec *spec, struct problem *problem);
-    int (*choose_chunk)(const struct array_file *file, struct shape *chunk);
+    int (*prepare)(const struct spec *array, struct problem *problem);
+    int (*choose_chunk)(const struct array_file *file, const struct file_array *array,
+                        struct shape *chunk);
     /* Fails unless the closed file has the layout and the filter that were asked for. */
     int (*inspect)(const struct array_file *file, struct storage_report *report);
     int64_t (*open_handles)(void);
@@ -91,27 +121,59 @@ struct api {
 /* Ends with NULL. */
 extern const struct api *const apis[];
 
-/* Fails with a skip status when the API cannot do what the case asks. */
+/* Fails with a skip status when the API cannot do what one of the case's arrays asks. */
 int api_check(const struct spec *spec, bool writing, struct problem *problem);
 
-struct array_name {
-    int64_t group; /* -1 without groups */
-    bool opens_group;
-    char group_name[24], name[24];
-};
+/* A transfer of a box from a buffer that holds just that box, in the file's type. */
+struct transfer transfer_of_box(const struct variable *variable, int64_t record,
+                                const struct box *box, char *values);
+bool transfer_has_halo(const struct transfer *transfer);
+/* Copy the region's elements to, or from, a buffer of `dtype` that holds nothing else. */
+void transfer_pack(const struct transfer *transfer, enum dtype dtype, char *packed);
+void transfer_unpack(const struct transfer *transfer, enum dtype dtype, const char *packed);
 
-struct array_name array_name(const struct spec *spec, int64_t array);
+/* These call the file's functions. What the library cannot convert or leave out, file_transfer
+ * copies through a buffer, as a program would. */
+int file_add_record(struct array_file *file, int64_t record);
+int file_transfer(struct array_file *file, const struct transfer *transfer);
+int file_complete(struct array_file *file);
 
+/* Fails with the message for a file that is gone. */
+int file_was_deleted(const struct array_file *file);
+/* Whether any array has a filter. */
+bool file_is_filtered(const struct array_file *file);
 /* The name by which a parallel library can open the file for reading. */
 const char *path_for_reading(const struct array_file *file);
 
-/* A shape or point with the record axis in front, where the file has one. */
+/* The rest is for the self-describing formats. */
+
+struct variable_name {
+    char group[24]; /* empty without groups */
+    char name[320];
+};
+
+struct variable_name variable_name(const struct variable *variable);
+/* The same, with the group and `joint` in front of the name where there are groups. */
+struct variable_name variable_path(const struct variable *variable, const char *joint);
+
+/* A shape or point with the record axis in front, where the array has one. */
 struct file_extent {
     int dims;
     int64_t size[MAX_DIMS + 1];
 };
 
-struct file_extent file_extent(const struct array_file *file, int64_t record_axis,
+struct file_extent file_extent(const struct file_array *array, int64_t record_axis,
                                const int64_t *axes);
+/* netCDF's name for an axis of such an extent. Axes of one name are one dimension. */
+struct label dimension_name(const struct file_array *array, int axis);
+
+struct attribute {
+    char name[24], text[64];
+};
+
+struct attribute attribute_of(const struct variable *variable, int64_t index);
+/* STATUS_CORRUPT unless `text` is that attribute's. */
+int attribute_check(const struct variable *variable, int64_t index, const char *text,
+                    struct problem *problem);
 
 #endif

@@ -5,20 +5,27 @@
 #include <dlfcn.h>
 #include <string.h>
 
-struct hdf5_extent hdf5_extent(const struct array_file *file, int64_t record_axis,
+struct hdf5_extent hdf5_extent(const struct file_array *array, int64_t record_axis,
                                const int64_t *axes)
 {
-    struct file_extent extent = file_extent(file, record_axis, axes);
+    struct file_extent extent = file_extent(array, record_axis, axes);
     struct hdf5_extent converted = {.dims = extent.dims};
     for (int axis = 0; axis < extent.dims; axis++)
         converted.size[axis] = (hsize_t)extent.size[axis];
     return converted;
 }
 
-struct filter_stage hdf5_filter_stage(const struct array_file *file)
+struct filter_stage hdf5_filter_stage(const struct file_array *array)
 {
-    int64_t size = dtype_bytes(file->spec->dtype);
-    return filter_stage(&file->spec->filter, size, shape_elements(&file->chunk) * size);
+    int64_t size = dtype_bytes(array->spec->dtype);
+    return filter_stage(&array->spec->filter, size, shape_elements(&array->chunk) * size);
+}
+
+/* HDF5 advises ten or more for each chunk that fits, so that few chunks evict each other. */
+size_t hdf5_cache_slots(const struct file_array *array)
+{
+    int64_t chunk_bytes = shape_elements(&array->chunk) * dtype_bytes(array->spec->dtype);
+    return (size_t)(size_min(array->spec->chunk_cache / chunk_bytes, 100000) * 10 + 521);
 }
 
 int hdf5_prepare(const struct spec *spec, struct problem *problem)
@@ -30,28 +37,30 @@ int hdf5_prepare(const struct spec *spec, struct problem *problem)
     return spec->filter.codec ? filter_install(&spec->filter, problem) : 0;
 }
 
-static int check_layout(const struct array_file *file, hid_t creation)
+static int check_layout(const struct array_file *file, const struct file_array *array,
+                        hid_t creation)
 {
-    struct hdf5_extent wanted = hdf5_extent(file, 1, file->chunk.size);
+    struct hdf5_extent wanted = hdf5_extent(array, 1, array->chunk.size);
     hsize_t found[MAX_DIMS + 1] = {0};
     H5D_layout_t layout;
     H5_TRY(file->problem, layout = H5Pget_layout(creation));
-    if ((layout == H5D_CHUNKED) != (file->chunk.dims > 0))
+    if ((layout == H5D_CHUNKED) != (array->chunk.dims > 0))
         return FAIL(file->problem, "the library did not use the %s layout",
-                    file->chunk.dims ? "chunked" : "contiguous");
+                    array->chunk.dims ? "chunked" : "contiguous");
     if (layout != H5D_CHUNKED)
         return 0;
     H5_TRY(file->problem, H5Pget_chunk(creation, wanted.dims, found));
     if (memcmp(found, wanted.size, sizeof found) != 0)
         return FAIL(file->problem, "the library did not use chunks of %s",
-                    shape_format(&file->chunk).text);
+                    shape_format(&array->chunk).text);
     return 0;
 }
 
 /* Finds the filter's place in the dataset's pipeline. */
-static int find_filter(const struct array_file *file, hid_t creation, int *place)
+static int find_filter(const struct array_file *file, const struct file_array *array,
+                       hid_t creation, int *place)
 {
-    struct filter_stage stage = hdf5_filter_stage(file);
+    struct filter_stage stage = hdf5_filter_stage(array);
     bool shuffled = false;
     int count;
     H5_TRY(file->problem, count = H5Pget_nfilters(creation));
@@ -85,11 +94,11 @@ static int try_element(const struct array_file *file, hid_t dataset, hid_t space
 
 /* For a chunk that has its raw size and is marked as filtered. Parallel HDF5 1.10.8 loses the mark
  * of a declined chunk, but a plugin may also keep the size. szip is not safe on raw data. */
-static int check_marked_chunk(const struct array_file *file, hid_t dataset, hid_t space,
-                              const hsize_t *corner)
+static int check_marked_chunk(const struct array_file *file, const struct file_array *array,
+                              hid_t dataset, hid_t space, const hsize_t *corner)
 {
     bool readable = false;
-    if (!filter_declines_noise(&file->spec->filter) &&
+    if (!filter_declines_noise(&array->spec->filter) &&
         try_element(file, dataset, space, corner, &readable))
         return -1;
     return readable
@@ -100,11 +109,11 @@ static int check_marked_chunk(const struct array_file *file, hid_t dataset, hid_
 }
 
 /* An optional filter that fails leaves its chunk raw, and sets a bit in the chunk's mask. */
-static int count_unfiltered(const struct array_file *file, hid_t dataset, int place,
-                            struct storage_report *report)
+static int count_unfiltered(const struct array_file *file, const struct file_array *array,
+                            hid_t dataset, int place, struct storage_report *report)
 {
     enum { LOOKED_AT = 64 }; /* each look-up walks the whole chunk index */
-    int64_t raw_bytes = shape_elements(&file->chunk) * dtype_bytes(file->spec->dtype);
+    int64_t raw_bytes = shape_elements(&array->chunk) * dtype_bytes(array->spec->dtype);
     hsize_t chunks;
     hid_t space;
     H5_TRY(file->problem, space = H5Dget_space(dataset));
@@ -116,7 +125,7 @@ static int count_unfiltered(const struct array_file *file, hid_t dataset, int pl
         H5_TRY(file->problem,
                H5Dget_chunk_info(dataset, space, i, corner, &mask, &address, &bytes));
         if (mask == 0 && bytes == (hsize_t)raw_bytes &&
-            check_marked_chunk(file, dataset, space, corner))
+            check_marked_chunk(file, array, dataset, space, corner))
             return -1;
         report->chunks_seen++;
         report->chunks_unfiltered += (mask >> place) & 1;
@@ -125,24 +134,37 @@ static int count_unfiltered(const struct array_file *file, hid_t dataset, int pl
     return 0;
 }
 
+static int inspect_variable(const struct array_file *file, hid_t handle,
+                            const struct variable *variable, struct storage_report *report)
+{
+    const struct file_array *array = variable->array;
+    hid_t dataset, creation;
+    int place;
+    H5_TRY(file->problem,
+           dataset = H5Dopen2(handle, variable_path(variable, "/").name, H5P_DEFAULT));
+    H5_TRY(file->problem, creation = H5Dget_create_plist(dataset));
+    if (check_layout(file, array, creation))
+        return -1;
+    if (array->spec->filter.codec && (find_filter(file, array, creation, &place) ||
+                                      count_unfiltered(file, array, dataset, place, report)))
+        return -1;
+    H5_TRY(file->problem, H5Pclose(creation));
+    H5_TRY(file->problem, H5Dclose(dataset));
+    return 0;
+}
+
 int hdf5_inspect(const struct array_file *file, struct storage_report *report)
 {
     struct problem *problem = file->problem;
-    hid_t access, handle, dataset, creation;
-    int place;
+    hid_t access, handle;
     H5_TRY(problem, access = H5Pcreate(H5P_FILE_ACCESS));
     if (hdf5_serial_access(access, problem))
         return -1;
     H5_TRY(problem, handle = H5Fopen(file->path, H5F_ACC_RDONLY, access));
-    H5_TRY(problem, dataset = H5Dopen2(handle, file->spec->groups ? "g0/v0" : "v0", H5P_DEFAULT));
-    H5_TRY(problem, creation = H5Dget_create_plist(dataset));
-    if (check_layout(file, creation))
-        return -1;
-    if (file->spec->filter.codec &&
-        (find_filter(file, creation, &place) || count_unfiltered(file, dataset, place, report)))
-        return -1;
-    H5_TRY(problem, H5Pclose(creation));
-    H5_TRY(problem, H5Dclose(dataset));
+    for (int64_t i = 0; i < file->variable_count; i++)
+        if (file->variables[i].index == 0 &&
+            inspect_variable(file, handle, &file->variables[i], report))
+            return -1;
     H5_TRY(problem, H5Fclose(handle));
     H5_TRY(problem, H5Pclose(access));
     return 0;

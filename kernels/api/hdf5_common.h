@@ -10,9 +10,17 @@ struct hdf5_extent {
     hsize_t size[MAX_DIMS + 1];
 };
 
-struct hdf5_extent hdf5_extent(const struct array_file *file, int64_t record_axis,
+struct hdf5_extent hdf5_extent(const struct file_array *array, int64_t record_axis,
                                const int64_t *axes);
-struct filter_stage hdf5_filter_stage(const struct array_file *file);
+struct filter_stage hdf5_filter_stage(const struct file_array *array);
+
+static inline const char *compound_name(enum dtype dtype)
+{
+    return dtype == DTYPE_COMPLEX128 ? "complex" : dtype_names[dtype];
+}
+
+/* The slots of a chunk cache of the case's `chunk_cache` bytes. */
+size_t hdf5_cache_slots(const struct file_array *array);
 
 /* Sets file->no_collective_cause from the transfer list of a call that has just returned. */
 int hdf5_note_io_mode(struct array_file *file, hid_t transfer);

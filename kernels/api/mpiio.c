@@ -13,16 +13,21 @@ struct pending {
 
 struct mpiio_file {
     MPI_File handle;
+    bool has_view;                   /* other than the bytes of the whole file */
+    const struct file_array *viewed; /* the array whose own region that is, or NULL */
+    int64_t view_start;
     struct pending *pending;
     size_t pending_count;
 };
 
-/* Describes the parts of `box` chunk by chunk, either in the file or in the buffer. */
-static int describe_chunks(const struct array_file *file, const struct box *box, bool in_file,
-                           struct message *message)
+/* Describes the parts of `box` chunk by chunk: in a buffer that holds `memory`, or in the file if
+ * that is NULL. */
+static int describe_chunks(const struct file_array *array, const struct box *box,
+                           const struct box *memory, struct message *message,
+                           struct problem *problem)
 {
-    enum dtype dtype = file->spec->dtype;
-    struct tiling chunks = raw_chunks(file);
+    enum dtype dtype = array->spec->dtype;
+    struct tiling chunks = raw_chunks(array);
     struct box touched = tiling_touched(&chunks, box), at = touched;
     int64_t count = box_elements(&touched);
     struct message *parts = xcalloc((size_t)count, sizeof *parts);
@@ -30,48 +35,39 @@ static int describe_chunks(const struct array_file *file, const struct box *box,
     int result = 0;
     for (int64_t i = 0; result == 0 && i < count; i++) {
         struct box chunk = tiling_at(&chunks, at.start), part = box_intersect(box, &chunk);
-        offsets[i] = in_file ? tiling_offset(&chunks, &chunk) * dtype_bytes(dtype) : 0;
-        result = message_of_box(&part, in_file ? &chunk : box, dtype, &parts[i], file->problem);
+        offsets[i] = memory ? 0 : tiling_offset(&chunks, &chunk) * dtype_bytes(dtype);
+        result = message_of_box(&part, memory ? memory : &chunk, dtype, &parts[i], problem);
         box_advance(&touched, touched.shape.dims, at.start);
     }
     if (result == 0)
-        result = message_join(parts, offsets, count, dtype, message, file->problem);
+        result = message_join(parts, offsets, count, dtype, message, problem);
     free(parts);
     free(offsets);
     return result;
 }
 
-/* The view repeats for each array, so that one serves the whole file. */
-static int set_view(struct array_file *file, const struct box *box)
+static int describe_in_file(const struct file_array *array, const struct region *region,
+                            struct message *message, struct problem *problem)
 {
-    struct mpiio_file *own = file->handle;
-    struct problem *problem = file->problem;
-    enum dtype dtype = file->spec->dtype;
-    struct box whole = box_whole(&file->shape);
-    struct message view;
-    if (file->chunk.dims ? describe_chunks(file, box, true, &view)
-                         : message_of_box(box, &whole, dtype, &view, problem))
-        return -1;
-    if (view.derived && (file->chunk.dims || file->spec->alignment) &&
-        message_set_extent(&view, raw_stride(file), problem))
-        return -1;
-    MPI_TRY(problem,
-            MPI_File_set_view(own->handle, 0, dtype_mpi(dtype), view.type, "native", file->hints));
-    return message_free(&view, problem);
+    enum dtype dtype = array->spec->dtype;
+    struct box whole = box_whole(&array->bounds.shape);
+    if (region_has_runs(region))
+        return message_of_runs(region->runs, region->run_count, dtype, message, problem);
+    if (array->chunk.dims)
+        return describe_chunks(array, &region->box, NULL, message, problem);
+    return message_of_box(&region->box, &whole, dtype, message, problem);
 }
 
-/* Steps through a chunked block are not successive stretches of its view. */
-static bool has_one_view(const struct array_file *file)
+static int describe_in_memory(const struct transfer *transfer, struct message *message,
+                              struct problem *problem)
 {
-    return file->boxes == BOXES_STEPS && (!file->chunk.dims || file->spec->steps <= 1);
-}
-
-static int plain_open(struct array_file *file)
-{
-    struct mpiio_file *own = file->handle = xcalloc(1, sizeof *own);
-    if (mpiio_open(file, &own->handle))
-        return -1;
-    return has_one_view(file) ? set_view(file, &file->block) : 0;
+    const struct file_array *array = transfer->variable->array;
+    const struct box *box = &transfer->region.box;
+    if (array->chunk.dims)
+        return describe_chunks(array, box, &transfer->memory, message, problem);
+    if (transfer_has_halo(transfer))
+        return message_of_box(box, &transfer->memory, transfer->dtype, message, problem);
+    return message_of_run(region_elements(&transfer->region), transfer->dtype, message, problem);
 }
 
 static int plain_complete(struct array_file *file)
@@ -89,27 +85,75 @@ static int plain_complete(struct array_file *file)
     return 0;
 }
 
+/* The view repeats from `start` on, so that one serves all of the array's variables. Without an
+ * array it is the file's bytes again. No request may be pending while a view changes. */
+static int set_view(struct array_file *file, const struct file_array *array,
+                    const struct region *region, int64_t start)
+{
+    struct mpiio_file *own = file->handle;
+    struct problem *problem = file->problem;
+    struct message view = {.type = MPI_BYTE};
+    if (plain_complete(file) || (array && describe_in_file(array, region, &view, problem)))
+        return -1;
+    if (view.derived && (array->chunk.dims || file->spec->alignment || region_has_runs(region)) &&
+        message_set_extent(&view, raw_stride(array), problem))
+        return -1;
+    MPI_Datatype element = array ? dtype_mpi(array->spec->dtype) : MPI_BYTE;
+    MPI_TRY(problem,
+            MPI_File_set_view(own->handle, start, element, view.type, "native", file->hints));
+    own->has_view = array != NULL;
+    own->viewed = array && region == &array->own ? array : NULL;
+    own->view_start = start;
+    return message_free(&view, problem);
+}
+
+/* Steps through a chunked block are not successive stretches of its view. */
+static bool has_one_view(const struct file_array *array)
+{
+    return array->regions == REGIONS_STEPS && (!array->chunk.dims || array->spec->steps <= 1);
+}
+
+static int plain_open(struct array_file *file)
+{
+    struct mpiio_file *own = file->handle = xcalloc(1, sizeof *own);
+    const struct variable *first = file->variables;
+    if (mpiio_open(file, &own->handle))
+        return -1;
+    return has_one_view(first->array)
+               ? set_view(file, first->array, &first->array->own, first->offset)
+               : 0;
+}
+
+/* The elements that come before a slab in its variable. */
+static int64_t slab_offset(const struct file_array *array, const struct box *slab)
+{
+    struct tiling chunks = raw_chunks(array);
+    struct box first = tiling_at(&chunks, tiling_touched(&chunks, slab).start);
+    return array->chunk.dims ? tiling_offset(&chunks, &first) : box_offset(&first, slab->start);
+}
+
 /* Where the transfer starts in the view, which is set first if it has to change. */
 static int locate(struct array_file *file, const struct transfer *transfer, int64_t *offset)
 {
-    const struct box *box = &transfer->box;
-    int64_t index = raw_index(file, transfer->instance);
-    if (file->boxes == BOXES_RUNS) {
-        struct tiling chunks = raw_chunks(file);
-        struct box whole = box_whole(&file->shape);
-        struct box first = tiling_at(&chunks, tiling_touched(&chunks, box).start);
-        int64_t before =
-            file->chunk.dims ? tiling_offset(&chunks, &first) : box_offset(&whole, box->start);
-        *offset = index * raw_stride(file) + before * dtype_bytes(file->spec->dtype);
-    } else if (has_one_view(file)) {
-        *offset = index * box_elements(&file->block) + box_offset(&file->block, box->start);
-    } else {
-        if (plain_complete(file) || set_view(file, box))
-            return -1;
-        *offset = index * box_elements(box);
+    const struct mpiio_file *own = file->handle;
+    const struct file_array *array = transfer->variable->array;
+    const struct region *region = &transfer->region;
+    int64_t start = raw_offset(transfer->variable, transfer->record), stride = raw_stride(array);
+    *offset = 0;
+    if (array->regions == REGIONS_SLABS) {
+        if (region_elements(region))
+            *offset = start + slab_offset(array, &region->box) * dtype_bytes(transfer->dtype);
+        return own->has_view ? set_view(file, NULL, NULL, 0) : 0;
     }
-    if (!box_elements(box))
-        *offset = 0;
+    if (!has_one_view(array))
+        return set_view(file, array, region, start);
+    bool in_view =
+        own->viewed == array && start >= own->view_start && (start - own->view_start) % stride == 0;
+    if (!in_view && set_view(file, array, &array->own, start))
+        return -1;
+    if (region_elements(region))
+        *offset = (start - own->view_start) / stride * region_elements(&array->own) +
+                  region_offset(&array->own, region);
     return 0;
 }
 
@@ -118,11 +162,7 @@ static int plain_transfer(struct array_file *file, const struct transfer *transf
     struct mpiio_file *own = file->handle;
     struct message memory;
     int64_t offset;
-    if (locate(file, transfer, &offset))
-        return -1;
-    if (file->chunk.dims ? describe_chunks(file, &transfer->box, false, &memory)
-                         : message_of_run(box_elements(&transfer->box), file->spec->dtype, &memory,
-                                          file->problem))
+    if (locate(file, transfer, &offset) || describe_in_memory(transfer, &memory, file->problem))
         return -1;
     if (file->nonblocking) {
         struct pending *pending = APPEND(own->pending, own->pending_count);
@@ -156,7 +196,7 @@ static const struct file_ops *choose_ops(const struct array_file *file)
                                               .complete = plain_complete,
                                               .sync = plain_sync,
                                               .close = plain_close};
-    if (file->spec->filter.codec)
+    if (file_is_filtered(file))
         return &mpiio_filtered_ops;
     return file->serial ? &posix_ops : &plain_ops;
 }

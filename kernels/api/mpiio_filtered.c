@@ -18,26 +18,35 @@ struct header {
     int64_t filter_id, shuffled;
 };
 
-/* Where one chunk is. The index has one for each chunk of each array. */
+/* Where one chunk is. After its header, each array has one for each chunk of each
+ * variable and record. */
 struct entry {
     int64_t offset, bytes;
 };
 
+enum { HEADER_ENTRIES = sizeof(struct header) / sizeof(struct entry) };
+
 struct numbered_entry {
-    int64_t number;
+    int64_t number; /* its place in the index, in entries */
     struct entry entry;
+};
+
+struct filtered_array {
+    const struct spec *spec;
+    struct tiling chunks;
+    int64_t chunk_bytes;
+    int64_t first_entry;
 };
 
 struct filtered_file {
     MPI_File handle;
-    int rank, ranks;
-    struct tiling chunks;
-    int64_t chunk_bytes, index_bytes;
+    struct filtered_array *arrays; /* with no spec for one that the file lacks */
+    int64_t index_bytes;
     int64_t end; /* of the data so far */
     struct numbered_entry *written;
     size_t written_count;
     bool indexed;
-    char *index; /* the header, then the entries */
+    struct entry *index; /* with the headers */
 };
 
 /* Three parts of the file's workspace. */
@@ -45,10 +54,10 @@ struct scratch {
     char *chunk, *shuffled, *packed;
 };
 
-static int reserve(struct array_file *file, int64_t packed_bytes, struct scratch *scratch)
+static int reserve(struct array_file *file, const struct filtered_array *array,
+                   int64_t packed_bytes, struct scratch *scratch)
 {
-    const struct filtered_file *own = file->handle;
-    int64_t slot = round_up(own->chunk_bytes, 64);
+    int64_t slot = round_up(array->chunk_bytes, 64);
     if (workspace_reserve(&file->workspace, size_add(2 * slot, packed_bytes), file->problem))
         return -1;
     char *data = file->workspace.data;
@@ -56,31 +65,30 @@ static int reserve(struct array_file *file, int64_t packed_bytes, struct scratch
     return 0;
 }
 
-static struct header make_header(const struct array_file *file)
+static struct header make_header(const struct filtered_array *array)
 {
-    const struct filtered_file *own = file->handle;
-    const struct spec *spec = file->spec;
+    const struct spec *spec = array->spec;
     int64_t size = dtype_bytes(spec->dtype);
-    struct filter_stage stage = filter_stage(&spec->filter, size, own->chunk_bytes);
+    struct filter_stage stage = filter_stage(&spec->filter, size, array->chunk_bytes);
     struct header header = {.element_bytes = size,
-                            .arrays = spec_arrays(spec) * spec_copies(spec),
-                            .dims = file->shape.dims,
+                            .arrays = spec_variables(spec) * spec_copies(spec),
+                            .dims = array->chunks.shape.dims,
                             .filter_id = stage.id,
                             .shuffled = stage.after_shuffle};
     memcpy(header.magic, magic, sizeof magic);
-    for (int axis = 0; axis < file->shape.dims; axis++) {
-        header.shape[axis] = file->shape.size[axis];
-        header.chunk[axis] = own->chunks.tile.size[axis];
+    for (int axis = 0; axis < header.dims; axis++) {
+        header.shape[axis] = array->chunks.shape.size[axis];
+        header.chunk[axis] = array->chunks.tile.size[axis];
     }
     return header;
 }
 
-static struct entry *entries(const struct filtered_file *own)
+static void *header_of(const struct filtered_file *own, const struct filtered_array *array)
 {
-    return (struct entry *)(own->index + sizeof(struct header));
+    return own->index + array->first_entry - HEADER_ENTRIES;
 }
 
-static int move_bytes(struct array_file *file, bool collective, int64_t offset, char *data,
+static int move_bytes(struct array_file *file, bool collective, int64_t offset, void *data,
                       int64_t bytes)
 {
     const struct filtered_file *own = file->handle;
@@ -94,64 +102,76 @@ static int move_bytes(struct array_file *file, bool collective, int64_t offset, 
 static int read_index(struct array_file *file)
 {
     struct filtered_file *own = file->handle;
-    if (buffer_allocate(own->index_bytes, &own->index, file->problem) ||
-        (own->rank == 0 && move_bytes(file, false, 0, own->index, own->index_bytes)))
+    own->index = xcalloc((size_t)own->index_bytes, 1);
+    if (file->member == 0 && move_bytes(file, false, 0, own->index, own->index_bytes))
         return -1;
     MPI_TRY(file->problem, MPI_Bcast(own->index, (int)own->index_bytes, MPI_BYTE, 0, file->comm));
-    struct header expected = make_header(file);
-    if (memcmp(own->index, &expected, sizeof expected) != 0)
-        return FAIL_AS(file->problem, STATUS_CORRUPT, "the file's header is wrong");
+    for (int64_t i = 0; i < file->array_count; i++) {
+        if (!own->arrays[i].spec)
+            continue;
+        struct header expected = make_header(&own->arrays[i]);
+        if (memcmp(header_of(own, &own->arrays[i]), &expected, sizeof expected) != 0)
+            return FAIL_AS(file->problem, STATUS_CORRUPT, "the file's header is wrong");
+    }
     return 0;
 }
 
 static int filtered_open(struct array_file *file)
 {
     struct filtered_file *own = file->handle = xcalloc(1, sizeof *own);
-    own->chunks = raw_chunks(file);
-    own->chunk_bytes = shape_elements(&own->chunks.tile) * dtype_bytes(file->spec->dtype);
-    int64_t count = size_mul(make_header(file).arrays, tiling_count(&own->chunks));
+    own->arrays = xcalloc((size_t)file->array_count, sizeof *own->arrays);
+    int64_t count = 0;
+    for (int64_t i = 0; i < file->array_count; i++) {
+        if (!box_elements(&file->arrays[i].bounds))
+            continue;
+        struct filtered_array *array = &own->arrays[i];
+        array->spec = file->arrays[i].spec;
+        array->chunks = raw_chunks(&file->arrays[i]);
+        array->chunk_bytes = shape_elements(&array->chunks.tile) * dtype_bytes(array->spec->dtype);
+        array->first_entry = size_add(count, HEADER_ENTRIES);
+        count = size_add(array->first_entry,
+                         size_mul(make_header(array).arrays, tiling_count(&array->chunks)));
+    }
     if (count > INT_MAX / (int64_t)sizeof(struct numbered_entry))
         return FAIL(file->problem, "%" PRId64 " chunks are too many for the index", count);
-    own->end = own->index_bytes =
-        (int64_t)sizeof(struct header) + count * (int64_t)sizeof(struct entry);
-    MPI_TRY(file->problem, MPI_Comm_rank(file->comm, &own->rank));
-    MPI_TRY(file->problem, MPI_Comm_size(file->comm, &own->ranks));
+    own->end = own->index_bytes = count * (int64_t)sizeof(struct entry);
     if (mpiio_open(file, &own->handle))
         return -1;
     return file->writing ? 0 : read_index(file);
 }
 
 /* Numbers the chunks of a transfer as the index does. The caller frees the list. */
-static struct numbered_entry *list_chunks(const struct array_file *file,
+static struct numbered_entry *list_chunks(const struct filtered_array *array,
                                           const struct transfer *transfer, int64_t *count)
 {
-    const struct filtered_file *own = file->handle;
-    struct box touched = tiling_touched(&own->chunks, &transfer->box), at = touched;
-    int64_t first = raw_index(file, transfer->instance) * tiling_count(&own->chunks);
+    struct box touched = tiling_touched(&array->chunks, &transfer->region.box), at = touched;
+    int64_t copy = transfer->record * spec_variables(array->spec) + transfer->variable->index;
+    int64_t first = array->first_entry + copy * tiling_count(&array->chunks);
     *count = box_elements(&touched);
     struct numbered_entry *list = xcalloc((size_t)*count, sizeof *list);
     for (int64_t i = 0; i < *count; i++, box_advance(&touched, touched.shape.dims, at.start))
-        list[i].number = first + box_offset(&own->chunks.grid, at.start);
+        list[i].number = first + box_offset(&array->chunks.grid, at.start);
     return list;
 }
 
-static struct box chunk_box(const struct filtered_file *own, const struct numbered_entry *chunk)
+static struct box chunk_box(const struct filtered_array *array, const struct numbered_entry *chunk)
 {
-    return tiling_tile(&own->chunks, chunk->number % tiling_count(&own->chunks));
+    return tiling_tile(&array->chunks,
+                       (chunk->number - array->first_entry) % tiling_count(&array->chunks));
 }
 
-static int write_chunks(struct array_file *file, const struct transfer *transfer,
-                        struct numbered_entry *list, int64_t count)
+static int write_chunks(struct array_file *file, const struct filtered_array *array,
+                        const struct transfer *transfer, struct numbered_entry *list, int64_t count)
 {
     struct filtered_file *own = file->handle;
-    const struct filter *filter = &file->spec->filter;
-    int64_t size = dtype_bytes(file->spec->dtype), used = 0, before = 0, total;
+    const struct filter *filter = &array->spec->filter;
+    int64_t size = dtype_bytes(array->spec->dtype), used = 0, before = 0, total;
     struct scratch scratch;
-    if (reserve(file, size_mul(count, filter_bound(filter, own->chunk_bytes)), &scratch))
+    if (reserve(file, array, size_mul(count, filter_bound(filter, array->chunk_bytes)), &scratch))
         return -1;
     for (int64_t i = 0; i < count; i++) {
-        struct box chunk = chunk_box(own, &list[i]);
-        box_copy(&chunk, size, &transfer->box, transfer->values, &chunk, scratch.chunk);
+        struct box chunk = chunk_box(array, &list[i]);
+        box_copy(&chunk, size, &transfer->memory, transfer->values, &chunk, scratch.chunk);
         if (filter_encode(filter, size, scratch.chunk, box_elements(&chunk) * size,
                           scratch.shuffled, scratch.packed + used, &list[i].entry.bytes,
                           file->problem))
@@ -195,44 +215,47 @@ static int view_chunks(struct array_file *file, struct numbered_entry *list, int
     free(offsets);
     if (result)
         return -1;
-    MPI_TRY(file->problem,
-            MPI_File_set_view(own->handle, 0, MPI_INT8_T, view.type, "native", file->hints));
+    MPI_TRY(file->problem, MPI_File_set_view(own->handle, 0, dtype_mpi(DTYPE_INT8), view.type,
+                                             "native", file->hints));
     return message_free(&view, file->problem);
 }
 
-static int read_chunks(struct array_file *file, const struct transfer *transfer,
-                       struct numbered_entry *list, int64_t count)
+static int read_chunks(struct array_file *file, const struct filtered_array *array,
+                       const struct transfer *transfer, struct numbered_entry *list, int64_t count)
 {
     const struct filtered_file *own = file->handle;
-    const struct filter *filter = &file->spec->filter;
-    int64_t size = dtype_bytes(file->spec->dtype), total = 0;
+    const struct filter *filter = &array->spec->filter;
+    int64_t size = dtype_bytes(array->spec->dtype), total = 0;
     for (int64_t i = 0; i < count; i++) {
-        struct entry entry = list[i].entry = entries(own)[list[i].number];
+        struct entry entry = list[i].entry = own->index[list[i].number];
         if (entry.offset < own->index_bytes || entry.bytes <= 0 ||
-            entry.bytes > filter_bound(filter, own->chunk_bytes))
+            entry.bytes > filter_bound(filter, array->chunk_bytes))
             return FAIL_AS(file->problem, STATUS_CORRUPT, "the index is wrong for chunk %" PRId64,
-                           list[i].number);
+                           list[i].number - array->first_entry);
         total += entry.bytes;
     }
     struct scratch scratch;
-    if (reserve(file, total, &scratch) || view_chunks(file, list, count) ||
+    if (reserve(file, array, total, &scratch) || view_chunks(file, list, count) ||
         move_bytes(file, file->collective, 0, scratch.packed, total))
         return -1;
     for (int64_t i = 0; i < count; scratch.packed += list[i++].entry.bytes) {
-        struct box chunk = chunk_box(own, &list[i]);
+        struct box chunk = chunk_box(array, &list[i]);
+        struct box wanted = box_intersect(&chunk, &transfer->region.box);
         if (filter_decode(filter, size, scratch.packed, list[i].entry.bytes, scratch.shuffled,
                           scratch.chunk, box_elements(&chunk) * size, file->problem))
             return -1;
-        box_copy(&chunk, size, &chunk, scratch.chunk, &transfer->box, transfer->values);
+        box_copy(&wanted, size, &chunk, scratch.chunk, &transfer->memory, transfer->values);
     }
     return 0;
 }
 
 static int filtered_transfer(struct array_file *file, const struct transfer *transfer)
 {
+    const struct filtered_file *own = file->handle;
+    const struct filtered_array *array = &own->arrays[transfer->variable->array - file->arrays];
     int64_t count;
-    struct numbered_entry *list = list_chunks(file, transfer, &count);
-    int result = (file->writing ? write_chunks : read_chunks)(file, transfer, list, count);
+    struct numbered_entry *list = list_chunks(array, transfer, &count);
+    int result = (file->writing ? write_chunks : read_chunks)(file, array, transfer, list, count);
     free(list);
     return result;
 }
@@ -242,10 +265,11 @@ static int gather_entries(struct array_file *file, struct numbered_entry **all, 
 {
     const struct filtered_file *own = file->handle;
     int bytes = (int)(own->written_count * sizeof *own->written), total = 0;
-    int *sizes = xcalloc(2 * (size_t)own->ranks, sizeof *sizes), *offsets = sizes + own->ranks;
+    int *sizes = xcalloc(2 * (size_t)file->members, sizeof *sizes),
+        *offsets = sizes + file->members;
     int result =
         MPI_CHECK(file->problem, MPI_Gather(&bytes, 1, MPI_INT, sizes, 1, MPI_INT, 0, file->comm));
-    for (int rank = 0; rank < own->ranks; total += sizes[rank++])
+    for (int rank = 0; rank < file->members; total += sizes[rank++])
         offsets[rank] = total;
     *count = (size_t)total / sizeof **all;
     *all = xcalloc(*count, sizeof **all);
@@ -265,11 +289,13 @@ static int write_index(struct array_file *file)
     struct numbered_entry *all;
     size_t count;
     int result = gather_entries(file, &all, &count);
-    if (result == 0 && own->rank == 0) {
+    if (result == 0 && file->member == 0) {
         own->index = xcalloc((size_t)own->index_bytes, 1);
-        *(struct header *)own->index = make_header(file);
+        for (int64_t i = 0; i < file->array_count; i++)
+            if (own->arrays[i].spec)
+                *(struct header *)header_of(own, &own->arrays[i]) = make_header(&own->arrays[i]);
         for (size_t i = 0; i < count; i++)
-            entries(own)[all[i].number] = all[i].entry;
+            own->index[all[i].number] = all[i].entry;
         result = move_bytes(file, false, 0, own->index, own->index_bytes);
     }
     free(all);
@@ -290,6 +316,7 @@ static int filtered_close(struct array_file *file)
     int result = MPI_CHECK(file->problem, MPI_File_close(&own->handle));
     free(own->written);
     free(own->index);
+    free(own->arrays);
     free(own);
     return result;
 }

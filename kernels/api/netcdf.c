@@ -38,13 +38,13 @@ static void describe(struct problem *problem, int code, const char *call)
         }                                    \
     } while (0)
 
-struct netcdf_array {
-    int group, variable;
+struct netcdf_variable {
+    int group, id;
 };
 
 struct netcdf_file {
     int handle;
-    struct netcdf_array *arrays;
+    struct netcdf_variable *variables;
 };
 
 struct netcdf_extent {
@@ -52,123 +52,167 @@ struct netcdf_extent {
     size_t size[MAX_DIMS + 1];
 };
 
-static struct netcdf_extent netcdf_extent(const struct array_file *file, int64_t record_axis,
+static struct netcdf_extent netcdf_extent(const struct file_array *array, int64_t record_axis,
                                           const int64_t *axes)
 {
-    struct file_extent extent = file_extent(file, record_axis, axes);
+    struct file_extent extent = file_extent(array, record_axis, axes);
     struct netcdf_extent converted = {.dims = extent.dims};
     for (int axis = 0; axis < extent.dims; axis++)
         converted.size[axis] = (size_t)extent.size[axis];
     return converted;
 }
 
-static int define_dimensions(const struct array_file *file, int handle, int *dimensions)
+struct netcdf_dimensions {
+    int count, ids[MAX_DIMS + 1];
+};
+
+static int define_dimensions(const struct file_array *array, int handle,
+                             struct netcdf_dimensions *dimensions, struct problem *problem)
 {
-    struct netcdf_extent extent = netcdf_extent(file, NC_UNLIMITED, file->shape.size);
-    int first = extent.dims - file->shape.dims;
+    struct netcdf_extent extent = netcdf_extent(array, NC_UNLIMITED, array->bounds.shape.size);
+    dimensions->count = extent.dims;
     for (int axis = 0; axis < extent.dims; axis++) {
-        char name[] = {'d', (char)('0' + axis - first), '\0'};
-        NC_TRY(file->problem, nc_def_dim(handle, axis < first ? "record" : name, extent.size[axis],
-                                         &dimensions[axis]));
+        struct label name = dimension_name(array, axis);
+        if (nc_inq_dimid(handle, name.text, &dimensions->ids[axis]) != NC_NOERR)
+            NC_TRY(problem,
+                   nc_def_dim(handle, name.text, extent.size[axis], &dimensions->ids[axis]));
     }
     return 0;
 }
 
-static int define_type(const struct array_file *file, int group, nc_type *type)
+static int define_type(enum dtype dtype, int group, nc_type *type, struct problem *problem)
 {
     static const nc_type plain[] = {NC_FLOAT, NC_DOUBLE, NC_BYTE, NC_SHORT, NC_INT, NC_INT64};
-    enum dtype dtype = file->spec->dtype;
-    nc_type part = *type = plain[dtype_part(dtype)];
-    if (!dtype_is_complex(dtype))
+    if (!dtype_is_complex(dtype)) {
+        *type = plain[dtype];
         return 0;
-    size_t bytes = (size_t)dtype_bytes(dtype);
-    NC_TRY(file->problem, nc_def_compound(group, bytes, "complex", type));
-    NC_TRY(file->problem, nc_insert_compound(group, *type, "r", 0, part));
-    NC_TRY(file->problem, nc_insert_compound(group, *type, "i", bytes / 2, part));
+    }
+    size_t size = (size_t)dtype_bytes(dtype);
+    NC_TRY(problem, nc_def_compound(group, size, compound_name(dtype), type));
+    NC_TRY(problem, nc_insert_compound(group, *type, "r", 0, plain[dtype_part(dtype)]));
+    NC_TRY(problem, nc_insert_compound(group, *type, "i", size / 2, plain[dtype_part(dtype)]));
     return 0;
 }
 
-static int define_filter(const struct array_file *file, struct netcdf_array array)
+static int define_storage(const struct file_array *array, struct netcdf_variable made,
+                          struct problem *problem)
 {
-    struct filter_stage stage = hdf5_filter_stage(file);
-    if (stage.after_shuffle)
-        NC_TRY(file->problem, nc_def_var_deflate(array.group, array.variable, 1, 0, 0));
-    NC_TRY(file->problem, nc_def_var_filter(array.group, array.variable, stage.id,
-                                            stage.value_count, stage.values));
-    return 0;
-}
-
-static int define_storage(const struct array_file *file, struct netcdf_array array)
-{
-    const struct spec *spec = file->spec;
-    struct netcdf_extent chunk = netcdf_extent(file, 1, file->chunk.size);
-    NC_TRY(file->problem, nc_def_var_chunking(array.group, array.variable,
-                                              file->chunk.dims ? NC_CHUNKED : NC_CONTIGUOUS,
-                                              file->chunk.dims ? chunk.size : NULL));
+    const struct spec *spec = array->spec;
+    struct netcdf_extent chunk = netcdf_extent(array, 1, array->chunk.size);
+    NC_TRY(problem,
+           nc_def_var_chunking(made.group, made.id, array->chunk.dims ? NC_CHUNKED : NC_CONTIGUOUS,
+                               array->chunk.dims ? chunk.size : NULL));
 #if HAS_NETCDF_4_9
     static const int methods[] = {NC_NOQUANTIZE, NC_QUANTIZE_BITGROOM, NC_QUANTIZE_GRANULARBR,
                                   NC_QUANTIZE_BITROUND};
     if (spec->quantize.method)
-        NC_TRY(file->problem,
-               nc_def_var_quantize(array.group, array.variable, methods[spec->quantize.method],
-                                   spec->quantize.kept));
+        NC_TRY(problem, nc_def_var_quantize(made.group, made.id, methods[spec->quantize.method],
+                                            spec->quantize.kept));
 #endif
-    return spec->filter.codec ? define_filter(file, array) : 0;
+    if (!spec->filter.codec)
+        return 0;
+    struct filter_stage stage = hdf5_filter_stage(array);
+    if (stage.after_shuffle)
+        NC_TRY(problem, nc_def_var_deflate(made.group, made.id, 1, 0, 0));
+    NC_TRY(problem,
+           nc_def_var_filter(made.group, made.id, stage.id, stage.value_count, stage.values));
+    return 0;
 }
 
-static int define_arrays(struct array_file *file)
+static int write_attributes(const struct variable *variable, struct netcdf_variable made,
+                            struct problem *problem)
+{
+    for (int64_t i = 0; i < variable->array->spec->attributes; i++) {
+        struct attribute attribute = attribute_of(variable, i);
+        NC_TRY(problem, nc_put_att_text(made.group, made.id, attribute.name, strlen(attribute.text),
+                                        attribute.text));
+    }
+    return 0;
+}
+
+static int read_attributes(const struct variable *variable, struct netcdf_variable found,
+                           struct problem *problem)
+{
+    for (int64_t i = 0; i < variable->array->spec->attributes; i++) {
+        struct attribute attribute = attribute_of(variable, i);
+        char text[sizeof attribute.text] = "";
+        size_t length;
+        NC_TRY(problem, nc_inq_attlen(found.group, found.id, attribute.name, &length));
+        if (length < sizeof text)
+            NC_TRY(problem, nc_get_att_text(found.group, found.id, attribute.name, text));
+        if (attribute_check(variable, i, text, problem))
+            return -1;
+    }
+    return 0;
+}
+
+static int define_variables(struct array_file *file)
 {
     struct netcdf_file *own = file->handle;
     struct problem *problem = file->problem;
-    int dimensions[MAX_DIMS + 1], group = own->handle, old_fill;
-    int dims = netcdf_extent(file, 0, file->shape.size).dims;
-    nc_type type = NC_NAT;
+    struct netcdf_dimensions dimensions = {0};
+    nc_type types[DTYPE_COUNT] = {NC_NAT}; /* of the present group */
+    int group = own->handle, old_fill;
     NC_TRY(problem, nc_set_fill(own->handle, file->spec->fill ? NC_FILL : NC_NOFILL, &old_fill));
-    if (define_dimensions(file, own->handle, dimensions))
-        return -1;
-    for (int64_t i = 0; i < file->arrays; i++) {
-        struct array_name name = array_name(file->spec, i);
-        if (name.opens_group && name.group >= 0)
-            NC_TRY(problem, nc_def_grp(own->handle, name.group_name, &group));
-        if (name.opens_group && define_type(file, group, &type))
+    for (int64_t i = 0; i < file->open_count; i++) {
+        const struct variable *variable = &file->variables[i];
+        struct variable_name name = variable_name(variable);
+        enum dtype dtype = variable->array->spec->dtype;
+        if ((i == 0 || variable->array != variable[-1].array) &&
+            define_dimensions(variable->array, own->handle, &dimensions, problem))
             return -1;
-        own->arrays[i].group = group;
-        NC_TRY(problem,
-               nc_def_var(group, name.name, type, dims, dimensions, &own->arrays[i].variable));
-        if (define_storage(file, own->arrays[i]))
+        if (*name.group && (i == 0 || variable->group != variable[-1].group)) {
+            NC_TRY(problem, nc_def_grp(own->handle, name.group, &group));
+            memset(types, NC_NAT, sizeof types);
+        }
+        if (types[dtype] == NC_NAT && define_type(dtype, group, &types[dtype], problem))
+            return -1;
+        struct netcdf_variable *made = &own->variables[i];
+        made->group = group;
+        NC_TRY(problem, nc_def_var(group, name.name, types[dtype], dimensions.count, dimensions.ids,
+                                   &made->id));
+        if (define_storage(variable->array, *made, problem) ||
+            write_attributes(variable, *made, problem))
             return -1;
     }
     NC_TRY(problem, nc_enddef(own->handle));
     return 0;
 }
 
-static int find_array(const struct array_file *file, const char *group, const char *name,
-                      struct netcdf_array *array)
+static int find_variable(const struct array_file *file, int64_t index, const char *group,
+                         const char *name)
 {
-    array->group = ((const struct netcdf_file *)file->handle)->handle;
+    const struct netcdf_file *own = file->handle;
+    const struct variable *variable = &file->variables[index];
+    struct netcdf_variable *found = &own->variables[index];
+    found->group = own->handle;
     if (*group)
-        NC_TRY(file->problem, nc_inq_grp_full_ncid(array->group, group, &array->group));
-    NC_TRY(file->problem, nc_inq_varid(array->group, name, &array->variable));
+        NC_TRY(file->problem, nc_inq_grp_full_ncid(own->handle, group, &found->group));
+    NC_TRY(file->problem, nc_inq_varid(found->group, name, &found->id));
     /* netCDF reads a variable's metadata at its first use, and collectively. That must not be an
      * independent read, which ranks that own nothing leave out. */
     if (!file->serial)
-        NC_TRY(file->problem, nc_inq_varndims(array->group, array->variable, &(int){0}));
-    return 0;
+        NC_TRY(file->problem, nc_inq_varndims(found->group, found->id, &(int){0}));
+    if (file->spec->chunk_cache)
+        NC_TRY(file->problem,
+               nc_set_var_chunk_cache(found->group, found->id, (size_t)file->spec->chunk_cache,
+                                      hdf5_cache_slots(variable->array), 0.75F));
+    return read_attributes(variable, *found, file->problem);
 }
 
-static int find_arrays(struct array_file *file)
+static int find_variables(struct array_file *file)
 {
-    struct netcdf_file *own = file->handle;
-    if (file->variable) {
-        const char *slash = strrchr(file->variable, '/');
-        char *group = xformat("%.*s", slash ? (int)(slash - file->variable) : 0, file->variable);
-        int result = find_array(file, group, slash ? slash + 1 : file->variable, own->arrays);
+    const char *source = file->source_name;
+    if (source && file->open_count) {
+        const char *slash = strrchr(source, '/');
+        char *group = xformat("%.*s", slash ? (int)(slash - source) : 0, source);
+        int result = find_variable(file, 0, group, slash ? slash + 1 : source);
         free(group);
         return result;
     }
-    for (int64_t i = 0; i < file->arrays; i++) {
-        struct array_name name = array_name(file->spec, i);
-        if (find_array(file, name.group_name, name.name, &own->arrays[i]))
+    for (int64_t i = 0; i < file->open_count; i++) {
+        struct variable_name name = variable_name(&file->variables[i]);
+        if (find_variable(file, i, name.group, name.name))
             return -1;
     }
     return 0;
@@ -178,7 +222,7 @@ static int netcdf_open(struct array_file *file)
 {
     struct netcdf_file *own = file->handle = xcalloc(1, sizeof *own);
     struct problem *problem = file->problem;
-    own->arrays = xcalloc((size_t)file->arrays, sizeof *own->arrays);
+    own->variables = xcalloc((size_t)file->open_count, sizeof *own->variables);
     if (file->writing && file->serial)
         NC_TRY(problem, nc_create(file->path, NC_NETCDF4, &own->handle));
     else if (file->writing)
@@ -189,31 +233,70 @@ static int netcdf_open(struct array_file *file)
     else
         NC_TRY(problem, nc_open_par(path_for_reading(file), NC_NOWRITE, file->comm, file->hints,
                                     &own->handle));
-    if (file->writing ? define_arrays(file) : find_arrays(file))
+    if (file->writing ? define_variables(file) : find_variables(file))
         return -1;
-    for (int64_t i = 0; !file->serial && file->collective && i < file->arrays; i++)
+    for (int64_t i = 0; !file->serial && file->collective && i < file->open_count; i++)
         NC_TRY(problem,
-               nc_var_par_access(own->arrays[i].group, own->arrays[i].variable, NC_COLLECTIVE));
+               nc_var_par_access(own->variables[i].group, own->variables[i].id, NC_COLLECTIVE));
     return 0;
 }
 
+/* The function's name says what type the buffer has; the plain one means the variable's own. */
+static int call_vara(bool writing, const struct transfer *transfer, struct netcdf_variable at,
+                     const size_t *start, const size_t *count, void *values)
+{
+#define VARA(type)                                                      \
+    (writing ? nc_put_vara##type(at.group, at.id, start, count, values) \
+             : nc_get_vara##type(at.group, at.id, start, count, values))
+    if (transfer->dtype == transfer->variable->array->spec->dtype)
+        return VARA();
+    switch (transfer->dtype) {
+    case DTYPE_FLOAT32:
+        return VARA(_float);
+    case DTYPE_FLOAT64:
+        return VARA(_double);
+    case DTYPE_INT8:
+        return VARA(_schar);
+    case DTYPE_INT16:
+        return VARA(_short);
+    case DTYPE_INT32:
+        return VARA(_int);
+    default:
+        return VARA(_longlong);
+    }
+#undef VARA
+}
+
+struct netcdf_call {
+    struct array_file *file;
+    const struct transfer *transfer;
+};
+
+static int transfer_box(const struct box *box, int64_t offset, void *argument)
+{
+    struct array_file *file = ((struct netcdf_call *)argument)->file;
+    const struct transfer *transfer = ((struct netcdf_call *)argument)->transfer;
+    const struct netcdf_file *own = file->handle;
+    const struct file_array *array = transfer->variable->array;
+    hdf5_catch_transfer();
+    hdf5_forget_error();
+    int code =
+        call_vara(file->writing, transfer, own->variables[transfer->variable - file->variables],
+                  netcdf_extent(array, transfer->record, box->start).size,
+                  netcdf_extent(array, 1, box->shape.size).size,
+                  transfer->values + offset * dtype_bytes(transfer->dtype));
+    if (code == NC_NOERR)
+        return hdf5_note_caught_io_mode(file);
+    describe(file->problem, code, file->writing ? "nc_put_vara" : "nc_get_vara");
+    return -1;
+}
+
+/* Runs come only with independent access, which lets each rank make its own number of calls. */
 static int netcdf_transfer(struct array_file *file, const struct transfer *transfer)
 {
-    const struct netcdf_file *own = file->handle;
-    struct netcdf_array array = own->arrays[transfer->instance.array];
-    struct netcdf_extent start =
-        netcdf_extent(file, transfer->instance.record, transfer->box.start);
-    struct netcdf_extent count = netcdf_extent(file, 1, transfer->box.shape.size);
-    if (!file->collective && !box_elements(&transfer->box))
-        return 0;
-    hdf5_catch_transfer();
-    if (file->writing)
-        NC_TRY(file->problem,
-               nc_put_vara(array.group, array.variable, start.size, count.size, transfer->values));
-    else
-        NC_TRY(file->problem,
-               nc_get_vara(array.group, array.variable, start.size, count.size, transfer->values));
-    return hdf5_note_caught_io_mode(file);
+    struct netcdf_call call = {file, transfer};
+    return file->collective ? transfer_box(&transfer->region.box, 0, &call)
+                            : region_visit(&transfer->region, transfer_box, &call);
 }
 
 static int netcdf_sync(struct array_file *file)
@@ -227,7 +310,7 @@ static int netcdf_close(struct array_file *file)
 {
     struct netcdf_file *own = file->handle;
     NC_TRY(file->problem, nc_close(own->handle));
-    free(own->arrays);
+    free(own->variables);
     free(own);
     return 0;
 }
@@ -257,20 +340,23 @@ static int netcdf_prepare(const struct spec *spec, struct problem *problem)
 }
 
 /* Asks the library, in a file that exists only in memory. */
-static int choose_chunk(const struct array_file *file, struct shape *chunk)
+static int choose_chunk(const struct array_file *file, const struct file_array *array,
+                        struct shape *chunk)
 {
     struct problem *problem = file->problem;
-    struct netcdf_extent extent = netcdf_extent(file, 0, file->shape.size);
-    int handle, variable, dimensions[MAX_DIMS + 1], storage;
+    struct netcdf_extent extent = netcdf_extent(array, 0, array->bounds.shape.size);
+    struct netcdf_dimensions dimensions;
+    int handle, variable, storage;
     nc_type type;
     NC_TRY(problem, nc_create(file->path, NC_NETCDF4 | NC_DISKLESS, &handle));
-    if (define_dimensions(file, handle, dimensions) || define_type(file, handle, &type))
+    if (define_dimensions(array, handle, &dimensions, problem) ||
+        define_type(array->spec->dtype, handle, &type, problem))
         return -1;
-    NC_TRY(problem, nc_def_var(handle, "v0", type, extent.dims, dimensions, &variable));
+    NC_TRY(problem, nc_def_var(handle, "v0", type, dimensions.count, dimensions.ids, &variable));
     NC_TRY(problem, nc_def_var_chunking(handle, variable, NC_CHUNKED, NULL));
     NC_TRY(problem, nc_inq_var_chunking(handle, variable, &storage, extent.size));
     NC_TRY(problem, nc_close(handle));
-    chunk->dims = file->shape.dims;
+    chunk->dims = array->bounds.shape.dims;
     for (int axis = 0; axis < chunk->dims; axis++)
         chunk->size[axis] = (int64_t)extent.size[extent.dims - chunk->dims + axis];
     return 0;
@@ -287,7 +373,7 @@ const struct api api_netcdf = {
     .name = "netcdf",
     .extension = "nc",
     .flags = API_MPIIO | API_CHUNKS | API_HDF5 | API_COMPOUND | API_FILL | API_QUANTIZE |
-             API_COLLECTIVE_RECORDS,
+             API_COLLECTIVE_RECORDS | API_CONVERTS | API_ONE_BOX,
     .formats = FORMAT_NETCDF4,
 #if HAVE_NETCDF
     .ops = choose_ops,

@@ -5,8 +5,10 @@
 #include "kernels/datafile/datafile.h"
 
 #if HAVE_PNETCDF
+#include "kernels/model/datatype.h"
+
+#include <limits.h>
 #include <pnetcdf.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,65 +20,71 @@
                         ncmpi_strerror(code_));                               \
     } while (0)
 
-struct pnetcdf_array {
-    int variable;
-    int64_t records_filled;
-};
-
-struct pnetcdf_file {
-    int handle;
-    struct pnetcdf_array *arrays;
-    int *requests;
-    size_t request_count;
-};
-
 struct pnetcdf_extent {
     int dims;
     MPI_Offset size[MAX_DIMS + 1];
 };
 
-struct flat_name {
-    char text[2 * sizeof(struct array_name)];
+/* The boxes of a varn call, which an array's variables share. */
+struct box_list {
+    struct transfer made_for;
+    int count;
+    MPI_Offset **starts, **counts, *numbers;
 };
 
-static struct pnetcdf_extent pnetcdf_extent(const struct array_file *file, int64_t record_axis,
+struct pnetcdf_file {
+    int handle;
+    int *variables;
+    int *requests;
+    size_t request_count;
+    struct box_list boxes;
+};
+
+static struct pnetcdf_extent pnetcdf_extent(const struct file_array *array, int64_t record_axis,
                                             const int64_t *axes)
 {
-    struct file_extent extent = file_extent(file, record_axis, axes);
+    struct file_extent extent = file_extent(array, record_axis, axes);
     struct pnetcdf_extent converted = {.dims = extent.dims};
     for (int axis = 0; axis < extent.dims; axis++)
         converted.size[axis] = extent.size[axis];
     return converted;
 }
 
-static struct flat_name flat_name(const struct array_file *file, int64_t array)
+static int define_variable(struct array_file *file, const struct variable *variable, int *id)
 {
-    struct array_name name = array_name(file->spec, array);
-    struct flat_name flat;
-    snprintf(flat.text, sizeof flat.text, "%s%s%s", name.group_name, name.group < 0 ? "" : "_",
-             name.name);
-    return flat;
+    static const nc_type types[DTYPE_COUNT] = {NC_FLOAT, NC_DOUBLE, NC_BYTE,
+                                               NC_SHORT, NC_INT,    NC_INT64};
+    const struct pnetcdf_file *own = file->handle;
+    const struct file_array *array = variable->array;
+    struct pnetcdf_extent extent = pnetcdf_extent(array, NC_UNLIMITED, array->bounds.shape.size);
+    int dimensions[MAX_DIMS + 1];
+    for (int axis = 0; axis < extent.dims; axis++) {
+        struct label name = dimension_name(array, axis);
+        if (ncmpi_inq_dimid(own->handle, name.text, &dimensions[axis]) != NC_NOERR)
+            PNC_TRY(file->problem,
+                    ncmpi_def_dim(own->handle, name.text, extent.size[axis], &dimensions[axis]));
+    }
+    PNC_TRY(file->problem, ncmpi_def_var(own->handle, variable_path(variable, "_").name,
+                                         types[array->spec->dtype], extent.dims, dimensions, id));
+    for (int64_t i = 0; i < array->spec->attributes; i++) {
+        struct attribute attribute = attribute_of(variable, i);
+        PNC_TRY(file->problem,
+                ncmpi_put_att_text(own->handle, *id, attribute.name,
+                                   (MPI_Offset)strlen(attribute.text), attribute.text));
+    }
+    return 0;
 }
 
-static int define_arrays(struct array_file *file)
+static int define_variables(struct array_file *file)
 {
-    static const nc_type types[] = {NC_FLOAT, NC_DOUBLE, NC_BYTE, NC_SHORT,
-                                    NC_INT,   NC_INT64,  NC_NAT};
-    struct pnetcdf_file *own = file->handle;
+    const struct pnetcdf_file *own = file->handle;
     const struct spec *spec = file->spec;
-    struct pnetcdf_extent extent = pnetcdf_extent(file, NC_UNLIMITED, file->shape.size);
-    int dimensions[MAX_DIMS + 1], old_fill, first = extent.dims - file->shape.dims;
+    int old_fill;
     PNC_TRY(file->problem,
             ncmpi_set_fill(own->handle, spec->fill ? NC_FILL : NC_NOFILL, &old_fill));
-    for (int axis = 0; axis < extent.dims; axis++) {
-        char name[] = {'d', (char)('0' + axis - first), '\0'};
-        PNC_TRY(file->problem, ncmpi_def_dim(own->handle, axis < first ? "record" : name,
-                                             extent.size[axis], &dimensions[axis]));
-    }
-    for (int64_t i = 0; i < file->arrays; i++)
-        PNC_TRY(file->problem,
-                ncmpi_def_var(own->handle, flat_name(file, i).text, types[spec->dtype], extent.dims,
-                              dimensions, &own->arrays[i].variable));
+    for (int64_t i = 0; i < file->open_count; i++)
+        if (define_variable(file, &file->variables[i], &own->variables[i]))
+            return -1;
     if (spec->alignment)
         PNC_TRY(file->problem, ncmpi__enddef(own->handle, 0, spec->alignment, 0, spec->alignment));
     else
@@ -84,29 +92,52 @@ static int define_arrays(struct array_file *file)
     return 0;
 }
 
-static int find_arrays(struct array_file *file)
+static int read_attributes(struct array_file *file, const struct variable *variable, int id)
 {
-    struct pnetcdf_file *own = file->handle;
-    for (int64_t i = 0; i < file->arrays; i++) {
-        struct flat_name name = flat_name(file, i);
-        PNC_TRY(file->problem,
-                ncmpi_inq_varid(own->handle, file->variable ? file->variable : name.text,
-                                &own->arrays[i].variable));
+    const struct pnetcdf_file *own = file->handle;
+    for (int64_t i = 0; i < variable->array->spec->attributes; i++) {
+        struct attribute attribute = attribute_of(variable, i);
+        char text[sizeof attribute.text] = "";
+        MPI_Offset length;
+        PNC_TRY(file->problem, ncmpi_inq_attlen(own->handle, id, attribute.name, &length));
+        if (length < (MPI_Offset)sizeof text)
+            PNC_TRY(file->problem, ncmpi_get_att_text(own->handle, id, attribute.name, text));
+        if (attribute_check(variable, i, text, file->problem))
+            return -1;
     }
     return 0;
 }
 
-/* From 1.15 on, PnetCDF bypasses the MPI-IO that the case is about, unless told otherwise. */
+static int find_variables(struct array_file *file)
+{
+    const struct pnetcdf_file *own = file->handle;
+    for (int64_t i = 0; i < file->open_count; i++) {
+        struct variable_name path = variable_path(&file->variables[i], "_");
+        PNC_TRY(file->problem,
+                ncmpi_inq_varid(own->handle, file->source_name ? file->source_name : path.name,
+                                &own->variables[i]));
+        if (read_attributes(file, &file->variables[i], own->variables[i]))
+            return -1;
+    }
+    return 0;
+}
+
+/* From 1.15 on, PnetCDF bypasses the MPI-IO that the case is about, and stripes a new file over
+ * as many targets as there are nodes whatever its folder says, unless it is told otherwise. */
 static int make_hints(const struct array_file *file, MPI_Info *hints)
 {
-    int length, given;
+    static const char *const unless_given[][2] = {{"nc_driver", "mpiio"},
+                                                  {"file_striping", "inherit"}};
     if (file->hints == MPI_INFO_NULL)
         MPI_TRY(file->problem, MPI_Info_create(hints));
     else
         MPI_TRY(file->problem, MPI_Info_dup(file->hints, hints));
-    MPI_TRY(file->problem, MPI_Info_get_valuelen(*hints, "nc_driver", &length, &given));
-    if (!given)
-        MPI_TRY(file->problem, MPI_Info_set(*hints, "nc_driver", "mpiio"));
+    for (size_t i = 0; i < COUNT_OF(unless_given); i++) {
+        int length, given;
+        MPI_TRY(file->problem, MPI_Info_get_valuelen(*hints, unless_given[i][0], &length, &given));
+        if (!given)
+            MPI_TRY(file->problem, MPI_Info_set(*hints, unless_given[i][0], unless_given[i][1]));
+    }
     return 0;
 }
 
@@ -114,7 +145,7 @@ static int pnetcdf_open(struct array_file *file)
 {
     struct pnetcdf_file *own = file->handle = xcalloc(1, sizeof *own);
     struct problem *problem = file->problem;
-    own->arrays = xcalloc((size_t)file->arrays, sizeof *own->arrays);
+    own->variables = xcalloc((size_t)file->open_count, sizeof *own->variables);
     MPI_Info hints;
     if (make_hints(file, &hints))
         return -1;
@@ -124,7 +155,7 @@ static int pnetcdf_open(struct array_file *file)
         PNC_TRY(problem,
                 ncmpi_open(file->comm, path_for_reading(file), NC_NOWRITE, hints, &own->handle));
     MPI_TRY(problem, MPI_Info_free(&hints));
-    if (file->writing ? define_arrays(file) : find_arrays(file))
+    if (file->writing ? define_variables(file) : find_variables(file))
         return -1;
     if (!file->collective)
         PNC_TRY(problem, ncmpi_begin_indep_data(own->handle));
@@ -132,56 +163,105 @@ static int pnetcdf_open(struct array_file *file)
 }
 
 /* PnetCDF fills fixed-size variables by itself, but records only on request. */
-static int fill_record(struct array_file *file, struct instance instance)
+static int pnetcdf_add_record(struct array_file *file, int64_t record)
 {
     const struct pnetcdf_file *own = file->handle;
-    struct pnetcdf_array *array = &own->arrays[instance.array];
-    if (array->records_filled > instance.record)
+    if (!file->spec->fill)
         return 0;
-    array->records_filled = instance.record + 1;
     if (!file->collective)
         PNC_TRY(file->problem, ncmpi_end_indep_data(own->handle));
-    PNC_TRY(file->problem, ncmpi_fill_var_rec(own->handle, array->variable, instance.record));
+    for (int64_t i = 0; i < file->open_count; i++)
+        if (record < file->variables[i].array->spec->records)
+            PNC_TRY(file->problem, ncmpi_fill_var_rec(own->handle, own->variables[i], record));
     if (!file->collective)
         PNC_TRY(file->problem, ncmpi_begin_indep_data(own->handle));
     return 0;
 }
 
+static int list_box(const struct box *box, int64_t offset, void *argument)
+{
+    (void)offset;
+    struct box_list *list = argument;
+    const struct file_array *array = list->made_for.variable->array;
+    struct pnetcdf_extent start = pnetcdf_extent(array, list->made_for.record, box->start);
+    struct pnetcdf_extent count = pnetcdf_extent(array, 1, box->shape.size);
+    size_t dims = (size_t)start.dims;
+    MPI_Offset *numbers = list->numbers + 2 * dims * (size_t)list->count;
+    list->starts[list->count] = memcpy(numbers, start.size, dims * sizeof *numbers);
+    list->counts[list->count++] = memcpy(numbers + dims, count.size, dims * sizeof *numbers);
+    return 0;
+}
+
+static int list_boxes(struct box_list *list, const struct transfer *transfer,
+                      struct problem *problem)
+{
+    const struct region *region = &transfer->region, *listed = &list->made_for.region;
+    if (region->runs == listed->runs && region->run_count == listed->run_count &&
+        transfer->record == list->made_for.record)
+        return 0;
+    size_t count = (size_t)region_box_count(region), axes = (size_t)region->box.shape.dims + 1;
+    if (count > INT_MAX)
+        return FAIL(problem, "a varn call cannot have over 2^31 boxes");
+    list->made_for = *transfer;
+    list->count = 0;
+    list->starts = xrealloc(list->starts, 2 * count, sizeof *list->starts);
+    list->counts = list->starts + count;
+    list->numbers = xrealloc(list->numbers, 2 * count * axes, sizeof *list->numbers);
+    return region_visit(region, list_box, list);
+}
+
+/* Makes the call of a family, vara or varn, that the file's access asks for. */
+#define CALL(family, ...)                                                  \
+    if (request && file->writing)                                          \
+        PNC_TRY(file->problem, ncmpi_iput_##family(__VA_ARGS__, request)); \
+    else if (request)                                                      \
+        PNC_TRY(file->problem, ncmpi_iget_##family(__VA_ARGS__, request)); \
+    else if (file->collective && file->writing)                            \
+        PNC_TRY(file->problem, ncmpi_put_##family##_all(__VA_ARGS__));     \
+    else if (file->collective)                                             \
+        PNC_TRY(file->problem, ncmpi_get_##family##_all(__VA_ARGS__));     \
+    else if (file->writing)                                                \
+        PNC_TRY(file->problem, ncmpi_put_##family(__VA_ARGS__));           \
+    else                                                                   \
+        PNC_TRY(file->problem, ncmpi_get_##family(__VA_ARGS__))
+
 static int pnetcdf_transfer(struct array_file *file, const struct transfer *transfer)
 {
     struct pnetcdf_file *own = file->handle;
-    struct problem *problem = file->problem;
-    if (file->writing && file->spec->fill && file->spec->records &&
-        fill_record(file, transfer->instance))
-        return -1;
-    struct pnetcdf_extent start =
-        pnetcdf_extent(file, transfer->instance.record, transfer->box.start);
-    struct pnetcdf_extent count = pnetcdf_extent(file, 1, transfer->box.shape.size);
-    /* A null type means: the buffer has the variable's own. */
-#define SELECTION                                                                        \
-    own->handle, own->arrays[transfer->instance.array].variable, start.size, count.size, \
-        transfer->values, 0, MPI_DATATYPE_NULL
-    int *request = file->nonblocking ? APPEND(own->requests, own->request_count) : NULL;
-    if (request && file->writing)
-        PNC_TRY(problem, ncmpi_iput_vara(SELECTION, request));
-    else if (request)
-        PNC_TRY(problem, ncmpi_iget_vara(SELECTION, request));
-    else if (file->collective && file->writing)
-        PNC_TRY(problem, ncmpi_put_vara_all(SELECTION));
-    else if (file->collective)
-        PNC_TRY(problem, ncmpi_get_vara_all(SELECTION));
-    else if (file->writing)
-        PNC_TRY(problem, ncmpi_put_vara(SELECTION));
-    else
-        PNC_TRY(problem, ncmpi_get_vara(SELECTION));
-#undef SELECTION
-    return 0;
+    const struct file_array *array = transfer->variable->array;
+    const struct box *box = &transfer->region.box;
+    int id = own->variables[transfer->variable - file->variables];
+    MPI_Offset count = region_elements(&transfer->region);
+    /* The slabs of many variables lie side by side, and PnetCDF merges the requests. */
+    bool queued = file->nonblocking || (array->regions == REGIONS_SLABS && file->open_count > 1);
+    if (count == 0 && (queued || !file->collective))
+        return 0;
+    int *request = queued ? APPEND(own->requests, own->request_count) : NULL;
+    /* A null type means that the buffer has the variable's own. */
+    struct message memory = {.type = transfer->dtype == array->spec->dtype
+                                         ? MPI_DATATYPE_NULL
+                                         : dtype_mpi(transfer->dtype)};
+    if (transfer_has_halo(transfer)) {
+        if (message_of_box(box, &transfer->memory, transfer->dtype, &memory, file->problem))
+            return -1;
+        count = 1;
+    }
+    if (region_has_runs(&transfer->region)) {
+        if (list_boxes(&own->boxes, transfer, file->problem))
+            return -1;
+        CALL(varn, own->handle, id, own->boxes.count, own->boxes.starts, own->boxes.counts,
+             transfer->values, count, memory.type);
+    } else {
+        CALL(vara, own->handle, id, pnetcdf_extent(array, transfer->record, box->start).size,
+             pnetcdf_extent(array, 1, box->shape.size).size, transfer->values, count, memory.type);
+    }
+    return message_free(&memory, file->problem);
 }
 
 static int pnetcdf_complete(struct array_file *file)
 {
     struct pnetcdf_file *own = file->handle;
-    if (!file->nonblocking)
+    if (!file->nonblocking && own->request_count == 0)
         return 0;
     int count = (int)own->request_count;
     int *statuses = xcalloc(own->request_count, sizeof *statuses);
@@ -205,7 +285,9 @@ static int pnetcdf_close(struct array_file *file)
 {
     struct pnetcdf_file *own = file->handle;
     PNC_TRY(file->problem, ncmpi_close(own->handle));
-    free(own->arrays);
+    free(own->boxes.starts);
+    free(own->boxes.numbers);
+    free(own->variables);
     free(own->requests);
     free(own);
     return 0;
@@ -214,6 +296,7 @@ static int pnetcdf_close(struct array_file *file)
 static const struct file_ops *choose_ops(const struct array_file *file)
 {
     static const struct file_ops ops = {.open = pnetcdf_open,
+                                        .add_record = pnetcdf_add_record,
                                         .transfer = pnetcdf_transfer,
                                         .complete = pnetcdf_complete,
                                         .sync = pnetcdf_sync,
@@ -232,7 +315,7 @@ static void version(struct text *text)
 const struct api api_pnetcdf = {
     .name = "pnetcdf",
     .extension = "nc",
-    .flags = API_MPIIO | API_FILL | API_NONBLOCKING,
+    .flags = API_MPIIO | API_FILL | API_NONBLOCKING | API_CONVERTS,
     .formats = FORMAT_CLASSIC,
 #if HAVE_PNETCDF
     .ops = choose_ops,

@@ -15,7 +15,22 @@ int spec_geometry(const struct spec *spec, struct shape *shape, struct shape *gr
     return 0;
 }
 
-int64_t spec_arrays(const struct spec *spec)
+int64_t spec_array_count(const struct spec *spec)
+{
+    return spec->arrays ? spec->array_count : 1;
+}
+
+const struct spec *spec_array(const struct spec *spec, int64_t index)
+{
+    return spec->arrays ? &spec->arrays[index] : spec;
+}
+
+enum dtype spec_memory_dtype(const struct spec *spec)
+{
+    return spec->memory_dtype.given ? spec->memory_dtype.dtype : spec->dtype;
+}
+
+int64_t spec_variables(const struct spec *spec)
 {
     return size_mul(size_max(spec->variables, 1), size_max(spec->groups, 1));
 }

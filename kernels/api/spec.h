@@ -93,9 +93,13 @@ struct spec {
 /* The whole array, after weak scaling, and the grid of ranks over it. */
 int spec_geometry(const struct spec *spec, struct shape *shape, struct shape *grid,
                   struct problem *problem);
-/* Variables in all groups together. */
-int64_t spec_arrays(const struct spec *spec);
-/* How many times each array is in the file: its records, or once. */
+/* A single array is the one entry of its workload. */
+int64_t spec_array_count(const struct spec *spec);
+const struct spec *spec_array(const struct spec *spec, int64_t index);
+enum dtype spec_memory_dtype(const struct spec *spec);
+/* An array's variables, in all groups together. */
+int64_t spec_variables(const struct spec *spec);
+/* How many times each variable is in the file: its records, or once. */
 int64_t spec_copies(const struct spec *spec);
 /* Describes the variable that "FILE:VARIABLE" names, as `source` and `sample` do. */
 int spec_describe(const char *reference, struct variable_info *info, struct problem *problem);

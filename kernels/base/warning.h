@@ -15,6 +15,7 @@
 #define WARN_FEW_ROUNDS "few rounds"         /* no interval, or not the precision asked for */
 #define WARN_FILTER "filter"                 /* some chunks were stored unfiltered */
 #define WARN_HOLES "holes"                   /* gaps in file_bytes, or in the source */
+#define WARN_IDLE "idle ranks"               /* a map is for fewer ranks than the case has */
 #define WARN_IGNORED "ignored"               /* a hint or MCA variable had no effect */
 #define WARN_INDEPENDENT "independent"       /* a collective call fell back */
 #define WARN_LEAK "leak"                     /* a write or read loses a little in each pass */
@@ -24,9 +25,10 @@
 #define WARN_NOISY "noisy"                   /* launches disagree */
 #define WARN_OVERSUBSCRIBED "oversubscribed" /* ranks share a core */
 #define WARN_PLACEMENT "placement"           /* ranks are not where they were asked to be */
-#define WARN_REPEATED "repeated data"        /* the ratio is inflated */
-#define WARN_SHORT "short"                   /* a pass too short to time */
-#define WARN_SLOWDOWN "slowdown"             /* iterations take longer and longer */
+#define WARN_REARRANGED "rearranged"  /* ranks exchanged runs that the library has no call for */
+#define WARN_REPEATED "repeated data" /* the ratio is inflated */
+#define WARN_SHORT "short"            /* a pass too short to time */
+#define WARN_SLOWDOWN "slowdown"      /* iterations take longer and longer */
 #define WARN_STRIPING "striping"
 #define WARN_SUSPENDED "suspended" /* a time includes a stop of the job */
 #define WARN_TCP "tcp"             /* between nodes that have a faster fabric */

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 enum { CACHED, LOOKED_AT, PAGE_SUMS };
@@ -47,6 +48,18 @@ static int evict(const char *path, int64_t *pages, struct problem *problem)
     return 0;
 }
 
+/* These keep a file's data outside the page cache, where we can neither evict nor count it. */
+static const char *private_cache(const char *path)
+{
+    enum { GPFS_MAGIC = 0x47504653, ZFS_MAGIC = 0x2FC12FC1 };
+    struct statfs filesystem;
+    if (statfs(path, &filesystem) != 0)
+        return NULL;
+    if (filesystem.f_type == GPFS_MAGIC)
+        return "GPFS keeps data in its pagepool";
+    return filesystem.f_type == ZFS_MAGIC ? "ZFS keeps data in its ARC" : NULL;
+}
+
 int dataset_set_cache(struct dataset *dataset)
 {
     struct kernel_context *context = dataset->context;
@@ -54,11 +67,17 @@ int dataset_set_cache(struct dataset *dataset)
         context_warn(context, WARN_CACHED, "cache is warm, so the read may not reach storage");
         return 0;
     }
+    const char *cache = context->rank == 0 ? private_cache(dataset->file.path) : NULL;
+    if (cache)
+        context_warn(context, WARN_CACHED,
+                     "%s, which bench cannot empty, so the read is cold only for a file that is "
+                     "much larger",
+                     cache);
     int64_t pages[PAGE_SUMS] = {0};
     bool in_charge = context->files == FILES_PER_RANK || context->nodes->local_rank == 0;
-    if (in_charge && box_elements(&dataset->part.frame) &&
+    if (in_charge && dataset->file.variable_count &&
         evict(dataset->file.path, pages, &context->problem))
-        return -1;
+        return file_blame_deletion(&dataset->file);
     MPI_TRY(&context->problem,
             MPI_Allreduce(MPI_IN_PLACE, pages, PAGE_SUMS, MPI_INT64_T, MPI_SUM, context->comm));
     if (pages[CACHED] * 10 > pages[LOOKED_AT])

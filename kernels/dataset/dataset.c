@@ -3,44 +3,29 @@
 #include "kernels/base/map.h"
 #include "kernels/base/memory.h"
 #include "kernels/base/warning.h"
-#include "kernels/dataset/sample.h"
 
 #include <errno.h>
+#include <inttypes.h>
+#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+int dataset_share_maps(const struct spec *spec, MPI_Comm comm, struct problem *problem)
+{
+    for (int64_t i = 0; i < spec_array_count(spec); i++) {
+        const char *reference = spec_array(spec, i)->decomp.map;
+        const struct decomp_map *map;
+        if (reference && decomp_map_broadcast(reference, comm, &map, problem))
+            return -1;
+    }
+    return 0;
+}
+
 /* With a file for each rank or node, those that own nothing have none. */
 static bool has_file(const struct dataset *dataset)
 {
-    return box_elements(&dataset->part.frame) > 0;
-}
-
-static int64_t row_bytes(const struct dataset *dataset)
-{
-    struct shape row = dataset->part.block.shape;
-    row.size[0] = row.size[0] > 0;
-    return shape_elements(&row) * dtype_bytes(dataset->spec->dtype);
-}
-
-static int create_buffers(struct dataset *dataset, int64_t count)
-{
-    struct box held = dataset->part.block;
-    if (dataset->file.writing && box_elements(&held))
-        held.shape.size[0] += spec_copies(dataset->spec) - 1;
-    dataset->buffer_bytes = box_elements(&held) * dtype_bytes(dataset->spec->dtype);
-    dataset->buffers = xcalloc((size_t)count, sizeof *dataset->buffers);
-    dataset->buffer_count = count;
-    for (int64_t array = 0; array < count; array++) {
-        if (buffer_allocate(dataset->buffer_bytes, &dataset->buffers[array],
-                            &dataset->context->problem))
-            return -1;
-        if (dataset->file.writing)
-            pattern_fill(&dataset->pattern, (struct instance){array, 0}, &held,
-                         dataset->buffers[array]);
-        dataset->context->progress();
-    }
-    return 0;
+    return dataset->file.variable_count > 0;
 }
 
 /* Only rank 0 looks into the user's file. */
@@ -62,59 +47,128 @@ static int describe_source(struct dataset *dataset)
                                                   MPI_BYTE, 0, context->comm));
 }
 
+static int load_arrays(struct dataset *dataset, bool writing)
+{
+    struct kernel_context *context = dataset->context;
+    const struct api *api = dataset->spec->api;
+    dataset->array_count = spec_array_count(dataset->spec);
+    dataset->arrays = xcalloc((size_t)dataset->array_count, sizeof *dataset->arrays);
+    for (int64_t i = 0; i < dataset->array_count; i++) {
+        const struct spec *spec = spec_array(dataset->spec, i);
+        struct array *array = &dataset->arrays[i];
+        if (array_plan(array, spec, writing, &context->problem) ||
+            (context->files != FILES_SHARED &&
+             array_check_unshared(array, STATUS_SKIPPED, "a folder that all nodes share",
+                                  &context->problem)) ||
+            (api->prepare && api->prepare(spec, &context->problem)) || array_load(array, context))
+            return -1;
+        if (array->map && array->map->ranks < spec->ranks)
+            context_warn(context, WARN_IDLE,
+                         "%" PRId64 " ranks own nothing, because the map is for %" PRId64,
+                         spec->ranks - array->map->ranks, array->map->ranks);
+        dataset->records = size_max(dataset->records, spec_copies(spec));
+    }
+    return 0;
+}
+
+/* The grid is that of the first array which is split over all of the file's ranks. */
+static int make_cartesian(struct dataset *dataset)
+{
+    struct array_file *file = &dataset->file;
+    struct shape grid = {1, {file->members}};
+    for (int64_t i = dataset->array_count - 1; i >= 0; i--)
+        if (shape_elements(&dataset->arrays[i].partition.grid) == file->members)
+            grid = dataset->arrays[i].partition.grid;
+    int sizes[MAX_DIMS], periodic[MAX_DIMS] = {0};
+    for (int axis = 0; axis < grid.dims; axis++)
+        sizes[axis] = (int)grid.size[axis];
+    MPI_Comm plain = file->comm;
+    MPI_TRY(file->problem, MPI_Cart_create(plain, grid.dims, sizes, periodic, false, &file->comm));
+    return MPI_CHECK(file->problem, MPI_Comm_free(&plain));
+}
+
+/* Of a workload's chunks, the results name that of the array with the most data. */
 static void report_storage(const struct dataset *dataset)
 {
     struct kernel_context *context = dataset->context;
-    const struct spec *spec = dataset->spec;
-    const struct shape *chunk = &dataset->file.chunk;
     if (context->path)
         return;
     context->path = intern(dataset->file.path);
-    context->chunk = *chunk;
-    if (chunk->dims && spec->chunk.kind == CHUNK_SHAPE && !shape_equal(chunk, &spec->chunk.shape))
-        context_warn(context, WARN_CHUNK, "cut to %s, to fit the array in the file",
-                     shape_format(chunk).text);
-    if (spec->filter.codec && spec->pattern.sample && sample_repeats_in(&dataset->pattern, chunk))
-        context_warn(context, WARN_REPEATED,
-                     "a chunk of %s holds the sample of %s more than once, which "
-                     "inflates the ratio",
-                     shape_format(chunk).text, shape_format(&dataset->pattern.sample_shape).text);
+    for (int64_t i = 0, most = -1; i < dataset->array_count; i++) {
+        const struct array *array = &dataset->arrays[i];
+        const struct spec *spec = array->spec;
+        const struct shape *chunk = &dataset->file.arrays[i].chunk;
+        int64_t bytes = array_pass_bytes(array) * spec_variables(spec) * spec_copies(spec);
+        if (bytes > most) {
+            most = bytes;
+            context->chunk = *chunk;
+        }
+        if (chunk->dims && spec->chunk.kind == CHUNK_SHAPE &&
+            !shape_equal(chunk, &spec->chunk.shape))
+            context_warn(context, WARN_CHUNK, "cut to %s, to fit the array in the file",
+                         shape_format(chunk).text);
+        if (spec->filter.codec && spec->pattern.sample && sample_repeats_in(&array->pattern, chunk))
+            context_warn(
+                context, WARN_REPEATED,
+                "a chunk of %s holds the sample of %s more than once, which inflates the ratio",
+                shape_format(chunk).text, shape_format(&array->pattern.sample_shape).text);
+    }
+}
+
+static int create_buffers(struct dataset *dataset)
+{
+    const struct array_file *file = &dataset->file;
+    dataset->buffers = xcalloc((size_t)file->open_count, sizeof *dataset->buffers);
+    for (int64_t i = 0; i < file->open_count; i++) {
+        const struct array *array = array_of(dataset, file, &file->variables[i]);
+        if (buffer_allocate(array->buffer_bytes, &dataset->buffers[i], file->problem) ||
+            (file->writing && array_fill_buffer(array, &file->variables[i], dataset->buffers[i])))
+            return -1;
+    }
+    return 0;
 }
 
 int dataset_create(struct dataset *dataset, struct kernel_context *context, const struct spec *spec,
-                   const char *name, unsigned use, int64_t arrays_held)
+                   const char *name, unsigned use, int64_t variables)
 {
-    *dataset = (struct dataset){.context = context, .spec = spec, .name = name, .use = use};
+    *dataset = (struct dataset){.context = context, .spec = spec, .name = name};
     struct array_file *file = &dataset->file;
-    if (spec_geometry(spec, &dataset->shape, &dataset->grid, &context->problem) ||
-        (spec->api->prepare && spec->api->prepare(spec, &context->problem)))
-        return -1;
-    if (spec->source ? describe_source(dataset)
-                     : pattern_create(context, spec, &dataset->shape, &dataset->pattern))
-        return -1;
-    dataset->part = part_of(dataset, context->rank);
-    if (file_join(dataset, &dataset->part, file))
+    if (load_arrays(dataset, use & DATASET_WRITE) || (spec->source && describe_source(dataset)) ||
+        file_join(dataset, context->rank, use & DATASET_SERIAL_ALONE, file) ||
+        (spec->communicator == COMMUNICATOR_CARTESIAN && make_cartesian(dataset)))
         return -1;
     file->writing = use & DATASET_WRITE;
-    file->arrays = arrays_held;
+    file->nonblocking = spec->nonblocking;
+    file->batched = dataset->array_count > 1 || array_has_runs(dataset->arrays);
+    while (file->open_count > 0 && file->variables[file->open_count - 1].number >= variables)
+        file->open_count--;
     report_storage(dataset);
-    return exchange_plan_create(dataset) ? -1 : create_buffers(dataset, arrays_held);
+    return aggregation_create(dataset) ? -1 : create_buffers(dataset);
 }
 
 int dataset_free(struct dataset *dataset)
 {
-    for (int64_t array = 0; array < dataset->buffer_count; array++)
-        free(dataset->buffers[array]);
+    aggregation_free(dataset);
+    for (int64_t i = 0; i < dataset->file.open_count; i++)
+        free(dataset->buffers[i]);
+    for (int64_t i = 0; i < dataset->array_count; i++)
+        array_free(&dataset->arrays[i]);
     free(dataset->buffers);
+    free(dataset->arrays);
     free(dataset->source);
-    pattern_free(&dataset->pattern);
-    exchange_plan_free(&dataset->plan);
-    return file_leave(&dataset->file);
+    return file_free(&dataset->file);
 }
 
 int dataset_open(struct dataset *dataset)
 {
-    return has_file(dataset) ? dataset->file.ops->open(&dataset->file) : 0;
+    struct array_file *file = &dataset->file;
+    if (!has_file(dataset) || file->ops->open(file) == 0)
+        return 0;
+    /* That a library could not create the file is its own failure, while the folder is there. */
+    char *path = xstrdup(file->path);
+    bool not_created = file->writing && access(dirname(path), F_OK) == 0;
+    free(path);
+    return not_created ? -1 : file_blame_deletion(file);
 }
 
 int dataset_move_record(struct dataset *dataset, int64_t record)
@@ -122,17 +176,30 @@ int dataset_move_record(struct dataset *dataset, int64_t record)
     struct array_file *file = &dataset->file;
     if (!has_file(dataset))
         return 0;
-    int64_t shift = file->writing ? record * row_bytes(dataset) : 0;
-    for (int64_t array = 0; array < dataset->buffer_count; array++)
-        if (dataset_move_array(dataset, (struct instance){array, record},
-                               dataset->buffers[array] + shift))
-            return -1;
-    return file->ops->complete ? file->ops->complete(file) : 0;
+    if (file_add_record(file, record))
+        return file_blame_deletion(file);
+    for (int64_t i = 0; i < file->open_count; i++) {
+        const struct variable *variable = &file->variables[i];
+        const struct array *array = array_of(dataset, file, variable);
+        if (record >= spec_copies(array->spec) || aggregation_moves(dataset, variable))
+            continue;
+        for (int64_t call = 0, calls = array_calls(array); call < calls; call++) {
+            struct transfer transfer =
+                transfer_in_file(array_call(array, variable, record, call, dataset->buffers[i]));
+            if (file_transfer(file, &transfer))
+                return file_blame_deletion(file);
+            dataset_advance(dataset, record, i, (double)(call + 1) / (double)calls);
+        }
+    }
+    return aggregation_move_record(dataset, record) || file_complete(file)
+               ? file_blame_deletion(file)
+               : 0;
 }
 
 int dataset_close(struct dataset *dataset)
 {
-    return has_file(dataset) ? dataset->file.ops->close(&dataset->file) : 0;
+    struct array_file *file = &dataset->file;
+    return has_file(dataset) && file->ops->close(file) ? file_blame_deletion(file) : 0;
 }
 
 int dataset_pass(struct dataset *dataset)
@@ -141,13 +208,16 @@ int dataset_pass(struct dataset *dataset)
     if (dataset_open(dataset))
         return -1;
     context->stage_done(context, STAGE_OPEN);
-    for (int64_t record = 0; !context->rehearsal && record < spec_copies(dataset->spec); record++)
+    for (int64_t record = 0; !context->rehearsal && record < dataset->records; record++) {
+        if (record > 0 && dataset->spec->compute_s > 0)
+            context->pause(context, dataset->spec->compute_s);
         if (dataset_move_record(dataset, record))
             return -1;
+    }
     context->stage_done(context, STAGE_TRANSFER);
     if (dataset->spec->sync) {
         if (has_file(dataset) && dataset->file.ops->sync(&dataset->file))
-            return -1;
+            return file_blame_deletion(&dataset->file);
         context->stage_done(context, STAGE_SYNC);
     }
     if (dataset_close(dataset))
@@ -158,16 +228,19 @@ int dataset_pass(struct dataset *dataset)
 
 void dataset_poison(struct dataset *dataset)
 {
-    for (int64_t array = 0; array < dataset->buffer_count; array++)
-        buffer_poison(dataset->buffers[array], dataset->buffer_bytes);
-    if (dataset->plan.staging.data)
-        buffer_poison(dataset->plan.staging.data, dataset->plan.staging.bytes);
+    const struct array_file *file = &dataset->file;
+    for (int64_t i = 0; i < file->open_count; i++)
+        buffer_poison(dataset->buffers[i],
+                      array_of(dataset, file, &file->variables[i])->buffer_bytes);
+    if (file->staging.data)
+        buffer_poison(file->staging.data, file->staging.bytes);
+    aggregation_poison(dataset);
 }
 
 int dataset_remove_file(struct dataset *dataset)
 {
     const char *path = dataset->file.path;
-    if (dataset->part.member == 0 && unlink(path) != 0 && errno != ENOENT)
+    if (dataset->file.member == 0 && unlink(path) != 0 && errno != ENOENT)
         return FAIL(&dataset->context->problem, "cannot remove %s: %s", path, strerror(errno));
     return 0;
 }

@@ -1,35 +1,16 @@
-/* A case's arrays, in memory and in their files: what the file kernels are built from.
- * Functions are collective over all ranks unless they say otherwise, and fail as context.h
- * describes. */
+/* A workload in memory and in its files: what the file kernels are built from. Functions are
+ * collective over all ranks unless they say otherwise, and fail as context.h describes. */
 #ifndef KERNELS_DATASET_DATASET_H
 #define KERNELS_DATASET_DATASET_H
 
-#include "kernels/api/api.h"
-#include "kernels/base/checked.h"
 #include "kernels/datafile/datafile.h"
-#include "kernels/dataset/context.h"
-#include "kernels/model/tiling.h"
+#include "kernels/dataset/array.h"
 
 /* The most that a rank moves at once when it aggregates, and in untimed work. */
-#define PIECE_BYTES (16 * MIB)
+#define SLAB_BYTES (16 * MIB)
 
-/* What one rank of the decomposition has, and the file that it belongs to. */
-struct part {
-    int rank; /* the rank whose block this is; untimed work takes another node's */
-    int file_number;
-    int member, members; /* among the ranks of that file */
-    struct box block;
-    struct box frame; /* the smallest box around the file's blocks: the array in the file */
-    bool holes;       /* the blocks do not fill the frame */
-};
-
-/* How blocks become the boxes that the API gets, where those differ. */
-struct exchange_plan {
-    int64_t rounds;
-    struct box *blocks, *pieces; /* for each member, within the frame; NULL without an exchange */
-    struct tiling tiles;
-    struct workspace staging;
-};
+#define ALL_VARIABLES INT64_MAX
+enum { LAST_RECORD = -1 };
 
 /* How a kernel uses a dataset. With neither flag it reads, through the parallel open. */
 enum dataset_use {
@@ -40,43 +21,45 @@ enum dataset_use {
 struct dataset {
     struct kernel_context *context;
     const struct spec *spec;
-    const char *name;
-    unsigned use;
-    struct shape shape, grid;
-    struct part part;
-    struct array_file file;
-    struct exchange_plan plan;
-    struct pattern pattern;
+    const char *name; /* tells a case's files apart */
+    struct array *arrays;
+    int64_t array_count;
+    int64_t records;              /* the most that any array has, or 1 */
     struct variable_info *source; /* NULL unless the file is the user's */
-    char **buffers;               /* for each array held */
-    int64_t buffer_count, buffer_bytes;
+    struct array_file file;       /* this rank's; with no variables if its ranks own nothing */
+    char **buffers;               /* for each variable that the file opens */
+    struct aggregation *aggregation;
     bool inspected;
 };
 
-/* footprint.c; not collective. */
-int dataset_estimate(const struct spec *spec, unsigned use, int64_t arrays_held,
+static inline const struct array *array_of(const struct dataset *dataset,
+                                           const struct array_file *file,
+                                           const struct variable *variable)
+{
+    return &dataset->arrays[variable->array - file->arrays];
+}
+
+/* Says how far a pass is: `fraction` of the way through this variable of this record. */
+static inline void dataset_advance(const struct dataset *dataset, int64_t record, int64_t variable,
+                                   double fraction)
+{
+    double in_record = ((double)variable + fraction) / (double)dataset->file.open_count;
+    dataset->context->advance(((double)record + in_record) / (double)dataset->records);
+}
+
+/* footprint.c; not collective. A pass moves the first `variables`, which is 0, 1 or all. */
+int dataset_estimate(const struct spec *spec, unsigned use, int64_t variables,
                      struct footprint *footprint, struct problem *problem);
 
-/* file.c; not collective. */
-struct part part_of(const struct dataset *dataset, int rank);
-/* Another rank's rank, on another node if there is one; this rank's own where files are node-local.
- */
-int remote_rank(const struct kernel_context *context);
-/* Describes the part's file for serial reading. The caller frees its path and workspace. */
-int file_describe(const struct dataset *dataset, const struct part *part, struct array_file *file);
-/* The same for all its members together. Collective; release it with file_leave. */
-int file_join(const struct dataset *dataset, const struct part *part, struct array_file *file);
-int file_leave(struct array_file *file);
-/* The grid of the ranks that wrote the file, which differs from the reader's in a restart. */
-int writer_grid(const struct spec *spec, struct shape *grid, struct problem *problem);
-
-/* dataset.c. `name` tells a case's files apart. Buffers for the first `arrays_held` arrays are
- * filled for DATASET_WRITE. */
+/* dataset.c */
+/* Has one rank look through the case's maps for all. It comes before a kernel's estimate. */
+int dataset_share_maps(const struct spec *spec, MPI_Comm comm, struct problem *problem);
+/* The buffers are filled for DATASET_WRITE. */
 int dataset_create(struct dataset *dataset, struct kernel_context *context, const struct spec *spec,
-                   const char *name, unsigned use, int64_t arrays_held);
+                   const char *name, unsigned use, int64_t variables);
 int dataset_free(struct dataset *dataset);
 int dataset_open(struct dataset *dataset);
-/* Moves one record of every array that is held. */
+/* Moves one batch: this record of every variable that has it. A fixed variable has record 0. */
 int dataset_move_record(struct dataset *dataset, int64_t record);
 int dataset_close(struct dataset *dataset);
 /* Open, every record, sync if asked for, close; each marked as a stage. */
@@ -90,18 +73,36 @@ int dataset_kernel_pass(struct kernel_context *context);
 int dataset_kernel_check_storage(struct kernel_context *context);
 int dataset_kernel_release(struct kernel_context *context);
 
-/* aggregate.c */
-int exchange_plan_create(struct dataset *dataset);
-int dataset_move_array(struct dataset *dataset, struct instance instance, char *values);
-void exchange_plan_free(struct exchange_plan *plan);
+/* file.c; only file_join is collective. */
+/* The rank whose file and place in it this one takes in untimed work: one on another node, if
+ * that node's files can be seen from here. */
+int remote_rank(const struct kernel_context *context);
+/* A rank's place among those that share its file, and their number. */
+void file_membership(const struct kernel_context *context, int rank, int *member, int *members);
+/* Describes a rank's file, for reading it serially. Release it with file_free. */
+int file_describe(const struct dataset *dataset, int rank, struct array_file *file);
+/* The same for all the file's ranks together. */
+int file_join(const struct dataset *dataset, int rank, bool serial_alone, struct array_file *file);
+int file_free(struct array_file *file);
+/* A transfer in the whole array's positions, as the file counts them. */
+struct transfer transfer_in_file(struct transfer transfer);
+/* Follows a failure, and returns -1. If the file is gone, that becomes the cause. */
+int file_blame_deletion(const struct array_file *file);
+
+/* aggregate.c. Creating decides how each array reaches the file. */
+int aggregation_create(struct dataset *dataset);
+bool aggregation_moves(const struct dataset *dataset, const struct variable *variable);
+int aggregation_move_record(struct dataset *dataset, int64_t record);
+void aggregation_poison(struct dataset *dataset);
+void aggregation_free(struct dataset *dataset);
 
 /* input.c: writes the file that a reading kernel needs, without the clock. */
 int dataset_write_input(struct dataset *dataset);
 
-/* verify.c: checks the files' sizes and storage, and reports them in the context. */
+/* verify.c. Wrong data goes into the context's `wrong`, and is no failure. */
+/* Checks the files' sizes and storage, and reports them in the context. */
 int dataset_check_storage(struct dataset *dataset);
-
-/* verify.c. Not collective. */
+/* Not collective. LAST_RECORD is each variable's own last one. */
 int dataset_verify_buffers(struct dataset *dataset, int64_t record);
 int dataset_verify_file(struct dataset *dataset);
 

@@ -1,7 +1,11 @@
+/* Which ranks share a file, and what it holds of each array. */
+#include "kernels/api/posix.h"
 #include "kernels/base/memory.h"
 #include "kernels/dataset/dataset.h"
 
+#include <errno.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 /* Cut from a rank's block, so that few chunks are shared between ranks. */
 #define AUTO_CHUNK_BYTES (4 * MIB)
@@ -13,25 +17,14 @@ static int file_number_of(const struct kernel_context *context, int rank)
     return context->files == FILES_PER_NODE ? context->nodes->of_rank[rank] : 0;
 }
 
-struct part part_of(const struct dataset *dataset, int rank)
+void file_membership(const struct kernel_context *context, int rank, int *member, int *members)
 {
-    const struct kernel_context *context = dataset->context;
-    struct part part = {.rank = rank,
-                        .file_number = file_number_of(context, rank),
-                        .block = grid_block(&dataset->grid, &dataset->shape, rank)};
-    part.frame = part.block;
-    int64_t covered = 0;
+    *member = *members = 0;
     for (int other = 0; other < context->ranks; other++) {
-        if (file_number_of(context, other) != part.file_number)
-            continue;
-        struct box block = grid_block(&dataset->grid, &dataset->shape, other);
-        part.frame = box_enclose(&part.frame, &block);
-        covered += box_elements(&block);
-        part.member += other < rank;
-        part.members++;
+        bool shares = file_number_of(context, other) == file_number_of(context, rank);
+        *member += shares && other < rank;
+        *members += shares;
     }
-    part.holes = covered < box_elements(&part.frame);
-    return part;
 }
 
 int remote_rank(const struct kernel_context *context)
@@ -42,90 +35,163 @@ int remote_rank(const struct kernel_context *context)
            context->ranks;
 }
 
-int writer_grid(const struct spec *spec, struct shape *grid, struct problem *problem)
+/* A file holds the smallest box around its ranks' blocks, and around runs the whole array. */
+static void find_bounds(const struct array *array, const int *ranks, int count,
+                        struct file_array *stored)
 {
-    if (!spec->write_ranks)
-        return decomp_grid(&spec->decomp, spec->shape.dims, spec->ranks, grid, problem);
-    return decomp_grid(&spec->write_decomp, spec->shape.dims, spec->write_ranks, grid, problem);
+    struct box whole = box_whole(&array->partition.shape);
+    bool runs = decomp_has_runs(&array->spec->decomp);
+    if (count == array->spec->ranks) {
+        stored->bounds = whole;
+        stored->holes = array->map && array->map->elements < box_elements(&whole);
+        return;
+    }
+    int64_t owned = 0;
+    stored->bounds.shape.dims = whole.shape.dims;
+    for (int i = 0; i < count; i++) {
+        int64_t elements = array_elements(array, ranks[i]);
+        struct box block = runs ? whole : partition_block(&array->partition, ranks[i]);
+        if (elements)
+            stored->bounds = box_enclose(&stored->bounds, &block);
+        owned += elements;
+    }
+    stored->holes = runs ? owned > 0 : owned < box_elements(&stored->bounds);
 }
 
-static int choose_chunk(const struct dataset *dataset, struct array_file *file)
+static int choose_chunk(const struct array *array, const struct array_file *file,
+                        struct file_array *stored)
 {
-    const struct spec *spec = dataset->spec;
-    struct shape writers, chunk = spec->chunk.shape;
-    if (writer_grid(spec, &writers, file->problem))
+    const struct spec *spec = array->spec;
+    struct partition writers;
+    struct shape chunk = spec->chunk.shape;
+    if (array_writers(array, &writers, file->problem))
         return -1;
-    struct box block = grid_block(&writers, &dataset->shape, 0);
+    struct box block = partition_block(&writers, 0);
     if (spec->chunk.kind == CHUNK_RANK)
         chunk = block.shape;
     else if (spec->chunk.kind == CHUNK_AUTO && !spec->api->choose_chunk)
         chunk = shape_halved_to(&block.shape, AUTO_CHUNK_BYTES / dtype_bytes(spec->dtype));
-    else if (spec->chunk.kind == CHUNK_AUTO && spec->api->choose_chunk(file, &chunk))
+    else if (spec->chunk.kind == CHUNK_AUTO && spec->api->choose_chunk(file, stored, &chunk))
         return -1;
-    file->chunk = shape_clip(&chunk, &file->shape);
+    stored->chunk = shape_clip(&chunk, &stored->bounds.shape);
     if (spec->chunk.kind == CHUNK_AUTO)
-        filter_widen_chunk(&spec->filter, &file->shape, &file->chunk);
+        filter_widen_chunk(&spec->filter, &stored->bounds.shape, &stored->chunk);
     /* A file for each rank or node may hold less than the array that was checked. */
     return filter_check(&spec->filter, spec->dtype,
-                        shape_elements(&file->chunk) * dtype_bytes(spec->dtype),
+                        shape_elements(&stored->chunk) * dtype_bytes(spec->dtype),
                         spec->api->flags & API_HDF5, file->problem);
 }
 
-static char *path_of(const struct dataset *dataset, const struct part *part)
+static void list_variables(struct array_file *file)
 {
-    const struct kernel_context *context = dataset->context;
-    const char *extension = dataset->spec->api->extension;
-    if (context->files == FILES_SHARED)
-        return xformat("%s%s.%s", context->path_prefix, dataset->name, extension);
-    return xformat("%s%s-%s%d.%s", context->path_prefix, dataset->name,
-                   context->files == FILES_PER_NODE ? "node" : "rank", part->file_number,
-                   extension);
+    for (int64_t group = 0, number = 0; group < size_max(file->spec->groups, 1); group++) {
+        for (int64_t i = 0; i < file->array_count; i++) {
+            const struct file_array *array = &file->arrays[i];
+            int64_t count = size_max(array->spec->variables, 1);
+            for (int64_t v = 0; box_elements(&array->bounds) && v < count; v++)
+                *APPEND(file->variables, file->variable_count) =
+                    (struct variable){.array = array,
+                                      .number = number + v,
+                                      .group = group,
+                                      .index = group * count + v};
+            number += count;
+        }
+    }
+    file->open_count = file->variable_count;
+    if (file->spec->api->flags & API_RAW)
+        raw_lay_out(file);
 }
 
-int file_describe(const struct dataset *dataset, const struct part *part, struct array_file *file)
+static int name_file(const struct dataset *dataset, int number, struct array_file *file)
 {
-    const struct spec *spec = dataset->spec;
-    *file = (struct array_file){.spec = spec,
-                                .comm = MPI_COMM_SELF,
-                                .hints = MPI_INFO_NULL,
-                                .shape = part->frame.shape,
-                                .arrays = spec_arrays(spec),
-                                .serial = true,
-                                .block = box_relative(&part->block, &part->frame),
-                                .problem = &dataset->context->problem};
-    file->ops = spec->api->ops(file);
+    const struct kernel_context *context = dataset->context;
+    const struct api *api = dataset->spec->api;
     if (dataset->source) {
         char *variable;
-        if (datafile_split(spec->source, &file->path, &variable, file->problem))
+        if (datafile_split(dataset->spec->source, &file->path, &variable, file->problem))
             return -1;
         free(variable);
-        file->variable =
-            spec->api->formats & FORMAT_HDF5 ? dataset->source->hdf5_name : dataset->source->name;
-        file->chunk = dataset->source->chunk;
-        return 0;
+        file->source_name =
+            api->formats & FORMAT_HDF5 ? dataset->source->hdf5_name : dataset->source->name;
+    } else if (context->files == FILES_SHARED) {
+        file->path = xformat("%s%s.%s", context->path_prefix, dataset->name, api->extension);
+    } else {
+        file->path =
+            xformat("%s%s-%s%d.%s", context->path_prefix, dataset->name,
+                    context->files == FILES_PER_NODE ? "node" : "rank", number, api->extension);
     }
-    file->path = path_of(dataset, part);
-    if (spec->layout != LAYOUT_CHUNKED || !box_elements(&part->frame))
-        return 0;
-    return choose_chunk(dataset, file);
+    return 0;
 }
 
-int file_join(const struct dataset *dataset, const struct part *part, struct array_file *file)
+int file_describe(const struct dataset *dataset, int rank, struct array_file *file)
 {
     const struct kernel_context *context = dataset->context;
-    if (file_describe(dataset, part, file))
+    *file =
+        (struct array_file){.spec = dataset->spec,
+                            .comm = MPI_COMM_SELF,
+                            .hints = MPI_INFO_NULL,
+                            .arrays = xcalloc((size_t)dataset->array_count, sizeof *file->arrays),
+                            .array_count = dataset->array_count,
+                            .members = 1,
+                            .serial = true,
+                            .problem = &dataset->context->problem};
+    int number = file_number_of(context, rank), *ranks = NULL, count = 0;
+    for (int other = 0; other < context->ranks; other++)
+        if (file_number_of(context, other) == number)
+            *APPEND(ranks, count) = other;
+    int result = name_file(dataset, number, file);
+    for (int64_t i = 0; result == 0 && i < file->array_count; i++) {
+        struct file_array *stored = &file->arrays[i];
+        stored->spec = dataset->arrays[i].spec;
+        find_bounds(&dataset->arrays[i], ranks, count, stored);
+        if (dataset->source)
+            stored->chunk = dataset->source->chunk;
+        else if (stored->spec->layout == LAYOUT_CHUNKED && box_elements(&stored->bounds))
+            result = choose_chunk(&dataset->arrays[i], file, stored);
+    }
+    free(ranks);
+    if (result)
         return -1;
-    file->hints = context->hints;
-    file->serial = context->ranks == 1 && (dataset->use & DATASET_SERIAL_ALONE) &&
-                   (dataset->spec->api->flags & API_HDF5);
+    list_variables(file);
     file->ops = dataset->spec->api->ops(file);
-    return MPI_CHECK(file->problem,
-                     MPI_Comm_split(context->comm, part->file_number, part->rank, &file->comm));
+    return 0;
 }
 
-int file_leave(struct array_file *file)
+int file_join(const struct dataset *dataset, int rank, bool serial_alone, struct array_file *file)
+{
+    const struct kernel_context *context = dataset->context;
+    if (file_describe(dataset, rank, file))
+        return -1;
+    file->hints = context->hints;
+    file->serial = context->ranks == 1 && serial_alone && (dataset->spec->api->flags & API_HDF5);
+    file->ops = dataset->spec->api->ops(file);
+    file_membership(context, rank, &file->member, &file->members);
+    return MPI_CHECK(file->problem, MPI_Comm_split(context->comm, file_number_of(context, rank),
+                                                   rank, &file->comm));
+}
+
+int file_free(struct array_file *file)
 {
     free(file->path);
+    free(file->arrays);
+    free(file->variables);
     workspace_free(&file->workspace);
+    workspace_free(&file->staging);
     return file->comm == MPI_COMM_SELF ? 0 : MPI_CHECK(file->problem, MPI_Comm_free(&file->comm));
+}
+
+struct transfer transfer_in_file(struct transfer transfer)
+{
+    const struct box *bounds = &transfer.variable->array->bounds;
+    transfer.region.box = box_relative(&transfer.region.box, bounds);
+    transfer.memory = box_relative(&transfer.memory, bounds);
+    return transfer;
+}
+
+int file_blame_deletion(const struct array_file *file)
+{
+    if (access(file->path, F_OK) == 0 || errno != ENOENT)
+        return -1;
+    *file->problem = (struct problem){0};
+    return file_was_deleted(file);
 }

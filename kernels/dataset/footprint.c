@@ -1,64 +1,98 @@
+/* Whether a case can run, and what it needs, without MPI and without holding any of it. */
 #include "kernels/dataset/dataset.h"
+#include "kernels/model/convert.h"
 
-static bool is_restart(const struct spec *spec, const struct shape *grid,
-                       const struct shape *writers)
+static int check_chunk(const struct array *array, struct problem *problem)
 {
-    return spec->write_ranks && !shape_equal(grid, writers);
-}
-
-static int check_chunk(const struct spec *spec, const struct shape *shape,
-                       const struct shape *block, struct problem *problem)
-{
-    const struct shape *chunk = spec->chunk.kind == CHUNK_RANK ? block : &spec->chunk.shape;
-    if (spec->chunk.kind == CHUNK_SHAPE && chunk->dims != shape->dims)
+    const struct spec *spec = array->spec;
+    const struct shape *shape = &array->partition.shape;
+    struct partition writers;
+    if (array_writers(array, &writers, problem))
+        return -1;
+    struct shape chunk =
+        spec->chunk.kind == CHUNK_RANK ? partition_block(&writers, 0).shape : spec->chunk.shape;
+    if (spec->chunk.kind == CHUNK_SHAPE && chunk.dims != shape->dims)
         return FAIL_AS(problem, STATUS_IMPOSSIBLE,
-                       "the chunk has %d dimensions and the shape has %d", chunk->dims,
-                       shape->dims);
+                       "the chunk has %d dimensions and the shape has %d", chunk.dims, shape->dims);
     if (!spec->filter.codec)
         return 0;
-    struct shape clipped = shape_clip(chunk, shape);
-    int64_t size = dtype_bytes(spec->dtype);
+    chunk = shape_clip(&chunk, shape);
     if (spec->chunk.kind == CHUNK_AUTO) { /* not chosen yet: the smallest that could serve */
-        clipped = shape_of_ones(shape->dims);
-        filter_widen_chunk(&spec->filter, shape, &clipped);
+        chunk = shape_of_ones(shape->dims);
+        filter_widen_chunk(&spec->filter, shape, &chunk);
     }
-    int64_t bytes = size_mul(shape_elements(&clipped), size);
+    int64_t bytes = size_mul(shape_elements(&chunk), dtype_bytes(spec->dtype));
     return filter_check(&spec->filter, spec->dtype, bytes, spec->api->flags & API_HDF5, problem);
 }
 
-int dataset_estimate(const struct spec *spec, unsigned use, int64_t arrays_held,
+static int check_array(const struct array *array, struct problem *problem)
+{
+    const struct spec *spec = array->spec;
+    enum dtype values = dtype_common(spec->dtype, spec_memory_dtype(spec));
+    if (api_check(spec, array->writing, problem) || pattern_fits(&spec->pattern, values, problem) ||
+        (spec->files >= FILES_PER_NODE &&
+         array_check_unshared(array, STATUS_IMPOSSIBLE, "a shared file", problem)))
+        return -1;
+    return check_chunk(array, problem);
+}
+
+/* One record of one variable, in all files and in the largest rank's share of them. */
+static struct amount stored_bytes(const struct array *array)
+{
+    const struct spec *spec = array->spec;
+    int64_t whole = shape_elements(&array->partition.shape);
+    struct amount elements = {whole, array_elements(array, 0)};
+    if (decomp_has_runs(&spec->decomp))
+        elements = (struct amount){size_mul(whole, spec->files == FILES_PER_RANK ? spec->ranks : 1),
+                                   whole};
+    return amount_times(elements, dtype_bytes(spec->dtype));
+}
+
+/* Filtering holds a call's chunks raw and packed; quantizing, converting and leaving out a halo
+ * copy a call's values. */
+static struct amount call_memory(const struct array *array)
+{
+    const struct spec *spec = array->spec;
+    int64_t copies = (spec->filter.codec ? 2 : 0) + (spec->quantize.method ? 1 : 0) +
+                     (spec->halo || spec_memory_dtype(spec) != spec->dtype);
+    int64_t steps = spec->chunk.kind == CHUNK_RANK ? 1 : size_max(spec->steps, 1);
+    struct amount block = {stored_bytes(array).total,
+                           size_mul(array_elements(array, 0), dtype_bytes(spec->dtype))};
+    return amount_times((struct amount){block.total / steps, block.largest / steps}, copies);
+}
+
+int dataset_estimate(const struct spec *spec, unsigned use, int64_t variables,
                      struct footprint *footprint, struct problem *problem)
 {
-    struct shape shape, grid, writers;
-    if (spec_geometry(spec, &shape, &grid, problem) || writer_grid(spec, &writers, problem) ||
-        pattern_fits(&spec->pattern, spec->dtype, problem) ||
-        api_check(spec, use & DATASET_WRITE, problem))
-        return -1;
-    if (is_restart(spec, &grid, &writers) && spec->files >= FILES_PER_NODE)
-        return FAIL_AS(problem, STATUS_IMPOSSIBLE,
-                       "a restart with another decomposition needs a shared file");
-    struct box block = grid_block(&grid, &shape, 0), written = grid_block(&writers, &shape, 0);
-    if (check_chunk(spec, &shape, &written.shape, problem))
-        return -1;
-
-    struct amount array = amount_of_array(&shape, &grid, spec->dtype);
-    footprint->pass_bytes = size_mul(size_mul(array.total, arrays_held), spec_copies(spec));
-    struct amount gap = {spec->alignment, spec->alignment};
-    footprint->file =
-        amount_times(amount_times(amount_plus(array, gap), spec_arrays(spec)), spec_copies(spec));
-
-    footprint->memory = amount_times(array, arrays_held);
-    if (use & DATASET_WRITE) {
-        int64_t row = array.largest / block.shape.size[0];
-        struct amount rows = {size_mul(row, spec->ranks), row};
-        footprint->memory =
-            amount_plus(footprint->memory,
-                        amount_times(amount_times(rows, spec_copies(spec) - 1), arrays_held));
+    *footprint = (struct footprint){0};
+    struct amount call = {0, 0}, gap = {spec->alignment, spec->alignment};
+    for (int64_t i = 0; i < spec_array_count(spec); i++) {
+        const struct spec *entry = spec_array(spec, i);
+        struct array array;
+        if (array_plan(&array, entry, use & DATASET_WRITE, problem) ||
+            check_array(&array, problem)) {
+            if (entry->name)
+                problem_prefix(problem, "array %s: ", entry->name);
+            return -1;
+        }
+        if (spec->api->flags & API_RAW &&
+            !entry->filter.codec != !spec_array(spec, 0)->filter.codec)
+            return FAIL_AS(problem, STATUS_IMPOSSIBLE, "%s filters all arrays of a file, or none",
+                           spec->api->name);
+        int64_t moved = size_min(variables, spec_variables(entry));
+        variables -= moved;
+        footprint->pass_bytes =
+            size_add(footprint->pass_bytes,
+                     size_mul(size_mul(array_pass_bytes(&array), moved), spec_copies(entry)));
+        footprint->memory = amount_plus(amount_plus(footprint->memory, array_run_memory(&array)),
+                                        amount_times(array_buffer_memory(&array), moved));
+        if (!spec->source)
+            footprint->file = amount_plus(
+                footprint->file, amount_times(amount_plus(stored_bytes(&array), gap),
+                                              size_mul(spec_variables(entry), spec_copies(entry))));
+        if (call_memory(&array).total > call.total)
+            call = call_memory(&array);
     }
-    /* Filtering holds a call's chunks raw and packed; quantizing copies a call's values. */
-    int64_t copies = (spec->filter.codec ? 2 : 0) + (spec->quantize.method ? 1 : 0);
-    int64_t steps = spec->chunk.kind == CHUNK_RANK ? 1 : size_max(spec->steps, 1);
-    struct amount call = {array.total / steps, array.largest / steps};
-    footprint->memory = amount_plus(footprint->memory, amount_times(call, copies));
+    footprint->memory = amount_plus(footprint->memory, call);
     return 0;
 }

@@ -1,49 +1,60 @@
 /* The launch's ranks take turns at the writers' blocks, so a restart may name more writers than
- * there are ranks. They write in bounded pieces: a fault of large writes is not the read's. */
+ * there are ranks. They write in bounded slices: a fault of large writes is not the read's. */
 #include "kernels/dataset/dataset.h"
+#include "kernels/model/tiling.h"
 
 struct input_writer {
     struct dataset *dataset;
-    struct part part;
+    int rank; /* whose place this one takes */
     struct array_file file;
-    struct shape writers;
     struct workspace values;
 };
 
-static int write_slice(struct input_writer *input, struct instance instance,
+static int write_slice(struct input_writer *input, const struct variable *variable, int64_t record,
                        const struct box *slice)
 {
-    struct dataset *dataset = input->dataset;
     struct array_file *file = &input->file;
-    struct box piece = box_relative(slice, &input->part.frame);
-    if (dataset->spec->filter.codec && !input->part.holes) {
-        struct tiling chunks = tiling_make(&file->shape, &file->chunk);
-        piece = tiling_snap(&chunks, &piece);
+    const struct file_array *stored = variable->array;
+    const struct array *array = array_of(input->dataset, file, variable);
+    struct box box = box_relative(slice, &stored->bounds);
+    if (array->spec->filter.codec && (!stored->holes || decomp_has_runs(&array->spec->decomp))) {
+        struct tiling chunks = tiling_make(&stored->bounds.shape, &stored->chunk);
+        box = tiling_snap(&chunks, &box);
     }
-    int64_t bytes = box_elements(&piece) * dtype_bytes(dataset->spec->dtype);
-    if (workspace_reserve(&input->values, bytes, file->problem))
+    box = box_absolute(&box, &stored->bounds);
+    if (workspace_reserve(&input->values, box_elements(&box) * dtype_bytes(array->spec->dtype),
+                          file->problem))
         return -1;
-    struct box global = box_absolute(&piece, &input->part.frame);
-    pattern_fill(&dataset->pattern, instance, &global, input->values.data);
-    dataset->context->progress();
-    return file->ops->transfer(file, &(struct transfer){instance, piece, input->values.data});
+    struct transfer transfer = transfer_of_box(variable, record, &box, input->values.data);
+    if (array_fill(array, &transfer))
+        return -1;
+    transfer = transfer_in_file(transfer);
+    return file_transfer(file, &transfer) ? -1 : file_complete(file);
 }
 
-static int write_instance(struct input_writer *input, struct instance instance)
+/* Runs leave no trace in a file, so in their place the file's ranks write it by rows. */
+static int write_variable(struct input_writer *input, const struct variable *variable,
+                          int64_t record)
 {
-    const struct dataset *dataset = input->dataset;
-    int64_t writers = shape_elements(&input->writers);
-    struct box largest = grid_block(&input->writers, &dataset->shape, 0);
-    int64_t bytes = box_elements(&largest) * dtype_bytes(dataset->spec->dtype);
-    int64_t slices = size_min(largest.shape.size[0], divide_up(bytes, PIECE_BYTES));
-    for (int64_t first = 0; first < writers; first += dataset->context->ranks) {
-        int64_t writer = first + input->part.rank;
-        struct box block = {.shape.dims = dataset->shape.dims};
-        if (writer < writers)
-            block = grid_block(&input->writers, &dataset->shape, writer);
+    const struct array_file *file = &input->file;
+    const struct array *array = array_of(input->dataset, file, variable);
+    const struct box *bounds = &variable->array->bounds;
+    int ranks = input->dataset->context->ranks;
+    struct partition writers;
+    if (array_writers(array, &writers, file->problem))
+        return -1;
+    bool by_rows = decomp_has_runs(&writers.decomp) ||
+                   (file->members < ranks && decomp_has_runs(&array->spec->decomp));
+    struct box largest =
+        by_rows ? box_slice(bounds, 0, 0, file->members) : partition_block(&writers, 0);
+    int64_t bytes = box_elements(&largest) * dtype_bytes(array->spec->dtype);
+    int64_t slices = size_min(largest.shape.size[0], divide_up(bytes, SLAB_BYTES));
+    for (int64_t first = 0; first < (by_rows ? 1 : shape_elements(&writers.grid)); first += ranks) {
+        struct box block = by_rows ? box_slice(bounds, 0, file->member, file->members)
+                                   : partition_block(&writers, first + input->rank);
         for (int64_t i = 0; i < slices; i++) {
             struct box slice = box_slice(&block, 0, i, slices);
-            if (write_slice(input, instance, &slice))
+            if (write_slice(input, variable, record, &slice))
                 return -1;
         }
     }
@@ -56,28 +67,28 @@ static int write_file(struct input_writer *input)
     file->writing = file->collective = true;
     if (file->ops->open(file))
         return -1;
-    for (int64_t record = 0; record < spec_copies(file->spec); record++)
-        for (int64_t array = 0; array < file->arrays; array++)
-            if (write_instance(input, (struct instance){array, record}))
+    for (int64_t record = 0; record < input->dataset->records; record++) {
+        if (file_add_record(file, record))
+            return -1;
+        for (int64_t i = 0; i < file->variable_count; i++)
+            if (record < spec_copies(file->variables[i].array->spec) &&
+                write_variable(input, &file->variables[i], record))
                 return -1;
+    }
     return file->ops->sync(file) ? -1 : file->ops->close(file);
 }
 
 int dataset_write_input(struct dataset *dataset)
 {
     struct kernel_context *context = dataset->context;
-    struct input_writer input = {.dataset = dataset,
-                                 .part = part_of(dataset, remote_rank(context))};
-    if (writer_grid(dataset->spec, &input.writers, &context->problem))
-        return -1;
-    if (context->files != FILES_SHARED && !shape_equal(&input.writers, &dataset->grid))
-        return FAIL_AS(&context->problem, STATUS_SKIPPED,
-                       "a restart with another decomposition needs a folder that all nodes share");
-    if (file_join(dataset, &input.part, &input.file) ||
-        (box_elements(&input.part.frame) && write_file(&input)))
+    if (dataset->source)
+        return 0;
+    struct input_writer input = {.dataset = dataset, .rank = remote_rank(context)};
+    if (file_join(dataset, input.rank, dataset->file.serial, &input.file) ||
+        (input.file.variable_count && write_file(&input)))
         return -1;
     workspace_free(&input.values);
-    if (file_leave(&input.file))
+    if (file_free(&input.file))
         return -1;
     MPI_TRY(&context->problem, MPI_Barrier(context->comm));
     return dataset_check_storage(dataset);

@@ -1,5 +1,6 @@
 sources += files(
   'aggregate.c',
+  'array.c',
   'cache.c',
   'context.c',
   'dataset.c',

@@ -2,6 +2,7 @@
 
 #include "kernels/base/warning.h"
 #include "kernels/datafile/datafile.h"
+#include "kernels/model/convert.h"
 
 #include <stdlib.h>
 
@@ -103,7 +104,7 @@ int pattern_create(struct kernel_context *context, const struct spec *spec,
                    const struct shape *shape, struct pattern *pattern)
 {
     *pattern = (struct pattern){.spec = spec->pattern,
-                                .dtype = spec->dtype,
+                                .dtype = dtype_common(spec->dtype, spec_memory_dtype(spec)),
                                 .shape = *shape,
                                 .seed = context->seed,
                                 .tolerance = quantize_tolerance(&spec->quantize)};

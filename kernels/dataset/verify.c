@@ -1,15 +1,21 @@
 /* Checks what a pass left in memory and in the files: sizes, storage and values. */
 #include "kernels/api/posix.h"
+#include "kernels/base/memory.h"
 #include "kernels/base/warning.h"
 #include "kernels/dataset/dataset.h"
+#include "kernels/model/exchange.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+/* Small enough to stay in the processor's cache between reading and checking. */
+#define CHECK_BYTES (1 * MIB)
 
 /* Opening makes a network file system fetch the present size. */
 static int measure(const char *path, int64_t *bytes, struct problem *problem)
@@ -18,7 +24,7 @@ static int measure(const char *path, int64_t *bytes, struct problem *problem)
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     int result = 0;
     if (fd < 0 || fstat(fd, &status) != 0)
-        result = FAIL_AS(problem, STATUS_CORRUPT, "cannot open %s: %s", path, strerror(errno));
+        result = FAIL(problem, "cannot open %s: %s", path, strerror(errno));
     else
         *bytes = status.st_size;
     if (fd >= 0)
@@ -26,15 +32,34 @@ static int measure(const char *path, int64_t *bytes, struct problem *problem)
     return result;
 }
 
+static bool has_holes(const struct array_file *file)
+{
+    for (int64_t i = 0; i < file->array_count; i++)
+        if (file->arrays[i].holes)
+            return true;
+    return false;
+}
+
+static bool has_runs(const struct dataset *dataset)
+{
+    for (int64_t i = 0; i < dataset->array_count; i++)
+        if (array_has_runs(&dataset->arrays[i]))
+            return true;
+    return false;
+}
+
 static void check_size(const struct dataset *dataset, int64_t bytes)
 {
-    const struct spec *spec = dataset->spec;
-    if (spec->filter.codec || dataset->part.holes || dataset->source)
+    const struct array_file *file = &dataset->file;
+    if (file_is_filtered(file) || has_holes(file) || dataset->source)
         return;
-    bool raw = spec->api->flags & API_RAW;
-    int64_t expected = raw ? raw_file_bytes(&dataset->file)
-                           : box_elements(&dataset->part.frame) * dtype_bytes(spec->dtype) *
-                                 spec_arrays(spec) * spec_copies(spec);
+    bool raw = dataset->spec->api->flags & API_RAW;
+    int64_t expected = raw ? raw_file_bytes(file) : 0;
+    for (int64_t i = 0; !raw && i < file->array_count; i++) {
+        const struct spec *spec = file->arrays[i].spec;
+        expected += box_elements(&file->arrays[i].bounds) * dtype_bytes(spec->dtype) *
+                    spec_variables(spec) * spec_copies(spec);
+    }
     if (raw ? bytes != expected : bytes < expected)
         problem_set(&dataset->context->wrong, STATUS_CORRUPT,
                     "the file has %" PRId64 " bytes instead of %s%" PRId64, bytes,
@@ -59,149 +84,274 @@ static int inspect(struct dataset *dataset)
 int dataset_check_storage(struct dataset *dataset)
 {
     struct kernel_context *context = dataset->context;
+    const struct array_file *file = &dataset->file;
     enum { BYTES, HOLES, SUMS };
     int64_t sums[SUMS] = {0};
-    if (dataset->part.member == 0 && box_elements(&dataset->part.frame)) {
-        if (measure(dataset->file.path, &sums[BYTES], &context->problem))
-            return -1;
+    if (file->member == 0 && file->variable_count) {
+        if (measure(file->path, &sums[BYTES], &context->problem))
+            return file_blame_deletion(file);
         check_size(dataset, sums[BYTES]);
-        sums[HOLES] = dataset->part.holes;
+        sums[HOLES] = has_holes(file) && !dataset->source;
+        if (context->rank == 0 && dataset->spec->api->inspect && !dataset->inspected &&
+            !dataset->source && !context->wrong.status && inspect(dataset))
+            return file_blame_deletion(file);
     }
-    if (context->rank == 0 && dataset->spec->api->inspect && !dataset->inspected &&
-        !dataset->source && !context->wrong.status && inspect(dataset))
-        return -1;
     MPI_TRY(&context->problem,
             MPI_Allreduce(MPI_IN_PLACE, sums, SUMS, MPI_INT64_T, MPI_SUM, context->comm));
     /* A user's file holds more than the one variable. */
     context->file_bytes = dataset->source ? 0 : sums[BYTES];
     if (sums[HOLES])
-        context_warn(context, WARN_HOLES,
-                     "a node's blocks do not form a box, so file_bytes includes gaps");
-    if (dataset->file.no_collective_cause)
+        context_warn(context, WARN_HOLES, "%s, so file_bytes includes gaps",
+                     has_runs(dataset) ? "a file's ranks do not own all of its elements"
+                                       : "a node's blocks do not form a box");
+    if (file->no_collective_cause)
         context_warn(context, WARN_INDEPENDENT,
                      "HDF5 did a collective call independently, because %s",
-                     dataset->file.no_collective_cause);
+                     file->no_collective_cause);
     return 0;
 }
 
-/* Small enough to stay in the processor's cache between reading and checking. */
-#define CHECK_BYTES (1 * MIB)
-
-/* A user's file has no known values, so the block is read again, serially and in pieces. */
-static int verify_against_source(struct dataset *dataset)
+/* A user's file has no known values, so a tile is read again, serially. Of a region with runs, the
+ * values found take their places in a copy of that. */
+static int check_source_tile(const struct dataset *dataset, struct transfer transfer,
+                             const struct box *tile, char *expected, char *found)
 {
-    const struct box *block = &dataset->part.block;
-    struct problem *problem = &dataset->context->problem;
-    enum dtype dtype = dataset->spec->dtype;
-    struct shape ones = shape_of_ones(block->shape.dims);
-    struct tiling pieces = tiling_in_runs(&block->shape, &ones, PIECE_BYTES / dtype_bytes(dtype));
-    char *expected;
-    if (buffer_allocate(shape_elements(&pieces.tile) * dtype_bytes(dtype), &expected, problem))
+    struct kernel_context *context = dataset->context;
+    struct overlap *overlaps = NULL;
+    size_t size = (size_t)dtype_bytes(transfer.dtype), count = 0;
+    if (region_has_runs(&transfer.region) &&
+        (count = region_overlaps(&transfer.region, tile, &overlaps)) == 0)
+        return 0;
+    int result = datafile_read(dataset->file.path, dataset->source, tile, transfer.dtype, expected,
+                               &context->problem);
+    transfer.region.box = *tile;
+    if (overlaps)
+        memcpy(found, expected, (size_t)box_elements(tile) * size);
+    else
+        transfer_pack(&transfer, transfer.dtype, found);
+    for (size_t i = 0; i < count; i++)
+        memcpy(found + (size_t)overlaps[i].in_box * size,
+               transfer.values + (size_t)overlaps[i].in_region * size,
+               (size_t)overlaps[i].count * size);
+    free(overlaps);
+    if (result == 0)
+        values_check(transfer.dtype, tile, expected, found, &context->wrong);
+    context->progress();
+    return result;
+}
+
+static int check_against_source(const struct dataset *dataset, const struct transfer *transfer)
+{
+    const struct box *box = &transfer->region.box;
+    if (!region_elements(&transfer->region))
+        return 0;
+    int64_t size = dtype_bytes(transfer->dtype);
+    struct shape ones = shape_of_ones(box->shape.dims);
+    struct tiling tiles = tiling_in_runs(&box->shape, &ones, SLAB_BYTES / size);
+    int64_t bytes = shape_elements(&tiles.tile) * size;
+    char *copies;
+    if (buffer_allocate(2 * bytes, &copies, dataset->file.problem))
         return -1;
     int result = 0;
-    for (int64_t i = 0; result == 0 && i < tiling_count(&pieces); i++) {
-        struct box local = tiling_tile(&pieces, i), piece = box_absolute(&local, block);
-        const char *found =
-            dataset->buffers[0] + box_offset(block, piece.start) * dtype_bytes(dtype);
-        result =
-            datafile_read(dataset->file.path, dataset->source, &piece, dtype, expected, problem);
-        if (result == 0)
-            values_check(dtype, &piece, expected, found, &dataset->context->wrong);
-        dataset->context->progress();
+    for (int64_t i = 0; result == 0 && i < tiling_count(&tiles); i++) {
+        struct box local = tiling_tile(&tiles, i), tile = box_absolute(&local, box);
+        result = check_source_tile(dataset, *transfer, &tile, copies, copies + bytes);
     }
-    free(expected);
-    return result;
+    free(copies);
+    return result ? file_blame_deletion(&dataset->file) : 0;
 }
 
 int dataset_verify_buffers(struct dataset *dataset, int64_t record)
 {
-    if (!box_elements(&dataset->part.block))
-        return 0;
-    if (dataset->source)
-        return verify_against_source(dataset);
-    for (int64_t array = 0; array < dataset->buffer_count; array++) {
-        pattern_check(&dataset->pattern, (struct instance){array, record}, &dataset->part.block,
-                      dataset->buffers[array], &dataset->context->wrong);
-        dataset->context->progress();
+    const struct array_file *file = &dataset->file;
+    bool pieces = dataset->spec->piece.dims > 0;
+    for (int64_t i = 0; i < file->open_count; i++) {
+        const struct variable *variable = &file->variables[i];
+        const struct array *array = array_of(dataset, file, variable);
+        int64_t last = spec_copies(array->spec) - 1, held = record == LAST_RECORD ? last : record;
+        for (int64_t call = 0; held <= last && call < (pieces ? array_calls(array) : 1); call++) {
+            struct transfer transfer =
+                pieces ? array_call(array, variable, held, call, dataset->buffers[i])
+                       : array_whole(array, variable, held, dataset->buffers[i]);
+            if (dataset->source ? check_against_source(dataset, &transfer)
+                                : array_check(array, &transfer))
+                return -1;
+        }
     }
     return 0;
 }
 
-/* One rank's part of the checking: a range of the pieces of a region. */
-struct checking {
+/* What one rank checks of an array in a file: some tiles of a box, and in them all elements or
+ * those of some runs. */
+struct array_check {
+    struct box box;
+    struct tiling tiles;
+    bool alone; /* otherwise the file's ranks divide the tiles */
+    struct region owned;
+};
+
+struct file_check {
     struct dataset *dataset;
-    struct part part;
+    int member, members;
     struct array_file file;
-    struct box region;
-    struct tiling pieces;
-    struct box range;
+    bool is_open;
+    struct array_check *arrays;
     struct workspace values;
 };
 
-static int check_piece(struct checking *checking, struct instance instance, int64_t index)
+/* Gives each of the file's ranks all runs within its slice of the array, so that each reads only
+ * that slice. */
+static int regroup_runs(const struct array_file *file, const struct region *own,
+                        struct region *owned)
 {
-    struct dataset *dataset = checking->dataset;
-    struct box local = tiling_tile(&checking->pieces, index);
-    struct box piece = box_absolute(&local, &checking->region);
-    struct transfer transfer = {instance, box_relative(&piece, &checking->part.frame),
-                                checking->values.data};
-    buffer_poison(transfer.values, box_elements(&piece) * dtype_bytes(dataset->spec->dtype));
-    dataset->context->progress();
-    if (checking->file.ops->transfer(&checking->file, &transfer))
+    int *counts = xcalloc(2 * (size_t)file->members, sizeof *counts),
+        *starts = counts + file->members;
+    int64_t slice = divide_up(box_elements(&own->box), file->members), total = 0;
+    struct flat_run *runs = NULL, *all;
+    for (int64_t i = 0; i < own->run_count; i++) {
+        for (struct flat_run run = own->runs[i]; run.count > 0 && total < INT_MAX;) {
+            int64_t member = run.start / slice;
+            int64_t count = size_min(run.count, (member + 1) * slice - run.start);
+            if (counts[member]++ == 0)
+                starts[member] = (int)total;
+            *APPEND(runs, total) = (struct flat_run){run.start, count};
+            run = (struct flat_run){run.start + count, run.count - count};
+        }
+    }
+    int result = total == INT_MAX
+                     ? FAIL(file->problem, "a rank has over 2^31 runs")
+                     : runs_exchange(runs, counts, starts, file->comm, &all, file->problem);
+    if (result == 0)
+        *owned = region_of_runs(&own->box.shape, all,
+                                starts[file->members - 1] + counts[file->members - 1]);
+    free(runs);
+    free(counts);
+    return result;
+}
+
+static int plan_check(struct file_check *check, int64_t index, int rank)
+{
+    const struct array *array = &check->dataset->arrays[index];
+    const struct file_array *stored = &check->file.arrays[index];
+    struct array_check *plan = &check->arrays[index];
+    /* The input of a read has values in its holes too, but nothing depends on them. */
+    plan->alone = stored->holes;
+    plan->box = stored->holes && !array_has_runs(array) ? partition_block(&array->partition, rank)
+                                                        : stored->bounds;
+    if (!box_elements(&plan->box))
+        return 0;
+    int64_t size = dtype_bytes(array->spec->dtype);
+    bool by_chunks = stored->chunk.dims && (array->spec->filter.codec ||
+                                            shape_elements(&stored->chunk) <= SLAB_BYTES / size);
+    struct shape unit = by_chunks ? stored->chunk : shape_of_ones(plan->box.shape.dims);
+    plan->tiles = tiling_in_runs(&plan->box.shape, &unit, CHECK_BYTES / size);
+    return stored->holes && array_has_runs(array)
+               ? regroup_runs(&check->dataset->file, &array->region, &plan->owned)
+               : 0;
+}
+
+/* Elements that nobody owns get their right values, and so pass. */
+static int mend_holes(const struct array *array, struct transfer *transfer, char *mended,
+                      const struct overlap *overlaps, size_t count)
+{
+    const char *found = transfer->values;
+    size_t size = (size_t)dtype_bytes(transfer->dtype);
+    transfer->values = mended;
+    if (array_fill(array, transfer))
         return -1;
-    pattern_check(&dataset->pattern, instance, &piece, transfer.values, &dataset->context->wrong);
+    for (size_t i = 0; i < count; i++)
+        memcpy(mended + (size_t)overlaps[i].in_box * size,
+               found + (size_t)overlaps[i].in_box * size, (size_t)overlaps[i].count * size);
     return 0;
 }
 
-static int check_range(struct checking *checking)
+static int read_tile(struct file_check *check, const struct transfer *transfer)
 {
-    const struct spec *spec = checking->dataset->spec;
-    struct array_file *file = &checking->file;
-    int64_t bytes = shape_elements(&checking->pieces.tile) * dtype_bytes(spec->dtype);
-    if (workspace_reserve(&checking->values, bytes, file->problem) || file->ops->open(file))
+    struct array_file *file = &check->file;
+    struct transfer in_file = transfer_in_file(*transfer);
+    buffer_poison(transfer->values,
+                  region_elements(&transfer->region) * dtype_bytes(transfer->dtype));
+    if (!check->is_open && file->ops->open(file))
         return -1;
-    for (int64_t record = 0; record < spec_copies(spec); record++)
-        for (int64_t array = 0; array < file->arrays; array++)
-            for (int64_t i = 0; i < checking->range.shape.size[0]; i++)
-                if (check_piece(checking, (struct instance){array, record},
-                                checking->range.start[0] + i))
-                    return -1;
-    workspace_free(&checking->values);
-    return file->ops->close(file);
+    check->is_open = true;
+    return file_transfer(file, &in_file) ? -1 : file_complete(file);
 }
 
-static void plan_range(struct checking *checking)
+static int check_tile(struct file_check *check, const struct variable *variable, int64_t record,
+                      int64_t index)
 {
-    const struct part *part = &checking->part;
-    const struct array_file *file = &checking->file;
-    const struct spec *spec = checking->dataset->spec;
-    int64_t size = dtype_bytes(spec->dtype);
-    bool by_chunks = file->chunk.dims &&
-                     (spec->filter.codec || shape_elements(&file->chunk) <= PIECE_BYTES / size);
-    struct shape unit = by_chunks ? file->chunk : shape_of_ones(file->shape.dims);
-    checking->pieces = tiling_in_runs(&checking->region.shape, &unit, CHECK_BYTES / size);
-    checking->range.shape = (struct shape){1, {tiling_count(&checking->pieces)}};
-    if (!part->holes)
-        checking->range = box_slice(&checking->range, 0, part->member, part->members);
+    const struct array *array = array_of(check->dataset, &check->file, variable);
+    const struct array_check *plan = &check->arrays[array - check->dataset->arrays];
+    struct box local = tiling_tile(&plan->tiles, index), tile = box_absolute(&local, &plan->box);
+    int64_t bytes = box_elements(&tile) * dtype_bytes(array->spec->dtype);
+    struct overlap *overlaps = NULL;
+    size_t count = 0;
+    if (region_has_runs(&plan->owned) &&
+        (count = region_overlaps(&plan->owned, &tile, &overlaps)) == 0)
+        return 0;
+    int result =
+        workspace_reserve(&check->values, overlaps ? 2 * bytes : bytes, check->file.problem);
+    struct transfer transfer = transfer_of_box(variable, record, &tile, check->values.data);
+    if (result || read_tile(check, &transfer) ||
+        (overlaps && mend_holes(array, &transfer, transfer.values + bytes, overlaps, count)) ||
+        array_check(array, &transfer))
+        result = -1;
+    free(overlaps);
+    return result;
+}
+
+/* Variables of few tiles go to one rank after another, but not before one has had enough to make
+ * its opening of the file worth while. */
+static int check_variables(struct file_check *check)
+{
+    const struct array_file *file = &check->file;
+    int64_t bytes = 0;
+    for (int64_t record = 0; record < check->dataset->records; record++) {
+        for (int64_t i = 0; i < file->variable_count; i++) {
+            const struct variable *variable = &file->variables[i];
+            const struct array_check *plan = &check->arrays[variable->array - file->arrays];
+            const struct spec *spec = variable->array->spec;
+            if (record >= spec_copies(spec))
+                continue;
+            struct box range = {
+                .shape = {1, {box_elements(&plan->box) ? tiling_count(&plan->tiles) : 0}}};
+            if (!plan->alone)
+                range = box_slice(&range, 0, (check->member + bytes / SLAB_BYTES) % check->members,
+                                  check->members);
+            bytes += box_elements(&variable->array->bounds) * dtype_bytes(spec->dtype);
+            for (int64_t tile = 0; tile < range.shape.size[0]; tile++)
+                if (check_tile(check, variable, record, range.start[0] + tile))
+                    return -1;
+        }
+    }
+    return check->is_open ? file->ops->close(&check->file) : 0;
 }
 
 int dataset_verify_file(struct dataset *dataset)
 {
-    struct problem *problem = &dataset->context->problem;
-    struct checking checking = {.dataset = dataset,
-                                .part = part_of(dataset, remote_rank(dataset->context))};
-    checking.region = checking.part.holes ? checking.part.block : checking.part.frame;
-    if (!box_elements(&checking.region))
-        return 0;
-    if (file_describe(dataset, &checking.part, &checking.file))
+    struct kernel_context *context = dataset->context;
+    struct problem *problem = &context->problem;
+    /* Only a file's own ranks know its runs. */
+    int rank =
+        context->files != FILES_SHARED && has_runs(dataset) ? context->rank : remote_rank(context);
+    struct file_check check = {.dataset = dataset};
+    file_membership(context, rank, &check.member, &check.members);
+    if (file_describe(dataset, rank, &check.file))
         return -1;
-    plan_range(&checking);
-    if (checking.range.shape.size[0] && check_range(&checking)) {
+    check.arrays = xcalloc((size_t)dataset->array_count, sizeof *check.arrays);
+    int result = 0;
+    for (int64_t i = 0; result == 0 && i < dataset->array_count; i++)
+        result = plan_check(&check, i, rank);
+    if (result == 0 && check_variables(&check)) {
         if (problem->status == STATUS_ERROR) {
             problem->status = STATUS_CORRUPT;
             problem_prefix(problem, "written without error, but cannot be read back: ");
         }
-        return -1;
+        result = file_blame_deletion(&check.file);
     }
-    return file_leave(&checking.file);
+    for (int64_t i = 0; i < dataset->array_count; i++)
+        region_free(&check.arrays[i].owned);
+    free(check.arrays);
+    workspace_free(&check.values);
+    return result ? -1 : file_free(&check.file);
 }

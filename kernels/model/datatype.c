@@ -1,5 +1,6 @@
 #include "kernels/model/datatype.h"
 
+#include "kernels/base/checked.h"
 #include "kernels/base/memory.h"
 
 #include <limits.h>
@@ -8,8 +9,8 @@
 MPI_Datatype dtype_mpi(enum dtype dtype)
 {
     const MPI_Datatype types[] = {
-        MPI_FLOAT,   MPI_DOUBLE,  MPI_INT8_T,           MPI_INT16_T,
-        MPI_INT32_T, MPI_INT64_T, MPI_C_DOUBLE_COMPLEX, MPI_C_FLOAT_COMPLEX};
+        MPI_FLOAT, MPI_DOUBLE,    MPI_SIGNED_CHAR,      MPI_SHORT,
+        MPI_INT,   MPI_LONG_LONG, MPI_C_DOUBLE_COMPLEX, MPI_C_FLOAT_COMPLEX};
     return types[dtype];
 }
 
@@ -117,6 +118,33 @@ int message_of_box(const struct box *part, const struct box *frame, enum dtype d
     MPI_TRY(problem, MPI_Type_create_subarray(frame->shape.dims, sizes, counts, starts, MPI_ORDER_C,
                                               message->type, &subarray));
     return replace(message, subarray, problem);
+}
+
+int message_of_runs(const struct flat_run *runs, int64_t count, enum dtype dtype,
+                    struct message *message, struct problem *problem)
+{
+    *message = (struct message){.type = dtype_mpi(dtype)};
+    int64_t blocks = 0, size = dtype_bytes(dtype);
+    for (int64_t i = 0; i < count; i++)
+        blocks += divide_up(runs[i].count, INT_MAX);
+    if (blocks == 0)
+        return 0;
+    if (blocks > INT_MAX)
+        return FAIL(problem, "an MPI datatype cannot have over 2^31 parts");
+    int *lengths = xcalloc((size_t)blocks, sizeof *lengths);
+    MPI_Aint *offsets = xcalloc((size_t)blocks, sizeof *offsets);
+    for (int64_t i = 0, block = 0; i < count; i++) {
+        for (int64_t done = 0; done < runs[i].count; done += lengths[block++]) {
+            lengths[block] = (int)size_min(runs[i].count - done, INT_MAX);
+            offsets[block] = (runs[i].start + done) * size;
+        }
+    }
+    MPI_Datatype indexed;
+    int result = MPI_CHECK(
+        problem, MPI_Type_create_hindexed((int)blocks, lengths, offsets, message->type, &indexed));
+    free(lengths);
+    free(offsets);
+    return result ? -1 : replace(message, indexed, problem);
 }
 
 int message_join(struct message *parts, const MPI_Aint *offsets, int64_t count, enum dtype dtype,

@@ -1,10 +1,10 @@
-/* MPI datatypes for boxes, also beyond the int counts of MPI 3. */
+/* MPI datatypes for boxes and runs, also beyond the int counts of MPI 3. */
 #ifndef KERNELS_MODEL_DATATYPE_H
 #define KERNELS_MODEL_DATATYPE_H
 
-#include "kernels/model/box.h"
 #include "kernels/model/dtype.h"
 #include "kernels/model/mpi_check.h"
+#include "kernels/model/region.h"
 
 /* The count and type of an MPI call. */
 struct message {
@@ -13,6 +13,7 @@ struct message {
     bool derived; /* committed, and ours to free */
 };
 
+/* C's own types, and not those of fixed width, which PnetCDF refuses. */
 MPI_Datatype dtype_mpi(enum dtype dtype);
 
 /* `count` elements in a row. */
@@ -22,6 +23,9 @@ int message_of_run(int64_t count, enum dtype dtype, struct message *message,
  * wherever the sizes fit an int. An empty part has a count of 0. */
 int message_of_box(const struct box *part, const struct box *frame, enum dtype dtype,
                    struct message *message, struct problem *problem);
+/* Runs of elements, as an indexed type. No runs give a count of 0. */
+int message_of_runs(const struct flat_run *runs, int64_t count, enum dtype dtype,
+                    struct message *message, struct problem *problem);
 /* `count` messages, each at its byte offset. Frees the parts. */
 int message_join(struct message *parts, const MPI_Aint *offsets, int64_t count, enum dtype dtype,
                  struct message *message, struct problem *problem);

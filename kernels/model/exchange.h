@@ -1,4 +1,4 @@
-/* Moves an array from one set of boxes to another with MPI_Alltoallw over subarray types. */
+/* Exchanges between all ranks: of elements, by MPI_Alltoallw, and of lists of runs. */
 #ifndef KERNELS_MODEL_EXCHANGE_H
 #define KERNELS_MODEL_EXCHANGE_H
 
@@ -16,11 +16,11 @@ struct exchange {
     struct exchange_side send, receive;
 };
 
-/* Not collective. `from` and `to` have a box for each rank of `comm`. With `skip_self`, the caller
- * copies the part that stays on this rank. */
+/* Not collective. The caller gives each side its counts and types: 0, or one of a derived type. */
+void exchange_allocate(struct exchange *exchange, MPI_Comm comm, int ranks);
+/* The same with subarray types. `from` and `to` have a box for each rank of `comm`. */
 int exchange_create(struct exchange *exchange, MPI_Comm comm, enum dtype dtype,
-                    const struct box *from, const struct box *to, bool skip_self,
-                    struct problem *problem);
+                    const struct box *from, const struct box *to, struct problem *problem);
 /* Collective. */
 int exchange_run(const struct exchange *exchange, const void *source, void *destination,
                  struct problem *problem);
@@ -28,5 +28,10 @@ int exchange_run_nonblocking(const struct exchange *exchange, const void *source
                              struct problem *problem);
 /* Does nothing to a zeroed exchange. */
 int exchange_free(struct exchange *exchange, struct problem *problem);
+
+/* Collective. Sends each rank `counts` runs from `starts` on. Both then describe `*received`, which
+ * the caller frees. */
+int runs_exchange(const struct flat_run *runs, int *counts, int *starts, MPI_Comm comm,
+                  struct flat_run **received, struct problem *problem);
 
 #endif

@@ -1,0 +1,251 @@
+"""Unlike arrays, irregular decompositions, halos and conversions, as outside readers see them."""
+import os
+import subprocess
+from pathlib import Path
+
+import h5py
+import netCDF4
+import numpy as np
+import pytest
+import yaml
+
+from arrays import expected_arrays, random_values, stored_arrays
+from datafiles import write_hdf5
+from harness import Workspace
+from injection import APIS, warnings
+from maps import write_text_map
+
+SEED = 77
+BOTH = ["write", "read"]
+ACCESS = ["collective", "independent", "aggregate"]
+CHUNKED = ["mpiio", "hdf5", "netcdf"]
+DESCRIBING = ["hdf5", "netcdf", "pnetcdf"]
+SHAPE = (5, 6, 11)
+
+# Five ranks' worth in no order, with an empty rank. The last tenth of the elements has no owner.
+OWNED = np.random.default_rng(1).permutation(297)[:250]
+PARTS = [OWNED[:90], OWNED[90:100], OWNED[:0], OWNED[100:180], OWNED[180:]]
+
+ARRAYS = [
+    {"name": "surface", "variables": 9, "shape": "37", "decomp": "scattered:2", "attributes": 2},
+    {"name": "column", "variables": 2, "shape": "40x37", "decomp": "cyclic:1", "records": 3,
+     "memory_dtype": "float64"},
+    {"name": "mask", "shape": "9x7", "decomp": "blocks", "dtype": "int8", "records": 0},
+    {"name": "clock", "variables": 3, "shape": "1", "decomp": "root", "dtype": "float64"},
+]
+
+
+def blocks(folder):
+    mapped = {"decomp": f"map:{folder}/map.txt"}
+    mixed = {"workload": str(folder / "mixed.yaml"), "shape": None}
+    runs = ["cyclic:3", "scattered:1", "diagonal"]
+    return {
+        "decomp": [{"api": APIS, "kernel": BOTH, "decomp": ["root", *runs], "access": ACCESS},
+                   {"api": APIS, "kernel": BOTH, "decomp": "scattered:2", "shape": "3"}],
+        "imbalance": [{"api": APIS, "kernel": BOTH, "decomp": ["blocks", "cyclic:1"],
+                       "imbalance": "60%", "access": ["collective", "aggregate"]}],
+        "records": [{"api": APIS, "kernel": BOTH, "decomp": ["scattered:1", "diagonal"],
+                     "records": 3, "variables": 2, "steps": 2},
+                    {"api": ["mpiio", "pnetcdf"], "kernel": BOTH, "decomp": "cyclic:2",
+                     "shape": "101", "records": 2, "variables": 2, "nonblocking": True,
+                     "steps": 3, "access": ["collective", "independent"]}],
+        "chunks": [{"api": CHUNKED, "kernel": BOTH, "decomp": "scattered:1", "chunk": "2x4x3",
+                    "filter": ["none", "zlib"], "access": ["collective", "aggregate"]}],
+        "points": [{"api": "hdf5", "kernel": BOTH, "decomp": "cyclic:1", "shape": "40x64",
+                    "layout": ["contiguous", "chunked"], "variables": 2}],
+        "io_ranks": [{"api": APIS, "kernel": BOTH, "decomp": ["cols", "scattered:1"],
+                      "access": "aggregate", "io_ranks": [3, "per-node"], "variables": 5}],
+        # ompio loses values where collective reads overlap, so those are left to ROMIO.
+        "halo": [{"api": APIS, "kernel": BOTH, "decomp": "blocks", "halo": 2, "records": 2,
+                  "access": "aggregate"},
+                 {"api": CHUNKED, "kernel": BOTH, "decomp": "cols", "halo": 1, "steps": 2,
+                  "chunk": "2x4x3", "filter": ["none", "zlib"], "io": "romio"},
+                 {"api": APIS, "kernel": BOTH, "decomp": "blocks", "halo": 2, "records": 2,
+                  "io": "romio"}],
+        "romio": [{"api": ["mpiio", "hdf5", "pnetcdf"], "kernel": BOTH, "io": "romio", **block}
+                  for block in (mapped, mixed, {"decomp": "blocks", "communicator": "cartesian"})],
+        "wider": [{"api": APIS, "kernel": BOTH, "memory_dtype": "float64", "halo": 1,
+                   "access": "independent"},
+                  {"api": APIS, "kernel": BOTH, "dtype": "int16", "decomp": "cyclic:2",
+                   "memory_dtype": ["int64", "float32"]}],
+        "narrower": [{"api": APIS, "kernel": BOTH, "dtype": "float64", "memory_dtype": "float32"}],
+        "attributes": [{"api": DESCRIBING, "kernel": BOTH, "attributes": 3, "variables": 2}],
+        "compute": [{"api": "posix", "kernel": BOTH, "records": 3, "compute": "100ms"}],
+        "map": [{"api": APIS, "kernel": BOTH, "access": ACCESS, **mapped},
+                {"api": APIS, "kernel": BOTH, "records": 2, **mapped}],
+        "per-rank": [{"api": APIS, "kernel": BOTH, "files": "per-rank",
+                      "decomp": ["root", "cyclic:2"], "access": ["collective", "aggregate"]},
+                     {"api": APIS, "files": "per-rank", **mixed}],
+        "pieces": [{"api": APIS, "kernel": "read", "piece": "*x2x1", "pieces": 7, "records": 2,
+                    "access": "independent"},
+                   {"api": CHUNKED, "kernel": "read", "piece": "2x*x3", "pieces": 7,
+                    "chunk": "2x4x3", "filter": "zlib", "chunk_cache": "1 MiB"}],
+        "mixed": [{"api": APIS, "kernel": BOTH, "access": ["collective", "aggregate"], **mixed},
+                  {"api": ["mpiio", "pnetcdf"], "kernel": BOTH, "nonblocking": True, **mixed}],
+        "mixed, more": [{"api": ["mpiio", "netcdf"], "kernel": BOTH, "filter": "zlib", **mixed},
+                        {"api": APIS, "kernel": BOTH, "groups": 2, "alignment": 64, **mixed}],
+        "source": [{"api": ["hdf5", "netcdf"], "source": f"{folder}/source.h5:x", "shape": None,
+                    **block} for block in (
+            {"kernel": "read", "decomp": "scattered:2"},
+            {"kernel": "read", "halo": 1, "access": "independent"},
+            {"kernel": "read", "piece": "*x1x1", "pieces": 3, "access": "independent"})],
+    }
+
+
+def matrix(labelled, **more):
+    filled = [{"ranks": 4, "shape": "5x6x11", "sync": False, "label": label, **more, **block}
+              for label, parts in labelled.items() for block in parts]
+    return [{key: value for key, value in block.items() if value is not None} for block in filled]
+
+
+@pytest.fixture(scope="module")
+def space(tmp_path_factory):
+    space = Workspace(tmp_path_factory.mktemp("irregular"))
+    write_text_map(space.folder / "map.txt", SHAPE, PARTS)
+    write_hdf5(space.folder / "source.h5", {"x": np.arange(330.0).reshape(SHAPE)})
+    (space.folder / "mixed.yaml").write_text(yaml.safe_dump({"records": 2, "arrays": ARRAYS}))
+    return space
+
+
+@pytest.fixture(scope="module")
+def kept(space):
+    return space.run(matrix(blocks(space.folder)), "--keep", code=None, seed=SEED, warmup=0,
+                     timeout=20)
+
+
+def ran(run, **wanted):
+    rows = run.rows(**wanted)
+    assert not [(row["api"], row["kernel"], row["decomp"], row["access"], row["reason"])
+                for row in rows if (row["status"], row["verified"]) != ("ok", "yes")]
+    return rows
+
+
+@pytest.mark.parametrize("label", ["decomp", "imbalance", "records", "chunks", "points", "io_ranks",
+                                   "halo", "wider", "attributes", "compute"])
+def test_the_file_holds_the_same_array_however_it_was_owned(kept, label):
+    for row in ran(kept, label=label):
+        expected = expected_arrays(row, SEED)
+        assert stored_arrays(row).tobytes() == expected.tobytes(), row
+        assert int(row["bytes"]) == expected.nbytes
+
+
+@pytest.mark.parametrize("label", ["per-rank", "mixed, more", "source", "romio"])
+def test_other_combinations_verify(kept, label):
+    ran(kept, label=label)
+
+
+def test_values_are_those_that_the_narrower_type_holds(kept):
+    for row in ran(kept, label="narrower"):
+        expected = expected_arrays({**row, "dtype": "float32"}, SEED).astype("float64")
+        assert stored_arrays(row).tobytes() == expected.tobytes()
+
+
+def test_elements_without_an_owner_are_not_counted(kept):
+    for row in ran(kept, label="map"):
+        expected = expected_arrays(row, SEED).reshape(-1, 330)
+        if row["api"] in ("mpiio", "posix"):
+            found = np.resize(np.fromfile(row["file"], "float32"), expected.shape)
+        else:
+            found = stored_arrays(row).reshape(-1, 330)
+        assert found[:, OWNED].tobytes() == expected[:, OWNED].tobytes()
+        assert int(row["bytes"]) == len(expected) * len(OWNED) * 4
+        assert "holes" in warnings(row)
+
+
+def test_a_workload_has_each_of_its_variables(kept):
+    variables = []
+    for array in ARRAYS:
+        shape, records = [int(size) for size in array["shape"].split("x")], array.get("records", 2)
+        for i in range(array.get("variables", 1)):
+            longer = (shape[0] + max(records, 1) - 1, *shape[1:])
+            values = random_values(np.dtype(array.get("dtype", "float32")), SEED, len(variables),
+                                   int(np.prod(longer))).reshape(longer)
+            name = array["name"] + (f"_{i}" if "variables" in array else "")
+            variables.append((name, [values[r:r + shape[0]] for r in range(max(records, 1))]))
+    raw = b"".join(copies[record].tobytes() for count in (1, 2, 3) for record in range(count)
+                   for _, copies in variables if len(copies) == count)
+    for row in ran(kept, label="mixed"):
+        assert int(row["bytes"]) == len(raw)
+        if row["api"] not in DESCRIBING:
+            assert Path(row["file"]).read_bytes() == raw
+            continue
+        with (h5py.File if row["api"] == "hdf5" else netCDF4.Dataset)(row["file"]) as file:
+            for name, copies in variables:
+                expected = np.array(copies).tobytes()
+                assert np.asarray(file[name][...]).tobytes()[:len(expected)] == expected, name
+
+
+def test_a_library_without_a_call_for_runs_says_so(kept):
+    said = {(row["api"], row["access"]) for row in ran(kept, label="decomp", decomp="cyclic:3")
+            if "rearranged" in warnings(row)}
+    assert said == {("netcdf", "collective")}
+
+
+def test_only_the_io_ranks_touch_the_file(kept):
+    for row in ran(kept, label="io_ranks", api="posix"):
+        assert row["io_ranks_used"] == {"3": "3", "per-node": "1"}[row["io_ranks"]]
+    assert kept.row(label="decomp", api="posix", kernel="write", decomp="root",
+                    access="")["io_ranks_used"] == "1"
+
+
+def test_posix_makes_one_call_for_each_run(kept):
+    row = kept.row(label="decomp", api="posix", kernel="write", decomp="cyclic:3", access="")
+    assert row["calls"] == str(5 * 6 * 4)
+
+
+def test_each_rank_reads_its_pieces(kept):
+    for row in ran(kept, label="pieces"):
+        elements = {"*x2x1": 5 * 2 * 2, "2x*x3": 2 * 6 * 3}[row["piece"]]
+        assert int(row["bytes"]) == 4 * 7 * elements * 4
+
+
+def test_attributes_are_in_the_file(kept):
+    for row in ran(kept, label="attributes"):
+        header = subprocess.run(["ncdump", "-h", row["file"]], check=True, capture_output=True,
+                                text=True).stdout
+        assert header.count('"attribute ') == 6 and 'v1:a2 = "attribute 2 of variable 1' in header
+
+
+def test_the_pauses_are_left_out_of_the_time(kept):
+    for row in ran(kept, label="compute"):
+        assert float(row["compute_s"]) >= 0.2
+        stages = sum(float(row[f"{stage}_s"]) for stage in ("open", "transfer", "sync", "close"))
+        assert float(row["mean_s"]) == pytest.approx(stages, rel=1e-3)
+
+
+def test_large_variables_are_aggregated_in_several_rounds(workspace):
+    run = workspace.run({"kernel": BOTH, "api": "mpiio", "shape": ["1100x1001", "300x301"],
+                         "variables": 7, "decomp": "scattered:3", "access": "aggregate",
+                         "sync": False}, "--keep", seed=SEED, warmup=0)
+    for row in ran(run):
+        assert stored_arrays(row).tobytes() == expected_arrays(row, SEED).tobytes()
+        assert int(row["call_bytes"]) / int(row["calls"]) <= 2**20
+        os.remove(row["file"])
+
+
+def test_churn_reopens_a_source_and_a_workload(space):
+    source = {"api": "hdf5", "source": f"{space.folder}/source.h5:x"}
+    run = space.run([{"kernel": "churn", "iterations": 2, **block} for block in (
+        {**source, "churn_read": ["one", "none"]},
+        {"api": "pnetcdf", "workload": str(space.folder / "mixed.yaml"), "churn_read": "all"})])
+    assert [row["status"] for row in run.summary] == ["ok"] * 3
+    assert run.row(api="hdf5", churn_read="one")["bytes"] == str(330 * 8)
+
+
+@pytest.mark.stack_independent
+def test_what_cannot_exist_is_skipped_with_the_reason(workspace):
+    reasons = {
+        "a halo needs one block": {"decomp": "cyclic:1", "halo": 1},
+        "needs a square number": {"decomp": "diagonal", "shape": "4x4x4"},
+        "an imbalance of 100% at most": {"imbalance": "150%"},
+        "between grids": {"kernel": "alltoallw", "decomp": "root"},
+        "converts complex": {"dtype": "complex128", "memory_dtype": "float64"},
+        "reading a halo needs a shared file": {"kernel": "read", "halo": 1, "files": "per-rank"},
+        "cannot read pieces": {"kernel": "read", "piece": "1x1", "access": "aggregate"},
+        "the piece has 1 dimensions": {"kernel": "read", "piece": "3"},
+    }
+    run = workspace.run([{"shape": "8x8", "label": reason, **block}
+                         for reason, block in reasons.items()], code=1)
+    for reason in reasons:
+        row = run.row(label=reason)
+        assert row["status"] == "skipped" and reason in row["reason"]
