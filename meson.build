@@ -65,7 +65,7 @@ install_subdir('docs', install_dir: doc_dir, strip_directory: true, exclude_file
 install_data('docs/aggregate.c', install_dir: data_dir / 'docs')
 install_data('LICENSE', install_dir: doc_dir)
 install_man('docs/bench.1')
-install_data('scripts/bench.sbatch', install_dir: data_dir)
+install_data('scripts/bench.sbatch', 'scripts/nightly.sbatch', install_dir: data_dir)
 install_data('scripts/bench.bash', rename: 'bench',
              install_dir: get_option('datadir') / 'bash-completion' / 'completions')
 

@@ -12,11 +12,11 @@
 #include <string.h>
 #include <unistd.h>
 
-extern const struct command command_run, command_compare, command_plan, command_plot, command_tune,
-    command_shrink, command_import, command_doctor;
+extern const struct command command_run, command_compare, command_plan, command_history,
+    command_plot, command_tune, command_shrink, command_import, command_doctor;
 
 static const struct command *const commands[] = {
-    &command_run,  &command_compare, &command_plan,   &command_plot,
+    &command_run,  &command_compare, &command_plan,   &command_history, &command_plot,
     &command_tune, &command_shrink,  &command_import, &command_doctor,
 };
 

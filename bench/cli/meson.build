@@ -3,6 +3,7 @@ sources += files(
   'compare.c',
   'doctor.c',
   'gates.c',
+  'history.c',
   'import.c',
   'internal.c',
   'plan.c',

@@ -1,36 +1,18 @@
-/* A case's interval in a seeded simulation, with the noise of tests/e2e/synthetic.py. */
+/* A case's interval in a seeded simulation. */
 #include "tests/unit/unit.h"
 
-#include "bench/stats/estimate.h"
-#include "kernels/base/hash.h"
+#include "tests/unit/bench/noise.h"
 
-#include <math.h>
 #include <stdlib.h>
 
-enum { REPETITIONS = 2, TRIALS = 20000, ROUNDS_FOR_TRUTH = 1000000 };
-
-static double uniform(uint64_t *seed)
-{
-    return ((double)(random_next(seed) >> 11) + 0.5) * 0x1p-53;
-}
-
-static double lognormal(uint64_t *seed, double sigma)
-{
-    double radius = sqrt(-2 * log(uniform(seed)));
-    return exp(sigma * radius * cos(2 * M_PI * uniform(seed)));
-}
+enum { TRIALS = 20000, ROUNDS_FOR_TRUTH = 1000000 };
 
 static struct estimate simulate(uint64_t *seed, int rounds)
 {
     struct timing *timings = calloc((size_t)rounds * REPETITIONS, sizeof *timings);
     size_t count = 0;
-    for (int round = 1; timings && round <= rounds; round++) {
-        double level = lognormal(seed, 0.18);
-        for (int i = 0; i < REPETITIONS; i++) {
-            double stall = uniform(seed) < 0.05 ? 1 - 2 * log(uniform(seed)) : 1;
-            timings[count++] = (struct timing){round, level * lognormal(seed, 0.2) * stall};
-        }
-    }
+    for (int round = 1; timings && round <= rounds; round++, count += REPETITIONS)
+        noisy_round(seed, round, 1, 1, timings + count);
     struct estimate estimate = estimate_time(timings, count);
     free(timings);
     return estimate;

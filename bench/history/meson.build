@@ -1,0 +1,5 @@
+sources += files(
+  'history.c',
+  'report.c',
+  'series.c',
+)
