@@ -1,16 +1,22 @@
 #include "bench/case/params.h"
 #include "bench/cli/command.h"
 #include "bench/cli/shipped.h"
-#include "bench/driver/preflight.h"
+#include "bench/driver/dry_run.h"
+#include "bench/driver/rounds.h"
 #include "bench/driver/schedule.h"
 #include "bench/results/digest.h"
+#include "kernels/base/memory.h"
+
+#include <string.h>
 
 static const struct option_spec options[] = {
     {"config", "FILE", "a path, or the name of a shipped config", false},
     {"set", "KEY=VALUE", "replace a setting or an axis: ranks=2,4; works without --config", true},
     {"output", "DIR", "the run's folder; results/NAME-TIME unless given", false},
-    {"dry-run", NULL, "list the cases, their traffic and memory, and launch nothing", false},
-    {"resume", "DIR", "finish an interrupted run", false},
+    {"dry-run", NULL, "list the cases, their traffic, memory and time; launch nothing", false},
+    {"like", "DIR", "for --dry-run: take the times of this earlier run", false},
+    {"rate", "RATE", "for --dry-run: assume this for each node, in place of 500MiB/s", false},
+    {"resume", "DIR", "finish an interrupted run, or with --set rounds=N add rounds", false},
     {"keep", NULL, "leave each case's last data file in its target", false},
     {"strict", NULL, "fail if a case is skipped for want of something on this machine", false},
     {0},
@@ -42,13 +48,36 @@ static int exit_code(const struct run *run, bool strict)
     return ran && !failed && !(strict && wanting) ? EXIT_OK : EXIT_FAILED;
 }
 
+/* A bare `srun bench` has one task, and its user may not know. */
+static void warn_of_one_rank(const struct run *run)
+{
+    bool any = false;
+    for (size_t i = 0; i < run->measurements.count; i++) {
+        const struct bench_case *is = &run->measurements.items[i]->is;
+        if (!status_is_skip(is->status) && !equal(is->values[PARAM_RANKS], "1"))
+            return;
+        any |= !status_is_skip(is->status);
+    }
+    const char *remedy = run->context.max_ranks > 1 ? "--set ranks=max"
+                         : run->allocation.job_id   ? "more tasks, as in srun -N 2 -n 8 bench"
+                                                    : "--set ranks=4 --set oversubscribe=true";
+    if (any)
+        print_wrapped(stderr,
+                      "bench: warning: every case has one rank, so this run compares nothing "
+                      "collective. Give it %s",
+                      remedy);
+}
+
 static int execute(struct run *run, bool strict)
 {
     print_line(stderr, "bench: %zu case%s, results in %s", run->measurements.count,
                plural(run->measurements.count), run->store.folder);
+    run_check_cases(run);
+    warn_of_one_rank(run);
     run_execute(run);
     run_finish(run);
     digest_print(&run->measurements, run->settings.precision, run->store.folder, stdout);
+    run_print_limits(run, stdout);
     struct text folder = {0};
     text_add_shell_word(&folder, run->store.folder);
     if (run->stopped)
@@ -65,14 +94,51 @@ static int execute(struct run *run, bool strict)
 
 static int check_resume_options(const struct arguments *arguments, struct problem *problem)
 {
-    static const char *const excluded[] = {"config", "set", "output", "dry-run", NULL};
+    static const char *const excluded[] = {"config", "output", "dry-run", NULL};
     for (const char *const *name = excluded; *name; name++)
         if (option_given(arguments, *name))
             return FAIL(problem,
                         "--%s does not go with --resume, which takes everything from the "
                         "run's folder",
                         *name);
+    /* These decide how many samples there are, and not what a sample is. */
+    static const char *const keys[] = {"rounds", "budget", "precision", "pass_budget",
+                                       "stop_when_clear"};
+    const struct strings *words = option_values(arguments, "set");
+    for (size_t i = 0; i < words->count; i++) {
+        const char *word = words->items[i] + strspn(words->items[i], " ");
+        size_t length = strcspn(word, "= "), key = 0;
+        while (key < COUNT_OF(keys) &&
+               (!starts_with(word, keys[key]) || strlen(keys[key]) != length))
+            key++;
+        if (key == COUNT_OF(keys))
+            return FAIL(
+                problem,
+                "--set %.100s does not go with --resume, since old and new samples must be "
+                "alike. It takes rounds, budget, precision, pass_budget and stop_when_clear",
+                word);
+    }
     return 0;
+}
+
+static int dry_run(const struct arguments *arguments, struct run *run)
+{
+    struct problem problem = {0};
+    struct results earlier = {0};
+    const char *like = option_value(arguments, "like"), *rate = option_value(arguments, "rate");
+    struct pace pace = {.earlier = like ? &earlier : NULL};
+    if (rate && parse_rate(rate, &pace.node_rate, &problem))
+        problem_prefix(&problem, "--rate: ");
+    else if (like && results_load(like, &earlier, &problem))
+        problem_prefix(&problem, "--like: ");
+    if (!problem.status)
+        dry_run_print(run, &pace, stdout);
+    results_free(&earlier);
+    if (problem.status)
+        return report_problem(&problem, EXIT_USAGE);
+    fflush(stdout);
+    warn_of_one_rank(run);
+    return option_given(arguments, "strict") ? exit_code(run, true) : EXIT_OK;
 }
 
 static void note_unused_parameters(const struct config *config,
@@ -95,9 +161,15 @@ static int run_with(const struct arguments *arguments, struct config *config, st
                                  .call = &arguments->call,
                                  .keep = option_given(arguments, "keep")};
     bool strict = option_given(arguments, "strict");
+    if ((option_given(arguments, "like") || option_given(arguments, "rate")) &&
+        !option_given(arguments, "dry-run")) {
+        problem_set(&problem, STATUS_ERROR, "--like and --rate go with --dry-run");
+        return report_problem(&problem, EXIT_USAGE);
+    }
     if (option_given(arguments, "resume")) {
         if (check_resume_options(arguments, &problem) ||
-            run_resume(run, option_value(arguments, "resume"), &chosen, config, &problem))
+            run_resume(run, option_value(arguments, "resume"), option_values(arguments, "set"),
+                       &chosen, config, &problem))
             return report_problem(&problem, EXIT_USAGE);
         return execute(run, strict);
     }
@@ -108,10 +180,8 @@ static int run_with(const struct arguments *arguments, struct config *config, st
         run_prepare(run, &config->settings, &problem) || run_expand(run, config, &problem))
         return report_problem(&problem, EXIT_USAGE);
     note_unused_parameters(config, &run->measurements);
-    if (option_given(arguments, "dry-run")) {
-        run_print_plan(run, stdout);
-        return strict ? exit_code(run, true) : EXIT_OK;
-    }
+    if (option_given(arguments, "dry-run"))
+        return dry_run(arguments, run);
     if (run_start(run, config, &chosen, &problem))
         return report_problem(&problem, EXIT_USAGE);
     return execute(run, strict);

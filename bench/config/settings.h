@@ -25,9 +25,9 @@ struct settings {
     size_t target_count;
     int rounds, repetitions, warmup;
     enum verify verify;
-    bool isolate, oversubscribe;
+    bool isolate, oversubscribe, stop_when_clear;
     int64_t seed;
-    double timeout_s, budget_s, precision; /* 0 when not set */
+    double timeout_s, budget_s, pass_budget_s, precision; /* 0 when not set */
     struct strings launcher; /* "auto", "srun", "mpirun", or the words of a template */
     struct strings launcher_args;
 };

@@ -7,7 +7,5 @@
 /* Skips a case that cannot run in this allocation. With `here`, judges memory and space by this
  * machine. Returns the memory that a node needs, or 0. */
 int64_t run_preflight(struct run *run, struct measurement *measurement, bool here);
-/* --dry-run */
-void run_print_plan(struct run *run, FILE *out);
 
 #endif

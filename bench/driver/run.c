@@ -8,6 +8,7 @@
 #include "bench/system/clock.h"
 #include "bench/system/filesystem.h"
 #include "bench/table/table.h"
+#include "kernels/base/checked.h"
 #include "kernels/base/hash.h"
 #include "kernels/base/memory.h"
 #include "kernels/base/warning.h"
@@ -197,14 +198,31 @@ static int restore_context(struct run *run, struct problem *problem)
     return 0;
 }
 
-int run_resume(struct run *run, const char *folder, const struct run_options *options,
-               struct config *config, struct problem *problem)
+/* run.yaml must not claim fewer rounds than its cases have had. */
+static int adopt_overrides(struct run *run, const struct config *config, struct problem *problem)
+{
+    const char *recorded = node_text(node_find(run->manifest, "config"), "rounds");
+    int64_t done = 0;
+    for (size_t i = 0; i < run->measurements.count; i++)
+        done = size_max(done, run->measurements.items[i]->rounds_done);
+    if (run->settings.rounds < done && recorded &&
+        run->settings.rounds != strtol(recorded, NULL, 10))
+        return FAIL(problem,
+                    "the run has %" PRId64
+                    " rounds already, and rounds=%d is the total, not how many to add",
+                    done, run->settings.rounds);
+    node_put(run->manifest, "config", config_to_node(config));
+    return 0;
+}
+
+int run_resume(struct run *run, const char *folder, const struct strings *overrides,
+               const struct run_options *options, struct config *config, struct problem *problem)
 {
     char *path = xformat("%s/run.yaml", folder);
     int result = manifest_read_to_resume(path, &run->manifest, problem);
     free(path);
     if (result || store_open(&run->store, folder, problem) ||
-        config_from_node(node_find(run->manifest, "config"), NULL, config, problem) ||
+        config_from_node(node_find(run->manifest, "config"), overrides, config, problem) ||
         run_prepare(run, &config->settings, problem) || restore_context(run, problem) ||
         manifest_check_environment(run->manifest, &run->allocation, problem) ||
         run_expand(run, config, problem) ||
@@ -212,6 +230,8 @@ int run_resume(struct run *run, const char *folder, const struct run_options *op
             &run->store,
             &(struct restored_run){&run->measurements, &run->by_id, run->settings.repetitions},
             problem))
+        return -1;
+    if (overrides->count && adopt_overrides(run, config, problem))
         return -1;
     snprintf(run->id, sizeof run->id, "%s", node_text(run->manifest, "id"));
     run->launches = store_last_launch(&run->store);

@@ -51,9 +51,9 @@ struct measurement *run_add(struct run *run, const struct bench_case *added);
 /* Makes the folder. `config` is NULL for a run that is `made_by` a command. */
 int run_start(struct run *run, const struct config *config, const struct run_options *options,
               struct problem *problem);
-/* All of the above, from an interrupted run's folder. Fills in `config`. */
-int run_resume(struct run *run, const char *folder, const struct run_options *options,
-               struct config *config, struct problem *problem);
+/* All of the above, from a run's folder, with the words of --set. Fills in `config`. */
+int run_resume(struct run *run, const char *folder, const struct strings *overrides,
+               const struct run_options *options, struct config *config, struct problem *problem);
 /* Writes summary.csv and run.yaml; unless `now`, only if that has not been done lately. */
 void run_save(struct run *run, bool now);
 /* Skips the cases that never had their turn, and saves. */

@@ -1,69 +1,15 @@
 #include "bench/driver/schedule.h"
 
-#include "bench/case/mapping.h"
 #include "bench/driver/preflight.h"
+#include "bench/driver/rounds.h"
 #include "bench/driver/supervise.h"
 #include "bench/system/clock.h"
-#include "kernels/base/checked.h"
 #include "kernels/base/hash.h"
 #include "kernels/base/memory.h"
 
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* Stopping at the first narrow interval would make intervals too narrow; from 10 rounds on it
- * hardly does. Without a budget, a case that never settles must not go on for ever. */
-enum { LEAST_ROUNDS = 10, MOST_ROUNDS_WITHOUT_BUDGET = 100 };
-
-/* Cases that do the same work, by whatever means and on whatever target, are compared with each
- * other, so they keep running side by side. */
-static char *comparison_key(const struct measurement *measurement)
-{
-    struct text key = {0};
-    for (int id = 0; id < PARAM_COUNT; id++)
-        if (!(params[id].flags & PARAM_TUNABLE) && id != PARAM_API && id != PARAM_TARGET &&
-            id != PARAM_LABEL)
-            mapping_add(&key, params[id].name, measurement->is.values[id]);
-    return text_take(&key);
-}
-
-static bool needs_more(const struct run *run, const struct measurement *measurement)
-{
-    if (measurement->rounds_done < LEAST_ROUNDS)
-        return true;
-    if (run->settings.budget_s == 0 && measurement->rounds_done >= MOST_ROUNDS_WITHOUT_BUDGET)
-        return false;
-    return measurement_estimate(measurement).margin > run->settings.precision;
-}
-
-static bool may_go_on(const struct measurement *measurement)
-{
-    return measurement->is.status == STATUS_OK && measurement->rounds_done > 0 &&
-           !measurement->held_back;
-}
-
-bool run_extend_for_precision(struct run *run)
-{
-    struct map wanting = {0};
-    for (int assigning = 0; run->settings.precision > 0 && assigning <= 1; assigning++) {
-        for (size_t i = 0, unused; i < run->measurements.count; i++) {
-            struct measurement *measurement = run->measurements.items[i];
-            if (!may_go_on(measurement))
-                continue;
-            char *key = comparison_key(measurement);
-            if (!assigning && needs_more(run, measurement))
-                map_add(&wanting, key, 0);
-            if (assigning && map_find(&wanting, key, &unused))
-                measurement->rounds_wanted =
-                    (int)size_max(measurement->rounds_done + 1, LEAST_ROUNDS);
-            free(key);
-        }
-    }
-    bool extended = wanting.count > 0;
-    map_free(&wanting);
-    return extended;
-}
 
 static void shuffle(void *items, size_t count, size_t size, uint64_t *state)
 {
@@ -111,13 +57,11 @@ static void run_round(struct run *run, const struct measurements *due, int round
 }
 
 /* The cases that are furthest behind, so that a resumed run first completes its broken round. */
-static int collect_due(struct run *run, struct measurements *due)
+static int collect_due(const struct run *run, struct measurements *due)
 {
     int least = INT_MAX;
     for (size_t i = 0; i < run->measurements.count; i++) {
         struct measurement *measurement = run->measurements.items[i];
-        if (measurement_is_pending(measurement) && !measurement->checked)
-            run_preflight(run, measurement, run->allocation.local);
         if (!measurement_is_pending(measurement) || measurement->rounds_done > least)
             continue;
         if (measurement->rounds_done < least)
@@ -128,11 +72,22 @@ static int collect_due(struct run *run, struct measurements *due)
     return due->count ? least + 1 : 0;
 }
 
+void run_check_cases(struct run *run)
+{
+    for (size_t i = 0; i < run->measurements.count; i++) {
+        struct measurement *measurement = run->measurements.items[i];
+        if (measurement_is_pending(measurement) && !measurement->checked)
+            run_preflight(run, measurement, run->allocation.local);
+    }
+}
+
 void run_execute(struct run *run)
 {
     double seconds_a_case = 0;
     while (!run_must_stop(run)) {
         struct measurements due = {0};
+        run_check_cases(run);
+        run_limit_rounds(run);
         int round = collect_due(run, &due);
         double start = clock_now();
         /* A round that is cut off leaves some cases with more rounds than their partners. */

@@ -4,9 +4,9 @@
 
 #include "bench/driver/run.h"
 
+/* Skips the pending cases that cannot run here. run_execute does so too. */
+void run_check_cases(struct run *run);
 /* Launches until every case has the rounds that it wants, or the run must stop. */
 void run_execute(struct run *run);
-/* Gives more rounds to the cases that need them. False if none does. */
-bool run_extend_for_precision(struct run *run);
 
 #endif

@@ -96,7 +96,10 @@ def test_the_report_has_every_case_the_failure_and_the_leak(workspace):
 def test_resuming_the_finished_run_keeps_every_cell(workspace):
     old, run = Run(RELEASED / "finished"), copy("finished", workspace)
     resume(run, code=1)
-    assert_kept(old.summary, run.summary)
+    # A skipped case is judged anew, perhaps in other words.
+    assert_kept(old.summary, run.summary, but=["reason"])
+    for status in "crash", "leak":
+        assert run.row(status=status)["reason"] == old.row(status=status)["reason"]
     assert_kept(old.samples, run.samples)
     assert_kept(read_csv(old.folder / "series.csv"), read_csv(run.folder / "series.csv"))
 

@@ -7,6 +7,7 @@ import pytest
 import yaml
 from driver_support import MPIRUN, SMALL, assert_complete, held_run, leftovers, script, warning_tags
 from harness import Run, Workspace, bench
+from injection import fault
 
 pytestmark = pytest.mark.stack_independent
 
@@ -108,8 +109,33 @@ def test_rounds_that_measured_something_else_are_flagged(finished, name, old, ne
     assert [change in row["warnings"] for row in finished.summary] == [True, True]
 
 
+def test_rounds_are_added_to_a_finished_run_and_never_taken_away(original, finished):
+    for rounds, cause in (1, "has 2 rounds already"), ("many", "--set rounds=many"):
+        assert cause in bench("--resume", finished.folder, f"--set=rounds={rounds}", code=2).stderr
+    assert finished.record == original.record
+    bench("--resume", finished.folder, "--set", "rounds=3")
+    assert_complete(finished, rounds=3, repetitions=2)
+    assert finished.samples[:len(original.samples)] == original.samples
+    assert finished.record["config"] == {**original.record["config"], "rounds": 3}
+    assert all(row["mib_s_lo"] for row in finished.summary)
+
+
+def test_slow_workloads_get_few_rounds_until_the_budget_for_a_pass_is_lifted(workspace):
+    slow = fault("sleep", "pwrite", bytes=4 * 32 * 32, amount=300000)
+    run = workspace.run({"ranks": 1, "api": "posix", "sync": False, "shape": ["8x8", "32x32"],
+                         "env": slow}, rounds=4, warmup=0, pass_budget="150ms")
+    assert [row["rounds"] for row in run.summary] == ["4", "3"]
+    assert "1 case had fewer than 4 rounds" in run.done.stdout
+    assert "compares nothing collective" in run.done.stderr
+    bench("--resume", run.folder)
+    assert [row["rounds"] for row in run.summary] == ["4", "3"]
+    bench("--resume", run.folder, "--set", "pass_budget=none")
+    assert_complete(run, rounds=4)
+
+
 def test_resume_takes_only_a_run(finished, tmp_path):
-    assert "--set" in bench("--resume", finished.folder, "--set", "rounds=9", code=2).stderr
+    assert "--set" in bench("--resume", finished.folder, "--set", "seed=9", code=2).stderr
+    assert "--set" in bench("--resume", finished.folder, "--set", "rounds.x=9", code=2).stderr
     assert "run.yaml" in bench("--resume", tmp_path / "none", code=2).stderr
     assert not (tmp_path / "none").exists()
 

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from driver_support import PRELOADS, SMALL, assert_complete, warning_tags
 from harness import BENCH, ROOT, Run, Workspace, bench
+from synthetic import case, steady, write_run
 
 pytestmark = pytest.mark.stack_independent
 
@@ -94,6 +95,44 @@ def test_a_dry_run_launches_and_writes_nothing(workspace):
     assert "of memory on a node, and" in run.done.stdout
     assert not run.folder.exists() and list(workspace.target.iterdir()) == []
     workspace.run(matrix, "--dry-run", "--strict", code=1)
+
+
+def test_a_dry_run_estimates_the_time_from_a_rate_that_it_states(workspace):
+    def estimate(*flags, **settings):
+        shown = workspace.run({"shape": "16384x16384", "dtype": "int8"}, "--dry-run", *flags,
+                              rounds=10, repetitions=2, **settings).done.stdout
+        return " ".join(shown.split())
+
+    # A round is a launch, a warm-up, and two samples with their checks, of 256 MiB each.
+    assert "about 31 s at an assumed 500 MiB/s for each node" in estimate()
+    assert "about 3 min" in estimate("--rate", "64 MiB/s")
+    assert "The budget would end it after 20" in estimate(budget="20s")
+    limited = estimate("--rate", "64 MiB/s", pass_budget="1.6s")
+    assert "in 4 rounds" in limited and "about 82 s" in limited
+    for flags, cause in [(["--dry-run", "--rate", "fast"], "--rate: "),
+                         (["--rate=1GiB/s"], "go with --dry-run"),
+                         (["--dry-run", "--like", "nowhere"], "--like: ")]:
+        assert cause in workspace.run(SMALL, *flags, code=2).done.stderr
+
+
+def test_a_dry_run_takes_its_times_from_an_earlier_run(workspace):
+    matrix = {"shape": "4096x4096"}
+    [same] = re.findall(r"c[0-9a-f]{16}", workspace.run(matrix, "--dry-run").done.stdout)
+    earlier = write_run(workspace.folder / "earlier", [case(steady(2), case=same)])
+    shown = " ".join(workspace.run(
+        [matrix, {"shape": "8192x4096"}, {"shape": "8x8", "kernel": "read"}], "--dry-run",
+        "--like", earlier, rounds=2).done.stdout.split())
+    assert f"about 37 s, with 1 case as fast as in {earlier}, with 1 case at the rate" in shown
+    assert "with 1 case unlike any" in shown
+
+
+def test_one_rank_in_all_gets_a_warning(workspace, run):
+    def warning(ranks):
+        matrix = {**SMALL, "ranks": ranks}
+        return workspace.run(matrix, "--dry-run", oversubscribe=False).done.stderr
+    assert "compares nothing collective" in warning(1)
+    assert "compares nothing collective" in warning([1, 100000])
+    assert "round 1" in run.done.stderr and "collective" not in run.done.stderr
 
 
 @pytest.mark.parametrize("output, cause", [

@@ -40,7 +40,8 @@ static void defaults_apply_without_a_file(void **state)
     assert_string_equal(yaml_of(config_to_node(&config)),
                         "name: run\ntargets:\n  tmp: /var/a$$b\nrounds: 5\nrepetitions: 2\n"
                         "warmup: 1\nverify: true\nseed: 1\ntimeout: auto\nbudget: none\n"
-                        "precision: none\nisolate: false\noversubscribe: false\nlauncher: auto\n"
+                        "precision: none\npass_budget: none\nstop_when_clear: false\n"
+                        "isolate: false\noversubscribe: false\nlauncher: auto\n"
                         "launcher_args: []\nmatrix: {}\n");
     config_free(&config);
     unsetenv("TMPDIR");

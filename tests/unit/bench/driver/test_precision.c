@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "bench/driver/schedule.h"
+#include "bench/driver/rounds.h"
 #include "kernels/base/memory.h"
 
 #define STEADY 1.0
