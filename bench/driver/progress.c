@@ -64,7 +64,7 @@ static void show(struct progress *progress)
     if (progress->terminal)
         fprintf(stderr, "\r\033[K%.*s", usable_columns(), text_string(&text));
     else
-        fprintf(stderr, "%s\n", text_string(&text));
+        print_wrapped(stderr, "%s", text_string(&text));
     text_free(&text);
 }
 
@@ -101,8 +101,8 @@ void progress_case(struct progress *progress, const struct measurement *measurem
         return;
     char *description = measurement_describe(measurement);
     progress_clear(progress);
-    print_line(stderr, "%s: %s: %s", status_name(measurement->is.status), description,
-               measurement->is.reason);
+    print_wrapped(stderr, "%s: %s: %s", status_name(measurement->is.status), description,
+                  measurement->is.reason);
     free(description);
 }
 

@@ -72,12 +72,12 @@ void digest_print_common(const struct measurements *measurements, const struct v
             partly |= !*measurements->items[i]->is.values[id];
     }
     if (line.length)
-        print_line(out, "%s%s:%s", measurements->count == 1 ? "Case" : "All cases",
-                   partly ? ", where it applies" : "", text_string(&line));
+        print_wrapped(out, "%s%s:%s", measurements->count == 1 ? "Case" : "All cases",
+                      partly ? ", where it applies" : "", text_string(&line));
     text_free(&line);
 }
 
-/* Counts equal keys, and remembers an example of each. Starts zeroed. */
+/* Counts equal keys, and remembers the worst example of each. Starts zeroed. */
 struct tally {
     struct map places;
     struct strings examples;
@@ -90,6 +90,9 @@ static void tally_add(struct tally *tally, const char *key, const char *example)
     if (place == count) {
         APPEND(tally->counts, count);
         strings_add(&tally->examples, example);
+    } else if (warning_severity(example) > warning_severity(tally->examples.items[place])) {
+        free(tally->examples.items[place]);
+        tally->examples.items[place] = xstrdup(example);
     }
     tally->counts[place]++;
 }
@@ -99,8 +102,8 @@ static void tally_print(struct tally *tally, const char *title, FILE *out)
     if (tally->examples.count)
         fprintf(out, "\n%s:\n", title);
     for (size_t i = 0; i < tally->examples.count && i < MOST_LINES; i++)
-        print_line(out, "  %zu case%s: %s", tally->counts[i], plural(tally->counts[i]),
-                   tally->examples.items[i]);
+        print_wrapped(out, "  %zu case%s: %s", tally->counts[i], plural(tally->counts[i]),
+                      tally->examples.items[i]);
     if (tally->examples.count > MOST_LINES)
         fprintf(out, "  and %zu more reasons\n", tally->examples.count - MOST_LINES);
     map_free(&tally->places);
@@ -182,8 +185,9 @@ static void print_failures(const struct measurements *measurements, const char *
             continue;
         char *description = measurement_describe(measurement);
         fputs(count == 1 ? "\nFailed:\n" : "", out);
-        print_line(out, "  %s  %s", measurement->is.id, description);
-        print_line(out, "    %s: %s", status_name(measurement->is.status), measurement->is.reason);
+        print_wrapped(out, "  %s  %s", measurement->is.id, description);
+        print_wrapped(out, "    %s: %s", status_name(measurement->is.status),
+                      measurement->is.reason);
         if (measurement->facts[METRIC_LOG])
             print_line(out, "    log: %s/%s", folder, measurement->facts[METRIC_LOG]);
         free(description);
@@ -229,9 +233,9 @@ void digest_print(const struct measurements *measurements, double precision, con
     if (table.cells.count > table.column_count)
         table_print(&table, out);
     if (table.cells.count > table.column_count * MOST_ROWS)
-        fprintf(out, "The table ends after %d rows; summary.csv has all.\n", MOST_ROWS);
+        print_wrapped(out, "The table ends after %d rows; summary.csv has all.", MOST_ROWS);
     table_free(&table);
-    tally_print(&meanings, "Warnings, with the first of each kind", out);
+    tally_print(&meanings, "Warnings, with the worst of each kind", out);
     digest_print_skips(measurements, out);
     print_failures(measurements, folder, out);
     print_counts(measurements, out);

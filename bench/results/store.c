@@ -8,6 +8,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -98,6 +99,8 @@ int store_create(struct store *store, const char *folder, const char *name, stru
 
 int store_open(struct store *store, const char *folder, struct problem *problem)
 {
+    /* A limit on the size of files is then an error like any other, from the first write on. */
+    signal(SIGXFSZ, SIG_IGN);
     /* Over NFS, only a lock on a file that is open for writing reaches other hosts. */
     char *logs = xformat("%s/logs", folder), *path = xformat("%s/.lock", logs);
     int lock = make_folders(logs, problem) ? -1 : open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);

@@ -311,3 +311,12 @@ def test_a_run_survives_a_crash_a_hang_and_being_killed(cluster, workspace):
     assert run.row(label="hang")["status"] == "timeout"
     assert_nothing_left(cluster, workspace)
     assert not processes_with(run.record["id"])
+
+
+@pytest.mark.stack_independent
+def test_a_rank_that_exits_is_not_taken_for_killed(cluster, workspace):
+    env = {"LD_PRELOAD": str(PRELOADS / "faults.so"), "FAULT": "exit", "FAULT_RANK": 1,
+           "FAULT_AMOUNT": 3}
+    run = workspace.run({**SMALL, "env": env}, before=cluster.srun("-n2"), code=1)
+    assert run.row(status="crash")["reason"].startswith(
+        "a rank ended with exit status 3 (timed phase, rank 1)")

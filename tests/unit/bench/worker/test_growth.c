@@ -136,6 +136,30 @@ static void freed_memory_is_no_growth(void **state)
     free(kept);
 }
 
+/* The heap grows by `within` in each pass and by `between` after it, up to `most`. */
+static double growth_of_passes(size_t passes, double within, double between, double most)
+{
+    double level = 0;
+    for (size_t i = 0; i < 2 * passes; i++) {
+        readings[i].gauges[GAUGE_HEAP] = fmin(level, most);
+        level += i % 2 ? between : within;
+    }
+    return growth_in_passes(readings, passes, GAUGE_HEAP);
+}
+
+static void a_pass_is_blamed_only_for_what_it_keeps(void **state)
+{
+    (void)state;
+    assert_true(growth_of_passes(2, 7e5, 0, INFINITY) == 7e5);
+    assert_true(growth_of_passes(40, 5000, 1e6, INFINITY) == 5000);
+    assert_true(growth_of_passes(1, 7e5, 0, INFINITY) == 0);
+    assert_true(growth_of_passes(5, 5000, 0, INFINITY) == 0);
+    assert_true(growth_of_passes(5, 0, 1e6, INFINITY) == 0);
+    assert_true(growth_of_passes(2, 1e6, -1e6, INFINITY) == 0);
+    assert_true(growth_of_passes(2, 1e6, 0, 1.1e6) == 0);
+    assert_true(growth_of_passes(40, 1e6, 0, 3e7) == 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -144,6 +168,7 @@ int main(void)
         cmocka_unit_test(growth_that_ends_is_no_leak),
         cmocka_unit_test(a_buffer_held_for_a_moment_does_not_hide_a_leak),
         cmocka_unit_test(each_gauge_has_its_own_threshold),
+        cmocka_unit_test(a_pass_is_blamed_only_for_what_it_keeps),
         cmocka_unit_test(only_a_steady_rise_in_time_is_a_slowdown),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

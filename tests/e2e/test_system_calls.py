@@ -1,0 +1,78 @@
+"""What reaches the file system, as bench counts it and as strace does."""
+import re
+from collections import Counter
+
+import pytest
+from harness import Workspace
+from injection import fault, warnings
+
+COLUMNS = {"shape": "256x64", "dtype": "int32", "decomp": "cols", "sync": False}
+TRACED = "read,write,readv,writev,pread64,pwrite64,preadv,pwritev,fcntl,flock"
+
+
+@pytest.fixture(scope="module")
+def traced(tmp_path_factory):
+    """With no warm-up and no verification, nearly all that strace sees is the one sample."""
+    workspace = Workspace(tmp_path_factory.mktemp("traced"))
+    trace = workspace.folder / "trace"
+    run = workspace.run([
+        {**COLUMNS, "io": "ompio", "nonblocking": [False, True]},
+        {**COLUMNS, "io": "romio", "access": ["collective", "independent"]},
+        {**COLUMNS, "api": "posix"},
+    ], warmup=0, verify=False, launcher=[
+        "mpirun", "--allow-run-as-root", "--oversubscribe", "-n", "{ranks}", "sh", "-c",
+        f'exec strace -ff -y -s0 -o {trace}.$OMPI_COMM_WORLD_RANK -e trace={TRACED} "$@"', "sh",
+        "{command}"])
+    calls = [(path.name.split(".")[1], line) for path in workspace.folder.glob("trace.*")
+             for line in path.read_text().splitlines()]
+    return run, calls
+
+
+def test_the_counts_are_those_of_strace(traced):
+    run, calls = traced
+    for row in run.rows(status="ok"):
+        found, ranks = Counter(), set()
+        for rank, line in calls:
+            if not re.match(rf"\w+\(\d+<[^>]*{row['case']}\.\w+>", line):
+                continue
+            if line.startswith(("fcntl", "flock")):
+                found["locks"] += bool(re.search("SETLK.*F_(RD|WR)LCK|LOCK_(EX|SH)", line))
+            else:
+                found.update(calls=1, call_bytes=int(line.rpartition("= ")[2]))
+                ranks.add(rank)
+        found["io_ranks_used"] = len(ranks)
+        names = ("calls", "call_bytes", "locks", "io_ranks_used")
+        assert {name: int(row[name]) for name in names} == {name: found[name] for name in names}
+    assert len(run.rows(status="ok")) == 5
+    assert int(run.row(io="romio", access="independent")["locks"]) > 0
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    romio = {**COLUMNS, "io": "romio", "kernel": ["write", "read"]}
+    return Workspace(tmp_path_factory.mktemp("counted")).run([
+        {**romio, "label": "limited", "hints": {"cb_nodes": 2}},
+        {**romio, "label": "free", "hints": {"cb_nodes": 2, "cb_config_list": "*:*"}},
+        {"shape": "64x64", "api": "posix", "label": "late",
+         "env": fault("sleep", "pwrite", rank=1, amount=50000)},
+        {"shape": "64x64", "kernel": "alltoallw", "iterations": 2, "label": "no file"},
+    ], repetitions=3)
+
+
+def test_a_hint_is_held_against_its_effect(run):
+    """ROMIO takes one aggregator on each node unless cb_config_list allows more."""
+    for row in run.rows(label="limited"):
+        assert warnings(row)["aggregators"] == "cb_nodes is 2, but 1 rank did the I/O"
+    for row in run.rows(label="free"):
+        assert row["io_ranks_used"] == "2" and "aggregators" not in warnings(row)
+
+
+def test_a_preloaded_library_still_works_and_its_victim_is_named(run):
+    row = run.row(label="late")
+    assert float(row["time_s"]) >= 0.05 and (row["calls"], row["call_bytes"]) == ("2", "16384")
+    assert (row["slowest_rank"], [row["slowest_host"]]) == ("1", list(run.record["hosts"]))
+
+
+def test_what_is_not_seen_is_empty(run):
+    row = run.row(label="no file")
+    assert row["calls"] == row["call_bytes"] == row["locks"] == row["io_ranks_used"] == ""
