@@ -136,14 +136,16 @@ bool may_be_cached(const struct result *result, const struct storage *storage)
                              : equal(result->values[PARAM_CACHE], "warm"));
 }
 
-static bool is_filtered(const struct result *result)
-{
-    return *result->values[PARAM_FILTER] && !equal(result->values[PARAM_FILTER], "none");
-}
-
 static double measured_ratio(const struct result *result)
 {
     return result->file_bytes ? (double)result->bytes / (double)result->file_bytes : 1;
+}
+
+/* A workload's arrays may have filters of their own, which only the file's size shows. */
+static bool is_filtered(const struct result *result)
+{
+    return (*result->values[PARAM_FILTER] && !equal(result->values[PARAM_FILTER], "none")) ||
+           (*result->values[PARAM_WORKLOAD] && measured_ratio(result) > 1);
 }
 
 /* A weak `uniform` has one value. A weak sample may have one too, or may merely be tiled. */
@@ -153,7 +155,8 @@ static bool has_trivial_data(const struct result *result)
     if (equal(result->verified, "weak") &&
         (starts_with(pattern, "uniform") || measured_ratio(result) > MOST_CREDIBLE_RATIO))
         return true;
-    return equal(pattern, "ramp") || starts_with(pattern, "constant") || equal(pattern, "zeros");
+    return equal(pattern, "ramp") || equal(pattern, "row-ramp") ||
+           starts_with(pattern, "constant") || equal(pattern, "zeros");
 }
 
 static bool ratio_is_inflated(const struct result *result)

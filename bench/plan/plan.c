@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 /* Cases that differ in these stand for different programs, and each gets its own advice. */
-#define PROGRAM_PARAMS PARAM_SET(PARAM_SOURCE)
+#define PROGRAM_PARAMS PARAM_SET(PARAM_WORKLOAD, PARAM_SOURCE)
 
 static const char *const local_types[] = {"tmpfs", "ramfs", "ext",  "xfs",
                                           "btrfs", "zfs",   "f2fs", "overlay"};
@@ -72,7 +72,7 @@ const char *target_of(const struct result *result)
 /* The parameters in which the cases behind one row agree. */
 static struct param_set row_params(const struct plan_request *request)
 {
-    struct param_set set = params_without(workload_params(), PARAM_SET(PARAM_SHAPE));
+    struct param_set set = params_without(workload_params(), PARAM_SET(PARAM_SHAPE, PARAM_SCALE));
     return request->ranks || request->nodes ? params_without(set, PLACEMENT_PARAMS) : set;
 }
 
@@ -254,13 +254,25 @@ static void advise(struct plan *plan)
     }
 }
 
+/* Those that vary, but for what merely comes with each workload file, such as its type. */
+static struct param_set chosen_params(const struct result_list *cases)
+{
+    struct groups files = group_by(cases, PARAM_SET(PARAM_WORKLOAD));
+    struct param_set chosen = {0};
+    chosen.has[PARAM_WORKLOAD] = files.count > 1;
+    for (size_t i = 0; i < files.count; i++)
+        chosen = params_with(chosen, varying_params(&files.items[i]));
+    groups_free(&files);
+    return chosen;
+}
+
 int plan_make(const struct results *results, const struct result_list *cases,
               const struct plan_request *request, struct plan *plan, struct problem *problem)
 {
     struct result_list ran = {0};
     *plan = (struct plan){.results = results, .request = request};
     sort_out(cases, &ran, &plan->skipped);
-    struct param_set varying = varying_params(&ran);
+    struct param_set varying = chosen_params(&ran);
     plan->workload_shown = params_without(params_common(varying, row_params(request)),
                                           PARAM_SET(PARAM_TARGET, PARAM_RANKS, PARAM_NODES));
     plan->tunables_shown = params_common(varying, tunable_params());
@@ -297,6 +309,17 @@ static const struct result *fastest_of_largest(const struct result_list *cases, 
             best = result;
     }
     return best;
+}
+
+int64_t largest_planned_size(const struct result_list *cases)
+{
+    struct result_list ran = {0}, skipped = {0};
+    sort_out(cases, &ran, &skipped);
+    const struct result *largest = fastest_of_largest(&ran, true);
+    largest = largest ? largest : fastest_of_largest(&ran, false);
+    result_list_free(&ran);
+    result_list_free(&skipped);
+    return largest ? largest->bytes : 0;
 }
 
 size_t target_summaries(const struct results *results, const struct result_list *cases,

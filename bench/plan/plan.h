@@ -70,6 +70,9 @@ bool plan_rivals(const struct plan *plan, const struct forecast *a, const struct
 /* The case's target, or "source" for a read of one. Interned. */
 const char *target_of(const struct result *result);
 
+/* The bytes of the largest write that worked, or else of the largest read, or 0. */
+int64_t largest_planned_size(const struct result_list *cases);
+
 /* What a target can take and how fast, as measured. */
 struct target_summary {
     const char *name, *fs_type;

@@ -263,8 +263,9 @@ static struct strings notes_of(const struct plan *plan)
     for (int caveat = 0; caveat < CAVEAT_COUNT; caveat++)
         if (uses_caveat(plan, caveat))
             strings_printf(&notes, "%s: %s.", caveats[caveat].tag, caveats[caveat].meaning);
-    struct param_set shown = params_with(params_with(plan->tunables_shown, plan->workload_shown),
-                                         PARAM_SET(PARAM_TARGET, PARAM_RANKS, PARAM_SHAPE));
+    struct param_set shown =
+        params_with(params_with(plan->tunables_shown, plan->workload_shown),
+                    PARAM_SET(PARAM_TARGET, PARAM_RANKS, PARAM_SHAPE, PARAM_SCALE));
     for (size_t i = 0; i < plan->count; i++) {
         const struct result *failure = plan->rows[i].forecast.failure;
         if (failure)
@@ -388,7 +389,8 @@ static void add_space_doubts(const struct forecast *forecast, struct text *text)
                     forecast->ratio, bytes_words(forecast, plain_bytes),
                     plain_bytes > forecast->capacity_bytes ? " and do not fit" : "");
     if (forecast->caveats[CAVEAT_WINDOW] || forecast->caveats[CAVEAT_PADDING])
-        text_add(text, " The space is uncertain: measure a larger shape.");
+        text_printf(text, " The space is uncertain: measure a larger %s.",
+                    *forecast->nearest->values[PARAM_WORKLOAD] ? "scale" : "shape");
 }
 
 static const char *advice_words(const struct plan *plan, const struct advice *advice)
@@ -428,10 +430,10 @@ void plan_print(const struct plan *plan, FILE *out)
     print_table(plan, out);
     fputs(notes.count ? "\n" : "", out);
     for (size_t i = 0; i < notes.count; i++)
-        print_line(out, "%s", notes.items[i]);
+        print_wrapped(out, "%s", notes.items[i]);
     fputs("\n", out);
     for (size_t i = 0; i < plan->advice_count; i++)
-        print_line(out, "%s", advice_words(plan, &plan->advice[i]));
+        print_wrapped(out, "%s", advice_words(plan, &plan->advice[i]));
     strings_free(&notes);
 }
 

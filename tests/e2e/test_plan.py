@@ -101,6 +101,7 @@ def test_compression_is_chosen_when_nothing_else_fits(run_of):
 
 
 @pytest.mark.parametrize("columns", [{"pattern": "ramp"}, {"pattern": "zeros"},
+                                     {"pattern": "row-ramp"}, {"pattern": "constant:1000"},
                                      {"pattern": "uniform:1:1", "verified": "weak"},
                                      {"pattern": "sample:fill.nc:v", "verified": "weak"},
                                      {"warnings": "noisy: 30%; repeated data: tiled 8 times"}])
@@ -182,8 +183,9 @@ def test_each_source_gets_a_time_and_no_space(run_of):
                      for source in ("a.nc:v", "b.nc:v")
                      for io, seconds in (("ompio", 2), ("romio", 1))])
     rows = rows_of("plan", folder, "--size", "128MiB", "--ceiling", "source=128MiB/s")
-    assert [(row["source"], row["io"], float(row["time_s"]), row["space_bytes"], row["ceiling_s"])
-            for row in rows] == [(name, "romio", approx(2), "", "1") for name in ("a.nc:v", "b.nc:v")]
+    assert [row["source"] for row in rows] == ["a.nc:v", "b.nc:v"]
+    assert [(row["io"], float(row["time_s"]), row["space_bytes"], row["ceiling_s"])
+            for row in rows] == [("romio", approx(2), "", "1")] * 2
     shown = " ".join(closing("plan", folder, "--size", "64MiB").split())
     assert shown.count("use io=romio: one read takes 1.00 s.") == 2
 
@@ -195,6 +197,24 @@ def test_json_has_the_rows_of_the_csv_and_the_printed_advice(run_of):
     assert [{key: "" if value is None else str(value) for key, value in row.items()}
             for row in given["rows"]] == rows_of(*call)
     assert given["advice"][0]["text"].split() == closing(*call).split()
+
+
+def test_the_text_fits_a_log(run_of):
+    folder = run_of([each for io in ("ompio", "romio") for target in ("shm", "lustre")
+                     for each in sweep(ratio=2, filter="zstd:1", io=io, target=target)])
+    shown = bench("plan", folder, "--size", "2TiB", "--ranks", 512, "--every", "30m").stdout
+    assert max(map(len, shown.splitlines())) <= 120 and "beyond nodes" in shown
+
+
+def test_each_workload_gets_advice_and_its_own_filters_count(run_of):
+    folder = run_of([case(steady(scale), workload=name, scale=scale, shape="", dtype=dtype,
+                          bytes=scale * 64 * MIB, file_bytes=scale * stored * MIB)
+                     for name, dtype, stored in (("flash", "float64", 64), ("wrf", "float32", 32))
+                     for scale in (1, 4)])
+    given = json.loads(bench("plan", folder, "--size", "128MiB", "--json").stdout)
+    assert [(row["time_s"], row["ratio"], row["flags"]) for row in given["rows"]] == [
+        (2, 1, "no drain"), (2, 2, "synthetic ratio, no drain")]
+    assert ["with workload=wrf, use" in each["text"] for each in given["advice"]] == [False, True]
 
 
 @pytest.mark.parametrize("columns, flagged", [
