@@ -9,4 +9,4 @@ if __name__ == "__main__":
         import matplotlib
         sys.exit(0 if tuple(map(int, matplotlib.__version__.split(".")[:2])) >= (3, 6) else 1)
     from benchplot.main import main
-    sys.exit(main())
+    main()

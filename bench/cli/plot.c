@@ -1,4 +1,4 @@
-#include "bench/cli/command.h"
+#include "bench/cli/plan.h"
 #include "bench/report/report.h"
 #include "kernels/base/memory.h"
 
@@ -7,8 +7,20 @@
 static const struct option_spec options[] = {
     WHERE_OPTION,
     {"output", "DIR", "where figures/ and report.html go (default: the first run's folder)", false},
+    {"title", "TEXT", "the report's title (default: the runs' names)", false},
+    {"note", "TEXT", "a paragraph under the title", false},
+    PLAN_OPTIONS,
     {0},
 };
+
+static bool asks_for_plan(const struct arguments *arguments)
+{
+    static const struct option_spec plan_options[] = {PLAN_OPTIONS};
+    for (size_t i = 0; i < COUNT_OF(plan_options); i++)
+        if (option_given(arguments, plan_options[i].name))
+            return true;
+    return false;
+}
 
 /* Returns only on failure. */
 static enum exit_code plot(const struct arguments *arguments, struct report *report,
@@ -22,6 +34,10 @@ static enum exit_code plot(const struct arguments *arguments, struct report *rep
         if (where_select(where, &report->runs[i], &report->cases[i], problem))
             return EXIT_FAILED;
     }
+    report_order_runs(report);
+    if (asks_for_plan(arguments) &&
+        read_plan_request(arguments, &report->runs[report->newest], &report->request, problem))
+        return EXIT_USAGE;
     if (report_to_json(report, json, problem))
         return EXIT_USAGE;
     become_python(json, problem);
@@ -31,12 +47,15 @@ static enum exit_code plot(const struct arguments *arguments, struct report *rep
 static int run(const struct arguments *arguments)
 {
     size_t count = arguments->operands.count;
+    struct where where = {.keeps_inapplicable = true};
     struct report report = {.output = option_value(arguments, "output"),
+                            .title = option_value(arguments, "title"),
+                            .note = option_value(arguments, "note"),
+                            .where = &where,
                             .conditions = option_values(arguments, "where"),
                             .runs = xcalloc(count, sizeof *report.runs),
                             .cases = xcalloc(count, sizeof *report.cases),
                             .run_count = count};
-    struct where where = {.keeps_inapplicable = true};
     struct problem problem = {0};
     struct text json = {0};
     enum exit_code code = plot(arguments, &report, &where, &json, &problem);
@@ -44,6 +63,8 @@ static int run(const struct arguments *arguments)
         result_list_free(&report.cases[i]);
         results_free(&report.runs[i]);
     }
+    history_free(&report.history);
+    free(report.request.limits);
     free(report.runs);
     free(report.cases);
     where_free(&where);

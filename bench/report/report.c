@@ -1,18 +1,26 @@
 #include "bench/report/report.h"
 
+#include "bench/answers/answers.h"
 #include "bench/compare/report.h"
+#include "bench/history/report.h"
 #include "bench/metrics/metrics.h"
+#include "bench/results/measurement.h"
 #include "bench/system/install.h"
 #include "bench/system/process.h"
 #include "bench/table/csv.h"
 #include "bench/table/json.h"
+#include "bench/table/table.h"
 #include "kernels/base/files.h"
 #include "kernels/base/memory.h"
 
 #include <errno.h>
+#include <float.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+enum { LEAST_RUNS_FOR_TREND = 3, MOST_RUNS_SIDE_BY_SIDE = 6 };
 
 /* What must be the same in every round is a setting, which may be a word such as `all`. */
 static bool is_figure(const struct metric *metric)
@@ -59,11 +67,11 @@ static void add_node(struct text *json, const char *key, const struct node *node
 }
 
 /* Empty cells are left out, and numbers lose a spreadsheet's spelling. */
-static int add_metrics(struct text *json, enum metric_files file, struct csv *csv, size_t row,
+static int add_metrics(struct text *json, enum metric_files file, struct csv *csv,
                        struct problem *problem)
 {
     for (const struct metric *metric = metrics; metric < metrics + METRIC_COUNT; metric++) {
-        const char *cell = metric->files & file ? csv_text(csv, row, metric->name) : "";
+        const char *cell = metric->files & file ? csv_text(csv, 0, metric->name) : "";
         bool whole = metric->unit == UNIT_COUNT || metric->unit == UNIT_BYTES;
         int64_t count;
         double number;
@@ -71,9 +79,9 @@ static int add_metrics(struct text *json, enum metric_files file, struct csv *cs
             continue;
         if (!is_figure(metric))
             json_text(json, metric->name, cell);
-        else if (whole && csv_integer(csv, row, metric->name, &count, &(struct problem){0}) == 0)
+        else if (whole && csv_integer(csv, 0, metric->name, &count, &(struct problem){0}) == 0)
             json_integer(json, metric->name, count);
-        else if (csv_number(csv, row, metric->name, &number, problem) == 0)
+        else if (csv_number(csv, 0, metric->name, &number, problem) == 0)
             json_number(json, metric->name, number);
         else
             return -1;
@@ -86,8 +94,13 @@ static void add_warnings(struct text *json, const struct result *result)
     struct strings tags = {0}, texts = {0};
     result_split_warnings(result, &tags, &texts);
     json_open(json, "warning_texts", "{");
-    for (size_t i = 0; i < tags.count; i++)
-        json_text(json, tags.items[i], texts.items[i]);
+    for (size_t i = 0; i < tags.count; i++) {
+        json_open(json, tags.items[i], "[");
+        const char *whole = intern_format("%s: %s", tags.items[i], texts.items[i]);
+        json_number(json, NULL, fmax(fmin(warning_severity(whole), FLT_MAX), -FLT_MAX));
+        json_text(json, NULL, texts.items[i]);
+        json_close(json, "]");
+    }
     json_close(json, "}");
     strings_free(&tags);
     strings_free(&texts);
@@ -109,41 +122,44 @@ static void add_case(struct text *json, const struct result *result)
     json_close(json, "]");
 }
 
-/* A run need not have a series.csv. A last line without a line end is a spreadsheet's if it is
- * whole, and else a killed run's. */
-static int read_rows(const char *folder, const char *name, struct csv *csv, struct problem *problem)
+struct row_writer {
+    struct text *json;
+    enum metric_files file;
+    const struct result_list *cases;
+    struct map places; /* in `cases`, by id */
+};
+
+static int add_row(struct csv *csv, void *context, struct problem *problem)
 {
-    char *path = xformat("%s/%s.csv", folder, name);
-    bool failed = access(path, F_OK) == 0 && csv_read(path, CSV_WHOLE, csv, &(struct problem){0}) &&
-                  csv_read(path, CSV_MAY_BE_TORN, csv, problem);
-    free(path);
-    return failed ? -1 : 0;
+    const struct row_writer *writer = context;
+    size_t place;
+    if (!map_find(&writer->places, csv_text(csv, 0, "case"), &place))
+        return 0;
+    json_open(writer->json, NULL, "{");
+    json_text(writer->json, "case", writer->cases->items[place]->id);
+    if (add_metrics(writer->json, writer->file, csv, problem))
+        return -1;
+    if (writer->file == IN_SUMMARY)
+        add_case(writer->json, writer->cases->items[place]);
+    json_close(writer->json, "}");
+    return 0;
 }
 
+/* A run need not have a series.csv. */
 static int add_rows(struct text *json, const char *folder, enum metric_files file,
                     const struct result_list *cases, struct problem *problem)
 {
     const char *name = file == IN_SUMMARY ? "summary" : "series";
+    const char *path = intern_format("%s/%s.csv", folder, name);
+    struct row_writer writer = {.json = json, .file = file, .cases = cases};
     struct csv csv = {0};
-    if (read_rows(folder, name, &csv, problem))
-        return -1;
-    struct map ids = {0};
     for (size_t i = 0; i < cases->count; i++)
-        map_add(&ids, cases->items[i]->id, i);
-    int result = 0;
+        map_add(&writer.places, cases->items[i]->id, i);
     json_open(json, name, "[");
-    for (size_t row = 0, index; result == 0 && row < csv.count; row++) {
-        if (!map_find(&ids, csv_text(&csv, row, "case"), &index))
-            continue;
-        json_open(json, NULL, "{");
-        json_text(json, "case", cases->items[index]->id);
-        result = add_metrics(json, file, &csv, row, problem);
-        if (file == IN_SUMMARY)
-            add_case(json, cases->items[index]);
-        json_close(json, "}");
-    }
+    int result =
+        access(path, F_OK) ? 0 : csv_scan(path, CSV_MAY_END_SHORT, &csv, add_row, &writer, problem);
     json_close(json, "]");
-    map_free(&ids);
+    map_free(&writer.places);
     csv_free(&csv);
     return result;
 }
@@ -162,22 +178,25 @@ static int add_run(struct text *json, const struct results *run, const struct re
     return 0;
 }
 
-/* Sets a run against the first if `axis` is NO_AXIS. Adds nothing where no cases pair up. */
-static void add_comparison(struct text *json, const struct report *report, size_t run, int axis)
+/* Compares along `axis` within a run, or two runs if that is NO_AXIS. Adds nothing where no cases
+ * pair up. */
+static void add_comparison(struct text *json, const struct report *report, size_t baseline,
+                           size_t run, int axis)
 {
     struct compare_request request = {.axis = axis, .drift = -1};
     struct comparison comparison = {0};
     struct problem problem = {0};
     if (axis == NO_AXIS) {
-        comparison.old_folder = report->runs[0].folder;
+        comparison.old_folder = report->runs[baseline].folder;
         comparison.new_folder = report->runs[run].folder;
-        compare_between(&report->cases[0], &report->cases[run], &request, &comparison, &problem);
+        compare_between(&report->cases[baseline], &report->cases[run], &request, &comparison,
+                        &problem);
     } else {
         compare_within(&report->cases[run], &request, &comparison, &problem);
     }
     if (comparison.count) {
         json_open(json, NULL, "{");
-        json_integer(json, "baseline_run", axis == NO_AXIS ? 0 : (int64_t)run);
+        json_integer(json, "baseline_run", (int64_t)baseline);
         json_integer(json, "run", (int64_t)run);
         comparison_add_json(&comparison, json, "result");
         json_close(json, "}");
@@ -185,27 +204,74 @@ static void add_comparison(struct text *json, const struct report *report, size_
     comparison_free(&comparison);
 }
 
-/* The first run against each other one, then each run within itself. Sizes and rank counts have
- * their curves, and kernels are not rivals. */
-static void add_comparisons(struct text *json, const struct report *report)
+/* Sizes and rank counts have their curves, and kernels are not rivals. */
+static void add_comparisons_within(struct text *json, const struct report *report, size_t run)
 {
+    struct param_set axes =
+        params_without(varying_params(&report->cases[run]),
+                       PARAM_SET(PARAM_KERNEL, PARAM_RANKS, PARAM_SHAPE, PARAM_SCALE));
+    for (int id = 0; id < PARAM_COUNT; id++)
+        if (axes.has[id])
+            add_comparison(json, report, run, run, id);
+}
+
+/* A few runs are each set against the first. Of many, the trend shows all, and the other figures
+ * the newest. */
+static void add_comparisons(struct text *json, const struct report *report, size_t oldest,
+                            size_t newest)
+{
+    bool side_by_side = report->run_count <= MOST_RUNS_SIDE_BY_SIDE;
+    json_flag(json, "side_by_side", side_by_side);
     json_open(json, "comparisons", "[");
-    for (size_t run = 1; run < report->run_count; run++)
-        add_comparison(json, report, run, NO_AXIS);
     for (size_t run = 0; run < report->run_count; run++) {
-        struct param_set axes = params_without(varying_params(&report->cases[run]),
-                                               PARAM_SET(PARAM_KERNEL, PARAM_RANKS, PARAM_SHAPE));
-        for (int id = 0; id < PARAM_COUNT; id++)
-            if (axes.has[id])
-                add_comparison(json, report, run, id);
+        if (side_by_side ? run > 0 : run == newest)
+            add_comparison(json, report, side_by_side ? 0 : oldest, run, NO_AXIS);
+        if (side_by_side || run == newest)
+            add_comparisons_within(json, report, run);
     }
     json_close(json, "]");
 }
 
+/* Without a size from the user, it plans for the largest that was written, or else read. */
+static void add_plan(struct text *json, const struct report *report, const struct results *run)
+{
+    struct plan_request request = report->request;
+    struct where where = *report->where;
+    struct result_list cases = {0};
+    struct plan plan = {0};
+    struct problem problem = {0};
+    where.keeps_inapplicable = false; /* as in `bench plan` */
+    json_flag(json, "size_given", request.bytes);
+    if (where_select(&where, run, &cases, &problem) == 0) {
+        if (!request.bytes)
+            request = (struct plan_request){
+                .bytes = largest_planned_size(&cases), .copies = 1, .every_s = NAN};
+        if (plan_make(run, &cases, &request, &plan, &problem) == 0)
+            plan_add_json(&plan, json, "plan");
+    }
+    if (problem.status && report->request.bytes)
+        print_line(stderr, "bench: warning: the report has no plan: %s", problem.text);
+    plan_free(&plan);
+    result_list_free(&cases);
+}
+
+void report_order_runs(struct report *report)
+{
+    report->newest = report->run_count - 1;
+    if (report->run_count < LEAST_RUNS_FOR_TREND)
+        return;
+    history_make(report->runs, report->cases, report->run_count, &report->history);
+    report->newest = report->history.runs[report->run_count - 1].index;
+}
+
 int report_to_json(const struct report *report, struct text *json, struct problem *problem)
 {
+    const struct history *history = &report->history;
+    size_t newest = report->newest;
     json_open(json, NULL, "{");
     json_text(json, "output", report->output);
+    json_text(json, "title", report->title);
+    json_text(json, "note", report->note);
     json_open(json, "where", "[");
     for (size_t i = 0; i < report->conditions->count; i++)
         json_text(json, NULL, report->conditions->items[i]);
@@ -216,7 +282,18 @@ int report_to_json(const struct report *report, struct text *json, struct proble
         if (add_run(json, &report->runs[i], &report->cases[i], problem))
             return -1;
     json_close(json, "]");
-    add_comparisons(json, report);
+    json_integer(json, "newest", (int64_t)newest);
+    struct answers answers = {0};
+    answers_make(&report->runs[newest], &report->cases[newest], &answers);
+    answers_add_json(&answers, json, "answers");
+    answers_free(&answers);
+    add_plan(json, report, &report->runs[newest]);
+    add_comparisons(json, report, history->run_count ? history->runs[0].index : 0, newest);
+    if (history->run_count) {
+        json_open(json, "history", "{");
+        history_add_json(history, json);
+        json_close(json, "}");
+    }
     json_close(json, "}");
     return 0;
 }

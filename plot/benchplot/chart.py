@@ -1,10 +1,12 @@
 """A figure that is yet to be drawn, the look that all figures share, and how one is saved."""
 import warnings
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Callable, Dict, Iterable, List, Sequence, Tuple, TypeVar
 
 import matplotlib
+from matplotlib.artist import Artist
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
@@ -65,11 +67,35 @@ def new_figure(width: float, height: float) -> Figure:
     return figure
 
 
+@lru_cache(maxsize=None)
+def _width(line: str, size: float) -> float:
+    measure = TextToPath().get_text_width_height_descent
+    return float(measure(line, FontProperties(size=size), False)[0]) / 72
+
+
 def inches(texts: Iterable[str], size: float = 9) -> float:
     """The width of the widest line."""
-    measure = TextToPath().get_text_width_height_descent
-    return max((float(measure(line, FontProperties(size=size), False)[0]) / 72
-                for text in texts for line in text.splitlines()), default=0.0)
+    return max((_width(line, size) for text in texts for line in text.splitlines()), default=0.0)
+
+
+class Texts(Artist):
+    """Single lines at points of a panel. Hundreds of matplotlib's own would take seconds."""
+
+    def __init__(self, entries: Sequence[Tuple[float, float, str, str]], anchor: float) -> None:
+        """An entry is x, y, the text and its colour. `anchor` is 0.5 to centre, 1 to end at x."""
+        super().__init__()
+        self.entries, self.anchor = entries, anchor
+        self.set(zorder=3, in_layout=False)
+
+    def draw(self, renderer: Any) -> None:
+        font, style = FontProperties(size=9), renderer.new_gc()
+        inch, height = renderer.points_to_pixels(72), renderer.get_canvas_width_height()[1]
+        places = self.get_transform().transform([entry[:2] for entry in self.entries])
+        for (x, y), (_, _, text, colour) in zip(places, self.entries):
+            style.set_foreground(colour)
+            renderer.draw_text(style, x - self.anchor * _width(text, 9) * inch,
+                               height - y + 0.045 * inch, text, font, 0)
+        style.restore()
 
 
 def look(index: int) -> Tuple[str, str]:
@@ -149,5 +175,6 @@ def save(chart: Chart, folder: Path) -> None:
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         drawing = chart.draw()
         _add_headings(chart, drawing)
-        drawing.figure.savefig(folder / f"{chart.name}.png", dpi=160)
-        drawing.figure.savefig(folder / f"{chart.name}.svg", metadata={"Date": None})
+        drawing.figure.savefig(folder / f"{chart.name}.png", dpi=160,
+                               pil_kwargs={"compress_level": 3})
+        drawing.figure.savefig(folder / f"{chart.name}.svg", dpi=160, metadata={"Date": None})

@@ -1,26 +1,37 @@
 """From the results to the files."""
+import multiprocessing
+import os
 import re
 import signal
 import sys
+from contextlib import contextmanager
 from pathlib import Path
-from typing import List
+from typing import Iterator, List, Sequence
 
 from . import chart, words
 from .chart import Chart
-from .figures import cases, iterations, scaling, speedup
+from .figures import cases, iterations, plan, scaling, speedup, trend
 from .matrix import Matrix
 from .report import render
 from .results import Results, read_results
 
 _OUR_FIGURE = re.compile(
     r"((bandwidth-vs|speedup)-[a-z_]+\d*(-in-run\d+)?"
-    r"|bandwidth|compression|iterations|phases|samples|status)(-\d+)?\.(png|svg)")
+    r"|bandwidth|compression|iterations|overall|phases|plan|plan-read|samples|status|trend)"
+    r"(-\d+)?\.(png|svg)")
+MOST_PROCESSES = 8
 
 
-def _charts(results: Results, matrix: Matrix) -> List[Chart]:
-    return [*cases.bandwidth(matrix), *iterations.charts(matrix), *scaling.charts(matrix),
-            *speedup.charts(matrix, results.comparisons), *scaling.compression(matrix),
-            *cases.phases(matrix), *cases.samples(matrix), *cases.status(matrix)]
+def _charts(results: Results) -> List[Chart]:
+    """Those that answer a question come first."""
+    matrix = Matrix(results.parameters, [case for run in results.drawn for case in run.cases])
+    return [*(trend.charts(matrix, results.history) if results.history else []),
+            *speedup.overall(matrix, results.answers),
+            *(plan.charts(matrix, results.plan) if results.plan else []),
+            *cases.bandwidth(matrix), *iterations.charts(matrix), *scaling.charts(matrix),
+            *speedup.charts(Matrix(results.parameters, results.cases), results.comparisons),
+            *scaling.compression(matrix), *cases.phases(matrix), *cases.samples(matrix),
+            *cases.status(matrix)]
 
 
 def _clear(folder: Path) -> None:
@@ -31,33 +42,48 @@ def _clear(folder: Path) -> None:
             path.unlink()
 
 
-def _show(path: Path) -> None:
-    print(words.printable(str(path)), flush=True)
+@contextmanager
+def _writing_into(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        sys.exit(f"bench: cannot write {error.filename or folder}: {error.strerror}. "
+                 "Choose another folder with --output")
 
 
-def _write(results: Results) -> None:
-    figures, report = results.output / "figures", results.output / "report.html"
-    _clear(figures)
-    report.unlink(missing_ok=True)
-    matrix = Matrix(results.parameters, results.cases)
-    results.comparisons = speedup.worth_showing(results)
-    charts = _charts(results, matrix)
-    for each in charts:
-        chart.save(each, figures)
-        _show(figures / f"{each.name}.png")
-    report.write_text(render(results, matrix, charts, figures), encoding="utf-8")
-    _show(report)
+def _save(charts: Sequence[Chart], folder: Path) -> None:
+    with _writing_into(folder):
+        for each in charts:
+            chart.save(each, folder)
 
 
-def main() -> int:
+def _save_in_parallel(charts: Sequence[Chart], folder: Path) -> None:
+    """Nearly all the time goes into matplotlib, which draws on one core."""
+    count = min(len(os.sched_getaffinity(0)), MOST_PROCESSES, len(charts))
+    context = multiprocessing.get_context("fork")
+    processes = [context.Process(target=_save, args=(charts[at::count], folder))
+                 for at in range(count)]
+    for process in processes:
+        process.start()
+    for process in processes:
+        process.join()
+    if any(process.exitcode for process in processes):
+        sys.exit("bench: a figure could not be drawn, so there is no report")
+
+
+def main() -> None:
     # Ends quietly, as the other commands do.
     for number in (signal.SIGINT, signal.SIGPIPE):
         signal.signal(number, signal.SIG_DFL)
     results = read_results(sys.stdin.buffer.read())
-    try:
-        _write(results)
-    except OSError as error:
-        print(f"bench: cannot write {error.filename or results.output}: {error.strerror}. "
-              "Choose another folder with --output", file=sys.stderr)
-        return 1
-    return 0
+    results.comparisons = speedup.worth_showing(results)
+    figures, report = results.output / "figures", results.output / "report.html"
+    with _writing_into(results.output):
+        _clear(figures)
+        report.unlink(missing_ok=True)
+    charts = _charts(results)
+    _save_in_parallel(charts, figures)
+    with _writing_into(results.output):
+        report.write_text(render(results, charts, figures), encoding="utf-8")
+    for path in [*(figures / f"{each.name}.png" for each in charts), report]:
+        print(words.printable(str(path)))

@@ -8,6 +8,8 @@ from .results import RUN, Case, Parameter
 
 Key = Tuple[str, ...]
 
+# The size of a single array, and that of a workload file's arrays.
+SIZES = ("shape", "scale")
 _SHAPE = re.compile(r"[0-9]{1,19}(x[0-9]{1,19}){0,9}")
 _WORD = re.compile(r"[A-Za-z][\w:+.-]+")
 # Values that say nothing without their parameter's name.
@@ -49,6 +51,10 @@ class Matrix:
     def narrowed(self, cases: Sequence[Case]) -> "Matrix":
         return Matrix(list(self.parameters.values()), cases)
 
+    def by_kernel(self) -> List["Matrix"]:
+        """Kernels do different work, so their speeds never share a scale."""
+        return [self.narrowed(cases) for cases in group(self.cases, ["kernel"]).values()]
+
     @property
     def tunables(self) -> List[str]:
         return [axis for axis in self.axes if self.parameters[axis].tunable]
@@ -71,6 +77,9 @@ class Matrix:
     def _may_follow(self, name: str, others: Sequence[str], cases: Sequence[Case]) -> bool:
         """A shape that was paired with each rank count is a choice, and has to stay in sight."""
         parameter = self.parameters[name]
+        if "workload" in others and (len(group(cases, ["workload", name]))
+                                     == len(group(cases, ["workload"]))):
+            return True
         if parameter.optional:
             return False
         if self._values[name] == [parameter.default]:
@@ -99,32 +108,43 @@ class Matrix:
         return [axis for axis in among if axis in taken]
 
     def term(self, axis: str, value: str) -> str:
-        """A value, with its parameter's name unless it speaks for itself."""
-        if axis == "ranks" and elements(value):
-            return words.count(elements(value), "rank")
+        """A value in words, with its parameter unless it speaks for itself."""
+        name = words.parameter(axis)
         if axis == "shape" and elements(value):
             return value.replace("x", "×") if "x" in value else f"{value} elements"
         if axis == "target":
             return f"on {words.shorten(value, 45)}"
+        if self._speaks_for_itself(axis, value):
+            return words.shorten(value, 48)
+        if value in ("true", "false", "none", ""):
+            return f"{'with' if value == 'true' else 'no'} {name}"
+        noun, _, rest = name.partition(" ")
+        if value.isdigit() and elements(value) and noun.endswith("s"):
+            return f"{words.count(elements(value), noun[:-1])} {rest}".strip()
+        return words.shorten(f"{name} {value.replace('=', ': ')}", 48)
+
+    def _speaks_for_itself(self, axis: str, value: str) -> bool:
         shared = any(value in self._values[other] for other in self.axes if other != axis)
-        plain = axis == RUN or _WORD.fullmatch(value) and value not in _VAGUE and not shared
-        return words.shorten(value if plain else f"{axis}={value}", 48)
+        return bool(value) and (axis in (RUN, "label", "workload") or (
+            bool(_WORD.fullmatch(value)) and value not in _VAGUE and not shared))
 
     def terms(self, case: Case, axes: Sequence[str]) -> List[str]:
         return [self.term(axis, case[axis]) for axis in axes if self._worth_saying(axis, case)]
 
     def _worth_saying(self, axis: str, case: Case) -> bool:
-        """Where many axes vary, `key=default` would drown the values that were chosen."""
+        """Where many axes vary, the defaults would drown the values that were chosen."""
         value = case[axis]
-        return bool(value) and not (len(self.axes) > 4 and value == self.parameters[axis].default
-                                    and "=" in self.term(axis, value))
+        return bool(value) and (
+            len(self.axes) <= 4 or value != self.parameters[axis].default
+            or axis in ("ranks", "target", *SIZES) or self._speaks_for_itself(axis, value))
 
     def name(self, case: Case, axes: Sequence[str]) -> str:
         return ", ".join(self.terms(case, axes)) or ("default" if axes else "")
 
     def title(self, case: Case) -> str:
         """A name for the case among all the others."""
-        return self.name(case, self.axes) or self.name(case, ["kernel", "api", "ranks", "shape"])
+        return self.name(case, self.axes) or self.name(
+            case, ["kernel", "workload", "api", "ranks", "shape"])
 
     def common(self, but: str = RUN) -> str:
         """What all the cases share, apart from defaults that go without saying."""

@@ -1,5 +1,5 @@
 "use strict";
-// Sorts and filters the table of cases. The page is complete without it.
+// Sorts and filters the table of cases, and enlarges figures. The page is complete without it.
 const table = document.getElementById("table");
 const rows = Array.from(table.tBodies[0].rows);
 const headings = Array.from(table.tHead.rows[0].cells);
@@ -35,3 +35,5 @@ function filterBy(query) {
 
 headings.forEach(heading => heading.addEventListener("click", () => sortBy(heading)));
 document.getElementById("filter")?.addEventListener("input", event => filterBy(event.target.value));
+document.querySelectorAll(".picture").forEach(
+    picture => picture.addEventListener("click", () => picture.classList.toggle("enlarged")));

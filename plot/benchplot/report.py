@@ -4,17 +4,20 @@ import html
 import os
 import shlex
 from dataclasses import dataclass
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
-from typing import Any, Callable, Dict, List, Sequence, Union
+from typing import Any, Callable, Collection, Dict, List, Sequence, Union
 
 from . import words
 from .chart import Chart
+from .figures.speedup import ranked_axes
 from .matrix import Matrix, elements, group, values
-from .results import RUN, Case, Comparison, Metric, Results, Run
+from .results import RUN, Case, Metric, Results, Row, Run
 
 # Bytes of log text: for one case, and for the page.
-MOST_FOR_ONE = 32_000
-MOST_IN_ALL = 2_000_000
+MOST_FOR_ONE = 32 << 10
+MOST_IN_ALL = 2 << 20
 # A part with more entries than this starts folded.
 MOST_UNFOLDED = 12
 _FORMATS = {"s": words.duration, "B": words.size}
@@ -199,16 +202,16 @@ def _part(name: str, value: Any) -> Content:
 
 
 def _environment(run: Run, named: bool) -> Html:
-    parts: List[Content] = [tag("h3", run.name)] if named else []
+    content = _definitions({name.replace("_", " "): _part(name, value)
+                            for name, value in run.manifest.items()
+                            if value and name not in ("format", "id")})
     if not run.manifest:
-        return join(*parts, tag("p", "Unknown: the run has no run.yaml."))
-    return join(*parts, _definitions({name.replace("_", " "): _part(name, value)
-                                      for name, value in run.manifest.items()
-                                      if value and name not in ("format", "id")}))
+        content = tag("p", "Unknown: the run has no run.yaml.")
+    return tag("details", tag("summary", run.name), content) if named else content
 
 
 def _item(kind: str, heading: Content, *text: Content) -> Html:
-    return tag("li", tag("strong", heading), " ", *text, class_=kind)
+    return tag("li", tag("h4", heading), " ", *text, class_=kind)
 
 
 def _whose(matrix: Matrix, cases: Sequence[Case]) -> str:
@@ -220,67 +223,76 @@ def _whose(matrix: Matrix, cases: Sequence[Case]) -> str:
     return words.count(len(cases), "case") + (f" with {terms}" if terms else "")
 
 
-def _troubles(matrix: Matrix, cases: Sequence[Case], kind: str, section: str) -> List[Html]:
+def _troubles(matrix: Matrix, cases: Sequence[Case]) -> List[Html]:
     groups = sorted(group(cases, ["status", "reason"]).values(), key=len, reverse=True)
     if len(groups) > MOST_OF_A_KIND:
         groups = list(group(cases, ["status"]).values())
     items = []
     for alike in groups:
         example = "for example, " if len(group(alike, ["reason"])) > 1 else ""
-        items.append(_item(kind, badge(alike[0].status), tag("strong", _whose(matrix, alike), ": "),
+        items.append(_item("failure", join(badge(alike[0].status), " ", _whose(matrix, alike)),
                            example, words.shorten(alike[0]["reason"], 300).rstrip("."), ". ",
-                           tag("a", "Details", href=f"#{section}")))
+                           tag("a", "Details", href="#failures")))
     return items
 
 
-def _speed(case: Case) -> str:
-    text = f"{words.figure(case.speed)} MiB/s"
-    if case.interval:
-        text += " (95% interval: {} to {})".format(*map(words.figure, case.interval))
-    return text
+def _link(text: str, anchor: str, anchors: Collection[str]) -> Html:
+    return join(" ", tag("a", text, href=f"#{anchor}")) if anchor in anchors else join()
 
 
-def _extremes(matrix: Matrix) -> List[Html]:
-    timed = [case for case in matrix.cases if case.seconds]
-    if len(timed) == 1:
-        case = timed[0]
-        return [_item("", f"{_speed(case)}." if case.speed else "Time.",
-                      f"A typical pass of {matrix.title(case)} takes {words.duration(case.seconds)}"
-                      f", and the worst took {words.duration(case.amount('worst_s'))}.")]
-    items = []
-    for (kernel,), cases in group([case for case in timed if case.speed], ["kernel"]).items():
-        ends = sorted(cases, key=lambda case: case.speed)
-        spans = (f"{words.figure(case.speed)} MiB/s ({matrix.title(case)})"
-                 for case in dict.fromkeys([ends[0], ends[-1]]))
-        items.append(_item("", f"Bandwidth of {kernel}:", " to ".join(spans), "."))
+def _change(run: Run, change: Row) -> Html:
+    differences = {each["name"]: f"{each['old'] or 'nothing'} → {each['new'] or 'nothing'}"
+                   for each in change["differences"]}
+    return _item("caution", f"From {run.name} on",
+                 *(tag("p", text) for text in change["sentences"]),
+                 tag("details", tag("summary", "What differed in that run"),
+                     _definitions({**differences})) if differences else "")
+
+
+def _over_time(results: Results, anchors: Collection[str]) -> List[Html]:
+    history = results.history
+    if history:
+        return [_item("", f"Over {len(history.runs)} runs", history.conclusion,
+                      _link("Figure", "figure-trend", anchors)),
+                *(_change(run, change) for run, change in history.changes[-MOST_OF_A_KIND:])]
+    return [_item("", f"{found.pairs[0][RUN]} (new) against {found.baseline} (old)", found.advice,
+                  _link("Figure", f"figure-{found.figure}", anchors))
+            for found in results.comparisons if found.axis == RUN]
+
+
+def _warnings(cases: Sequence[Case]) -> Html:
+    found = sorted((warning, name) for case in cases for name, warning in case.warnings.items())
+    return tag("details", tag("summary", "The worst of each"),
+               _definitions({name: text for (_, text), name in found}))
+
+
+def _answers(results: Results, anchors: Collection[str]) -> List[Html]:
+    """In the words of `bench plan` and `bench compare`."""
+    answers, plan = results.answers, results.plan
+    items = [_item("plan", "The planned output", text, _link("Figure", "figure-plan", anchors))
+             for text in (plan.advice if plan and plan.asked else [])]
+    ranked = [found["axis"] for found in ranked_axes(answers)]
+    for (kind, topic), lines in groupby(answers["lines"], itemgetter("kind", "topic")):
+        texts = [join(line["text"]) for line in lines]
+        texts[-1] = join(texts[-1], _link("Figure", "figure-overall", anchors) if topic in ranked
+                         else _link("Details", topic, anchors))
+        items.append(_item(kind, words.sentence(words.parameter(topic)),
+                           *(tag("p", text) for text in texts),
+                           _warnings(results.newest.cases) if topic == "warnings" else ""))
+    for heading, key in ("To use these settings", "settings"), ("To decide the rest", "command"):
+        if answers[key]:
+            items.append(_item("note", heading, tag("pre", answers[key].strip())))
     return items
 
 
-def _conclusion(comparison: Comparison) -> Html:
-    heading = (f"{comparison.pairs[0][RUN]} (new) against {comparison.baseline} (old)"
-               if comparison.axis == RUN else f"By {comparison.axis}")
-    place = f" in {comparison.run}" if comparison.run else ""
-    return _item("", f"{heading}{place}:", comparison.advice, " ",
-                 tag("a", "Figure", href=f"#figure-{comparison.figure}"))
-
-
-def _warnings(matrix: Matrix) -> List[Html]:
-    explanations: Dict[str, List[str]] = {}
-    for case in matrix.cases:
-        for name, explanation in case.warnings.items():
-            explanations.setdefault(name, []).append(explanation)
-    return [_item("caution", f"Warning “{name}” for {words.count(len(found), 'case')}:",
-                  "for example, " if len(set(found)) > 1 else "", found[0].rstrip("."), ".")
-            for name, found in explanations.items()]
-
-
-def _findings(matrix: Matrix, comparisons: Sequence[Comparison]) -> Html:
-    failed = [case for case in matrix.cases if case.failed]
-    skipped = [case for case in matrix.cases if case.status == "skipped"]
-    return tag("ul", *_troubles(matrix, failed, "failure", "failures"),
-               *map(_conclusion, comparisons), *_extremes(matrix),
-               *_troubles(matrix, skipped, "quiet", "skipped"), *_warnings(matrix),
-               class_="findings")
+def _findings(results: Results, matrix: Matrix, anchors: Collection[str]) -> Html:
+    earlier = [case for case in matrix.cases if case.failed and case[RUN] != results.newest.name]
+    newest = f"In {results.newest.name}" + (", the newest run" if results.history else "")
+    parts = [("", _over_time(results, anchors)),
+             (newest if len(results.runs) > 1 else "", _answers(results, anchors)),
+             ("Failures in the other runs", _troubles(matrix, earlier))]
+    return join(*(join(tag("h3", heading) if heading else "", tag("ul", *items, class_="findings"))
+                  for heading, items in parts if items))
 
 
 def _asset(name: str) -> Html:
@@ -289,7 +301,8 @@ def _asset(name: str) -> Html:
 
 def _figure(chart: Chart, folder: Path) -> Html:
     svg = base64.b64encode((folder / f"{chart.name}.svg").read_bytes()).decode()
-    return tag("figure", tag("img", src=f"data:image/svg+xml;base64,{svg}", alt=chart.title),
+    image = tag("img", src=f"data:image/svg+xml;base64,{svg}", alt=chart.title)
+    return tag("figure", tag("div", image, class_="picture"),
                tag("figcaption", chart.caption, " ", tag("code", f"figures/{chart.name}.png")),
                id=f"figure-{chart.name}")
 
@@ -297,44 +310,55 @@ def _figure(chart: Chart, folder: Path) -> Html:
 def _figures(charts: Sequence[Chart], folder: Path) -> Html:
     links = (tag("a", chart.title, href=f"#figure-{chart.name}") for chart in charts)
     return join(tag("p", *links, class_="index") if len(charts) > 3 else "",
+                tag("p", "Tap a figure to enlarge it.", class_="quiet on-phones"),
                 *(_figure(chart, folder) for chart in charts))
 
 
-def _header(results: Results, matrix: Matrix, title: str) -> Html:
-    manifest = results.runs[0].manifest
-    versions = manifest.get("versions")
-    facts = [matrix.common(), *(f"--where {condition}" for condition in results.where)]
+def _title(results: Results) -> str:
+    if results.title or not results.history:
+        return results.title or ", ".join(run.name for run in results.runs)
+    runs = results.history.runs
+    return f"{len(runs)} runs, from {runs[0].name} to {runs[-1].name}"
+
+
+def _header(results: Results, matrix: Matrix) -> Html:
+    versions = results.newest.manifest.get("versions")
+    facts = [matrix.common(), *(f"only {condition}" for condition in results.where)]
     if len(results.runs) == 1:
-        facts += [manifest.get("started_utc", ""),
+        facts += [results.newest.started[:10],
                   versions.get("mpi", "") if isinstance(versions, dict) else ""]
     tallies = (tag("li", tag("b", f"{len(cases):,}"), " ", status,
                    class_="bad" if cases[0].failed else status)
                for (status,), cases in sorted(group(matrix.cases, ["status"]).items(),
                                               key=lambda entry: -len(entry[1])))
     total = words.count(len(matrix.cases), "case").split()
-    return tag("header", tag("h1", title),
+    return tag("header", tag("h1", _title(results)),
+               tag("p", results.note, class_="own-note") if results.note else "",
                tag("p", " · ".join(str(fact) for fact in facts if fact), class_="quiet"),
                tag("ul", tag("li", tag("b", total[0]), " ", total[1]), *tallies, class_="tallies"))
 
 
-def render(results: Results, matrix: Matrix, charts: Sequence[Chart], figures: Path) -> str:
+def render(results: Results, charts: Sequence[Chart], figures: Path) -> str:
+    matrix = Matrix(results.parameters, results.cases)
     failed = [case for case in matrix.cases if case.failed]
     skipped = [case for case in matrix.cases if case.status == "skipped"]
-    sections = {"Findings": _findings(matrix, results.comparisons),
-                "Figures": _figures(charts, figures), "Cases": _case_table(matrix, results.metrics)}
+    anchors = [f"figure-{chart.name}" for chart in charts]
+    anchors += [name for name, cases in (("failures", failed), ("skipped", skipped)) if cases]
+    sections = [("findings", "Answers", _findings(results, matrix, anchors)),
+                ("figures", "Figures", _figures(charts, figures)),
+                ("cases", "Cases", _case_table(matrix, results.metrics))]
     if failed:
-        sections["Failures"] = _failures(matrix, failed)
+        sections.append(("failures", "Failures", _failures(matrix, failed)))
     if skipped:
-        sections["Skipped"] = _skips(matrix, skipped)
-    sections["Environment"] = join(*(_environment(run, len(results.runs) > 1)
-                                     for run in results.runs))
-    title = ", ".join(run.name for run in results.runs)
+        sections.append(("skipped", "Skipped", _skips(matrix, skipped)))
+    sections.append(("environment", "Environment",
+                     join(*(_environment(run, len(results.runs) > 1) for run in results.runs))))
     head = tag("head", tag("meta", charset="utf-8"),
                tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
-               tag("title", f"{title} · bench"), tag("style", _asset("report.css")))
-    body = tag("body", _header(results, matrix, title),
-               tag("nav", *(tag("a", name, href=f"#{name.lower()}") for name in sections)),
-               tag("main", *(tag("section", tag("h2", name), content, id=name.lower())
-                             for name, content in sections.items())),
+               tag("title", f"{_title(results)} · bench"), tag("style", _asset("report.css")))
+    body = tag("body", _header(results, matrix),
+               tag("nav", *(tag("a", name, href=f"#{anchor}") for anchor, name, _ in sections)),
+               tag("main", *(tag("section", tag("h2", name), content, id=anchor)
+                             for anchor, name, content in sections)),
                tag("script", _asset("report.js")))
     return f"<!DOCTYPE html>\n{tag('html', head, body, lang='en').source}\n"

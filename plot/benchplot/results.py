@@ -33,12 +33,13 @@ class Case:
 
     row: Row
     folder: Path
-    warnings: Dict[str, str] = field(default_factory=dict)  # by tag
+    warnings: Dict[str, Tuple[float, str]] = field(default_factory=dict)  # severity, text
     samples: List[Tuple[int, float]] = field(default_factory=list)  # the round, and the seconds
     series: List[Row] = field(default_factory=list)
 
     def __getitem__(self, column: str) -> str:
-        return str(self.row.get(column, ""))
+        value = self.row.get(column)
+        return "" if value is None else str(value)
 
     def key(self, columns: Sequence[str]) -> Tuple[str, ...]:
         return tuple(self[column] for column in columns)
@@ -78,6 +79,32 @@ class Run:
     manifest: Row  # run.yaml, with every scalar as text; empty if there is none
     cases: List[Case]
 
+    @property
+    def started(self) -> str:
+        return str(self.manifest.get("started_utc", ""))
+
+
+@dataclass
+class Plan:
+    """What `bench plan` says of the newest run."""
+
+    asked: bool  # the size is the user's, and not merely the largest that was measured
+    size_bytes: int
+    copies: int
+    every_s: float  # or 0
+    rows: List[Case]
+    advice: List[str]
+
+
+@dataclass
+class History:
+    """What `bench history` says."""
+
+    runs: List[Run]  # the oldest first
+    rows: List[Case]
+    changes: List[Tuple[Run, Row]]  # with its `sentences` and `differences`
+    conclusion: str
+
 
 @dataclass
 class Comparison:
@@ -92,11 +119,18 @@ class Comparison:
 @dataclass
 class Results:
     output: Path
+    title: str
+    note: str
     where: List[str]
     parameters: List[Parameter]
     metrics: List[Metric]
     runs: List[Run]
+    newest: Run
+    drawn: List[Run]  # those whose cases the figures show: of many runs, only the newest
+    answers: Row  # what `bench compare` says of the newest run
     comparisons: List[Comparison]
+    plan: Optional[Plan]
+    history: Optional[History]
 
     @property
     def cases(self) -> List[Case]:
@@ -109,10 +143,30 @@ def read_results(data: bytes) -> Results:
     folders = [Path(run["folder"]) for run in given["runs"]]
     runs = [_read_run(name, run) for name, run in zip(_run_names(folders), given["runs"])]
     parameters = [Parameter(**entry) for entry in given["parameters"]]
-    return Results(Path(given["output"] or folders[0]), given["where"],
-                   [Parameter(RUN, "", False, False), *parameters],
-                   [Metric(**entry) for entry in given["metrics"]], runs,
-                   [_read_comparison(entry, runs, parameters) for entry in given["comparisons"]])
+    newest = runs[given["newest"]]
+    return Results(
+        Path(given["output"] or folders[0]), given["title"] or "", given["note"] or "",
+        given["where"], [Parameter(RUN, "", False, False), *parameters],
+        [Metric(**entry) for entry in given["metrics"]], runs, newest,
+        runs if given["side_by_side"] else [newest], given["answers"],
+        [_read_comparison(entry, runs, parameters) for entry in given["comparisons"]],
+        _read_plan(given["plan"], given["size_given"], newest) if "plan" in given else None,
+        _read_history(given["history"], runs) if "history" in given else None)
+
+
+def _read_plan(given: Row, asked: bool, run: Run) -> Plan:
+    # A row's size is only that of the nearest measurement.
+    rows = [Case({**row, "shape": "", "scale": ""}, run.folder) for row in given["rows"]]
+    return Plan(asked, given["size_bytes"], given["copies"], given["every_s"] or 0, rows,
+                [advice["text"] for advice in given["advice"]])
+
+
+def _read_history(given: Row, runs: List[Run]) -> History:
+    rows = [Case({**row, RUN: runs[row["run_index"]].name}, runs[row["run_index"]].folder)
+            for row in given["rows"]]
+    return History([runs[run["run_index"]] for run in given["runs"]], rows,
+                   [(runs[change["run_index"]], change) for change in given["changes"]],
+                   given["conclusion"])
 
 
 def _run_names(folders: List[Path]) -> List[str]:

@@ -6,7 +6,10 @@ from typing import Sequence, Tuple
 
 _BYTE_UNITS = [(1024.0 ** power, name)
                for power, name in enumerate(("B", "KiB", "MiB", "GiB", "TiB", "PiB"))]
-_TIME_UNITS = [(1e-6, "µs"), (1e-3, "ms"), (1.0, "s")]
+_TIME_UNITS = [(1e-6, "µs"), (1e-3, "ms"), (1.0, "s"), (60.0, "min"), (3600.0, "h")]
+_PARAMETERS = {"api": "library", "btl": "transport", "decomp": "decomposition",
+               "dtype": "data type", "fcoll": "collective algorithm", "io": "MPI-IO component",
+               "mca": "MCA setting", "env": "environment", "pml": "messaging layer"}
 # What neither XML nor UTF-8 can hold, and what moves a terminal's cursor.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
@@ -26,6 +29,14 @@ def shorten(text: str, width: int) -> str:
 def wrap(text: str, width: int, most_lines: int = 3) -> str:
     return "\n".join(textwrap.wrap(shorten(text, width * most_lines - width // 4), width,
                                    break_on_hyphens=False))
+
+
+def parameter(name: str) -> str:
+    return _PARAMETERS.get(name, name.replace("_", " "))
+
+
+def sentence(text: str) -> str:
+    return text[:1].upper() + text[1:]
 
 
 def figure(value: float) -> str:

@@ -56,7 +56,7 @@ def write_run(folder, cases, speed=lambda case: 500, series=lambda case: []):
     for case in cases:
         name = "c" + hashlib.sha256(repr(sorted(case.items())).encode()).hexdigest()[:16]
         row = {"case": name, "status": "ok", "rounds": 0,
-               "bytes": 4 * math.prod(map(int, case["shape"].split("x"))), **case}
+               "bytes": 4 * math.prod(map(int, re.findall(r"\d+", case["shape"]))), **case}
         if row["status"] in ("ok", "leak"):
             samples += measure(row, speed(case), noise)
         readings += [{"case": name, "round": 1, **reading} for reading in series(case)]

@@ -1,5 +1,6 @@
 """`bench plot`, judged by the figures and the page that it writes."""
 import base64
+import json
 import re
 import shutil
 
@@ -31,11 +32,11 @@ def sweep(tmp_path_factory):
 
 
 def test_figures_follow_the_axes_that_vary(sweep):
-    assert figure_names(sweep) == {"bandwidth", "bandwidth-vs-ranks", "bandwidth-vs-size",
-                                   "speedup-io", "phases", "status"}
+    assert figure_names(sweep) == {"overall", "plan", "bandwidth", "bandwidth-vs-ranks",
+                                   "bandwidth-vs-size", "speedup-io", "phases", "status"}
     for name in figure_names(sweep):
         assert (sweep / f"figures/{name}.png").read_bytes().startswith(b"\x89PNG")
-        assert not any("fcoll=" in text or "write_ranks" in text for text in Svg(sweep, name).texts)
+        assert not re.search("=|algorithm|write ranks", " ".join(Svg(sweep, name).texts))
     assert {"Bandwidth (MiB/s)", "4 MiB", "64 MiB", "1 rank", "4 ranks", "ompio", "romio"} <= set(
         Svg(sweep, "bandwidth-vs-size").texts)
 
@@ -50,8 +51,9 @@ def test_curves_show_the_measurements_and_break_at_a_failure(sweep):
 
 
 def test_a_failure_is_visible_everywhere(sweep):
-    for name in figure_names(sweep) - {"phases"}:
+    for name in figure_names(sweep) - {"phases", "overall", "plan"}:
         assert any("crash" in text for text in Svg(sweep, name).texts), name
+    assert any("1 failure" in text for text in Svg(sweep, "overall").texts)
     sections = Report(sweep).sections
     assert CRASH in sections["findings"]
     assert re.search("first line.*left out.*last line", sections["failures"], re.DOTALL)
@@ -65,7 +67,61 @@ def test_speedups_and_their_conclusion_are_those_of_compare(sweep, tmp_path):
     assert len(expected) == 5
     assert [text for text in Svg(sweep, "speedup-io").texts if "faster" in text] == expected
     conclusion = bench("compare", sweep, "--by", "io").stdout.strip().split("\n\n")[-1]
-    assert " ".join(conclusion.split()) in Report(sweep).sections["findings"]
+    assert " ".join(conclusion.split()) in Report(sweep).sections["figures"]
+
+
+def test_the_report_opens_with_the_answers_of_compare(sweep):
+    answers = json.loads(bench("compare", sweep, "--json").stdout)
+    texts = [line["text"] for line in answers["lines"]] + [answers["settings"].strip()]
+    assert len(texts) > 3
+    assert re.search(".*".join(map(re.escape, texts)), Report(sweep).sections["findings"], re.S)
+    [romio] = [row for row in answers["axes"][0]["ranking"] if row["io"] == "romio"]
+    assert f"{romio['speedup']:.2f}×  faster" in Svg(sweep, "overall").texts
+
+
+def test_the_plan_is_that_of_plan_and_a_small_target_is_not_praised(tmp_path):
+    folder = write_run(tmp_path / "run", matrix(target=["shm", "scratch"]),
+                       lambda case: 5000 if case["target"] == "shm" else 500)
+    question = ["--size", "16MiB", "--capacity", "shm=8MiB", "--capacity", "scratch=1GiB"]
+    bench("plot", folder, *question, "--title", "R&D <disks>", "--note", "For the board.")
+    [advice] = json.loads(bench("plan", folder, *question, "--json").stdout)["advice"]
+    sections = Report(folder).sections
+    assert advice["target"] == "scratch" and "shm has no room" in advice["text"]
+    assert sections["findings"].startswith(f"AnswersThe planned output {advice['text']}")
+    assert "R&D <disks>For the board." in sections[""]
+    assert {"What writing 16 MiB takes", "32 MiB of 8 MiB: no room",
+            "32 MiB of 1 GiB: fits"} <= set(Svg(folder, "plan").texts)
+    assert "Speed-up of scratch over shm" in Svg(folder, "speedup-target").texts
+
+
+def test_writes_and_reads_have_scales_of_their_own(tmp_path):
+    folder = write_run(tmp_path / "run", matrix(kernel=["write", "read"], ranks=[1, 2]),
+                       lambda case: 100 if case["kernel"] == "write" else 500)
+    bench("plot", folder)
+    for name, label in (("bandwidth", "Bandwidth (MiB/s), "), ("phases", "Mean time of a pass"),
+                        ("samples", "Time of a pass")):
+        texts = Svg(folder, name).texts
+        assert sum(text.startswith(label) for text in texts) == 2 and "Read" in texts, name
+    writes, reads = Svg(folder, "bandwidth-vs-ranks").curves()
+    assert writes[0][1] == pytest.approx(reads[0][1], rel=0.5)
+
+
+def test_many_runs_give_a_trend_of_all_and_the_answers_of_the_newest(tmp_path):
+    folders = []
+    for day in range(1, 15):
+        folder = write_run(tmp_path / f"night{day}", matrix(), lambda case: 500 / (1 + (day > 10)))
+        manifest = folder / "run.yaml"
+        manifest.write_text(manifest.read_text().replace("01-05", f"01-{day:02}"))
+        folders.append(folder)
+    bench("plot", *sorted(folders), "--output", tmp_path)
+    figure, report = Svg(tmp_path, "trend"), Report(tmp_path)
+    [points] = figure.curves()
+    assert [y > points[0][1] + 1 for _, y in points] == [False] * 10 + [True] * 4
+    assert {"2026-01-14", "slower from this run on"} <= set(figure.texts)
+    history = json.loads(bench("history", *folders, "--json").stdout)
+    for text in (history["conclusion"], "From night11 on", "In night14, the newest run"):
+        assert text in report.sections["findings"]
+    assert {row["run"] for row in report.table} == {folder.name for folder in folders}
 
 
 def test_the_report_is_complete_and_self_contained(sweep):
@@ -102,9 +158,9 @@ def test_where_narrows_everything_and_old_figures_go(sweep, tmp_path):
     (tmp_path / "figures/mine.png").write_text("not bench's")
     bench("plot", sweep, "--where", "ranks=4", "--where", "shape=1024x1024", "--where", "io=ROMIO",
           "--output", tmp_path)
-    assert figure_names(tmp_path) == {"bandwidth", "phases", "samples", "mine"}
+    assert figure_names(tmp_path) == {"plan", "bandwidth", "phases", "samples", "mine"}
     report = Report(tmp_path)
-    assert f"{report.table[0]['MiB/s']} MiB/s (95% interval" in report.sections["findings"]
+    assert f"({report.table[0]['MiB/s']} MiB/s)" in report.sections["findings"]
     assert (len(report.table), len(Report(sweep).table)) == (1, 12)
 
 
@@ -125,6 +181,18 @@ def test_the_posix_baseline_stands_in_the_panels_of_both_components(tmp_path):
     figure = Svg(folder, "bandwidth-vs-ranks")
     assert {"posix", "rows, ompio", "blocks, romio"} <= set(figure.texts)
     assert [len(points) for points in figure.curves()] == [2] * (6 * 5)
+
+
+def test_workloads_go_by_their_names_and_grow_by_their_scale(tmp_path):
+    cases = [{**case, "shape": "", "dtype": dtype, "bytes": int(case["scale"]) * mib << 20}
+             for name, dtype, mib in (("flash", "float64", 3), ("wrf", "float32", 5))
+             for case in matrix(workload=name, scale=[1, 2], io=["ompio", "romio"])]
+    folder = write_run(tmp_path / "run", cases)
+    bench("plot", folder)
+    figure = Svg(folder, "bandwidth-vs-scale")
+    assert {"flash", "wrf", "3 MiB", "10 MiB"} <= set(figure.texts)
+    assert [len(points) for points in figure.curves()] == [2] * 4
+    assert Report(folder).rows[0][:5] == ["Status", "workload", "scale", "io", "MiB/s"]
 
 
 def test_nodes_that_grow_with_the_ranks_make_one_curve(tmp_path):
@@ -165,7 +233,7 @@ def test_compression_is_set_against_the_unfiltered_case(tmp_path):
                                 layout="contiguous" if name == "none" else "chunked")]
     folder = write_run(tmp_path / "run", cases)
     bench("plot", folder)
-    assert {"filter=none", "lzf", "zstd:3", "3"} <= set(Svg(folder, "compression").texts)
+    assert {"no filter", "lzf", "zstd:3", "3"} <= set(Svg(folder, "compression").texts)
     assert [row["Ratio"] for row in Report(folder).table] == ["1", "1.5", "3"]
 
 
@@ -178,7 +246,7 @@ def test_names_and_logs_stay_text(tmp_path):
     (folder / "logs/a.log").write_bytes(markup.encode() + b"\xff\x00")
     (tmp_path / "matplotlibrc").write_text("text.usetex: True\n")
     assert bench("plot", "--", folder.name, cwd=tmp_path).stderr == ""
-    assert {f"label={label}" for label in labels[:3]} <= set(Svg(folder, "samples").texts)
+    assert set(labels[:3]) <= set(Svg(folder, "samples").texts)
     report = Report(folder)
     assert not any(tag == "i" or attributes.get("id") == "mine"
                    for tag, attributes in report.elements)
@@ -215,7 +283,7 @@ def test_a_spreadsheets_files_give_the_same_report(tmp_path):
         bench("plot", folder)
     assert Report(saved).sections["figures"] == Report(plain).sections["figures"]
     assert Report(saved).table == Report(plain).table
-    assert "label==1+1" in Report(saved).sections[""]
+    assert " =1+1" in Report(saved).sections[""]
 
 
 def test_500_cases_give_a_bounded_set_of_figures_that_shows_the_failure(tmp_path):
@@ -224,7 +292,7 @@ def test_500_cases_give_a_bounded_set_of_figures_that_shows_the_failure(tmp_path
     cases[-1].update(status="corrupt", reason="wrong value")
     folder = write_run(tmp_path / "run", cases)
     bench("plot", folder)
-    assert len(figure_names(folder)) <= 12
+    assert len(figure_names(folder)) <= 14
     assert any("corrupt" in Svg(folder, name).texts
                for name in figure_names(folder) if name.startswith("bandwidth-vs-ranks"))
     report = Report(folder)
@@ -237,6 +305,7 @@ def test_500_cases_give_a_bounded_set_of_figures_that_shows_the_failure(tmp_path
     (["nowhere"], 2, "nowhere: No such file"),
     (["run/logs"], 2, "no summary.csv"),
     (["run", "--where", "rank=2"], 2, "did you mean 'ranks'"),
+    (["run", "--every", "1h"], 2, "give the size"),
     (["run", "--where", "ranks=64"], 1, "no case is left"),
     (["run", "--output", "run/run.yaml/below"], 1, "cannot write run/run.yaml/below"),
 ])

@@ -1,16 +1,18 @@
 """Figures with a bar, a row or a cell for each case."""
 from functools import partial
-from typing import Dict, List
+from typing import Dict, List, Sequence
 
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from .. import chart, words
-from ..chart import Chart, Drawing
+from ..chart import Axes, Chart, Drawing
 from ..matrix import Key, Matrix, group, without
 from ..results import Case
 from . import layout
 
+# More marks than this are small, and a picture inside the SVG.
+MOST_VECTOR_MARKS = 1000
 PHASES = {"open": chart.ORANGE, "transfer": chart.BLUE, "sync": chart.SKY, "close": chart.PINK}
 # By the least share of the best bandwidth for the same work.
 _SHADES = ((0.9, "#8FC3E4"), (0.5, "#C4E0F2"), (0.0, "#EAF4FB"))
@@ -37,21 +39,29 @@ def _draw_bar(rows: layout.Rows, case: Case, colour: str, start: float) -> None:
               chart.RED if case.failed else chart.INK)
 
 
-def _draw_bandwidth(matrix: Matrix) -> Drawing:
-    speeds = [case.speed for case in matrix.cases if case.speed]
+def _draw_bars(rows: layout.Rows, colours: Dict[Case, str]) -> None:
+    cases = rows.matrix.cases
+    speeds = [case.speed for case in cases if case.speed] or [1.0]
     # A bar's length means nothing on a logarithmic scale, so that has dots.
     start = min(speeds) / 2 if max(speeds) > layout.WIDE_RANGE * min(speeds) else 0.0
-    rows = layout.lay_out(matrix, chart.BANDWIDTH + (", log scale" if start else "") + (
-        ", with 95% intervals" if any(case.interval for case in matrix.cases) else ""))
+    rows.panel.set_xlabel(chart.BANDWIDTH + (", log scale" if start else "") + (
+        ", with 95% intervals" if any(case.interval for case in cases) else ""))
     rows.panel.set_xscale("log" if start else "linear")
-    rows.panel.set_xlim(start, layout.top_speed(matrix.cases) * (1.3 if start else 1.03))
+    rows.panel.set_xlim(start, layout.top_speed(cases) * (1.3 if start else 1.03))
     layout.plain_ticks(rows.panel.xaxis, bool(start))
+    for case in cases:
+        _draw_bar(rows, case, colours[case], start)
+
+
+def _draw_bandwidth(matrix: Matrix) -> Drawing:
     coloured = matrix.split(len(chart.COLOURS) - 1, matrix.choices, matrix.axes)
     by_colour = group(matrix.ordered(matrix.cases, coloured), coloured)
-    for index, cases in enumerate(by_colour.values()):
-        for case in cases:
-            _draw_bar(rows, case, chart.look(index)[0], start)
-    return Drawing(rows.figure, [])
+    colours = {case: chart.look(index)[0]
+               for index, cases in enumerate(by_colour.values()) for case in cases}
+    figure, panels = layout.lay_out(matrix.by_kernel(), layout.kernel_titles(matrix))
+    for rows in panels:
+        _draw_bars(rows, colours)
+    return Drawing(figure, [])
 
 
 def bandwidth(matrix: Matrix) -> List[Chart]:
@@ -67,12 +77,12 @@ def _phases_total(case: Case) -> float:
     return sum(case.amount(f"{phase}_s") for phase in PHASES)
 
 
-def _draw_phases(matrix: Matrix) -> Drawing:
-    totals = [_phases_total(case) for case in matrix.cases]
+def _draw_stacks(rows: layout.Rows) -> None:
+    totals = [_phases_total(case) for case in rows.places]
     as_shares = max(totals) > 15 * min(totals)
     scale, unit = words.time_unit(max(totals))
-    rows = layout.lay_out(
-        matrix, "Share of the mean pass (%)" if as_shares else f"Mean time of a pass ({unit})")
+    rows.panel.set_xlabel(
+        "Share of the mean pass (%)" if as_shares else f"Mean time of a pass ({unit})")
     cases = list(rows.places)
     ends = [0.0] * len(cases)
     for phase, colour in PHASES.items():
@@ -85,8 +95,13 @@ def _draw_phases(matrix: Matrix) -> Drawing:
         rows.note(case, words.duration(_phases_total(case)))
     rows.panel.set_xlim(0, max(ends))
     layout.plain_ticks(rows.panel.xaxis)
-    return Drawing(rows.figure,
-                   [(Patch(color=colour), phase) for phase, colour in PHASES.items()])
+
+
+def _draw_phases(matrix: Matrix) -> Drawing:
+    figure, panels = layout.lay_out(matrix.by_kernel(), layout.kernel_titles(matrix))
+    for rows in panels:
+        _draw_stacks(rows)
+    return Drawing(figure, [(Patch(color=colour), phase) for phase, colour in PHASES.items()])
 
 
 def phases(whole: Matrix) -> List[Chart]:
@@ -103,25 +118,33 @@ def phases(whole: Matrix) -> List[Chart]:
                   partial(_draw_phases, matrix))]
 
 
-def _draw_samples(matrix: Matrix) -> Drawing:
-    times = [seconds for case in matrix.cases for _, seconds in case.samples]
+def _draw_marks(panel: Axes, cases: Sequence[Case], order: List[Case]) -> None:
+    times = [seconds for case in cases for _, seconds in case.samples]
     scale, unit = words.time_unit(max(times))
-    figure, (panel,) = layout.panel_grid([""], "Round", f"Time of a pass ({unit})")
-    legend: chart.Legend = []
-    for index, case in enumerate(matrix.cases):
-        colour, marker = chart.look(index)
-        shift = 0.08 * (index - (len(matrix.cases) - 1) / 2)
-        panel.plot([at + shift for at, _ in case.samples],
-                   [seconds / scale for _, seconds in case.samples],
-                   marker, color=colour, alpha=0.85)
+    crowded = len(times) > MOST_VECTOR_MARKS
+    for at, case in enumerate(cases):
+        colour, marker = chart.look(order.index(case))
+        shift = 0.12 * (at - (len(cases) - 1) / 2)
+        panel.plot([number + shift for number, _ in case.samples],
+                   [seconds / scale for _, seconds in case.samples], marker, color=colour,
+                   alpha=0.85, markersize=2 if crowded else 5.5, rasterized=crowded)
         panel.axhline(case.seconds / scale, color=colour, linewidth=1, linestyle="--")
-        legend.append((chart.symbol(colour, marker), matrix.name(case, matrix.axes) or "sample"))
     wide = max(times) > layout.WIDE_RANGE * min(times)
     panel.set_yscale("log" if wide else "linear")
     panel.set_ylim(min(times) / scale / 1.5 if wide else 0, max(times) / scale * 1.15)
+    panel.set_ylabel(f"Time of a pass ({unit})")
     layout.plain_ticks(panel.yaxis, wide)
-    panel.set_xlim(0.5, max(case.amount("rounds") for case in matrix.cases) + 0.5)
+    panel.set_xlim(0.5, max(case.amount("rounds") for case in cases) + 0.5)
     panel.xaxis.set_major_locator(MaxNLocator(12, integer=True, min_n_ticks=1))
+
+
+def _draw_samples(matrix: Matrix) -> Drawing:
+    figure, panels = layout.panel_grid(layout.kernel_titles(matrix), "Round", "")
+    for panel, part in zip(panels, matrix.by_kernel()):
+        _draw_marks(panel, part.cases, matrix.cases)
+    legend: chart.Legend = [
+        (chart.symbol(*chart.look(index)), matrix.name(case, matrix.axes) or "sample")
+        for index, case in enumerate(matrix.cases)]
     return Drawing(figure, [*legend, (chart.symbol(chart.GREY, "", "--"), "typical pass")])
 
 

@@ -62,7 +62,13 @@ def top_speed(cases: Sequence[Case]) -> float:
 
 
 def scale_bandwidth(grid: Sequence[Axes], page: Sequence[Sequence[Case]]) -> None:
-    """All panels share one scale, or none do where that would squash one."""
+    for kernel in {cases[0]["kernel"] for cases in page}:
+        places = [at for at, cases in enumerate(page) if cases[0]["kernel"] == kernel]
+        _scale_together([grid[at] for at in places], [page[at] for at in places])
+
+
+def _scale_together(grid: Sequence[Axes], page: Sequence[Sequence[Case]]) -> None:
+    """The panels share one scale, or none do where that would squash one."""
     everyone = [case for cases in page for case in cases if case.speed]
     speeds = [found for found in ([case.speed for case in cases if case.speed] for cases in page)
               if found]
@@ -73,7 +79,7 @@ def scale_bandwidth(grid: Sequence[Axes], page: Sequence[Sequence[Case]]) -> Non
         if logarithmic:
             panel.set_yscale("log")
             panel.set_ylim(min(case.speed for case in everyone) / 1.5, top_speed(everyone) * 1.3)
-            panel.set_ylabel(panel.get_ylabel() and "Bandwidth (MiB/s), log")
+            panel.set_ylabel("Bandwidth (MiB/s), log")
         else:
             panel.set_ylim(0, 1.06 * top_speed(everyone if shared else cases))
         plain_ticks(panel.yaxis, logarithmic)
@@ -117,7 +123,9 @@ def interval_note(cases: Sequence[Case]) -> str:
 
 @dataclass
 class Rows:
-    figure: Figure
+    """A panel with a labelled row for each case, under a heading for each workload."""
+
+    matrix: Matrix
     panel: Axes
     places: Dict[Case, float]
 
@@ -146,11 +154,8 @@ def workloads(matrix: Matrix) -> Tuple[List[str], List[List[Case]]]:
     return without(matrix.axes, headings), list(groups.values())
 
 
-def _label(matrix: Matrix, case: Case, row_axes: Sequence[str]) -> str:
-    return words.shorten(matrix.name(case, row_axes) or matrix.title(case), 70)
-
-
-def lay_out(matrix: Matrix, x_label: str) -> Rows:
+def _places(matrix: Matrix) -> Tuple[Dict[Case, float], List[str], Dict[float, str]]:
+    """Where each case stands, their labels, and the headings between them."""
     row_axes, groups = workloads(matrix)
     places: Dict[Case, float] = {}
     headings: Dict[float, str] = {}
@@ -161,20 +166,42 @@ def lay_out(matrix: Matrix, x_label: str) -> Rows:
             place += 1.2
         places.update({case: place + at for at, case in enumerate(cases)})
         place += len(cases)
-    labels = [_label(matrix, case, row_axes) for case in places]
-    figure = new_figure(max(9.0, 6.5 + chart.inches(labels)),
-                        0.8 + place * (0.42 if place < 9 else 0.24))
-    panel = figure.add_subplot()
-    panel.set_yticks(list(places.values()), labels)
-    panel.set_ylim(place - 0.3, -0.7)
-    panel.tick_params(axis="y", length=0, pad=6)
-    panel.set_xlabel(x_label)
-    panel.grid(axis="x")
-    for at, heading in headings.items():
-        panel.text(0.008, at, words.shorten(heading, 70), weight="bold", size=9.5, va="center",
-                   transform=panel.get_yaxis_transform(), in_layout=False, zorder=5,
-                   bbox={"facecolor": "white", "edgecolor": "none", "pad": 1})
-    return Rows(figure, panel, places)
+    labels = [words.shorten(matrix.name(case, row_axes) or matrix.title(case), 70)
+              for case in places]
+    return places, labels, headings
+
+
+def lay_out(parts: Sequence[Matrix], titles: Sequence[str] = ()) -> Tuple[Figure, List[Rows]]:
+    """A panel for each part, one above the other."""
+    placed = [_places(part) for part in parts]
+    heights = [max(places.values()) + 1 for places, _, _ in placed]
+    widest = max(chart.inches(labels) for _, labels, _ in placed)
+    figure = new_figure(max(9.0, 6.5 + widest), len(parts) * (1.0 if any(titles) else 0.8)
+                        + sum(heights) * (0.42 if sum(heights) < 9 else 0.24))
+    grid = figure.add_gridspec(len(parts), 1, height_ratios=[height + 0.4 for height in heights])
+    found = []
+    for at, (places, labels, headings) in enumerate(placed):
+        panel = figure.add_subplot(grid[at])
+        panel.set_title(words.shorten(titles[at], 70) if titles else "", y=1)
+        panel.set_yticks(list(places.values()), labels)
+        panel.set_ylim(heights[at] - 0.3, -0.7)
+        panel.tick_params(axis="y", length=0, pad=6)
+        panel.grid(axis="x")
+        for place, heading in headings.items():
+            panel.text(0.008, place, words.shorten(heading, 70), weight="bold", size=9.5,
+                       va="center", transform=panel.get_yaxis_transform(), in_layout=False,
+                       zorder=5, bbox={"facecolor": "white", "edgecolor": "none", "pad": 1})
+        found.append(Rows(parts[at], panel, places))
+    return figure, found
+
+
+def kernel_titles(whole: Matrix) -> List[str]:
+    """For the parts of `by_kernel`: what only their own cases share."""
+    parts = whole.by_kernel()
+    shared = [[axis for axis in whole.axes if len(group(part.cases, [axis])) == 1]
+              for part in parts]
+    return [words.sentence(whole.name(part.cases[0], axes)) if len(parts) > 1 else ""
+            for part, axes in zip(parts, shared)]
 
 
 def at_most_one_page(matrix: Matrix) -> Matrix:
@@ -230,8 +257,7 @@ def _column_axes(matrix: Matrix) -> List[str]:
 
 
 def _heading(matrix: Matrix, case: Case, axes: Sequence[str]) -> str:
-    lines = [words.wrap(term.replace("=", "= ") if len(term) > 14 else term, 16)
-             for term in matrix.terms(case, axes)]
+    lines = [words.wrap(term, 16) for term in matrix.terms(case, axes)]
     return "\n".join(lines) or matrix.name(case, axes)
 
 
@@ -240,9 +266,8 @@ def _fill(panel: Axes, cells: Dict[Tuple[int, int], Cell]) -> None:
         [[(x - 0.5, y - 0.5), (x + 0.5, y - 0.5), (x + 0.5, y + 0.5), (x - 0.5, y + 0.5)]
          for x, y in cells],
         facecolors=[cell.fill for cell in cells.values()], edgecolors="white", linewidths=1.5))
-    for (x, y), cell in cells.items():
-        panel.text(x, y, cell.text, color=cell.ink, size=9, ha="center", va="center_baseline",
-                   in_layout=False)
+    panel.add_artist(chart.Texts([(x, y, cell.text, cell.ink) for (x, y), cell in cells.items()],
+                                 anchor=0.5))
 
 
 def _draw_grid(grid: Grid, column_axes: Sequence[str], rows: Sequence[List[Case]]) -> Drawing:
@@ -256,18 +281,22 @@ def _draw_grid(grid: Grid, column_axes: Sequence[str], rows: Sequence[List[Case]
     # Room for three columns keeps a lone one from filling the width.
     slots = max(len(columns), 3)
     column_width = max(0.72, chart.inches(headings) + 0.15)
-    figure = new_figure(
-        max(7.5, 0.5 + chart.inches(labels) + slots * column_width),
-        0.4 + 0.16 * max(heading.count("\n") + 1 for heading in headings)
-        + len(rows) * (0.4 if len(rows) < 12 else 0.26))
+    left = 0.1 + chart.inches(labels)
+    top = 0.1 + 0.16 * max(heading.count("\n") + 1 for heading in headings)
+    width, row_height = max(7.2, left + slots * column_width), 0.4 if len(rows) < 12 else 0.26
+    figure = new_figure(width + 0.3, 0.2 + top + len(rows) * row_height)
     panel = figure.add_subplot()
+    # The labels lie inside the panel, whose unit is a cell.
+    panel.set(xlim=(-0.5 - left * slots / (width - left), slots - 0.5),
+              ylim=(len(rows) - 0.5, -0.5 - top / row_height))
+    panel.set_axis_off()
     cells = {(places[case.key(column_axes)], y): grid.cell(case)
              for y, row in enumerate(rows) for case in row}
     _fill(panel, cells)
-    panel.set_xticks(range(len(columns)), headings)
-    panel.set_yticks(range(len(rows)), labels)
-    panel.set(xlim=(-0.5, slots - 0.5), ylim=(len(rows) - 0.5, -0.5), frame_on=False)
-    panel.tick_params(length=0, labeltop=True, labelbottom=False)
+    panel.add_artist(chart.Texts([(-0.55, y, label, chart.INK) for y, label in enumerate(labels)],
+                                 anchor=1))
+    for x, heading in enumerate(headings):
+        panel.text(x, -0.65, heading, size=9, ha="center", va="bottom", in_layout=False)
     fills = {cell.fill for cell in cells.values()}
     return Drawing(figure, [(Patch(color=fill), meaning) for fill, meaning in grid.keys.items()
                             if fill in fills])

@@ -9,14 +9,13 @@ from matplotlib.transforms import offset_copy
 
 from .. import chart, words
 from ..chart import Axes, Chart, Drawing
-from ..matrix import Key, Matrix, elements, group, values, without
+from ..matrix import SIZES, Key, Matrix, elements, group, values, without
 from ..results import RUN, Case
 from . import layout
 
 MOST_LINES = 6
 MOST_PAGES = 2
 GUTTER = 0.16
-_X_LABELS = {"shape": "Size of the data", "ranks": "Ranks"}
 
 
 @dataclass
@@ -54,10 +53,6 @@ class Curves:
                    for axis, mine, theirs in zip(self.panel_axes, guest, host))
 
 
-def _bytes_per_element(line: Sequence[Case]) -> float:
-    return max(case.amount("bytes") / elements(case["shape"]) for case in line)
-
-
 def _companions(matrix: Matrix, axis: str) -> List[str]:
     """With `nodes: [1, 2, 4]` and `ranks: max`, the two grow in step and are one axis."""
     for other in ("nodes", "ranks_per_node") if axis == "ranks" else ():
@@ -72,8 +67,11 @@ def _companions(matrix: Matrix, axis: str) -> List[str]:
 def _positions(lines: Iterable[Sequence[Case]], axis: str) -> Dict[Case, float]:
     positions: Dict[Case, float] = {}
     for line in lines:
-        unit = _bytes_per_element(line) if axis == "shape" else 1
-        positions.update({case: unit * elements(case[axis]) for case in line if unit})
+        # A case that failed early has no bytes, so they follow from its neighbours'.
+        unit = max(case.amount("bytes") / elements(case[axis]) for case in line)
+        for case in line if unit or axis not in SIZES else []:
+            count = elements(case[axis])
+            positions[case] = (case.amount("bytes") or unit * count) if axis in SIZES else count
     return positions
 
 
@@ -124,7 +122,7 @@ def _scale_x(panel: Axes, places: Sequence[float], axis: str, room: float) -> No
             ticks.append(place)
     panel.set_xscale("log")
     panel.set_xlim(places[0] / math.exp(span * 0.1), places[-1] * math.exp(span * 0.1))
-    panel.set_xticks(ticks, [words.size(tick) if axis == "shape" else words.figure(tick)
+    panel.set_xticks(ticks, [words.size(tick) if axis in SIZES else words.figure(tick)
                              for tick in ticks])
     panel.xaxis.set_minor_locator(NullLocator())
 
@@ -139,7 +137,7 @@ def _draw_panel(panel: Axes, cases: Sequence[Case], curves: Curves, alone: bool)
         _draw_line(panel, sorted(line, key=curves.positions.__getitem__), curves,
                    order.index(key), shift)
     _mark_missing(panel, cases, curves)
-    room = (3.6 if curves.axis == "shape" else 8) * (2.4 if alone else 1)
+    room = (3.6 if curves.axis in SIZES else 8) * (2.4 if alone else 1)
     _scale_x(panel, places, curves.axis, room)
 
 
@@ -177,7 +175,8 @@ def _curves(whole: Matrix, axis: str) -> Optional[Curves]:
         return None
     matrix = whole.narrowed(cases)
     others = without(matrix.axes, [axis, *companions])
-    x_label = ", in step with ".join([_X_LABELS.get(axis, axis), *companions])
+    x_label = "Size of the data" if axis in SIZES else words.sentence(
+        ", in step with ".join(map(words.parameter, [axis, *companions])))
 
     def with_lines_for(first: Sequence[str]) -> Curves:
         # Kernels do different work, so they never share a panel.
@@ -202,14 +201,14 @@ def _charts_along(whole: Matrix, axis: str) -> List[Chart]:
                + layout.interval_note(matrix.cases)
                + chart.left_out(len(shown), len(every), "panels, failures and large sizes first"))
     return chart.numbered([
-        Chart(f"bandwidth-vs-{subject}", f"Bandwidth against {subject}", matrix.common(), caption,
-              partial(_draw, curves, page))
+        Chart(f"bandwidth-vs-{subject}", f"Bandwidth against {words.parameter(subject)}",
+              matrix.common(), caption, partial(_draw, curves, page))
         for page in chart.pages(shown, layout.MOST_PANELS)])
 
 
 def charts(matrix: Matrix) -> List[Chart]:
     """Ranks and size whenever they vary, and two other counts that have three values or more."""
-    main = [axis for axis in ("ranks", "shape") if axis in matrix.axes]
+    main = [axis for axis in ("ranks", *SIZES) if axis in matrix.axes]
     counts = [axis for axis in without(matrix.axes, [*main, RUN, "label", "target"])
               if len(values(matrix.cases, axis)) > 2
               and all(value.isdigit() for value in values(matrix.cases, axis))]
@@ -263,7 +262,7 @@ def compression(whole: Matrix) -> List[Chart]:
     matrix = whole.narrowed(cases)
     mark_axes = matrix.split(18, ["filter", "shuffle", "quantize"], matrix.axes)
     mark_axes = matrix.split(max(len(group(cases, mark_axes)), len(chart.MARKERS)),
-                             mark_axes + matrix.choices, matrix.axes)
+                             mark_axes + matrix.choices, without(matrix.axes, ["kernel"]))
     panel_axes = without(matrix.axes, mark_axes)
     every = [rivals for rivals in group(matrix.ordered(cases, panel_axes), panel_axes).values()
              if any(map(_filtered, rivals))]

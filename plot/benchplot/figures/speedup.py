@@ -1,16 +1,17 @@
-"""A against B: a row with its interval for each pair, or a grid where pairs are many."""
+"""A against B: over all workloads, and for each pair as a row or, if they are many, a cell."""
 from functools import partial
 from typing import List, Sequence
 
 from .. import chart, words
 from ..chart import Chart, Drawing
-from ..matrix import Matrix, elements, values, without
-from ..results import RUN, Case, Comparison, Results
+from ..matrix import SIZES, Matrix, elements, values, without
+from ..results import RUN, Case, Comparison, Results, Row
 from . import layout
 
 MOST_COMPARISONS = 6
+MOST_RANKED = 8
 _COLOURS = {"faster": chart.BLUE, "slower": chart.ORANGE, "same": chart.GREEN,
-            "unclear": chart.GREY}
+            "unclear": chart.GREY, "baseline": chart.INK}
 _FILLS = {"faster": "#8FC3E4", "slower": "#F5CF7A", "same": "#BFE6DB", "unclear": "#F0F2F4",
           "failed": chart.RED}
 _MEANINGS = {"same": "same, within 5%", "failed": "a side failed"}
@@ -29,21 +30,24 @@ def _failure(pair: Case) -> str:
 
 def _draw_pair(rows: layout.Rows, pair: Case) -> None:
     place, verdict = rows.places[pair], pair["verdict"]
+    failures = int(pair.amount("failures"))
+    caution = f", {words.count(failures, 'failure')}" if failures else ""
     if verdict not in _COLOURS or not pair.amount("speedup"):
-        rows.note(pair, _failure(pair) if verdict == "failed" else verdict, chart.RED)
+        rows.note(pair, (_failure(pair) if pair.status else verdict) + caution, chart.RED)
         return
     colour = _COLOURS[verdict]
     if pair.amount("speedup_lo"):
         rows.interval(pair, pair.amount("speedup_lo"), pair.amount("speedup_hi"), colour)
     rows.panel.plot(pair.amount("speedup"), place, "o", color=colour, markersize=7,
                     markerfacecolor="white" if verdict == "unclear" else colour)
-    rows.note(pair, f"{_times(pair)}  {verdict}",
-              chart.GREY if verdict == "unclear" else chart.INK)
+    rows.note(pair, f"{_times(pair)}  {verdict}{caution}",
+              chart.RED if failures else chart.GREY if verdict == "unclear" else chart.INK)
 
 
-def _draw(matrix: Matrix, baseline: str) -> Drawing:
+def _draw_pairs(rows: layout.Rows, baseline: str) -> None:
+    matrix = rows.matrix
     intervals = any(pair.amount("speedup_lo") for pair in matrix.cases)
-    rows = layout.lay_out(matrix, f"Speed relative to {baseline} (×, log scale)"
+    rows.panel.set_xlabel(f"Speed relative to {baseline} (×, log scale)"
                           + (", with 95% intervals" if intervals else ""))
     points, lows, highs = ([1.0, *(pair.amount(column) or 1.0 for pair in matrix.cases)]
                            for column in ("speedup", "speedup_lo", "speedup_hi"))
@@ -56,7 +60,13 @@ def _draw(matrix: Matrix, baseline: str) -> Drawing:
     layout.plain_ticks(panel.xaxis, True)
     for pair in matrix.cases:
         _draw_pair(rows, pair)
-    return Drawing(rows.figure, [])
+
+
+def _draw(parts: Sequence[Matrix], titles: Sequence[str], baselines: Sequence[str]) -> Drawing:
+    figure, panels = layout.lay_out(parts, titles)
+    for rows, baseline in zip(panels, baselines):
+        _draw_pairs(rows, baseline)
+    return Drawing(figure, [])
 
 
 def _cell(pair: Case) -> layout.Cell:
@@ -68,21 +78,50 @@ def _cell(pair: Case) -> layout.Cell:
                        chart.GREY if verdict == "unclear" else chart.INK)
 
 
+def _side(matrix: Matrix, axis: str, value: str) -> str:
+    return words.shorten(value, 45) if axis == "target" else matrix.term(axis, value)
+
+
 def _charts_of(whole: Matrix, comparison: Comparison) -> List[Chart]:
     matrix, axis = whole.narrowed(comparison.pairs), comparison.axis
     name = comparison.figure
     rivals = values(matrix.cases, axis)
-    baseline = whole.term(axis, comparison.baseline or "none")
-    title = (f"Speed-up of {whole.term(axis, rivals[0])} over {baseline}"
+    baseline = _side(whole, axis, comparison.baseline)
+    title = (f"Speed-up of {_side(whole, axis, rivals[0])} over {baseline}"
              if len(rivals) == 1 and all(pair[axis] for pair in matrix.cases)
-             else f"Speed-up over {baseline}, by {axis}")
+             else f"Speed-up over {baseline}, by {words.parameter(axis)}")
     title += f" in {comparison.run}" if comparison.run else ""
-    caption = f"The cases of a pair differ only in {axis}. Above 1 is faster than {baseline}."
+    caption = (f"The cases of a pair differ only in their {words.parameter(axis)}. Above 1 is "
+               f"faster than {baseline}. {comparison.advice}")
     subtitle = matrix.common(but=axis)
     if len(matrix.cases) <= layout.MOST_ROWS:
-        return [Chart(name, title, subtitle, caption, partial(_draw, matrix, baseline))]
+        return [Chart(name, title, subtitle, caption, partial(_draw, [matrix], [], [baseline]))]
     keys = {fill: _MEANINGS.get(verdict, verdict) for verdict, fill in _FILLS.items()}
     return layout.grid_charts(layout.Grid(matrix, _cell, keys), name, title, subtitle, caption)
+
+
+def ranked_axes(answers: Row) -> List[Row]:
+    """Counts and sizes have their curves, and kernels and workloads are not rivals."""
+    others = ("kernel", "workload", "ranks", *SIZES)
+    return [found for found in answers["axes"] if found["axis"] not in others][:MOST_COMPARISONS]
+
+
+def overall(whole: Matrix, answers: Row) -> List[Chart]:
+    parts, titles, baselines = [], [], []
+    for found in ranked_axes(answers):
+        axis = found["axis"]
+        rows = [Case({**row, "label": _side(whole, axis, row[axis])}, whole.cases[0].folder)
+                for row in found["ranking"]]
+        baseline = next((row for row in rows if row["verdict"] == "baseline"), rows[0])
+        shown = [row for at, row in enumerate(rows) if at < MOST_RANKED or row is baseline]
+        parts.append(Matrix([whole.parameters["label"]], shown))
+        titles.append(words.sentence(words.parameter(axis))
+                      + (f": {len(shown)} of {len(rows)}" if len(shown) < len(rows) else ""))
+        baselines.append(baseline["label"])
+    caption = ("Each dot sums up all the workloads, and the best choice is at the top. Further "
+               "right is faster. Where a line crosses 1, the difference may be chance.")
+    return [Chart("overall", "Which choice is faster", whole.common(), caption,
+                  partial(_draw, parts, titles, baselines))] if parts else []
 
 
 def worth_showing(results: Results) -> List[Comparison]:
@@ -90,11 +129,11 @@ def worth_showing(results: Results) -> List[Comparison]:
     chosen = [found for found in results.comparisons if found.axis == RUN]
     for run in results.runs:
         matrix = Matrix(results.parameters, run.cases)
-        others = [axis for axis in without(matrix.axes, matrix.choices)
+        others = [axis for axis in without(matrix.axes, [*matrix.choices, "workload"])
                   if not all(map(elements, values(matrix.cases, axis)))]
         chosen += [found for axis in matrix.choices + others for found in results.comparisons
                    if found.axis == axis and found.pairs[0][RUN] == run.name]
-    return chosen[:MOST_COMPARISONS]
+    return chosen[:MOST_COMPARISONS + len(results.runs) - 1]
 
 
 def charts(matrix: Matrix, comparisons: Sequence[Comparison]) -> List[Chart]:
