@@ -310,9 +310,9 @@ static int load_entry(struct map_file *file, struct flat_run entry, struct probl
     struct part *part = file->visitor;
     if (check_inside(file, part->array_elements, entry, problem))
         return -1;
-    struct flat_run *last = part->count > part->rank_begins ? &part->runs[part->count - 1] : NULL;
-    if (last && last->start + last->count == entry.start)
-        last->count += entry.count;
+    int64_t last = part->count - 1;
+    if (last >= part->rank_begins && part->runs[last].start + part->runs[last].count == entry.start)
+        part->runs[last].count += entry.count;
     else if (part->count < part->room)
         part->runs[part->count++] = entry;
     else

@@ -1,11 +1,14 @@
 /* Checks a map as the driver does, loads the last rank's part as a worker does, and prints what
  * each cost. map_cost.py drives it. */
+#include "kernels/base/checked.h"
+#include "kernels/base/files.h"
 #include "kernels/base/units.h"
 #include "kernels/datafile/decomp_map.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <time.h>
 
@@ -16,11 +19,22 @@ static double seconds(void)
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
-static long peak_kib(int who)
+static long child_peak_kib(void)
 {
     struct rusage usage = {0};
-    getrusage(who, &usage);
+    getrusage(RUSAGE_CHILDREN, &usage);
     return usage.ru_maxrss;
+}
+
+/* Our own ru_maxrss would include the peak of the program that started this one. */
+static long own_peak_kib(void)
+{
+    struct text status = {0};
+    read_file("/proc/self/status", MIB, &status, &(struct problem){0});
+    const char *line = strstr(text_string(&status), "VmHWM:");
+    long kib = line ? strtol(line + strlen("VmHWM:"), NULL, 10) : 0;
+    text_free(&status);
+    return kib;
 }
 
 int main(int argc, char **argv)
@@ -42,8 +56,7 @@ int main(int argc, char **argv)
                    ", \"hash\": \"%016" PRIx64
                    "\", \"check_s\": %g, \"check_kib\": %ld, \"load_s\": %g, \"load_kib\": %ld}\n",
                    shape_format(&map->shape).text, map->elements, map->runs, map->hash,
-                   checked - start, peak_kib(RUSAGE_CHILDREN), seconds() - checked,
-                   peak_kib(RUSAGE_SELF));
+                   checked - start, child_peak_kib(), seconds() - checked, own_peak_kib());
             free(runs);
             return 0;
         }

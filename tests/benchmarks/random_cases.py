@@ -131,7 +131,8 @@ class Draw:
             return self.box_decomp(shape)
         if kind < 0.7:
             return self.map(shape)
-        return self.chance.choice(["root", f"cyclic:{run}", f"scattered:{run}", "diagonal"])
+        diagonal = ["diagonal"] if len(shape) > 2 else []
+        return self.chance.choice(["root", f"cyclic:{run}", f"scattered:{run}", *diagonal])
 
     def variable(self, shape: list[int]) -> str:
         """Of a user's file that this API opens. Its values fit every type."""
@@ -149,6 +150,8 @@ class Draw:
 
     def array(self, shape: list[int]) -> Block:
         block = {"shape": text(shape), "decomp": self.decomp(shape), **self.some(FOR_ARRAYS)}
+        if ":" in block["decomp"] and self.chance.random() < 0.9:  # most would only be skipped
+            block.pop("halo", None)
         if block["decomp"].startswith("map"):
             block.pop("scaling", None)
         if self.chance.random() < 0.05:
@@ -171,6 +174,8 @@ class Draw:
 
     def case(self) -> Block:
         kernel = self.chance.choice(4 * ["write", "read"] + ["alltoallw", "churn", "interleave"])
+        if kernel == "interleave":
+            self.api = self.chance.choice(["hdf5", "netcdf"])
         block = {"label": f"n{self.number}", "kernel": kernel, "api": self.api, "pml": "ob1",
                  "target": "tmp", **self.chance.choice(LAUNCHES), **self.some(FOR_CASES)}
         kind, shape = self.chance.random(), self.shape()
@@ -179,7 +184,9 @@ class Draw:
         if kind < 0.45 and kernel in ("read", "churn") and self.api not in ("mpiio", "posix"):
             block |= {"source": self.variable(shape), "decomp": self.decomp(shape)}
         else:
-            block |= self.array(shape) | {"to_decomp": self.box_decomp(shape)}
+            block |= self.array(shape)
+        if kernel == "alltoallw":
+            block |= {"decomp": self.box_decomp(shape), "to_decomp": self.box_decomp(shape)}
         if self.chance.random() < 0.2:
             block["write_decomp"] = self.decomp(shape)
         if self.chance.random() < 0.2:

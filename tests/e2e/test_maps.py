@@ -5,7 +5,7 @@ import netCDF4
 import numpy as np
 import pytest
 
-from datafiles import field, write_netcdf
+from datafiles import field, read_h5py, write_netcdf
 from harness import bench
 from maps import write_e3sm_maps, write_pio_map, write_text_map
 
@@ -44,6 +44,18 @@ def test_one_map_is_one_case_in_every_format(tmp_path):
     ids = {case_id(reference) for reference in in_every_format(tmp_path, SHAPE, PARTS, UNOWNED)}
     assert len(ids) == 1
     assert case_id(write_pio_map(tmp_path / "other.nc", SHAPE, PARTS[::-1])) not in ids
+
+
+def test_each_format_is_loaded_on_fewer_ranks(workspace):
+    references = in_every_format(workspace.folder, SHAPE, PARTS, UNOWNED)
+    run = workspace.run([{"api": "hdf5", "ranks": 3, "decomp": f"map:{reference}", "fill": True,
+                          "pattern": "ramp", "label": f"n{number}"}
+                         for number, reference in enumerate(references)],
+                        "--keep", "--strict", warmup=0)
+    assert len(run.summary) == len(references)
+    for row in run.summary:
+        assert (row["bytes"], row["verified"]) == ("36", "yes")
+        assert list(read_h5py(row["file"]).flat) == [i * (i not in UNOWNED) for i in range(12)]
 
 
 @pytest.mark.parametrize("ranks", [2, 700])

@@ -187,6 +187,22 @@ def test_imported_configs_run_and_write_the_same_values(workspace, files):
         assert same_bits(read(row["file"]), values), reference
 
 
+def test_an_imported_workload_writes_every_variable(workspace):
+    values = field((20, 30))
+    packed = write_netcdf(workspace.folder / "a.nc", {"g/t": values, "u": field((7,), "i2")},
+                          zlib=True)
+    for name, path in {"coads": COADS, "packed": packed}.items():
+        (workspace.folder / f"{name}.yaml").write_text(bench("import", path, "--all").stdout)
+    run = workspace.run({"workload": ["coads.yaml", "packed.yaml"]}, "--keep", "--strict", warmup=0)
+
+    def variables(path):
+        with netCDF4.Dataset(path) as file:
+            return {name: (each.size, each.dtype, len(each.ncattrs()))
+                    for name, each in file.variables.items()}
+    assert variables(run.row(workload="coads")["file"]) == variables(COADS)
+    assert same_bits(read_netcdf(run.row(workload="packed")["file"], "g_t"), values)
+
+
 def test_an_imported_config_runs_as_printed_and_with_its_records(workspace):
     config = workspace.folder / "coads.yaml"
     config.write_text(bench("import", COADS).stdout)
