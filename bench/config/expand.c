@@ -1,7 +1,7 @@
 /* Multiplies the matrix out into cases. */
 #include "bench/config/config.h"
 
-#include "bench/mpi/flavour.h"
+#include "bench/mpi/stack.h"
 #include "kernels/base/checked.h"
 #include "kernels/base/map.h"
 #include "kernels/base/memory.h"
@@ -25,6 +25,19 @@ struct odometer {
     size_t at[PARAM_COUNT];
 };
 
+/* An axis whose values are all another MPI's would leave no case to run. */
+static void keep_runnable(struct axis *axis)
+{
+    for (size_t i = 0; i < axis->count; i++)
+        if (stack_can_have(axis->id, axis->values[i].text))
+            return;
+    if (axis->count) {
+        struct axis_value usual = axis->values[0];
+        usual.text = intern(params[axis->id].default_value);
+        *APPEND(axis->values, axis->count) = usual;
+    }
+}
+
 static void odometer_start(const struct expansion *expansion, const struct block *block,
                            struct odometer *odometer)
 {
@@ -32,6 +45,8 @@ static void odometer_start(const struct expansion *expansion, const struct block
     for (size_t i = 0; i < block->count; i++)
         odometer->axes[block->axes[i].id] =
             axis_without_ranges(&block->axes[i], &expansion->context);
+    for (size_t i = 0; i < block->count; i++)
+        keep_runnable(&odometer->axes[block->axes[i].id]);
     if (block_axis(block, PARAM_TARGET))
         return;
     struct axis *targets = &odometer->axes[PARAM_TARGET];

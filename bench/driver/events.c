@@ -107,7 +107,7 @@ static void check_aggregators(struct measurement *measurement, int ranks)
 {
     const char *const *values = measurement->is.values;
     const char *name = "cb_nodes", *asked = mapping_find(values[PARAM_HINTS], name);
-    if (!asked) {
+    if (!asked && mpi_flavour->aggregators_mca) {
         name = mpi_flavour->aggregators_mca;
         asked = mapping_find(values[PARAM_MCA], name);
     }
@@ -180,7 +180,8 @@ int launch_note_components(struct launch *launch, struct measurement *measuremen
     struct components_used used;
     struct strings warnings = {0};
     selection_check(&launch->channel.seen, measurement->is.values, &used, &warnings, problem);
-    measurement_set_fact(measurement, METRIC_PML, used.pml);
+    if (used.pml)
+        measurement_set_fact(measurement, METRIC_PML, used.pml);
     if (used.btl)
         measurement->facts[METRIC_BTL] = used.btl;
     if (used.io)

@@ -1,5 +1,6 @@
 #include "bench/launch/channel.h"
 
+#include "bench/protocol/order.h"
 #include "kernels/base/checked.h"
 #include "kernels/base/memory.h"
 
@@ -32,15 +33,16 @@ static void log_line(struct channel *channel, const char *line)
 int channel_open(struct channel *channel, const struct command_line *line, struct text *input,
                  const char *log_path, struct problem *problem)
 {
-    *channel = (struct channel){.unsent = *input, .closed = true};
+    *channel = (struct channel){
+        .unsent = *input, .asked_for = ORDER_LENGTH_DIGITS + ORDER_PIECE_BYTES, .closed = true};
     *input = (struct text){0};
     for (size_t i = 0; i < line->argv.count; i++) {
         text_separate(&channel->command, " ");
         text_add_shell_word(&channel->command, line->argv.items[i]);
     }
     for (size_t i = 0; i < line->environment.count; i++)
-        channel->keep_chatter |=
-            strstr(line->environment.items[i], mpi_flavour->verbose_mark) != NULL;
+        channel->keep_chatter |= mpi_flavour->verbose_mark &&
+                                 strstr(line->environment.items[i], mpi_flavour->verbose_mark);
     strings_extend(&channel->environment, &line->environment);
     channel->log = fopen(log_path, "we");
     if (!channel->log)
@@ -55,14 +57,15 @@ int channel_open(struct channel *channel, const struct command_line *line, struc
 /* A launcher that has closed its input is about to say why, so errors only stop the sending. */
 static bool send_more(struct channel *channel)
 {
-    size_t left = channel->unsent.length - channel->sent;
+    size_t end = (size_t)size_min((int64_t)channel->unsent.length, (int64_t)channel->asked_for),
+           left = end - channel->sent;
     if (left == 0)
         return false;
     ssize_t written = write(channel->process.input, channel->unsent.data + channel->sent, left);
     if (written < 0 && errno != EAGAIN && errno != EINTR)
         written = (ssize_t)left;
     channel->sent += written > 0 ? (size_t)written : 0;
-    return channel->sent < channel->unsent.length;
+    return channel->sent < end;
 }
 
 static char *take_line(struct channel *channel, bool unfinished_too)
@@ -89,8 +92,12 @@ static bool next_buffered(struct channel *channel, bool unfinished_too, struct e
             (!mpi_flavour->read_selection(&channel->seen, line) || channel->keep_chatter))
             log_line(channel, line);
         slurm_read_task_end(line, &channel->task_end);
-        if (is_event && equal(event->kind, "ping"))
+        if (is_event && equal(event->kind, "ping")) {
             text_add(&channel->unsent, ".");
+            channel->asked_for = channel->unsent.length;
+        }
+        if (is_event && equal(event->kind, "more"))
+            channel->asked_for += ORDER_PIECE_BYTES;
         if (is_event)
             return true;
     }

@@ -14,6 +14,7 @@ struct channel {
     struct process process;
     struct text unsent, unread;
     size_t sent, read;
+    size_t asked_for; /* of `unsent`, by rank 0 */
     bool closed;
     struct components_seen seen;
     struct task_end task_end;

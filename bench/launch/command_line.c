@@ -175,7 +175,8 @@ int command_line_make(const struct launch_request *request, struct command_line 
 {
     *line = (struct command_line){0};
     environment_for_launcher(request->allocation, &line->environment);
-    variable_put(&line->environment, mpi_flavour->mpirun_variable);
+    if (mpi_flavour->mpirun_variable)
+        variable_put(&line->environment, mpi_flavour->mpirun_variable);
     for (size_t i = 0; i < request->variables->count; i++)
         if (is_for_launcher(request->variables->items[i]))
             variable_put(&line->environment, request->variables->items[i]);

@@ -31,9 +31,15 @@ static struct {
     pid_t first_task, driver, mpirun;
 } parent;
 
+/* srun may set the same variable for the rank, but not this one. */
+static bool under_mpirun(void)
+{
+    return getenv(mpi_flavour->local_size_variable);
+}
+
 bool is_first_task(void)
 {
-    if (getenv(mpi_flavour->rank_variable))
+    if (under_mpirun())
         return variable_number(mpi_flavour->rank_variable, 0) == 0;
     return !slurm_step_tasks() || variable_number("SLURM_PROCID", 0) == 0;
 }
@@ -160,7 +166,7 @@ static _Noreturn void wait_for_driver(void)
 
 void keep_one_driver(void)
 {
-    if (getenv(mpi_flavour->rank_variable)) {
+    if (under_mpirun()) {
         gather_mpirun_hosts();
         if (!is_first_task())
             exit(0);

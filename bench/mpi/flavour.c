@@ -2,11 +2,16 @@
 
 #include "kernels/base/memory.h"
 
+#include <mpi.h>
 #include <string.h>
 
-static const struct mpi_flavour *const flavours[] = {&open_mpi};
+static const struct mpi_flavour *const flavours[] = {&open_mpi, &mpich};
 
+#ifdef OPEN_MPI
 const struct mpi_flavour *const mpi_flavour = &open_mpi;
+#else
+const struct mpi_flavour *const mpi_flavour = &mpich;
+#endif
 
 const struct mpi_flavour *mpi_flavour_of(const char *version)
 {

@@ -1,10 +1,13 @@
 /* The flavour table: all that differs between MPI libraries. Each is one row, in a file of its own.
- * Lists end with NULL. In a list of variables, an item is a prefix, or a whole name with its =. */
+ * Lists end with NULL. In a list of variables, an item is a prefix, or a whole name with its =.
+ * A library without MCA has no `mca_prefix`, and may leave out all else that is about MCA. */
 #ifndef BENCH_MPI_FLAVOUR_H
 #define BENCH_MPI_FLAVOUR_H
 
 #include "kernels/api/spec.h"
 #include "kernels/base/text.h"
+
+#define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 /* What the library has said about its selection. Starts zeroed. The names are the parameters'
  * values, interned, and NULL until seen. */
@@ -60,6 +63,7 @@ struct mpi_flavour {
 
     /* Components. */
     const struct framework *frameworks; /* ends with a zeroed one */
+    const char *only_io; /* the MPI-IO of a library that has no choice of components */
     /* Adds the installed ones, as "io_ompio". MPI_T has been started. */
     int (*find_components)(struct strings *components);
     /* The parameter's value for an installed name: "romio" for "romio341". */
@@ -80,7 +84,7 @@ struct mpi_flavour {
     const char *const *messaging_frames; /* where a rank waits for others */
 };
 
-extern const struct mpi_flavour open_mpi;
+extern const struct mpi_flavour open_mpi, mpich;
 /* The one that bench was built with. */
 extern const struct mpi_flavour *const mpi_flavour;
 /* The one that a run.yaml names as its version of MPI. */

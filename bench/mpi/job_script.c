@@ -220,6 +220,7 @@ void job_script_lines(const char *const *values, const char *io_used, const stru
 {
     struct script script = script_for(manifest, lines);
     script.values = values;
+    io_used = script.flavour->only_io ? script.flavour->only_io : io_used;
     if (script.flavour->mca_prefix)
         export_components(&script, io_used);
     export_mapping(&script, script.flavour->mca_prefix, PARAM_MCA);

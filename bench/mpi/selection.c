@@ -72,6 +72,11 @@ static const char *check_fcoll(const struct components_seen *seen, const char *c
 int selection_check(struct components_seen *seen, const char *const *values,
                     struct components_used *used, struct strings *warnings, struct problem *problem)
 {
+    if (mpi_flavour->only_io) {
+        *used =
+            (struct components_used){.io = *values[PARAM_IO] ? intern(mpi_flavour->only_io) : NULL};
+        return 0;
+    }
     const char *transports = selection_transports(seen);
     *used = (struct components_used){.pml = confirm(values, PARAM_PML, seen->pml, problem)};
     if (seen->pml && !equal(seen->pml, "ob1"))

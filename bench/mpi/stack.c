@@ -19,8 +19,12 @@ void stack_versions(struct strings *versions)
 {
     char mpi[MPI_MAX_LIBRARY_VERSION_STRING];
     int length;
-    if (MPI_Get_library_version(mpi, &length) == MPI_SUCCESS)
-        strings_printf(versions, "mpi=%.*s", (int)strcspn(mpi, ",\n"), mpi);
+    if (MPI_Get_library_version(mpi, &length) == MPI_SUCCESS) {
+        mpi[strcspn(mpi, ",\n")] = '\0';
+        char *number = strstr(mpi, "Version:"); /* "MPICH Version:    4.2.1" */
+        strings_printf(versions, "mpi=%.*s%s", number ? (int)(number - mpi) : length, mpi,
+                       number ? trim(number + strlen("Version:")) : "");
+    }
     for (const struct api *const *api = apis; *api; api++) {
         struct text version = {0};
         if ((*api)->version) {
@@ -95,7 +99,8 @@ int stack_print_components(void)
         return 1;
     for (size_t i = 0; i < components.count; i++)
         printf("\n" COMPONENT_MARK "%s\n", components.items[i]);
-    print_variables();
+    if (mpi_flavour->mca_prefix)
+        print_variables();
     /* MPI_T_finalize crashes in some releases, and there is nothing to save. */
     _Exit(fflush(stdout) != 0);
 }
@@ -203,6 +208,15 @@ bool stack_needs_hardware(const char *framework, const char *name)
     return portable && !*portable;
 }
 
+bool stack_can_have(enum param_id id, const char *value)
+{
+    if (mpi_flavour->mca_prefix || !*value || equal(value, params[id].default_value))
+        return true;
+    if (id == PARAM_IO)
+        return equal(value, mpi_flavour->only_io);
+    return id != PARAM_PML && id != PARAM_FCOLL && id != PARAM_BTL && id != PARAM_MCA;
+}
+
 static int refuse_component(const char *framework, const char *name, struct problem *problem)
 {
     struct strings names = {0};
@@ -243,6 +257,19 @@ int stack_case_variables(const struct spec *spec, struct strings *variables,
                          struct problem *problem)
 {
     static const char *const io_names[] = {NULL, "ompio", "romio"};
+    if (!mpi_flavour->mca_prefix) {
+        const char *foreign = spec->io == IO_OMPIO ? "ompio"
+                              : spec->pml          ? "pml"
+                              : spec->fcoll        ? "fcoll"
+                              : spec->btl          ? "btl"
+                              : spec->mca          ? "mca"
+                                                   : NULL;
+        if (foreign)
+            return FAIL_AS(problem, STATUS_SKIPPED, "%s is Open MPI's, and this bench runs on %s",
+                           foreign, mpi_flavour->name);
+        mapping_entries(spec->env ? spec->env : "", variables);
+        return 0;
+    }
     if (select_components("io", io_names[spec->io], variables, problem) ||
         select_components("pml", spec->pml, variables, problem) ||
         select_components("fcoll", spec->fcoll, variables, problem) ||

@@ -2,6 +2,7 @@
 #ifndef BENCH_MPI_STACK_H
 #define BENCH_MPI_STACK_H
 
+#include "bench/case/params.h"
 #include "bench/mpi/flavour.h"
 
 #define ACCEPTS_TEXT "<text>"
@@ -29,6 +30,8 @@ bool stack_needs_hardware(const char *framework, const char *name);
 /* `io` is ompio or romio. */
 bool stack_has_lustre_driver(const char *io);
 
+/* False for a value that only another MPI could run. */
+bool stack_can_have(enum param_id id, const char *value);
 /* Adds NAME=value for a case's components, `mca` and `env`. STATUS_SKIPPED for a component that is
  * not installed. */
 int stack_case_variables(const struct spec *spec, struct strings *variables,

@@ -28,6 +28,8 @@ struct order {
 
 /* The encoding starts with the length of the rest, in this many decimal digits. */
 enum { ORDER_LENGTH_DIGITS = 12 };
+/* Hydra gives up when the pipe to rank 0 is full, so rank 0 asks for each piece after the first. */
+enum { ORDER_PIECE_BYTES = 32768 };
 
 void order_encode(const struct order *order, struct text *bytes);
 /* Takes what follows the length. The order points into `bytes`, and its tasks' workloads become

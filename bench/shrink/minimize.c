@@ -472,6 +472,9 @@ void minimize(struct shrink_search *search, const struct variant *failing)
     if (run->stopped == run->deadline_cause)
         run->stopped = NULL;
     count_final_failures(search);
+    /* A race may stay away for a whole launch, and what avoids it is the advice that users take. */
+    if (search->intermittent)
+        search->tries_each = (int)size_max(search->tries_each, USUAL_TRIES);
     try_single_changes(search);
     search->cut_short |= run->stopped != NULL;
 }

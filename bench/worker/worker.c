@@ -11,6 +11,7 @@
 #include "bench/worker/syscalls.h"
 #include "bench/worker/target.h"
 #include "bench/worker/watchdog.h"
+#include "kernels/base/checked.h"
 #include "kernels/base/memory.h"
 #include "kernels/dataset/dataset.h"
 
@@ -198,8 +199,14 @@ static int receive_order(struct world *world, char **bytes)
     if (length <= 0 || length > INT_MAX)
         return FAIL(problem, "standard input holds no order from a driver");
     *bytes = xcalloc((size_t)length, 1);
-    if (world->rank == 0 && !fread(*bytes, (size_t)length, 1, stdin))
-        return FAIL(problem, "the launcher does not pass all of standard input on to rank 0");
+    for (long at = 0; world->rank == 0 && at < length; at += ORDER_PIECE_BYTES) {
+        struct outgoing event;
+        event_start_urgent(&event, "more");
+        if (at)
+            event_send(&event);
+        if (!fread(*bytes + at, (size_t)size_min(length - at, ORDER_PIECE_BYTES), 1, stdin))
+            return FAIL(problem, "the launcher does not pass all of standard input on to rank 0");
+    }
     MPI_TRY(problem, MPI_Bcast(*bytes, (int)length, MPI_BYTE, 0, MPI_COMM_WORLD));
     return order_decode(*bytes, (size_t)length, &world->order, problem);
 }
@@ -249,7 +256,7 @@ int worker_main(const char *run_id, int ranks)
     watchdog_enter(PHASE_PREPARE, STARTUP_SECONDS + 0.05 * ranks);
     /* In a folder of the run's own, the segments of crashed ranks can be found and removed. */
     mpi_folder = scratch_mpi_folder(run_id);
-    if (mkdir(mpi_folder, 0700) == 0 || errno == EEXIST)
+    if ((mkdir(mpi_folder, 0700) == 0 || errno == EEXIST) && mpi_flavour->shared_memory_variable)
         setenv(mpi_flavour->shared_memory_variable, mpi_folder, 0);
     watchdog_add_scratch(mpi_folder);
     if (world.rank == 0)

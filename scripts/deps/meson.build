@@ -7,9 +7,9 @@
 #   codec     kernels/codec has a file of this name
 libraries = {
   'mpi': {
-    'title': 'Open MPI', 'headers': ['mpi.h'], 'call': 'MPI_File_open', 'library': 'mpi',
-    'check': 'defined OPEN_MPI', 'kind': 'Open MPI',
-    'asks': ['mpicc', '--showme:compile', '--showme:link'], 'pc': ['ompi-c'],
+    'title': 'MPI', 'headers': ['mpi.h'], 'call': 'MPI_File_open', 'library': 'mpi',
+    'check': 'defined OPEN_MPI || defined MPICH', 'kind': 'Open MPI or MPICH',
+    'asks': ['mpicc', '--showme:compile', '--showme:link'], 'pc': ['ompi-c', 'mpich'],
   },
   'hwloc': {
     'title': 'hwloc', 'headers': ['hwloc.h'], 'call': 'hwloc_topology_init', 'library': 'hwloc',
@@ -80,7 +80,16 @@ foreach name, library : libraries
     link_flag = '-l' + library['library']
     if 'asks' in library
       tool = find_program(library['asks'][0], required: false)
-      if tool.found()
+      # MPICH's mpicc would hand Open MPI's words to the compiler. It shows a whole command.
+      if tool.found() and name == 'mpi' and run_command(tool, library['asks'][1], check: false).returncode() != 0
+        compile = []
+        link = []
+        foreach word : run_command(tool, '-show', check: false).stdout().split()
+          compile += word.startswith('-I') ? word : []
+          link += word.startswith('-L') or word.startswith('-l') ? word : []
+        endforeach
+        candidates += [[tool.full_path(), compile, link]]
+      elif tool.found()
         candidates += [[tool.full_path(),
                         run_command(tool, library['asks'][1], check: false).stdout().split(),
                         run_command(tool, library['asks'][2], check: false).stdout().split()]]
