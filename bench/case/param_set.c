@@ -2,6 +2,8 @@
 
 #include "kernels/base/choice.h"
 #include "kernels/base/map.h"
+#include "kernels/base/memory.h"
+#include <stdlib.h>
 
 struct param_set param_set_of(const int *ids)
 {
@@ -37,6 +39,40 @@ struct param_set changed_params(const char *const values[PARAM_COUNT])
     struct param_set set;
     for (int id = 0; id < PARAM_COUNT; id++)
         set.has[id] = *values[id] && !equal(values[id], params[id].default_value);
+    return set;
+}
+
+/* `leaders` has, for each case, the first case of the group within which it is compared. */
+static bool differs(const char *const *const *cases, const size_t *leaders, size_t count,
+                    enum param_id id)
+{
+    const char **seen = xcalloc(count, sizeof *seen);
+    bool found = false;
+    for (size_t i = 0; i < count && !found; i++) {
+        const char *value = cases[i][id], **before = &seen[leaders ? leaders[i] : 0];
+        if (*value || empty_is_a_value(id) || id == PARAM_WORKLOAD) {
+            found = *before && *before != value;
+            *before = value;
+        }
+    }
+    free(seen);
+    return found;
+}
+
+struct param_set params_differing(const char *const *const *cases, size_t count)
+{
+    struct map workloads = {0};
+    size_t *leaders = xcalloc(count, sizeof *leaders), plain;
+    for (size_t i = 0; i < count; i++)
+        leaders[i] = map_add(&workloads, cases[i][PARAM_WORKLOAD], i);
+    bool grouped = !map_find(&workloads, "", &plain);
+    struct param_set set, own = PARAM_SET(PARAM_WORKLOAD, PARAM_KERNEL, PARAM_TARGET, PARAM_LABEL);
+    for (int id = 0; id < PARAM_COUNT; id++) {
+        bool follows = grouped && !own.has[id] && !(params[id].flags & PARAM_LAUNCH);
+        set.has[id] = differs(cases, follows ? leaders : NULL, count, id);
+    }
+    free(leaders);
+    map_free(&workloads);
     return set;
 }
 

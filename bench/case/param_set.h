@@ -19,6 +19,9 @@ struct param_set tunable_params(void);
 struct param_set workload_params(void);
 /* Those whose value is there, and is not the default. */
 struct param_set changed_params(const char *const values[PARAM_COUNT]);
+/* Those in which these cases' values differ, leaving out what only comes with their workloads. An
+ * empty value counts only for a mapping or a label. */
+struct param_set params_differing(const char *const *const *cases, size_t count);
 struct param_set params_with(struct param_set set, struct param_set more);
 struct param_set params_without(struct param_set set, struct param_set fewer);
 struct param_set params_common(struct param_set a, struct param_set b);

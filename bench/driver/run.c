@@ -4,6 +4,7 @@
 #include "bench/launch/parent.h"
 #include "bench/launch/slurm.h"
 #include "bench/mpi/flavour.h"
+#include "bench/results/inputs.h"
 #include "bench/results/manifest.h"
 #include "bench/system/clock.h"
 #include "bench/system/filesystem.h"
@@ -168,6 +169,8 @@ int run_start(struct run *run, const struct config *config, const struct run_opt
     run->manifest =
         manifest_new(run->id, options->call, config ? config_to_node(config) : node_new(NODE_MAP),
                      &run->allocation);
+    if (config && inputs_keep_config(config, run->store.folder, run->manifest, problem))
+        return -1;
     if (options->made_by)
         node_put(run->manifest, "made_by", node_scalar(options->made_by));
     if (options->keep)
@@ -222,6 +225,7 @@ int run_resume(struct run *run, const char *folder, const struct strings *overri
     int result = manifest_read_to_resume(path, &run->manifest, problem);
     free(path);
     if (result || store_open(&run->store, folder, problem) ||
+        inputs_check(run->manifest, problem) ||
         config_from_node(node_find(run->manifest, "config"), overrides, config, problem) ||
         run_prepare(run, &config->settings, problem) || restore_context(run, problem) ||
         manifest_check_environment(run->manifest, &run->allocation, problem) ||
@@ -293,8 +297,12 @@ void run_save(struct run *run, bool now)
     if (!now && start < run->saved + 50 * run->saving_s)
         return;
     struct text summary = {0}, manifest = {0};
-    if (run->options.made_by)
+    if (run->options.made_by) {
         node_put(run->manifest, "config", config_of_measurements(run));
+        for (size_t i = 0; i < run->measurements.count && !run->store.problem.status; i++)
+            inputs_keep(run->measurements.items[i]->is.values, run->store.folder, run->manifest,
+                        &run->store.problem);
+    }
     document_write(run->manifest, &manifest);
     store_replace(&run->store, "run.yaml", &manifest);
     rows_summary(&summary, &run->measurements, run->settings.precision,

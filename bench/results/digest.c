@@ -1,5 +1,6 @@
 #include "bench/results/digest.h"
 
+#include "bench/case/param_set.h"
 #include "kernels/base/memory.h"
 
 #include <math.h>
@@ -23,8 +24,9 @@ static const char *common_value(const struct measurements *measurements, enum pa
 {
     const char *common = NULL;
     for (size_t i = 0; i < measurements->count; i++) {
-        const char *value = measurements->items[i]->is.values[id];
-        if (!*value && !empty_is_a_value(id))
+        const char *const *values = measurements->items[i]->is.values, *value = values[id];
+        bool arrays_differ = *values[PARAM_WORKLOAD] && params[id].flags & PARAM_ARRAY;
+        if (!*value && !empty_is_a_value(id) && !arrays_differ)
             continue;
         if (common && value != common)
             return NULL;
@@ -35,10 +37,14 @@ static const char *common_value(const struct measurements *measurements, enum pa
 
 struct varying digest_varying(const struct measurements *measurements)
 {
+    const char *const **values = xcalloc(measurements->count, sizeof *values);
+    for (size_t i = 0; i < measurements->count; i++)
+        values[i] = measurements->items[i]->is.values;
+    struct param_set differing = params_differing(values, measurements->count);
+    free(values);
     struct varying varying;
     for (int id = 0; id < PARAM_COUNT; id++)
-        varying.shown[id] =
-            !common_value(measurements, id) && !is_implied_throughout(measurements, id);
+        varying.shown[id] = differing.has[id] && !is_implied_throughout(measurements, id);
     return varying;
 }
 

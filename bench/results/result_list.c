@@ -19,18 +19,11 @@ void result_list_free(struct result_list *cases)
 
 struct param_set varying_params(const struct result_list *cases)
 {
-    struct param_set set = {0};
-    for (int id = 0; id < PARAM_COUNT; id++) {
-        const char *seen = NULL;
-        for (size_t i = 0; i < cases->count; i++) {
-            const char *value = cases->items[i]->values[id];
-            if (!*value && !empty_is_a_value(id))
-                continue;
-            if (seen && seen != value)
-                set.has[id] = true;
-            seen = value;
-        }
-    }
+    const char *const **values = xcalloc(cases->count, sizeof *values);
+    for (size_t i = 0; i < cases->count; i++)
+        values[i] = cases->items[i]->values;
+    struct param_set set = params_differing(values, cases->count);
+    free(values);
     return set;
 }
 
