@@ -7,7 +7,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { REMEMBERED_RUNS = 30, LONGEST_PASSING = 2, LEAST_RUNS_FOR_MEDIAN = 5 };
+enum {
+    REMEMBERED_RUNS = 30,
+    LONGEST_PASSING = 2,
+    LEAST_RUNS_FOR_MEDIAN = 5,
+    LEAST_RUNS_FOR_HINDSIGHT = 4
+};
 
 /* The error rate is shared out by how many runs ago the shift began, and by its direction. The
  * tests overlap, so their shares may add up to over 1; test_nights.c shows what results. */
@@ -17,7 +22,7 @@ static const double share_by_age[] = {0.25, 0.8, 0.12, 0.08, 0.05, 0.05, 0.05};
 /* Before a case has shown its own drift, it is taken to be like its peers', or else a third of the
  * spread between rounds. That guess counts for up to this many runs. */
 #define GUESS_RUNS 8.0
-#define LEAST_DRIFT (0.015 * 0.015)
+#define LEAST_DRIFT (0.015 * 0.015) /* a variance, like all drift here */
 #define MEDIAN_OF_CHI_SQUARED 0.455
 
 static size_t oldest_remembered(size_t end)
@@ -127,6 +132,21 @@ static bool bears_out(const struct point *point, const struct level *before, dou
     return (before->log_time - point->log_time) / gain > 1.0 / 3;
 }
 
+/* Nothing was known of the drift before the second run, so a shift there is judged by the runs
+ * after it. Otherwise an odd first run would pass for drift, and hide changes for weeks. */
+static struct point second_in_hindsight(const struct series *series)
+{
+    struct point second = series->points[1];
+    struct level after = level_of(series, 1, series->count);
+    double squares = 0;
+    for (size_t i = 1; i < series->count; i++)
+        squares += pow(series->points[i].log_time - after.log_time, 2);
+    second.freedom = after.runs - 1;
+    if (after.runs >= LEAST_RUNS_FOR_HINDSIGHT)
+        second.drift = fmax(squares / second.freedom - after.noise, LEAST_DRIFT);
+    return second;
+}
+
 /* Student's t for each recent start. Any may prove a shift, and the one that fits best is named. */
 static struct shift find_shift(const struct series *series, size_t ages)
 {
@@ -135,22 +155,22 @@ static struct shift find_shift(const struct series *series, size_t ages)
     double best = 0;
     for (size_t age = 0; age < ages && series->level_start + age + 1 < series->count; age++) {
         size_t start = series->count - 1 - age;
-        const struct point *first = &series->points[start];
-        if (first->passing || isnan(first->drift))
+        struct point first = start == 1 ? second_in_hindsight(series) : series->points[start];
+        if (first.passing || isnan(first.drift))
             break;
         struct level before = level_of(series, series->level_start, start);
         struct level after = level_of(series, start, series->count);
         double gain = before.log_time - after.log_time;
         double reported = before.log_typical - after.log_typical;
-        if (copysign(1, gain) * reported <= log(SAME_WITHIN) || !bears_out(first, &before, gain) ||
+        if (copysign(1, gain) * reported <= log(SAME_WITHIN) || !bears_out(&first, &before, gain) ||
             !bears_out(newest, &before, gain))
             continue;
-        double t = fabs(gain) / sqrt((before.noise + first->drift) / before.runs +
-                                     (after.noise + first->drift) / after.runs);
+        double t = fabs(gain) / sqrt((before.noise + first.drift) / before.runs +
+                                     (after.noise + first.drift) / after.runs);
         double share = share_by_age[age] * (gain < 0 ? SHARE_OF_SLOWDOWNS : 1 - SHARE_OF_SLOWDOWNS);
         /* In one short run, a stall looks just like a shift. */
         if (age > 0 || newest->rounds >= LEAST_ROUNDS_FOR_INTERVAL)
-            shift.chance = fmin(shift.chance, student_tail(t, first->freedom) / share);
+            shift.chance = fmin(shift.chance, student_tail(t, first.freedom) / share);
         if (t > best) {
             best = t;
             shift.start = start;

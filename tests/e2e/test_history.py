@@ -95,6 +95,11 @@ def test_a_slowdown_after_one_lucky_night_is_set_against_the_old_level(tmp_path)
     assert "slower by 2.00 times" in said(tmp_path, "--fail-slower", "10%", code=1)
 
 
+def test_an_odd_first_night_does_not_blind_the_later_ones(tmp_path):
+    nights(tmp_path, [3] + [1] * 19 + [1.5])
+    assert changes(tmp_path) == ["", "faster"] + [""] * 18 + ["slower"]
+
+
 def test_failures_begin_and_end_across_skips(tmp_path):
     skip = failed("skipped", "no ucx")
     runs = nights(tmp_path, [1, failed("crash"), failed("timeout"), skip, 1, skip, failed("error")])
