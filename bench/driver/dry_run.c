@@ -109,9 +109,9 @@ static int add_workload(struct estimator *estimator, const struct measurements *
     int rounds = rounds_within_budget(settings, pass_s * in_sample / (double)workload->count);
     bool iterates = *first->is.values[PARAM_ITERATIONS];
     double passes = in_sample * (settings->repetitions + fmax(settings->warmup, iterates));
-    double untimed = !equal(first->is.values[PARAM_KERNEL], "write") ? 1
-                     : settings->verify                              ? settings->repetitions
-                                                                     : 0;
+    /* Other kernels check in memory what they have read. */
+    bool writes = equal(first->is.values[PARAM_KERNEL], "write");
+    double untimed = !writes || settings->verify == VERIFY_LAST ? 1 : settings->verify ? passes : 0;
     estimator->bytes += rounds * passes * pass_bytes;
     estimator->seconds += rounds * (passes + untimed) * pass_s;
     for (size_t i = 0; i < workload->count; i++)

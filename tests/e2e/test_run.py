@@ -38,7 +38,8 @@ def test_the_summary_follows_from_the_samples(run):
 
 
 def test_every_column_is_documented(run):
-    words = set(re.findall(r"`(\w+)`", (ROOT / "docs" / "results.md").read_text()))
+    pages = "".join((ROOT / "docs" / name).read_text() for name in ("results.md", "metrics.md"))
+    words = set(re.findall(r"`(\w+)`", pages))
     parameters = set(re.findall(r"^  (\w+) ", bench("run", "--help").stdout, re.MULTILINE))
     assert {*run.summary[0], *run.samples[0]} - parameters - words == set()
 
@@ -103,12 +104,13 @@ def test_a_dry_run_estimates_the_time_from_a_rate_that_it_states(workspace):
                               rounds=10, repetitions=2, **settings).done.stdout
         return " ".join(shown.split())
 
-    # A round is a launch, a warm-up, and two samples with their checks, of 256 MiB each.
-    assert "about 31 s at an assumed 500 MiB/s for each node" in estimate()
-    assert "about 3 min" in estimate("--rate", "64 MiB/s")
+    # A round is a launch, and a warm-up and two samples with their checks, of 256 MiB each.
+    assert "about 36 s at an assumed 500 MiB/s for each node" in estimate()
+    assert "about 4 min" in estimate("--rate", "64 MiB/s")
+    assert "about 25 s" in estimate(verify="last")
     assert "The budget would end it after 20" in estimate(budget="20s")
     limited = estimate("--rate", "64 MiB/s", pass_budget="1.6s")
-    assert "in 4 rounds" in limited and "about 82 s" in limited
+    assert "in 4 rounds" in limited and "about 98 s" in limited
     for flags, cause in [(["--dry-run", "--rate", "fast"], "--rate: "),
                          (["--rate=1GiB/s"], "go with --dry-run"),
                          (["--dry-run", "--like", "nowhere"], "--like: ")]:
@@ -122,7 +124,7 @@ def test_a_dry_run_takes_its_times_from_an_earlier_run(workspace):
     shown = " ".join(workspace.run(
         [matrix, {"shape": "8192x4096"}, {"shape": "8x8", "kernel": "read"}], "--dry-run",
         "--like", earlier, rounds=2).done.stdout.split())
-    assert f"about 37 s, with 1 case as fast as in {earlier}, with 1 case at the rate" in shown
+    assert f"about 49 s, with 1 case as fast as in {earlier}, with 1 case at the rate" in shown
     assert "with 1 case unlike any" in shown
 
 

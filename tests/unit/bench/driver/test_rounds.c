@@ -6,6 +6,8 @@
 #include "kernels/base/memory.h"
 #include "tests/unit/bench/noise.h"
 
+enum { MOST_CASES = 8 };
+
 static struct measurement *add_case(struct run *run, const char *shape, const char *label)
 {
     const char *given[PARAM_COUNT] = {
@@ -31,12 +33,14 @@ static void add_round(struct measurement *measurement, uint64_t *seed, double se
 }
 
 /* Case i takes seconds[i]. */
-static void execute(struct run *run, uint64_t *seed, const double *seconds, double loudness)
+static void execute(struct run *run, uint64_t *seed, const double seconds[MOST_CASES],
+                    double loudness)
 {
+    size_t count = run->measurements.count < MOST_CASES ? run->measurements.count : MOST_CASES;
     for (bool due = true; due;) {
         due = false;
         run_limit_rounds(run);
-        for (size_t i = 0; i < run->measurements.count; i++) {
+        for (size_t i = 0; i < count; i++) {
             if (measurement_is_pending(run->measurements.items[i])) {
                 add_round(run->measurements.items[i], seed, seconds[i], loudness);
                 due = true;
@@ -59,7 +63,7 @@ static void slow_workloads_get_fewer_rounds_and_all_gain_from_more(void **state)
     add_case(&run, "2", "quick, but with a slow partner");
     add_case(&run, "2", "slow");
     add_case(&run, "3", "giant");
-    const double seconds[] = {0.1, 0.5, 3.5, 60};
+    const double seconds[MOST_CASES] = {0.1, 0.5, 3.5, 60};
     execute(&run, &(uint64_t){1}, seconds, 0);
     expect_rounds(&run, (const int[]){12, 6, 6, 3});
     run.settings.rounds = 24;
@@ -79,7 +83,7 @@ static void a_workload_goes_on_while_any_pair_is_in_doubt(void **state)
     add_case(&run, "2", "closer");
     add_case(&run, "3", "survivor");
     measurement_set_status(add_case(&run, "3", "crashed"), STATUS_CRASH, "");
-    execute(&run, &(uint64_t){1}, (const double[]){1, 1e4, 1, 1e4, 1e4, 1, 1}, 0.3);
+    execute(&run, &(uint64_t){1}, (const double[MOST_CASES]){1, 1e4, 1, 1e4, 1e4, 1, 1}, 0.3);
     expect_rounds(&run, (const int[]){3, 3, 8, 8, 8, 3, 0});
     run_free(&run);
 }
@@ -92,7 +96,7 @@ static void a_broken_round_is_completed(void **state)
     add_case(&run, "1", "b");
     for (int round = 0; round < 4; round++)
         add_round(ahead, &(uint64_t){1}, 60, 0);
-    execute(&run, &(uint64_t){1}, (const double[]){60, 60}, 0);
+    execute(&run, &(uint64_t){1}, (const double[MOST_CASES]){60, 60}, 0);
     expect_rounds(&run, (const int[]){4, 4});
     run_free(&run);
 }
@@ -114,7 +118,7 @@ static struct outcome simulate(double seconds, double slowdown, double loudness)
             pair[i]->rounds_done = 0;
             pair[i]->sample_count = 0;
         }
-        execute(&run, &seed, (const double[]){seconds, seconds * slowdown}, loudness);
+        execute(&run, &seed, (const double[MOST_CASES]){seconds, seconds * slowdown}, loudness);
         struct estimate a = measurement_estimate(pair[0]), b = measurement_estimate(pair[1]);
         struct contrast contrast = contrast_estimates(&a, &b, NULL);
         outcome.different += (contrast.verdict <= VERDICT_SLOWER) / (double)TRIALS;
