@@ -83,7 +83,7 @@ struct transfer {
 };
 
 /* All are collective over the file's communicator: each rank makes the same calls. Only slabs of a
- * file that is not `collective` may be transferred by one rank alone. */
+ * file that is not `collective`, and not of API_WHOLE_CHUNKS with a filter, may go alone. */
 struct file_ops {
     int (*open)(struct array_file *file); /* creates and defines when writing */
     /* Comes before each record is written; may be NULL. */

@@ -50,22 +50,29 @@ static struct pnetcdf_extent pnetcdf_extent(const struct file_array *array, int6
     return converted;
 }
 
-static int define_variable(struct array_file *file, const struct variable *variable, int *id)
+static int define_dimensions(struct array_file *file, const struct file_array *array, int *ids)
+{
+    const struct pnetcdf_file *own = file->handle;
+    struct pnetcdf_extent extent = pnetcdf_extent(array, NC_UNLIMITED, array->bounds.shape.size);
+    for (int axis = 0; axis < extent.dims; axis++) {
+        struct label name = dimension_name(array, axis);
+        if (ncmpi_inq_dimid(own->handle, name.text, &ids[axis]) != NC_NOERR)
+            PNC_TRY(file->problem,
+                    ncmpi_def_dim(own->handle, name.text, extent.size[axis], &ids[axis]));
+    }
+    return 0;
+}
+
+static int define_variable(struct array_file *file, const struct variable *variable,
+                           const int *dimensions, int *id)
 {
     static const nc_type types[DTYPE_COUNT] = {NC_FLOAT, NC_DOUBLE, NC_BYTE,
                                                NC_SHORT, NC_INT,    NC_INT64};
     const struct pnetcdf_file *own = file->handle;
     const struct file_array *array = variable->array;
-    struct pnetcdf_extent extent = pnetcdf_extent(array, NC_UNLIMITED, array->bounds.shape.size);
-    int dimensions[MAX_DIMS + 1];
-    for (int axis = 0; axis < extent.dims; axis++) {
-        struct label name = dimension_name(array, axis);
-        if (ncmpi_inq_dimid(own->handle, name.text, &dimensions[axis]) != NC_NOERR)
-            PNC_TRY(file->problem,
-                    ncmpi_def_dim(own->handle, name.text, extent.size[axis], &dimensions[axis]));
-    }
+    int dims = array->bounds.shape.dims + (array->spec->records > 0);
     PNC_TRY(file->problem, ncmpi_def_var(own->handle, variable_path(variable, "_").name,
-                                         types[array->spec->dtype], extent.dims, dimensions, id));
+                                         types[array->spec->dtype], dims, dimensions, id));
     for (int64_t i = 0; i < array->spec->attributes; i++) {
         struct attribute attribute = attribute_of(variable, i);
         PNC_TRY(file->problem,
@@ -79,12 +86,16 @@ static int define_variables(struct array_file *file)
 {
     const struct pnetcdf_file *own = file->handle;
     const struct spec *spec = file->spec;
-    int old_fill;
+    int dimensions[MAX_DIMS + 1], old_fill;
     PNC_TRY(file->problem,
             ncmpi_set_fill(own->handle, spec->fill ? NC_FILL : NC_NOFILL, &old_fill));
-    for (int64_t i = 0; i < file->open_count; i++)
-        if (define_variable(file, &file->variables[i], &own->variables[i]))
+    for (int64_t i = 0; i < file->open_count; i++) {
+        const struct variable *variable = &file->variables[i];
+        if (((i == 0 || variable->array != variable[-1].array) &&
+             define_dimensions(file, variable->array, dimensions)) ||
+            define_variable(file, variable, dimensions, &own->variables[i]))
             return -1;
+    }
     if (spec->alignment)
         PNC_TRY(file->problem, ncmpi__enddef(own->handle, 0, spec->alignment, 0, spec->alignment));
     else

@@ -167,8 +167,10 @@ static enum route choose_route(const struct dataset *dataset, const struct array
                        (flags & API_WHOLE_CHUNKS && spec->layout == LAYOUT_CHUNKED)
                    ? ROUTE_SLABS
                    : ROUTE_DIRECT;
-    return flags & API_WHOLE_CHUNKS && spec->filter.codec && !spec->piece.dims ? ROUTE_CHUNKS
-                                                                               : ROUTE_DIRECT;
+    /* Readers of pieces and halos overlap, so each unpacks the chunks that it needs. */
+    bool overlaps = !array->writing && (spec->piece.dims || spec->halo);
+    return flags & API_WHOLE_CHUNKS && spec->filter.codec && !overlaps ? ROUTE_CHUNKS
+                                                                       : ROUTE_DIRECT;
 }
 
 static bool steps_are_whole_chunks(const struct dataset *dataset, struct turn *turn)
@@ -395,59 +397,6 @@ static int choose_routes(struct dataset *dataset, bool *exchanges)
     return 0;
 }
 
-int aggregation_create(struct dataset *dataset)
-{
-    struct aggregation *own = dataset->aggregation = xcalloc(1, sizeof *own);
-    own->arrays = xcalloc((size_t)dataset->array_count, sizeof *own->arrays);
-    dataset->file.collective = needs_collective_calls(dataset);
-    bool exchanges = false;
-    if (choose_routes(dataset, &exchanges) || (exchanges && choose_io_ranks(dataset)))
-        return -1;
-    if (!exchanges)
-        return 0;
-    int64_t share = even_share(dataset);
-    for (int64_t i = 0; i < dataset->array_count; i++)
-        if (own->arrays[i].route != ROUTE_DIRECT)
-            cut_into_tiles(dataset, i, share);
-    place_variables(dataset, share);
-    return plan_runs(dataset);
-}
-
-void aggregation_poison(struct dataset *dataset)
-{
-    const struct workspace *slabs = &dataset->aggregation->slabs;
-    if (slabs->data)
-        buffer_poison(slabs->data, slabs->bytes);
-}
-
-void aggregation_free(struct dataset *dataset)
-{
-    struct aggregation *own = dataset->aggregation;
-    for (int64_t i = 0; i < dataset->array_count; i++) {
-        struct array_route *route = &own->arrays[i];
-        for (int64_t tile = 0; route->runs && tile < tiling_count(&route->tiles); tile++) {
-            free(route->runs[tile].own);
-            free(route->runs[tile].all);
-            free(route->runs[tile].elements);
-        }
-        free(route->runs);
-    }
-    for (int member = 0; own->members && member < dataset->file.members; member++) {
-        free(own->in_buffers[member].messages);
-        free(own->in_buffers[member].offsets);
-        free(own->in_slabs[member].messages);
-        free(own->in_slabs[member].offsets);
-    }
-    workspace_free(&own->slabs);
-    free(own->in_buffers);
-    free(own->in_slabs);
-    free(own->places);
-    free(own->arrays);
-    free(own->io_members);
-    free(own->members);
-    free(own);
-}
-
 /* Moving. */
 
 /* A turn, with this rank's tile of it and where that is in the workspace. */
@@ -625,8 +574,10 @@ static int transfer_slabs(struct dataset *dataset, const struct round *round)
             transfer_of_box(slab->turn.variable, slab->turn.whole.record, &slab->tile,
                             dataset->aggregation->slabs.data + slab->offset);
         transfer.dtype = slab->turn.whole.dtype;
-        /* A file with other routes changes its view between them, for which all must call. */
-        bool alone = !file->collective && file->spec->access == ACCESS_AGGREGATE;
+        /* All must call where a view may change: between routes, and for compressed chunks. */
+        bool alone = !file->collective && file->spec->access == ACCESS_AGGREGATE &&
+                     !(file->spec->api->flags & API_WHOLE_CHUNKS &&
+                       transfer.variable->array->spec->filter.codec);
         if (alone && !box_elements(&slab->tile))
             continue;
         if (file->writing)
@@ -641,24 +592,34 @@ static int transfer_slabs(struct dataset *dataset, const struct round *round)
     return 0;
 }
 
-static int run_round(struct dataset *dataset, struct round *round)
+static int run_round(struct dataset *dataset, const struct round *round)
 {
     const struct array_file *file = &dataset->file;
-    if (round->count == 0)
-        return 0;
-    if (workspace_reserve(&dataset->aggregation->slabs, round->bytes, file->problem) ||
-        (file->writing && exchange_round(dataset, round)) || transfer_slabs(dataset, round) ||
+    if ((file->writing && exchange_round(dataset, round)) || transfer_slabs(dataset, round) ||
         (!file->writing && exchange_round(dataset, round)))
         return -1;
     const struct turn *last = &round->slabs[round->count - 1].turn;
     dataset_advance(dataset, last->whole.record, last->variable - file->variables,
                     (double)(last->index + 1) / (double)last->route->turns);
-    round->count = 0;
-    round->bytes = 0;
     return 0;
 }
 
-int aggregation_move_record(struct dataset *dataset, int64_t record)
+static int reserve_round(struct dataset *dataset, const struct round *round)
+{
+    return workspace_reserve(&dataset->aggregation->slabs, round->bytes, dataset->file.problem);
+}
+
+typedef int round_action(struct dataset *dataset, const struct round *round);
+
+static int end_round(struct dataset *dataset, struct round *round, round_action *action)
+{
+    int result = round->count ? action(dataset, round) : 0;
+    round->count = 0;
+    round->bytes = 0;
+    return result;
+}
+
+static int for_each_round(struct dataset *dataset, int64_t record, round_action *action)
 {
     const struct variable_place *places = dataset->aggregation->places;
     struct round round = {0};
@@ -666,17 +627,79 @@ int aggregation_move_record(struct dataset *dataset, int64_t record)
     for (int64_t i = 0; places && result == 0 && i < dataset->file.open_count; i++) {
         struct turn turn = turn_of(dataset, i, 0);
         if (places[i].starts_round)
-            result = run_round(dataset, &round);
+            result = end_round(dataset, &round, action);
         if (turn.route->route == ROUTE_DIRECT || record >= spec_copies(turn.array->spec))
             continue;
         for (; result == 0 && turn.index < turn.route->turns; turn.index++) {
             if (turn.index > 0)
-                result = run_round(dataset, &round);
+                result = end_round(dataset, &round, action);
             add_turn(dataset, &round, turn, record);
         }
     }
     if (result == 0)
-        result = run_round(dataset, &round);
+        result = end_round(dataset, &round, action);
     free(round.slabs);
     return result;
+}
+
+int aggregation_move_record(struct dataset *dataset, int64_t record)
+{
+    return for_each_round(dataset, record, run_round);
+}
+
+int aggregation_create(struct dataset *dataset)
+{
+    struct aggregation *own = dataset->aggregation = xcalloc(1, sizeof *own);
+    own->arrays = xcalloc((size_t)dataset->array_count, sizeof *own->arrays);
+    dataset->file.collective = needs_collective_calls(dataset);
+    bool exchanges = false;
+    if (choose_routes(dataset, &exchanges) || (exchanges && choose_io_ranks(dataset)))
+        return -1;
+    if (!exchanges)
+        return 0;
+    int64_t share = even_share(dataset);
+    for (int64_t i = 0; i < dataset->array_count; i++)
+        if (own->arrays[i].route != ROUTE_DIRECT)
+            cut_into_tiles(dataset, i, share);
+    place_variables(dataset, share);
+    /* The first record has every variable, so its rounds are the largest. */
+    if (plan_runs(dataset) || for_each_round(dataset, 0, reserve_round))
+        return -1;
+    aggregation_poison(dataset); /* or the first pass would pay for fresh pages */
+    return 0;
+}
+
+void aggregation_poison(struct dataset *dataset)
+{
+    const struct workspace *slabs = &dataset->aggregation->slabs;
+    if (slabs->data)
+        buffer_poison(slabs->data, slabs->bytes);
+}
+
+void aggregation_free(struct dataset *dataset)
+{
+    struct aggregation *own = dataset->aggregation;
+    for (int64_t i = 0; i < dataset->array_count; i++) {
+        struct array_route *route = &own->arrays[i];
+        for (int64_t tile = 0; route->runs && tile < tiling_count(&route->tiles); tile++) {
+            free(route->runs[tile].own);
+            free(route->runs[tile].all);
+            free(route->runs[tile].elements);
+        }
+        free(route->runs);
+    }
+    for (int member = 0; own->members && member < dataset->file.members; member++) {
+        free(own->in_buffers[member].messages);
+        free(own->in_buffers[member].offsets);
+        free(own->in_slabs[member].messages);
+        free(own->in_slabs[member].offsets);
+    }
+    workspace_free(&own->slabs);
+    free(own->in_buffers);
+    free(own->in_slabs);
+    free(own->places);
+    free(own->arrays);
+    free(own->io_members);
+    free(own->members);
+    free(own);
 }

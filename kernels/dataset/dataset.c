@@ -143,7 +143,7 @@ int dataset_create(struct dataset *dataset, struct kernel_context *context, cons
     while (file->open_count > 0 && file->variables[file->open_count - 1].number >= variables)
         file->open_count--;
     report_storage(dataset);
-    return aggregation_create(dataset) ? -1 : create_buffers(dataset);
+    return create_buffers(dataset) ? -1 : aggregation_create(dataset);
 }
 
 int dataset_free(struct dataset *dataset)

@@ -2,11 +2,14 @@
 import csv
 import io
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
 
 Rows = list[dict[str, str]]
+COMPONENTS = {"ompio": "ompio", "romio": "^ompio"}
+AS_ROOT = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
 
 
 def call(bench: Path, *arguments: object) -> str:
@@ -15,6 +18,14 @@ def call(bench: Path, *arguments: object) -> str:
                           text=True, stdin=subprocess.DEVNULL)
     if done.returncode:
         sys.exit(f"bench {arguments[0]} failed:\n{done.stdout}{done.stderr}")
+    return done.stdout
+
+
+def output_of(*words: object, variables: dict[str, str]) -> str:
+    done = subprocess.run([str(word) for word in words], env={**os.environ, **variables},
+                          stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"{' '.join(map(str, words))} failed:\n{done.stdout}{done.stderr}")
     return done.stdout
 
 

@@ -8,18 +8,16 @@ import itertools
 import json
 import os
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
 from functools import partial
 from pathlib import Path
 
-from bench_runs import Rows, read_rows, run
+from bench_runs import AS_ROOT, COMPONENTS, Rows, output_of, read_rows, run
 from ratios import alternate
 
 IOR_APIS = {"mpiio": "MPIIO", "hdf5": "HDF5", "pnetcdf": "NCMPI", "posix": "POSIX"}
-COMPONENTS = {"ompio": "ompio", "romio": "^ompio"}
 SMALL_SIZES = [4096 * 4 ** power for power in range(6)]
 SMALL_RANKS = [1, 2]
 WARMUP, REPETITIONS = 1, 3
@@ -42,19 +40,10 @@ def parse_arguments() -> argparse.Namespace:
     return options
 
 
-def output_of(*words: object, variables: dict[str, str]) -> str:
-    done = subprocess.run([str(word) for word in words], env={**os.environ, **variables},
-                          stdin=subprocess.DEVNULL, capture_output=True, text=True)
-    if done.returncode:
-        sys.exit(f"{' '.join(map(str, words))} failed:\n{done.stdout}{done.stderr}")
-    return done.stdout
-
-
 def run_ior(options: argparse.Namespace, api: str, io: str, ranks: int, size: int,
             *flags: object, romio_hints: str = "") -> str:
     """One transfer of `size` bytes from each rank into a shared file, with a sync."""
-    variables = {"OMPI_MCA_io": COMPONENTS[io], "OMPI_ALLOW_RUN_AS_ROOT": "1",
-                 "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
+    variables = {"OMPI_MCA_io": COMPONENTS[io], **AS_ROOT}
     with tempfile.TemporaryDirectory(dir=options.target) as folder:
         if romio_hints:
             hints = Path(folder) / "hints"

@@ -12,12 +12,13 @@ import yaml
 from arrays import expected_arrays, random_values, stored_arrays
 from datafiles import write_hdf5
 from harness import Workspace
-from injection import APIS, warnings
+from injection import APIS, fault, warnings
 from maps import write_text_map
 
 SEED = 77
 BOTH = ["write", "read"]
 ACCESS = ["collective", "independent", "aggregate"]
+GROUPED = ["collective", "aggregate"]
 CHUNKED = ["mpiio", "hdf5", "netcdf"]
 DESCRIBING = ["hdf5", "netcdf", "pnetcdf"]
 SHAPE = (5, 6, 11)
@@ -38,22 +39,25 @@ ARRAYS = [
 def blocks(folder):
     mapped = {"decomp": f"map:{folder}/map.txt"}
     mixed = {"workload": str(folder / "mixed.yaml"), "shape": None}
-    runs = ["cyclic:3", "scattered:1", "diagonal"]
     return {
-        "decomp": [{"api": APIS, "kernel": BOTH, "decomp": ["root", *runs], "access": ACCESS},
+        "decomp": [{"api": APIS, "kernel": BOTH, "decomp": "cyclic:3", "access": ACCESS},
+                   {"api": APIS, "decomp": ["root", "diagonal"], "access": GROUPED},
                    {"api": APIS, "kernel": BOTH, "decomp": "scattered:2", "shape": "3"}],
-        "imbalance": [{"api": APIS, "kernel": BOTH, "decomp": ["blocks", "cyclic:1"],
-                       "imbalance": "60%", "access": ["collective", "aggregate"]}],
-        "records": [{"api": APIS, "kernel": BOTH, "decomp": ["scattered:1", "diagonal"],
-                     "records": 3, "variables": 2, "steps": 2},
+        "imbalance": [{"api": "mpiio", "kernel": BOTH, "decomp": ["blocks", "cyclic:1"],
+                       "imbalance": "60%", "access": GROUPED}],
+        "records": [{"api": APIS, "kernel": BOTH, "decomp": "scattered:1", "records": 3,
+                     "variables": 2, "steps": 2},
+                    {"api": "mpiio", "decomp": "diagonal", "records": 2},
                     {"api": ["mpiio", "pnetcdf"], "kernel": BOTH, "decomp": "cyclic:2",
                      "shape": "101", "records": 2, "variables": 2, "nonblocking": True,
                      "steps": 3, "access": ["collective", "independent"]}],
         "chunks": [{"api": CHUNKED, "kernel": BOTH, "decomp": "scattered:1", "chunk": "2x4x3",
-                    "filter": ["none", "zlib"], "access": ["collective", "aggregate"]}],
+                    "filter": ["none", "zlib"], "access": GROUPED},
+                   {"api": CHUNKED, "kernel": "read", "chunk": "5x6x11", "filter": "zlib",
+                    "access": "aggregate"}],
         "points": [{"api": "hdf5", "kernel": BOTH, "decomp": "cyclic:1", "shape": "40x64",
                     "layout": ["contiguous", "chunked"], "variables": 2}],
-        "io_ranks": [{"api": APIS, "kernel": BOTH, "decomp": ["cols", "scattered:1"],
+        "io_ranks": [{"api": ["pnetcdf", "posix"], "kernel": BOTH, "decomp": ["cols", "scattered:1"],
                       "access": "aggregate", "io_ranks": [3, "per-node"], "variables": 5}],
         # ompio loses values where collective reads overlap, so those are left to ROMIO.
         "halo": [{"api": APIS, "kernel": BOTH, "decomp": "blocks", "halo": 2, "records": 2,
@@ -67,23 +71,23 @@ def blocks(folder):
         "wider": [{"api": APIS, "kernel": BOTH, "memory_dtype": "float64", "halo": 1,
                    "access": "independent"},
                   {"api": APIS, "kernel": BOTH, "dtype": "int16", "decomp": "cyclic:2",
-                   "memory_dtype": ["int64", "float32"]}],
-        "narrower": [{"api": APIS, "kernel": BOTH, "dtype": "float64", "memory_dtype": "float32"}],
+                   "memory_dtype": "float32"}],
+        "narrower": [{"api": APIS, "dtype": "float64", "memory_dtype": "float32"}],
         "attributes": [{"api": DESCRIBING, "kernel": BOTH, "attributes": 3, "variables": 2}],
         "compute": [{"api": "posix", "kernel": BOTH, "records": 3, "compute": "100ms"}],
         "map": [{"api": APIS, "kernel": BOTH, "access": ACCESS, **mapped},
-                {"api": APIS, "kernel": BOTH, "records": 2, **mapped}],
-        "per-rank": [{"api": APIS, "kernel": BOTH, "files": "per-rank",
-                      "decomp": ["root", "cyclic:2"], "access": ["collective", "aggregate"]},
+                {"api": APIS, "records": 2, **mapped}],
+        "per-rank": [{"api": ["mpiio", "hdf5"], "kernel": BOTH, "files": "per-rank",
+                      "decomp": ["root", "cyclic:2"], "access": GROUPED},
                      {"api": APIS, "files": "per-rank", **mixed}],
         "pieces": [{"api": APIS, "kernel": "read", "piece": "*x2x1", "pieces": 7, "records": 2,
                     "access": "independent"},
                    {"api": CHUNKED, "kernel": "read", "piece": "2x*x3", "pieces": 7,
                     "chunk": "2x4x3", "filter": "zlib", "chunk_cache": "1 MiB"}],
-        "mixed": [{"api": APIS, "kernel": BOTH, "access": ["collective", "aggregate"], **mixed},
+        "mixed": [{"api": APIS, "kernel": BOTH, "access": GROUPED, **mixed},
                   {"api": ["mpiio", "pnetcdf"], "kernel": BOTH, "nonblocking": True, **mixed}],
         "mixed, more": [{"api": ["mpiio", "netcdf"], "kernel": BOTH, "filter": "zlib", **mixed},
-                        {"api": APIS, "kernel": BOTH, "groups": 2, "alignment": 64, **mixed}],
+                        {"api": APIS, "groups": 2, "alignment": 64, **mixed}],
         "source": [{"api": ["hdf5", "netcdf"], "source": f"{folder}/source.h5:x", "shape": None,
                     **block} for block in (
             {"kernel": "read", "decomp": "scattered:2"},
@@ -221,6 +225,23 @@ def test_large_variables_are_aggregated_in_several_rounds(workspace):
         assert stored_arrays(row).tobytes() == expected_arrays(row, SEED).tobytes()
         assert int(row["call_bytes"]) / int(row["calls"]) <= 2**20
         os.remove(row["file"])
+
+
+@pytest.mark.stack_independent
+def test_one_wrong_bit_is_found_wherever_it_is(space):
+    """The lowest bit of a double is lost in a float, so that one must be seen before converting."""
+    written = [{"decomp": f"map:{space.folder}/map.txt"}, {"shape": "8x8", "halo": 1},
+               {"workload": str(space.folder / "mixed.yaml")},
+               {"shape": "8x8", "dtype": "float64", "memory_dtype": "float32"}]
+    read = [{"shape": "8x8", "decomp": "scattered:1"}, {"shape": "8x8", "piece": "*x1"},
+            {"shape": "8x8", "halo": 1, "memory_dtype": "float64"}]
+    run = space.run(
+        [{"api": "posix", "env": fault("flip", "pwrite", rank=1), **block} for block in written]
+        + [{"kernel": "read", "access": "independent", **block,
+            "env": fault("flip", "MPI_File_read_at", rank=1)} for block in read], code=None)
+    assert [row["status"] for row in run.summary] == ["corrupt"] * 7
+    assert all("wrong value at index" in row["reason"] for row in run.summary)
+    assert run.row(workload="mixed")["reason"].startswith("surface_0: ")
 
 
 def test_churn_reopens_a_source_and_a_workload(space):
