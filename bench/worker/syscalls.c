@@ -63,7 +63,7 @@ static bool names_data_file(int fd)
     return !*name || (*name == '/' && strchr(name, '.') == strrchr(name, '.'));
 }
 
-static bool is_data_file(int fd)
+static inline bool is_data_file(int fd)
 {
     /* A signal handler writes to standard error, and must not get as far as snprintf. */
     if (!chosen[0] || fd <= STDERR_FILENO)
@@ -75,7 +75,7 @@ static bool is_data_file(int fd)
     return kinds[fd] == DATA_FILE;
 }
 
-/* A few nanoseconds, where the exact clock would slow small calls by some percent. */
+/* The exact clock would slow small calls by some percent. */
 static int64_t coarse_ns(void)
 {
     struct timespec now;
@@ -83,30 +83,50 @@ static int64_t coarse_ns(void)
     return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
 }
 
-/* Returns when the call began, or 0 if it does not count. */
-static int64_t enter(int fd)
-{
-    return depth++ == 0 && is_data_file(fd) ? coarse_ns() : 0;
-}
-
 enum call_kind { MOVES_DATA, TAKES_LOCK, ONLY_WAITS };
 
-static void leave(int64_t began_ns, enum call_kind kind, int64_t moved)
+/* Even that clock costs a percent, so of many calls only some are timed, and stand for the rest. */
+enum { ALL_TIMED = 1024, TIMED_ONE_IN = 16 };
+
+struct call {
+    bool counts;
+    int weight; /* of its time; 0 if it is not timed */
+    int64_t began_ns;
+};
+
+static inline struct call enter(int fd, enum call_kind kind)
+{
+    struct call call = {.counts = depth++ == 0 && is_data_file(fd)};
+    int64_t before = atomic_load_explicit(&calls, memory_order_relaxed);
+    if (call.counts && (kind != MOVES_DATA || before < ALL_TIMED))
+        call.weight = 1;
+    else if (call.counts && before % TIMED_ONE_IN == 0)
+        call.weight = TIMED_ONE_IN;
+    call.began_ns = call.weight ? coarse_ns() : 0;
+    return call;
+}
+
+/* Not a locked addition, which costs another percent: in the libraries under test, one thread of a
+ * rank makes the calls. */
+static inline void add(_Atomic int64_t *sum, int64_t more)
+{
+    atomic_store_explicit(sum, atomic_load_explicit(sum, memory_order_relaxed) + more,
+                          memory_order_relaxed);
+}
+
+static inline void leave(struct call call, enum call_kind kind, int64_t moved)
 {
     depth--;
-    if (!began_ns)
+    if (!call.counts)
+        return;
+    add(kind == TAKES_LOCK ? &locks : &calls, kind != ONLY_WAITS);
+    add(&bytes, moved > 0 ? moved : 0);
+    if (!call.weight)
         return;
     int64_t now = coarse_ns();
-    if (now > began_ns)
-        busy_ns += now - began_ns;
-    if (kind == TAKES_LOCK)
-        locks++;
-    if (kind == MOVES_DATA)
-        calls++;
-    if (kind == MOVES_DATA && moved > 0) {
-        bytes += moved;
+    add(&busy_ns, call.weight * (now - call.began_ns));
+    if (moved > 0)
         atomic_store_explicit(&last_moved_ns, now, memory_order_relaxed);
-    }
 }
 
 static enum call_kind kind_of_fcntl(int command, const struct flock *lock)
@@ -127,9 +147,9 @@ static enum call_kind kind_of_fcntl(int command, const struct flock *lock)
     type name parameters                                                 \
     {                                                                    \
         NEXT(name);                                                      \
-        int64_t began_ns = enter(descriptor);                            \
+        struct call call = enter(descriptor, kind);                      \
         type result = next arguments;                                    \
-        leave(began_ns, kind, moved);                                    \
+        leave(call, kind, moved);                                        \
         return result;                                                   \
     }
 
@@ -142,18 +162,18 @@ static enum call_kind kind_of_fcntl(int command, const struct flock *lock)
 #define WRAP_QUEUED(name, block)                                                          \
     WRAP(int, name, (struct block * request), (request), request->aio_fildes, MOVES_DATA, \
          result ? 0 : (int64_t)request->aio_nbytes)
-#define WRAP_FCNTL(name)                                      \
-    int name(int fd, int command, ...)                        \
-    {                                                         \
-        NEXT(name);                                           \
-        va_list rest;                                         \
-        va_start(rest, command);                              \
-        void *argument = va_arg(rest, void *);                \
-        va_end(rest);                                         \
-        int64_t began_ns = enter(fd);                         \
-        int result = next(fd, command, argument);             \
-        leave(began_ns, kind_of_fcntl(command, argument), 0); \
-        return result;                                        \
+#define WRAP_FCNTL(name)                                  \
+    int name(int fd, int command, ...)                    \
+    {                                                     \
+        NEXT(name);                                       \
+        va_list rest;                                     \
+        va_start(rest, command);                          \
+        void *argument = va_arg(rest, void *);            \
+        va_end(rest);                                     \
+        struct call call = enter(fd, ONLY_WAITS);         \
+        int result = next(fd, command, argument);         \
+        leave(call, kind_of_fcntl(command, argument), 0); \
+        return result;                                    \
     }
 
 WRAP_STREAM(read, void *, size_t)

@@ -11,3 +11,6 @@ benchmark('pattern_speed', executable('pattern_speed', 'pattern_speed.c', depend
 
 # For map_cost.py.
 executable('map_load', 'map_load.c', dependencies: core_dep)
+
+benchmark('syscall_cost', executable('syscall_cost', 'syscall_cost.c', dependencies: core_dep),
+          args: [meson.current_build_dir()])
