@@ -59,9 +59,9 @@ static enum axis_kind kind_of(enum param_id id)
 }
 
 /* The one key in which a mapping varies, or else the whole parameter. */
-static struct axis narrowest_axis(const struct result_list *cases, enum param_id id)
+static struct case_axis narrowest_axis(const struct result_list *cases, enum param_id id)
 {
-    struct axis found = {id, NULL};
+    struct case_axis found = {id, NULL};
     if (!(params[id].flags & PARAM_MAPPING))
         return found;
     struct groups groups = group_by(cases, PARAM_SET(id));
@@ -69,7 +69,7 @@ static struct axis narrowest_axis(const struct result_list *cases, enum param_id
     for (size_t i = 0; i < groups.count && i < 2; i++)
         mapping_entries(groups.items[i].items[0]->values[id], &entries);
     for (size_t i = 0; i < entries.count && !found.key; i++) {
-        struct axis axis = {
+        struct case_axis axis = {
             id, intern_format("%.*s", (int)strcspn(entries.items[i], "="), entries.items[i])};
         const char *rest = value_apart_from(axis, cases->items[0]->values[id]);
         size_t same = 0;
@@ -92,7 +92,7 @@ struct docket {
 
 static void excuse_failures(const struct ranking *ranking, struct docket *docket)
 {
-    struct axis axis = ranking->request.axes.items[0];
+    struct case_axis axis = ranking->request.axes.items[0];
     for (size_t i = 1; ranking->recommended && i < ranking->count; i++) {
         if (!is_unsound(ranking, &ranking->rows[i]))
             continue;
@@ -113,7 +113,7 @@ static void excuse_failures(const struct ranking *ranking, struct docket *docket
 
 static const char *describe_ranking(const struct ranking *ranking, const struct docket *docket)
 {
-    struct axis axis = ranking->request.axes.items[0];
+    struct case_axis axis = ranking->request.axes.items[0];
     const struct standing *leader = &ranking->rows[0];
     size_t failures = 0;
     for (size_t i = 0; ranking->recommended && i < docket->excused.count; i++)
@@ -155,6 +155,8 @@ static void answer_axes(const struct result_list *cases, struct answers *answers
 {
     struct docket docket = {0};
     struct param_set varying = varying_params(cases), following = {0}, open = {0};
+    /* These name different tasks, so that one is faster than another tells nothing. */
+    varying = params_without(varying, PARAM_SET(PARAM_WORKLOAD, PARAM_PIECE));
     for (size_t i = 0; i < cases->count; i++)
         result_list_add(&docket.cases, cases->items[i]);
     for (enum axis_kind kind = 0; kind < AXIS_KINDS; kind++) {
@@ -166,7 +168,7 @@ static void answer_axes(const struct result_list *cases, struct answers *answers
         }
     }
     for (int id = 0; id < PARAM_COUNT; id++)
-        if (open.has[id] && !following.has[id])
+        if (open.has[id] && !following.has[id] && kind_of(id) != NO_CHOICE)
             strings_add(unpaired, params[id].name);
     result_list_free(&docket.cases);
     result_list_free(&docket.excused);
@@ -177,9 +179,10 @@ static void answer_axes(const struct result_list *cases, struct answers *answers
 
 static const char *describe_speed(const char *verb, const struct result *result)
 {
-    return intern_format("%s %s in %s (%s/s)", verb, format_bytes((double)result->bytes).text,
-                         format_seconds(result->time.typical_s).text,
-                         format_bytes(result_mib_s(result) * MIB).text);
+    return intern_format("%s %s at %s/s on %s rank%s", verb,
+                         format_bytes((double)result->bytes).text,
+                         format_bytes(result_mib_s(result) * MIB).text, result->values[PARAM_RANKS],
+                         equal(result->values[PARAM_RANKS], "1") ? "" : "s");
 }
 
 static const char *describe_target(const struct target_summary *target)
@@ -252,6 +255,15 @@ static void answer_skips(const struct result_list *cases, struct answers *answer
     census_free(&reasons);
 }
 
+static void answer_one_rank(const struct result_list *cases, struct answers *answers)
+{
+    for (size_t i = 0; i < cases->count; i++)
+        if (!equal(cases->items[i]->values[PARAM_RANKS], "1"))
+            return;
+    add_line(answers, "note", "one rank",
+             "No case had more, so none of this is about collective I/O.");
+}
+
 static void answer_warnings(const struct result_list *cases, struct answers *answers)
 {
     struct census census = {0};
@@ -285,6 +297,7 @@ void answers_make(const struct results *run, const struct result_list *cases,
         add_line(answers, "note", "no verdict",
                  intern_format("No two cases differ in %s alone.",
                                join_words(&unpaired, "or", MOST_NAMED)));
+    answer_one_rank(cases, answers);
     answer_skips(cases, answers);
     answer_warnings(cases, answers);
     answers->steps = find_next_steps(run, cases, answers->rankings, answers->ranking_count);
@@ -421,6 +434,7 @@ int answers_end_run(const char *folder, FILE *out, struct problem *problem)
                      : 0;
     if (!result) {
         answers_make(&run, &cases, &answers);
+        fputs("\n", out);
         answers_print(&answers, out);
         result = leave_script(&answers, folder, problem);
     }

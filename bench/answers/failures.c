@@ -78,7 +78,7 @@ static const char *describe_settings(const struct search *search)
         if (!search->named.has[id])
             continue;
         struct strings values = {0};
-        result_list_values(search->failed, (struct axis){id, NULL}, &values);
+        result_list_values(search->failed, (struct case_axis){id, NULL}, &values);
         text_separate(&settings, " and ");
         text_printf(&settings, "%s=%s", params[id].name,
                     join_words(&values, "or", MOST_VALUES_NAMED));
@@ -123,7 +123,8 @@ static struct fault account_for(const struct result_list *failed, const struct r
     return *fault;
 }
 
-/* Reasons that differ only in numbers, such as the rank, are one way of failing. */
+/* Cases fail in one way if they do so in one function. Where the run names none, their reasons must
+ * agree in all but numbers, such as the rank. */
 static struct groups group_by_cause(const struct result_list *cases)
 {
     struct groups groups = {0};
@@ -135,7 +136,9 @@ static struct groups group_by_cause(const struct result_list *cases)
             continue;
         text_clear(&key);
         text_add(&key, status_name(result->status));
-        for (const char *at = result->reason; *at; at++)
+        const char *function = result->summary.text[METRIC_FAILED_IN];
+        text_add(&key, function ? function : "");
+        for (const char *at = function ? "" : result->reason; *at; at++)
             text_add_bytes(&key, at, isalpha((unsigned char)*at) != 0);
         size_t index = map_add(&indexes, key.data, groups.count);
         result_list_add(index < groups.count ? &groups.items[index]

@@ -20,7 +20,7 @@ static bool narrow_to_leader(const struct ranking *ranking, struct result_list *
     for (size_t i = 0; i < cases->count; i++) {
         bool equals = true, fits = true;
         for (size_t j = 0; j < axes->count; j++) {
-            struct axis axis = axes->items[j];
+            struct case_axis axis = axes->items[j];
             const char *value = axis_value(axis, cases->items[i]->values);
             equals &= value == axis_value(axis, best);
             fits &= value == axis_value(axis, best) || (!*value && !empty_is_a_value(axis.param));
@@ -100,7 +100,7 @@ static void find_settings(const struct results *run, const struct result_list *a
         if (!ranking->recommended || !tunes || !narrow_to_leader(ranking, &cases))
             continue;
         for (size_t i = 0; i < axes->count; i++) {
-            struct axis axis = axes->items[i];
+            struct case_axis axis = axes->items[i];
             values[axis.param] =
                 value_with(axis, values[axis.param],
                            axis_value(axis, ranking->rows[0].cases.items[0]->values));

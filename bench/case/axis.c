@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-int axis_parse(const char *name, struct axis *axis, struct problem *problem)
+int axis_parse(const char *name, struct case_axis *axis, struct problem *problem)
 {
     const char *dot = strchr(name, '.');
     int id = choose_param(intern_format("%.*s", (int)strcspn(name, "."), name), problem);
@@ -16,16 +16,16 @@ int axis_parse(const char *name, struct axis *axis, struct problem *problem)
                     params[id].name);
     if (dot && !dot[1])
         return FAIL(problem, "'%s' needs a key after the dot", name);
-    *axis = (struct axis){id, dot ? intern(dot + 1) : NULL};
+    *axis = (struct case_axis){id, dot ? intern(dot + 1) : NULL};
     return 0;
 }
 
 static int add_axis(struct axes *axes, const char *name, struct problem *problem)
 {
-    struct axis axis;
+    struct case_axis axis;
     if (axis_parse(name, &axis, problem))
         return -1;
-    for (const struct axis *known = axes->items; known < axes->items + axes->count; known++)
+    for (const struct case_axis *known = axes->items; known < axes->items + axes->count; known++)
         if (known->param == axis.param && (!known->key || !axis.key || known->key == axis.key))
             return FAIL(problem, "%s is named twice", axis_name(axis.key ? axis : *known));
     if (axes->count == MOST_AXES)
@@ -45,7 +45,7 @@ int axes_parse(const char *names, struct axes *axes, struct problem *problem)
     return result;
 }
 
-int axis_parse_value(struct axis axis, const char *text, const char **value,
+int axis_parse_value(struct case_axis axis, const char *text, const char **value,
                      struct problem *problem)
 {
     bool no_entries = params[axis.param].flags & PARAM_MAPPING && !axis.key &&
@@ -57,7 +57,7 @@ int axis_parse_value(struct axis axis, const char *text, const char **value,
     return 0;
 }
 
-const char *axis_name(struct axis axis)
+const char *axis_name(struct case_axis axis)
 {
     return intern_format("%s%s%s", params[axis.param].name, axis.key ? "." : "",
                          axis.key ? axis.key : "");
@@ -71,13 +71,13 @@ const char *axes_name(const struct axes *axes)
     return intern_text(&names);
 }
 
-const char *axis_value(struct axis axis, const char *const values[PARAM_COUNT])
+const char *axis_value(struct case_axis axis, const char *const values[PARAM_COUNT])
 {
     const char *value = axis.key ? mapping_find(values[axis.param], axis.key) : values[axis.param];
     return value ? value : intern("");
 }
 
-const char *value_apart_from(struct axis axis, const char *value)
+const char *value_apart_from(struct case_axis axis, const char *value)
 {
     struct strings entries = {0};
     struct text rest = {0};
@@ -94,7 +94,7 @@ const char *value_apart_from(struct axis axis, const char *value)
     return intern_text(&rest);
 }
 
-const char *value_with(struct axis axis, const char *rest, const char *value)
+const char *value_with(struct case_axis axis, const char *rest, const char *value)
 {
     struct text whole = {0};
     text_add(&whole, axis.key ? rest : value);

@@ -215,7 +215,8 @@ static void print_pairs(const struct compare_call *call, const struct comparison
 
 static int give_pairs(struct compare_call *call, struct problem *problem)
 {
-    struct axis axis = call->by.axes.count ? call->by.axes.items[0] : (struct axis){NO_AXIS, NULL};
+    struct case_axis axis =
+        call->by.axes.count ? call->by.axes.items[0] : (struct case_axis){NO_AXIS, NULL};
     struct compare_request request = {.axis = axis.param,
                                       .key = axis.key,
                                       .baseline = call->by.baseline[0],

@@ -1,3 +1,4 @@
+#include "bench/answers/answers.h"
 #include "bench/case/params.h"
 #include "bench/cli/command.h"
 #include "bench/cli/shipped.h"
@@ -86,6 +87,8 @@ static int execute(struct run *run, bool strict)
     print_line(stdout, "Results are in %s. For figures and a report: bench plot %s",
                run->store.folder, folder.data);
     text_free(&folder);
+    if (!run->store.problem.status)
+        answers_end_run(run->store.folder, stdout, &run->store.problem);
     fflush(stdout);
     if (run->store.problem.status)
         return report_problem(&run->store.problem, EXIT_FAILED);

@@ -7,12 +7,12 @@
 
 #include <math.h>
 
-enum { MOST_WARNINGS = 3, MOST_FILTERS = 6 };
+enum { MOST_WARNINGS = 3, MOST_LISTED = 6 };
 
 bool is_ignored_setting(const struct result *result, const struct axes *axes)
 {
     for (size_t i = 0; i < axes->count; i++) {
-        struct axis axis = axes->items[i];
+        struct case_axis axis = axes->items[i];
         if ((axis.param == PARAM_HINTS || axis.param == PARAM_MCA) &&
             *axis_value(axis, result->values) && result_warns(result, WARN_IGNORED))
             return true;
@@ -78,12 +78,31 @@ static void add_filters(const struct result_list *cases, struct text *prose)
     }
     if (ratios.count)
         add_sentence(prose, "The compression ratio is %s%s.",
-                     join_words(&ratios, "and", MOST_FILTERS),
+                     join_words(&ratios, "and", MOST_LISTED),
                      synthetic ? ", on synthetic data: yours will differ" : "");
     if (plugins.count)
         add_sentence(prose, "Readers need an HDF5 plugin for %s.",
-                     join_words(&plugins, "and", MOST_FILTERS));
+                     join_words(&plugins, "and", MOST_LISTED));
     groups_free(&filters);
+}
+
+static void add_targets(const struct result_list *cases, struct text *prose)
+{
+    struct strings in_memory = {0}, local = {0};
+    for (size_t i = 0; i < cases->count; i++) {
+        const struct result *result = cases->items[i];
+        const char *files = result->summary.text[METRIC_FILES];
+        if (equal(result->fs_type, "tmpfs") || equal(result->fs_type, "ramfs"))
+            strings_add_once(&in_memory, result->values[PARAM_TARGET]);
+        if (files && equal(files, "per-node") && equal(result->values[PARAM_FILES], "auto"))
+            strings_add_once(&local, result->values[PARAM_TARGET]);
+    }
+    if (in_memory.count)
+        add_sentence(prose, "Files on %s take up memory, and are not on storage.",
+                     join_words(&in_memory, "and", MOST_LISTED));
+    if (local.count)
+        add_sentence(prose, "The nodes do not share %s, so each had its own file.",
+                     join_words(&local, "and", MOST_LISTED));
 }
 
 static bool ran_on_one_node(const struct result_list *cases)
@@ -99,6 +118,8 @@ void add_caveats(const struct result_list *cases, const struct axes *axes, struc
     struct param_set compared = axes_params(axes);
     if (compared.has[PARAM_FILTER])
         add_filters(cases, prose);
+    if (compared.has[PARAM_TARGET])
+        add_targets(cases, prose);
     if (compared.has[PARAM_PML] && ran_on_one_node(cases))
         add_sentence(prose, "This ran on one node, so it says nothing about the network.");
     add_ignored(cases, prose);

@@ -5,7 +5,8 @@
 #include "bench/results/result_list.h"
 
 /* Adds sentences about the cases behind a verdict on these axes: settings that nothing reads, what
- * the filters save and ask of readers, and a network that was never used. */
+ * the filters save and ask of readers, targets that are not shared storage, and an unused network.
+ */
 void add_caveats(const struct result_list *cases, const struct axes *axes, struct text *prose);
 /* Whether the case's value on one of the axes may be a hint or a variable that nothing reads. */
 bool is_ignored_setting(const struct result *result, const struct axes *axes);

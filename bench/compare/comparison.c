@@ -77,7 +77,7 @@ static void add_finding(struct comparison *comparison, const struct pair *pair)
 
 static bool other_keys_vary(const struct comparison *comparison)
 {
-    struct axis axis = request_axes(&comparison->request).items[0];
+    struct case_axis axis = request_axes(&comparison->request).items[0];
     const char *first = NULL;
     for (size_t i = 0; i < comparison->count; i++) {
         const char *rest = value_apart_from(axis, comparison->findings[i].values[axis.param]);
@@ -157,7 +157,7 @@ const char *describe_axes(const struct result_list *cases, struct param_set axes
         if (!axes.has[id])
             continue;
         struct strings values = {0};
-        result_list_values(cases, (struct axis){id, NULL}, &values);
+        result_list_values(cases, (struct case_axis){id, NULL}, &values);
         text_separate(&text, ", ");
         text_printf(&text, "%s (", params[id].name);
         for (size_t i = 0; i < values.count && i < MOST_VALUES_LISTED; i++)
@@ -177,7 +177,7 @@ static int explain_skips(const struct comparison *comparison, struct problem *pr
 static int explain_no_pairs(const struct result_list *cases, const struct compare_request *request,
                             struct problem *problem)
 {
-    struct axis axis = request_axes(request).items[0];
+    struct case_axis axis = request_axes(request).items[0];
     struct param_set varying = varying_params(cases);
     const char *name = axis_name(axis), *axes = describe_axes(cases, varying);
     struct strings values = {0};
@@ -282,7 +282,7 @@ void comparison_free(struct comparison *comparison)
 const char *side_name(const struct comparison *comparison, const struct finding *finding,
                       bool baseline)
 {
-    struct axis axis = request_axes(&comparison->request).items[0];
+    struct case_axis axis = request_axes(&comparison->request).items[0];
     if (axis.param == NO_AXIS)
         return baseline ? comparison->old_folder : comparison->new_folder;
     return shown_value(axis_value(axis, (baseline ? finding->baseline : finding->other)->values));

@@ -212,8 +212,10 @@ static size_t sort_out(const struct pairs *pairs, struct workload *store, struct
         struct workload *workload = &store[count++];
         workload->baseline = a;
         workload->other = b;
-        for (int id = 0; id < PARAM_COUNT; id++)
+        for (int id = 0; id < PARAM_COUNT; id++) {
             workload->values[id] = (*b->values[id] ? b : a)->values[id];
+            matchup->also_differ.has[id] |= empty_is_a_value(id) && a->values[id] != b->values[id];
+        }
         matchup->sizes_differ |= a->bytes != b->bytes;
     }
     map_free(&counted);
@@ -262,6 +264,7 @@ struct matchup match_up(const struct result_list *baselines, const struct result
     struct workload *store = xcalloc(pairs.count + 1, sizeof *store);
     size_t worked = sort_out(&pairs, store, &matchup);
     struct workloads workloads = choose_workloads(store, worked);
+    matchup.also_differ = params_without(matchup.also_differ, axes_params(axes));
     matchup.untried = count_untried(baselines, &pairs);
     matchup.workloads = workloads.count;
     matchup.short_workloads = worked - workloads.count;

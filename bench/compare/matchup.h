@@ -21,10 +21,11 @@ struct stronghold {
 
 /* Speed-ups are the other side's over the baseline's. */
 struct matchup {
-    size_t pairs;           /* of any status */
-    size_t workloads;       /* the pairs behind `contrast` */
-    size_t short_workloads; /* left out, for having fewer rounds than an interval needs */
-    bool sizes_differ;      /* between partners, whose bandwidths are compared */
+    size_t pairs;                 /* of any status */
+    size_t workloads;             /* the pairs behind `contrast` */
+    size_t short_workloads;       /* left out, for having fewer rounds than an interval needs */
+    bool sizes_differ;            /* between partners, whose bandwidths are compared */
+    struct param_set also_differ; /* mappings or a label that only one partner has */
     struct lapses baseline_lapses, other_lapses;
     size_t untried; /* failures of the baseline in workloads that the other side did not run */
     struct log_mean baseline_mean, other_mean;

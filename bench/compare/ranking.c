@@ -20,7 +20,7 @@ static const char *const *values_of(const struct standing *row)
 }
 
 /* "romio" speaks for itself; "4", "true" and "default" need their parameter. */
-static bool values_are_names(const struct groups *groups, struct axis axis)
+static bool values_are_names(const struct groups *groups, struct case_axis axis)
 {
     static const char *const vague[] = {"true", "false", "default", "auto", "all", "none"};
     for (size_t i = 0; i < groups->count; i++) {

@@ -9,8 +9,6 @@
 
 #include <math.h>
 
-#define LOSS_WORTH_NAMING (1 / 1.5) /* even where it may be noise */
-
 enum { MOST_NAMED = 3 };
 
 static const char *row_verdict(const struct standing *row)
@@ -282,11 +280,10 @@ static void add_worst(const struct ranking *ranking, struct text *prose)
     struct label worst = format_factor(matchup->worst.speedup);
     if (matchup->worst.verdict == VERDICT_SLOWER)
         add_sentence(prose, "It loses with %s (%s times).", matchup->worst_workload, worst.text);
-    else if (matchup->worst.speedup < LOSS_WORTH_NAMING)
-        add_sentence(prose, "It may lose with %s (%s times, within the noise).",
-                     matchup->worst_workload, worst.text);
+    else if (matchup->worst.speedup < 1)
+        add_sentence(prose, "Its worst workload, at %s times, is within the noise.", worst.text);
     else
-        add_sentence(prose, "No workload shows a real loss.");
+        add_sentence(prose, "It loses on no workload.");
 }
 
 /* The rivals besides the closest: the sound ones that it beats, and failing ones that beat it. */
@@ -335,6 +332,13 @@ static void add_gaps(const struct ranking *ranking, struct text *prose)
         add_sentence(prose, "But %s could not run %zu case%s that %s did: %s.", leader->name,
                      lapses->skips, plural(lapses->skips), ranking->rival->name,
                      lapses->skip_reason);
+    struct strings others = {0};
+    for (int id = 0; id < PARAM_COUNT; id++)
+        if (matchup->also_differ.has[id])
+            strings_add(&others, params[id].name);
+    if (others.count)
+        add_sentence(prose, "The two sides also differ in %s.",
+                     join_words(&others, "and", MOST_NAMED));
     if (matchup->short_workloads)
         add_sentence(prose, "Left out: %zu workload%s with under %d rounds.",
                      matchup->short_workloads, plural(matchup->short_workloads),

@@ -27,7 +27,8 @@ struct param_set varying_params(const struct result_list *cases)
     return set;
 }
 
-void result_list_values(const struct result_list *cases, struct axis axis, struct strings *values)
+void result_list_values(const struct result_list *cases, struct case_axis axis,
+                        struct strings *values)
 {
     struct groups groups = group_by_axes(cases, &(struct axes){{axis}, 1});
     for (size_t i = 0; i < groups.count; i++)
@@ -87,7 +88,7 @@ void groups_free(struct groups *groups)
 }
 
 /* A comma separates values, but may also be part of one, as in env=UCX_TLS=rc,sm. */
-static int accept_values(struct axis axis, const char *text, struct strings *accepted,
+static int accept_values(struct case_axis axis, const char *text, struct strings *accepted,
                          struct problem *problem)
 {
     const char *value;
@@ -114,7 +115,7 @@ static int parse_word(const char *word, struct where *where, struct problem *pro
     if (!equals)
         return FAIL(problem, "write KEY=VALUE, as in ranks=4");
     char *key = xformat("%.*s", (int)(equals - word), word);
-    struct axis axis;
+    struct case_axis axis;
     int result = axis_parse(trim(key), &axis, problem);
     free(key);
     if (result)
@@ -149,8 +150,8 @@ static const char *largest_value(const struct result_list *cases, enum param_id 
     return largest;
 }
 
-static int reject(const struct result_list *cases, struct axis axis, const struct strings *accepted,
-                  struct problem *problem)
+static int reject(const struct result_list *cases, struct case_axis axis,
+                  const struct strings *accepted, struct problem *problem)
 {
     struct strings values = {0};
     result_list_values(cases, axis, &values);

@@ -16,7 +16,8 @@ void result_list_free(struct result_list *cases);
 /* The parameters with several values, not counting "does not apply". */
 struct param_set varying_params(const struct result_list *cases);
 /* Adds each value once, in the order of the run. */
-void result_list_values(const struct result_list *cases, struct axis axis, struct strings *values);
+void result_list_values(const struct result_list *cases, struct case_axis axis,
+                        struct strings *values);
 /* The tags of their warnings: "noisy, short". Interned. */
 const char *warning_tags(const struct result_list *cases);
 
@@ -37,7 +38,7 @@ void groups_free(struct groups *groups);
     }
 
 struct condition {
-    struct axis axis;
+    struct case_axis axis;
     struct strings accepted;
 };
 

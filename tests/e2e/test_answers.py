@@ -2,6 +2,7 @@
 import itertools
 import json
 import random
+import shlex
 import subprocess
 
 import pytest
@@ -116,6 +117,8 @@ def test_a_winner_that_was_spared_a_rivals_failure_says_so(run_of):
     folder = run_of([case(steady(2), pml="ob1"), case(steady(1), pml="ucx"),
                      case([], pml="ob1", ranks=1, **crash())])
     assert "ucx was not tried everywhere that ob1 failed" in line(answers_of(folder), "pml")
+    assert not line(answers_of(folder), "one rank")
+    assert "collective" in line(answers_of(folder, "--where", "ranks=1"), "one rank")
 
 
 def test_a_failure_may_follow_the_size_of_a_ranks_part(run_of):
@@ -208,6 +211,25 @@ def test_verdicts_on_filters_give_the_ratio_and_the_plugin(run_of):
     for flags in [], ["--by", "filter"], ["--by", "filter", "--overall"]:
         shown = " ".join(bench("compare", folder, *flags).stdout.split())
         assert "2.00 with lzf" in shown and "synthetic" in shown and "plugin for lzf." in shown
+
+
+def test_a_verdict_says_what_else_sets_its_sides_apart(run_of):
+    folder = run_of([case(steady(2), target="lustre", env="A=1"),
+                     case(steady(1), target="shm", fs_type="tmpfs", files_used="per-node")])
+    assert line(answers_of(folder), "target").endswith(
+        "also differ in env. Files on shm take up memory, and are not on storage. The nodes do not "
+        "share shm, so each had its own file.")
+
+
+def test_a_run_ends_with_its_answers_and_leaves_a_script(workspace):
+    run = workspace.run({"shape": "64x64", "access": ["collective", "independent"]})
+    answers = bench("compare", run.folder).stdout
+    assert "a verdict needs 3 rounds" in " ".join(answers.split())
+    assert run.done.stdout.endswith(answers)
+    assert (run.folder / "settings.sh").read_text() == bench(
+        "compare", run.folder, "--shell").stdout
+    bench(*shlex.split(answers.splitlines()[-1])[1:])
+    assert run.row(access="collective")["rounds"] == "12"
 
 
 @pytest.mark.parametrize("flags, code, message", [
