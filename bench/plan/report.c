@@ -263,11 +263,11 @@ static struct strings notes_of(const struct plan *plan)
     for (int caveat = 0; caveat < CAVEAT_COUNT; caveat++)
         if (uses_caveat(plan, caveat))
             strings_printf(&notes, "%s: %s.", caveats[caveat].tag, caveats[caveat].meaning);
-    struct param_set shown =
-        params_with(params_with(plan->tunables_shown, plan->workload_shown),
-                    PARAM_SET(PARAM_TARGET, PARAM_RANKS, PARAM_SHAPE, PARAM_SCALE));
+    struct param_set shown = params_with(params_with(plan->tunables_shown, plan->workload_shown),
+                                         PARAM_SET(PARAM_TARGET, PARAM_RANKS, PARAM_SHAPE));
     for (size_t i = 0; i < plan->count; i++) {
         const struct result *failure = plan->rows[i].forecast.failure;
+        shown.has[PARAM_SCALE] = failure && *failure->values[PARAM_WORKLOAD];
         if (failure)
             strings_printf(&notes, "Avoid %s: %s (%s).", describe_values(failure->values, shown),
                            status_name(failure->status), failure->reason);
@@ -369,8 +369,8 @@ static void add_rivals(const struct plan *plan, const struct advice *advice, str
         if (rival == best || !plan_rivals(plan, best, rival) || !plan_is_usable(rival))
             continue;
         if (rival->fit == FIT_NO)
-            text_printf(text, " %s has no room: %s of the %s needed.", target_name_of(rival),
-                        format_bytes(rival->capacity_bytes).text,
+            text_printf(text, " %s has no room: it has %s, and the files take %s.",
+                        target_name_of(rival), format_bytes(rival->capacity_bytes).text,
                         bytes_words(rival, rival->need_bytes));
         else if (advice->verdict == ADVICE_USE && rival->time.low_s <= best->time.high_s &&
                  rival->caveats[CAVEAT_CACHE] <= best->caveats[CAVEAT_CACHE])
@@ -396,7 +396,8 @@ static void add_space_doubts(const struct forecast *forecast, struct text *text)
 static const char *advice_words(const struct plan *plan, const struct advice *advice)
 {
     const struct forecast *forecast = &advice->row->forecast;
-    const char *workload = describe_values(forecast->nearest->values, plan->workload_shown);
+    const char *workload = describe_values(
+        forecast->nearest->values, params_without(plan->workload_shown, PARAM_SET(PARAM_KERNEL)));
     struct text text = {0};
     if (advice->verdict == ADVICE_FAILED) {
         text_add(&text, "Every choice of tunables failed somewhere");

@@ -13,7 +13,7 @@ from . import words
 from .chart import Chart
 from .figures.speedup import ranked_axes
 from .matrix import Matrix, elements, group, values
-from .results import RUN, Case, Metric, Results, Row, Run
+from .results import RUN, Case, History, Metric, Results, Row, Run
 
 # Bytes of log text: for one case, and for the page.
 MOST_FOR_ONE = 32 << 10
@@ -240,13 +240,17 @@ def _link(text: str, anchor: str, anchors: Collection[str]) -> Html:
     return join(" ", tag("a", text, href=f"#{anchor}")) if anchor in anchors else join()
 
 
-def _change(run: Run, change: Row) -> Html:
+def _change(results: Results, history: History, run: Run, change: Row) -> Html:
+    matrix = Matrix(results.parameters, run.cases)
+    rows = [row for row in history.rows if row[RUN] == run.name and row["change"]]
+    gist = [f"{words.sentence(kind)}: {_whose(matrix, alike)}."
+            for (kind,), alike in group(rows, ["change"]).items()]
     differences = {each["name"]: f"{each['old'] or 'nothing'} → {each['new'] or 'nothing'}"
                    for each in change["differences"]}
-    return _item("caution", f"From {run.name} on",
-                 *(tag("p", text) for text in change["sentences"]),
-                 tag("details", tag("summary", "What differed in that run"),
-                     _definitions({**differences})) if differences else "")
+    return _item("caution", f"In {run.name}", " ".join(gist),
+                 tag("details", tag("summary", "How much, and what differed"),
+                     *(tag("p", text) for text in change["sentences"]),
+                     _definitions({**differences})))
 
 
 def _over_time(results: Results, anchors: Collection[str]) -> List[Html]:
@@ -254,7 +258,8 @@ def _over_time(results: Results, anchors: Collection[str]) -> List[Html]:
     if history:
         return [_item("", f"Over {len(history.runs)} runs", history.conclusion,
                       _link("Figure", "figure-trend", anchors)),
-                *(_change(run, change) for run, change in history.changes[-MOST_OF_A_KIND:])]
+                *(_change(results, history, *change)
+                  for change in history.changes[-MOST_OF_A_KIND:])]
     return [_item("", f"{found.pairs[0][RUN]} (new) against {found.baseline} (old)", found.advice,
                   _link("Figure", f"figure-{found.figure}", anchors))
             for found in results.comparisons if found.axis == RUN]
@@ -274,8 +279,13 @@ def _answers(results: Results, anchors: Collection[str]) -> List[Html]:
     ranked = [found["axis"] for found in ranked_axes(answers)]
     for (kind, topic), lines in groupby(answers["lines"], itemgetter("kind", "topic")):
         texts = [join(line["text"]) for line in lines]
-        texts[-1] = join(texts[-1], _link("Figure", "figure-overall", anchors) if topic in ranked
-                         else _link("Details", topic, anchors))
+        if topic == "target" and plan and plan.too_small:
+            texts.insert(0, tag("strong", "This is about speed alone. The planned output does not "
+                                f"fit on {' or '.join(plan.too_small)}."))
+        if topic in ranked:
+            texts[-1] = join(texts[-1], _link("Figure", "figure-overall", anchors))
+        elif kind == "failure" or topic == "skipped":
+            texts[-1] = join(texts[-1], _link("Details", topic, anchors))
         items.append(_item(kind, words.sentence(words.parameter(topic)),
                            *(tag("p", text) for text in texts),
                            _warnings(results.newest.cases) if topic == "warnings" else ""))
@@ -287,7 +297,7 @@ def _answers(results: Results, anchors: Collection[str]) -> List[Html]:
 
 def _findings(results: Results, matrix: Matrix, anchors: Collection[str]) -> Html:
     earlier = [case for case in matrix.cases if case.failed and case[RUN] != results.newest.name]
-    newest = f"In {results.newest.name}" + (", the newest run" if results.history else "")
+    newest = f"The {'newest' if results.history else 'new'} run, {results.newest.name}"
     parts = [("", _over_time(results, anchors)),
              (newest if len(results.runs) > 1 else "", _answers(results, anchors)),
              ("Failures in the other runs", _troubles(matrix, earlier))]

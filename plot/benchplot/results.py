@@ -95,6 +95,12 @@ class Plan:
     rows: List[Case]
     advice: List[str]
 
+    @property
+    def too_small(self) -> List[str]:
+        """The targets on which the output that the user asked about fits in no row."""
+        roomy = {row["target"] for row in self.rows if row["fits"] != "no"}
+        return sorted({row["target"] for row in self.rows} - roomy) if self.asked else []
+
 
 @dataclass
 class History:

@@ -144,7 +144,7 @@ def test_the_advice_names_targets_that_are_too_small_or_as_fast(run_of):
     folder = run_of(sweep(9, target="shm") + sweep(1.1) + sweep(1, target="lustre"))
     found = advice(folder, "20GiB")
     assert found["target"] == "tmp"
-    assert "shm has no room: 32.0 GiB of the 40.0 GiB needed" in found["text"]
+    assert "shm has no room: it has 32.0 GiB, and the files take 40.0 GiB" in found["text"]
     assert "lustre may be as fast" in found["text"]
     assert "as fast" not in advice(folder, "256MiB")["text"]
 

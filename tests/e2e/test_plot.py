@@ -76,7 +76,7 @@ def test_the_report_opens_with_the_answers_of_compare(sweep):
     assert len(texts) > 3
     assert re.search(".*".join(map(re.escape, texts)), Report(sweep).sections["findings"], re.S)
     [romio] = [row for row in answers["axes"][0]["ranking"] if row["io"] == "romio"]
-    assert f"{romio['speedup']:.2f}×  faster" in Svg(sweep, "overall").texts
+    assert f"{romio['speedup']:.2f}× as fast" in Svg(sweep, "overall").texts
 
 
 def test_the_plan_is_that_of_plan_and_a_small_target_is_not_praised(tmp_path):
@@ -88,6 +88,8 @@ def test_the_plan_is_that_of_plan_and_a_small_target_is_not_praised(tmp_path):
     sections = Report(folder).sections
     assert advice["target"] == "scratch" and "shm has no room" in advice["text"]
     assert sections["findings"].startswith(f"AnswersThe planned output {advice['text']}")
+    assert "The planned output does not fit on shm" in sections["findings"]
+    assert "the baseline, no room" in Svg(folder, "overall").texts
     assert "R&D <disks>For the board." in sections[""]
     assert {"What writing 16 MiB takes", "32 MiB of 8 MiB: no room",
             "32 MiB of 1 GiB: fits"} <= set(Svg(folder, "plan").texts)
@@ -117,9 +119,9 @@ def test_many_runs_give_a_trend_of_all_and_the_answers_of_the_newest(tmp_path):
     figure, report = Svg(tmp_path, "trend"), Report(tmp_path)
     [points] = figure.curves()
     assert [y > points[0][1] + 1 for _, y in points] == [False] * 10 + [True] * 4
-    assert {"2026-01-14", "slower from this run on"} <= set(figure.texts)
+    assert {"2026-01-14", "got slower"} <= set(figure.texts)
     history = json.loads(bench("history", *folders, "--json").stdout)
-    for text in (history["conclusion"], "From night11 on", "In night14, the newest run"):
+    for text in (history["conclusion"], "In night11 Slower", "The newest run, night14"):
         assert text in report.sections["findings"]
     assert {row["run"] for row in report.table} == {folder.name for folder in folders}
 

@@ -171,12 +171,14 @@ def _places(matrix: Matrix) -> Tuple[Dict[Case, float], List[str], Dict[float, s
     return places, labels, headings
 
 
-def lay_out(parts: Sequence[Matrix], titles: Sequence[str] = ()) -> Tuple[Figure, List[Rows]]:
-    """A panel for each part, one above the other."""
+def lay_out(parts: Sequence[Matrix], titles: Sequence[str],
+            narrow: bool = False) -> Tuple[Figure, List[Rows]]:
+    """A panel for each part, one above the other. A narrow figure can be read on a phone."""
     placed = [_places(part) for part in parts]
     heights = [max(places.values()) + 1 for places, _, _ in placed]
     widest = max(chart.inches(labels) for _, labels, _ in placed)
-    figure = new_figure(max(9.0, 6.5 + widest), len(parts) * (1.0 if any(titles) else 0.8)
+    width = max(6.0, 5.3 + widest) if narrow else max(9.0, 6.5 + widest)
+    figure = new_figure(width, len(parts) * (1.0 if any(titles) else 0.8)
                         + sum(heights) * (0.42 if sum(heights) < 9 else 0.24))
     grid = figure.add_gridspec(len(parts), 1, height_ratios=[height + 0.4 for height in heights])
     found = []

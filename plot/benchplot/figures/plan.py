@@ -83,8 +83,8 @@ def _draw(plan: Plan, matrix: Matrix, writes: bool) -> Drawing:
     titles = ["Time of one read"]
     if writes:
         titles = ["Time of one write",
-                  f"Space for {words.count(plan.copies + 1, 'output')}, with the one being written"]
-    figure, panels = layout.lay_out([matrix] * len(titles), titles)
+                  f"Space for {words.count(plan.copies + 1, 'output')} at once"]
+    figure, panels = layout.lay_out([matrix] * len(titles), titles, narrow=True)
     every_s = plan.every_s if writes else 0
     _draw_times(panels[0], every_s)
     if writes:

@@ -30,8 +30,7 @@ def _failure(pair: Case) -> str:
 
 def _draw_pair(rows: layout.Rows, pair: Case) -> None:
     place, verdict = rows.places[pair], pair["verdict"]
-    failures = int(pair.amount("failures"))
-    caution = f", {words.count(failures, 'failure')}" if failures else ""
+    caution = pair["caution"]
     if verdict not in _COLOURS or not pair.amount("speedup"):
         rows.note(pair, (_failure(pair) if pair.status else verdict) + caution, chart.RED)
         return
@@ -40,13 +39,13 @@ def _draw_pair(rows: layout.Rows, pair: Case) -> None:
         rows.interval(pair, pair.amount("speedup_lo"), pair.amount("speedup_hi"), colour)
     rows.panel.plot(pair.amount("speedup"), place, "o", color=colour, markersize=7,
                     markerfacecolor="white" if verdict == "unclear" else colour)
-    rows.note(pair, f"{_times(pair)}  {verdict}{caution}",
-              chart.RED if failures else chart.GREY if verdict == "unclear" else chart.INK)
+    rows.note(pair, (pair["note"] or f"{_times(pair)}  {verdict}") + caution,
+              chart.RED if caution else chart.GREY if verdict == "unclear" else chart.INK)
 
 
 def _draw_pairs(rows: layout.Rows, baseline: str) -> None:
     matrix = rows.matrix
-    intervals = any(pair.amount("speedup_lo") for pair in matrix.cases)
+    intervals = any(pair.amount("speedup_lo") and not pair["note"] for pair in matrix.cases)
     rows.panel.set_xlabel(f"Speed relative to {baseline} (×, log scale)"
                           + (", with 95% intervals" if intervals else ""))
     points, lows, highs = ([1.0, *(pair.amount(column) or 1.0 for pair in matrix.cases)]
@@ -63,7 +62,7 @@ def _draw_pairs(rows: layout.Rows, baseline: str) -> None:
 
 
 def _draw(parts: Sequence[Matrix], titles: Sequence[str], baselines: Sequence[str]) -> Drawing:
-    figure, panels = layout.lay_out(parts, titles)
+    figure, panels = layout.lay_out(parts, titles, narrow=bool(titles))
     for rows, baseline in zip(panels, baselines):
         _draw_pairs(rows, baseline)
     return Drawing(figure, [])
@@ -106,20 +105,29 @@ def ranked_axes(answers: Row) -> List[Row]:
     return [found for found in answers["axes"] if found["axis"] not in others][:MOST_COMPARISONS]
 
 
-def overall(whole: Matrix, answers: Row) -> List[Chart]:
+def _ranked(whole: Matrix, axis: str, row: Row, too_small: Sequence[str]) -> Case:
+    ranked = Case({**row, "label": _side(whole, axis, row[axis])}, whole.cases[0].folder)
+    verdict, failures = row["verdict"], row["failures"]
+    ranked.row["note"] = "the baseline" if verdict == "baseline" else (
+        f"{_times(ranked)} as fast" + ("" if verdict in ("faster", "slower") else f" ({verdict})"))
+    ranked.row["caution"] = (f", {words.count(failures, 'failure')}" if failures else "") + (
+        ", no room" if axis == "target" and row[axis] in too_small else "")
+    return ranked
+
+
+def overall(whole: Matrix, answers: Row, too_small: Sequence[str]) -> List[Chart]:
     parts, titles, baselines = [], [], []
     for found in ranked_axes(answers):
         axis = found["axis"]
-        rows = [Case({**row, "label": _side(whole, axis, row[axis])}, whole.cases[0].folder)
-                for row in found["ranking"]]
+        rows = [_ranked(whole, axis, row, too_small) for row in found["ranking"]]
         baseline = next((row for row in rows if row["verdict"] == "baseline"), rows[0])
         shown = [row for at, row in enumerate(rows) if at < MOST_RANKED or row is baseline]
         parts.append(Matrix([whole.parameters["label"]], shown))
         titles.append(words.sentence(words.parameter(axis))
                       + (f": {len(shown)} of {len(rows)}" if len(shown) < len(rows) else ""))
         baselines.append(baseline["label"])
-    caption = ("Each dot sums up all the workloads, and the best choice is at the top. Further "
-               "right is faster. Where a line crosses 1, the difference may be chance.")
+    caption = ("Each dot sums up all the workloads, and further right is faster. "
+               "Lines are 95% intervals: where one crosses 1, the difference may be chance.")
     return [Chart("overall", "Which choice is faster", whole.common(), caption,
                   partial(_draw, parts, titles, baselines))] if parts else []
 

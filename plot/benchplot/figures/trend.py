@@ -50,9 +50,9 @@ def _draw(history: History, matrix: Matrix, page: Sequence[List[Case]]) -> Drawi
     for panel, rows in zip(panels, page):
         _draw_case(panel, rows, history.runs, {1: 7, 2: 5}.get(len(page), 3))
     everyone = [row for rows in page for row in rows]
-    legend: chart.Legend = [(chart.symbol(*look), f"{change} from this run on")
-                            for change, look in _MARKS.items()
-                            if any(row["change"] == change for row in everyone)]
+    legend: chart.Legend = [
+        (chart.symbol(*look), change if change == "fixed" else f"got {change}")
+        for change, look in _MARKS.items() if any(row["change"] == change for row in everyone)]
     if any(row.failed for row in everyone):
         legend.append((chart.symbol(chart.RED, "X"), "failed"))
     return Drawing(figure, legend)
