@@ -43,6 +43,7 @@ struct mpi_flavour {
     const char *const *recorded;              /* in run.yaml */
     const char *const *tuning;                /* change how data moves, on any machine */
     const char *shared_memory_variable;       /* names the folder of its segments */
+    const char *shared_memory_prefix;         /* of their paths, if that folder is fixed */
     const char *aggregators_mca, *buffer_mca; /* do what cb_nodes and cb_buffer_size do */
     const char *loopback_variable;            /* is added only for a launch on one node */
     const char *const *unlisted_mca;          /* are read, although MPI_T does not list them */

@@ -81,6 +81,7 @@ const struct mpi_flavour mpich = {
     .never_set_by_user = LIST(NULL),
     .recorded = LIST("MPIR_CVAR_", "MPICH_", "HYDRA_"),
     .tuning = LIST("MPIR_CVAR_CH4_NETMOD=", "MPIR_CVAR_NOLOCAL=", "MPICH_MPIIO_"),
+    .shared_memory_prefix = "/dev/shm/mpich_shm_",
     .add_needed_variables = add_needed_variables,
 
     .mpirun_paths = LIST("../bin/mpiexec.hydra", "../../bin/mpiexec.hydra", "../bin/mpiexec"),

@@ -114,3 +114,17 @@ void scratch_clean_node(const char *run_id)
     strings_free(&semaphores);
     free(file_name);
 }
+
+void scratch_unlink_mapped(const char *prefix)
+{
+    FILE *maps = fopen("/proc/self/maps", "re");
+    char *line = NULL;
+    for (size_t size = 0; maps && getline(&line, &size, maps) > 0;) {
+        char *path = strchr(line, '/');
+        if (path && starts_with(path, prefix))
+            unlink(trim(path));
+    }
+    free(line);
+    if (maps)
+        fclose(maps);
+}

@@ -26,5 +26,8 @@ void scratch_keep(const char *case_folder, const char *target);
 void scratch_clean_target(const char *target, const char *run_id, const char *kept_case);
 /* Removes the shared memory that crashed ranks left. */
 void scratch_clean_node(const char *run_id);
+/* Removes the names of the files with this prefix that we have mapped. They live on until the last
+ * process that uses them ends, however it ends. */
+void scratch_unlink_mapped(const char *prefix);
 
 #endif

@@ -233,6 +233,9 @@ static int run_order(struct world *world)
 {
     if (world_discover(world))
         return -1;
+    /* All ranks have them open by now, and a crash would leave them behind. */
+    if (mpi_flavour->shared_memory_prefix)
+        scratch_unlink_mapped(mpi_flavour->shared_memory_prefix);
     mpi_flavour->report_selection(false);
     for (size_t i = 0; i < world->order.count; i++)
         run_task(world, i);

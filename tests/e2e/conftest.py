@@ -15,6 +15,9 @@ def workspace(tmp_path):
 
 
 def pytest_collection_modifyitems(config, items):
+    from harness import bench
+    on_mpich = "MPICH" in bench("--version").stdout
+    items[:] = [item for item in items if (item.path.name == "test_mpich.py") == on_mpich]
     if CAN_LEAVE_OUT_SLURM:
         config.hook.pytest_deselected(
             items=[item for item in items if item.get_closest_marker("slurm")])

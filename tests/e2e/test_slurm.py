@@ -200,6 +200,40 @@ def test_tcp_between_nodes_that_have_a_fabric_is_flagged(cluster, workspace):
     assert run.record["hosts"]["n2"]["fabrics"] == "mlx5_0"
 
 
+@pytest.mark.stack_independent
+def test_the_users_slurm_variables_and_gpus_do_not_get_in_the_way(cluster, workspace):
+    seen = workspace.folder / "seen"
+    script(workspace.folder / "srun", f'env >{seen}; exec /usr/bin/srun "$@"')
+    killed = {"LD_PRELOAD": str(PRELOADS / "faults.so"), "FAULT": "exit", "FAULT_AMOUNT": "137"}
+    run = workspace.run(
+        [{**SMALL, "label": "killed", "env": killed}, {**SMALL, "ranks": 1}], code=1,
+        before=(*cluster.salloc("--gpus=2", *TWO_BY_TWO), "env", "SQUEUE_USERS=nobody",
+                "SLURM_PMIX_TIMEOUT=77", "SLURM_CONF_SERVER=head",
+                f"PATH={workspace.folder}:{os.environ['PATH']}"))
+    assert [row["status"] for row in run.summary] == ["crash", "ok"]
+    assert {"SLURM_PMIX_TIMEOUT=77", "SLURM_CONF_SERVER=head"} <= set(seen.read_text().split())
+
+
+@pytest.mark.stack_independent
+def test_a_job_takes_nothing_from_its_array_or_from_the_step_that_submitted_it(cluster, workspace):
+    # The last task has the array's own id. Its sibling still runs, and has a limit that squeue
+    # makes out to be a second away, and lists first.
+    script(workspace.folder / "squeue",
+           '/usr/bin/squeue "$@" | sed -E "s/^(1:..|2:00)$/0:01/" | sort')
+    config, output = workspace.config({**SMALL, "ranks": "max"}), workspace.folder / "run"
+    job = script(workspace.folder / "job", f"""
+[ $SLURM_ARRAY_TASK_ID = 2 ] || exec sleep 60
+scontrol update JobId=${{SLURM_ARRAY_JOB_ID}}_2 TimeLimit=60
+PATH={workspace.folder}:$PATH {BENCH} --config {config} --output {output}
+scancel $SLURM_ARRAY_JOB_ID""")
+    log = workspace.folder / "log"
+    cluster.ask("srun", *TWO_BY_TWO, "sh", "-c", '[ $SLURM_PROCID != 0 ] || exec "$@"', "sh",
+                "sbatch", "--array=1-2", "--time=2", "-N1", "-n2", f"--output={log}-%a", job)
+    wait_for(lambda: not cluster.ask("squeue", "--noheader"))
+    assert "Results are in" in log.with_name("log-2").read_text()
+    assert Run(output).row(status="ok")["ranks"] == "2"
+
+
 def interruptible(workspace):
     """Is held in its second sample, with a file open on each node."""
     return workspace.config({**SMALL, "ranks": 4, "target": "local"}, repetitions=2,

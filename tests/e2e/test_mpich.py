@@ -1,0 +1,80 @@
+"""The short set for a build against MPICH. No other end-to-end test runs on such a build."""
+from pathlib import Path
+
+import pytest
+from driver_support import PRELOADS, SMALL, assert_all_ok, assert_complete, leftovers, slurm_cluster
+from harness import Run, bench
+
+APIS = ["mpiio", "hdf5", "netcdf", "pnetcdf", "posix"]
+CASE = {**SMALL, "pml": "default"}
+
+
+def faulty(fault):
+    return {**CASE, "label": fault, "env": {"LD_PRELOAD": str(PRELOADS / "faults.so"),
+                                            "FAULT": fault, "FAULT_RANK": "1"}}
+
+
+def assert_crash_and_hang(run):
+    assert "SIGSEGV in inject_crash" in run.row(label="crash", status="crash")["reason"]
+    assert run.row(label="hang")["status"] == "timeout"
+
+
+def test_every_api_writes_and_reads_back_under_mpiexec(workspace):
+    run = workspace.run({**CASE, "ranks": "max", "decomp": "cols", "kernel": ["write", "read"],
+                         "api": APIS}, before=("mpiexec", "-n", "2"))
+    assert len(run.rows(ranks=2)) == 10 and run.done.stdout.count("Results are in") == 1
+    assert_all_ok(run)
+    assert_complete(run)
+    assert run.record["versions"]["mpi"].startswith("MPICH 5.")
+    assert {(row["io_used"], row["pml_used"]) for row in run.summary} == {("romio", ""), ("", "")}
+
+
+def test_open_mpis_axes_are_skipped_and_leave_something_to_run(workspace):
+    run = workspace.run([{**SMALL, "io": ["ompio", "romio"], "pml": ["ob1", "ucx"]},
+                         {**CASE, "mca": {"btl": "self"}}])
+    assert [(row["io"], row["pml"]) for row in run.rows(status="ok")] == [
+        ("romio", "default"), ("default", "default")]
+    assert all("is Open MPI's" in row["reason"] for row in run.rows(status="skipped"))
+
+
+def test_hints_reach_romio(workspace):
+    run = workspace.run({**CASE, "decomp": "cols", "hints": [
+        {"cb_nodes": 1}, {"cb_nodes": 2, "cb_config_list": "*:*"}, {"cb_nodez": 2}]})
+    assert [row["io_ranks_used"] for row in run.summary[:2]] == ["1", "2"]
+    assert "did you mean cb_nodes?" in run.summary[2]["warnings"]
+
+
+def test_an_order_larger_than_a_pipe_arrives(workspace):
+    run = workspace.run({**CASE, "ranks": 1, "sync": False, "shape": list(range(1, 401))}, warmup=0)
+    assert len(run.rows(status="ok")) == 400
+
+
+def test_a_crash_and_a_hang_are_results(workspace):
+    segments = set(Path("/dev/shm").glob("mpich_shm_*"))
+    run = workspace.run([faulty("crash"), faulty("hang")], code=1, timeout="2s")
+    assert set(Path("/dev/shm").glob("mpich_shm_*")) <= segments
+    assert_crash_and_hang(run)
+    assert leftovers(run, workspace.target) == []
+
+
+@pytest.mark.slurm
+def test_under_srun_on_two_nodes(workspace):
+    with slurm_cluster() as cluster:
+        run = workspace.run([CASE, faulty("crash"), faulty("hang")], code=1, timeout="2s",
+                            before=cluster.srun("-N2", "-n2"))
+    assert run.row(status="ok")["nodes_used"] == "2"
+    assert_crash_and_hang(run)
+
+
+def test_doctor_finds_no_problem(workspace):
+    output = bench("doctor", "--set", f"targets.tmp={workspace.target}").stdout
+    assert "io romio" in output and "No problems." in output
+
+
+def test_tune_searches_and_advises_nothing_of_open_mpi(workspace):
+    output = workspace.folder / "tuned"
+    config = workspace.config({**CASE, "decomp": "cols"}, budget="10s")
+    bench("tune", "--config", config, "--output", output)
+    assert {row["access"] for row in Run(output / "search").rows(status="ok")} == {
+        "collective", "independent", "aggregate"}
+    assert "OMPI" not in (output / "settings.sh").read_text()
