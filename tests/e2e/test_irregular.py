@@ -57,7 +57,8 @@ def blocks(folder):
                     "access": "aggregate"}],
         "points": [{"api": "hdf5", "kernel": BOTH, "decomp": "cyclic:1", "shape": "40x64",
                     "layout": ["contiguous", "chunked"], "variables": 2}],
-        "io_ranks": [{"api": ["pnetcdf", "posix"], "kernel": BOTH, "decomp": ["cols", "scattered:1"],
+        "io_ranks": [{"api": ["pnetcdf", "posix"], "kernel": BOTH, "decomp": ["cols",
+                      "scattered:1"],
                       "access": "aggregate", "io_ranks": [3, "per-node"], "variables": 5}],
         # ompio loses values where collective reads overlap, so those are left to ROMIO.
         "halo": [{"api": APIS, "kernel": BOTH, "decomp": "blocks", "halo": 2, "records": 2,
