@@ -3,6 +3,7 @@
 #include "bench/compare/differences.h"
 #include "bench/compare/ranking_report.h"
 #include "bench/compare/report.h"
+#include "bench/mpi/flavour.h"
 #include "bench/table/json.h"
 #include "bench/table/table.h"
 #include "kernels/base/map.h"
@@ -213,6 +214,12 @@ static void print_pairs(const struct compare_call *call, const struct comparison
     print_wrapped(prose, "%s", comparison_advice(comparison));
 }
 
+static const struct mpi_flavour *flavour_of(const struct results *run)
+{
+    const char *version = node_text(node_find(run->manifest, "versions"), "mpi");
+    return mpi_flavour_of(version ? version : "");
+}
+
 static int give_pairs(struct compare_call *call, struct problem *problem)
 {
     struct case_axis axis =
@@ -229,6 +236,7 @@ static int give_pairs(struct compare_call *call, struct problem *problem)
     if (call->run_count == 2) {
         comparison.old_folder = call->runs[0].folder;
         comparison.new_folder = call->runs[1].folder;
+        request.other_mpi = flavour_of(&call->runs[0]) != flavour_of(&call->runs[1]);
         result = compare_between(&call->cases[0], &call->cases[1], &request, &comparison, problem);
         differences = find_differences(&call->runs[0], &call->runs[1], &comparison);
     } else {

@@ -206,7 +206,7 @@ static bool any_ran(const struct pairs *pairs)
 static void pair_along_axis(const struct result_list *cases, const struct compare_request *request,
                             struct pairs *pairs)
 {
-    struct pairing_rule rule = {request_axes(request), request->best, false};
+    struct pairing_rule rule = {.axes = request_axes(request), .best = request->best};
     struct groups groups = group_by_axes(cases, &rule.axes);
     for (size_t base = 0; base < groups.count && !any_ran(pairs); base++) {
         const char *value = axis_value(rule.axes.items[0], groups.items[base].items[0]->values);
@@ -257,7 +257,8 @@ int compare_between(const struct result_list *old_cases, const struct result_lis
                     const struct compare_request *request, struct comparison *comparison,
                     struct problem *problem)
 {
-    struct pairing_rule rule = {request_axes(request), request->best, request->axis == NO_AXIS};
+    struct pairing_rule rule = {request_axes(request), request->best, request->axis == NO_AXIS,
+                                request->other_mpi};
     struct pairs pairs = {0};
     comparison->request = *request;
     pair_cases(old_cases, new_cases, &rule, &pairs);

@@ -11,8 +11,9 @@ struct compare_request {
     const char *key;      /* of a mapping, to compare by that key alone; or NULL */
     const char *baseline; /* NULL for the first value that has partners */
     bool best;
-    double limit; /* --fail-slower, as a share; 0 for no gate */
-    double drift; /* between runs, as a share; below 0 to derive it from the noise */
+    bool other_mpi; /* the runs are from different MPI libraries */
+    double limit;   /* --fail-slower, as a share; 0 for no gate */
+    double drift;   /* between runs, as a share; below 0 to derive it from the noise */
 };
 
 struct finding {

@@ -24,6 +24,8 @@ static const struct param_set followers[PARAM_COUNT] = {
     [PARAM_FILTER] = {{[PARAM_LAYOUT] = true}},
 };
 
+static const enum param_id mpi_params[] = {PARAM_IO, PARAM_PML, PARAM_FCOLL, PARAM_BTL, PARAM_MCA};
+
 struct contender {
     struct side side;
     const char *values[PARAM_COUNT]; /* without the axes */
@@ -98,6 +100,17 @@ static void enter_side(struct side side, const struct axes *axes, struct contend
     }
 }
 
+/* Such a case would be the closest partner of the one that ran on the MPI which has them. */
+static bool was_skipped_with_components(const struct result *result)
+{
+    for (size_t i = 0; status_is_skip(result->status) && i < COUNT_OF(mpi_params); i++) {
+        const char *value = result->values[mpi_params[i]];
+        if (*value && !equal(value, params[mpi_params[i]].default_value) && !equal(value, "romio"))
+            return true;
+    }
+    return false;
+}
+
 static struct contenders enter(const struct result_list *cases, const struct pairing_rule *rule)
 {
     struct contenders contenders = {0};
@@ -108,9 +121,10 @@ static struct contenders enter(const struct result_list *cases, const struct pai
     if (rule->best)
         groups = group_by(cases, kept);
     for (size_t i = 0; i < (rule->best ? groups.count : cases->count); i++)
-        enter_side(
-            fastest(rule->best ? &groups.items[i] : &(struct result_list){cases->items + i, 1}),
-            &rule->axes, &contenders);
+        if (rule->best || !rule->other_mpi || !was_skipped_with_components(cases->items[i]))
+            enter_side(
+                fastest(rule->best ? &groups.items[i] : &(struct result_list){cases->items + i, 1}),
+                &rule->axes, &contenders);
     groups_free(&groups);
     return contenders;
 }
@@ -200,6 +214,8 @@ void pair_cases(const struct result_list *baselines, const struct result_list *o
         .baselines = enter(baselines, rule),
         .others = enter(others, rule),
     };
+    for (size_t i = 0; rule->other_mpi && i < COUNT_OF(mpi_params); i++)
+        matcher.following.has[mpi_params[i]] = true;
     struct bucket *buckets = fill_buckets(&matcher);
     struct contender *first = matcher.others.items;
     for (size_t i = 0; i < matcher.others.count; i++)

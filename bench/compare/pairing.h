@@ -15,8 +15,9 @@ struct pair {
 
 struct pairing_rule {
     struct axes axes; /* in which partners may differ */
-    bool best;  /* only the fastest tunables of each workload and value of the axes take part */
-    bool exact; /* an empty value matches only the default, not any value */
+    bool best;      /* only the fastest tunables of each workload and value of the axes take part */
+    bool exact;     /* an empty value matches only the default, not any value */
+    bool other_mpi; /* components may differ too, where no partner has the same ones */
 };
 
 /* Starts zeroed. */

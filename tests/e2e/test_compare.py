@@ -243,3 +243,15 @@ def test_a_real_run_reads_back_as_its_summary_says(workspace):
 @pytest.mark.parametrize("name", ["ompio-vs-romio", "ob1-vs-ucx", "capacity"])
 def test_the_shipped_configs_expand(name):
     assert "would run here" in bench("--config", name, "--dry-run").stdout
+
+
+def test_runs_of_two_mpi_libraries_pair_by_workload(run_of):
+    old = run_of(case(steady(1), io="romio", pml="ob1", decomp="cols"),
+                 case(steady(1), io="ompio", pml="ob1", decomp="rows"),
+                 name="old", versions={"mpi": "Open MPI v4.1.4"})
+    new = run_of(case([], io="romio", pml="ob1", decomp="cols", status="skipped"),
+                 case(steady(0.2), io="romio", pml="default", decomp="cols"),
+                 case(steady(5), io="romio", pml="default", decomp="rows"),
+                 name="new", versions={"mpi": "MPICH 5.0.2"})
+    assert picked(rows_of("compare", old, new), "decomp", "verdict") == [
+        ("cols", "faster"), ("rows", "slower")]
