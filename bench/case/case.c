@@ -475,6 +475,12 @@ bool case_has(const struct bench_case *resolved, enum param_id id)
     return *resolved->values[id] && !equal(resolved->values[id], usual);
 }
 
+bool moves_part_of_file(const char *const values[PARAM_COUNT])
+{
+    return *values[PARAM_ITERATIONS] ||
+           (*values[PARAM_PIECE] && !equal(values[PARAM_PIECE], params[PARAM_PIECE].default_value));
+}
+
 bool case_is_implied(const struct bench_case *resolved, enum param_id id)
 {
     const char *const *values = resolved->values;

@@ -31,6 +31,8 @@ int case_resolve(const char *const given[PARAM_COUNT], const struct case_context
 
 /* Whether a value is there, and is neither the default nor what its workload gives. */
 bool case_has(const struct bench_case *resolved, enum param_id id);
+/* Whether a pass moves only part of its file, whose size then gives no compression ratio. */
+bool moves_part_of_file(const char *const values[PARAM_COUNT]);
 /* Whether a value only repeats another, as write_ranks does unless the read is a restart. */
 bool case_is_implied(const struct bench_case *resolved, enum param_id id);
 

@@ -90,7 +90,6 @@ static void catch_signals(void)
                       &(struct sigaction){.sa_handler = note_signal, .sa_flags = SA_RESTART}, NULL);
     }
     signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
 }
 
 int run_signal(void)

@@ -1,5 +1,6 @@
 #include "bench/plan/plan.h"
 
+#include "bench/case/case.h"
 #include "kernels/base/map.h"
 #include "kernels/base/memory.h"
 #include "kernels/base/units.h"
@@ -59,9 +60,11 @@ static struct storage storage_of(const struct node *manifest, const struct resul
     return storage;
 }
 
+/* The time of a few pieces says nothing of a whole file. */
 static bool is_plannable(const struct result *result)
 {
-    return is_write(result) || equal(result->values[PARAM_KERNEL], "read");
+    return (is_write(result) || equal(result->values[PARAM_KERNEL], "read")) &&
+           !moves_part_of_file(result->values);
 }
 
 const char *target_of(const struct result *result)

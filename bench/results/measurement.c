@@ -127,8 +127,7 @@ struct metric_row measurement_figures(const struct measurement *measurement,
     }
     if (!measurement_has_times(measurement))
         row.text[METRIC_VERIFIED] = "no";
-    /* A pass of churn touches only part of its file. */
-    double stored = *measurement->is.values[PARAM_ITERATIONS] ? NAN : number[METRIC_FILE_BYTES];
+    double stored = moves_part_of_file(measurement->is.values) ? NAN : number[METRIC_FILE_BYTES];
     number[METRIC_SAMPLES] = time->samples;
     number[METRIC_ROUNDS] = time->rounds;
     number[METRIC_RATIO] = (double)measurement->is.pass_bytes / stored;

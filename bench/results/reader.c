@@ -1,5 +1,6 @@
 #include "bench/results/reader.h"
 
+#include "bench/case/case.h"
 #include "bench/case/param_set.h"
 #include "bench/table/csv.h"
 #include "bench/table/table.h"
@@ -417,9 +418,8 @@ void result_split_warnings(const struct result *result, struct strings *tags, st
 double result_ratio(const struct result *result)
 {
     const char *filter = result->values[PARAM_FILTER];
-    /* A pass of a kernel that iterates touches only part of its file. */
     if (!result->time.rounds || !result->file_bytes || !*filter || equal(filter, "none") ||
-        *result->values[PARAM_ITERATIONS])
+        moves_part_of_file(result->values))
         return NAN;
     return (double)result->bytes / (double)result->file_bytes;
 }
