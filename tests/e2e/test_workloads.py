@@ -1,0 +1,179 @@
+"""Workloads through the harness: the shipped ones, the run's own copies, and every command."""
+import csv
+import re
+import shutil
+import subprocess
+
+import h5py
+import numpy as np
+import pytest
+import yaml
+from harness import ROOT, Run, Workspace, bench
+from injection import fault
+from maps import write_text_map
+
+SHIPPED = sorted(path.stem for path in (ROOT / "configs" / "workloads").glob("*.yaml"))
+ARRAYS = [{"name": "small", "shape": 6, "decomp": "root", "dtype": "int32"},
+          {"name": "mapped", "decomp": "map:columns.txt", "variables": 2},
+          {"name": "big", "shape": "64x64"}]
+
+
+def csv_of(*arguments):
+    return list(csv.DictReader(bench(*arguments, "--csv").stdout.splitlines()))
+
+
+def write_workload(folder, name="model", arrays=ARRAYS, **top):
+    folder.mkdir(exist_ok=True)
+    write_text_map(folder / "columns.txt", [8], [[4, 0, 2], [1, 7]])
+    path = folder / f"{name}.yaml"
+    path.write_text(yaml.safe_dump({**top, "arrays": arrays}))
+    return str(path)
+
+
+def variables_of(name):
+    """The keys of each variable of a shipped workload, by the variable's name."""
+    top = yaml.safe_load((ROOT / "configs" / "workloads" / f"{name}.yaml").read_text())
+    arrays = [{"variables": 1, "dtype": "float32", **top, **array}
+              for array in top["arrays"]]
+    return {array["name"] + f"_{i}" * (array["variables"] > 1): array
+            for array in arrays for i in range(array["variables"])}
+
+
+def test_applications_runs_every_shipped_workload():
+    config = yaml.safe_load((ROOT / "configs" / "applications.yaml").read_text())
+    assert sorted(np.hstack([block["workload"] for block in config["matrix"]])) == SHIPPED
+    assert len(SHIPPED) == 9 and len(variables_of("climate")) == 414
+    assert len(variables_of("wrf")) == 202
+
+
+def dumped_values(path, variable):
+    """The first thousand, since printing millions takes ncdump seconds."""
+    command = ["ncdump", "-v", variable, path]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as dump:
+        text = dump.stdout.read(200000)
+        dump.kill()
+    numbers = text.partition("\ndata:")[2].partition("=")[2].partition(";")[0].split(",")[:1000]
+    return np.array([number.replace("_", "-127") for number in numbers], float)  # a byte's fill
+
+
+def assert_ramp(values, number, dtype):
+    """Variable n of a file counts up from n."""
+    assert np.array_equal(values.ravel(), (np.arange(values.size) + number).astype(dtype))
+
+
+def test_h5py_and_ncdump_read_back_each_shipped_workload(workspace):
+    """Through its own API, and through netCDF-4, which both of them read."""
+    common = {"ranks": 4, "io": "romio", "pattern": "ramp", "files": "shared"}
+    run = workspace.run([
+        {**common, "workload": [name for name in SHIPPED if name != "climate"]},
+        {**common, "workload": "climate", "access": "aggregate"},
+        {**common, "workload": [name for name in SHIPPED if name not in ("flash", "vpic")],
+         "api": "netcdf", "access": "aggregate", "records": 1},
+    ], "--keep", warmup=0)
+    assert len(run.rows(status="ok", verified="yes") + run.rows(status="ok", verified="weak")) == 16
+    assert int(run.row(workload="hacc", api="mpiio")["bytes"]) == 4 * 250000 * 38
+    assert int(run.row(workload="io500-hard", api="posix")["bytes"]) == 4 * 500 * 47008
+    for row in run.summary:
+        wanted = variables_of(row["workload"])
+        [path] = [path for path in workspace.target.rglob("*")
+                  if path.is_file() and row["case"] in str(path)]
+        if row["api"] in ("hdf5", "netcdf"):
+            with h5py.File(path) as file:
+                assert sum(file[name].nbytes for name in wanted) == int(row["bytes"])
+                for number, (name, keys) in enumerate(wanted.items()):
+                    assert file[name].dtype == keys["dtype"]
+                    first = file[name][0 if int(row["records"] or 0) else ...]
+                    assert_ramp(first, number, keys["dtype"])
+        if row["api"] in ("hdf5", "netcdf", "pnetcdf"):
+            name, keys = list(wanted.items())[-1]
+            assert_ramp(dumped_values(path, name), len(wanted) - 1, keys["dtype"])
+        path.unlink()
+
+
+@pytest.fixture(scope="module")
+def measured(tmp_path_factory):
+    """A run of two workloads, whose own files are gone."""
+    workspace = Workspace(tmp_path_factory.mktemp("measured"))
+    folder = workspace.folder / "my $files"
+    paths = [write_workload(folder, api="hdf5"),
+             write_workload(folder, "other", ARRAYS[::2], api="pnetcdf", dtype="float64")]
+    run = workspace.run({"workload": [path.replace("$", "$$") for path in paths],
+                         "scale": [1, 16], "access": ["collective", "independent"]}, rounds=3)
+    shutil.rmtree(folder)
+    return run
+
+
+@pytest.mark.stack_independent
+def test_resume_goes_on_from_the_runs_own_copies(measured, tmp_path):
+    run = Run(shutil.copytree(measured.folder, tmp_path / "moved"))
+    assert sorted(path.name for path in (run.folder / "workloads").iterdir()) == [
+        "columns.txt", "model.yaml", "other.yaml"]
+    for name in ("samples.csv", "journal.csv"):
+        (run.folder / name).write_text((run.folder / name).read_text().partition("\n")[0] + "\n")
+    bench("--resume", run.folder)
+    keys = ("case", "workload", "decomp", "status", "bytes", "rounds")
+    assert ([[row[key] for key in keys] for row in run.summary]
+            == [[row[key] for key in keys] for row in measured.summary])
+    assert int(run.row(workload="model", scale=1, access="collective")["bytes"]) == (
+        4 * (6 + 2 * 5 + 64 * 64))
+
+    copy = run.folder / "workloads" / "other.yaml"
+    copy.write_text(copy.read_text().replace("64x64", "64x32"))
+    assert "does not give this case" in bench("--resume", run.folder, code=2).stderr
+
+
+@pytest.mark.stack_independent
+def test_compare_and_plan_take_workloads(measured):
+    assert len(csv_of("compare", measured.folder, "--by", "access")) == 4
+    assert len(csv_of("compare", measured.folder, "--by", "workload")) == 4
+    ranked = csv_of("compare", measured.folder, "--by", "access", "--overall")
+    assert [row["workloads"] for row in ranked] == ["4", "4"]
+    planned = csv_of("plan", measured.folder, "--size", "100KiB")
+    assert [(row["workload"], row["basis"]) for row in planned] == [
+        ("model", "interpolated"), ("other", "interpolated")]
+
+
+@pytest.mark.stack_independent
+def test_shrink_drops_the_arrays_that_a_failure_does_not_need(workspace):
+    path = write_workload(workspace.folder / "own", arrays=[
+        *ARRAYS[:2], {"shape": 4, "dtype": "complex128"}, {"shape": 3}])
+    run = workspace.run({"workload": path, "ranks": 1, "env": fault("crash", min_bytes=64)}, code=1)
+    shutil.rmtree(workspace.folder / "own")
+    output = workspace.folder / "shrunk"
+    bench("shrink", run.folder, run.summary[0]["case"], "--output", output)
+    [case] = yaml.safe_load((output / "minimal.yaml").read_text())["matrix"]
+    assert "workload" not in case and (case["shape"], case["dtype"]) == (4, "complex128")
+
+
+@pytest.mark.stack_independent
+@pytest.mark.parametrize("key", ["pattern", "source"])
+def test_resume_refuses_a_changed_sample_or_source(workspace, key):
+    path = workspace.folder / "data.h5"
+    with h5py.File(path, "w") as file:
+        file["v"] = np.arange(64.0)
+    reference = {"pattern": f"sample:{path}:v", "source": f"{path}:v"}[key]
+    run = workspace.run({"kernel": "read", "api": "hdf5", "shape": 64, "dtype": "float64",
+                         "ranks": 1, key: reference})
+    original = path.read_bytes()
+    with h5py.File(path, "r+") as file:
+        file["v"][7] = 0
+    assert f"{path} has changed" in bench("--resume", run.folder, code=2).stderr
+    path.write_bytes(original)
+    bench("--resume", run.folder)
+
+
+@pytest.mark.stack_independent
+def test_tune_finds_a_chunk_for_both_a_series_and_a_map(workspace):
+    """The default makes each series unpack the whole array: a hundredfold loss, far above noise."""
+    output = workspace.folder / "tuned"
+    config = workspace.config({"kernel": "read", "api": "hdf5", "access": "independent", "ranks": 1,
+                               "shape": "64x96x96", "filter": "zlib:1", "chunk": "1x96x96",
+                               "piece": ["*x1x1", "1x*x*"], "pieces": 8}, warmup=0)
+    said = " ".join(bench("tune", "--config", config, "--output", output).stdout.split())
+    chunk = re.search(r"Confirmed: chunk=(\d+)x(\d+)x(\d+) reads all the pieces", said)
+    assert int(chunk[1]) > 1 and int(chunk[2]) * int(chunk[3]) > 1
+    assert "piece *x1x1: " in said and "piece 1x*x*: " in said
+    assert {row["ratio"] for row in Run(output).summary} == {""}
+    ranked = csv_of("compare", output / "search", "--by", "chunk", "--overall")
+    assert len(ranked) > 4 and {row["workloads"] for row in ranked} == {"2"}
+    assert not any(row["ratio"] for row in ranked)
