@@ -165,7 +165,7 @@ bool event_join(struct event_pieces *pieces, struct event *event)
         text_clear(&partial->text);
     else if (index != partial->pieces)
         return false;
-    bool last = event_number(event, "last");
+    bool last = event_number(event, "last") > 0;
     partial->rank = rank;
     partial->pieces = last ? 0 : index + 1;
     const char *body = event->kind;

@@ -45,7 +45,7 @@ struct failure failure_from_event(const struct event *event)
                               .rank = (int)event_number(event, "rank"),
                               .signal = (int)event_number(event, "signal"),
                               .waited_s = event_number(event, "waited_ns") / 1e9,
-                              .slow = event_number(event, "slow"),
+                              .slow = event_number(event, "slow") > 0,
                               .done = event_number(event, "done_ppm") / 1e6,
                               .moved_bytes = (int64_t)event_number(event, "moved_bytes"),
                               .wrong_samples = (int)event_number(event, "wrong_samples"),

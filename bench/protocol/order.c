@@ -122,7 +122,8 @@ int order_decode(const char *bytes, size_t length, struct order *order, struct p
 {
     struct reader reader = {bytes, bytes + length, false};
     *order = (struct order){0};
-    if (take_integer(&reader) != PARAM_COUNT || take_integer(&reader) != sizeof *order ||
+    int64_t parameters = take_integer(&reader);
+    if (parameters != PARAM_COUNT || take_integer(&reader) != sizeof *order ||
         reader.end - reader.next < (ptrdiff_t)sizeof *order)
         return FAIL(problem, "the driver and the workers are different builds of bench");
     memcpy(order, reader.next, sizeof *order);

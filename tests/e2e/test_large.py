@@ -55,6 +55,8 @@ def test_vulcan_crashes_where_romio_works(run_once):
     common = {"api": "netcdf", "ranks": 1, "shape": "20000x30000", "sync": False}
     run = run_once([{**common, "io": "ompio", "fcoll": "vulcan"}, {**common, "io": "romio"}],
                    code=1)
-    assert run.row(io="ompio", status="crash")["reason"] == (
-        "SIGSEGV in mca_fcoll_vulcan_file_write_all (timed phase, rank 0)")
+    # vulcan writes past a buffer. The heap's layout decides if it faults, or `free` aborts.
+    assert run.row(io="ompio", status="crash")["reason"] in [
+        f"{signal} in mca_fcoll_vulcan_file_write_all (timed phase, rank 0)"
+        for signal in ("SIGSEGV", "SIGABRT")]
     assert run.row(io="romio", status="ok")["verified"] == "yes"
