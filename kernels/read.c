@@ -13,7 +13,7 @@ static int prepare(struct kernel_context *context)
     context->state = xcalloc(1, sizeof(struct dataset));
     if (dataset_create(context->state, context, context->spec, "", 0, ALL_VARIABLES))
         return -1;
-    return dataset_write_input(context->state);
+    return dataset_write_input(context->state) ? -1 : dataset_confirm_direct(context->state);
 }
 
 static int before_sample(struct kernel_context *context)
@@ -26,7 +26,7 @@ static int before_sample(struct kernel_context *context)
 static int verify(struct kernel_context *context)
 {
     struct dataset *dataset = context->state;
-    int64_t last = dataset->records - 1;
+    int64_t last = dataset->moved_records - 1;
     if (dataset_verify_buffers(dataset, LAST_RECORD))
         return -1;
     if (last == 0)

@@ -11,7 +11,9 @@ static int estimate(const struct spec *spec, struct footprint *footprint, struct
 static int prepare(struct kernel_context *context)
 {
     context->state = xcalloc(1, sizeof(struct dataset));
-    return dataset_create(context->state, context, context->spec, "", DATASET_WRITE, ALL_VARIABLES);
+    if (dataset_create(context->state, context, context->spec, "", DATASET_WRITE, ALL_VARIABLES))
+        return -1;
+    return dataset_confirm_direct(context->state);
 }
 
 static int before_sample(struct kernel_context *context)

@@ -178,6 +178,15 @@ PARSER(value_seconds)
     return 0;
 }
 
+PARSER(value_time_limit)
+{
+    *(double *)field = 0;
+    if (strcasecmp(text, "none") != 0 && !is_zero(text, "s") && parse_seconds(text, field, problem))
+        return -1;
+    text_printf(canonical, *(double *)field > 0 ? "%.10gs" : "none", *(double *)field);
+    return 0;
+}
+
 PARSER(value_io_ranks)
 {
     int result = value_count_or_word(param, text, field, canonical, problem);
@@ -417,6 +426,11 @@ static bool reads(const struct spec *spec)
 static bool generated(const struct spec *spec)
 {
     return !kernel_has(spec, KERNEL_SOURCE) || !spec->source;
+}
+
+static bool has_several_records(const struct spec *spec)
+{
+    return (writes(spec) || (reads(spec) && generated(spec))) && spec->records > 1;
 }
 
 static bool own_files(const struct spec *spec)

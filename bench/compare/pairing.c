@@ -82,7 +82,7 @@ static struct side fastest(const struct result_list *cases)
     for (size_t i = 0; i < cases->count; i++) {
         const struct result *result = cases->items[i];
         int lead = standing(result) - standing(side.result);
-        if (lead > 0 || (lead == 0 && result->time.typical_s < side.result->time.typical_s))
+        if (lead > 0 || (lead == 0 && result_is_faster(result, side.result)))
             side.result = result;
         side.picks += result->status == STATUS_OK;
     }

@@ -81,7 +81,8 @@ static double pass_seconds(struct estimator *estimator, const struct measurement
         estimator->assumed++;
         rate = estimator->pace.node_rate * nodes_of(estimator->run, measurement);
     }
-    return fmax(bytes / rate, LEAST_PASS_SECONDS);
+    double wall = strtod(measurement->is.values[PARAM_STONEWALL], NULL);
+    return fmax(fmin(bytes / rate, wall > 0 ? wall : INFINITY), LEAST_PASS_SECONDS);
 }
 
 /* Cases share a launch in each round, so a kind of launch lasts as long as its last case. */

@@ -86,7 +86,8 @@ static struct limit limit_of(const struct settings *settings, const struct measu
         times[i] = measurement_estimate(measurement);
         most_done = (int)size_max(most_done, measurement->rounds_done);
         measured += times[i].rounds > 0;
-        total_s += times[i].rounds ? times[i].typical_s * passes_in_sample(measurement) : 0;
+        double passes = passes_in_sample(measurement) * measurement_share_moved(measurement);
+        total_s += times[i].rounds ? times[i].typical_s * passes : 0;
     }
     struct limit limit = {measured ? rounds_within_budget(settings, total_s / measured)
                                    : settings->rounds,

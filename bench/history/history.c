@@ -58,6 +58,25 @@ static bool has_times(const struct entry *entry)
 }
 
 /* A case that has times in the newest run. */
+/* Under a stonewall the time stays and the bytes change, so times are scaled to the first run's. */
+static struct shift add_to_series(struct track *track, struct drift_evidence peers)
+{
+    const struct result *result = track->entries[track->count - 1].result;
+    const struct entry *first = track->entries;
+    while (!has_times(first))
+        first++;
+    double scale = result->bytes && first->result->bytes
+                       ? (double)first->result->bytes / (double)result->bytes
+                       : 1;
+    struct timing *timings = xcalloc(result->timing_count, sizeof *timings);
+    for (size_t i = 0; i < result->timing_count; i++)
+        timings[i] = (struct timing){result->timings[i].round, result->timings[i].seconds * scale};
+    struct shift shift = series_add(&track->series, timings, result->timing_count,
+                                    result->time.typical_s * scale, peers);
+    free(timings);
+    return shift;
+}
+
 struct candidate {
     struct track *track;
     size_t target;
@@ -117,11 +136,9 @@ static void judge_times(struct history *history, size_t run)
     }
     for (struct candidate *candidate = candidates; candidate < candidates + count; candidate++) {
         struct track *track = candidate->track;
-        const struct result *result = track->entries[track->count - 1].result;
         struct drift_evidence all = by_target[candidate->target], own = candidate->own;
-        candidate->shift = series_add(
-            &track->series, result->timings, result->timing_count, result->time.typical_s,
-            (struct drift_evidence){all.sum - own.sum, all.runs - own.runs});
+        candidate->shift =
+            add_to_series(track, (struct drift_evidence){all.sum - own.sum, all.runs - own.runs});
     }
     accept_shifts(candidates, count, run);
     map_free(&targets);

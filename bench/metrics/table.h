@@ -25,7 +25,7 @@ METRIC(SAMPLES, "samples", "Samples", UNIT_COUNT, IN_SUMMARY, RANKS_FIRST, SAMPL
 METRIC(ROUNDS, "rounds", "Rounds", UNIT_COUNT, IN_SUMMARY, RANKS_FIRST, SAMPLES_NONE,
        "the samples that count are those of rounds 1 to `rounds`")
 METRIC(BYTES, "bytes", "Size of a pass", UNIT_BYTES, OF_SAMPLE, RANKS_FIRST, SAMPLES_NONE,
-       "array bytes moved in one pass")
+       "array bytes moved in one pass; under a [stonewall](sustained.md), the samples' mean")
 METRIC(FILE_BYTES, "file_bytes", "File size", UNIT_BYTES, OF_SAMPLE, RANKS_FIRST, SAMPLES_LAST,
        "the size of the file or files")
 METRIC(RATIO, "ratio", "Compression ratio", UNIT_RATIO, IN_SUMMARY, RANKS_FIRST, SAMPLES_NONE,
@@ -131,4 +131,8 @@ METRIC(HDF5_IDS, "hdf5_ids", "Open HDF5 ids", UNIT_COUNT, IN_SERIES, RANKS_FIRST
        "open HDF5 identifiers")
 METRIC(ITERATION_S, "iteration_s", "Time of an iteration", UNIT_SECONDS, IN_SERIES, RANKS_FIRST,
        SAMPLES_NONE, "the mean time of a pass since the rank's previous row")
+METRIC(ELAPSED_S, "elapsed_s", "Time", UNIT_SECONDS, IN_SERIES, RANKS_FIRST, SAMPLES_NONE,
+       "under a stonewall: the time since the round's last sample began")
+METRIC(MOVED_BYTES, "moved_bytes", "Moved", UNIT_BYTES, IN_SERIES, RANKS_FIRST, SAMPLES_NONE,
+       "the array bytes that all ranks had moved by then")
 /* clang-format on */

@@ -124,6 +124,11 @@ bool is_write(const struct result *result)
     return equal(result->values[PARAM_KERNEL], "write");
 }
 
+bool is_direct(const struct result *result)
+{
+    return equal(result->values[PARAM_DIRECT], "true");
+}
+
 bool is_source_read(const struct result *result)
 {
     return *result->values[PARAM_SOURCE];
@@ -132,8 +137,8 @@ bool is_source_read(const struct result *result)
 bool may_be_cached(const struct result *result, const struct storage *storage)
 {
     return storage->in_memory || result_warns(result, WARN_CACHED) ||
-           (is_write(result) ? equal(result->values[PARAM_SYNC], "false")
-                             : equal(result->values[PARAM_CACHE], "warm"));
+           (!is_direct(result) && (is_write(result) ? equal(result->values[PARAM_SYNC], "false")
+                                                    : equal(result->values[PARAM_CACHE], "warm")));
 }
 
 static double measured_ratio(const struct result *result)
@@ -294,6 +299,9 @@ static void fill_forecast(const struct placement *all, size_t count,
     add_space(question, forecast);
     apply_ceilings(near, question, forecast);
     add_caveats(question->storage, forecast);
+    double stored = question->demand->bytes /
+                    (question->demand->already_stored ? 1 : usable_ratio(forecast->nearest));
+    forecast->beyond_memory = stored > question->storage->memory_bytes * near->wanted_nodes;
 }
 
 static const struct result *first_failure(const struct result_list *cases)

@@ -30,6 +30,7 @@ enum caveat {
     CAVEAT_FAILED,
     CAVEAT_UNVERIFIED,
     CAVEAT_CACHE,
+    CAVEAT_BUFFERED,
     CAVEAT_MEMORY,
     CAVEAT_RATIO,
     CAVEAT_SYNTHETIC,
@@ -61,6 +62,7 @@ struct forecast {
     double space_bytes, need_bytes; /* in all, and against the capacity: a node's, if node-local */
     double capacity_bytes;
     bool node_local;
+    bool beyond_memory; /* the output is larger than the memory of its nodes */
     enum fit fit;
     bool caveats[CAVEAT_COUNT];
     double distance; /* doublings between the demand and what was measured */
@@ -72,6 +74,7 @@ struct forecast forecast_workload(const struct result_list *cases, const struct 
 
 /* Whether memory, and not the storage, may explain the case's time. */
 bool may_be_cached(const struct result *result, const struct storage *storage);
+bool is_direct(const struct result *result);
 bool is_write(const struct result *result);
 /* Of the user's own file, which has no target and needs no space. */
 bool is_source_read(const struct result *result);

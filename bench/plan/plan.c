@@ -211,6 +211,25 @@ bool plan_rivals(const struct plan *plan, const struct forecast *a, const struct
            target_of(a->nearest) != target_of(b->nearest);
 }
 
+/* The page cache helps an output that fits into it, and only such a one. */
+static bool suits_size(const struct forecast *forecast)
+{
+    return is_direct(forecast->nearest) == forecast->beyond_memory;
+}
+
+static void flag_buffered(struct plan *plan)
+{
+    struct param_set others = params_without(row_params(plan->request), PARAM_SET(PARAM_DIRECT));
+    for (struct plan_row *row = plan->rows; row < plan->rows + plan->count; row++) {
+        struct forecast *own = &row->forecast;
+        for (size_t i = 0; own->beyond_memory && !is_direct(own->nearest) && i < plan->count; i++) {
+            const struct forecast *twin = &plan->rows[i].forecast;
+            own->caveats[CAVEAT_BUFFERED] |= is_direct(twin->nearest) && plan_is_usable(twin) &&
+                                             agree(own->nearest, twin->nearest, others);
+        }
+    }
+}
+
 /* The advice is for the first workload that writes, at its most ranks. Among its targets, one that
  * fits and whose time is that of storage comes before a faster one. */
 static bool is_better_advice(const struct plan *plan, const struct forecast *a,
@@ -220,10 +239,12 @@ static bool is_better_advice(const struct plan *plan, const struct forecast *a,
         return plan_is_usable(a);
     if (is_write(a->nearest) != is_write(b->nearest))
         return is_write(a->nearest);
-    if (!same_work(plan, a, b))
+    struct param_set work = params_without(plan->workload_shown, PLACEMENT_PARAMS);
+    if (!agree(a->nearest, b->nearest, params_without(work, PARAM_SET(PARAM_DIRECT))))
         return false;
     const int leads[] = {a->ranks - b->ranks, (int)a->fit - (int)b->fit,
-                         b->caveats[CAVEAT_CACHE] - a->caveats[CAVEAT_CACHE]};
+                         b->caveats[CAVEAT_CACHE] - a->caveats[CAVEAT_CACHE],
+                         suits_size(a) - suits_size(b)};
     for (size_t i = 0; i < COUNT_OF(leads); i++)
         if (leads[i])
             return leads[i] > 0;
@@ -284,6 +305,7 @@ int plan_make(const struct results *results, const struct result_list *cases,
         add_row(plan, &rows.items[i]);
     groups_free(&rows);
     result_list_free(&ran);
+    flag_buffered(plan);
     advise(plan);
     for (size_t i = 0; i < plan->count; i++)
         if (!isnan(plan->rows[i].forecast.time.time_s))

@@ -23,6 +23,8 @@ static const struct {
     [CAVEAT_UNVERIFIED] = {"unverified", "the data was not read back and checked"},
     [CAVEAT_CACHE] = {"page cache", "the time may be that of memory, not of storage: tmpfs, "
                                     "sync=false or a cached read"},
+    [CAVEAT_BUFFERED] = {"buffered", "the output is larger than memory, so the page cache cannot "
+                                     "hold it: go by the row with direct=true"},
     [CAVEAT_MEMORY] =
         {"no reserve",
          "files on tmpfs take the memory that your program needs: give --reserve-memory"},

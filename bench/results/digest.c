@@ -150,7 +150,7 @@ static void add_figures(struct table *table, const struct measurement *measureme
         table_add(table, "");
     else
         table_printf(table, "%.*f-%.*f", decimals(low), low, decimals(low), high);
-    table_add(table, time->samples ? format_seconds(time->typical_s).text : "");
+    table_add(table, time->samples ? format_seconds(row.number[METRIC_TIME_S]).text : "");
     if (!isnan(row.number[METRIC_RATIO]) && *filter && !equal(filter, "none"))
         table_printf(table, "%.2f", row.number[METRIC_RATIO]);
     else

@@ -48,15 +48,60 @@ int measurement_unverified_samples(const struct measurement *measurement)
     return (int)(measurement->sample_count - count);
 }
 
+bool measurement_is_stonewalled(const struct measurement *measurement)
+{
+    const char *wall = measurement->is.values[PARAM_STONEWALL];
+    return wall && strtod(wall, NULL) > 0;
+}
+
+static double bytes_of(const struct measurement *measurement, const struct sample *sample)
+{
+    return measurement_is_stonewalled(measurement) ? sample->number[METRIC_BYTES]
+                                                   : (double)measurement->is.pass_bytes;
+}
+
+/* A figure that grows with the bytes, as it would be had the sample moved so many. */
+static double figure_at(const struct measurement *measurement, const struct sample *sample,
+                        enum metric_id id, double bytes)
+{
+    double moved = bytes_of(measurement, sample);
+    return moved == bytes ? sample->number[id] : sample->number[id] * bytes / moved;
+}
+
+double measurement_sample_s(const struct measurement *measurement, const struct sample *sample)
+{
+    return figure_at(measurement, sample, METRIC_TOTAL_S, (double)measurement->is.pass_bytes);
+}
+
+static size_t counted_samples(const struct measurement *measurement)
+{
+    return measurement_has_times(measurement)
+               ? measurement->sample_count - (size_t)measurement_unverified_samples(measurement)
+               : 0;
+}
+
+static double mean_bytes(const struct measurement *measurement)
+{
+    size_t count = measurement_is_stonewalled(measurement) ? counted_samples(measurement) : 0;
+    double sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += measurement->samples[i].number[METRIC_BYTES];
+    return count ? round(sum / (double)count) : (double)measurement->is.pass_bytes;
+}
+
+double measurement_share_moved(const struct measurement *measurement)
+{
+    double all = (double)measurement->is.pass_bytes;
+    return all > 0 ? mean_bytes(measurement) / all : 1;
+}
+
 struct estimate measurement_estimate(const struct measurement *measurement)
 {
-    size_t count = measurement->sample_count - (size_t)measurement_unverified_samples(measurement);
-    if (!measurement_has_times(measurement))
-        count = 0;
+    size_t count = counted_samples(measurement);
     struct timing *timings = xcalloc(count, sizeof *timings);
     for (size_t i = 0; i < count; i++)
         timings[i] = (struct timing){measurement->samples[i].round,
-                                     measurement->samples[i].number[METRIC_TOTAL_S]};
+                                     measurement_sample_s(measurement, &measurement->samples[i])};
     struct estimate estimate = estimate_time(timings, count);
     free(timings);
     return estimate;
@@ -69,15 +114,18 @@ double measurement_mib_s(const struct measurement *measurement, double seconds)
 }
 
 /* Samples from before a metric existed have no value for it. */
-static double over_samples(const struct sample *samples, int count, enum metric_id id,
+static double over_samples(const struct measurement *measurement, int count, enum metric_id id,
                            enum over_samples rule)
 {
+    const struct sample *samples = measurement->samples;
+    bool grows = rule == SAMPLES_MEAN || id == METRIC_FILE_BYTES;
+    double bytes = mean_bytes(measurement);
     double sum = 0, largest = NAN, last = NAN;
     int known = 0;
     for (int i = 0; i < count; i++) {
         if (isnan(samples[i].number[id]))
             continue;
-        last = samples[i].number[id];
+        last = grows ? figure_at(measurement, &samples[i], id, bytes) : samples[i].number[id];
         largest = fmax(largest, last);
         sum += last;
         known++;
@@ -88,13 +136,14 @@ static double over_samples(const struct sample *samples, int count, enum metric_
 }
 
 /* A sample with the commonest slowest rank, or NULL. */
-static const struct sample *sample_of_straggler(const struct sample *samples, int count)
+static const struct sample *sample_of_straggler(const struct measurement *measurement, int count)
 {
-    const struct sample *commonest = NULL;
+    const struct sample *samples = measurement->samples, *commonest = NULL;
     int most = 0,
-        ranks = (int)fmin(fmax(over_samples(samples, count, METRIC_SLOWEST_RANK, SAMPLES_MAX), 0),
-                          1 << 24) +
-                1;
+        ranks =
+            (int)fmin(fmax(over_samples(measurement, count, METRIC_SLOWEST_RANK, SAMPLES_MAX), 0),
+                      1 << 24) +
+            1;
     int *times = xcalloc((size_t)ranks, sizeof *times);
     for (const struct sample *sample = samples; sample < samples + count; sample++) {
         double rank = sample->number[METRIC_SLOWEST_RANK];
@@ -112,14 +161,14 @@ struct metric_row measurement_figures(const struct measurement *measurement,
 {
     struct metric_row row = metric_row_empty();
     double *number = row.number;
-    const struct sample *straggled = sample_of_straggler(measurement->samples, time->samples);
+    const struct sample *straggled = sample_of_straggler(measurement, time->samples);
     for (int id = 0; id < METRIC_COUNT; id++) {
         enum over_samples rule =
             metrics[id].files & IN_SAMPLES ? metrics[id].over_samples : SAMPLES_NONE;
         if (rule == SAMPLES_NONE)
             row.text[id] = measurement->facts[id];
         else if (rule != SAMPLES_OF_STRAGGLER)
-            number[id] = over_samples(measurement->samples, time->samples, id, rule);
+            number[id] = over_samples(measurement, time->samples, id, rule);
         else if (straggled && metrics[id].unit == UNIT_TEXT)
             row.text[id] = straggled->text[id];
         else if (straggled)
@@ -130,14 +179,17 @@ struct metric_row measurement_figures(const struct measurement *measurement,
     double stored = moves_part_of_file(measurement->is.values) ? NAN : number[METRIC_FILE_BYTES];
     number[METRIC_SAMPLES] = time->samples;
     number[METRIC_ROUNDS] = time->rounds;
-    number[METRIC_RATIO] = (double)measurement->is.pass_bytes / stored;
-    number[METRIC_TIME_S] = time->typical_s;
-    number[METRIC_MEAN_S] = time->mean_s;
-    number[METRIC_WORST_S] = time->worst_s;
+    double share = measurement_share_moved(measurement);
+    if (measurement_is_stonewalled(measurement))
+        number[METRIC_BYTES] = mean_bytes(measurement);
+    number[METRIC_RATIO] = mean_bytes(measurement) / stored;
+    number[METRIC_TIME_S] = time->typical_s * share;
+    number[METRIC_MEAN_S] = time->mean_s * share;
+    number[METRIC_WORST_S] = time->worst_s * share;
     number[METRIC_MIB_S] = measurement_mib_s(measurement, time->typical_s);
     number[METRIC_MIB_S_LO] = measurement_mib_s(measurement, time->high_s);
     number[METRIC_MIB_S_HI] = measurement_mib_s(measurement, time->low_s);
-    number[METRIC_STORED_MIB_S] = stored / (double)MIB / time->typical_s;
+    number[METRIC_STORED_MIB_S] = stored / (double)MIB / number[METRIC_TIME_S];
     return row;
 }
 
@@ -218,8 +270,11 @@ void measurement_add_sample(struct measurement *measurement, const struct metric
             sample->number[id] = row->number[id];
         else if (row->text[id] && (metrics[id].files & IN_SUMMARY))
             sample->text[id] = intern(row->text[id]);
-    double first = measurement->samples[0].number[METRIC_FILE_BYTES],
-           now = sample->number[METRIC_FILE_BYTES];
+    double now = sample->number[METRIC_FILE_BYTES];
+    double first = measurement->samples[0].number[METRIC_FILE_BYTES];
+    if (equal(measurement->is.values[PARAM_KERNEL], "write"))
+        first = figure_at(measurement, measurement->samples, METRIC_FILE_BYTES,
+                          bytes_of(measurement, sample));
     if (measurement->rounds_done && fabs(now - first) > SAME_FILE_SIZE * first)
         measurement_warn(measurement,
                          WARN_MIXED ": the file's size changed from %s to %s in round %d",
@@ -241,7 +296,8 @@ void measurement_all_warnings(const struct measurement *measurement,
                      estimate->rounds, 100 * estimate->margin, 100 * precision);
     if (estimate_has_interval(estimate) && estimate->spread > NOISY_SPREAD)
         warnings_add(warnings, WARN_NOISY ": launches spread by %.0f%%", 100 * estimate->spread);
-    if (estimate->typical_s * passes < SHORTEST_SAMPLE_SECONDS)
+    if (estimate->typical_s * passes * measurement_share_moved(measurement) <
+        SHORTEST_SAMPLE_SECONDS)
         warnings_add(warnings, WARN_SHORT ": a sample of under %s is mostly latency and jitter",
                      format_seconds(SHORTEST_SAMPLE_SECONDS).text);
 }

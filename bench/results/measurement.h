@@ -42,7 +42,12 @@ void measurement_free(struct measurement *measurement);
 bool measurement_has_times(const struct measurement *measurement);
 bool measurement_is_pending(const struct measurement *measurement);
 int measurement_unverified_samples(const struct measurement *measurement);
-/* From the samples of finished rounds. */
+bool measurement_is_stonewalled(const struct measurement *measurement);
+/* A sample's time for all of the case's bytes, also if a stonewall let it move only some. */
+double measurement_sample_s(const struct measurement *measurement, const struct sample *sample);
+/* The share of the case's bytes that a sample moved on average: 1 without a stonewall. */
+double measurement_share_moved(const struct measurement *measurement);
+/* From those times, of the samples of finished rounds. */
 struct estimate measurement_estimate(const struct measurement *measurement);
 /* NAN without times or bytes. */
 double measurement_mib_s(const struct measurement *measurement, double seconds);

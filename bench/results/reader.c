@@ -301,6 +301,22 @@ static bool has_times(const struct result *result)
     return result->status == STATUS_OK || result->status == STATUS_LEAK;
 }
 
+/* Under a stonewall each sample has bytes of its own. Its time becomes that for the case's. */
+static int scale_to_case(struct csv *csv, const struct result *result, double *seconds,
+                         struct problem *problem)
+{
+    int64_t bytes;
+    if (csv_integer(csv, 0, "bytes", &bytes, problem))
+        return -1;
+    if (bytes <= 0 || result->bytes <= 0) {
+        problem_set(problem, STATUS_ERROR,
+                    "a case under a stonewall needs its bytes in both files");
+        return csv_blame(csv, 0, "bytes", problem);
+    }
+    *seconds *= (double)result->bytes / (double)bytes;
+    return 0;
+}
+
 static int read_sample(struct csv *csv, void *context, struct problem *problem)
 {
     struct loader *loader = context;
@@ -323,6 +339,9 @@ static int read_sample(struct csv *csv, void *context, struct problem *problem)
                     csv_text(csv, 0, "total_s"));
         return csv_blame(csv, 0, "total_s", problem);
     }
+    if (strtod(result->values[PARAM_STONEWALL], NULL) > 0 &&
+        scale_to_case(csv, result, &seconds, problem))
+        return -1;
     *APPEND(result->timings, result->timing_count) = (struct timing){(int)round, seconds};
     return 0;
 }
@@ -394,6 +413,12 @@ void results_free(struct results *results)
 double result_mib_s(const struct result *result)
 {
     return result->bytes ? (double)result->bytes / MIB / result->time.typical_s : NAN;
+}
+
+bool result_is_faster(const struct result *a, const struct result *b)
+{
+    return a->bytes && b->bytes ? result_mib_s(a) > result_mib_s(b)
+                                : a->time.typical_s < b->time.typical_s;
 }
 
 void result_split_warnings(const struct result *result, struct strings *tags, struct strings *texts)

@@ -38,6 +38,8 @@ void results_free(struct results *results);
 
 /* NAN for a case without times or without bytes. */
 double result_mib_s(const struct result *result);
+/* By bandwidth where both move bytes, since stonewalled cases all take about the same time. */
+bool result_is_faster(const struct result *a, const struct result *b);
 /* Array bytes over file bytes; NAN unless the case has times and a filter. */
 double result_ratio(const struct result *result);
 /* The text of its warning with this tag, interned, or NULL. */

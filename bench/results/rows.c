@@ -44,7 +44,8 @@ void rows_add(struct text *out, unsigned file, const struct measurement *measure
         if (!(metrics[id].files & file))
             continue;
         /* A case that is too large to run may have more bytes than a double holds exactly. */
-        if (id == METRIC_BYTES && (measured || measurement->is.pass_bytes))
+        if (id == METRIC_BYTES && isnan(row->number[id]) &&
+            (measured || measurement->is.pass_bytes))
             csv_add_integer(out, measurement->is.pass_bytes);
         else
             csv_add_text(out, metric_spell(row, id, &buffer));
@@ -141,6 +142,10 @@ static int read_sample(struct restoring *restoring, struct measurement *measurem
         return -1;
     if (!(row.number[METRIC_TOTAL_S] > 0))
         return refuse(restoring, "total_s", "a sample needs a time");
+    if (!measurement_is_stonewalled(measurement))
+        row.number[METRIC_BYTES] = NAN;
+    else if (!(row.number[METRIC_BYTES] > 0))
+        return refuse(restoring, "bytes", "a sample under a stonewall needs its bytes");
     if (measurement->sample_count &&
         measurement->samples[measurement->sample_count - 1].round > row.number[METRIC_ROUND])
         return refuse(restoring, "round", "the rows are no longer in the order of their rounds");

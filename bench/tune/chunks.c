@@ -128,7 +128,8 @@ static struct estimate total_time(const struct candidate *candidate)
     for (size_t i = 0; i < cases->count; i++) {
         for (int64_t j = 0; j < count; j++) {
             timings[j].round = cases->items[i]->samples[j].round;
-            timings[j].seconds += cases->items[i]->samples[j].number[METRIC_TOTAL_S];
+            timings[j].seconds +=
+                measurement_sample_s(cases->items[i], &cases->items[i]->samples[j]);
         }
     }
     struct estimate total = estimate_time(timings, (size_t)count);

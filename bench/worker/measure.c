@@ -42,6 +42,18 @@ static void pause_to_compute(struct kernel_context *context, double seconds)
     add_time_to(running, METRIC_COMPUTE_S);
 }
 
+static double elapsed(const struct kernel_context *context)
+{
+    return clock_now() - ((const struct running_case *)context)->pass_start;
+}
+
+static void record_starts(struct kernel_context *context, int64_t own_bytes, int64_t all_bytes)
+{
+    struct running_case *running = (struct running_case *)context;
+    timeline_note(&running->timeline, elapsed(context), own_bytes);
+    watchdog_postpone(running->timeout_s_a_byte * (double)all_bytes);
+}
+
 static int get_ready(struct running_case *running)
 {
     watchdog_restart(running->untimed_timeout_s);
@@ -58,12 +70,14 @@ static int run_passes(struct running_case *running, int64_t passes)
     number[METRIC_TOTAL_S] = number[METRIC_COMPUTE_S] = 0;
     for (int stage = 0; stage < STAGE_COUNT; stage++)
         number[stage_metrics[stage]] = 0;
+    if (running->spec.stonewall_s > 0)
+        running->timeline = (struct timeline){0};
     syscalls_reset();
     MPI_TRY(&context->problem, MPI_Barrier(context->comm));
     watchdog_restart(running->timeout_s);
     int continued = watchdog_times_continued();
     MPI_TRY(&context->problem, MPI_Barrier(context->comm));
-    running->stage_start = clock_now();
+    running->pass_start = running->stage_start = clock_now();
     for (int64_t i = 0; i < passes; i++)
         if (running->spec.kernel->pass(context))
             return -1;
@@ -150,7 +164,7 @@ static int observe(struct running_case *running, bool rehearsal)
     int result = run_passes(running, 1);
     mpi_flavour->report_selection(false);
     running->context.rehearsal = false;
-    return result || rehearsal ? result : check_data(running, false);
+    return result;
 }
 
 /* The untimed sample of an iterating kernel, with stops to read the gauges. */
@@ -209,7 +223,12 @@ static int send_sample(struct running_case *running, int repetition, const char 
     if (number[METRIC_IO_RANKS] == 0)
         number[METRIC_CALLS] = number[METRIC_CALL_BYTES] = number[METRIC_LOCKS] =
             number[METRIC_IO_RANKS] = NAN;
+    if (running->spec.stonewall_s > 0)
+        number[METRIC_BYTES] = (double)running->context.pass_bytes;
     event_send_metrics("sample", &running->sample);
+    if (running->spec.stonewall_s > 0 && repetition == running->world->order.repetitions)
+        return timeline_send(&running->timeline, running->stage_start - running->pass_start,
+                             &running->context);
     return 0;
 }
 
@@ -247,8 +266,9 @@ static int run_samples(struct running_case *running, struct growth *growth)
     bool iterates = running->spec.iterations > 0, wrong;
     /* A round that only lacks its verification still needs data to verify. */
     bool samples_left = running->task->samples_done < order->repetitions;
-    if (observe(running, !iterates && samples_left && order->warmup == 0) ||
-        (iterates && run_with_readings(running, growth)))
+    bool rehearsal = !iterates && samples_left && order->warmup == 0;
+    if (observe(running, rehearsal) || (iterates && run_with_readings(running, growth)) ||
+        (!rehearsal && check_data(running, false)))
         return -1;
     for (int warmup = 1; warmup < order->warmup; warmup++)
         if (run_sample(running, growth, 0))
@@ -267,6 +287,8 @@ int measure_case(struct running_case *running)
     struct growth growth;
     running->context.stage_done = stage_done;
     running->context.pause = pause_to_compute;
+    running->context.elapsed = elapsed;
+    running->context.record_starts = record_starts;
     growth_start(&growth, running, order->warmup + order->repetitions);
     watchdog_enter(PHASE_TIMED, running->untimed_timeout_s);
     int result = run_samples(running, &growth);

@@ -4,6 +4,7 @@ sources += files(
   'measure.c',
   'syscalls.c',
   'target.c',
+  'timeline.c',
   'watchdog.c',
   'worker.c',
   'world.c',

@@ -120,6 +120,19 @@ static void choose_files(struct running_case *running, struct problem *skip)
                     running->launch_folder->target);
 }
 
+/* How many records of a stonewalled write fit, with a tenth of the room to spare. */
+static int64_t records_that_fit(const struct running_case *running, const struct node_room *room)
+{
+    int64_t fit = 1;
+    for (int64_t step = INT64_C(1) << 30; step > 0; step /= 2) {
+        struct footprint more = running->footprint;
+        more.file = amount_plus(more.file, amount_times(more.record, (fit + step) * 10 / 9));
+        if (fit_check(&more, room, &(struct problem){0}) == 0)
+            fit += step;
+    }
+    return fit;
+}
+
 static void check_room(struct running_case *running, struct problem *skip)
 {
     int ranks = running->world->nodes.local_ranks;
@@ -135,6 +148,8 @@ static void check_room(struct running_case *running, struct problem *skip)
     }
     fit_check(&running->footprint, &room, skip);
     name_node(running->world, skip);
+    if (running->footprint.record.total)
+        running->context.room_records = records_that_fit(running, &room);
 }
 
 static int make_case_folder(struct running_case *running, struct problem *skip)
@@ -172,6 +187,7 @@ int target_enter(struct running_case *running, struct problem *skip)
     struct world *world = running->world;
     running->context.files = FILES_SHARED;
     running->context.folder_shared = true;
+    running->context.room_records = INT64_MAX;
     if (*running->task->folder) {
         if (find_launch_folder(running))
             return -1;
@@ -189,6 +205,9 @@ int target_enter(struct running_case *running, struct problem *skip)
         make_case_folder(running, skip))
         return -1;
     watchdog_set_probe_folder(running->folder);
+    if (running->footprint.record.total)
+        MPI_TRY(&world->problem, MPI_Allreduce(MPI_IN_PLACE, &running->context.room_records, 1,
+                                               MPI_INT64_T, MPI_MIN, MPI_COMM_WORLD));
     return world_agree(world, skip, NULL);
 }
 

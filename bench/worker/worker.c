@@ -28,8 +28,11 @@
 #define LEAST_TIMEOUT_SECONDS 60.0
 #define SLOWEST_BYTES_A_SECOND (10.0 * MIB)
 
-static int make_hints(const char *mapping, MPI_Info *hints, struct problem *problem)
+static int make_hints(const struct spec *spec, MPI_Info *hints, struct problem *problem)
 {
+    const char *mapping = spec->hints;
+    if (spec->direct && api_has(spec, API_MPIIO))
+        mapping = mapping_overlay("direct_read=true;direct_write=true", mapping ? mapping : "");
     *hints = MPI_INFO_NULL;
     if (!mapping)
         return 0;
@@ -70,11 +73,14 @@ static int set_up(struct running_case *running)
     /* Untimed work, such as making a file to read, may be much more than one pass. */
     int64_t pass = running->footprint.pass_bytes,
             whole = size_max(pass, running->footprint.file.total);
-    double given = world->order.timeout_s;
-    running->timeout_s = given > 0 ? given : usual_timeout(pass);
+    double given = world->order.timeout_s, wall = running->spec.stonewall_s;
+    /* A stonewalled pass may move far less than it could, so it earns its time record by record. */
+    running->timeout_s = wall + (given > 0 ? given : usual_timeout(wall > 0 ? 0 : pass));
+    running->timeout_s_a_byte = given > 0 ? 0 : 1 / SLOWEST_BYTES_A_SECOND;
     running->untimed_timeout_s =
         given > 0 ? 5 + 2 * given * (double)whole / (double)size_max(pass, MIB) + given
                   : 2 * usual_timeout(whole);
+    running->untimed_timeout_s += 2 * wall;
     return 0;
 }
 
@@ -102,17 +108,24 @@ static int send_outcome(struct running_case *running)
     return 0;
 }
 
+static void send_skip(const struct problem *skip)
+{
+    failure_send_verdict(&(struct failure){.status = skip->status, .message = skip->text});
+}
+
 static int run_kernel(struct running_case *running)
 {
     struct kernel_context *context = &running->context;
-    if (make_hints(running->spec.hints, &context->hints, &context->problem) ||
+    if (make_hints(&running->spec, &context->hints, &context->problem) ||
         running->spec.kernel->prepare(context))
         return -1;
     mpi_flavour->report_selection(false);
     target_report_files(running);
     syscalls_choose_files(running->folder ? running->folder : context->path);
     process_reset_peak();
-    if (measure_case(running) || send_outcome(running))
+    if (context->skip.status)
+        send_skip(&context->skip);
+    else if (measure_case(running) || send_outcome(running))
         return -1;
     syscalls_choose_files(NULL);
     watchdog_enter(PHASE_FINALIZE, running->untimed_timeout_s);
@@ -139,7 +152,7 @@ static int run_or_skip(struct running_case *running)
     if (target_enter(running, &skip))
         return -1;
     if (skip.status)
-        failure_send_verdict(&(struct failure){.status = skip.status, .message = skip.text});
+        send_skip(&skip);
     else if (run_kernel(running))
         return -1;
     return target_leave(running);

@@ -5,6 +5,7 @@
 
 #include "bench/protocol/failure.h"
 #include "bench/protocol/order.h"
+#include "bench/worker/timeline.h"
 #include "kernels/kernel.h"
 
 struct world {
@@ -25,7 +26,9 @@ struct running_case {
     struct launch_folder *launch_folder; /* NULL without a target */
     char *folder, *path_prefix;
     double timeout_s, untimed_timeout_s; /* for one pass, and for the work around it */
-    double stage_start;
+    double timeout_s_a_byte;             /* that a stonewalled pass gains as it goes */
+    double pass_start, stage_start;
+    struct timeline timeline;
     double own_work_s;        /* in the latest pass: its transfer, and its system calls once more */
     int suspended;            /* a rank was stopped and continued during it */
     struct metric_row sample; /* this rank's, of the latest sample */

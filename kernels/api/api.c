@@ -137,6 +137,11 @@ int file_was_deleted(const struct array_file *file)
                 file->path);
 }
 
+int64_t file_copies(const struct array_file *file, const struct file_array *array)
+{
+    return size_min(spec_copies(array->spec), file->records);
+}
+
 bool file_is_filtered(const struct array_file *file)
 {
     for (int64_t i = 0; i < file->array_count; i++)

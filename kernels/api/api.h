@@ -62,7 +62,9 @@ struct array_file {
     struct variable *variables; /* those that the file holds, by rising number */
     int64_t variable_count;
     int64_t open_count; /* how many to create or to open, from the first */
+    int64_t records;    /* no array has more in it: a stonewall may end the writing early */
     bool writing, collective, nonblocking;
+    bool direct;  /* bypass the page cache if the library can */
     bool batched; /* unlike or irregular arrays, for which programs use calls of many variables */
     bool serial;  /* one rank, and no MPI-IO where the library can do without */
 
@@ -140,6 +142,8 @@ int file_complete(struct array_file *file);
 
 /* Fails with the message for a file that is gone. */
 int file_was_deleted(const struct array_file *file);
+/* How many times each of an array's variables is in the file. */
+int64_t file_copies(const struct array_file *file, const struct file_array *array);
 /* Whether any array has a filter. */
 bool file_is_filtered(const struct array_file *file);
 /* The name by which a parallel library can open the file for reading. */

@@ -7,8 +7,10 @@
 #if HAVE_HDF5
 #include "kernels/api/hdf5_common.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 struct hdf5_variable {
     hid_t dataset;
@@ -197,6 +199,22 @@ static int open_variable(struct array_file *file, const struct variable *variabl
     return transfer_attributes(file, variable, opened->dataset);
 }
 
+/* HDF5's own driver for O_DIRECT is serial, and few builds have it. */
+static bool uses_direct_driver(const struct array_file *file)
+{
+#ifdef H5_HAVE_DIRECT
+    return file->direct && file->members == 1;
+#else
+    (void)file;
+    return false;
+#endif
+}
+
+static bool is_collective(const struct array_file *file)
+{
+    return file->collective && !file->serial && !uses_direct_driver(file);
+}
+
 static int set_access(const struct array_file *file, hid_t access)
 {
     struct problem *problem = file->problem;
@@ -204,6 +222,15 @@ static int set_access(const struct array_file *file, hid_t access)
     /* Small metadata blocks stay packed. */
     if (alignment)
         H5_TRY(problem, H5Pset_alignment(access, alignment < 4096 ? alignment : 4096, alignment));
+#ifdef H5_HAVE_DIRECT
+    if (uses_direct_driver(file)) {
+        size_t page = (size_t)sysconf(_SC_PAGESIZE);
+        if (hdf5_serial_access(access, problem))
+            return -1;
+        H5_TRY(problem, H5Pset_fapl_direct(access, page, page, CBSIZE_DEF));
+        return 0;
+    }
+#endif
     if (file->serial)
         return hdf5_serial_access(access, problem);
     H5_TRY(problem, H5Pset_fapl_mpio(access, file->comm, file->hints));
@@ -233,7 +260,7 @@ static int hdf5_open(struct array_file *file)
         H5_TRY(problem, own->handle = H5Fopen(path_for_reading(file), H5F_ACC_RDONLY, access));
     H5_TRY(problem, H5Pclose(access));
     H5_TRY(problem, own->transfer = H5Pcreate(H5P_DATASET_XFER));
-    if (file->collective && !file->serial)
+    if (is_collective(file))
         H5_TRY(problem, H5Pset_dxpl_mpio(own->transfer, H5FD_MPIO_COLLECTIVE));
     if (file->writing)
         return define_variables(file);
@@ -403,7 +430,7 @@ static int hdf5_complete(struct array_file *file)
         H5_TRY(file->problem, H5Sclose(batch->in_memory[batch->count - 1]));
         H5_TRY(file->problem, H5Sclose(batch->in_file[batch->count - 1]));
     }
-    return file->collective && !file->serial ? hdf5_note_io_mode(file, own->transfer) : 0;
+    return is_collective(file) ? hdf5_note_io_mode(file, own->transfer) : 0;
 }
 
 static int hdf5_transfer(struct array_file *file, const struct transfer *transfer)
@@ -430,7 +457,12 @@ static int hdf5_sync(struct array_file *file)
 {
     const struct hdf5_file *own = file->handle;
     H5_TRY(file->problem, H5Fflush(own->handle, H5F_SCOPE_LOCAL));
-    return 0;
+    if (!uses_direct_driver(file))
+        return 0;
+    /* Only the MPI-IO driver syncs when it flushes. */
+    void *fd;
+    H5_TRY(file->problem, H5Fget_vfd_handle(own->handle, H5P_DEFAULT, &fd));
+    return fsync(*(int *)fd) ? FAIL(file->problem, "fsync: %s", strerror(errno)) : 0;
 }
 
 static int hdf5_close(struct array_file *file)

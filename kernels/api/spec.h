@@ -56,9 +56,10 @@ struct spec {
     enum communicator communicator;
     int64_t variables, groups, attributes, records;
     double compute_s;
+    double stonewall_s; /* 0: none */
     struct pattern_spec pattern;
     const char *source; /* FILE:VARIABLE */
-    bool sync;
+    bool sync, direct;
     enum cache cache;
     struct shape piece; /* no axes: the rank's block. A size of 0: the whole axis */
     int64_t pieces;

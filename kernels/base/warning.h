@@ -7,7 +7,7 @@
 #define WARNING_SEPARATOR "; "
 
 #define WARN_AGGREGATORS "aggregators"       /* not as many ranks did I/O as a hint asked for */
-#define WARN_CACHED "cached"                 /* the page cache served the read */
+#define WARN_CACHED "cached"                 /* the page cache held the data */
 #define WARN_CHUNK "chunk"                   /* the chunk was cut to the array */
 #define WARN_COMPONENT "component"           /* a chosen component had no effect */
 #define WARN_CONVERTED "converted"           /* the sample had another type */
@@ -29,6 +29,7 @@
 #define WARN_REPEATED "repeated data" /* the ratio is inflated */
 #define WARN_SHORT "short"            /* a pass too short to time */
 #define WARN_SLOWDOWN "slowdown"      /* iterations take longer and longer */
+#define WARN_STONEWALL "stonewall"    /* a pass ended before it */
 #define WARN_STRIPING "striping"
 #define WARN_SUSPENDED "suspended" /* a time includes a stop of the job */
 #define WARN_TCP "tcp"             /* between nodes that have a faster fabric */

@@ -40,6 +40,8 @@ struct footprint {
     int64_t pass_bytes;
     struct amount memory; /* buffers, ours and the library's */
     struct amount file;
+    /* A stonewalled write has only its first record in `file`; each further one adds up to this. */
+    struct amount record;
 };
 
 /* Nodes are numbered in the order of their first ranks. */
@@ -60,6 +62,7 @@ struct kernel_context {
     const char *path_prefix; /* data files are this path with a suffix */
     bool folder_shared;      /* every node sees the same folder */
     enum files files;        /* never FILES_AUTO */
+    int64_t room_records;    /* how many of a stonewalled write fit the target */
     bool rehearsal;          /* a pass only opens and closes */
 
     /* The harness owns the clock: a kernel says when a stage of a pass has ended. */
@@ -69,6 +72,11 @@ struct kernel_context {
     /* The share of the pass's data that is handed over, so that a timeout can say how far it came.
      */
     void (*advance)(double done);
+    /* Seconds since the pass began, pauses included. */
+    double (*elapsed)(const struct kernel_context *context);
+    /* Under a stonewall: a record starts, with so many bytes of this rank's and of all ranks'.
+     * After the last one, both are 0. */
+    void (*record_starts)(struct kernel_context *context, int64_t own_bytes, int64_t all_bytes);
     /* Long untimed work says that it is getting on. */
     void (*progress)(void);
 
@@ -77,10 +85,13 @@ struct kernel_context {
     /* Wrong data is no failure of the function that finds it: that notes it here and goes on with
      * its collective calls, so that the harness can count the wrong samples. */
     struct problem wrong;
+    /* `prepare` may find that the case cannot run here. All ranks then have this status. */
+    struct problem skip;
 
     /* Only rank 0's are reported. */
     struct strings warnings;
     bool weak;          /* see pattern_is_weak */
+    int64_t pass_bytes; /* that the latest pass moved, under a stonewall */
     int64_t file_bytes; /* of all the case's files */
     struct shape chunk; /* in the file; no dimensions when contiguous */
     const char *path;   /* of the data file */

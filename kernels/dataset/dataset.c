@@ -139,6 +139,8 @@ int dataset_create(struct dataset *dataset, struct kernel_context *context, cons
         return -1;
     file->writing = use & DATASET_WRITE;
     file->nonblocking = spec->nonblocking;
+    file->direct = spec->direct;
+    dataset->moved_records = dataset->records;
     file->batched = dataset->array_count > 1 || array_has_runs(dataset->arrays);
     while (file->open_count > 0 && file->variables[file->open_count - 1].number >= variables)
         file->open_count--;
@@ -202,18 +204,27 @@ int dataset_close(struct dataset *dataset)
     return has_file(dataset) && file->ops->close(file) ? file_blame_deletion(file) : 0;
 }
 
+static int move_records(struct dataset *dataset)
+{
+    if (dataset->spec->stonewall_s > 0)
+        return dataset_move_until_stonewall(dataset);
+    for (int64_t record = 0; record < dataset->records; record++) {
+        if (record > 0 && dataset->spec->compute_s > 0)
+            dataset->context->pause(dataset->context, dataset->spec->compute_s);
+        if (dataset_move_record(dataset, record))
+            return -1;
+    }
+    return 0;
+}
+
 int dataset_pass(struct dataset *dataset)
 {
     struct kernel_context *context = dataset->context;
     if (dataset_open(dataset))
         return -1;
     context->stage_done(context, STAGE_OPEN);
-    for (int64_t record = 0; !context->rehearsal && record < dataset->records; record++) {
-        if (record > 0 && dataset->spec->compute_s > 0)
-            context->pause(context, dataset->spec->compute_s);
-        if (dataset_move_record(dataset, record))
-            return -1;
-    }
+    if (!context->rehearsal && move_records(dataset))
+        return -1;
     context->stage_done(context, STAGE_TRANSFER);
     if (dataset->spec->sync) {
         if (has_file(dataset) && dataset->file.ops->sync(&dataset->file))
@@ -259,5 +270,5 @@ int dataset_kernel_pass(struct kernel_context *context)
 
 int dataset_kernel_check_storage(struct kernel_context *context)
 {
-    return dataset_check_storage(context->state);
+    return dataset_check_direct(context->state) ? -1 : dataset_check_storage(context->state);
 }

@@ -25,6 +25,7 @@ struct dataset {
     struct array *arrays;
     int64_t array_count;
     int64_t records;              /* the most that any array has, or 1 */
+    int64_t moved_records;        /* by the latest pass: all, unless a stonewall ended it */
     struct variable_info *source; /* NULL unless the file is the user's */
     struct array_file file;       /* this rank's; with no variables if its ranks own nothing */
     char **buffers;               /* for each variable that the file opens */
@@ -106,7 +107,16 @@ int dataset_check_storage(struct dataset *dataset);
 int dataset_verify_buffers(struct dataset *dataset, int64_t record);
 int dataset_verify_file(struct dataset *dataset);
 
-/* cache.c: evicts the files from the page cache if `cache` is cold, and warns of what stays. */
+/* stonewall.c: moves records until the wall, and sets `moved_records`. */
+int dataset_move_until_stonewall(struct dataset *dataset);
+
+/* cache.c */
+/* Evicts the files from the page cache if `cache` is cold, and warns of what stays. */
 int dataset_set_cache(struct dataset *dataset);
+/* For `direct`, before the first pass: sets the context's `skip` unless the library opens the file
+ * with O_DIRECT. */
+int dataset_confirm_direct(struct dataset *dataset);
+/* For `direct`, after a pass: warns if its data went through the page cache all the same. */
+int dataset_check_direct(struct dataset *dataset);
 
 #endif

@@ -132,6 +132,7 @@ int file_describe(const struct dataset *dataset, int rank, struct array_file *fi
                             .hints = MPI_INFO_NULL,
                             .arrays = xcalloc((size_t)dataset->array_count, sizeof *file->arrays),
                             .array_count = dataset->array_count,
+                            .records = dataset->records,
                             .members = 1,
                             .serial = true,
                             .problem = &dataset->context->problem};

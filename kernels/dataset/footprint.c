@@ -65,6 +65,7 @@ int dataset_estimate(const struct spec *spec, unsigned use, int64_t variables,
                      struct footprint *footprint, struct problem *problem)
 {
     *footprint = (struct footprint){0};
+    bool open_ended = spec->stonewall_s > 0 && use & DATASET_WRITE;
     struct amount call = {0, 0}, gap = {spec->alignment, spec->alignment};
     for (int64_t i = 0; i < spec_array_count(spec); i++) {
         const struct spec *entry = spec_array(spec, i);
@@ -86,10 +87,13 @@ int dataset_estimate(const struct spec *spec, unsigned use, int64_t variables,
                      size_mul(size_mul(array_pass_bytes(&array), moved), spec_copies(entry)));
         footprint->memory = amount_plus(amount_plus(footprint->memory, array_run_memory(&array)),
                                         amount_times(array_buffer_memory(&array), moved));
+        struct amount record =
+            amount_times(amount_plus(stored_bytes(&array), gap), spec_variables(entry));
         if (!spec->source)
             footprint->file = amount_plus(
-                footprint->file, amount_times(amount_plus(stored_bytes(&array), gap),
-                                              size_mul(spec_variables(entry), spec_copies(entry))));
+                footprint->file, amount_times(record, open_ended ? 1 : spec_copies(entry)));
+        if (open_ended && entry->records > 1)
+            footprint->record = amount_plus(footprint->record, record);
         if (call_memory(&array).total > call.total)
             call = call_memory(&array);
     }

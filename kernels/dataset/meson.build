@@ -8,5 +8,6 @@ sources += files(
   'footprint.c',
   'input.c',
   'sample.c',
+  'stonewall.c',
   'verify.c',
 )

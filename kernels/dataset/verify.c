@@ -58,7 +58,7 @@ static void check_size(const struct dataset *dataset, int64_t bytes)
     for (int64_t i = 0; !raw && i < file->array_count; i++) {
         const struct spec *spec = file->arrays[i].spec;
         expected += box_elements(&file->arrays[i].bounds) * dtype_bytes(spec->dtype) *
-                    spec_variables(spec) * spec_copies(spec);
+                    spec_variables(spec) * file_copies(file, &file->arrays[i]);
     }
     if (raw ? bytes != expected : bytes < expected)
         problem_set(&dataset->context->wrong, STATUS_CORRUPT,
@@ -168,7 +168,8 @@ int dataset_verify_buffers(struct dataset *dataset, int64_t record)
     for (int64_t i = 0; i < file->open_count; i++) {
         const struct variable *variable = &file->variables[i];
         const struct array *array = array_of(dataset, file, variable);
-        int64_t last = spec_copies(array->spec) - 1, held = record == LAST_RECORD ? last : record;
+        int64_t last = size_min(spec_copies(array->spec), dataset->moved_records) - 1;
+        int64_t held = record == LAST_RECORD ? last : record;
         for (int64_t call = 0; held <= last && call < (pieces ? array_calls(array) : 1); call++) {
             struct transfer transfer =
                 pieces ? array_call(array, variable, held, call, dataset->buffers[i])
@@ -306,7 +307,7 @@ static int check_variables(struct file_check *check)
 {
     const struct array_file *file = &check->file;
     int64_t bytes = 0;
-    for (int64_t record = 0; record < check->dataset->records; record++) {
+    for (int64_t record = 0; record < check->dataset->moved_records; record++) {
         for (int64_t i = 0; i < file->variable_count; i++) {
             const struct variable *variable = &file->variables[i];
             const struct array_check *plan = &check->arrays[variable->array - file->arrays];
