@@ -6,6 +6,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { MOST_VALUES_NAMED = 3 };
 
@@ -63,6 +64,65 @@ static void pool(const struct workloads *workloads, struct log_mean *baseline,
     for (size_t i = 0; workloads->share_launches && i < count; i++)
         free((void *)a[i].logs);
     free(a);
+}
+
+/* `total` starts zeroed, and owns its logs. */
+static void add_time(struct result *total, const struct result *part)
+{
+    size_t rounds = (size_t)part->time.rounds;
+    if (!total->log_medians) {
+        *total = *part;
+        total->log_medians = xcalloc(rounds, sizeof(double));
+        memcpy(total->log_medians, part->log_medians, rounds * sizeof(double));
+        return;
+    }
+    total->bytes += part->bytes;
+    total->time.rounds = common_rounds(total, part);
+    for (int round = 0; round < total->time.rounds; round++)
+        total->log_medians[round] =
+            log(exp(total->log_medians[round]) + exp(part->log_medians[round]));
+}
+
+/* The pieces of one array count as one workload, by their total time. A chunk that is k times as
+ * fast for a series is about k times as slow for a map, so a geometric mean would see no winner. */
+static void pool_with_pieces_added(const struct workloads *all, struct matchup *matchup)
+{
+    struct map places = {0};
+    struct workload *sums = xcalloc(all->count, sizeof *sums);
+    struct workloads joined = {.share_launches = all->share_launches};
+    struct result **totals = NULL;
+    size_t total_count = 0;
+    for (size_t i = 0; i < all->count; i++) {
+        const struct workload *workload = all->items[i];
+        if (!*workload->values[PARAM_PIECE] || equal(workload->values[PARAM_PIECE], "block")) {
+            *APPEND(joined.items, joined.count) = workload;
+            continue;
+        }
+        struct text key = {0};
+        for (int id = 0; id < PARAM_COUNT; id++)
+            if (id != PARAM_PIECE && id != PARAM_PIECES)
+                text_printf(&key, "%s\n%s\n", workload->baseline->values[id],
+                            workload->other->values[id]);
+        size_t place = map_add(&places, text_string(&key), total_count);
+        text_free(&key);
+        if (place == total_count) {
+            struct result *sides = *APPEND(totals, total_count) = xcalloc(2, sizeof *sides);
+            sums[place] = (struct workload){.baseline = sides, .other = sides + 1};
+            *APPEND(joined.items, joined.count) = &sums[place];
+        }
+        add_time(totals[place], workload->baseline);
+        add_time(totals[place] + 1, workload->other);
+    }
+    pool(&joined, &matchup->baseline_mean, &matchup->other_mean);
+    for (size_t i = 0; i < total_count; i++) {
+        free(totals[i][0].log_medians);
+        free(totals[i][1].log_medians);
+        free(totals[i]);
+    }
+    free(totals);
+    free(joined.items);
+    free(sums);
+    map_free(&places);
 }
 
 /* For one of `parts` parts of the matchup, any of which might have stood out by chance. */
@@ -269,7 +329,7 @@ struct matchup match_up(const struct result_list *baselines, const struct result
     matchup.workloads = workloads.count;
     matchup.short_workloads = worked - workloads.count;
     if (workloads.count)
-        pool(&workloads, &matchup.baseline_mean, &matchup.other_mean);
+        pool_with_pieces_added(&workloads, &matchup);
     matchup.contrast = matchup.worst =
         contrast_means(&matchup.baseline_mean, &matchup.other_mean, &matchup.allowance);
     if (workloads.count) {

@@ -30,7 +30,7 @@ struct matchup {
     size_t untried; /* failures of the baseline in workloads that the other side did not run */
     struct log_mean baseline_mean, other_mean;
     struct allowance allowance;
-    struct contrast contrast; /* the geometric mean over the workloads */
+    struct contrast contrast; /* the geometric mean over the workloads; pieces add up first */
 
     struct contrast worst; /* on the workload that suits the other side least */
     const char *worst_workload;

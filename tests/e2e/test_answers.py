@@ -246,3 +246,15 @@ def test_a_run_ends_with_its_answers_and_leaves_a_script(workspace):
 def test_wrong_calls_name_the_cause(run_of, flags, code, message):
     folder = run_of([case(steady(1), io="ompio"), case(steady(1), io="romio")])
     assert message in bench("compare", folder, *flags, code=code).stderr
+
+
+def test_pieces_are_ranked_by_their_total_time(run_of):
+    """The geometric means are equal, and the middle chunk reads both in a fifth of the time."""
+    seconds = {"1x9x9": (100, 1), "9x1x1": (1, 100), "3x3x3": (10, 10)}
+    folder = run_of([case(steady(time), kernel="read", chunk=chunk, piece=piece)
+                     for chunk, times in seconds.items()
+                     for piece, time in zip(("*x1x1", "1x*x*"), times)])
+    best = rows_of("compare", folder, "--by", "chunk", "--overall")[0]
+    assert (best["chunk"], best["verdict"], best["depends_on"]) == ("3x3x3", "faster", "piece")
+    assert float(best["speedup"]) == pytest.approx(101 / 20)
+    assert float(best["worst_speedup"]) == pytest.approx(0.1)
