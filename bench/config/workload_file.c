@@ -115,7 +115,7 @@ static int read_name(const struct node *map, struct workload *workload, struct m
                        "end, and has up to %d bytes",
                        LONGEST_ARRAY_NAME);
     if (equal(name, "record") || equal(name, "complex") || equal(name, "complex64") ||
-        (starts_with(name, "dim_") && is_number(name + strlen("dim_"))))
+        equal(name, "dim") || (starts_with(name, "dim_") && is_number(name + strlen("dim_"))))
         return FAIL_AT(given, "name", problem, "the files use '%s' for a dimension or a type",
                        name);
     size_t first = map_add(names, name, index);

@@ -115,8 +115,7 @@ static char *array_name(const struct array *array, bool joined, struct map *take
     const char *last = strrchr(name, '_');
     bool numbered = last && last[1] && !last[1 + strspn(last + 1, "0123456789")];
     bool reserved = equal(name, "record") || equal(name, "complex") || equal(name, "complex64") ||
-                    (numbered && (joined || starts_with(name, "dim_"))) ||
-                    (joined && equal(name, "dim"));
+                    (numbered && (joined || starts_with(name, "dim_"))) || equal(name, "dim");
     char *unique = xformat("%s%s", name, reserved ? "_" : "");
     for (size_t before = taken->count; map_add(taken, unique, before) != before;) {
         char *longer = xformat("%s-%zu", unique, before);

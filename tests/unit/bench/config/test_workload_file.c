@@ -163,6 +163,7 @@ static void mistakes_name_the_file_the_line_and_the_cause(void **state)
         {"arrays:\n- {shape: 4, api: hdf5}", "bad.yaml:2: 'api' is the same for all arrays"},
         {"arrays:\n- {shape: [72, 866]}", "bad.yaml:2: shape: a workload gives one value"},
         {"arrays:\n- {shape: 4, name: a/b}", "bad.yaml:2: name: a name starts with"},
+        {"arrays:\n- {shape: 1, name: dim, variables: 2}", "bad.yaml:2: name: the files use 'dim'"},
         {"arrays:\n- {shape: 4, name: record}", "bad.yaml:2: name: the files use 'record'"},
         {"shape: 4\narrays:\n- name: u\n- name: u",
          "bad.yaml:4: name: the array on line 3 is also"},
