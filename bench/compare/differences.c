@@ -24,6 +24,7 @@ static const char *const ignored_paths[] = {"id",
 struct fact {
     const char *path;
     struct strings values[2];
+    struct map known[2]; /* the same, since there may be one for each of many hosts */
 };
 
 struct facts {
@@ -37,7 +38,10 @@ static void note(struct facts *facts, int run, const char *path, const char *val
     size_t index = map_add(&facts->indexes, path, facts->count);
     if (index == facts->count)
         APPEND(facts->items, facts->count)->path = intern(path);
-    strings_add_once(&facts->items[index].values[run], value);
+    struct fact *fact = &facts->items[index];
+    size_t count = fact->values[run].count;
+    if (map_add(&fact->known[run], value, count) == count)
+        strings_add(&fact->values[run], value);
 }
 
 static bool is_ignored(const char *path)
@@ -90,7 +94,7 @@ static void note_what_ran(const struct comparison *comparison, struct facts *fac
 static bool has_changed(const struct fact *fact)
 {
     for (size_t i = 0; i < fact->values[OLD].count; i++)
-        if (!strings_contain(&fact->values[NEW], fact->values[OLD].items[i]))
+        if (!map_find(&fact->known[NEW], fact->values[OLD].items[i], &(size_t){0}))
             return true;
     return fact->values[OLD].count != fact->values[NEW].count;
 }
@@ -121,8 +125,10 @@ struct differences find_differences(const struct results *old_run, const struct 
         if (has_changed(fact))
             *APPEND(differences.items, differences.count) = (struct difference){
                 fact->path, list_values(&fact->values[OLD]), list_values(&fact->values[NEW])};
-        strings_free(&fact->values[OLD]);
-        strings_free(&fact->values[NEW]);
+        for (int run = OLD; run <= NEW; run++) {
+            strings_free(&fact->values[run]);
+            map_free(&fact->known[run]);
+        }
     }
     map_free(&facts.indexes);
     free(facts.items);

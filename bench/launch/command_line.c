@@ -47,8 +47,8 @@ static int place_unevenly(const struct launch_request *request, struct command_l
 {
     struct text hosts = {0};
     for (int node = 0; node < request->placement->nodes; node++)
-        for (int i = 0; i < request->placement->counts[node]; i++)
-            text_printf(&hosts, "%s\n", request->allocation->hosts[node].name);
+        text_printf(&hosts, "%s*%d\n", request->allocation->hosts[node].name,
+                    request->placement->counts[node]);
     int result = replace_file(request->host_file, &hosts, problem);
     text_free(&hosts);
     strings_printf(&line->environment, "SLURM_HOSTFILE=%s", request->host_file);
@@ -89,7 +89,10 @@ static int use_srun(const struct launch_request *request, struct command_line *l
         return place_unevenly(request, line, problem);
     strings_printf(argv, "--nodes=%d", placement->nodes);
     strings_printf(argv, "--ntasks-per-node=%d", placement->most);
-    strings_printf(argv, "--nodelist=%s", host_list(request, false));
+    struct text nodes = {0};
+    slurm_fold_names(host_list(request, false), &nodes);
+    strings_printf(argv, "--nodelist=%s", text_string(&nodes));
+    text_free(&nodes);
     return 0;
 }
 

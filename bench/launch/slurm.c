@@ -111,6 +111,43 @@ int slurm_node_list(const char *variable, struct strings *names, struct problem 
     return names->count ? 0 : FAIL(problem, "scontrol cannot expand the node list %s", list);
 }
 
+/* Where the number starts that a name ends with; its length if there is none. */
+static int stem_length(const char *name)
+{
+    enum { MOST_DIGITS = 9 };
+    int length = (int)strlen(name), stem = length;
+    while (stem > 0 && isdigit((unsigned char)name[stem - 1]))
+        stem--;
+    return length - stem > MOST_DIGITS ? length : stem;
+}
+
+static bool is_next_name(const char *name, const char *next)
+{
+    int stem = stem_length(name);
+    return name[stem] && strlen(name) == strlen(next) && stem_length(next) == stem &&
+           strncmp(name, next, (size_t)stem) == 0 &&
+           strtol(next + stem, NULL, 10) == strtol(name + stem, NULL, 10) + 1;
+}
+
+void slurm_fold_names(const char *list, struct text *folded)
+{
+    struct strings names = {0};
+    strings_split(&names, list, ',');
+    for (size_t first = 0, last; first < names.count; first = last + 1) {
+        const char *name = names.items[first];
+        int stem = stem_length(name);
+        for (last = first;
+             last + 1 < names.count && is_next_name(names.items[last], names.items[last + 1]);)
+            last++;
+        text_separate(folded, ",");
+        if (last == first)
+            text_add(folded, name);
+        else
+            text_printf(folded, "%.*s[%s-%s]", stem, name, name + stem, names.items[last] + stem);
+    }
+    strings_free(&names);
+}
+
 double slurm_parse_time(const char *text)
 {
     double days = 0, seconds = 0;

@@ -13,6 +13,8 @@ const char *slurm_job_id(void);
 int slurm_step_tasks(void);
 /* Adds the names in a variable such as SLURM_JOB_NODELIST. */
 int slurm_node_list(const char *variable, struct strings *names, struct problem *problem);
+/* Writes "n08,n09,n10,gpu" as "n[08-10],gpu", since Linux limits an argument to 128 KiB. */
+void slurm_fold_names(const char *list, struct text *folded);
 bool slurm_is_this_node(const char *name);
 
 /* Reads "4(x2),3" as 4, 4, 3. False unless it has exactly `count` numbers. */

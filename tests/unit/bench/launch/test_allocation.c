@@ -98,9 +98,24 @@ static void slurms_times_are_read(void **state)
     assert_int_equal((int)slurm_parse_time("INVALID"), 0);
 }
 
+static void the_names_of_many_nodes_fit_one_argument(void **state)
+{
+    (void)state;
+    struct text list = {0}, folded = {0};
+    text_add(&list, "gpu,gpu,n8,n9,n10,n11,n13,m14,r1n1,r1n2,r2n3");
+    for (int node = 1; node <= 20000; node++)
+        text_printf(&list, ",nid%06d", node);
+    slurm_fold_names(text_string(&list), &folded);
+    assert_string_equal(text_string(&folded),
+                        "gpu,gpu,n[8-9],n[10-11],n13,m14,r1n[1-2],r2n3,nid[000001-020000]");
+    text_free(&list);
+    text_free(&folded);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_names_of_many_nodes_fit_one_argument),
         cmocka_unit_test(ranks_are_packed_as_the_job_asked_and_then_up_to_the_cpus),
         cmocka_unit_test(nodes_spread_and_ranks_per_node_fills),
         cmocka_unit_test(every_rank_is_placed_once),
