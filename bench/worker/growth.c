@@ -114,24 +114,26 @@ struct finding {
     struct slowdown slowdown;
 };
 
-/* Written at once, so that the pages count as resident from the start. */
-static struct reading *touched_readings(size_t count)
-{
-    struct reading *readings = xcalloc(count, sizeof *readings);
-    buffer_poison(readings, (int64_t)(count * sizeof *readings));
-    return readings;
-}
-
 void growth_start(struct growth *growth, struct running_case *running, int samples)
 {
-    bool iterates = running->spec.iterations;
-    size_t ranks = iterates && running->context.rank == 0 ? (size_t)running->context.ranks : 0;
-    size_t room = (size_t)(iterates ? MOST_READINGS + samples : 2 * size_min(samples, MOST_PASSES));
-    *growth = (struct growth){.running = running,
-                              .room = room,
-                              .readings = touched_readings(room),
-                              .latest = touched_readings(ranks),
-                              .first = touched_readings(ranks)};
+    size_t room = (size_t)(running->spec.iterations ? MOST_READINGS + samples
+                                                    : 2 * size_min(samples, MOST_PASSES));
+    *growth = (struct growth){
+        .running = running, .room = room, .readings = xcalloc(room, sizeof(struct reading))};
+    /* Written at once, so that the pages count as resident from the start. */
+    buffer_poison(growth->readings, (int64_t)(room * sizeof(struct reading)));
+}
+
+/* Gives every rank the `record` of the first rank with the highest score, and that rank. */
+static int share_worst(struct kernel_context *context, double score, void *record, int bytes,
+                       int *rank)
+{
+    struct rank_time worst = {score, context->rank};
+    MPI_TRY(&context->problem,
+            MPI_Allreduce(MPI_IN_PLACE, &worst, 1, MPI_DOUBLE_INT, MPI_MAXLOC, context->comm));
+    *rank = worst.rank;
+    return MPI_CHECK(&context->problem,
+                     MPI_Bcast(record, bytes, MPI_BYTE, worst.rank, context->comm));
 }
 
 static void send_reading(int rank, const struct reading *reading)
@@ -148,25 +150,30 @@ static void send_reading(int rank, const struct reading *reading)
     event_send_metrics("series", &row);
 }
 
-static double bytes_grown(const struct growth *growth, int rank)
+static int send_readings(struct growth *growth)
 {
-    const double *now = growth->latest[rank].gauges, *then = growth->first[rank].gauges;
-    return fmax(now[GAUGE_HEAP] - then[GAUGE_HEAP], now[GAUGE_RESIDENT] - then[GAUGE_RESIDENT]);
-}
-
-static void send_readings(struct growth *growth)
-{
-    int ranks = growth->running->context.ranks, worst = 0;
-    if (growth->count == 1)
-        memcpy(growth->first, growth->latest, (size_t)ranks * sizeof *growth->first);
-    for (int rank = 0; rank < ranks; rank++) {
-        if (rank < RANKS_IN_SERIES)
-            send_reading(rank, &growth->latest[rank]);
-        if (bytes_grown(growth, rank) > bytes_grown(growth, worst))
-            worst = rank;
-    }
-    if (worst >= RANKS_IN_SERIES)
-        send_reading(worst, &growth->latest[worst]);
+    struct kernel_context *context = &growth->running->context;
+    struct reading worst = growth->readings[growth->count - 1], own[RANKS_IN_SERIES] = {0},
+                   first_ranks[RANKS_IN_SERIES];
+    const double *now = worst.gauges, *then = growth->readings[0].gauges;
+    double grown =
+        fmax(now[GAUGE_HEAP] - then[GAUGE_HEAP], now[GAUGE_RESIDENT] - then[GAUGE_RESIDENT]);
+    int worst_rank = 0;
+    /* A gather of the first ranks alone: the others add zeros. */
+    if (context->rank < RANKS_IN_SERIES)
+        own[context->rank] = worst;
+    MPI_TRY(&context->problem,
+            MPI_Reduce(own, first_ranks, sizeof own, MPI_BYTE, MPI_BOR, 0, context->comm));
+    if (context->ranks > RANKS_IN_SERIES &&
+        share_worst(context, grown, &worst, sizeof worst, &worst_rank))
+        return -1;
+    if (context->rank != 0)
+        return 0;
+    for (int rank = 0; rank < size_min(context->ranks, RANKS_IN_SERIES); rank++)
+        send_reading(rank, &first_ranks[rank]);
+    if (worst_rank >= RANKS_IN_SERIES)
+        send_reading(worst_rank, &worst);
+    return 0;
 }
 
 static void read_gauges(const struct api *api, struct reading *reading)
@@ -190,11 +197,7 @@ int growth_read(struct growth *growth, int64_t passes, double seconds)
     reading->iteration = (growth->count++ ? reading[-1].iteration : 0) + (double)passes;
     reading->pass_s = seconds / (double)passes;
     read_gauges(context->spec->api, reading);
-    MPI_TRY(&context->problem, MPI_Gather(reading, sizeof *reading, MPI_BYTE, growth->latest,
-                                          sizeof *reading, MPI_BYTE, 0, context->comm));
-    if (context->rank == 0)
-        send_readings(growth);
-    return 0;
+    return send_readings(growth);
 }
 
 static double leaked_bytes(const struct finding *finding)
@@ -209,33 +212,27 @@ static double severity(const struct finding *finding)
            finding->rates[GAUGE_HANDLES];
 }
 
-static void conclude(struct running_case *running, const struct finding *findings)
+static void conclude(struct running_case *running, const struct finding *finding, int worst)
 {
     struct kernel_context *context = &running->context;
-    int worst = 0;
-    for (int rank = 0; rank < context->ranks; rank++) {
-        const struct slowdown *slowdown = &findings[rank].slowdown;
-        if (severity(&findings[rank]) > severity(&findings[worst]))
-            worst = rank;
-        if (slowdown->last_s > 0)
-            context_warn(context, WARN_SLOWDOWN, "a pass went from %s to %s, %.1f times as long",
-                         format_seconds(slowdown->first_s).text,
-                         format_seconds(slowdown->last_s).text,
-                         slowdown->last_s / slowdown->first_s);
-    }
-    double bytes = leaked_bytes(&findings[worst]);
+    const struct slowdown *slowdown = &finding->slowdown;
+    if (slowdown->last_s > 0)
+        context_warn(context, WARN_SLOWDOWN, "a pass went from %s to %s, %.1f times as long",
+                     format_seconds(slowdown->first_s).text, format_seconds(slowdown->last_s).text,
+                     slowdown->last_s / slowdown->first_s);
+    double bytes = leaked_bytes(finding);
     bool iterates = running->spec.iterations;
     if (iterates || bytes > 0)
         running->facts.number[METRIC_GROWTH] = bytes;
-    if (severity(&findings[worst]) <= 0)
+    if (severity(finding) <= 0)
         return;
     if (iterates || bytes >= LARGE_LEAK_BYTES) {
         running->leak = (struct failure){.status = STATUS_LEAK, .rank = worst};
-        memcpy(running->leak.growth, findings[worst].rates, sizeof running->leak.growth);
+        memcpy(running->leak.growth, finding->rates, sizeof running->leak.growth);
         return;
     }
     struct text growing = {0};
-    growth_describe(findings[worst].rates, &growing);
+    growth_describe(finding->rates, &growing);
     if (bytes > 0 && running->spec.records > 1)
         text_printf(&growing, " (%s a record)",
                     format_bytes(bytes / (double)running->spec.records).text);
@@ -260,18 +257,18 @@ int growth_judge(struct growth *growth)
         own.rates[gauge] =
             iterates ? steady_growth(growth->readings, growth->evenly, growth->count, gauge)
                      : growth_in_passes(growth->readings, growth->count / 2, gauge);
-    struct finding *all = xcalloc(context->rank == 0 ? (size_t)context->ranks : 0, sizeof own);
-    int result = MPI_CHECK(&context->problem, MPI_Gather(&own, sizeof own, MPI_BYTE, all,
-                                                         sizeof own, MPI_BYTE, 0, context->comm));
-    if (result == 0 && context->rank == 0)
-        conclude(growth->running, all);
-    free(all);
-    return result;
+    /* The rank that leaks most need not be the one that slows down most. */
+    double factor = own.slowdown.last_s > 0 ? own.slowdown.last_s / own.slowdown.first_s : 0;
+    int worst;
+    if ((iterates && share_worst(context, factor, &own.slowdown, sizeof own.slowdown, &worst)) ||
+        share_worst(context, severity(&own), own.rates, sizeof own.rates, &worst))
+        return -1;
+    if (context->rank == 0)
+        conclude(growth->running, &own, worst);
+    return 0;
 }
 
 void growth_free(struct growth *growth)
 {
     free(growth->readings);
-    free(growth->latest);
-    free(growth->first);
 }

@@ -19,7 +19,6 @@ struct growth {
     size_t count, room;
     size_t
         evenly; /* when iterating, the first so many are evenly spaced; the others follow samples */
-    struct reading *latest, *first; /* every rank's, on rank 0 */
 };
 
 /* Not collective. `samples` includes the warm-ups. */

@@ -5,6 +5,7 @@
 #include "bench/worker/backtrace.h"
 #include "bench/worker/syscalls.h"
 #include "kernels/base/files.h"
+#include "kernels/base/hash.h"
 #include "kernels/base/memory.h"
 
 #include <ctype.h>
@@ -19,6 +20,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -28,8 +30,10 @@
 #define GRACE_SECONDS 0.05
 /* A rank is slow and not hung if data has moved within this last share of its time. */
 #define RECENT_SHARE 0.25
+/* The driver ends a launch well within this time of the first report. */
+#define YIELD_SECONDS 5.0
 
-enum { MOST_SCRATCH_FOLDERS = 257, ANSWER_SECONDS = 20 };
+enum { MOST_SCRATCH_FOLDERS = 257, ANSWER_SECONDS = 20, RANKS_THAT_ALWAYS_REPORT = 8 };
 
 /* Signal handlers read this. */
 static struct {
@@ -41,6 +45,7 @@ static struct {
     volatile double done, last_advance; /* of the present pass */
     volatile sig_atomic_t overdue, times_continued;
     char probe[PATH_MAX];
+    const char *node_folder;
     const char *scratch[MOST_SCRATCH_FOLDERS];
     volatile size_t scratch_count;
     atomic_flag reported;
@@ -86,9 +91,31 @@ static const char *probe_target(void)
     return cause == EROFS ? "the target is read-only" : "";
 }
 
+static void sleep_through_signals(double seconds)
+{
+    for (double end = clock_now() + seconds; clock_now() < end;)
+        clock_sleep(1);
+}
+
+/* When one rank hangs, all time out. Their backtraces would bury the one that matters, and their
+ * probes could fill the target. So the ranks of a node that fail alike race to make a folder. */
+static bool another_rank_reports(const struct failure *failure)
+{
+    char path[PATH_MAX];
+    if (watchdog.rank < RANKS_THAT_ALWAYS_REPORT || !watchdog.node_folder)
+        return false;
+    const char *function = failure->function ? failure->function : "";
+    uint64_t kind = hash_bytes(function, strlen(function)) + 2 * failure->status + failure->slow;
+    stpcpy(stpcpy(stpcpy(path, watchdog.node_folder), "/failure"),
+           event_digits((int64_t)kind).text);
+    return mkdir(path, 0700) != 0 && errno == EEXIST;
+}
+
 static void send_failure(struct failure failure)
 {
     struct outgoing event;
+    if (another_rank_reports(&failure))
+        sleep_through_signals(YIELD_SECONDS);
     if (!failure.phase) {
         failure.phase = watchdog.phase;
         failure.rank = watchdog.rank;
@@ -105,8 +132,7 @@ static void send_failure(struct failure failure)
 
 static _Noreturn void linger(void)
 {
-    for (double end = clock_now() + LINGER_SECONDS; clock_now() < end;)
-        clock_sleep(1);
+    sleep_through_signals(LINGER_SECONDS);
     remove_scratch();
     _exit(1);
 }
@@ -245,6 +271,12 @@ void watchdog_set_probe_folder(const char *folder)
     watchdog.probe[0] = '\0';
     if (folder)
         snprintf(watchdog.probe, sizeof watchdog.probe, "%s/probe-%d", folder, watchdog.rank);
+}
+
+void watchdog_set_node_folder(const char *folder)
+{
+    watchdog.node_folder = folder;
+    watchdog_add_scratch(folder);
 }
 
 void watchdog_add_scratch(const char *folder)

@@ -25,6 +25,8 @@ int watchdog_times_continued(void);
 void watchdog_set_probe_folder(const char *folder);
 /* Removed if the rank is terminated or abandoned. The string must stay valid. */
 void watchdog_add_scratch(const char *folder);
+/* The same for the folder that a node's ranks share, in which they settle who reports a failure. */
+void watchdog_set_node_folder(const char *folder);
 
 /* On rank 0, every few seconds: ends the job unless the driver still answers. */
 void watchdog_check_driver(void);

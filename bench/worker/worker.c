@@ -274,7 +274,7 @@ int worker_main(const char *run_id, int ranks)
     mpi_folder = scratch_mpi_folder(run_id);
     if ((mkdir(mpi_folder, 0700) == 0 || errno == EEXIST) && mpi_flavour->shared_memory_variable)
         setenv(mpi_flavour->shared_memory_variable, mpi_folder, 0);
-    watchdog_add_scratch(mpi_folder);
+    watchdog_set_node_folder(mpi_folder);
     if (world.rank == 0)
         mpi_flavour->request_selection();
     if (start_mpi(&world, ranks) || receive_order(&world, &order_bytes) || run_order(&world))

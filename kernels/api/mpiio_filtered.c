@@ -9,6 +9,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Up to this size, one rank reads or writes the index for all. A larger one grows with the job, so
+ * then each rank moves the entries of its own chunks, and none holds the whole. */
+#define SMALL_INDEX_BYTES (256 * KIB)
+
 static const char magic[8] = "BENCHZ1";
 
 struct header {
@@ -46,7 +50,7 @@ struct filtered_file {
     struct numbered_entry *written;
     size_t written_count;
     bool indexed;
-    struct entry *index; /* with the headers */
+    struct entry *index; /* a small one, with the headers; else NULL */
 };
 
 /* Three parts of the file's workspace. */
@@ -83,11 +87,6 @@ static struct header make_header(const struct filtered_array *array)
     return header;
 }
 
-static void *header_of(const struct filtered_file *own, const struct filtered_array *array)
-{
-    return own->index + array->first_entry - HEADER_ENTRIES;
-}
-
 static int move_bytes(struct array_file *file, bool collective, int64_t offset, void *data,
                       int64_t bytes)
 {
@@ -99,21 +98,87 @@ static int move_bytes(struct array_file *file, bool collective, int64_t offset, 
     return message_free(&memory, file->problem);
 }
 
-static int read_index(struct array_file *file)
+static bool has_small_index(const struct filtered_file *own)
 {
-    struct filtered_file *own = file->handle;
-    own->index = xcalloc((size_t)own->index_bytes, 1);
-    if (file->member == 0 && move_bytes(file, false, 0, own->index, own->index_bytes))
-        return -1;
-    MPI_TRY(file->problem, MPI_Bcast(own->index, (int)own->index_bytes, MPI_BYTE, 0, file->comm));
+    return own->index_bytes <= SMALL_INDEX_BYTES;
+}
+
+/* One rank's work, before any view is set. */
+static int move_headers(struct array_file *file)
+{
+    const struct filtered_file *own = file->handle;
     for (int64_t i = 0; i < file->array_count; i++) {
-        if (!own->arrays[i].spec)
+        const struct filtered_array *array = &own->arrays[i];
+        if (!array->spec)
             continue;
-        struct header expected = make_header(&own->arrays[i]);
-        if (memcmp(header_of(own, &own->arrays[i]), &expected, sizeof expected) != 0)
+        struct header expected = make_header(array), moved = expected;
+        int64_t place = array->first_entry - HEADER_ENTRIES;
+        if (own->index && file->writing)
+            memcpy(own->index + place, &moved, sizeof moved);
+        else if (own->index)
+            memcpy(&moved, own->index + place, sizeof moved);
+        else if (move_bytes(file, false, place * (int64_t)sizeof(struct entry), &moved,
+                            sizeof moved))
+            return -1;
+        if (memcmp(&moved, &expected, sizeof expected) != 0)
             return FAIL_AS(file->problem, STATUS_CORRUPT, "the file's header is wrong");
     }
     return 0;
+}
+
+static int by_number(const void *a, const void *b)
+{
+    int64_t left = ((const struct numbered_entry *)a)->number;
+    int64_t right = ((const struct numbered_entry *)b)->number;
+    return (left > right) - (left < right);
+}
+
+static int set_view(struct array_file *file, struct message *view)
+{
+    const struct filtered_file *own = file->handle;
+    MPI_TRY(file->problem, MPI_File_set_view(own->handle, 0, dtype_mpi(DTYPE_INT8), view->type,
+                                             "native", file->hints));
+    return message_free(view, file->problem);
+}
+
+/* Between a large index and the list, which this sorts. Readers may overlap, where ompio's
+ * collective call loses values. */
+static int move_entries(struct array_file *file, struct numbered_entry *list, int64_t count)
+{
+    const int64_t size = sizeof(struct entry);
+    struct entry *entries = xcalloc((size_t)count, sizeof *entries);
+    struct flat_run *runs = xcalloc((size_t)count, sizeof *runs);
+    if (count)
+        qsort(list, (size_t)count, sizeof *list, by_number);
+    for (int64_t i = 0; i < count; i++) {
+        entries[i] = list[i].entry;
+        runs[i] = (struct flat_run){list[i].number * size, size};
+    }
+    const struct filtered_file *own = file->handle;
+    struct region places = region_of_runs(&(struct shape){1, {own->index_bytes}}, runs, count);
+    struct message view;
+    bool failed =
+        message_of_runs(places.runs, places.run_count, DTYPE_INT8, &view, file->problem) ||
+        set_view(file, &view) ||
+        move_bytes(file, file->writing && file->collective, 0, entries, count * size);
+    for (int64_t i = 0; i < count; i++)
+        list[i].entry = entries[i];
+    region_free(&places);
+    free(entries);
+    return failed ? -1 : 0;
+}
+
+static int read_index(struct array_file *file)
+{
+    struct filtered_file *own = file->handle;
+    if (has_small_index(own)) {
+        own->index = xcalloc((size_t)own->index_bytes, 1);
+        if (file->member == 0 && move_bytes(file, false, 0, own->index, own->index_bytes))
+            return -1;
+        MPI_TRY(file->problem,
+                MPI_Bcast(own->index, (int)own->index_bytes, MPI_BYTE, 0, file->comm));
+    }
+    return file->member == 0 ? move_headers(file) : 0;
 }
 
 static int filtered_open(struct array_file *file)
@@ -132,7 +197,7 @@ static int filtered_open(struct array_file *file)
         count = size_add(array->first_entry,
                          size_mul(make_header(array).arrays, tiling_count(&array->chunks)));
     }
-    if (count > INT_MAX / (int64_t)sizeof(struct numbered_entry))
+    if (size_mul(count, sizeof(struct entry)) == SIZE_OVERFLOW)
         return FAIL(file->problem, "%" PRId64 " chunks are too many for the index", count);
     own->end = own->index_bytes = count * (int64_t)sizeof(struct entry);
     if (mpiio_open(file, &own->handle))
@@ -200,7 +265,6 @@ static int by_offset(const void *a, const void *b)
 /* A view must run forwards, so this sorts the list. */
 static int view_chunks(struct array_file *file, struct numbered_entry *list, int64_t count)
 {
-    const struct filtered_file *own = file->handle;
     qsort(list, (size_t)count, sizeof *list, by_offset);
     struct message *parts = xcalloc((size_t)count, sizeof *parts), view;
     MPI_Aint *offsets = xcalloc((size_t)count, sizeof *offsets);
@@ -213,11 +277,7 @@ static int view_chunks(struct array_file *file, struct numbered_entry *list, int
         result = message_join(parts, offsets, count, DTYPE_INT8, &view, file->problem);
     free(parts);
     free(offsets);
-    if (result)
-        return -1;
-    MPI_TRY(file->problem, MPI_File_set_view(own->handle, 0, dtype_mpi(DTYPE_INT8), view.type,
-                                             "native", file->hints));
-    return message_free(&view, file->problem);
+    return result ? -1 : set_view(file, &view);
 }
 
 static int read_chunks(struct array_file *file, const struct filtered_array *array,
@@ -226,8 +286,11 @@ static int read_chunks(struct array_file *file, const struct filtered_array *arr
     const struct filtered_file *own = file->handle;
     const struct filter *filter = &array->spec->filter;
     int64_t size = dtype_bytes(array->spec->dtype), total = 0;
+    if (!own->index && move_entries(file, list, count))
+        return -1;
     for (int64_t i = 0; i < count; i++) {
-        struct entry entry = list[i].entry = own->index[list[i].number];
+        struct entry entry = list[i].entry =
+            own->index ? own->index[list[i].number] : list[i].entry;
         if (entry.offset < own->index_bytes || entry.bytes <= 0 ||
             entry.bytes > filter_bound(filter, array->chunk_bytes))
             return FAIL_AS(file->problem, STATUS_CORRUPT, "the index is wrong for chunk %" PRId64,
@@ -286,17 +349,18 @@ static int write_index(struct array_file *file)
     if (!file->writing || own->indexed)
         return 0;
     own->indexed = true;
+    if (!has_small_index(own))
+        return file->member == 0 && move_headers(file)
+                   ? -1
+                   : move_entries(file, own->written, (int64_t)own->written_count);
     struct numbered_entry *all;
     size_t count;
     int result = gather_entries(file, &all, &count);
     if (result == 0 && file->member == 0) {
         own->index = xcalloc((size_t)own->index_bytes, 1);
-        for (int64_t i = 0; i < file->array_count; i++)
-            if (own->arrays[i].spec)
-                *(struct header *)header_of(own, &own->arrays[i]) = make_header(&own->arrays[i]);
         for (size_t i = 0; i < count; i++)
             own->index[all[i].number] = all[i].entry;
-        result = move_bytes(file, false, 0, own->index, own->index_bytes);
+        result = move_headers(file) ? -1 : move_bytes(file, false, 0, own->index, own->index_bytes);
     }
     free(all);
     return result;

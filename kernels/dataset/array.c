@@ -168,13 +168,15 @@ struct amount array_buffer_memory(const struct array *array)
 
 struct amount array_run_memory(const struct array *array)
 {
-    int64_t ranks = array->spec->ranks;
-    struct amount runs = {0, 0};
-    for (int64_t rank = 0; array_has_runs(array) && rank < ranks; rank++) {
-        int64_t own = array->map ? decomp_map_runs(array->map, rank, ranks)
-                                 : partition_runs(&array->partition, rank);
-        runs = (struct amount){size_add(runs.total, own), size_max(runs.largest, own)};
-    }
+    if (!array_has_runs(array))
+        return (struct amount){0, 0};
+    /* Of generated runs, rank 0 has the most, and no other has more than rank 1. */
+    int64_t ranks = array->spec->ranks, most = partition_runs(&array->partition, 0);
+    int64_t usual = ranks > 1 ? partition_runs(&array->partition, 1) : 0;
+    struct amount runs = {
+        array->map ? array->map->runs : size_add(most, size_mul(usual, ranks - 1)), most};
+    for (int64_t rank = 0; array->map && rank < size_min(ranks, array->map->ranks); rank++)
+        runs.largest = size_max(runs.largest, decomp_map_runs(array->map, rank, ranks));
     return amount_times(runs, BYTES_FOR_A_RUN);
 }
 
