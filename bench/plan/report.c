@@ -142,7 +142,7 @@ static void export_row(const struct plan *plan, const struct plan_row *row, stru
         if (id == PARAM_RANKS || id == PARAM_NODES)
             export_integer(export, params[id].name,
                            id == PARAM_RANKS ? forecast->ranks : forecast->nodes);
-        else
+        else if (!(params[id].flags & PARAM_APPENDED))
             export_text(export, params[id].name, forecast->nearest->values[id]);
     }
     export_text(export, "case", forecast->nearest->id);
@@ -166,6 +166,9 @@ static void export_row(const struct plan *plan, const struct plan_row *row, stru
     export_number(export, "time_with_drain_s", time.time_s + drain.time_s);
     export_text(export, "flags", flags_of(forecast));
     export_number(export, "ceiling_s", forecast->least_s);
+    for (int id = 0; id < PARAM_COUNT; id++)
+        if (params[id].flags & PARAM_APPENDED)
+            export_text(export, params[id].name, forecast->nearest->values[id]);
     export_end_row(export);
 }
 

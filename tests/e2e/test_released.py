@@ -85,6 +85,16 @@ def test_plan_starts_from_the_measured_case(name, api, size):
     assert float(plan["time_s"]) == pytest.approx(float(measured["mean_s"]), rel=1e-3)
 
 
+def test_the_columns_of_a_plan_keep_their_places():
+    header = list(read_csv(RELEASED / "finished" / "summary.csv")[0])
+    released = header[1:header.index("env") + 1] + """
+        case size_bytes basis time_s time_s_lo time_s_hi worst_s model_error interval_share ratio
+        space_bytes node_space_bytes capacity_bytes fits drain_target drain_s drain_s_lo drain_s_hi
+        time_with_drain_s flags""".split()
+    row = rows_of("plan", RELEASED / "finished", "--size", "1GiB")[0]
+    assert list(row)[:len(released)] == released and "workload" in row
+
+
 def test_the_report_has_every_case_the_failure_and_the_leak(workspace):
     runs = [copy(name, workspace) for name in NAMES]
     assert bench("plot", *(run.folder for run in runs)).stderr == ""
