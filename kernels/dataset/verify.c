@@ -266,6 +266,16 @@ static int mend_holes(const struct array *array, struct transfer *transfer, char
     return 0;
 }
 
+/* Only for the library's calls: our own want of memory says nothing about the file. */
+static int blame_file(const struct array_file *file)
+{
+    if (file->problem->status == STATUS_ERROR) {
+        file->problem->status = STATUS_CORRUPT;
+        problem_prefix(file->problem, "written without error, but cannot be read back: ");
+    }
+    return file_blame_deletion(file);
+}
+
 static int read_tile(struct file_check *check, const struct transfer *transfer)
 {
     struct array_file *file = &check->file;
@@ -273,9 +283,9 @@ static int read_tile(struct file_check *check, const struct transfer *transfer)
     buffer_poison(transfer->values,
                   region_elements(&transfer->region) * dtype_bytes(transfer->dtype));
     if (!check->is_open && file->ops->open(file))
-        return -1;
+        return blame_file(file);
     check->is_open = true;
-    return file_transfer(file, &in_file) ? -1 : file_complete(file);
+    return file_transfer(file, &in_file) || file_complete(file) ? blame_file(file) : 0;
 }
 
 static int check_tile(struct file_check *check, const struct variable *variable, int64_t record,
@@ -325,13 +335,12 @@ static int check_variables(struct file_check *check)
                     return -1;
         }
     }
-    return check->is_open ? file->ops->close(&check->file) : 0;
+    return check->is_open && file->ops->close(&check->file) ? blame_file(file) : 0;
 }
 
 int dataset_verify_file(struct dataset *dataset)
 {
     struct kernel_context *context = dataset->context;
-    struct problem *problem = &context->problem;
     /* Only a file's own ranks know its runs. */
     int rank =
         context->files != FILES_SHARED && has_runs(dataset) ? context->rank : remote_rank(context);
@@ -343,13 +352,8 @@ int dataset_verify_file(struct dataset *dataset)
     int result = 0;
     for (int64_t i = 0; result == 0 && i < dataset->array_count; i++)
         result = plan_check(&check, i, rank);
-    if (result == 0 && check_variables(&check)) {
-        if (problem->status == STATUS_ERROR) {
-            problem->status = STATUS_CORRUPT;
-            problem_prefix(problem, "written without error, but cannot be read back: ");
-        }
-        result = file_blame_deletion(&check.file);
-    }
+    if (result == 0)
+        result = check_variables(&check);
     for (int64_t i = 0; i < dataset->array_count; i++)
         region_free(&check.arrays[i].owned);
     free(check.arrays);

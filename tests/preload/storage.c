@@ -1,8 +1,12 @@
 /* Things that happen to a data file from outside.
  *
  * STORAGE_MAGIC      statfs gives this number as the kind of every file system
- * STORAGE_DELETE_IN  fsync or fdatasync: that call deletes its file */
+ * STORAGE_DELETE_IN  fsync or fdatasync: that call deletes its file
+ * STORAGE_REFUSE     after the first fsync, there is no memory for a buffer of this size */
+#include <errno.h>
 #include <limits.h>
+#include <malloc.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,8 +32,18 @@ static void delete_in(const char *call, int fd)
         unlink(path);
 }
 
+static bool synced;
+
+int posix_memalign(void **memptr, size_t alignment, size_t size)
+{
+    const char *refused = synced ? getenv("STORAGE_REFUSE") : NULL;
+    *memptr = refused && size == strtoul(refused, NULL, 10) ? NULL : memalign(alignment, size);
+    return *memptr ? 0 : ENOMEM;
+}
+
 int fsync(int fd)
 {
+    synced = true;
     delete_in("fsync", fd);
     return (int)syscall(SYS_fsync, fd);
 }
