@@ -4,7 +4,6 @@
 #include "bench/compare/report.h"
 #include "bench/history/report.h"
 #include "bench/metrics/metrics.h"
-#include "bench/results/measurement.h"
 #include "bench/system/install.h"
 #include "bench/system/process.h"
 #include "bench/table/csv.h"
@@ -12,6 +11,7 @@
 #include "bench/table/table.h"
 #include "kernels/base/files.h"
 #include "kernels/base/memory.h"
+#include "kernels/base/warning.h"
 
 #include <errno.h>
 #include <float.h>
@@ -91,19 +91,18 @@ static int add_metrics(struct text *json, enum metric_files file, struct csv *cs
 
 static void add_warnings(struct text *json, const struct result *result)
 {
-    struct strings tags = {0}, texts = {0};
-    result_split_warnings(result, &tags, &texts);
+    struct strings warnings = {0};
+    warnings_split(result->warnings, &warnings);
     json_open(json, "warning_texts", "{");
-    for (size_t i = 0; i < tags.count; i++) {
-        json_open(json, tags.items[i], "[");
-        const char *whole = intern_format("%s: %s", tags.items[i], texts.items[i]);
-        json_number(json, NULL, fmax(fmin(warning_severity(whole), FLT_MAX), -FLT_MAX));
-        json_text(json, NULL, texts.items[i]);
+    for (size_t i = 0; i < warnings.count; i++) {
+        const char *warning = warnings.items[i];
+        json_open(json, intern_format("%.*s", (int)warning_tag_length(warning), warning), "[");
+        json_number(json, NULL, fmax(fmin(warning_severity(warning), FLT_MAX), -FLT_MAX));
+        json_text(json, NULL, warning_explanation(warning));
         json_close(json, "]");
     }
     json_close(json, "}");
-    strings_free(&tags);
-    strings_free(&texts);
+    strings_free(&warnings);
 }
 
 static void add_case(struct text *json, const struct result *result)

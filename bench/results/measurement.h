@@ -7,6 +7,7 @@
 #include "bench/protocol/failure.h"
 #include "bench/stats/estimate.h"
 #include "kernels/base/map.h"
+#include "kernels/base/warning.h"
 
 struct sample {
     int round;
@@ -57,10 +58,6 @@ struct metric_row measurement_figures(const struct measurement *measurement,
 void measurement_set_outcome(struct measurement *measurement, const struct failure *outcome);
 void measurement_set_status(struct measurement *measurement, enum status status,
                             const char *reason);
-/* How bad a warning is among those of its tag, by the first figure in its text. */
-double warning_severity(const char *warning);
-/* Takes "tag: text", and keeps the worst of each tag. */
-void warnings_add(struct strings *warnings, const char *format, ...) PRINTF_LIKE(2);
 #define measurement_warn(measurement, ...) warnings_add(&(measurement)->warnings, __VA_ARGS__)
 /* These two warn when a round is not like the earlier ones, as after a --resume elsewhere. */
 void measurement_set_fact(struct measurement *measurement, enum metric_id id, const char *value);

@@ -421,25 +421,6 @@ bool result_is_faster(const struct result *a, const struct result *b)
                                 : a->time.typical_s < b->time.typical_s;
 }
 
-void result_split_warnings(const struct result *result, struct strings *tags, struct strings *texts)
-{
-    const char *text = NULL; /* of the last tag; it may itself hold a separator */
-    for (const char *entry = result->warnings, *end = NULL;;) {
-        size_t length = entry ? strspn(entry, "abcdefghijklmnopqrstuvwxyz ") : 0;
-        bool tagged = length && entry[length] == ':';
-        if (text && (tagged || !entry))
-            strings_printf(texts, "%.*s", end ? (int)(end - text) : INT_MAX, text);
-        if (!entry)
-            return;
-        if (tagged) {
-            strings_printf(tags, "%.*s", (int)length, entry);
-            text = entry + length + 1 + (entry[length + 1] == ' ');
-        }
-        end = strstr(entry, WARNING_SEPARATOR);
-        entry = end ? end + strlen(WARNING_SEPARATOR) : NULL;
-    }
-}
-
 double result_ratio(const struct result *result)
 {
     const char *filter = result->values[PARAM_FILTER];
@@ -449,43 +430,28 @@ double result_ratio(const struct result *result)
     return (double)result->bytes / (double)result->file_bytes;
 }
 
-/* 0 where no tag starts: a warning's own text may hold the separator. */
-static size_t tag_length(const char *entry)
-{
-    size_t length = strspn(entry, "abcdefghijklmnopqrstuvwxyz ");
-    return entry[length] == ':' ? length : 0;
-}
-
-/* The start of the next warning, or NULL. */
-static const char *next_warning(const char *entry)
-{
-    while ((entry = strstr(entry, WARNING_SEPARATOR)))
-        if (tag_length(entry += strlen(WARNING_SEPARATOR)))
-            break;
-    return entry;
-}
-
 void result_warning_tags(const struct result *result, struct strings *tags)
 {
-    for (const char *entry = result->warnings; entry; entry = next_warning(entry)) {
-        char *tag = xformat("%.*s", (int)tag_length(entry), entry);
-        if (*tag)
-            strings_add_once(tags, tag);
-        free(tag);
+    struct strings warnings = {0};
+    warnings_split(result->warnings, &warnings);
+    for (size_t i = 0; i < warnings.count; i++) {
+        warnings.items[i][warning_tag_length(warnings.items[i])] = '\0';
+        strings_add_once(tags, warnings.items[i]);
     }
+    strings_free(&warnings);
 }
 
 const char *result_warning(const struct result *result, const char *tag)
 {
-    const char *entry = result->warnings;
-    while (entry && !(tag_length(entry) == strlen(tag) && starts_with(entry, tag)))
-        entry = next_warning(entry);
-    if (!entry)
-        return NULL;
-    const char *start = entry + strlen(tag) + 1, *next = next_warning(entry);
-    start += *start == ' ';
-    size_t length = next ? (size_t)(next - start) - strlen(WARNING_SEPARATOR) : strlen(start);
-    return intern_format("%.*s", (int)length, start);
+    struct strings warnings = {0};
+    const char *found = NULL;
+    warnings_split(result->warnings, &warnings);
+    for (size_t i = 0; !found && i < warnings.count; i++)
+        if (warning_tag_length(warnings.items[i]) == strlen(tag) &&
+            starts_with(warnings.items[i], tag))
+            found = intern(warning_explanation(warnings.items[i]));
+    strings_free(&warnings);
+    return found;
 }
 
 bool result_warns(const struct result *result, const char *tag)

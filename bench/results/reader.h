@@ -45,9 +45,6 @@ double result_ratio(const struct result *result);
 /* The text of its warning with this tag, interned, or NULL. */
 const char *result_warning(const struct result *result, const char *tag);
 bool result_warns(const struct result *result, const char *tag);
-/* Adds a tag and its explanation for each of its warnings. */
-void result_split_warnings(const struct result *result, struct strings *tags,
-                           struct strings *texts);
 /* Adds the tags of its warnings that `tags` lacks. */
 void result_warning_tags(const struct result *result, struct strings *tags);
 

@@ -174,14 +174,13 @@ static int read_journal(struct restoring *restoring, struct measurement *measure
             measurement->facts[id] = *value ? intern(value) : NULL;
     }
     strings_free(&measurement->warnings);
-    for (const char *rest = cell(restoring, "warnings"); *rest;) {
-        const char *end = strstr(rest, WARNING_SEPARATOR);
-        /* A case that was held back gets another chance. */
-        if (!starts_with(rest, WARN_FEW_ROUNDS))
-            measurement_warn(measurement, "%.*s", (int)(end ? (size_t)(end - rest) : strlen(rest)),
-                             rest);
-        rest = end ? end + strlen(WARNING_SEPARATOR) : "";
-    }
+    struct strings warnings = {0};
+    warnings_split(cell(restoring, "warnings"), &warnings);
+    /* A case that was held back gets another chance. */
+    for (size_t i = 0; i < warnings.count; i++)
+        if (!starts_with(warnings.items[i], WARN_FEW_ROUNDS))
+            measurement_warn(measurement, "%s", warnings.items[i]);
+    strings_free(&warnings);
     rows_journal(restoring->rewritten, measurement);
     return 0;
 }

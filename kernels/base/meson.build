@@ -6,4 +6,5 @@ sources += files(
   'problem.c',
   'text.c',
   'units.c',
+  'warning.c',
 )

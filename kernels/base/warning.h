@@ -4,6 +4,8 @@
 #ifndef KERNELS_BASE_WARNING_H
 #define KERNELS_BASE_WARNING_H
 
+#include "kernels/base/text.h"
+
 #define WARNING_SEPARATOR "; "
 
 #define WARN_AGGREGATORS "aggregators"       /* not as many ranks did I/O as a hint asked for */
@@ -35,5 +37,15 @@
 #define WARN_TCP "tcp"             /* between nodes that have a faster fabric */
 #define WARN_UNSTABLE "unstable"   /* failed after other cases, but not alone */
 #define WARN_WINDOW "window"       /* only part of the sample is used */
+
+/* Takes "tag: text", and keeps the worst of each tag. */
+void warnings_add(struct strings *warnings, const char *format, ...) PRINTF_LIKE(2);
+/* Adds the entries of a `warnings` cell. */
+void warnings_split(const char *cell, struct strings *warnings);
+/* 0 for a text that starts with no tag. */
+size_t warning_tag_length(const char *warning);
+const char *warning_explanation(const char *warning);
+/* How bad a warning is among those of its tag, by the first figure in its text. */
+double warning_severity(const char *warning);
 
 #endif

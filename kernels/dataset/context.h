@@ -97,7 +97,7 @@ struct kernel_context {
     const char *path;   /* of the data file */
 };
 
-/* Keeps the first warning of each tag. */
+/* Keeps the worst warning of each tag. */
 void context_warn(struct kernel_context *context, const char *tag, const char *format, ...)
     PRINTF_LIKE(3);
 

@@ -2,6 +2,7 @@
 
 #include "bench/results/digest.h"
 #include "kernels/base/memory.h"
+#include "kernels/dataset/context.h"
 
 #include <stdlib.h>
 
@@ -34,6 +35,30 @@ static void a_case_keeps_the_worst_of_each_kind(void **state)
     }
 }
 
+static void a_later_sample_may_bring_a_worse_one(void **state)
+{
+    (void)state;
+    struct kernel_context context = {0};
+    static const int shares[] = {12, 95, 40};
+    for (size_t i = 0; i < COUNT_OF(shares); i++)
+        context_warn(&context, WARN_CACHED, "%d%% of the file stayed in memory", shares[i]);
+    assert_int_equal(context.warnings.count, 1);
+    assert_string_equal(context.warnings.items[0], "cached: 95% of the file stayed in memory");
+    strings_free(&context.warnings);
+}
+
+static void a_cell_splits_only_where_a_tag_follows(void **state)
+{
+    (void)state;
+    struct strings warnings = {0};
+    warnings_split("A note; leak check: 1; 2; short:x", &warnings);
+    assert_int_equal(warnings.count, 2);
+    assert_string_equal(warnings.items[0], "leak check: 1; 2");
+    assert_string_equal(warning_explanation(warnings.items[0]), "1; 2");
+    assert_string_equal(warning_explanation(warnings.items[1]), "x");
+    strings_free(&warnings);
+}
+
 static void a_run_shows_the_worst_of_its_cases(void **state)
 {
     (void)state;
@@ -58,6 +83,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_case_keeps_the_worst_of_each_kind),
+        cmocka_unit_test(a_later_sample_may_bring_a_worse_one),
+        cmocka_unit_test(a_cell_splits_only_where_a_tag_follows),
         cmocka_unit_test(a_run_shows_the_worst_of_its_cases),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
