@@ -1,13 +1,15 @@
 #include "bench/answers/next_steps.h"
 
+#include "bench/compare/caveats.h"
 #include "bench/mpi/job_script.h"
 #include "bench/table/json.h"
 #include "bench/table/table.h"
 #include "kernels/base/map.h"
 #include "kernels/base/memory.h"
-#include "kernels/base/warning.h"
 
+#include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Keeps the cases that ran with the leader's values, or to which an axis does not apply. Leaves
  * the list alone, and returns false, if none of them worked with all that apply to the leader. */
@@ -50,12 +52,15 @@ static const char *common_value(const struct result_list *cases, enum param_id i
     return common ? common : "";
 }
 
-/* The MPI-IO that they all used, or NULL. */
-static const char *common_io(const struct result_list *cases)
+/* What all of them that report it have in common, as text; or NULL. */
+static const char *common_fact(const struct result_list *cases, enum metric_id id)
 {
     const char *common = NULL;
     for (size_t i = 0; i < cases->count; i++) {
-        const char *used = cases->items[i]->summary.text[METRIC_IO];
+        const struct metric_row *row = &cases->items[i]->summary;
+        const char *used = row->text[id] || isnan(row->number[id])
+                               ? row->text[id]
+                               : intern_format("%.0f", row->number[id]);
         if (common && used && used != common)
             return NULL;
         common = used ? used : common;
@@ -68,17 +73,21 @@ static const char *shell_lines(const char *const values[PARAM_COUNT],
 {
     struct strings lines = {0};
     struct text script = {0};
-    job_script_lines(values, common_io(cases), manifest, NULL, &lines);
+    const char *shown[PARAM_COUNT];
+    memcpy(shown, values, sizeof shown);
+    job_script_complete_striping(shown, common_fact(cases, METRIC_STRIPE_COUNT),
+                                 common_fact(cases, METRIC_STRIPE_SIZE));
+    job_script_lines(shown, common_fact(cases, METRIC_IO), manifest, NULL, &lines);
     for (size_t i = 0; i < lines.count; i++)
         text_printf(&script, "%s\n", lines.items[i]);
     strings_free(&lines);
     return intern_text(&script);
 }
 
-static bool any_ignored(const struct result_list *cases)
+static bool any_ignored(const struct result_list *cases, enum param_id id)
 {
     for (size_t i = 0; i < cases->count; i++)
-        if (result_warns(cases->items[i], WARN_IGNORED))
+        if (value_may_be_ignored(cases->items[i], id))
             return true;
     return false;
 }
@@ -109,8 +118,7 @@ static void find_settings(const struct results *run, const struct result_list *a
     if (*shell_lines(values, &cases, run->manifest)) {
         for (int id = 0; id < PARAM_COUNT; id++) {
             const char *common = common_value(&cases, id);
-            bool doubtful = (id == PARAM_HINTS || id == PARAM_MCA) && any_ignored(&cases);
-            if (params[id].flags & PARAM_TUNABLE && *common && !doubtful)
+            if (params[id].flags & PARAM_TUNABLE && *common && !any_ignored(&cases, id))
                 values[id] = common;
         }
         steps->settings = shell_lines(values, &cases, run->manifest);

@@ -1,35 +1,50 @@
 #include "bench/compare/caveats.h"
 
+#include "bench/mpi/flavour.h"
 #include "bench/table/table.h"
 #include "kernels/base/warning.h"
 #include "kernels/codec/codec.h"
 #include "kernels/codec/filter.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { MOST_WARNINGS = 3, MOST_LISTED = 6 };
+
+const char *const no_effect_tags[] = {WARN_IGNORED, WARN_COMPONENT, NULL};
+
+bool value_may_be_ignored(const struct result *result, enum param_id id)
+{
+    const char *prefix = mpi_flavour->mca_prefix, *value = result->values[id];
+    if (!*value || equal(value, params[id].default_value))
+        return false;
+    if (id == PARAM_FCOLL || id == PARAM_BTL)
+        return result_warns(result, WARN_COMPONENT);
+    bool checked = id == PARAM_HINTS || id == PARAM_MCA ||
+                   (id == PARAM_ENV && prefix && strstr(value, prefix));
+    return checked && result_warns(result, WARN_IGNORED);
+}
 
 bool is_ignored_setting(const struct result *result, const struct axes *axes)
 {
     for (size_t i = 0; i < axes->count; i++) {
         struct case_axis axis = axes->items[i];
-        if ((axis.param == PARAM_HINTS || axis.param == PARAM_MCA) &&
-            *axis_value(axis, result->values) && result_warns(result, WARN_IGNORED))
+        if (*axis_value(axis, result->values) && value_may_be_ignored(result, axis.param))
             return true;
     }
     return false;
 }
 
-static void add_ignored(const struct result_list *cases, struct text *prose)
+static void add_ignored(const struct result_list *cases, const char *tag, struct text *prose)
 {
     struct strings warnings = {0};
     for (size_t i = 0; i < cases->count && warnings.count <= MOST_WARNINGS; i++) {
-        const char *warning = result_warning(cases->items[i], WARN_IGNORED);
+        const char *warning = result_warning(cases->items[i], tag);
         if (warning)
             strings_add_once(&warnings, warning);
     }
     for (size_t i = 0; i < warnings.count && i < MOST_WARNINGS; i++)
-        add_sentence(prose, "Warning, " WARN_IGNORED ": %s.", warnings.items[i]);
+        add_sentence(prose, "Warning, %s: %s.", tag, warnings.items[i]);
     if (warnings.count > MOST_WARNINGS)
         add_sentence(prose, "summary.csv has more such warnings.");
     strings_free(&warnings);
@@ -122,5 +137,6 @@ void add_caveats(const struct result_list *cases, const struct axes *axes, struc
         add_targets(cases, prose);
     if (compared.has[PARAM_PML] && ran_on_one_node(cases))
         add_sentence(prose, "This ran on one node, so it says nothing about the network.");
-    add_ignored(cases, prose);
+    for (const char *const *tag = no_effect_tags; *tag; tag++)
+        add_ignored(cases, *tag, prose);
 }

@@ -8,7 +8,13 @@
  * the filters save and ask of readers, targets that are not shared storage, and an unused network.
  */
 void add_caveats(const struct result_list *cases, const struct axes *axes, struct text *prose);
-/* Whether the case's value on one of the axes may be a hint or a variable that nothing reads. */
+
+/* The warnings which say that a setting had no effect. Ends with NULL. */
+extern const char *const no_effect_tags[];
+/* Whether the case's value may be a hint or a variable that nothing reads, or an unused component.
+ */
+bool value_may_be_ignored(const struct result *result, enum param_id id);
+/* The same for its value on any of the axes. */
 bool is_ignored_setting(const struct result *result, const struct axes *axes);
 
 #endif

@@ -1,10 +1,10 @@
 #include "bench/compare/report.h"
 
+#include "bench/compare/caveats.h"
 #include "bench/table/json.h"
 #include "bench/table/table.h"
 #include "kernels/base/map.h"
 #include "kernels/base/memory.h"
-#include "kernels/base/warning.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -78,11 +78,13 @@ static char *finding_note(const struct comparison *comparison, const struct find
     if (finding->contrast.verdict == VERDICT_UNCLEAR)
         explain_unclear(finding, between, &note);
     explain_differences(&comparison->request, finding, &note);
-    const char *ignored = result_warning(finding->other, WARN_IGNORED);
-    ignored = ignored ? ignored : result_warning(finding->baseline, WARN_IGNORED);
-    if (ignored) {
-        text_separate(&note, "; ");
-        text_add(&note, ignored);
+    for (const char *const *tag = no_effect_tags; *tag; tag++) {
+        const char *ignored = result_warning(finding->other, *tag);
+        ignored = ignored ? ignored : result_warning(finding->baseline, *tag);
+        if (ignored) {
+            text_separate(&note, "; ");
+            text_add(&note, ignored);
+        }
     }
     return text_take(&note);
 }

@@ -43,7 +43,7 @@ static enum hint_route route_of(const char *hint, const char *const *values, con
 {
     if (strpbrk(hint, " \t\n;"))
         return BY_PROGRAM;
-    if (starts_with(hint, "nc_"))
+    if (starts_with(hint, "nc_") || starts_with(hint, "file_striping="))
         return BY_PNETCDF_VARIABLE;
     if (runs_on(values, io_used, "romio"))
         return BY_ROMIO_FILE;
@@ -171,6 +171,24 @@ static void add_romio_hints(const struct script *script, const char *io_used, co
     strings_free(&hints);
 }
 
+/* From 1.15 on, PnetCDF bypasses MPI-IO and stripes files in its own way. The run told it not to,
+ * and without the same hints a program would not feel the advice. */
+static void add_pnetcdf_defaults(const struct script *script, struct strings *hints)
+{
+    const char *const *values = script->values;
+    const char *version = node_text(node_find(script->manifest, "versions"), "pnetcdf");
+    if (!version || strverscmp(version, "1.15") < 0 ||
+        (*values[PARAM_API] && !equal(values[PARAM_API], "pnetcdf")))
+        return;
+    bool for_mpiio = is_chosen(values, PARAM_IO) || is_chosen(values, PARAM_FCOLL) ||
+                     *values[PARAM_HINTS] || *values[PARAM_MCA];
+    bool stripes = is_chosen(values, PARAM_STRIPE_COUNT) || is_chosen(values, PARAM_STRIPE_SIZE);
+    if (for_mpiio && !mapping_find(values[PARAM_HINTS], "nc_driver"))
+        strings_add(hints, "nc_driver=mpiio");
+    if (stripes && !mapping_find(values[PARAM_HINTS], "file_striping"))
+        strings_add(hints, "file_striping=inherit");
+}
+
 static void add_other_hints(const struct script *script, const char *io_used)
 {
     struct strings hints = {0};
@@ -181,6 +199,7 @@ static void add_other_hints(const struct script *script, const char *io_used)
     strings_free(&hints);
 
     hints_by(BY_PNETCDF_VARIABLE, script->values, io_used, &hints);
+    add_pnetcdf_defaults(script, &hints);
     char *joined = strings_join(&hints, ";");
     if (hints.count)
         add_export(script->lines, "", "PNETCDF_HINTS", joined);
@@ -192,6 +211,16 @@ static void add_other_hints(const struct script *script, const char *io_used)
         strings_printf(script->lines, "# In the program, with MPI_Info_set: %.*s",
                        (int)strcspn(hints.items[i], "\n"), hints.items[i]);
     strings_free(&hints);
+}
+
+void job_script_complete_striping(const char **values, const char *count_used,
+                                  const char *size_used)
+{
+    bool count = is_chosen(values, PARAM_STRIPE_COUNT), size = is_chosen(values, PARAM_STRIPE_SIZE);
+    if (size && !count && count_used)
+        values[PARAM_STRIPE_COUNT] = count_used;
+    if (count && !size && size_used)
+        values[PARAM_STRIPE_SIZE] = size_used;
 }
 
 static void add_striping(const struct script *script)
@@ -237,6 +266,9 @@ static bool belongs_to_component(const struct mpi_flavour *flavour, const char *
 {
     if (!flavour->mca_prefix || !starts_with(name, flavour->mca_prefix))
         return false;
+    /* The run ruled one out only to spare the folder of a source. A program may need it. */
+    if (equal(name + strlen(flavour->mca_prefix), "sharedfp"))
+        return true;
     for (const struct framework *framework = flavour->frameworks; framework->name; framework++)
         if (starts_with(name + strlen(flavour->mca_prefix), framework->name))
             return true;

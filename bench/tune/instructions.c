@@ -88,14 +88,8 @@ static void add_script(struct run *run, const struct measurement *tuned, const c
 {
     const char *io = tuned->facts[METRIC_IO];
     struct bench_case shown = tuned->is;
-    /* `lfs setstripe` would take the one that is not given from the file system, not the folder. */
-    if ((case_has(&shown, PARAM_STRIPE_COUNT) || case_has(&shown, PARAM_STRIPE_SIZE)) &&
-        tuned->facts[METRIC_STRIPE_COUNT] && tuned->facts[METRIC_STRIPE_SIZE]) {
-        if (!case_has(&shown, PARAM_STRIPE_COUNT))
-            shown.values[PARAM_STRIPE_COUNT] = tuned->facts[METRIC_STRIPE_COUNT];
-        if (!case_has(&shown, PARAM_STRIPE_SIZE))
-            shown.values[PARAM_STRIPE_SIZE] = tuned->facts[METRIC_STRIPE_SIZE];
-    }
+    job_script_complete_striping(shown.values, tuned->facts[METRIC_STRIPE_COUNT],
+                                 tuned->facts[METRIC_STRIPE_SIZE]);
     struct text hints = {0};
     char *folder = realpath(run->store.folder, NULL);
     char *path = xformat("%s/romio-hints%s.txt", folder ? folder : run->store.folder, suffix);

@@ -78,6 +78,39 @@ static void hints_go_by_the_way_that_their_library_has(void **state)
     assert_false(job_script_can_change(VALUES([PARAM_HINTS] = "cb_nodes=1"), values.of, "romio"));
 }
 
+static void a_new_pnetcdf_is_told_to_follow_the_advice(void **state)
+{
+    (void)state;
+    const char *new = "versions: {mpi: Open MPI v5.0.7, pnetcdf: 1.15.0}";
+    struct values values = filled((struct values){
+        {[PARAM_API] = "pnetcdf", [PARAM_IO] = "ompio", [PARAM_STRIPE_COUNT] = "4"}});
+    expect(new, values.of, NULL,
+           "export OMPI_MCA_io=ompio\n"
+           "export PNETCDF_HINTS='nc_driver=mpiio;file_striping=inherit'\n"
+           "lfs setstripe -c 4 \"${OUTPUT_FOLDER:?}\"");
+    expect("versions: {mpi: Open MPI v5.0.7, pnetcdf: 1.9.0}", values.of, NULL,
+           "export OMPI_MCA_io=ompio\nlfs setstripe -c 4 \"${OUTPUT_FOLDER:?}\"");
+    expect(new, VALUES([PARAM_API] = "hdf5", [PARAM_IO] = "ompio"), NULL,
+           "export OMPI_MCA_io=ompio");
+    expect(new, VALUES([PARAM_API] = "pnetcdf"), NULL, "");
+}
+
+static void what_only_spared_a_source_is_no_advice(void **state)
+{
+    (void)state;
+    const char *yaml = "versions: {mpi: Open MPI v4.1.4}\nenvironment: {added: "
+                       "{OMPI_MCA_sharedfp: ^lockedfile, OMPI_MCA_mpi_yield_when_idle: 1}}";
+    struct node *manifest;
+    struct strings lines = {0};
+    assert_int_equal(
+        document_parse("run.yaml", yaml, strlen(yaml), &manifest, &(struct problem){0}), 0);
+    job_script_machine_lines(manifest, &lines);
+    assert_int_equal(lines.count, 1);
+    assert_string_equal(lines.items[0], "export OMPI_MCA_mpi_yield_when_idle=1");
+    strings_free(&lines);
+    node_free(manifest);
+}
+
 static void users_text_stays_text(void **state)
 {
     (void)state;
@@ -103,6 +136,8 @@ int main(void)
         cmocka_unit_test(components_have_the_names_of_the_runs_release),
         cmocka_unit_test(a_component_brings_what_the_run_added_for_it),
         cmocka_unit_test(hints_go_by_the_way_that_their_library_has),
+        cmocka_unit_test(a_new_pnetcdf_is_told_to_follow_the_advice),
+        cmocka_unit_test(what_only_spared_a_source_is_no_advice),
         cmocka_unit_test(users_text_stays_text),
         cmocka_unit_test(access_is_the_programs_and_components_are_not),
     };
