@@ -2,7 +2,7 @@
 #ifndef BENCH_CONFIG_CONFIG_H
 #define BENCH_CONFIG_CONFIG_H
 
-#include "bench/config/axis.h"
+#include "bench/config/axis_values.h"
 
 enum {
     CONFIG_MAX_MIB = 1,

@@ -1,5 +1,5 @@
 sources += files(
-  'axis.c',
+  'axis_values.c',
   'config.c',
   'expand.c',
   'launcher.c',

@@ -1,6 +1,6 @@
 #include "bench/config/overrides.h"
 
-#include "bench/config/axis.h"
+#include "bench/config/axis_values.h"
 #include "kernels/base/map.h"
 #include "kernels/base/memory.h"
 

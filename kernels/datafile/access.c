@@ -2,7 +2,7 @@
 #include "build_config.h"
 #include "kernels/base/checked.h"
 #include "kernels/base/memory.h"
-#include "kernels/datafile/reader.h"
+#include "kernels/datafile/local_file.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -4,7 +4,7 @@
 #include "kernels/base/checked.h"
 #include "kernels/base/map.h"
 #include "kernels/base/memory.h"
-#include "kernels/datafile/reader.h"
+#include "kernels/datafile/local_file.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

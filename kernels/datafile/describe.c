@@ -3,7 +3,7 @@
 #include "kernels/base/choice.h"
 #include "kernels/base/memory.h"
 #include "kernels/datafile/answer.h"
-#include "kernels/datafile/reader.h"
+#include "kernels/datafile/local_file.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef KERNELS_DATAFILE_HDF5_DATASET_H
 #define KERNELS_DATAFILE_HDF5_DATASET_H
 
-#include "kernels/datafile/reader.h"
+#include "kernels/datafile/local_file.h"
 
 #include <hdf5.h>
 

@@ -2,7 +2,7 @@
 #ifndef KERNELS_DATAFILE_MAP_FORMAT_H
 #define KERNELS_DATAFILE_MAP_FORMAT_H
 
-#include "kernels/datafile/reader.h"
+#include "kernels/datafile/local_file.h"
 #include "kernels/model/region.h"
 
 #include <inttypes.h>

@@ -4,9 +4,9 @@ sources += files(
   'classic.c',
   'decomp_map.c',
   'describe.c',
+  'local_file.c',
   'map_netcdf.c',
   'map_text.c',
-  'reader.c',
 )
 if hdf5.found()
   sources += files('hdf5_dataset.c', 'hdf5_file.c')

@@ -1,6 +1,7 @@
-/* One file format. Messages leave out the file's and the variable's name: the caller adds them. */
-#ifndef KERNELS_DATAFILE_READER_H
-#define KERNELS_DATAFILE_READER_H
+/* An open file of the user, and the reader of its format. Messages leave out the names of the file
+ * and the variable: the caller adds them. */
+#ifndef KERNELS_DATAFILE_LOCAL_FILE_H
+#define KERNELS_DATAFILE_LOCAL_FILE_H
 
 #include "kernels/datafile/datafile.h"
 

@@ -1,6 +1,6 @@
 /* The values that a config gives to one parameter. */
-#ifndef BENCH_CONFIG_AXIS_H
-#define BENCH_CONFIG_AXIS_H
+#ifndef BENCH_CONFIG_AXIS_VALUES_H
+#define BENCH_CONFIG_AXIS_VALUES_H
 
 #include "bench/config/value.h"
 

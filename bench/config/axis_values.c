@@ -1,4 +1,4 @@
-#include "bench/config/axis.h"
+#include "bench/config/axis_values.h"
 
 #include "bench/case/mapping.h"
 #include "bench/config/workload_file.h"

@@ -1,4 +1,4 @@
-#include "kernels/datafile/reader.h"
+#include "kernels/datafile/local_file.h"
 
 #include "kernels/base/checked.h"
 
