@@ -35,7 +35,7 @@ bool same_failure(const struct failure *a, const struct failure *b)
     if (a->status == STATUS_CORRUPT)
         return true;
     if (a->status == STATUS_TIMEOUT)
-        return a->phase == b->phase;
+        return a->phase == b->phase && a->slow == b->slow;
     if (a->status == STATUS_LEAK)
         return (a->growth[GAUGE_DESCRIPTORS] > 0) == (b->growth[GAUGE_DESCRIPTORS] > 0) &&
                (a->growth[GAUGE_HANDLES] > 0) == (b->growth[GAUGE_HANDLES] > 0);

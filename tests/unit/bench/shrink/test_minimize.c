@@ -29,6 +29,8 @@ static void failures_match_by_what_size_does_not_change(void **state)
         leak, FAILURE(LEAK, .growth[GAUGE_HEAP] = 23000, .growth[GAUGE_HANDLES] = 40)));
     assert_false(same_failure(FAILURE(TIMEOUT, .phase = PHASE_TIMED),
                               FAILURE(TIMEOUT, .phase = PHASE_VERIFY)));
+    assert_false(same_failure(FAILURE(TIMEOUT, .phase = PHASE_TIMED),
+                              FAILURE(TIMEOUT, .phase = PHASE_TIMED, .slow = true)));
 }
 
 int main(void)
