@@ -257,8 +257,15 @@ void target_check_striping(struct running_case *running)
 int target_leave(struct running_case *running)
 {
     struct world *world = running->world;
+    const struct kernel_context *context = &running->context;
     watchdog_set_probe_folder(NULL);
     MPI_TRY(&world->problem, MPI_Barrier(MPI_COMM_WORLD));
+    /* Or one rank would remove the files of all, one after another. */
+    if (running->launch_folder && context->files == FILES_PER_RANK && !world->order.keep) {
+        if (context->path && starts_with(context->path, running->path_prefix))
+            unlink(context->path);
+        MPI_TRY(&world->problem, MPI_Barrier(MPI_COMM_WORLD));
+    }
     if (running->launch_folder && owns(world, running->launch_folder)) {
         if (world->order.keep)
             scratch_keep(running->folder, running->launch_folder->target);

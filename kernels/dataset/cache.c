@@ -17,12 +17,14 @@
 enum { CACHED, LOOKED_AT, PAGE_SUMS };
 enum { GPFS_MAGIC = 0x47504653, ZFS_MAGIC = 0x2FC12FC1 };
 
+/* Every node looks, and a shared file grows with the nodes, so a large one is only sampled. */
 static void count_cached_pages(int fd, int64_t bytes, int64_t *pages)
 {
-    int64_t page = sysconf(_SC_PAGESIZE);
-    unsigned char *resident = xcalloc((size_t)divide_up(size_min(bytes, GIB), page), 1);
-    for (int64_t offset = 0; offset < bytes; offset += GIB) {
-        size_t length = (size_t)size_min(bytes - offset, GIB);
+    enum { MOST_WINDOWS = 1024 };
+    int64_t page = sysconf(_SC_PAGESIZE), stride = round_up(divide_up(bytes, MOST_WINDOWS), MIB);
+    unsigned char *resident = xcalloc((size_t)divide_up(MIB, page), 1);
+    for (int64_t offset = 0; offset < bytes; offset += stride) {
+        size_t length = (size_t)size_min(bytes - offset, MIB);
         void *window = mmap(NULL, length, PROT_READ, MAP_SHARED, fd, offset);
         if (window == MAP_FAILED)
             break;
@@ -63,8 +65,12 @@ static int warn_of_pages(struct dataset *dataset, bool evict, const char *meanin
     if (in_charge && dataset->file.variable_count &&
         look_at_pages(dataset->file.path, evict, pages, &context->problem))
         return file_blame_deletion(&dataset->file);
+    /* Each node holds its own part of a shared file, whose size must count only once. */
+    if (dataset->file.member != 0)
+        pages[LOOKED_AT] = 0;
     MPI_TRY(&context->problem,
             MPI_Allreduce(MPI_IN_PLACE, pages, PAGE_SUMS, MPI_INT64_T, MPI_SUM, context->comm));
+    pages[CACHED] = size_min(pages[CACHED], pages[LOOKED_AT]);
     if (pages[CACHED] * 10 > pages[LOOKED_AT])
         context_warn(context, WARN_CACHED, "%.0f%% of the file %s",
                      100.0 * (double)pages[CACHED] / (double)pages[LOOKED_AT], meaning);

@@ -13,13 +13,16 @@
 
 int dataset_share_maps(const struct spec *spec, MPI_Comm comm, struct problem *problem)
 {
-    for (int64_t i = 0; i < spec_array_count(spec); i++) {
+    struct map shared = {0};
+    int result = 0;
+    for (int64_t i = 0; result == 0 && i < spec_array_count(spec); i++) {
         const char *reference = spec_array(spec, i)->decomp.map;
         const struct decomp_map *map;
-        if (reference && decomp_map_broadcast(reference, comm, &map, problem))
-            return -1;
+        if (reference && map_add(&shared, reference, (size_t)i) == (size_t)i)
+            result = decomp_map_broadcast(reference, comm, &map, problem);
     }
-    return 0;
+    map_free(&shared);
+    return result;
 }
 
 /* With a file for each rank or node, those that own nothing have none. */

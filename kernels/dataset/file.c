@@ -19,8 +19,9 @@ static int file_number_of(const struct kernel_context *context, int rank)
 
 void file_membership(const struct kernel_context *context, int rank, int *member, int *members)
 {
-    *member = *members = 0;
-    for (int other = 0; other < context->ranks; other++) {
+    *member = context->files == FILES_SHARED ? rank : 0;
+    *members = context->files == FILES_SHARED ? context->ranks : context->files == FILES_PER_RANK;
+    for (int other = 0; context->files == FILES_PER_NODE && other < context->ranks; other++) {
         bool shares = file_number_of(context, other) == file_number_of(context, rank);
         *member += shares && other < rank;
         *members += shares;
@@ -35,13 +36,14 @@ int remote_rank(const struct kernel_context *context)
            context->ranks;
 }
 
-/* A file holds the smallest box around its ranks' blocks, and around runs the whole array. */
+/* A file holds the smallest box around its ranks' blocks, and around runs the whole array.
+ * `ranks` is NULL for all. */
 static void find_bounds(const struct array *array, const int *ranks, int count,
                         struct file_array *stored)
 {
     struct box whole = box_whole(&array->partition.shape);
     bool runs = decomp_has_runs(&array->spec->decomp);
-    if (count == array->spec->ranks) {
+    if (!ranks || count == array->spec->ranks) {
         stored->bounds = whole;
         stored->holes = array->map && array->map->elements < box_elements(&whole);
         return;
@@ -137,7 +139,9 @@ int file_describe(const struct dataset *dataset, int rank, struct array_file *fi
                             .serial = true,
                             .problem = &dataset->context->problem};
     int number = file_number_of(context, rank), *ranks = NULL, count = 0;
-    for (int other = 0; other < context->ranks; other++)
+    if (context->files == FILES_PER_RANK)
+        *APPEND(ranks, count) = rank;
+    for (int other = 0; context->files == FILES_PER_NODE && other < context->ranks; other++)
         if (file_number_of(context, other) == number)
             *APPEND(ranks, count) = other;
     int result = name_file(dataset, number, file);
@@ -167,6 +171,11 @@ int file_join(const struct dataset *dataset, int rank, bool serial_alone, struct
     file->serial = context->ranks == 1 && serial_alone && (dataset->spec->api->flags & API_HDF5);
     file->ops = dataset->spec->api->ops(file);
     file_membership(context, rank, &file->member, &file->members);
+    /* A split gathers and sorts an entry for every rank, on every rank. */
+    if (context->files == FILES_PER_RANK)
+        return MPI_CHECK(file->problem, MPI_Comm_dup(MPI_COMM_SELF, &file->comm));
+    if (context->files == FILES_SHARED && rank == context->rank)
+        return MPI_CHECK(file->problem, MPI_Comm_dup(context->comm, &file->comm));
     return MPI_CHECK(file->problem, MPI_Comm_split(context->comm, file_number_of(context, rank),
                                                    rank, &file->comm));
 }

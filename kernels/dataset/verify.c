@@ -311,6 +311,19 @@ static int check_tile(struct file_check *check, const struct variable *variable,
     return result;
 }
 
+/* The range of tiles that may hold this rank's runs, which is a small part of a large job's. */
+static struct box tiles_to_check(const struct array_check *plan)
+{
+    const struct region *owned = &plan->owned;
+    if (!region_has_runs(owned))
+        return (struct box){
+            .shape = {1, {box_elements(&plan->box) ? tiling_count(&plan->tiles) : 0}}};
+    if (owned->run_count == 0)
+        return (struct box){.shape = {1, {0}}};
+    const struct flat_run *last = &owned->runs[owned->run_count - 1];
+    return tiling_range(&plan->tiles, owned->runs[0].start, last->start + last->count - 1);
+}
+
 /* Variables of few tiles go to one rank after another, but not before one has had enough to make
  * its opening of the file worth while. */
 static int check_variables(struct file_check *check)
@@ -324,8 +337,7 @@ static int check_variables(struct file_check *check)
             const struct spec *spec = variable->array->spec;
             if (record >= spec_copies(spec))
                 continue;
-            struct box range = {
-                .shape = {1, {box_elements(&plan->box) ? tiling_count(&plan->tiles) : 0}}};
+            struct box range = tiles_to_check(plan);
             if (!plan->alone)
                 range = box_slice(&range, 0, (check->member + bytes / SLAB_BYTES) % check->members,
                                   check->members);

@@ -83,3 +83,21 @@ int64_t tiling_offset(const struct tiling *tiling, const struct box *tile)
     }
     return offset;
 }
+
+struct box tiling_range(const struct tiling *tiling, int64_t first, int64_t last)
+{
+    int64_t low = 0, high = 0, stride = shape_elements(&tiling->shape);
+    bool apart = false, mixed = false;
+    for (int axis = 0; axis < tiling->shape.dims; axis++) {
+        int64_t size = tiling->shape.size[axis], tile = tiling->tile.size[axis];
+        stride /= size;
+        int64_t from = mixed ? 0 : first / stride % size;
+        int64_t to = mixed ? size - 1 : last / stride % size;
+        low = low * tiling->grid.shape.size[axis] + from / tile;
+        high = high * tiling->grid.shape.size[axis] + to / tile;
+        /* Tiles of several indices put the later axes out of the array's order. */
+        apart |= from != to;
+        mixed |= apart && tile > 1;
+    }
+    return (struct box){{1, {high - low + 1}}, {low}};
+}

@@ -22,6 +22,9 @@ struct box tiling_at(const struct tiling *tiling, const int64_t *grid_point);
 struct box tiling_tile(const struct tiling *tiling, int64_t index);
 /* The part of the grid whose tiles meet `box`. */
 struct box tiling_touched(const struct tiling *tiling, const struct box *box);
+/* A range of tile numbers that includes those of the elements `first` to `last`, in the array's
+ * order. Where tiles are contiguous, it has no others. */
+struct box tiling_range(const struct tiling *tiling, int64_t first, int64_t last);
 /* The tiles whose first element lies in `box`. Boxes that tile the array still do after this. */
 struct box tiling_snap(const struct tiling *tiling, const struct box *box);
 /* Elements before `tile`, when tiles are stored one after another without padding. */

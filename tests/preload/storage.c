@@ -1,6 +1,7 @@
 /* Things that happen to a data file from outside.
  *
  * STORAGE_MAGIC      statfs gives this number as the kind of every file system
+ * STORAGE_CACHED     mincore finds this percentage of the pages in memory
  * STORAGE_DELETE_IN  fsync or fdatasync: that call deletes its file
  * STORAGE_REFUSE     after the first fsync, there is no memory for a buffer of this size */
 #include <errno.h>
@@ -10,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -20,6 +22,16 @@ int statfs(const char *file, struct statfs *buf)
     int result = (int)syscall(SYS_statfs, file, buf);
     if (result == 0 && magic)
         buf->f_type = strtol(magic, NULL, 0);
+    return result;
+}
+
+int mincore(void *start, size_t len, unsigned char *vec)
+{
+    const char *percent = getenv("STORAGE_CACHED");
+    int result = (int)syscall(SYS_mincore, start, len, vec);
+    size_t pages = len / (size_t)sysconf(_SC_PAGESIZE);
+    for (size_t page = 0; result == 0 && percent && page < pages; page++)
+        vec[page] = 100 * page < strtoul(percent, NULL, 10) * pages;
     return result;
 }
 

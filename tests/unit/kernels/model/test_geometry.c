@@ -131,9 +131,32 @@ static void grids_are_as_even_as_the_ranks_allow(void **state)
     }
 }
 
+static void a_range_of_tiles_holds_its_elements_and_few_others(void **state)
+{
+    (void)state;
+    const struct shape shape = {3, {3, 5, 4}},
+                       sizes[] = {{3, {1, 1, 3}}, {3, {1, 2, 4}}, {3, {2, 2, 3}}};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        struct tiling tiling = tiling_make(&shape, &sizes[i]);
+        for (int64_t first = 0; first < 60; first++) {
+            int64_t low = INT64_MAX, high = 0;
+            for (int64_t last = first; last < 60; last++) {
+                struct box element = {shape_of_ones(3), {last / 20, last / 4 % 5, last % 4}};
+                int64_t tile = box_offset(&tiling.grid, tiling_touched(&tiling, &element).start);
+                low = size_min(low, tile);
+                high = size_max(high, tile);
+                struct box range = tiling_range(&tiling, first, last);
+                assert_true(range.start[0] <= low && range.start[0] + range.shape.size[0] > high);
+                assert_true(i == 2 || range.shape.size[0] == high - low + 1);
+            }
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_range_of_tiles_holds_its_elements_and_few_others),
         cmocka_unit_test(blocks_tile_the_array_also_when_snapped_to_chunks),
         cmocka_unit_test(tiles_cover_the_array_and_are_stored_without_gaps),
         cmocka_unit_test(runs_are_bounded_stretches_of_whole_chunks),
