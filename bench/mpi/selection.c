@@ -27,7 +27,8 @@ bool uses_collective_buffering(const struct spec *spec, const char *io)
     if (spec->nonblocking && api_has(spec, API_RAW) && equal(io, "ompio"))
         return false;
     if (spec->access == ACCESS_AGGREGATE)
-        return !kernel_has(spec, KERNEL_READS) && (spec->filter.codec || spec->records);
+        return !kernel_has(spec, KERNEL_READS) &&
+               (spec->filter.codec || (spec->records && api_has(spec, API_COLLECTIVE_RECORDS)));
     return spec->access == ACCESS_COLLECTIVE;
 }
 

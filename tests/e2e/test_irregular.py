@@ -186,6 +186,11 @@ def test_a_library_without_a_call_for_runs_says_so(kept):
     assert said == {("netcdf", "collective")}
 
 
+def test_no_fcoll_is_named_where_slabs_are_written_independently(kept):
+    rows = ran(kept, label="halo", kernel="write", access="aggregate")
+    assert [row["api"] for row in rows if row["fcoll_used"]] == ["netcdf"]
+
+
 def test_only_the_io_ranks_touch_the_file(kept):
     for row in ran(kept, label="io_ranks", api="posix"):
         assert row["io_ranks_used"] == {"3": "3", "per-node": "1"}[row["io_ranks"]]
