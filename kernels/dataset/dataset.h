@@ -90,7 +90,7 @@ struct transfer transfer_in_file(struct transfer transfer);
 /* Follows a failure, and returns -1. If the file is gone, that becomes the cause. */
 int file_blame_deletion(const struct array_file *file);
 
-/* aggregate.c. Creating decides how each array reaches the file. */
+/* aggregate.c and aggregate_plan.c. Creating decides how each array reaches the file. */
 int aggregation_create(struct dataset *dataset);
 bool aggregation_moves(const struct dataset *dataset, const struct variable *variable);
 int aggregation_move_record(struct dataset *dataset, int64_t record);

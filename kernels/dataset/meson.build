@@ -1,5 +1,6 @@
 sources += files(
   'aggregate.c',
+  'aggregate_plan.c',
   'array.c',
   'cache.c',
   'context.c',
