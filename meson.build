@@ -22,6 +22,7 @@ required_deps = [
 ]
 
 data_dir = get_option('datadir') / 'bench'
+recorder_dir = get_option('libdir') / 'bench'
 plugin_dir = get_option('libdir') / 'bench' / 'plugins'
 
 build_config = configuration_data()
@@ -34,6 +35,7 @@ foreach macro, arguments : {
   'SOURCE_FROM_BUILD': ['--relative-to', meson.project_build_root() / 'bench',
                         meson.project_source_root()],
   'DATA_FROM_BIN': [from_installed_bin, prefix / data_dir],
+  'RECORDER_FROM_BIN': [from_installed_bin, prefix / recorder_dir],
   'PLUGINS_FROM_BIN': [from_installed_bin, prefix / plugin_dir],
 }
   relative_path = run_command('realpath', '--canonicalize-missing', arguments, check: true)

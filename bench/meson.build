@@ -19,10 +19,12 @@ subdir('history')
 subdir('report')
 subdir('doctor')
 subdir('import')
+subdir('record')
 subdir('tune')
 subdir('shrink')
 subdir('cli')
 
 core = static_library('core', sources, dependencies: deps, include_directories: root)
 core_dep = declare_dependency(link_with: core, dependencies: deps, include_directories: root)
-bench = executable('bench', 'cli/main.c', dependencies: core_dep, install: true)
+bench = executable('bench', 'cli/main.c', dependencies: core_dep, link_depends: recorder,
+                   install: true)

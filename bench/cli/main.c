@@ -13,11 +13,11 @@
 #include <unistd.h>
 
 extern const struct command command_run, command_compare, command_plan, command_history,
-    command_plot, command_tune, command_shrink, command_import, command_doctor;
+    command_plot, command_tune, command_shrink, command_import, command_record, command_doctor;
 
 static const struct command *const commands[] = {
     &command_run,  &command_compare, &command_plan,   &command_history, &command_plot,
-    &command_tune, &command_shrink,  &command_import, &command_doctor,
+    &command_tune, &command_shrink,  &command_import, &command_record,  &command_doctor,
 };
 
 static void print_overview(FILE *out)

@@ -8,6 +8,7 @@ sources += files(
   'internal.c',
   'plan.c',
   'plot.c',
+  'record.c',
   'run.c',
   'shipped.c',
   'shrink.c',

@@ -5,6 +5,7 @@
 #include "bench/driver/dry_run.h"
 #include "bench/driver/rounds.h"
 #include "bench/driver/schedule.h"
+#include "bench/record/recording.h"
 #include "bench/results/digest.h"
 #include "kernels/base/memory.h"
 
@@ -79,6 +80,7 @@ static int execute(struct run *run, bool strict)
     run_finish(run);
     digest_print(&run->measurements, run->settings.precision, run->store.folder, stdout);
     run_print_limits(run, stdout);
+    recording_print_nearness(&run->measurements, stdout);
     struct text folder = {0};
     text_add_shell_word(&folder, run->store.folder);
     if (run->stopped)

@@ -1,5 +1,7 @@
 #include "bench/tune/tune.h"
+#include "bench/case/workload.h"
 #include "bench/cli/shipped.h"
+#include "bench/table/table.h"
 
 static const struct option_spec options[] = {
     {"config", "FILE", "one write or read workload; a path, or the name of a shipped config",
@@ -8,6 +10,24 @@ static const struct option_spec options[] = {
     {"output", "DIR", "the run's folder; results/NAME-TIME unless given", false},
     {0},
 };
+
+/* Of a list of workloads, such as a recording has, the first is tuned. */
+static void keep_first_workload(struct config *config)
+{
+    for (size_t i = 0; i < config->matrix.count; i++) {
+        struct block *block = &config->matrix.items[i];
+        for (struct axis *axis = block->axes; axis < block->axes + block->count; axis++) {
+            if (axis->id != PARAM_WORKLOAD || axis->count < 2)
+                continue;
+            print_wrapped(
+                stderr,
+                "bench: tuning %s, the first of %zu workloads. For another: --set workload=%s",
+                workload_find(axis->values[0].text)->origin, axis->count,
+                workload_find(axis->values[1].text)->origin);
+            axis->count = 1;
+        }
+    }
+}
 
 static int run_tune(const struct arguments *arguments)
 {
@@ -19,6 +39,8 @@ static int run_tune(const struct arguments *arguments)
     if (!option_given(arguments, "config") && !option_given(arguments, "set"))
         problem_set(&problem, STATUS_ERROR, "nothing to tune: give --config FILE");
     else if (shipped_load(arguments, &config, &problem) == 0)
+        keep_first_workload(&config);
+    if (!problem.status)
         code = tune(&config, &chosen, &problem);
     config_free(&config);
     if (problem.status)

@@ -6,7 +6,6 @@
 #include "kernels/base/map.h"
 #include "kernels/base/memory.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -15,7 +14,7 @@
 
 /* Every rank holds every sample, and each is looked up on its own. */
 enum { MOST_SAMPLES = 32, SAMPLES_MIB = 512 };
-enum { MOST_ARRAYS = 10000, LONGEST_ARRAY_NAME = 200, MOST_ELEMENTS_ON_ROOT = 64 };
+enum { MOST_ARRAYS = 10000, MOST_ELEMENTS_ON_ROOT = 64 };
 
 struct array {
     const struct variable_info *info;
@@ -97,35 +96,6 @@ static void choose_samples(struct array *arrays, size_t count)
     }
 }
 
-static void make_utf8(char *text)
-{
-    while (*(text += utf8_span(text)))
-        *text = '_';
-}
-
-/* A name that netCDF takes, and that is neither another array's nor one that bench uses itself. */
-static char *array_name(const struct array *array, bool joined, struct map *taken)
-{
-    char *name = xformat("%.*s", LONGEST_ARRAY_NAME, array->info->name);
-    make_utf8(name);
-    for (char *next = name; *next; next++)
-        if (isascii(*next) && !isalnum(*next) && (next == name || !strchr("-.+@", *next)))
-            *next = '_';
-    /* The variables of a joined array are NAME_0, NAME_1 and so on. */
-    const char *last = strrchr(name, '_');
-    bool numbered = last && last[1] && !last[1 + strspn(last + 1, "0123456789")];
-    bool reserved = equal(name, "record") || equal(name, "complex") || equal(name, "complex64") ||
-                    (numbered && (joined || starts_with(name, "dim_"))) || equal(name, "dim");
-    char *unique = xformat("%s%s", name, reserved ? "_" : "");
-    for (size_t before = taken->count; map_add(taken, unique, before) != before;) {
-        char *longer = xformat("%s-%zu", unique, before);
-        free(unique);
-        unique = longer;
-    }
-    free(name);
-    return unique;
-}
-
 static void add_arrays(struct text *yaml, const char *path, const struct file_survey *survey)
 {
     struct array *arrays = xcalloc(survey->count, sizeof *arrays);
@@ -140,7 +110,7 @@ static void add_arrays(struct text *yaml, const char *path, const struct file_su
     for (const struct array *array = arrays; array < arrays + survey->count; array++) {
         if (!array->variables)
             continue;
-        char *name = array_name(array, joined, &taken),
+        char *name = array_name(array->info->name, joined, &taken),
              *sample = xformat("sample:%s:%s", path, array->info->name);
         add_entry(yaml, "  - ", "name", name, NULL);
         if (array->variables > 1)

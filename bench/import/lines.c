@@ -1,10 +1,13 @@
 #include "bench/import/lines.h"
 
 #include "bench/yaml/document.h"
+#include "kernels/base/memory.h"
 
+#include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
-enum { COMMENT_COLUMN = 28 };
+enum { COMMENT_COLUMN = 28, LONGEST_ARRAY_NAME = 200 };
 
 void add_entry(struct text *yaml, const char *indent, const char *key, const char *value,
                const char *comment)
@@ -58,4 +61,32 @@ void add_filter_and_shuffle(struct text *yaml, const struct variable_info *info)
                       ? "the values as stored: the plugin may want others"
                       : NULL);
     add_parameter(yaml, "shuffle", shuffles[info->shuffle], NULL);
+}
+
+void make_utf8(char *text)
+{
+    while (*(text += utf8_span(text)))
+        *text = '_';
+}
+
+char *array_name(const char *given, bool joined, struct map *taken)
+{
+    char *name = xformat("%.*s", LONGEST_ARRAY_NAME, given);
+    make_utf8(name);
+    for (char *next = name; *next; next++)
+        if (isascii(*next) && !isalnum(*next) && (next == name || !strchr("-.+@", *next)))
+            *next = '_';
+    /* The variables of a joined array are NAME_0, NAME_1 and so on. */
+    const char *last = strrchr(name, '_');
+    bool numbered = last && last[1] && !last[1 + strspn(last + 1, "0123456789")];
+    bool reserved = equal(name, "record") || equal(name, "complex") || equal(name, "complex64") ||
+                    (numbered && (joined || starts_with(name, "dim_"))) || equal(name, "dim");
+    char *unique = xformat("%s%s", name, reserved ? "_" : "");
+    for (size_t before = taken->count; map_add(taken, unique, before) != before;) {
+        char *longer = xformat("%s-%zu", unique, before);
+        free(unique);
+        unique = longer;
+    }
+    free(name);
+    return unique;
 }

@@ -54,6 +54,12 @@ const char *install_plugin_folder(void)
     return beside_executable(runs_from_build_folder() ? "../plugins" : PLUGINS_FROM_BIN);
 }
 
+const char *install_recorder(void)
+{
+    const char *folder = runs_from_build_folder() ? "record" : RECORDER_FROM_BIN;
+    return intern_format("%s/libbench_record.so", beside_executable(folder));
+}
+
 void install_list(const char *folder, struct strings *names)
 {
     DIR *listing = opendir(intern_format("%s/%s", install_data_folder(), folder));

@@ -8,6 +8,7 @@
 const char *install_executable(void);
 const char *install_data_folder(void);   /* holds configs/ and plot/ */
 const char *install_plugin_folder(void); /* the HDF5 plugins */
+const char *install_recorder(void);      /* the library that `bench record` preloads */
 
 /* Adds the names of the .yaml files in a folder of the shipped ones, such as "configs", sorted. */
 void install_list(const char *folder, struct strings *names);

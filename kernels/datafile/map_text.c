@@ -6,7 +6,8 @@
  *     3 4 0 1 2                        flat indices from 1; 0 is a hole
  *     1 0
  *
- * A stack trace may follow the last rank. */
+ * A stack trace may follow the last rank. An entry may also be a range such as 5..8, which is our
+ * own addition, for the maps of `bench record`. */
 #include "kernels/base/checked.h"
 #include "kernels/base/memory.h"
 #include "kernels/datafile/map_format.h"
@@ -87,15 +88,33 @@ static int blame_line(struct lexer *lexer, struct problem *problem)
     return -1;
 }
 
-static bool word_as_number(const struct lexer *lexer, int64_t *number)
+/* Returns what follows the number, or NULL if there is none. */
+static const char *scan_number(const char *word, int64_t *number)
 {
     enum { MOST_DIGITS = 18 };
-    const char *digits = lexer->word + (lexer->word[0] == '-');
+    const char *digits = word + (*word == '-');
     int length = 0;
     for (*number = 0; digits[length] >= '0' && digits[length] <= '9' && length < MOST_DIGITS;)
         *number = 10 * *number + (digits[length++] - '0');
-    *number = digits == lexer->word ? *number : -*number;
-    return length && !digits[length];
+    *number = digits == word ? *number : -*number;
+    return length ? digits + length : NULL;
+}
+
+static bool word_as_number(const struct lexer *lexer, int64_t *number)
+{
+    const char *rest = scan_number(lexer->word, number);
+    return rest && !*rest;
+}
+
+static bool word_as_entry(const struct lexer *lexer, struct flat_run *entry)
+{
+    int64_t first, last;
+    const char *rest = scan_number(lexer->word, &first);
+    last = first;
+    if (rest && first > 0 && rest[0] == '.' && rest[1] == '.')
+        rest = scan_number(rest + 2, &last);
+    *entry = (struct flat_run){first - 1, first ? last - first + 1 : 0};
+    return rest && !*rest && last >= first;
 }
 
 static int reject_word(const struct lexer *lexer, const char *wanted, struct problem *problem)
@@ -161,11 +180,12 @@ static int open_map(struct map_file *map, const char *name, struct problem *prob
 static int take_entries(struct map_file *map, struct lexer *lexer, int64_t count,
                         struct problem *problem)
 {
-    for (int64_t i = 0, index; i < count; i++) {
+    for (int64_t i = 0; i < count; i++) {
+        struct flat_run entry;
         next_word(lexer);
-        if (!word_as_number(lexer, &index)) {
+        if (!word_as_entry(lexer, &entry)) {
             reject_word(lexer, "an index", problem);
-        } else if (index == 0 || map->visit(map, (struct flat_run){index - 1, 1}, problem) == 0) {
+        } else if (!entry.count || map->visit(map, entry, problem) == 0) {
             continue;
         }
         problem_prefix(problem, "entry %" PRId64 " of %" PRId64 ": ", i + 1, count);

@@ -1,0 +1,22 @@
+/* An MPI-IO file names no variables, so they are told from where the ranks' calls lie. */
+#ifndef BENCH_RECORD_RAW_H
+#define BENCH_RECORD_RAW_H
+
+#include "bench/record/split.h"
+
+/* Transfers that follow each other in their list, and the bytes of the file that they span. */
+struct raw_variable {
+    size_t first, count;
+    int64_t start, end;
+};
+
+/* Every transfer has bytes and a known view. They are put in order, by variable. Returns how many
+ * variables there are, in the order of the file. The caller frees them. */
+size_t raw_variables(struct trace *trace, struct transfer_list *transfers, int members,
+                     struct raw_variable **variables);
+
+/* Finds the shape too, from the view's subarray or from the distances between runs. */
+int raw_split(struct splitter *splitter, const struct field *field, int members,
+              struct split *split);
+
+#endif

@@ -1,0 +1,233 @@
+"""`bench record` on small real programs, and the replays of what it wrote."""
+import json
+import os
+import random
+import shlex
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+import yaml
+from driver_support import MPI_ENV, MPIRUN, assert_all_ok, slurm_cluster, wait_for, with_mounts
+from harness import BENCH, BUILD, Run, bench, read_csv
+
+pytestmark = pytest.mark.stack_independent
+
+PROGRAMS = Path(__file__).parent / "programs"
+ENV = {**MPI_ENV, "OMPI_MCA_pml": "ob1"}
+FOUR = (*MPIRUN, "-n", "4")
+OWN_OUTPUT = "the program's own output\n"
+
+
+def compile_like_bench(source, program):
+    """With the libraries that the build found."""
+    targets = json.loads((BUILD / "compile_commands.json").read_text())
+    words = shlex.split(next(target["command"] for target in targets
+                             if target["file"].endswith("cli/main.c")))
+    linked = subprocess.run(["ldd", BENCH], capture_output=True, text=True, check=True).stdout
+    libraries = [line.split()[2] for line in linked.splitlines() if "netcdf" in line.split()[0]]
+    subprocess.run(["mpicc", *(word for word in words if word.startswith("-isystem")), "-o",
+                    program, PROGRAMS / source, *libraries], check=True)
+    return program
+
+
+@pytest.fixture(scope="module")
+def writer(tmp_path_factory):
+    return compile_like_bench("writer.c", tmp_path_factory.mktemp("programs") / "writer")
+
+
+class Recording:
+    def __init__(self, place, *command, flags=(), code=0, before=()):
+        self.folder = place / "seen"
+        self.done = bench("record", "--output", self.folder, *flags, "--", *command, cwd=place,
+                          env=ENV, code=code, before=before)
+        self.said = " ".join(self.done.stderr.split())
+
+    def load(self, name):
+        return yaml.safe_load((self.folder / f"{name}.yaml").read_text())
+
+    def arrays(self, name, *keys):
+        return sorted(tuple(str(array.get(key, "")) for key in keys)
+                      for array in self.load(name)["arrays"])
+
+    @property
+    def times(self):
+        return read_csv(self.folder / "recorded.csv")
+
+    def replay(self):
+        """Every workload runs, verifies, and moves the bytes that the recording says."""
+        output = self.folder.with_name("replay")
+        run = Run(output, bench("--config", self.folder / "config.yaml", "--output", output,
+                                *("--set", "rounds=1", "--set", "repetitions=1"),
+                                *("--set", "warmup=0", "--set", "pml=ob1")))
+        assert_all_ok(run)
+        assert ({(row["workload"] + ".yaml", row["bytes"], row["ranks"]) for row in run.summary}
+                == {(row["workload"], row["replay_bytes"], row["ranks"]) for row in self.times})
+        return run
+
+
+def data_files(folder):
+    return {path.name: (path.read_bytes(), path.stat().st_mtime_ns)
+            for path in folder.iterdir() if path.is_file()}
+
+
+def contents(folder):
+    return {name: content for name, (content, _) in data_files(folder).items()}
+
+
+@pytest.fixture(scope="module")
+def seen(writer, tmp_path_factory):
+    return Recording(tmp_path_factory.mktemp("c"), *FOUR, writer, "mpiio", "pnetcdf",
+                     flags=["--keep"])
+
+
+@pytest.fixture(scope="module")
+def unwatched(writer, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("unwatched")
+    subprocess.run([*FOUR, writer, "mpiio", "pnetcdf"], cwd=folder, env={**os.environ, **ENV},
+                   check=True, stdin=subprocess.DEVNULL)
+    return contents(folder)
+
+
+def test_the_program_is_unchanged_and_a_replay_leaves_its_files(seen, unwatched):
+    assert seen.done.stdout == OWN_OUTPUT
+    assert contents(seen.folder.parent) == unwatched
+    before = data_files(seen.folder.parent)
+    run = seen.replay()
+    assert data_files(seen.folder.parent) == before
+    assert "The replay's time over the program's own" in run.done.stdout
+    assert all(row["bytes"] == row["replay_bytes"] for row in seen.times)
+
+
+def test_outputs_fold_and_the_costliest_leads(seen):
+    assert [row["file"] for row in seen.times if row["workload"] == "blocks.yaml"] == [
+        "blocks000.bin", "blocks001.bin", "blocks002.bin"]
+    assert seen.arrays("blocks", "shape", "dtype", "decomp", "variables") == [
+        ("16x24", "float64", "blocks", "2"), ("5", "int32", "root", "")]
+    blocks = seen.load("blocks")
+    assert (blocks["sync"], blocks["hints"]) == (True, "cb_buffer_size=65536")
+    assert "independent calls become collective" in seen.said
+    matrix = seen.load("config")["matrix"]
+    costs = [sum(float(row["time_s"]) for row in seen.times if row["workload"] == name)
+             for name in matrix["workload"]]
+    assert (matrix["ranks"], len(costs), costs) == (4, 6, sorted(costs, reverse=True))
+
+
+def test_views_become_decompositions_or_maps(seen):
+    columns, scattered, cyclic = seen.arrays("views", "shape", "decomp")
+    assert (columns, cyclic) == (("10x12", "cols"), ("64", "cyclic:2"))
+    assert (seen.folder / scattered[1].removeprefix("map:")).read_text() == (
+        "version 2001 npes 4 ndims 1\n12\n0 2\n1 8..9\n1 3\n2 7 10\n2 3\n3 6 11\n3 2\n4..5 12\n")
+
+
+def test_batches_reads_and_a_file_for_each_rank(seen):
+    queued, read = seen.load("queued"), seen.load("queued-read")
+    assert (queued["nonblocking"], queued["access"]) == (True, "independent")
+    assert seen.arrays("queued", "shape", "decomp", "steps") == [("1600", "rows", "4")]
+    assert (read["kernel"], read["access"], read["cache"]) == ("read", "collective", "warm")
+    assert seen.load("apart")["files"] == "per-rank"
+
+
+def test_pnetcdf_has_its_records_types_and_pauses(seen):
+    history = seen.load("history")
+    assert [history[key] for key in ("api", "access", "nonblocking", "attributes")] == [
+        "pnetcdf", "collective", True, 1]
+    assert float(history["compute"].removesuffix("s")) >= 0.05
+    assert seen.arrays("history", "variables", "records", "shape", "dtype", "memory_dtype") == [
+        ("5", "3", "20", "float32", "float64")]
+
+
+def test_tune_takes_the_first_workload(seen, tmp_path):
+    done = bench("tune", "--config", seen.folder / "config.yaml", "--output", tmp_path / "tuned",
+                 "--set", "budget=1s", code=None)
+    first = seen.load("config")["matrix"]["workload"][0]
+    assert f"tuning {seen.folder / first}" in done.stderr and done.returncode != 2, done.stderr
+
+
+def test_fortran_and_netcdf4(tmp_path):
+    subprocess.run(["mpifort", "-o", tmp_path / "fortran", PROGRAMS / "writer.f90"], check=True)
+    compile_like_bench("ocean.c", tmp_path / "ocean")
+    two = shlex.join((*MPIRUN, "-n", "2"))
+    seen = Recording(tmp_path, "sh", "-ec", f"{two} ./fortran; {two} ./ocean")
+    assert seen.arrays("fortran", "shape", "dtype", "decomp") == [("7x6x10", "float64", "cols")]
+    assert seen.arrays("ocean", "name", "shape", "records", "chunk", "filter", "shuffle") == [
+        ("salt", "8x32", "2", "8x16", "zlib:3", "byte")]
+    assert {(row["workload"], row["api"], row["bytes"], row["replay_bytes"])
+            for row in seen.times} == {("fortran.yaml", "mpiio", "3360", "3360"),
+                                       ("ocean.yaml", "netcdf", "2048", "2048"),
+                                       ("ocean-read.yaml", "netcdf", "4096", "2048")}
+    assert "Not mirrored, 21.5% of the bytes: elements that were moved more than once" in seen.said
+    seen.replay()
+
+
+def test_parallel_h5py_with_wild_names(tmp_path):
+    seen = Recording(tmp_path, *MPIRUN, "-n", "2", "/usr/bin/python3", PROGRAMS / "fields.py")
+    assert seen.done.stdout.count("object 'absent' doesn't exist") == 2
+    assert seen.arrays("fields-x", "shape", "dtype", "decomp", "variables", "chunk") == [
+        ("20x30", "float32", "rows", "3", ""), ("4x20", "int16", "cols", "", "4x10"),
+        ("60", "int32", "rows", "", "")]
+    assert [(row["bytes"], row["variables"]) for row in seen.times] == [("7600", "5")]
+    assert seen.replay().row(api="hdf5")["bytes"] == "7600"
+
+
+def test_a_killed_program_leaves_what_it_did(writer, tmp_path):
+    seen = Recording(tmp_path, *FOUR, writer, "die", code=128 + signal.SIGKILL)
+    assert seen.arrays("history", "variables", "records") == [("5", "2")]
+    assert "4 of 4 processes end early" in seen.said
+    assert not (seen.folder / "notes").exists()
+
+
+def test_a_full_folder_does_no_harm(writer, unwatched, tmp_path):
+    (tmp_path / "seen").mkdir()
+    seen = Recording(tmp_path, *FOUR, writer, "mpiio", "pnetcdf",
+                     before=with_mounts("mount -t tmpfs -o size=4k tmpfs seen"))
+    assert (seen.done.stdout, contents(tmp_path)) == (OWN_OUTPUT, unwatched)
+    assert "3 of 4 processes end early" in seen.said and "No space left" in seen.said
+
+
+def test_programs_without_parallel_io_get_a_message_and_keep_their_status(tmp_path):
+    assert "no parallel I/O" in Recording(tmp_path, "sh", "-c", "exit 7", code=7).said
+    subprocess.run(["cc", "-static", "-xc", "-o", tmp_path / "fixed", "-"], check=True,
+                   input=b"int main(void) { return 3; }")
+    assert "./fixed is statically linked" in Recording(tmp_path, "env", "./fixed", code=3).said
+    assert "cannot run ./absent" in Recording(tmp_path, "./absent", code=127).said
+    (tmp_path / "seen" / "mine").touch()
+    assert "is not empty" in Recording(tmp_path, "touch", "ran", code=2).said
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_signal_reaches_the_program(tmp_path):
+    script = "trap 'exit 9' TERM; touch ready; while :; do sleep 0.05; done"
+    with subprocess.Popen([BENCH, "record", "--output", "seen", "--", "sh", "-c", script],
+                          cwd=tmp_path) as process:
+        wait_for((tmp_path / "ready").exists)
+        process.terminate()
+        assert process.wait(timeout=60) == 9
+
+
+def test_notes_fold_again_and_damage_never_crashes(seen, tmp_path):
+    notes = shutil.copytree(seen.folder / "notes", tmp_path / "notes")
+    bench("record", "--output", tmp_path)
+    assert contents(tmp_path) == contents(seen.folder)
+    draws, messages = random.Random(1), ""
+    for trial in range(24):
+        path = draws.choice(sorted(notes.iterdir()))
+        whole = path.read_bytes()
+        damaged = bytearray(whole[:draws.randrange(1, len(whole))] if trial % 4 == 0 else whole)
+        for _ in range(trial % 4):
+            damaged[draws.randrange(len(damaged))] = draws.randrange(256)
+        path.write_bytes(damaged)
+        messages += bench("record", "--output", tmp_path).stderr
+        path.write_bytes(whole)
+    assert "are damaged" in messages and "end early" in messages
+
+
+@pytest.mark.slurm
+def test_srun_on_two_nodes(writer, tmp_path):
+    with slurm_cluster() as cluster:
+        seen = Recording(tmp_path, "srun", "-N2", "--ntasks-per-node=2", "--mpi=pmix",
+                         f"--chdir={tmp_path}", writer, "pnetcdf", before=cluster.enter)
+    assert [(row["ranks"], row["bytes"]) for row in seen.times] == [("4", "1200")]
+    assert "# nodes: 2" in (seen.folder / "config.yaml").read_text()
