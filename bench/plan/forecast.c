@@ -12,6 +12,8 @@
 #define LEAST_UNPADDED_RATIO 0.9
 /* Bounds whose ends differ more than this settle nothing. */
 #define MOST_USEFUL_SPAN 10
+/* A failure may begin this many times below the size at which it was seen. */
+#define SUSPECT_MARGIN 2
 
 struct question {
     const struct storage *storage;
@@ -147,7 +149,7 @@ static double measured_ratio(const struct result *result)
 }
 
 /* A workload's arrays may have filters of their own, which only the file's size shows. */
-static bool is_filtered(const struct result *result)
+bool is_filtered(const struct result *result)
 {
     return (*result->values[PARAM_FILTER] && !equal(result->values[PARAM_FILTER], "none")) ||
            (*result->values[PARAM_WORKLOAD] && measured_ratio(result) > 1);
@@ -268,6 +270,7 @@ static void add_caveats(const struct storage *storage, struct forecast *forecast
 {
     const struct result *nearest = forecast->nearest;
     bool *caveats = forecast->caveats;
+    caveats[CAVEAT_FAILED_LARGER] = forecast->suspect && !caveats[CAVEAT_FAILED];
     caveats[CAVEAT_UNVERIFIED] =
         !equal(nearest->verified, "yes") && !equal(nearest->verified, "weak");
     caveats[CAVEAT_CACHE] = may_be_cached(nearest, storage);
@@ -280,6 +283,70 @@ static void add_caveats(const struct storage *storage, struct forecast *forecast
     caveats[CAVEAT_FEW_ROUNDS] = forecast->time.few_rounds;
     caveats[CAVEAT_NOISY] = result_warns(nearest, WARN_NOISY);
     caveats[CAVEAT_OVERSUBSCRIBED] = result_warns(nearest, WARN_OVERSUBSCRIBED);
+}
+
+/* The one tunable in which two cases differ, where it applies to both; or NO_AXIS. */
+static int sole_difference(const struct result *a, const struct result *b)
+{
+    int found = NO_AXIS;
+    for (int id = 0; id < PARAM_COUNT; id++) {
+        if (a->values[id] == b->values[id] ||
+            (!empty_is_a_value(id) && (!*a->values[id] || !*b->values[id])))
+            continue;
+        if (found != NO_AXIS)
+            return NO_AXIS;
+        found = id;
+    }
+    return found;
+}
+
+static void add_suspects(const struct result *failure, const struct result_list *same_work,
+                         struct suspects *suspects)
+{
+    struct param_set blamed = {0};
+    for (size_t i = 0; i < same_work->count; i++) {
+        const struct result *rival = same_work->items[i];
+        int id = rival->status == STATUS_OK ? sole_difference(failure, rival) : NO_AXIS;
+        if (id == NO_AXIS || blamed.has[id])
+            continue;
+        blamed.has[id] = true;
+        *APPEND(suspects->items, suspects->count) = (struct suspect){id, failure};
+    }
+}
+
+struct suspects find_suspects(const struct results *run)
+{
+    struct suspects suspects = {0};
+    struct result_list cases = {0};
+    for (size_t i = 0; i < run->count; i++)
+        result_list_add(&cases, &run->items[i]);
+    struct groups workloads = group_by(&cases, workload_params());
+    for (size_t i = 0; i < workloads.count; i++)
+        for (size_t j = 0; j < workloads.items[i].count; j++)
+            if (status_is_failure(workloads.items[i].items[j]->status))
+                add_suspects(workloads.items[i].items[j], &workloads.items[i], &suspects);
+    groups_free(&workloads);
+    result_list_free(&cases);
+    return suspects;
+}
+
+/* Stacks fail from some size of a rank's part on. So another workload's failure counts if its part
+ * is larger than those measured here, and not far above the wanted one. */
+static const struct suspect *suspect_ahead(const struct placement *near,
+                                           const struct demand *demand)
+{
+    const struct result *largest = near->cases.items[near->cases.count - 1];
+    for (size_t i = 0; i < demand->suspects.count; i++) {
+        const struct suspect *suspect = &demand->suspects.items[i];
+        const struct result *failure = suspect->failure;
+        double part = (double)failure->bytes / fmax(strtod(failure->values[PARAM_RANKS], NULL), 1);
+        if (failure->values[suspect->param] == largest->values[suspect->param] &&
+            failure->values[PARAM_API] == largest->values[PARAM_API] &&
+            is_write(failure) == is_write(largest) && part > (double)largest->bytes / near->ranks &&
+            part <= SUSPECT_MARGIN * demand->bytes / near->wanted_ranks)
+            return suspect;
+    }
+    return NULL;
 }
 
 static void fill_forecast(const struct placement *all, size_t count,
@@ -296,6 +363,7 @@ static void fill_forecast(const struct placement *all, size_t count,
     if (forecast->caveats[CAVEAT_SIZE])
         forecast->distance += fabs(log2(bytes / (double)forecast->nearest->bytes));
     adjust_to_placement(near, second_placement(all, count, near), question, forecast);
+    forecast->suspect = suspect_ahead(near, question->demand);
     add_space(question, forecast);
     apply_ceilings(near, question, forecast);
     add_caveats(question->storage, forecast);
@@ -359,17 +427,19 @@ static struct forecast forecast_tunables(const struct result_list *cases,
 }
 
 /* Speed counts last: first the tunables must work, fit or come nearest to it, and have been
- * measured near the demand. */
+ * measured near the demand, over enough rounds. */
 static bool is_better(const struct forecast *a, const struct forecast *b)
 {
     const int leads[] = {
         !isnan(a->time.time_s) - !isnan(b->time.time_s),
         b->caveats[CAVEAT_FAILED] - a->caveats[CAVEAT_FAILED],
+        b->caveats[CAVEAT_FAILED_LARGER] - a->caveats[CAVEAT_FAILED_LARGER],
         b->caveats[CAVEAT_UNVERIFIED] - a->caveats[CAVEAT_UNVERIFIED],
         b->caveats[CAVEAT_RATIO] - a->caveats[CAVEAT_RATIO],
         (int)a->fit - (int)b->fit,
         a->fit == FIT_NO ? (a->need_bytes < b->need_bytes) - (a->need_bytes > b->need_bytes) : 0,
         (int)lround(b->distance - a->distance),
+        b->caveats[CAVEAT_FEW_ROUNDS] - a->caveats[CAVEAT_FEW_ROUNDS],
     };
     for (size_t i = 0; i < COUNT_OF(leads); i++)
         if (leads[i])
@@ -391,6 +461,7 @@ struct forecast forecast_workload(const struct result_list *cases, const struct 
             best = forecast;
     }
     best.failure = best.failure ? best.failure : first_failure(cases);
+    best.unproven = choices.count > 1 && best.caveats[CAVEAT_FEW_ROUNDS];
     groups_free(&choices);
     return best;
 }

@@ -106,6 +106,7 @@ static struct forecast forecast_on_target(const struct plan *plan, const struct 
         stores ? capacity_of(&storage, limits.quota, request->reserved_memory) : NAN;
     demand.ceiling = limits.ceiling;
     demand.link = request->link;
+    demand.suspects = plan->suspects;
     struct forecast forecast = forecast_workload(cases, &storage, &demand);
     forecast.caveats[CAVEAT_MEMORY] = stores && storage.in_memory && !request->reserved_memory;
     return forecast;
@@ -294,7 +295,8 @@ int plan_make(const struct results *results, const struct result_list *cases,
               const struct plan_request *request, struct plan *plan, struct problem *problem)
 {
     struct result_list ran = {0};
-    *plan = (struct plan){.results = results, .request = request};
+    *plan =
+        (struct plan){.results = results, .request = request, .suspects = find_suspects(results)};
     sort_out(cases, &ran, &plan->skipped);
     struct param_set varying = chosen_params(&ran);
     plan->workload_shown = params_without(params_common(varying, row_params(request)),
@@ -318,33 +320,51 @@ void plan_free(struct plan *plan)
 {
     free(plan->rows);
     free(plan->advice);
+    free(plan->suspects.items);
     result_list_free(&plan->skipped);
     *plan = (struct plan){0};
 }
 
-static const struct result *fastest_of_largest(const struct result_list *cases, bool writes)
+int64_t largest_planned_size(const struct result_list *cases)
+{
+    int64_t written = 0, read = 0;
+    for (size_t i = 0; i < cases->count; i++) {
+        const struct result *result = cases->items[i];
+        int64_t *largest = is_write(result) ? &written : &read;
+        if (is_plannable(result) && result->status == STATUS_OK && result->bytes > *largest)
+            *largest = result->bytes;
+    }
+    return written ? written : read;
+}
+
+/* What shows best how fast a target is: plain data that reached it, from the most ranks, at the
+ * largest size. Of those, the fastest. */
+static bool tells_more(const struct result *a, const struct result *b,
+                       const struct storage *storage)
+{
+    const double leads[] = {
+        may_be_cached(b, storage) - may_be_cached(a, storage),
+        is_filtered(b) - is_filtered(a),
+        strtod(a->values[PARAM_RANKS], NULL) - strtod(b->values[PARAM_RANKS], NULL),
+        (double)(a->bytes - b->bytes),
+    };
+    for (size_t i = 0; i < COUNT_OF(leads); i++)
+        if (leads[i] != 0)
+            return leads[i] > 0;
+    return a->time.typical_s < b->time.typical_s;
+}
+
+static const struct result *most_telling(const struct result_list *cases, bool writes,
+                                         const struct storage *storage)
 {
     const struct result *best = NULL;
     for (size_t i = 0; i < cases->count; i++) {
         const struct result *result = cases->items[i];
-        if (result->status != STATUS_OK || !result->bytes || is_write(result) != writes)
-            continue;
-        if (!best || result->bytes > best->bytes ||
-            (result->bytes == best->bytes && result->time.typical_s < best->time.typical_s))
+        if (result->status == STATUS_OK && result->bytes && is_write(result) == writes &&
+            (!best || tells_more(result, best, storage)))
             best = result;
     }
     return best;
-}
-
-int64_t largest_planned_size(const struct result_list *cases)
-{
-    struct result_list ran = {0}, skipped = {0};
-    sort_out(cases, &ran, &skipped);
-    const struct result *largest = fastest_of_largest(&ran, true);
-    largest = largest ? largest : fastest_of_largest(&ran, false);
-    result_list_free(&ran);
-    result_list_free(&skipped);
-    return largest ? largest->bytes : 0;
 }
 
 size_t target_summaries(const struct results *results, const struct result_list *cases,
@@ -360,8 +380,8 @@ size_t target_summaries(const struct results *results, const struct result_list 
         if (is_source_read(own->items[0]))
             continue;
         struct storage storage = storage_of(results->manifest, own);
-        const struct result *write = fastest_of_largest(own, true);
-        const struct result *read = fastest_of_largest(own, false);
+        const struct result *write = most_telling(own, true, &storage);
+        const struct result *read = most_telling(own, false, &storage);
         *APPEND(*summaries, count) = (struct target_summary){
             .name = target_of(own->items[0]),
             .fs_type = storage.type,

@@ -43,6 +43,7 @@ struct plan {
     struct advice *advice; /* for each workload file and source, or one for the whole run */
     size_t advice_count;
     struct param_set workload_shown, tunables_shown; /* those that vary in the run */
+    struct suspects suspects;
     struct result_list skipped; /* a case of each target on which nothing ran */
 };
 
@@ -78,7 +79,7 @@ struct target_summary {
     const char *name, *fs_type;
     double capacity_bytes; /* on each node, if node-local; NAN when not known */
     bool node_local, in_memory;
-    const struct result *write, *read; /* the fastest at the largest size that worked, or NULL */
+    const struct result *write, *read; /* the most telling that worked, or NULL */
     bool cached;                       /* memory may explain one of those two times */
 };
 

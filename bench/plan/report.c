@@ -20,6 +20,8 @@ static const struct {
     const char *tag, *meaning;
 } caveats[CAVEAT_COUNT] = {
     [CAVEAT_FAILED] = {"failed", "these tunables failed in the run, and none did better"},
+    [CAVEAT_FAILED_LARGER] = {"failed when larger", "one of these tunables failed in another "
+                                                    "workload, with more data for each rank"},
     [CAVEAT_UNVERIFIED] = {"unverified", "the data was not read back and checked"},
     [CAVEAT_CACHE] = {"page cache", "the time may be that of memory, not of storage: tmpfs, "
                                     "sync=false or a cached read"},
@@ -384,6 +386,20 @@ static void add_rivals(const struct plan *plan, const struct advice *advice, str
     }
 }
 
+static void add_tunable_doubts(const struct forecast *forecast, struct text *text)
+{
+    if (forecast->caveats[CAVEAT_FAILED_LARGER]) {
+        const struct result *failure = forecast->suspect->failure;
+        text_printf(text, " Beware: %s failed (%s) at %s with ranks=%s.",
+                    describe_values(failure->values, PARAM_SET(forecast->suspect->param)),
+                    status_name(failure->status), format_bytes((double)failure->bytes).text,
+                    failure->values[PARAM_RANKS]);
+    }
+    if (forecast->unproven)
+        text_printf(text, " With under %d rounds, these tunables may be the fastest by luck.",
+                    LEAST_ROUNDS_FOR_INTERVAL);
+}
+
 static void add_space_doubts(const struct forecast *forecast, struct text *text)
 {
     double plain_bytes = forecast->need_bytes * forecast->ratio;
@@ -424,6 +440,7 @@ static const char *advice_words(const struct plan *plan, const struct advice *ad
     } else {
         (advice->verdict == ADVICE_USE ? add_recommendation : add_cannot_tell)(plan, advice->row,
                                                                                &text);
+        add_tunable_doubts(forecast, &text);
         add_rivals(plan, advice, &text);
     }
     add_space_doubts(forecast, &text);

@@ -281,3 +281,23 @@ def test_targets_that_failed_or_were_skipped_are_named(run_of):
     (["--size", "1GiB", "--every", "soon"], "--every: 'soon'")])
 def test_wrong_calls_name_the_cause(run_of, flags, message):
     assert message in bench("plan", run_of(sweep()), *flags, code=2).stderr
+
+
+def test_a_setting_that_crashed_in_a_larger_workload_is_not_planned_for_that_size(run_of):
+    probe = {"ranks": 1, "shape": "3x3", "bytes": 3 * GIB, "decomp": "cols"}
+    folder = run_of([*sweep(2, io="ompio", fcoll="default", decomp="rows"),
+                     *sweep(1, io="romio", decomp="rows"), *sweep(io="ompio", decomp="blocks"),
+                     case([], io="ompio", fcoll="vulcan", status="crash", **probe),
+                     case(steady(9), io="romio", **probe)])
+    assert [plan(folder, size, "--where", "decomp=rows")["io"]
+            for size in ("1GiB", "8GiB")] == ["ompio", "romio"]
+    assert "Beware: io=ompio failed (crash) at 3.00 GiB with ranks=1." in advice(
+        folder, "8GiB", "--where", "decomp=blocks")["text"]
+
+
+def test_one_lucky_round_does_not_choose_the_tunables(run_of):
+    folder = run_of([*sweep(2, rounds=1, io="ompio", pml="ob1"), *sweep(1, io="romio", pml="ob1"),
+                     *sweep(3, rounds=1, io="ompio", pml="ucx")])
+    assert plan(folder, "64MiB")["io"] == "romio"
+    assert "by luck" not in advice(folder, "64MiB")["text"]
+    assert "by luck" in advice(folder, "64MiB", "--where", "io=ompio")["text"]
