@@ -10,6 +10,7 @@
 #include "kernels/base/map.h"
 #include "kernels/base/memory.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,7 +19,7 @@ enum { MOST_NAMED = 6 };
 
 static void add_line(struct answers *answers, const char *kind, const char *topic, const char *text)
 {
-    *APPEND(answers->lines, answers->line_count) = (struct answer){kind, topic, text};
+    *APPEND(answers->lines, answers->line_count) = (struct answer){kind, topic, text, NULL};
 }
 
 /* Failures. */
@@ -32,8 +33,10 @@ static void answer_failures(const struct result_list *cases, struct answers *ans
     }
     answers->faults = find_faults(cases);
     const struct faults *faults = &answers->faults;
-    for (size_t i = 0; i < faults->count; i++)
+    for (size_t i = 0; i < faults->count; i++) {
         add_line(answers, "failure", "failures", describe_fault(&faults->items[i]));
+        answers->lines[answers->line_count - 1].detail = describe_example(&faults->items[i]);
+    }
     if (faults->others)
         add_line(answers, "failure", "failures",
                  intern_format("%zu more failed in other ways: see summary.csv.", faults->others));
@@ -87,7 +90,8 @@ static struct case_axis narrowest_axis(const struct result_list *cases, enum par
  * they are not held against the values of later axes too: a crash of ompio is not HDF5's. */
 struct docket {
     struct result_list cases, excused;
-    struct strings avoided; /* "io=ompio" */
+    struct strings avoided;          /* "io=ompio" */
+    const char *chosen[PARAM_COUNT]; /* the values recommended so far, or NULL */
 };
 
 static void excuse_failures(const struct ranking *ranking, struct docket *docket)
@@ -111,20 +115,65 @@ static void excuse_failures(const struct ranking *ranking, struct docket *docket
     }
 }
 
+/* The leader's excused failures where its rival worked. The others are not its doing. */
+static size_t count_own_failures(const struct ranking *ranking, const struct docket *docket)
+{
+    const struct axes *axes = &ranking->request.axes;
+    const char *best = axis_value(axes->items[0], ranking->rows[0].cases.items[0]->values);
+    struct result_list failed = {0};
+    for (size_t i = 0; i < docket->excused.count; i++)
+        if (axis_value(axes->items[0], docket->excused.items[i]->values) == best)
+            result_list_add(&failed, docket->excused.items[i]);
+    size_t count =
+        failed.count ? match_up(&ranking->rival->cases, &failed, axes, 1).other_lapses.failures : 0;
+    result_list_free(&failed);
+    return count;
+}
+
 static const char *describe_ranking(const struct ranking *ranking, const struct docket *docket)
 {
-    struct case_axis axis = ranking->request.axes.items[0];
-    const struct standing *leader = &ranking->rows[0];
-    size_t failures = 0;
-    for (size_t i = 0; ranking->recommended && i < docket->excused.count; i++)
-        failures += axis_value(axis, docket->excused.items[i]->values) ==
-                    axis_value(axis, leader->cases.items[0]->values);
-    if (!failures)
-        return ranking_advice(ranking);
-    struct strings avoided = {0};
-    strings_extend(&avoided, &docket->avoided);
-    return intern_format("%s With %s, it failed in %zu case%s.", ranking_advice(ranking),
-                         join_words(&avoided, "or", MOST_NAMED), failures, plural(failures));
+    const struct ranking_request *request = &ranking->request;
+    const char *advice = ranking_advice(ranking);
+    struct text prose = {0};
+    if (request->given)
+        text_printf(&prose, "With %s, %c", request->given, tolower((unsigned char)*advice++));
+    text_add(&prose, advice);
+    size_t failures = ranking->recommended ? count_own_failures(ranking, docket) : 0;
+    if (failures) {
+        struct strings avoided = {0};
+        strings_extend(&avoided, &docket->avoided);
+        add_sentence(&prose, "With %s, %s failed in %zu case%s where %s worked.",
+                     join_words(&avoided, "or", MOST_NAMED), ranking->rows[0].name, failures,
+                     plural(failures), ranking->rival->name);
+    }
+    int partner = ranking->upset ? ranking->upset->under_leader.depends_on : NO_AXIS;
+    if (!request->describes && partner != NO_AXIS && kind_of(partner) != NO_CHOICE)
+        add_sentence(&prose, "To rank the two together: --by %s,%s --overall.",
+                     axes_name(&request->axes), params[partner].name);
+    return intern_text(&prose);
+}
+
+/* Two winners may be a poor pair. So where a verdict depends on an earlier choice, it is given for
+ * the value that was recommended there. */
+static void follow_earlier_choice(struct ranking *ranking, const struct docket *docket)
+{
+    int id = ranking->upset ? ranking->upset->under_leader.depends_on : NO_AXIS;
+    if (id == NO_AXIS || !docket->chosen[id] || ranking->request.describes)
+        return;
+    struct result_list cases = {0};
+    for (size_t i = 0; i < docket->cases.count; i++) {
+        const char *value = docket->cases.items[i]->values[id];
+        if (value == docket->chosen[id] || (!*value && !empty_is_a_value(id)))
+            result_list_add(&cases, docket->cases.items[i]);
+    }
+    struct ranking_request request = ranking->request;
+    struct ranking narrow = {0};
+    request.given = intern_format("%s=%s", params[id].name, shown_value(docket->chosen[id]));
+    bool ranked = rank_settings(&cases, &request, &narrow, &(struct problem){0}) == 0;
+    ranking_free(ranked ? ranking : &narrow);
+    if (ranked)
+        *ranking = narrow;
+    result_list_free(&cases);
 }
 
 /* Returns false if there is nothing to say, as no two cases differ in this axis alone. */
@@ -135,8 +184,11 @@ static bool answer_axis(enum param_id id, struct docket *docket, struct answers 
     struct ranking ranking = {0};
     const char *topic = axes_name(&request.axes);
     if (rank_settings(&docket->cases, &request, &ranking, &(struct problem){0}) == 0) {
+        follow_earlier_choice(&ranking, docket);
         add_line(answers, "axis", topic, describe_ranking(&ranking, docket));
         excuse_failures(&ranking, docket);
+        if (ranking.recommended && !request.axes.items[0].key)
+            docket->chosen[id] = ranking.rows[0].cases.items[0]->values[id];
         *APPEND(answers->rankings, answers->ranking_count) = ranking;
         return true;
     }
@@ -148,6 +200,18 @@ static bool answer_axis(enum param_id id, struct docket *docket, struct answers 
                                skipped->reason));
     ranking_free(&ranking);
     return skipped;
+}
+
+/* The choices that vary among cases that do the same work. */
+static struct param_set contested_params(const struct result_list *cases)
+{
+    struct groups workloads =
+        group_by(cases, params_without(workload_params(), PARAM_SET(PARAM_API, PARAM_TARGET)));
+    struct param_set contested = {0};
+    for (size_t i = 0; i < workloads.count; i++)
+        contested = params_with(contested, varying_params(&workloads.items[i]));
+    groups_free(&workloads);
+    return contested;
 }
 
 static void answer_axes(const struct result_list *cases, struct answers *answers,
@@ -167,6 +231,9 @@ static void answer_axes(const struct result_list *cases, struct answers *answers
             following = params_with(following, following_params(&(struct axes){{{id, NULL}}, 1}));
         }
     }
+    /* Beside the run's questions, a value that only comes with one workload is none. */
+    if (answers->ranking_count && !answers->rankings[0].request.describes)
+        open = params_common(open, contested_params(cases));
     for (int id = 0; id < PARAM_COUNT; id++)
         if (open.has[id] && !following.has[id] && kind_of(id) != NO_CHOICE)
             strings_add(unpaired, params[id].name);
@@ -179,10 +246,11 @@ static void answer_axes(const struct result_list *cases, struct answers *answers
 
 static const char *describe_speed(const char *verb, const struct result *result)
 {
-    return intern_format("%s %s at %s/s on %s rank%s", verb,
+    return intern_format("%s %s at %s/s on %s rank%s%s", verb,
                          format_bytes((double)result->bytes).text,
                          format_bytes(result_mib_s(result) * MIB).text, result->values[PARAM_RANKS],
-                         equal(result->values[PARAM_RANKS], "1") ? "" : "s");
+                         equal(result->values[PARAM_RANKS], "1") ? "" : "s",
+                         is_filtered(result) ? " with compression" : "");
 }
 
 static const char *describe_target(const struct target_summary *target)
@@ -255,13 +323,26 @@ static void answer_skips(const struct result_list *cases, struct answers *answer
     census_free(&reasons);
 }
 
-static void answer_one_rank(const struct result_list *cases, struct answers *answers)
+static void answer_one_rank(const struct results *run, const struct result_list *cases,
+                            struct answers *answers)
 {
-    for (size_t i = 0; i < cases->count; i++)
+    bool any = false;
+    for (size_t i = 0; i < cases->count; i++) {
+        if (status_is_skip(cases->items[i]->status))
+            continue;
         if (!equal(cases->items[i]->values[PARAM_RANKS], "1"))
             return;
-    add_line(answers, "note", "one rank",
-             "No case had more, so none of this is about collective I/O.");
+        any = true;
+    }
+    const struct node *allocation = node_find(run->manifest, "allocation");
+    const char *launcher = node_text(allocation, "launcher");
+    const char *tasks = node_text(allocation, "max_ranks");
+    bool bare_srun = launcher && tasks && equal(launcher, "srun") && equal(tasks, "1");
+    if (any)
+        add_line(
+            answers, "note", "one rank",
+            intern_format("Every case ran on one rank, so this compares nothing collective.%s",
+                          bare_srun ? " Ask for more tasks, as in srun -N 2 -n 8 bench." : ""));
 }
 
 static void answer_warnings(const struct result_list *cases, struct answers *answers)
@@ -288,6 +369,7 @@ void answers_make(const struct results *run, const struct result_list *cases,
                   struct answers *answers)
 {
     struct strings unpaired = {0};
+    answer_one_rank(run, cases, answers);
     answer_failures(cases, answers);
     answer_axes(cases, answers, &unpaired);
     answers->target_count = target_summaries(run, cases, &answers->targets);
@@ -297,7 +379,6 @@ void answers_make(const struct results *run, const struct result_list *cases,
         add_line(answers, "note", "no verdict",
                  intern_format("No two cases differ in %s alone.",
                                join_words(&unpaired, "or", MOST_NAMED)));
-    answer_one_rank(cases, answers);
     answer_skips(cases, answers);
     answer_warnings(cases, answers);
     answers->steps = find_next_steps(run, cases, answers->rankings, answers->ranking_count);
@@ -325,7 +406,8 @@ void answers_print(const struct answers *answers, FILE *out)
     for (size_t i = 0; i < answers->line_count; i++) {
         const struct answer *line = &answers->lines[i];
         print_labelled(out, i && equal(line->topic, line[-1].topic) ? "" : line->topic, widest + 2,
-                       line->text);
+                       line->detail ? intern_format("%s %s", line->text, line->detail)
+                                    : line->text);
     }
     next_steps_print(&answers->steps, out);
 }
@@ -375,6 +457,7 @@ void answers_add_members(const struct answers *answers, struct text *json)
         json_text(json, "kind", answers->lines[i].kind);
         json_text(json, "topic", answers->lines[i].topic);
         json_text(json, "text", answers->lines[i].text);
+        json_text(json, "detail", answers->lines[i].detail);
         json_close(json, "}");
     }
     json_close(json, "]");

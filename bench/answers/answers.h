@@ -10,6 +10,7 @@
 struct answer {
     const char *kind; /* "failure", "axis", "declined" (an axis), "target" or "note" */
     const char *topic, *text;
+    const char *detail; /* for whoever will debug it, or NULL */
 };
 
 struct answers {

@@ -7,7 +7,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-enum { MOST_FAULTS = 4, MOST_VALUES_NAMED = 3 };
+enum { MOST_FAULTS = 4, MOST_CAUSES_JOINED = 16, MOST_VALUES_NAMED = 3 };
 
 /* The search for the fewest settings that tell the failed cases from those that worked. */
 struct search {
@@ -160,21 +160,57 @@ static int by_gravity(const void *left, const void *right)
     return a->items[0] < b->items[0] ? -1 : 1;
 }
 
+static struct fault best_account(const struct result_list *failed, const struct result_list *cases)
+{
+    size_t doubt, doubt_by_rank;
+    struct fault whole = account_for(failed, cases, false, &doubt);
+    struct fault by_rank = account_for(failed, cases, true, &doubt_by_rank);
+    return doubt_by_rank < doubt ? by_rank : whole;
+}
+
+static bool are_one_fault(const struct fault *a, const struct fault *b)
+{
+    return a->smallest->status == b->smallest->status && a->settings == b->settings &&
+           a->smallest->bytes == b->smallest->bytes;
+}
+
+/* A bug that overwrites memory dies in another function each time. So causes are joined where the
+ * same settings and size set them off. */
+static void join_causes(struct groups *causes, const struct result_list *cases)
+{
+    struct fault seen[MOST_CAUSES_JOINED];
+    size_t kept = 0;
+    for (size_t i = 0; i < causes->count; i++) {
+        struct result_list cause = causes->items[i];
+        size_t twin = kept;
+        if (i < MOST_CAUSES_JOINED) {
+            seen[kept] = best_account(&cause, cases);
+            for (twin = 0; !are_one_fault(&seen[twin], &seen[kept]);)
+                twin++;
+        }
+        if (twin == kept) {
+            causes->items[kept++] = cause;
+            continue;
+        }
+        for (size_t j = 0; j < cause.count; j++)
+            result_list_add(&causes->items[twin], cause.items[j]);
+        result_list_free(&cause);
+    }
+    causes->count = kept;
+}
+
 struct faults find_faults(const struct result_list *cases)
 {
     struct faults faults = {0};
     struct groups causes = group_by_cause(cases);
     if (causes.count)
         qsort(causes.items, causes.count, sizeof *causes.items, by_gravity);
+    join_causes(&causes, cases);
     for (size_t i = 0; i < causes.count; i++) {
-        if (i >= MOST_FAULTS) {
+        if (i < MOST_FAULTS)
+            *APPEND(faults.items, faults.count) = best_account(&causes.items[i], cases);
+        else
             faults.others += causes.items[i].count;
-            continue;
-        }
-        size_t doubt, doubt_by_rank;
-        struct fault whole = account_for(&causes.items[i], cases, false, &doubt);
-        struct fault by_rank = account_for(&causes.items[i], cases, true, &doubt_by_rank);
-        *APPEND(faults.items, faults.count) = doubt_by_rank < doubt ? by_rank : whole;
     }
     groups_free(&causes);
     return faults;
@@ -193,7 +229,7 @@ static const char *describe_size(const struct result *result, bool by_rank)
         return intern_format("%s a rank (%s, ranks=%s)", part.text, shape,
                              result->values[PARAM_RANKS]);
     if (equal(whole.text, part.text))
-        return intern_format("%s (%s)", whole.text, shape);
+        return intern_format("%s on one rank (%s)", whole.text, shape);
     return intern_format("%s (%s, %s a rank)", whole.text, shape, part.text);
 }
 
@@ -212,7 +248,13 @@ const char *describe_fault(const struct fault *fault)
                 plural(fault->alike));
     if (fault->largest_ok)
         text_printf(&text, ". It works up to %s", describe_size(fault->largest_ok, fault->by_rank));
-    text_printf(&text, ". Case %s: %s.", smallest->id,
-                *smallest->reason ? smallest->reason : "no reason given");
+    text_add(&text, ".");
     return intern_text(&text);
+}
+
+const char *describe_example(const struct fault *fault)
+{
+    const struct result *smallest = fault->smallest;
+    return intern_format("Case %s: %s.", smallest->id,
+                         *smallest->reason ? smallest->reason : "no reason given");
 }

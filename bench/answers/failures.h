@@ -20,7 +20,8 @@ struct faults {
 };
 
 struct faults find_faults(const struct result_list *cases);
-/* Interned. */
+/* Both are interned. The second names the case to start debugging from. */
 const char *describe_fault(const struct fault *fault);
+const char *describe_example(const struct fault *fault);
 
 #endif

@@ -6,7 +6,9 @@
 #include "bench/table/table.h"
 #include "kernels/base/map.h"
 #include "kernels/base/memory.h"
+#include "kernels/base/units.h"
 
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -128,45 +130,97 @@ static void find_settings(const struct results *run, const struct result_list *a
     result_list_free(&cases);
 }
 
-static const char *resume_command(const struct results *run, const struct result_list *cases,
-                                  int rounds)
+/* What the open verdicts ask of a resumed run. */
+struct wish {
+    int rounds;
+    int fewest_so_far;
+    double longest_s; /* of the samples behind them */
+};
+
+static double sample_seconds(const struct result *result)
 {
-    /* These would keep some workloads at fewer rounds than the advice counts on. */
-    static const char *const savers[][2] = {{"pass_budget", "none"}, {"stop_when_clear", "false"}};
-    const struct node *config = node_find(run->manifest, "config");
-    const char *launcher = node_text(node_find(run->manifest, "allocation"), "launcher");
-    struct text command = {0};
-    for (size_t i = 0; i < cases->count; i++)
-        rounds = cases->items[i]->time.rounds > rounds ? cases->items[i]->time.rounds : rounds;
-    text_add(&command,
-             launcher && equal(launcher, "srun") ? "srun bench --resume " : "bench --resume ");
-    text_add_shell_word(&command, run->folder);
-    text_printf(&command, " --set rounds=%d", rounds);
-    for (size_t i = 0; i < COUNT_OF(savers); i++) {
-        const char *value = node_text(config, savers[i][0]);
-        if (value && !equal(value, savers[i][1]))
-            text_printf(&command, " --set %s=%s", savers[i][0], savers[i][1]);
+    return result->time.typical_s * fmax(1, strtod(result->values[PARAM_ITERATIONS], NULL));
+}
+
+static void add_wish(const struct ranking *ranking, struct wish *wish)
+{
+    struct pairs pairs = {0};
+    if (ranking->rounds_advised > wish->rounds)
+        wish->rounds = ranking->rounds_advised;
+    /* Whatever its limits, a run has enough rounds for a first verdict. */
+    if (isnan(ranking->rival->under_leader.contrast.low))
+        return;
+    pair_cases(&ranking->rival->cases, &ranking->rows[0].cases,
+               &(struct pairing_rule){.axes = ranking->request.axes}, &pairs);
+    for (size_t i = 0; i < pairs.count; i++) {
+        const struct result *a = pairs.items[i].baseline.result, *b = pairs.items[i].other.result;
+        if (a->status != STATUS_OK || b->status != STATUS_OK)
+            continue;
+        wish->longest_s = fmax(wish->longest_s, fmax(sample_seconds(a), sample_seconds(b)));
+        if (a->time.rounds < wish->fewest_so_far)
+            wish->fewest_so_far = a->time.rounds;
     }
+    pairs_free(&pairs);
+}
+
+/* A bare srun would give the run one task. */
+static void add_launcher(const struct node *allocation, struct text *command)
+{
+    const char *launcher = node_text(allocation, "launcher");
+    const char *nodes = node_text(allocation, "max_nodes");
+    const char *ranks = node_text(allocation, "max_ranks");
+    if (!launcher || !equal(launcher, "srun"))
+        return;
+    text_add(command, "srun ");
+    if (nodes && ranks)
+        text_printf(command, "-N %ld -n %ld ", strtol(nodes, NULL, 10), strtol(ranks, NULL, 10));
+}
+
+/* The workloads behind the open verdicts must get all the rounds that the advice counts on. The
+ * pass budget grows only that far, so that it still spares longer workloads. */
+static void lift_limits(const struct node *config, const struct wish *wish, struct text *command)
+{
+    const char *budget = node_text(config, "pass_budget"), *rounds = node_text(config, "rounds");
+    const char *stops = node_text(config, "stop_when_clear");
+    double budget_s;
+    if (budget && parse_seconds(budget, &budget_s, &(struct problem){0}) == 0 && budget_s > 0 &&
+        wish->longest_s > budget_s)
+        text_printf(command, " --set pass_budget=%.0fs", ceil(wish->longest_s));
+    if (stops && equal(stops, "true") && rounds && wish->fewest_so_far < strtol(rounds, NULL, 10))
+        text_add(command, " --set stop_when_clear=false");
+}
+
+static const char *resume_command(const struct results *run, struct wish wish)
+{
+    struct text command = {0};
+    for (size_t i = 0; i < run->count; i++)
+        if (run->items[i].time.rounds > wish.rounds)
+            wish.rounds = run->items[i].time.rounds;
+    add_launcher(node_find(run->manifest, "allocation"), &command);
+    text_add(&command, "bench --resume ");
+    text_add_shell_word(&command, run->folder);
+    text_printf(&command, " --set rounds=%d", wish.rounds);
+    lift_limits(node_find(run->manifest, "config"), &wish, &command);
     return intern_text(&command);
 }
 
 /* More rounds are for the choices, unless the run has none. */
-static void find_command(const struct results *run, const struct result_list *cases,
-                         const struct ranking *rankings, size_t count, struct next_steps *steps)
+static void find_command(const struct results *run, const struct ranking *rankings, size_t count,
+                         struct next_steps *steps)
 {
     struct strings open = {0};
     bool has_choices = false;
-    int rounds = 0;
+    struct wish wish = {.fewest_so_far = INT_MAX};
     for (size_t i = 0; i < count; i++)
         has_choices |= !rankings[i].request.describes;
     for (const struct ranking *ranking = rankings; ranking < rankings + count; ranking++) {
         if (!ranking->rounds_advised || (has_choices && ranking->request.describes))
             continue;
         strings_add(&open, axes_name(&ranking->request.axes));
-        rounds = ranking->rounds_advised > rounds ? ranking->rounds_advised : rounds;
+        add_wish(ranking, &wish);
     }
-    if (rounds) {
-        steps->command = resume_command(run, cases, rounds);
+    if (wish.rounds) {
+        steps->command = resume_command(run, wish);
         steps->command_is_for = join_words(&open, "and", MOST_AXES);
     }
 }
@@ -176,7 +230,9 @@ struct next_steps find_next_steps(const struct results *run, const struct result
 {
     struct next_steps steps = {0};
     find_settings(run, cases, rankings, count, &steps);
-    find_command(run, cases, rankings, count, &steps);
+    /* The folders of tune, shrink and doctor cannot be resumed. */
+    if (run->manifest && !node_text(run->manifest, "made_by"))
+        find_command(run, rankings, count, &steps);
     return steps;
 }
 

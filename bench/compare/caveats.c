@@ -101,15 +101,25 @@ static void add_filters(const struct result_list *cases, struct text *prose)
     groups_free(&filters);
 }
 
+bool is_in_memory(const struct result *result)
+{
+    return equal(result->fs_type, "tmpfs") || equal(result->fs_type, "ramfs");
+}
+
+bool was_split_by_node(const struct result *result)
+{
+    const char *files = result->summary.text[METRIC_FILES];
+    return files && equal(files, "per-node") && equal(result->values[PARAM_FILES], "auto");
+}
+
 static void add_targets(const struct result_list *cases, struct text *prose)
 {
     struct strings in_memory = {0}, local = {0};
     for (size_t i = 0; i < cases->count; i++) {
         const struct result *result = cases->items[i];
-        const char *files = result->summary.text[METRIC_FILES];
-        if (equal(result->fs_type, "tmpfs") || equal(result->fs_type, "ramfs"))
+        if (is_in_memory(result))
             strings_add_once(&in_memory, result->values[PARAM_TARGET]);
-        if (files && equal(files, "per-node") && equal(result->values[PARAM_FILES], "auto"))
+        if (was_split_by_node(result))
             strings_add_once(&local, result->values[PARAM_TARGET]);
     }
     if (in_memory.count)

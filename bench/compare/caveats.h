@@ -16,5 +16,8 @@ extern const char *const no_effect_tags[];
 bool value_may_be_ignored(const struct result *result, enum param_id id);
 /* The same for its value on any of the axes. */
 bool is_ignored_setting(const struct result *result, const struct axes *axes);
+/* Of a case's target. The second holds where the nodes do not share it, so that each had a file. */
+bool is_in_memory(const struct result *result);
+bool was_split_by_node(const struct result *result);
 
 #endif

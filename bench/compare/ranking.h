@@ -9,6 +9,7 @@ struct ranking_request {
     struct axes axes;
     const char *baseline[MOST_AXES]; /* all NULL for the first combination that has partners */
     bool describes; /* the axis is no choice, such as the size: rank by speed, and advise nothing */
+    const char *given; /* "io=romio", where the cases are only those with an earlier choice */
 };
 
 /* One combination. */

@@ -71,6 +71,7 @@ void ranking_add_members(const struct ranking *ranking, struct text *json)
     const struct matchup *matchup = &ranking->rival->under_leader;
     const struct axes *axes = &ranking->request.axes;
     json_text(json, "axis", axes_name(axes));
+    json_text(json, "given", ranking->request.given);
     json_text(json, "best", describe_combination(axes, ranking->rows[0].cases.items[0]->values));
     json_flag(json, "recommended", ranking->recommended);
     json_text(json, "rival", describe_combination(axes, ranking->rival->cases.items[0]->values));
@@ -235,6 +236,17 @@ static void add_rounds(const struct ranking *ranking, struct text *prose)
         add_sentence(prose, "%d rounds would tell to within %.0f%%.", rounds, 100 * (margin - 1));
 }
 
+/* A target in memory, or with a file on each node, does not do the job of a shared file system. */
+static const char *use_word(const struct ranking *ranking)
+{
+    const struct result_list *cases = &ranking->rows[0].cases;
+    bool of_targets = axes_params(&ranking->request.axes).has[PARAM_TARGET];
+    for (size_t i = 0; of_targets && i < cases->count; i++)
+        if (is_in_memory(cases->items[i]) || was_split_by_node(cases->items[i]))
+            return "For speed alone, use";
+    return "Use";
+}
+
 static void add_headline(const struct ranking *ranking, struct text *prose)
 {
     const struct standing *rival = ranking->rival;
@@ -253,9 +265,10 @@ static void add_headline(const struct ranking *ranking, struct text *prose)
         add_sentence(prose, "Cannot tell: no workload worked with both %s and %s.", leader,
                      rival->name);
     } else if (ranking->recommended && !is_tied(ranking, rival)) {
-        add_sentence(prose, "Use %s: %s.", leader, speed_clause("it", rival));
+        add_sentence(prose, "%s %s: %s.", use_word(ranking), leader, speed_clause("it", rival));
     } else if (ranking->recommended) {
-        add_sentence(prose, "Use %s or %s: %s.", leader, rival->name, speed_clause(leader, rival));
+        add_sentence(prose, "%s %s or %s: %s.", use_word(ranking), leader, rival->name,
+                     speed_clause(leader, rival));
     } else if (ranking->upset) {
         add_sentence(prose, "It %s.", dependence_clause(leader, ranking->upset));
         add_sentence(prose, "Over all, %s.", speed_clause(leader, rival));
@@ -281,9 +294,27 @@ static void add_worst(const struct ranking *ranking, struct text *prose)
     if (matchup->worst.verdict == VERDICT_SLOWER)
         add_sentence(prose, "It loses with %s (%s times).", matchup->worst_workload, worst.text);
     else if (matchup->worst.speedup < 1)
-        add_sentence(prose, "Its worst workload, at %s times, is within the noise.", worst.text);
+        add_sentence(prose, "It has no clear loss (at worst %s times as fast).", worst.text);
     else
         add_sentence(prose, "It loses on no workload.");
+}
+
+/* A draw over all workloads may hide one on which a side is far ahead. */
+static void add_exceptions(const struct ranking *ranking, struct text *prose)
+{
+    const struct standing *sides[] = {&ranking->rows[0], ranking->rival};
+    const struct matchup *draw = &ranking->rival->under_leader;
+    if (ranking->upset || ranking->request.describes || !is_tied(ranking, ranking->rival) ||
+        draw->workloads < 2)
+        return;
+    for (int ahead = 0; ahead < 2; ahead++) {
+        struct matchup matchup = ahead ? *draw
+                                       : match_up(&sides[0]->cases, &sides[1]->cases,
+                                                  &ranking->request.axes, draw->allowance.family);
+        if (matchup.worst.high < 1 / SAME_WITHIN)
+            add_sentence(prose, "But with %s, %s is %s times as fast.", matchup.worst_workload,
+                         sides[ahead]->name, format_factor(1 / matchup.worst.speedup).text);
+    }
 }
 
 /* The rivals besides the closest: the sound ones that it beats, and failing ones that beat it. */
@@ -313,14 +344,26 @@ static void add_field(const struct ranking *ranking, struct text *prose)
                      up_to, format_factor(lead).text);
 }
 
+/* For a value that the reader may well choose. */
+static void add_failures_of(const struct standing *row, const char *emphasis, struct text *prose)
+{
+    size_t corrupt = 0;
+    for (size_t i = 0; i < row->cases.count; i++)
+        corrupt += row->cases.items[i]->status == STATUS_CORRUPT;
+    if (row->failures)
+        add_sentence(prose, "Beware: %s%s failed in %zu case%s%s.", row->name, emphasis,
+                     row->failures, plural(row->failures),
+                     corrupt ? intern_format(", %zu with wrong data", corrupt) : "");
+}
+
 static void add_gaps(const struct ranking *ranking, struct text *prose)
 {
     const struct standing *leader = &ranking->rows[0];
     const struct matchup *matchup = &ranking->rival->under_leader;
     const struct lapses *lapses = &matchup->other_lapses;
-    if (leader->failures)
-        add_sentence(prose, "Beware: %s itself failed in %zu case%s.", leader->name,
-                     leader->failures, plural(leader->failures));
+    add_failures_of(leader, " itself", prose);
+    if (is_tied(ranking, ranking->rival))
+        add_failures_of(ranking->rival, "", prose);
     for (size_t i = 1; ranking->recommended && i < ranking->count; i++) {
         if (ranking->rows[i].under_leader.untried) {
             add_sentence(prose, "Beware: %s was not tried everywhere that %s failed.", leader->name,
@@ -361,6 +404,7 @@ const char *ranking_advice(const struct ranking *ranking)
             result_list_add(&cases, ranking->rows[i].cases.items[j]);
     add_headline(ranking, &prose);
     add_worst(ranking, &prose);
+    add_exceptions(ranking, &prose);
     add_field(ranking, &prose);
     if (!ranking->request.describes)
         add_gaps(ranking, &prose);

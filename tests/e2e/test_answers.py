@@ -12,7 +12,8 @@ from synthetic import GIB, MIB, case, closing, noisy, rows_of, steady, write_run
 
 pytestmark = pytest.mark.stack_independent
 
-MANIFEST = {"versions": {"mpi": "Open MPI v4.1.4"}, "allocation": {"launcher": "srun"},
+MANIFEST = {"versions": {"mpi": "Open MPI v4.1.4"},
+            "allocation": {"launcher": "srun", "max_ranks": 8, "max_nodes": 2},
             "environment": {"added": {"OMPI_MCA_pml_ucx_tls": "any"}}}
 IGNORED = "ignored: nothing reads the hint cb_nodez (did you mean cb_nodes?); short: 1 ms"
 
@@ -73,12 +74,90 @@ def test_the_answers_of_a_run_with_three_questions(run_of):
     assert "disk has room for 500 GiB" in line(answers, "capacity")
     assert "export OMPI_MCA_io=romio321\n" in answers["settings"]
     rounds = max(axis["rounds_advised"] or 0 for axis in answers["axes"] if axis["axis"] != "shape")
-    assert answers["command"] == (
-        f"srun bench --resume '{folder}' --set rounds={rounds} --set pass_budget=none")
+    assert answers["command"].startswith(
+        f"srun -N 2 -n 8 bench --resume '{folder}' --set rounds={rounds} --set pass_budget=")
     for width, env in (120, {"COLUMNS": ""}), (60, {"COLUMNS": "60"}):
         shown = bench("compare", folder, env=env).stdout.splitlines()
         assert "export OMPI_MCA_io=romio321" in shown and shown[-1] == answers["command"]
         assert width - 15 < max(map(len, shown[:-1])) <= width
+
+
+def test_a_one_rank_probe_names_its_crash_once_and_sets_no_capacity(run_of):
+    cases = grid(lambda io, target: steady(1 + (target == "disk")), io=["ompio", "romio"],
+                 target=["disk", "tmp"])
+    for target, function in ("disk", "vulcan_write_all"), ("tmp", "free"):
+        probe = {"ranks": 1, "shape": "3x3", "bytes": 3 * GIB, "target": target}
+        cases += [case([], io="ompio", fcoll="vulcan", failed_in=function, **probe, **crash()),
+                  case(steady(1, 3), io="romio", **probe)]
+    cases[0]["fcoll"] = cases[1]["fcoll"] = "default"
+    answers = answers_of(run_of(cases))
+    assert [(each["text"], each["detail"]) for each in answers["lines"] if each["detail"]] == [(
+        "Crash with io=ompio from 3.00 GiB on one rank (3x3): 2 of 2 such cases. It works up to "
+        "64.0 MiB (4096x4096, 32.0 MiB a rank).",
+        f"Case c0000000000000004: {crash()['reason']}.")]
+    assert "Use tmp" in line(answers, "target") and "failed" not in line(answers, "target")
+    assert [target["write_mib_s"] for target in answers["targets"]] == pytest.approx([32, 64], 0.01)
+    assert not line(answers, "no verdict")
+
+
+def test_a_later_winner_owns_up_to_a_failure_that_its_rival_was_spared(run_of):
+    folder = run_of(grid(lambda io, target: crash() if (io, target) == ("ompio", "tmp")
+                         else steady(1 + (target == "disk")),
+                         io=["ompio", "romio"], target=["disk", "tmp"]))
+    assert line(answers_of(folder), "target").endswith(
+        "With io=ompio, tmp failed in 1 case where disk worked.")
+
+
+def test_capacity_is_that_of_plain_data_on_storage(run_of):
+    folder = run_of([case(steady(4)), case(steady(1), sync="false"),
+                     case(steady(2), filter="zstd:3", file_bytes=MIB)])
+    assert "wrote 64.0 MiB at 16.0 MiB/s on 2 ranks." in line(answers_of(folder), "capacity")
+
+
+def test_the_script_does_not_join_two_winners_that_are_a_poor_pair(run_of):
+    seconds = {"romio": {"ob1": 1, "ucx": 1.5}, "ompio": {"ob1": 10, "ucx": 2}}
+    answers = answers_of(run_of(grid(lambda io, pml: steady(seconds[io][pml]),
+                                     io=["ompio", "romio"], pml=["ob1", "ucx"])))
+    assert line(answers, "pml").startswith("With io=romio, use ob1: it is 1.50 times as fast")
+    assert answers["settings"] == "export OMPI_MCA_io=romio321\nexport OMPI_MCA_pml=ob1\n"
+    assert [axis["given"] for axis in answers["axes"]] == [None, "io=romio"]
+
+
+@pytest.mark.parametrize("overall", [0.99, 1.01])
+def test_a_draw_does_not_hide_a_workload_with_a_clear_winner(run_of, overall):
+    folder = run_of(grid(lambda io, shape: steady(
+        1 if io == "ompio" else 0.5 if shape == 7 else overall * 2 ** (1 / 40), 3),
+        io=["ompio", "romio"], shape=range(1, 41)))
+    assert "But with shape=7, romio is 2.00 times as fast." in line(answers_of(folder), "io")
+
+
+def test_a_draw_names_the_failures_of_both_sides(run_of):
+    folder = run_of(grid(lambda io, shape: crash() if (io, shape) in (("ompio", 1), ("romio", 2))
+                         else steady(1), io=["ompio", "romio"], shape=[1, 2, 3]))
+    assert line(answers_of(folder), "io").endswith(
+        "ompio itself failed in 1 case. Beware: romio failed in 1 case.")
+
+
+@pytest.mark.parametrize("seconds, rounds, more", [
+    (0.1, 6, ""), (1.5, 2, ""), (1.5, 3, "--set pass_budget=2s --set stop_when_clear=false")])
+def test_more_rounds_spare_the_giants_that_decide_nothing(run_of, seconds, rounds, more):
+    launches = [[seconds * (1 + 0.2 * (-1)**number)] for number in range(rounds)]
+    folder = run_of([case(launches, pml="ob1"), case(launches, pml="ucx"),
+                     case(steady(60, 3), pml="ob1", shape=9)],
+                    config={"rounds": 6, "pass_budget": "0.5s", "stop_when_clear": True})
+    assert answers_of(folder)["command"].split("rounds=")[1].partition(" ")[2] == more
+
+
+def test_a_folder_of_tune_is_not_offered_for_resuming(run_of):
+    folder = run_of([case(steady(1, 2), io=io) for io in ("ompio", "romio")], made_by="tune")
+    assert answers_of(folder)["command"] is None
+
+
+def test_the_answers_open_with_the_warning_of_one_rank(run_of):
+    folder = run_of([case(steady(1), ranks=1), case([], status="skipped", reason="needs 2 CPUs")],
+                    allocation={"launcher": "srun", "max_ranks": 1, "max_nodes": 1})
+    first = answers_of(folder)["lines"][0]["text"]
+    assert "compares nothing collective" in first and "srun -N 2 -n 8" in first
 
 
 def test_the_script_sets_the_winners_and_what_they_needed(run_of):
@@ -99,7 +178,7 @@ def test_a_winner_that_fails_is_not_recommended_in_silence(run_of):
     folder = run_of(grid(
         lambda io, shape: {"status": "corrupt", "reason": "3 wrong"} if shape == 3
         else steady(1 + (io == "ompio")), io=["ompio", "romio"], shape=[1, 2, 3]))
-    assert "romio itself failed in 1 case" in line(answers_of(folder), "io")
+    assert "romio itself failed in 1 case, 1 with wrong data" in line(answers_of(folder), "io")
     assert "(1 case failed even so)" in bench("compare", folder, "--shell").stdout
 
 
@@ -140,7 +219,7 @@ def test_what_cannot_be_decided_is_declined(run_of, romio, words, command):
     answers = answers_of(folder)
     assert line(answers, "io").startswith(words) and answers["settings"] is None
     assert answers["command"] == (
-        command and f"srun bench --resume '{folder}' --set rounds={command}")
+        command and f"srun -N 2 -n 8 bench --resume '{folder}' --set rounds={command}")
     assert "1 unclear result" in closing("compare", folder, "--fail-unclear", code=1)
 
 
@@ -216,6 +295,7 @@ def test_verdicts_on_filters_give_the_ratio_and_the_plugin(run_of):
 def test_a_verdict_says_what_else_sets_its_sides_apart(run_of):
     folder = run_of([case(steady(2), target="lustre", env="A=1"),
                      case(steady(1), target="shm", fs_type="tmpfs", files_used="per-node")])
+    assert line(answers_of(folder), "target").startswith("For speed alone, use shm")
     assert line(answers_of(folder), "target").endswith(
         "also differ in env. Files on shm take up memory, and are not on storage. The nodes do not "
         "share shm, so each had its own file.")
