@@ -176,5 +176,5 @@ def save(chart: Chart, folder: Path) -> None:
         drawing = chart.draw()
         _add_headings(chart, drawing)
         drawing.figure.savefig(folder / f"{chart.name}.png", dpi=160,
-                               pil_kwargs={"compress_level": 3})
+                               pil_kwargs={"compress_level": 1})
         drawing.figure.savefig(folder / f"{chart.name}.svg", dpi=160, metadata={"Date": None})

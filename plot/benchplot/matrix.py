@@ -32,7 +32,8 @@ def group(cases: Sequence[Case], axes: Sequence[str]) -> Dict[Key, List[Case]]:
 
 def values(cases: Sequence[Case], axis: str) -> List[str]:
     """Without the empty one, in order of appearance."""
-    return list(dict.fromkeys(case[axis] for case in cases if case[axis]))
+    found = dict.fromkeys([case.row.get(axis) for case in cases])
+    return [str(value) for value in found if value]
 
 
 def without(axes: Sequence[str], unwanted: Sequence[str]) -> List[str]:
@@ -66,7 +67,8 @@ class Matrix:
                 if axis in self.axes]
 
     def _find_axes(self, cases: Sequence[Case]) -> List[str]:
-        axes = [name for name in self.parameters if len(group(cases, [name])) > 1]
+        axes = [name for name, found in self._values.items()
+                if len(found) > 1 or (found and len(group(cases, [name])) > 1)]
         distinct = len(group(cases, axes))
         for name in axes[::-1]:
             others = without(axes, [name])

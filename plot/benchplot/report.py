@@ -271,14 +271,23 @@ def _warnings(cases: Sequence[Case]) -> Html:
                _definitions({name: text for (_, text), name in found}))
 
 
+def _details(lines: Sequence[Row]) -> Content:
+    details = [tag("p", line["detail"]) for line in lines if line["detail"]]
+    return tag("details", tag("summary", "For whoever will debug it"), *details) if details else ""
+
+
 def _answers(results: Results, anchors: Collection[str]) -> List[Html]:
     """In the words of `bench plan` and `bench compare`."""
     answers, plan = results.answers, results.plan
-    items = [_item("plan", "The planned output", text, _link("Figure", "figure-plan", anchors))
-             for text in (plan.advice if plan and plan.asked else [])]
+    items = [_item("plan" if advice["verdict"] == "use" else "caution", "The planned output",
+                   words.plain(advice["text"]), _link("Figure", "figure-plan", anchors))
+             for advice in (plan.advice if plan and plan.asked else [])]
     ranked = [found["axis"] for found in ranked_axes(answers)]
-    for (kind, topic), lines in groupby(answers["lines"], itemgetter("kind", "topic")):
-        texts = [join(line["text"]) for line in lines]
+    for (kind, topic), alike in groupby(answers["lines"], itemgetter("kind", "topic")):
+        lines = list(alike)
+        # A note may quote a reason, whose remedy is to be typed.
+        texts = [join(line["text"] if kind in ("note", "declined") else words.plain(line["text"]))
+                 for line in lines]
         if topic == "target" and plan and plan.too_small:
             texts.insert(0, tag("strong", "This is about speed alone. The planned output does not "
                                 f"fit on {' or '.join(plan.too_small)}."))
@@ -287,7 +296,7 @@ def _answers(results: Results, anchors: Collection[str]) -> List[Html]:
         elif kind == "failure" or topic == "skipped":
             texts[-1] = join(texts[-1], _link("Details", topic, anchors))
         items.append(_item(kind, words.sentence(words.parameter(topic)),
-                           *(tag("p", text) for text in texts),
+                           *(tag("p", text) for text in texts), _details(lines),
                            _warnings(results.newest.cases) if topic == "warnings" else ""))
     for heading, key in ("To use these settings", "settings"), ("To decide the rest", "command"):
         if answers[key]:

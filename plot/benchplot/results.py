@@ -42,7 +42,9 @@ class Case:
         return "" if value is None else str(value)
 
     def key(self, columns: Sequence[str]) -> Tuple[str, ...]:
-        return tuple(self[column] for column in columns)
+        """A large run asks for millions of these."""
+        cell = self.row.get
+        return tuple([str(cell(column) or "") for column in columns])
 
     def amount(self, column: str) -> float:
         """A positive figure, or 0 where there is none."""
@@ -93,7 +95,7 @@ class Plan:
     copies: int
     every_s: float  # or 0
     rows: List[Case]
-    advice: List[str]
+    advice: List[Row]  # each with its `verdict` and `text`
 
     @property
     def too_small(self) -> List[str]:
@@ -164,7 +166,7 @@ def _read_plan(given: Row, asked: bool, run: Run) -> Plan:
     # A row's size is only that of the nearest measurement.
     rows = [Case({**row, "shape": "", "scale": ""}, run.folder) for row in given["rows"]]
     return Plan(asked, given["size_bytes"], given["copies"], given["every_s"] or 0, rows,
-                [advice["text"] for advice in given["advice"]])
+                given["advice"])
 
 
 def _read_history(given: Row, runs: List[Run]) -> History:

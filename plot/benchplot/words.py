@@ -10,6 +10,10 @@ _TIME_UNITS = [(1e-6, "µs"), (1e-3, "ms"), (1.0, "s"), (60.0, "min"), (3600.0, 
 _PARAMETERS = {"api": "library", "btl": "transport", "decomp": "decomposition",
                "dtype": "data type", "fcoll": "collective algorithm", "io": "MPI-IO component",
                "mca": "MCA setting", "env": "environment", "pml": "messaging layer"}
+# Parameters whose values are names that say what they are.
+_NAMES = ("api", "io", "pml", "target")
+_SETTING = r"\b[a-z_]+=[\w+-]+(?:[.:][\w+-]+)*(?![\w=])"
+_SETTINGS = re.compile(rf"(?<![\w.=;-])(?<!--set )(?<!--where ){_SETTING}(?: {_SETTING})*")
 # What neither XML nor UTF-8 can hold, and what moves a terminal's cursor.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
@@ -33,6 +37,22 @@ def wrap(text: str, width: int, most_lines: int = 3) -> str:
 
 def parameter(name: str) -> str:
     return _PARAMETERS.get(name, name.replace("_", " "))
+
+
+def _setting(text: str) -> str:
+    name, _, value = text.partition("=")
+    if name == "ranks" and value.isdigit():
+        return count(int(value), "rank")
+    return value if name in _NAMES and value != "default" else f"{parameter(name)} {value}"
+
+
+def plain(text: str) -> str:
+    """Spells out a sentence's settings: "io=romio decomp=rows" is "romio and decomposition rows".
+    Options to type stay as they are."""
+    def spell(found: "re.Match[str]") -> str:
+        *others, last = map(_setting, found[0].split())
+        return f"{', '.join(others)} and {last}" if others else last
+    return _SETTINGS.sub(spell, text)
 
 
 def sentence(text: str) -> str:

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Callable, Dict, List, Sequence, Tuple
 
-from matplotlib.collections import PolyCollection
+from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
@@ -85,12 +86,13 @@ def _scale_together(grid: Sequence[Axes], page: Sequence[Sequence[Case]]) -> Non
         plain_ticks(panel.yaxis, logarithmic)
 
 
-def whisker(panel: Axes, place: float, case: Case, colour: str) -> None:
+def whiskers(panel: Axes, places: Sequence[float], cases: Sequence[Case], colour: str) -> None:
     """Vast intervals are faint, or those of a short run would bury its points."""
-    if case.interval:
-        low, high = case.interval
-        panel.plot([place, place], [low, high], color=colour, linewidth=1.2,
-                   alpha=0.65 if high < 4 * low else 0.22, solid_capstyle="butt")
+    spans = [(place, *case.interval) for place, case in zip(places, cases) if case.interval]
+    panel.add_collection(LineCollection(
+        [[(place, low), (place, high)] for place, low, high in spans], linewidths=1.2,
+        colors=[to_rgba(colour, 0.65 if high < 4 * low else 0.22) for _, low, high in spans]),
+        autolim=False)
 
 
 def add_gutter(panel: Axes, share: float) -> None:

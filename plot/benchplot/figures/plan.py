@@ -104,7 +104,8 @@ def _chart(plan: Plan, every: Matrix, first: bool) -> Chart:
                "its 95% interval. A bar alone gives the bounds of an extrapolation."
                + chart.left_out(len(shown), len(every.cases), "rows, those of the most ranks"))
     if first and not plan.asked:
-        caption += (f" {' '.join(plan.advice)} That size is the largest that was measured: give "
+        advice = words.plain(" ".join(each["text"] for each in plan.advice))
+        caption += (f" {advice} That size is the largest that was measured: give "
                     "your own with --size.")
     return Chart("plan" if first else "plan-read",
                  f"What {'writing' if writes else 'reading'} {words.size(plan.size_bytes)} takes",

@@ -92,8 +92,7 @@ def _draw_line(panel: Axes, line: Sequence[Case], curves: Curves, index: int, sh
     panel.plot(places, [case.speed or math.nan for case in line], color=colour, marker=marker,
                linestyle="-" if _joinable(line, curves) else "none", zorder=3,
                markeredgecolor="white", markeredgewidth=0.5, markersize=6.5, gid=f"line-{index}")
-    for place, case in zip(places, line):
-        layout.whisker(panel, place, case, colour)
+    layout.whiskers(panel, places, line, colour)
 
 
 def _mark_missing(panel: Axes, cases: Sequence[Case], curves: Curves) -> None:
@@ -195,7 +194,9 @@ def _charts_along(whole: Matrix, axis: str) -> List[Chart]:
         return []
     matrix = curves.matrix
     every = curves.facets()
-    shown = layout.largest(every, MOST_PAGES * layout.MOST_PANELS)
+    most = MOST_PAGES * layout.MOST_PANELS
+    # Where even those pages would leave most panels out, one serves as well for a sample.
+    shown = layout.largest(every, most if len(every) <= 2 * most else layout.MOST_PANELS)
     subject = "size" if axis == "shape" else axis
     caption = ("The cases of a line differ only along the axis. "
                + layout.interval_note(matrix.cases)
@@ -220,7 +221,7 @@ def _draw_ratios(panel: Axes, cases: Sequence[Case], axes: Sequence[str], order:
         colour, marker = chart.look(order.index(case.key(axes)))
         panel.plot(case.amount("ratio"), case.speed, marker, color=colour, markersize=9,
                    markeredgecolor="white", markeredgewidth=0.5, zorder=3)
-        layout.whisker(panel, case.amount("ratio"), case, colour)
+        layout.whiskers(panel, [case.amount("ratio")], [case], colour)
     ratios = [1.0, *(case.amount("ratio") for case in cases)]
     low, high = min(ratios), max(ratios)
     wide = high > 15 * low

@@ -124,6 +124,7 @@ def overall(whole: Matrix, answers: Row, too_small: Sequence[str]) -> List[Chart
         shown = [row for at, row in enumerate(rows) if at < MOST_RANKED or row is baseline]
         parts.append(Matrix([whole.parameters["label"]], shown))
         titles.append(words.sentence(words.parameter(axis))
+                      + (f", with {words.plain(found['given'])}" if found["given"] else "")
                       + (f": {len(shown)} of {len(rows)}" if len(shown) < len(rows) else ""))
         baselines.append(baseline["label"])
     caption = ("Each dot sums up all the workloads, and further right is faster. "
