@@ -2,6 +2,7 @@ sources += files(
   'command.c',
   'compare.c',
   'doctor.c',
+  'explain.c',
   'gates.c',
   'history.c',
   'import.c',

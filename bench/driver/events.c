@@ -3,6 +3,7 @@
 #include "bench/case/mapping.h"
 #include "bench/mpi/ignored.h"
 #include "bench/mpi/stack.h"
+#include "bench/protocol/profile.h"
 #include "bench/results/manifest.h"
 #include "bench/table/table.h"
 #include "kernels/base/memory.h"
@@ -78,6 +79,15 @@ static void on_row(struct launch *launch, enum store_file file, const struct eve
     if (file == STORE_SAMPLES)
         measurement_add_sample(measurement, &row);
     store_append(&launch->run->store, file, measurement, &row);
+}
+
+static void on_profile(struct launch *launch, const struct event *event)
+{
+    struct node *profiles = launch->run->profiles,
+                *list = node_find(profiles, present(launch)->is.id);
+    if (!list)
+        list = node_add(profiles, present(launch)->is.id, node_new(NODE_LIST));
+    node_append(list, profile_node_of_event(event));
 }
 
 static void on_failure(struct launch *launch, const struct event *event)
@@ -240,6 +250,8 @@ static void on_event_in_case(struct launch *launch, const struct event *event)
         on_row(launch, STORE_SAMPLES, event);
     else if (equal(event->kind, "series") && !launch->recheck)
         on_row(launch, STORE_SERIES, event);
+    else if (equal(event->kind, "profile") && launch->run->profiles)
+        on_profile(launch, event);
     else if (equal(event->kind, "facts"))
         on_facts(launch, event);
     else if (equal(event->kind, "warning"))

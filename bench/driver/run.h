@@ -37,6 +37,9 @@ struct run {
     const char *deadline_cause;
     const char *stopped; /* why the run ended early, or NULL */
     struct progress progress;
+    /* If the caller lends a mapping, every sample is probed, and its profile is added to the list
+     * under the case's id. */
+    struct node *profiles;
 };
 
 /* In the order of use. Call run_free whatever fails. */

@@ -62,6 +62,7 @@ static void encode_order(struct launch *launch, struct text *bytes)
                           .repetitions = settings->repetitions,
                           .verify = settings->verify,
                           .keep = run->options.keep,
+                          .probe = run->profiles != NULL,
                           .describe = is_first_of_its_kind(launch),
                           .seed = settings->seed,
                           .timeout_s = settings->timeout_s,

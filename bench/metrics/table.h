@@ -117,6 +117,10 @@ METRIC(FAILED_SIGNAL, "failed_signal", "Signal", UNIT_TEXT, OF_CASE, RANKS_FIRST
 METRIC(FAILED_IN, "failed_in", "Function", UNIT_TEXT, OF_CASE, RANKS_FIRST, SAMPLES_NONE,
        "the function in which it crashed or hung, or the call that returned an error")
 
+METRIC(CALL_S, "call_s", "Time in system calls", UNIT_SECONDS, OF_SAMPLE, RANKS_MAX, SAMPLES_MEAN,
+       "the longest time that a rank spent in `calls` and `locks`, to a few milliseconds")
+METRIC(ALL_CALL_S, "all_call_s", "All ranks' time in system calls", UNIT_SECONDS, OF_SAMPLE,
+       RANKS_SUM, SAMPLES_MEAN, "the same, summed over the ranks")
 METRIC(RANK, "rank", "Rank", UNIT_COUNT, IN_SERIES, RANKS_FIRST, SAMPLES_NONE,
        "whose reading it is")
 METRIC(ITERATION, "iteration", "Iteration", UNIT_COUNT, IN_SERIES, RANKS_FIRST, SAMPLES_NONE,

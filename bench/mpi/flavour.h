@@ -81,8 +81,10 @@ struct mpi_flavour {
     const char *verbose_mark; /* in a variable with which the user asks for the same lines */
 
     /* Backtraces: prefixes of functions and libraries. */
-    const char *const *copying_frames;   /* only carry out what their caller asked for */
-    const char *const *messaging_frames; /* where a rank waits for others */
+    const char *const *copying_frames;       /* only carry out what their caller asked for */
+    const char *const *messaging_frames;     /* where a rank waits for others */
+    const char *const *communicating_frames; /* all below them is exchange or waiting, */
+    const char *const *file_frames;          /* unless one of these is nearer */
 };
 
 extern const struct mpi_flavour open_mpi, mpich;

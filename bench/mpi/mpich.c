@@ -100,4 +100,6 @@ const struct mpi_flavour mpich = {
 
     .copying_frames = LIST("yaksa_", "yaksur", "MPIR_Typerep_"),
     .messaging_frames = LIST("libfabric", "MPIDI_", "MPID_Progress", "MPIR_Wait"),
+    .communicating_frames = LIST("libfabric", "MPIDI_", "MPID_Progress", "MPIR_Wait", "MPIC_"),
+    .file_frames = LIST("ADIO"),
 };

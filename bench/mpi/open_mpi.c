@@ -295,4 +295,7 @@ const struct mpi_flavour open_mpi = {
     .copying_frames = LIST("opal_generic_simple_", "opal_pack_", "opal_unpack_"),
     .messaging_frames = LIST("opal_", "libopen-pal", "mca_pml_", "mca_btl_", "ompi_sync_wait",
                              "ompi_request_", "ompi_coll_libnbc_progress"),
+    .communicating_frames = LIST("opal_progress", "mca_pml_", "mca_btl_", "mca_coll_", "ompi_coll_",
+                                 "ompi_request_default_", "ompi_sync_wait"),
+    .file_frames = LIST("ADIO", "mca_fcoll_", "mca_io_", "mca_common_ompio_file"),
 };

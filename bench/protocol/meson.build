@@ -2,4 +2,5 @@ sources += files(
   'event.c',
   'failure.c',
   'order.c',
+  'profile.c',
 )

@@ -20,6 +20,7 @@ struct order {
     enum verify verify;
     bool keep;
     bool describe; /* report the hosts and the bindings */
+    bool probe;    /* send a profile of each sample */
     int64_t seed;
     double timeout_s; /* 0: by the bytes */
     struct task *tasks;

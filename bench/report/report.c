@@ -2,6 +2,7 @@
 
 #include "bench/answers/answers.h"
 #include "bench/compare/report.h"
+#include "bench/explain/report.h"
 #include "bench/history/report.h"
 #include "bench/metrics/metrics.h"
 #include "bench/system/install.h"
@@ -286,6 +287,10 @@ int report_to_json(const struct report *report, struct text *json, struct proble
     answers_make(&report->runs[newest], &report->cases[newest], &answers);
     answers_add_json(&answers, json, "answers");
     answers_free(&answers);
+    struct explanations explained = {0};
+    explanations_load(&report->runs[newest], &report->cases[newest], &explained);
+    explanations_add_json(&explained, json, "explain");
+    free(explained.items);
     add_plan(json, report, &report->runs[newest]);
     add_comparisons(json, report, history->run_count ? history->runs[0].index : 0, newest);
     if (history->run_count) {

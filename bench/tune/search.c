@@ -1,5 +1,6 @@
 #include "bench/tune/search.h"
 
+#include "bench/explain/remedies.h"
 #include "bench/mpi/job_script.h"
 #include "bench/mpi/stack.h"
 #include "bench/system/clock.h"
@@ -162,6 +163,31 @@ static void propose_chunks(struct search_step *step)
     }
 }
 
+/* None without a profile of the case. */
+static struct causes causes_of(const struct run *run, const struct measurement *measurement)
+{
+    struct estimate time = measurement_estimate(measurement);
+    struct evidence evidence = {.values = measurement->is.values,
+                                .figures = measurement_figures(measurement, &time),
+                                .bytes = (double)measurement->is.pass_bytes,
+                                .flavour = mpi_flavour};
+    evidence_add_passes(&evidence, node_find(run->profiles, measurement->is.id));
+    return evidence.probed ? find_causes(&evidence) : (struct causes){0};
+}
+
+/* Only those that leave the file as it is. */
+static void propose_remedies(struct search_step *step)
+{
+    struct causes causes = causes_of(step->run, step->best);
+    if (causes.count)
+        print_line(stderr, "the default: %s", causes.items[0].evidence);
+    for (const struct cause *cause = causes.items; cause < causes.items + causes.count; cause++)
+        for (int i = 0; i < cause->remedy_count; i++)
+            if (starts_with_any(cause->remedies[i].settings,
+                                LIST("access=", "io=", "fcoll=", "hints.")))
+                propose(step, variant_with_remedy(step->base, &cause->remedies[i]));
+}
+
 /* In the order of their usual effect. Without a function, a parameter gets its `values` in turn. */
 static const struct tunable {
     const char *name;
@@ -182,6 +208,7 @@ static const struct tunable {
 
 /* A change must win by this much to be worth making. */
 #define LEAST_SPEEDUP 1.05
+#define MENDING_SPEEDUP 2.0
 #define HANGING_FRACTION 0.1 /* of the budget: a pass that takes longer cannot be tuned in it */
 #define CONFIRMATION_FRACTION 0.5 /* of the budget, at most */
 
@@ -301,10 +328,21 @@ static struct measurement *try_tunable(struct search_step step, const struct tun
     return winner;
 }
 
-/* The candidates of `step` compete in the first tunable. NULL if nothing works. */
-static struct measurement *try_tunables(struct search_step step)
+/* Whether a remedy has won by far, and left no cause that takes most of the time. Stripes may gain
+ * even then, and a small pass is mostly latency. */
+static bool is_mended(const struct run *run, const struct measurement *best)
 {
-    struct measurement *best = step.run->measurements.items[0];
+    const struct target *target = settings_target(&run->settings, best->is.values[PARAM_TARGET]);
+    if (!(MENDING_SPEEDUP * seconds_of(best) < seconds_of(run->measurements.items[0])) ||
+        best->is.pass_bytes < 8 * MIB || (target && run->striped[target - run->settings.targets]))
+        return false;
+    struct causes causes = causes_of(run, best);
+    return causes.count && (causes.items[0].tag >= CAUSE_SYNC || causes.items[0].share < 0.5);
+}
+
+/* The candidates of `step` compete in the first tunable. NULL if nothing works. */
+static struct measurement *try_tunables(struct search_step step, struct measurement *best)
+{
     /* For the program as it is, the candidates are the components, as already measured. */
     best = try_tunable(step, step.same_program ? &(struct tunable){.name = "components"} : tunables,
                        best);
@@ -343,6 +381,7 @@ struct tune_winners tune_search(struct run *run, const struct config *config, do
     double given_timeout = run->settings.timeout_s;
     if (given_timeout == 0)
         run->settings.timeout_s = fmax(1, HANGING_FRACTION * (end - start));
+    struct node *profiles = run->profiles = node_new(NODE_MAP);
     run_execute(run);
     double now = clock_now(), launch_s = now - start,
            pass_s = seconds_of(run->measurements.items[0]);
@@ -354,12 +393,26 @@ struct tune_winners tune_search(struct run *run, const struct config *config, do
     if (isfinite(pass_s) && given_timeout == 0)
         run->settings.timeout_s = 1 + 5 * pass_s;
 
-    struct tune_winners winners = {.overall = try_tunables(step)};
+    struct measurement *usual = run->measurements.items[0];
+    struct measurement *best =
+        try_tunable(step, &(struct tunable){"the remedies", .propose = propose_remedies}, usual);
+    bool mended = is_mended(run, best);
+    run->profiles = NULL;
+    node_free(profiles);
+    step.candidates = (struct measurements){0};
+    struct tune_winners winners = {.overall = mended ? best : try_tunables(step, best)};
     if (winners.overall &&
         !keeps_program(run, &winners.overall->is, winners.overall->facts[METRIC_IO])) {
         step.same_program = true;
         step.candidates = fastest_for_same_program(run);
-        winners.same_program = try_tunables(step);
+        /* Another remedy may do nearly as well. */
+        if (mended && step.candidates.count &&
+            MENDING_SPEEDUP * seconds_of(step.candidates.items[0]) < seconds_of(usual)) {
+            winners.same_program = step.candidates.items[0];
+            free(step.candidates.items);
+        } else {
+            winners.same_program = try_tunables(step, usual);
+        }
     }
     return winners;
 }

@@ -4,6 +4,7 @@
 #include "bench/protocol/event.h"
 #include "bench/worker/syscalls.h"
 #include "kernels/base/files.h"
+#include "kernels/base/map.h"
 #include "kernels/base/memory.h"
 
 #include <dlfcn.h>
@@ -174,4 +175,109 @@ void backtrace_print(int rank)
 {
     for (int frame = 0; frame < taken.count; frame++)
         print_frame(rank, &taken, frame);
+}
+
+int backtrace_capture(const siginfo_t *info, void *context, void **frames, int most)
+{
+    struct stack stack;
+    unwind(info, context, &stack);
+    int count = stack.count < most ? stack.count : most;
+    memcpy(frames, stack.frames, (size_t)count * sizeof *frames);
+    return count;
+}
+
+enum role {
+    ROLE_OTHER,
+    ROLE_SYSTEM,
+    ROLE_COPIES,
+    ROLE_YIELDS,
+    ROLE_COMMUNICATES,
+    ROLE_FILE,
+    ROLE_CODEC,
+    ROLE_METADATA,
+    ROLE_OWN
+};
+
+static bool is_mpi_communication(const char *name)
+{
+    return name &&
+           starts_with_any(name + (*name == 'P'),
+                           LIST("MPI_Wait", "MPI_Test", "MPI_Barrier", "MPI_All", "MPI_Bcast",
+                                "MPI_Send", "MPI_Recv", "MPI_Isend", "MPI_Irecv", "MPI_Gather",
+                                "MPI_Scatter", "MPI_Reduce", "MPI_Comm_"));
+}
+
+static enum role role_of(const Dl_info *place)
+{
+    static const char landmark;
+    Dl_info own;
+    if (dladdr(&landmark, &own) && place->dli_fbase == own.dli_fbase)
+        return syscalls_is_wrapper(place->dli_sname) ? ROLE_SYSTEM : ROLE_OWN;
+    if (has_prefix(place, LIST("libz.", "libz-ng", "libzstd", "liblzf", "libblosc", "liblz4",
+                               "libsnappy", "libaec", "libsz.", "H5Z_pipeline")))
+        return ROLE_CODEC;
+    if (has_prefix(place, LIST("sched_yield", "__sched_yield")))
+        return ROLE_YIELDS;
+    /* The C library's variants of memcpy have no public names. */
+    if (has_prefix(place, mpi_flavour->copying_frames) ||
+        has_prefix(place, LIST("process_vm_", "writev", "readv", "sendmsg", "recvmsg")) ||
+        (!place->dli_sname && has_prefix(place, LIST("libc.so"))))
+        return ROLE_COPIES;
+    if (has_prefix(place, system_frames))
+        return ROLE_SYSTEM;
+    if (is_mpi_communication(place->dli_sname) || has_prefix(place, ucx_frames) ||
+        has_prefix(place, mpi_flavour->communicating_frames))
+        return ROLE_COMMUNICATES;
+    if (has_prefix(place, LIST("H5AC_", "H5B_", "H5B2_", "H5C_", "H5EA_", "H5FA_", "H5MF_")))
+        return ROLE_METADATA;
+    return has_prefix(place, mpi_flavour->file_frames) ? ROLE_FILE : ROLE_OTHER;
+}
+
+struct known_frame {
+    const void *address;
+    enum role role;
+    const char *function, *library;
+};
+
+/* dladdr searches a library's symbols one by one, and samples repeat their addresses. */
+static const struct known_frame *look_up(const char *address)
+{
+    static struct known_frame cache[2039];
+    struct known_frame *known = &cache[(uintptr_t)address % (sizeof cache / sizeof *cache)];
+    Dl_info place;
+    if (known->address == address)
+        return known;
+    *known = (struct known_frame){.address = address, .role = ROLE_SYSTEM};
+    if (dladdr(address, &place) && place.dli_fname)
+        *known = (struct known_frame){address, role_of(&place),
+                                      place.dli_sname ? intern(place.dli_sname) : NULL,
+                                      intern(base_name(place.dli_fname))};
+    return known;
+}
+
+enum activity backtrace_activity(void *const *frames, int count, const char **function)
+{
+    bool copies = false, in_file = false;
+    const char *named = NULL, *library = NULL;
+    *function = NULL;
+    for (int i = 0; i < count; i++) {
+        const struct known_frame *frame = look_up((const char *)frames[i] - (i > 0));
+        if (frame->role == ROLE_CODEC)
+            return ACTIVITY_CODEC;
+        if (frame->role == ROLE_METADATA)
+            return ACTIVITY_METADATA;
+        if (frame->role == ROLE_YIELDS || (frame->role == ROLE_COMMUNICATES && !in_file))
+            return copies ? ACTIVITY_EXCHANGE : ACTIVITY_WAITING;
+        /* A codec of ours is called from HDF5, so the frames further out still count. */
+        if (frame->role == ROLE_OWN && !library)
+            named = library = frame->library;
+        copies |= frame->role == ROLE_COPIES;
+        in_file |= frame->role == ROLE_FILE;
+        if (frame->role != ROLE_OTHER && frame->role != ROLE_FILE)
+            continue;
+        named = named ? named : frame->function;
+        library = library ? library : frame->library;
+    }
+    *function = named ? named : library;
+    return ACTIVITY_LIBRARY;
 }

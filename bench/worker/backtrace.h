@@ -2,6 +2,8 @@
 #ifndef BENCH_WORKER_BACKTRACE_H
 #define BENCH_WORKER_BACKTRACE_H
 
+#include "bench/protocol/profile.h"
+
 #include <signal.h>
 
 /* Loads the unwinder, which a signal handler could not do safely. */
@@ -11,5 +13,12 @@ void backtrace_prepare(void);
 const char *backtrace_take(const siginfo_t *info, void *context);
 /* To standard error, if one was taken. */
 void backtrace_print(int rank);
+
+/* For such a handler too: stores up to `most` frames, the innermost first, and returns how many. */
+int backtrace_capture(const siginfo_t *info, void *context, void **frames, int most);
+
+/* What a rank with those frames was doing, outside a handler. For the library's own computing,
+ * `*function` is the innermost that has a name, and otherwise NULL. */
+enum activity backtrace_activity(void *const *frames, int count, const char **function);
 
 #endif

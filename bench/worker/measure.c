@@ -4,6 +4,7 @@
 #include "bench/mpi/flavour.h"
 #include "bench/system/clock.h"
 #include "bench/worker/growth.h"
+#include "bench/worker/probe.h"
 #include "bench/worker/syscalls.h"
 #include "bench/worker/watchdog.h"
 #include "kernels/base/map.h"
@@ -28,6 +29,7 @@ static void add_time_to(struct running_case *running, enum metric_id id)
 static void stage_done(struct kernel_context *context, enum stage stage)
 {
     add_time_to((struct running_case *)context, stage_metrics[stage]);
+    probe_stage_done(stage);
     if (stage == STAGE_CLOSE || context->spec->iterations)
         watchdog_progress();
 }
@@ -37,8 +39,10 @@ static void pause_to_compute(struct kernel_context *context, double seconds)
     struct running_case *running = (struct running_case *)context;
     add_time_to(running, METRIC_TRANSFER_S);
     watchdog_postpone(seconds);
+    probe_pause();
     for (double left; (left = running->stage_start + seconds - clock_now()) > 0;)
         clock_sleep(left);
+    probe_resume();
     add_time_to(running, METRIC_COMPUTE_S);
 }
 
@@ -77,10 +81,13 @@ static int run_passes(struct running_case *running, int64_t passes)
     watchdog_restart(running->timeout_s);
     int continued = watchdog_times_continued();
     MPI_TRY(&context->problem, MPI_Barrier(context->comm));
+    if (running->world->order.probe && probe_start(&context->problem))
+        return -1;
     running->pass_start = running->stage_start = clock_now();
     for (int64_t i = 0; i < passes; i++)
         if (running->spec.kernel->pass(context))
             return -1;
+    probe_stop();
     /* Still on the pass's timeout, since other ranks may be in theirs. */
     running->suspended = watchdog_times_continued() != continued;
     MPI_TRY(&context->problem,
@@ -95,8 +102,10 @@ static int run_passes(struct running_case *running, int64_t passes)
     number[METRIC_CALLS] = (double)counted.calls / (double)passes;
     number[METRIC_CALL_BYTES] = (double)counted.bytes / (double)passes;
     number[METRIC_LOCKS] = (double)counted.locks / (double)passes;
+    number[METRIC_CALL_S] = number[METRIC_ALL_CALL_S] = counted.seconds / (double)passes;
     number[METRIC_IO_RANKS] = counted.calls > 0;
-    running->own_work_s = number[METRIC_TRANSFER_S] + counted.seconds / (double)passes;
+    running->own_work_s =
+        number[METRIC_TRANSFER_S] + (counted.seconds + counted.sync_s) / (double)passes;
     return 0;
 }
 
@@ -222,10 +231,12 @@ static int send_sample(struct running_case *running, int repetition, const char 
     /* The data went a way that cannot be seen, such as a mapping, or into no file at all. */
     if (number[METRIC_IO_RANKS] == 0)
         number[METRIC_CALLS] = number[METRIC_CALL_BYTES] = number[METRIC_LOCKS] =
-            number[METRIC_IO_RANKS] = NAN;
+            number[METRIC_IO_RANKS] = number[METRIC_CALL_S] = number[METRIC_ALL_CALL_S] = NAN;
     if (running->spec.stonewall_s > 0)
         number[METRIC_BYTES] = (double)running->context.pass_bytes;
     event_send_metrics("sample", &running->sample);
+    if (running->world->order.probe && probe_report(&running->context))
+        return -1;
     if (running->spec.stonewall_s > 0 && repetition == running->world->order.repetitions)
         return timeline_send(&running->timeline, running->stage_start - running->pass_start,
                              &running->context);

@@ -2,6 +2,7 @@ sources += files(
   'backtrace.c',
   'growth.c',
   'measure.c',
+  'probe.c',
   'syscalls.c',
   'target.c',
   'timeline.c',

@@ -10,6 +10,7 @@
 
 #include <aio.h>
 #include <dlfcn.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdarg.h>
@@ -26,7 +27,8 @@ enum descriptor_kind { NOT_LOOKED_AT, DATA_FILE, OTHER };
 
 static char chosen[PATH_MAX];
 static unsigned char kinds[1 << 16];
-static _Atomic int64_t calls, bytes, locks, busy_ns, last_moved_ns;
+static _Atomic int64_t calls, bytes, locks, busy_ns, sync_ns, last_moved_ns;
+static _Thread_local const struct syscall_watcher *watching;
 /* A preloaded pwrite may call pwrite64, which is the same system call. */
 static _Thread_local int depth;
 
@@ -41,13 +43,22 @@ void syscalls_reset(void)
 {
     /* A descriptor that fclose has closed may since have become another file. */
     memset(kinds, NOT_LOOKED_AT, sizeof kinds);
-    calls = bytes = locks = busy_ns = last_moved_ns = 0;
+    calls = bytes = locks = busy_ns = sync_ns = last_moved_ns = 0;
 }
 
 struct syscall_counts syscalls_counted(void)
 {
-    return (struct syscall_counts){calls, bytes, locks, (double)busy_ns / 1e9,
+    return (struct syscall_counts){calls,
+                                   bytes,
+                                   locks,
+                                   (double)busy_ns / 1e9,
+                                   (double)sync_ns / 1e9,
                                    (double)last_moved_ns / 1e9};
+}
+
+void syscalls_watch(const struct syscall_watcher *watcher)
+{
+    watching = watcher;
 }
 
 static bool names_data_file(int fd)
@@ -83,8 +94,6 @@ static int64_t coarse_ns(void)
     return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
 }
 
-enum call_kind { MOVES_DATA, TAKES_LOCK, ONLY_WAITS };
-
 /* Even that clock costs a percent, so of many calls only some are timed, and stand for the rest. */
 enum { ALL_TIMED = 1024, TIMED_ONE_IN = 16 };
 
@@ -103,6 +112,8 @@ static inline struct call enter(int fd, enum call_kind kind)
     else if (call.counts && before % TIMED_ONE_IN == 0)
         call.weight = TIMED_ONE_IN;
     call.began_ns = call.weight ? coarse_ns() : 0;
+    if (call.counts && watching)
+        watching->before();
     return call;
 }
 
@@ -114,17 +125,23 @@ static inline void add(_Atomic int64_t *sum, int64_t more)
                           memory_order_relaxed);
 }
 
-static inline void leave(struct call call, enum call_kind kind, int64_t moved)
+__attribute__((always_inline)) static inline void leave(struct call call, struct seen_call seen)
 {
+    enum call_kind kind = seen.kind;
+    int64_t moved = seen.bytes;
     depth--;
     if (!call.counts)
         return;
-    add(kind == TAKES_LOCK ? &locks : &calls, kind != ONLY_WAITS);
+    if (watching) {
+        struct seen_call copy = seen; /* so that only this path builds it in memory */
+        watching->after(&copy);
+    }
+    add(kind == TAKES_LOCK ? &locks : &calls, kind == MOVES_DATA || kind == TAKES_LOCK);
     add(&bytes, moved > 0 ? moved : 0);
     if (!call.weight)
         return;
     int64_t now = coarse_ns();
-    add(&busy_ns, call.weight * (now - call.began_ns));
+    add(kind == SYNCS ? &sync_ns : &busy_ns, call.weight * (now - call.began_ns));
     if (moved > 0)
         atomic_store_explicit(&last_moved_ns, now, memory_order_relaxed);
 }
@@ -143,37 +160,40 @@ static enum call_kind kind_of_fcntl(int command, const struct flock *lock)
     *(void **)&next = dlsym(RTLD_NEXT, #name)
 
 /* NOLINTBEGIN(bugprone-macro-parentheses,readability-inconsistent-declaration-parameter-name) */
-#define WRAP(type, name, parameters, arguments, descriptor, kind, moved) \
-    type name parameters                                                 \
-    {                                                                    \
-        NEXT(name);                                                      \
-        struct call call = enter(descriptor, kind);                      \
-        type result = next arguments;                                    \
-        leave(call, kind, moved);                                        \
-        return result;                                                   \
+#define WRAP(type, name, parameters, arguments, descriptor, which, ...)                    \
+    type name parameters                                                                   \
+    {                                                                                      \
+        NEXT(name);                                                                        \
+        struct call call = enter(descriptor, which);                                       \
+        type result = next arguments;                                                      \
+        leave(call, (struct seen_call){.kind = (which), .fd = (descriptor), __VA_ARGS__}); \
+        return result;                                                                     \
     }
 
-#define WRAP_STREAM(name, data, count) \
-    WRAP(ssize_t, name, (int fd, data from, count n), (fd, from, n), fd, MOVES_DATA, result)
-#define WRAP_AT(name, data, count, offset)                                              \
-    WRAP(ssize_t, name, (int fd, data from, count n, offset at), (fd, from, n, at), fd, \
-         MOVES_DATA, result)
+#define IS_WRITE(name) (strchr(#name, 'w') != NULL)
+#define WRAP_STREAM(name, data, count)                                               \
+    WRAP(ssize_t, name, (int fd, data from, count n), (fd, from, n), fd, MOVES_DATA, \
+         .writes = IS_WRITE(name), .offset = -1, .bytes = result)
+#define WRAP_AT(name, data, count, place)                                                          \
+    WRAP(ssize_t, name, (int fd, data from, count n, place at), (fd, from, n, at), fd, MOVES_DATA, \
+         .writes = IS_WRITE(name), .offset = at, .bytes = result)
 /* The C library's own threads make these calls later, where they cannot be seen. */
 #define WRAP_QUEUED(name, block)                                                          \
     WRAP(int, name, (struct block * request), (request), request->aio_fildes, MOVES_DATA, \
-         result ? 0 : (int64_t)request->aio_nbytes)
-#define WRAP_FCNTL(name)                                  \
-    int name(int fd, int command, ...)                    \
-    {                                                     \
-        NEXT(name);                                       \
-        va_list rest;                                     \
-        va_start(rest, command);                          \
-        void *argument = va_arg(rest, void *);            \
-        va_end(rest);                                     \
-        struct call call = enter(fd, ONLY_WAITS);         \
-        int result = next(fd, command, argument);         \
-        leave(call, kind_of_fcntl(command, argument), 0); \
-        return result;                                    \
+         .writes = IS_WRITE(name), .queued = true, .offset = request->aio_offset,         \
+         .bytes = result ? 0 : (int64_t)request->aio_nbytes)
+#define WRAP_FCNTL(name)                                                           \
+    int name(int fd, int command, ...)                                             \
+    {                                                                              \
+        NEXT(name);                                                                \
+        va_list rest;                                                              \
+        va_start(rest, command);                                                   \
+        void *argument = va_arg(rest, void *);                                     \
+        va_end(rest);                                                              \
+        struct call call = enter(fd, ONLY_WAITS);                                  \
+        int result = next(fd, command, argument);                                  \
+        leave(call, (struct seen_call){.kind = kind_of_fcntl(command, argument)}); \
+        return result;                                                             \
     }
 
 WRAP_STREAM(read, void *, size_t)
@@ -196,9 +216,10 @@ WRAP_FCNTL(fcntl)
 #if __GLIBC_PREREQ(2, 28)
 WRAP_FCNTL(fcntl64)
 #endif
-WRAP(int, flock, (int fd, int how), (fd, how), fd, (how & LOCK_UN) ? ONLY_WAITS : TAKES_LOCK, 0)
-WRAP(int, fsync, (int fd), (fd), fd, ONLY_WAITS, 0)
-WRAP(int, fdatasync, (int fd), (fd), fd, ONLY_WAITS, 0)
+WRAP(int, flock, (int fd, int how), (fd, how), fd, (how & LOCK_UN) ? ONLY_WAITS : TAKES_LOCK,
+     .bytes = 0)
+WRAP(int, fsync, (int fd), (fd), fd, SYNCS, .bytes = 0)
+WRAP(int, fdatasync, (int fd), (fd), fd, SYNCS, .bytes = 0)
 /* NOLINTEND(bugprone-macro-parentheses,readability-inconsistent-declaration-parameter-name) */
 
 int close(int fd)
@@ -209,10 +230,33 @@ int close(int fd)
     return next(fd);
 }
 
+/* The probes' timer must not cut a library's pause short. */
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
+int nanosleep(const struct timespec *wanted, struct timespec *left)
+{
+    struct timespec rest = *wanted;
+    int error;
+    do
+        error = clock_nanosleep(CLOCK_MONOTONIC, 0, &(struct timespec){rest.tv_sec, rest.tv_nsec},
+                                &rest);
+    while (error == EINTR && watching);
+    if (error == EINTR && left)
+        *left = rest;
+    errno = error ? error : errno;
+    return error ? -1 : 0;
+}
+
+int usleep(useconds_t micro)
+{
+    return nanosleep(&(struct timespec){micro / 1000000, micro % 1000000 * 1000L}, NULL);
+}
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
+
 bool syscalls_is_wrapper(const char *function)
 {
-    static const char *const prefixes[] = {"read",  "write", "pread", "pwrite",    "aio_",
-                                           "fcntl", "flock", "fsync", "fdatasync", "close"};
+    static const char *const prefixes[] = {"read",      "write", "pread",     "pwrite",
+                                           "aio_",      "fcntl", "flock",     "fsync",
+                                           "fdatasync", "close", "nanosleep", "usleep"};
     for (size_t i = 0; function && i < COUNT_OF(prefixes); i++)
         if (starts_with(function, prefixes[i]))
             return true;

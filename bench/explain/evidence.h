@@ -1,0 +1,48 @@
+/* What is known about how a case spends its time: the counts of its run, and a profile if the
+ * probes of `bench explain` have left one in the run's folder. */
+#ifndef BENCH_EXPLAIN_EVIDENCE_H
+#define BENCH_EXPLAIN_EVIDENCE_H
+
+#include "bench/mpi/flavour.h"
+#include "bench/protocol/profile.h"
+#include "bench/results/reader.h"
+
+#define PROFILE_FOLDER "explain" /* in a run's folder; it has CASE.yaml for each probed case */
+
+struct evidence {
+    const char *const *values;
+    struct metric_row figures; /* as in summary.csv */
+    double bytes;              /* of the arrays, in a pass */
+    const char *fell_back;     /* why a collective call was not collective, or NULL */
+    const struct mpi_flavour *flavour;
+
+    bool probed;            /* otherwise the profile has only what the counts give */
+    struct profile profile; /* of a typical pass */
+    bool steady;            /* the same rank was the busiest in nearly all passes */
+
+    /* The same bytes in one aligned POSIX call a rank. */
+    bool has_baseline;
+    struct profile baseline;
+};
+
+/* Whether it is a write or a read that has times. */
+bool can_be_explained(const struct result *result);
+
+/* `probes` may be NULL. Otherwise it has lists of profiles under "passes" and "baseline". */
+void evidence_of_result(const struct results *run, const struct result *result,
+                        const struct node *probes, struct evidence *evidence);
+
+/* The same with the probes that the run's folder has. */
+void evidence_load(const struct results *run, const struct result *result,
+                   struct evidence *evidence);
+
+/* Takes the pass of median time from a list of profiles. Does nothing if there is none. */
+void evidence_add_passes(struct evidence *evidence, const struct node *passes);
+
+/* The case that differs only in its MPI-IO component, or NULL. Of several, the fastest. */
+const struct result *io_partner(const struct results *run, const struct result *result);
+
+/* Over the size classes from `first` up to `end`. */
+double sum_classes(const double *classes, int first, int end);
+
+#endif

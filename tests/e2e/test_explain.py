@@ -1,0 +1,93 @@
+"""`bench explain` on real planted causes. The rules themselves have unit tests."""
+
+import csv
+import io
+import json
+import shutil
+
+import pytest
+from harness import BUILD, ROOT, Workspace, bench
+
+SLOW = str(BUILD / "tests" / "preload" / "slow_storage.so")
+
+
+def rows_of(*arguments):
+    return list(csv.DictReader(io.StringIO(bench("explain", *arguments, "--csv").stdout)))
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    ompio = {"io": "ompio", "fcoll": "vulcan", "sync": False}
+    return Workspace(tmp_path_factory.mktemp("explain")).run([
+        {**ompio, "label": "sorts", "shape": 262144, "decomp": "scattered:1"},
+        {**ompio, "label": "packs", "shape": "1024x512", "api": "hdf5", "filter": "zlib:9",
+         "pattern": "smooth"},
+        {"label": "late", "api": "posix", "shape": "512x1024", "sync": False,
+         "env": {"LD_PRELOAD": SLOW, "SLOW_STREAM": 160000, "SLOW_RANK": 1}},
+        {"label": "pair", "shape": "32768x16", "decomp": "cols", "io": ["ompio", "romio"],
+         "sync": False},
+    ], warmup=0)
+
+
+@pytest.fixture(scope="module")
+def explained(run):
+    samples = run.samples
+    answer = json.loads(bench("explain", run.folder, "--all", "--json").stdout)
+    assert run.samples == samples
+    return {case["case"]: case for case in answer["cases"]}
+
+
+def test_samples_of_the_stack_name_the_function_and_the_codec(run, explained):
+    sorts, packs = (explained[run.row(label=label)["case"]] for label in ("sorts", "packs"))
+    computing, = (each for each in sorts["findings"] if each["finding"] == "library cpu")
+    assert "sort" in computing["evidence"] or "mca_fcoll_vulcan" in computing["evidence"]
+    assert max(packs["time"], key=packs["time"].get) in ("codec", "waiting")
+    assert "codec" in [each["finding"] for each in packs["findings"]]
+    for case in explained.values():
+        assert sum(case["time"].values()) == pytest.approx(case["pass_s"], rel=0.02)
+
+
+def test_the_straggler_is_the_rank_that_works_and_not_the_one_that_waits(run, explained):
+    late = explained[run.row(label="late")["case"]]
+    assert late["findings"][0]["finding"] == "straggler"
+    assert late["findings"][0]["evidence"].startswith("rank 1 on ")
+    assert [row["steps"].count("0") > 48 for row in late["timeline"]] == [False, True]
+
+
+def test_the_report_has_the_pictures(run, explained):
+    bench("plot", run.folder, "--where", "label=late")
+    for name in ("time", "calls", "ranks"):
+        assert f'id="figure-explain-{name}"' in (run.folder / "report.html").read_text()
+
+
+@pytest.mark.alone
+def test_a_remedy_is_measured_and_a_pair_is_told_apart(run, tmp_path):
+    row = rows_of(run.folder, run.row(label="pair", io="ompio")["case"][:8], "--try", "--set",
+                  "rounds=3", "--output", tmp_path)[0]
+    assert row["finding"] == "small calls" and row["evidence"].startswith("65,536 writes of 32 B")
+    assert float(row["speedup_lo"]) < float(row["speedup"]) < float(row["speedup_hi"])
+    assert float(row["speedup"]) > 1 and row["remedy"]
+    assert row["difference"].startswith("ompio takes") and "65,536" in row["difference"]
+
+
+def test_a_folder_from_another_machine_gets_what_its_counts_show(run, tmp_path):
+    folder = shutil.copytree(run.folder, tmp_path / "run", ignore=shutil.ignore_patterns("explain"))
+    manifest = folder / "run.yaml"
+    manifest.write_text(manifest.read_text().replace(f"{next(iter(run.record['hosts']))}", "far"))
+    row = rows_of(folder, run.row(label="late")["case"])[0]
+    assert (row["finding"], row["basis"]) == ("straggler", "counts")
+    assert not (folder / "explain").exists()
+    assert "it was made on far" in bench("explain", folder, "--try", code=2).stderr
+
+
+def test_the_answers_give_the_leading_cause(run):
+    assert "a straggler (rank 1)" in " ".join(
+        bench("compare", run.folder, "--where", "label=late").stdout.split())
+
+
+@pytest.mark.stack_independent
+def test_a_folder_without_counts_and_wrong_calls():
+    example = ROOT / "results" / "example"
+    assert {row["basis"] for row in rows_of(example, "--counts")} == {"counts"}
+    assert "has no case 'x'" in bench("explain", example, "x", code=2).stderr
+    assert "several cases" in bench("explain", example, "c", code=2).stderr

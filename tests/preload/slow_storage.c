@@ -1,0 +1,58 @@
+/* A file system with a weakness that this machine's lacks. Each variable is a delay in
+ * microseconds, for calls on regular files by a rank of an MPI job.
+ *
+ * SLOW_LOCK        each fcntl lock that is taken
+ * SLOW_MISALIGNED  each MiB of a pwrite that starts inside a 4 KiB block
+ * SLOW_STREAM      each MiB of any pwrite, as if each rank had a narrow link
+ * SLOW_SYNC        each fsync
+ *
+ * SLOW_RANK        only on this rank */
+#undef _FILE_OFFSET_BITS /* or each function would be another name for its 64-bit twin */
+#undef _TIME_BITS
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static void delay(const char *variable, double times)
+{
+    const char *amount = getenv(variable), *chosen = getenv("SLOW_RANK"),
+               *rank = getenv("OMPI_COMM_WORLD_RANK");
+    rank = rank ? rank : getenv("PMI_RANK");
+    if (amount && rank && (!chosen || strcmp(chosen, rank) == 0))
+        usleep((useconds_t)(strtod(amount, NULL) * times));
+}
+
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
+ssize_t pwrite(int fd, const void *from, size_t bytes, off_t offset)
+{
+    delay("SLOW_STREAM", (double)bytes / (1 << 20));
+    if (offset % 4096)
+        delay("SLOW_MISALIGNED", (double)bytes / (1 << 20));
+    return syscall(SYS_pwrite64, fd, from, bytes, offset);
+}
+
+ssize_t pwrite64(int fd, const void *from, size_t bytes, off64_t offset)
+    __attribute__((alias("pwrite")));
+
+int fsync(int fd)
+{
+    delay("SLOW_SYNC", 1);
+    return (int)syscall(SYS_fsync, fd);
+}
+
+int fcntl(int fd, int command, ...)
+{
+    va_list rest;
+    va_start(rest, command);
+    struct flock *argument = va_arg(rest, struct flock *);
+    va_end(rest);
+    if (command == F_SETLKW && argument->l_type != F_UNLCK)
+        delay("SLOW_LOCK", 1);
+    return (int)syscall(SYS_fcntl, fd, command, argument);
+}
+
+int fcntl64(int fd, int command, ...) __attribute__((alias("fcntl")));
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
