@@ -2,6 +2,7 @@
 
 #include "bench/case/mapping.h"
 #include "bench/compare/ranking_report.h"
+#include "bench/explain/report.h"
 #include "bench/plan/plan.h"
 #include "bench/table/json.h"
 #include "bench/table/table.h"
