@@ -164,7 +164,7 @@ def test_where_narrows_everything_and_old_figures_go(sweep, tmp_path):
           "--output", tmp_path)
     assert figure_names(tmp_path) == {"plan", "bandwidth", "phases", "samples", "mine"}
     report = Report(tmp_path)
-    assert f"({report.table[0]['MiB/s']} MiB/s)" in report.sections["findings"]
+    assert f"at {report.table[0]['MiB/s']} MiB/s" in report.sections["findings"]
     assert (len(report.table), len(Report(sweep).table)) == (1, 12)
 
 
