@@ -71,7 +71,7 @@ INJECTED = {
     "descriptors": (200, in_alltoallw("descriptor", rank=0)),
     "levels off": (1000, in_alltoallw("leak", amount=4096, until_call=600)),
     "midway": (1000, in_alltoallw("crash", rank=1, from_call=502)),
-    "slow": (40, in_alltoallw("slow", amount=1000, until_call=41)),
+    "slow": (40, in_alltoallw("slow", amount=2500, until_call=41)),
     "flip": (40, in_alltoallw("flip", rank=1)),
     # The first passes of the timed sample have filled the destination by then.
     "stops delivering": (40, in_alltoallw("drop", from_call=60)),

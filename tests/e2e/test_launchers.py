@@ -168,7 +168,7 @@ def test_hostile_text_stays_text(workspace):
     assert {row["label"] for row in held.summary} == {f"'={value}"}
     os.rename(held.folder, output)
     advice = bench("--resume", output, cwd=workspace.folder).stdout.rpartition("bench plot ")[2]
-    assert shlex.split(advice) == [str(output)]
+    assert shlex.split(advice.splitlines()[0]) == [str(output)]
     assert list(workspace.folder.rglob("pwned")) + list(target.iterdir()) == []
 
 

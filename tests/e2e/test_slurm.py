@@ -170,8 +170,7 @@ def test_data_is_read_on_another_node_than_it_was_written_on(cluster, workspace)
             "FAULT_RANK": "0"}
     run = workspace.run({**SMALL, "nodes": 2, "api": "posix", "kernel": ["write", "read"],
                          "env": flip}, before=cluster.salloc(*TWO_BY_TWO), code=1)
-    assert [(row["status"], row["reason"][-7:]) for row in run.summary] == [
-        ("corrupt", "rank 1)")] * 2
+    assert [(row["status"], row["failed_rank"]) for row in run.summary] == [("corrupt", "1")] * 2
 
 
 @pytest.mark.stack_independent

@@ -49,7 +49,9 @@ def test_confirms_a_gain_in_fresh_rounds_and_prints_a_recipe_that_works(workspac
     assert sum(row["rounds"] == "1" for row in losers) >= 2
 
     compared = bench("compare", run.folder, "--by", "label", "--best", "--csv").stdout
-    assert [row["verdict"] for row in csv.DictReader(io.StringIO(compared))] == ["faster"]
+    # The best setting for an unchanged program has a row too, whose gain is only noise here.
+    assert [row["verdict"] for row in csv.DictReader(io.StringIO(compared))
+            if "tuned" in row.values()] == ["faster"]
     assert tuned["case"] in bench("--config", run.folder / "tuned.yaml", "--dry-run").stdout
     exports = [line for line in run.done.stdout.splitlines() if line.startswith("  export ")]
     shell = subprocess.run(["sh", "-ec", "\n".join([*exports, "echo $OMPI_MCA_pml $FAULT"])],
