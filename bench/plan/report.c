@@ -1,6 +1,7 @@
 /* A plan in words, and for programs. */
 #include "bench/plan/plan.h"
 
+#include "bench/compare/caveats.h"
 #include "bench/table/json.h"
 #include "bench/table/table.h"
 #include "kernels/base/map.h"
@@ -394,6 +395,11 @@ static void add_tunable_doubts(const struct forecast *forecast, struct text *tex
                     describe_values(failure->values, PARAM_SET(forecast->suspect->param)),
                     status_name(failure->status), format_bytes((double)failure->bytes).text,
                     failure->values[PARAM_RANKS]);
+    }
+    for (const char *const *tag = no_effect_tags; *tag; tag++) {
+        const char *warning = result_warning(forecast->nearest, *tag);
+        if (warning)
+            text_printf(text, " Warning, %s: %s.", *tag, warning);
     }
     if (forecast->unproven)
         text_printf(text, " With under %d rounds, these tunables may be the fastest by luck.",

@@ -2,7 +2,7 @@
 import pytest
 
 from harness import bench
-from synthetic import MIB, case, rows_of, steady, write_run
+from synthetic import MIB, case, closing, rows_of, steady, write_run
 
 pytestmark = pytest.mark.stack_independent
 
@@ -38,3 +38,12 @@ def test_striping_is_advised_whole(tmp_path):
         case(steady(8 / count), stripe_count=count, stripe_count_used=count,
              stripe_size_used=4 * MIB) for count in (1, 8)], **MANIFEST)
     assert "lfs setstripe -c 8 -S 4096K " in bench("compare", folder).stdout
+
+
+def test_a_plan_says_which_of_its_tunables_had_no_effect(tmp_path):
+    warning = "ignored: no known library reads the hint cb_nodez (did you mean cb_nodes?)"
+    for seconds in 1, 3:
+        folder = write_run(tmp_path / f"run{seconds}", [
+            case(steady(2)), case(steady(seconds), hints="cb_nodez=2", warnings=warning)])
+        advice = closing("plan", folder, "--size", "64MiB")
+        assert ("cb_nodez=2" in advice) == (f"Warning, {warning}." in advice) == (seconds == 1)
