@@ -73,7 +73,8 @@ def test_speedups_and_their_conclusion_are_those_of_compare(sweep, tmp_path):
 def test_the_report_opens_with_the_answers_of_compare(sweep):
     answers = json.loads(bench("compare", sweep, "--json").stdout)
     texts = [re.sub(r"ranks=(\d)", r"\1 ranks", line["text"]).replace("io=ompio", "ompio")
-             .replace("1 ranks", "1 rank") for line in answers["lines"]] + [answers["settings"].strip()]
+             .replace("1 ranks", "1 rank") for line in answers["lines"]] + [
+        answers["settings"].strip()]
     assert len(texts) > 3 and "io=ompio" in answers["lines"][0]["text"]
     assert not re.search("=|Case c", texts[0])
     assert re.search(".*".join(map(re.escape, texts)), Report(sweep).sections["findings"], re.S)
