@@ -65,13 +65,21 @@ static int nodes_of(const struct run *run, const struct measurement *measurement
     return placement.nodes;
 }
 
-static double pass_seconds(struct estimator *estimator, const struct measurement *measurement)
+static double wall_of(const struct measurement *measurement)
+{
+    return measurement_is_stonewalled(measurement)
+               ? strtod(measurement->is.values[PARAM_STONEWALL], NULL)
+               : INFINITY;
+}
+
+static struct traffic pass_of(struct estimator *estimator, const struct measurement *measurement)
 {
     double bytes = (double)measurement->is.pass_bytes;
     size_t place;
     if (map_find(&estimator->by_id, measurement->is.id, &place)) {
         estimator->same++;
-        return estimator->pace.earlier->items[place].time.mean_s;
+        const struct result *same = &estimator->pace.earlier->items[place];
+        return (struct traffic){.bytes = (double)same->bytes, .seconds = same->time.mean_s};
     }
     double rate;
     if (map_find(&estimator->by_kind, kind_of(measurement->is.values), &place)) {
@@ -81,8 +89,8 @@ static double pass_seconds(struct estimator *estimator, const struct measurement
         estimator->assumed++;
         rate = estimator->pace.node_rate * nodes_of(estimator->run, measurement);
     }
-    double wall = strtod(measurement->is.values[PARAM_STONEWALL], NULL);
-    return fmax(fmin(bytes / rate, wall > 0 ? wall : INFINITY), LEAST_PASS_SECONDS);
+    bytes = fmin(bytes, rate * wall_of(measurement));
+    return (struct traffic){.bytes = bytes, .seconds = fmax(bytes / rate, LEAST_PASS_SECONDS)};
 }
 
 /* Cases share a launch in each round, so a kind of launch lasts as long as its last case. */
@@ -104,8 +112,9 @@ static int add_workload(struct estimator *estimator, const struct measurements *
     const struct measurement *first = workload->items[0];
     double pass_s = 0, pass_bytes = 0, in_sample = passes_in_sample(first);
     for (size_t i = 0; i < workload->count; i++) {
-        pass_s += pass_seconds(estimator, workload->items[i]);
-        pass_bytes += (double)workload->items[i]->is.pass_bytes;
+        struct traffic pass = pass_of(estimator, workload->items[i]);
+        pass_s += pass.seconds;
+        pass_bytes += pass.bytes;
     }
     int rounds = rounds_within_budget(settings, pass_s * in_sample / (double)workload->count);
     bool iterates = *first->is.values[PARAM_ITERATIONS];
@@ -210,7 +219,8 @@ static double print_cases(struct run *run, FILE *out)
         double bytes = (double)measurement->is.pass_bytes;
         table_add(&table, measurement->is.id);
         digest_add_cells(&table, &varying, measurement);
-        table_add(&table, bytes > 0 ? format_bytes(bytes).text : "");
+        table_printf(&table, "%s%s", measurement_is_stonewalled(measurement) ? "up to " : "",
+                     bytes > 0 ? format_bytes(bytes).text : "");
         table_add(&table, memory > 0 ? format_bytes(memory).text : "");
         table_add(&table, measurement->is.status == STATUS_OK ? "" : "skipped");
         most = measurement->is.status == STATUS_OK ? fmax(most, memory) : most;

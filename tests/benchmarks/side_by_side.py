@@ -21,13 +21,18 @@ IOR_APIS = {"mpiio": "MPIIO", "hdf5": "HDF5", "pnetcdf": "NCMPI", "posix": "POSI
 SMALL_SIZES = [4096 * 4 ** power for power in range(6)]
 SMALL_RANKS = [1, 2]
 WARMUP, REPETITIONS = 1, 3
+IOR_ROWS = [f"{api}-{io}" for api in ("mpiio", "hdf5", "pnetcdf") for io in COMPONENTS]
+GROUPS = {"bandwidth": IOR_ROWS, "matched": ["hdf5-unsieved", "pnetcdf-records"],
+          "fio": ["posix", "posix-direct"], "small": ["small"]}
+ROWS = [row for rows in GROUPS.values() for row in rows]
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("bench", type=Path, help="the program, such as build/bin/bench")
     parser.add_argument("--ior", type=Path, help="an IOR binary; without it, only fio is run")
-    parser.add_argument("--only", choices=["bandwidth", "matched", "fio", "small"])
+    parser.add_argument("--only", nargs="+", choices=list(dict.fromkeys([*GROUPS, *ROWS])),
+                        metavar="ROW", help="rows, or groups of them: %(choices)s")
     parser.add_argument("--ranks", type=int, default=2)
     parser.add_argument("--mib", type=int, default=64, help="for each rank")
     parser.add_argument("--pairs", type=int, default=30)
@@ -35,7 +40,9 @@ def parse_arguments() -> argparse.Namespace:
     options = parser.parse_args()
     if options.ior and not os.access(options.ior, os.X_OK):
         parser.error(f"{options.ior} is not a program")
-    if options.pairs < 2 or (options.only not in (None, "fio") and not options.ior):
+    chosen = options.only or (ROWS if options.ior else ["fio"])
+    options.rows = {row for name in chosen for row in GROUPS.get(name, [name])}
+    if options.pairs < 2 or (options.rows - set(GROUPS["fio"]) and not options.ior):
         parser.error("this needs --ior, and at least 2 pairs")
     return options
 
@@ -71,13 +78,17 @@ def ior_mib_s(options: argparse.Namespace, api: str, io: str, romio_hints: str =
     return statistics.median(speeds[WARMUP:])
 
 
-def bench_mib_s(options: argparse.Namespace, api: str, io: str, records: int = 0) -> float:
+def bench_mib_s(options: argparse.Namespace, api: str, io: str, records: int = 0,
+                direct: bool = False) -> float:
     matrix = {"api": api, "io": io, "ranks": options.ranks, "dtype": "int8", "scaling": "weak",
-              "shape": options.mib << 20, "records": records}
-    return float(run_bench(options, matrix, warmup=WARMUP, repetitions=REPETITIONS)[0]["mib_s"])
+              "shape": options.mib << 20, "records": records, "direct": direct}
+    [row] = run_bench(options, matrix, warmup=WARMUP, repetitions=REPETITIONS)
+    if row["status"] != "ok":
+        sys.exit(f"bench: {row['status']}: {row['reason']}")
+    return float(row["mib_s"])
 
 
-def fio_mib_s(options: argparse.Namespace) -> float:
+def fio_mib_s(options: argparse.Namespace, direct: bool) -> float:
     speeds = []
     for _ in range(WARMUP + REPETITIONS):
         with tempfile.TemporaryDirectory(dir=options.target) as folder:
@@ -86,7 +97,7 @@ def fio_mib_s(options: argparse.Namespace) -> float:
                 "--ioengine=psync", f"--numjobs={options.ranks}", f"--size={options.mib}M",
                 f"--bs={options.mib}M", f"--offset_increment={options.mib}M", "--end_fsync=1",
                 "--create_on_open=1", "--fallocate=none", "--invalidate=0", "--scramble_buffers=0",
-                "--group_reporting", "--output-format=json", variables={})
+                f"--direct={direct:d}", "--group_reporting", "--output-format=json", variables={})
         job = json.loads(report[report.index("{"):])["jobs"][0]
         speeds.append(job["write"]["bw_bytes"] / 2**20)
     return float(statistics.median(speeds[WARMUP:]))
@@ -120,19 +131,22 @@ def show_bandwidths(options: argparse.Namespace, api: str, io: str, records: int
 
 def main() -> None:
     options = parse_arguments()
-    if options.ior and options.only in (None, "bandwidth"):
-        for api, io in itertools.product(["mpiio", "hdf5", "pnetcdf"], COMPONENTS):
+    for row in IOR_ROWS:
+        if row in options.rows:
+            api, io = row.split("-")
             show_bandwidths(options, api, io)
     # In these two, the tools' defaults make different system calls.
-    if options.ior and options.only in (None, "matched"):
+    if "hdf5-unsieved" in options.rows:
         show_bandwidths(options, "hdf5", "romio", romio_hints="romio_ds_write disable\n",
                         remark=", IOR without data sieving")
+    if "pnetcdf-records" in options.rows:
         show_bandwidths(options, "pnetcdf", "romio", records=1, remark=", bench with records: 1")
-    if options.only in (None, "fio"):
-        ratio = alternate(partial(bench_mib_s, options, "posix", "default"),
-                          partial(fio_mib_s, options), options.pairs)
-        print(f"posix: bench {ratio.first:.0f} MiB/s, fio {ratio.second:.0f}: {ratio}")
-    if options.ior and options.only in (None, "small"):
+    for row, direct in (("posix", False), ("posix-direct", True)):
+        if row in options.rows:
+            ratio = alternate(partial(bench_mib_s, options, "posix", "default", direct=direct),
+                              partial(fio_mib_s, options, direct), options.pairs)
+            print(f"{row}: bench {ratio.first:.0f} MiB/s, fio {ratio.second:.0f}: {ratio}")
+    if "small" in options.rows:
         ratio = alternate(partial(ior_loop_seconds, options),
                           partial(bench_matrix_seconds, options), min(options.pairs, 3))
         print(f"96 small cases: IOR loop {ratio.first:.1f} s, bench {ratio.second:.2f} s: {ratio}")
