@@ -142,9 +142,11 @@ static void explain_no_direct(const struct api *api, struct problem *skip)
         problem_set(skip, STATUS_SKIPPED, "the file system does not take O_DIRECT");
     else
         problem_set(skip, STATUS_SKIPPED,
-                    "%s did not open the file with O_DIRECT, which in MPI-IO takes ROMIO's Lustre "
-                    "driver: use api: posix",
-                    api->name);
+                    "%s did not open the file with O_DIRECT, which takes an MPI-IO that obeys "
+                    "direct_write%s: use api: posix",
+                    api->name,
+                    equal(api->name, "hdf5") ? ", or HDF5's direct driver and files: per-rank"
+                                             : "");
 }
 
 int dataset_confirm_direct(struct dataset *dataset)
