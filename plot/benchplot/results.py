@@ -35,7 +35,8 @@ class Case:
     folder: Path
     warnings: Dict[str, Tuple[float, str]] = field(default_factory=dict)  # severity, text
     samples: List[Tuple[int, float]] = field(default_factory=list)  # the round, and the seconds
-    series: List[Row] = field(default_factory=list)
+    series: List[Row] = field(default_factory=list)  # against iteration
+    timeline: List[Row] = field(default_factory=list)  # against time, under a stonewall
 
     def __getitem__(self, column: str) -> str:
         value = self.row.get(column)
@@ -192,7 +193,8 @@ def _read_run(name: str, given: Row) -> Run:
     cases = {row["case"]: Case({**row, RUN: name}, folder, row["warning_texts"], row["timings"])
              for row in given["summary"]}
     for row in given["series"]:
-        cases[row["case"]].series.append(row)
+        case = cases[row["case"]]
+        (case.timeline if "elapsed_s" in row and "moved_bytes" in row else case.series).append(row)
     return Run(name, folder, given.get("manifest", {}), list(cases.values()))
 
 

@@ -9,7 +9,8 @@ _BYTE_UNITS = [(1024.0 ** power, name)
 _TIME_UNITS = [(1e-6, "µs"), (1e-3, "ms"), (1.0, "s"), (60.0, "min"), (3600.0, "h")]
 _PARAMETERS = {"api": "library", "btl": "transport", "decomp": "decomposition",
                "dtype": "data type", "fcoll": "collective algorithm", "io": "MPI-IO component",
-               "mca": "MCA setting", "env": "environment", "pml": "messaging layer"}
+               "mca": "MCA setting", "env": "environment", "pml": "messaging layer",
+               "direct": "direct I/O"}
 # Parameters whose values are names that say what they are.
 _NAMES = ("api", "io", "pml", "target")
 _SETTING = r"\b[a-z_]+=[\w+-]+(?:[.:][\w+-]+)*(?![\w=])"
