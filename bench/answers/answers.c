@@ -373,6 +373,9 @@ void answers_make(const struct results *run, const struct result_list *cases,
     answer_one_rank(run, cases, answers);
     answer_failures(cases, answers);
     answer_axes(cases, answers, &unpaired);
+    const char *why = describe_leading_cause(run, cases);
+    if (why)
+        add_line(answers, "note", "why", why);
     answers->target_count = target_summaries(run, cases, &answers->targets);
     for (size_t i = 0; i < answers->target_count; i++)
         add_line(answers, "target", "capacity", describe_target(&answers->targets[i]));

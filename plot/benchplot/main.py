@@ -10,14 +10,15 @@ from typing import Iterator, List, Sequence
 
 from . import chart, words
 from .chart import Chart
-from .figures import cases, iterations, plan, rate, scaling, speedup, trend
+from .figures import cases, explain, iterations, plan, rate, scaling, speedup, trend
 from .matrix import Matrix
 from .report import render
 from .results import Results, read_results
 
 _OUR_FIGURE = re.compile(
     r"((bandwidth-vs|speedup)-[a-z_]+\d*(-in-run\d+)?"
-    r"|bandwidth|compression|iterations|overall|phases|plan|plan-read|rate|samples|status|trend)"
+    r"|bandwidth|compression|explain-(calls|ranks|time)"
+    r"|iterations|overall|phases|plan|plan-read|rate|samples|status|trend)"
     r"(-\d+)?\.(png|svg)")
 MOST_PROCESSES = 8
 
@@ -30,6 +31,7 @@ def _charts(results: Results) -> List[Chart]:
             *speedup.overall(matrix, results.answers, too_small),
             *(plan.charts(matrix, results.plan) if results.plan else []),
             *rate.charts(matrix),
+            *explain.charts(matrix, results.newest.cases, results.profiles),
             *cases.bandwidth(matrix), *iterations.charts(matrix), *scaling.charts(matrix),
             *speedup.charts(Matrix(results.parameters, results.cases), results.comparisons),
             *scaling.compression(matrix), *cases.phases(matrix), *cases.samples(matrix),

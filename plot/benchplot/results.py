@@ -140,6 +140,7 @@ class Results:
     comparisons: List[Comparison]
     plan: Optional[Plan]
     history: Optional[History]
+    profiles: List[Row]  # of the newest run's cases that `bench explain` has probed
 
     @property
     def cases(self) -> List[Case]:
@@ -160,7 +161,8 @@ def read_results(data: bytes) -> Results:
         runs if given["side_by_side"] else [newest], given["answers"],
         [_read_comparison(entry, runs, parameters) for entry in given["comparisons"]],
         _read_plan(given["plan"], given["size_given"], newest) if "plan" in given else None,
-        _read_history(given["history"], runs) if "history" in given else None)
+        _read_history(given["history"], runs) if "history" in given else None,
+        given["explain"]["cases"])
 
 
 def _read_plan(given: Row, asked: bool, run: Run) -> Plan:
