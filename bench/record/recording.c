@@ -391,6 +391,11 @@ static double program_seconds(const struct bench_case *is)
     return count ? sum / count : NAN;
 }
 
+bool recording_has(const struct bench_case *is)
+{
+    return !isnan(program_seconds(is));
+}
+
 /* Its workload, and what tells it from the other cases of that. */
 static const char *short_name(const struct measurements *all, const struct bench_case *is)
 {

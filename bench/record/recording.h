@@ -12,6 +12,9 @@
 int recording_write(struct trace *trace, const char *folder, FILE *out, bool *moved,
                     struct problem *problem);
 
+/* Whether the case replays a recorded program. */
+bool recording_has(const struct bench_case *is);
+
 /* Sets each case whose workload lies in a recording beside the program's own time. */
 void recording_print_nearness(const struct measurements *measurements, FILE *out);
 

@@ -2,6 +2,7 @@
 
 #include "bench/driver/preflight.h"
 #include "bench/mpi/job_script.h"
+#include "bench/record/recording.h"
 #include "bench/results/digest.h"
 #include "bench/stats/contrast.h"
 #include "bench/table/table.h"
@@ -194,8 +195,14 @@ static enum exit_code confirm(struct tuning *tuning, struct tune_winners winners
     /* Without a fresh round, the search's word that the default works still holds. */
     bool works = usual && !status_is_failure(usual->is.status) && measurement_has_times(original);
     bool gained = usual && tuned && print_verdict(usual, tuned);
+    bool needs_change =
+        usual && tuned &&
+        !job_script_can_change(usual->is.values, tuned->is.values, winner->facts[METRIC_IO]);
+    /* A recorded program is run again as it is, so its settings.sh must not count on a change. */
+    bool set_aside = needs_change && recording_has(&original->is);
+    bool has_settings = gained && !set_aside;
     if (gained) {
-        give_instructions(run, &usual->is, tuned, "");
+        give_instructions(run, &usual->is, tuned, set_aside ? "-changed-program" : "");
     } else if (works && !tuned && tried < 2 && tuning->search.stopped) {
         puts("No verdict: the search ended before it had tried anything but the default.");
     } else if (works && !tuned) {
@@ -204,13 +211,12 @@ static enum exit_code confirm(struct tuning *tuning, struct tune_winners winners
         puts(status_is_failure(original->is.status) ? "No setting that was tried works."
                                                     : "The default was not measured to the end.");
     }
-    if (usual && tuned &&
-        !job_script_can_change(usual->is.values, tuned->is.values, winner->facts[METRIC_IO]))
-        gained |= advise_same_program(run, usual, unchanged, gained);
+    if (needs_change)
+        has_settings |= advise_same_program(run, usual, unchanged, has_settings);
     /* A job script that sources the file must find one, whatever the verdict. */
-    if (works && !gained)
+    if (works && !has_settings)
         write_settings(run, &usual->is, usual, "");
-    works |= gained;
+    works |= gained || has_settings;
     return finish(tuning, works, problem);
 }
 
