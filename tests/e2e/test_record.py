@@ -231,3 +231,12 @@ def test_srun_on_two_nodes(writer, tmp_path):
                          f"--chdir={tmp_path}", writer, "pnetcdf", before=cluster.enter)
     assert [(row["ranks"], row["bytes"]) for row in seen.times] == [("4", "1200")]
     assert "# nodes: 2" in (seen.folder / "config.yaml").read_text()
+
+
+@pytest.mark.parametrize("entry, cause", [
+    ("3..2", "expected an index"), ("0..2", "expected an index"), ("2..", "expected an index"),
+    ("3..5", "ends outside")])
+def test_a_wrong_range_in_a_map_is_refused(tmp_path, entry, cause):
+    (tmp_path / "map.txt").write_text(f"version 2001 npes 1 ndims 1\n4\n0 1\n{entry}\n")
+    done = bench("--set", "decomp=map:map.txt", "--dry-run", cwd=tmp_path, code=2)
+    assert cause in done.stderr
