@@ -96,6 +96,13 @@ def test_installation_holds_every_shipped_file(from_tarball):
 
 
 @anywhere
+def test_installed_program_preloads_its_recorder(bare_from_clone, from_tarball, tmp_path):
+    words = ["record", "--output", "seen", "--", "cat", "/proc/self/maps"]
+    assert str(bare_from_clone.parents[2]) in call(bare_from_clone, *words, cwd=tmp_path)
+    assert "without spaces" in call(from_tarball / "bin" / "bench", *words, cwd=tmp_path, code=2)
+
+
+@anywhere
 def test_clone_without_optional_libraries_runs_and_says_what_it_lacks(bare_from_clone, tmp_path):
     libraries = call("ldd", bare_from_clone)
     assert "libmpi" in libraries and not re.search("hdf5|netcdf|blosc|lzf", libraries)
