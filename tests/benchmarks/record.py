@@ -87,7 +87,7 @@ def record_and_replay(bench: Path, program: Program, io: str, seen: Path) -> Tri
              and {int(row["variables"]) for row in files} == {program.variables})
     samples = read_rows(seen / "replay" / "samples.csv")
     return Trial(program.own_seconds(output), statistics.fmean(float(r["time_s"]) for r in files),
-                 statistics.fmean(float(row["time_s"]) for row in samples), alike)
+                 statistics.fmean(float(row["total_s"]) for row in samples), alike)
 
 
 def ratio(firsts: list[float], seconds: list[float]) -> str:
@@ -140,7 +140,7 @@ def main() -> None:
     parser.add_argument("map", type=Path)
     parser.add_argument("--only", nargs="+", choices=["e3sm_io", "meep", "h5py", "Fortran"])
     parser.add_argument("--pairs", type=int, default=3)
-    parser.add_argument("--budget", default="70s", help="for tune")
+    parser.add_argument("--budget", default="45s", help="for tune")
     parser.add_argument("--target", default=tempfile.gettempdir())
     options = parser.parse_args()
     print("| program | bytes, variables | replay over program, ompio | the same, ROMIO "
