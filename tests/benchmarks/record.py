@@ -144,7 +144,8 @@ def main() -> None:
     parser.add_argument("--target", default=tempfile.gettempdir())
     options = parser.parse_args()
     print("| program | bytes, variables | replay over program, ompio | the same, ROMIO "
-          "| ompio over ROMIO, program and replay | recorded over not, ROMIO |\n" + "|---" * 6 + "|")
+          "| ompio over ROMIO, program and replay | recorded over not, ROMIO |")
+    print("|---" * 6 + "|")
     with tempfile.TemporaryDirectory(dir=options.target) as folder:
         scratch = Path(folder).resolve()
         chosen = [program for program in programs(options, scratch)
