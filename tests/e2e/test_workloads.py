@@ -63,7 +63,7 @@ def assert_ramp(values, number, dtype):
 
 def test_h5py_and_ncdump_read_back_each_shipped_workload(workspace):
     """Through its own API, and through netCDF-4, which both of them read."""
-    common = {"ranks": 4, "io": "romio", "pattern": "ramp", "files": "shared"}
+    common = {"ranks": 4, "io": "romio", "pattern": "ramp", "files": "shared", "sync": False}
     run = workspace.run([
         {**common, "workload": [name for name in SHIPPED if name != "climate"]},
         {**common, "workload": "climate", "access": "aggregate"},
@@ -98,7 +98,8 @@ def measured(tmp_path_factory):
     paths = [write_workload(folder, api="hdf5"),
              write_workload(folder, "other", ARRAYS[::2], api="pnetcdf", dtype="float64")]
     run = workspace.run({"workload": [path.replace("$", "$$") for path in paths],
-                         "scale": [1, 16], "access": ["collective", "independent"]}, rounds=3)
+                         "scale": [1, 16], "access": ["collective", "independent"], "sync": False},
+                        rounds=3, warmup=0)
     shutil.rmtree(folder)
     return run
 
@@ -110,8 +111,9 @@ def test_resume_goes_on_from_the_runs_own_copies(measured, tmp_path):
         "columns.txt", "model.yaml", "other.yaml"]
     for name in ("samples.csv", "journal.csv"):
         (run.folder / name).write_text((run.folder / name).read_text().partition("\n")[0] + "\n")
-    bench("--resume", run.folder)
-    keys = ("case", "workload", "decomp", "status", "bytes", "rounds")
+    bench("--resume", run.folder, "--set", "rounds=1")
+    assert {row["rounds"] for row in run.summary} == {"1"}
+    keys = ("case", "workload", "decomp", "status", "bytes")
     assert ([[row[key] for key in keys] for row in run.summary]
             == [[row[key] for key in keys] for row in measured.summary])
     assert int(run.row(workload="model", scale=1, access="collective")["bytes"]) == (
@@ -146,19 +148,20 @@ def test_shrink_drops_the_arrays_that_a_failure_does_not_need(workspace):
 
 
 @pytest.mark.stack_independent
-@pytest.mark.parametrize("key", ["pattern", "source"])
-def test_resume_refuses_a_changed_sample_or_source(workspace, key):
-    path = workspace.folder / "data.h5"
-    with h5py.File(path, "w") as file:
-        file["v"] = np.arange(64.0)
-    reference = {"pattern": f"sample:{path}:v", "source": f"{path}:v"}[key]
-    run = workspace.run({"kernel": "read", "api": "hdf5", "shape": 64, "dtype": "float64",
-                         "ranks": 1, key: reference})
-    original = path.read_bytes()
-    with h5py.File(path, "r+") as file:
-        file["v"][7] = 0
-    assert f"{path} has changed" in bench("--resume", run.folder, code=2).stderr
-    path.write_bytes(original)
+def test_resume_refuses_a_changed_sample_or_source(workspace):
+    paths = [workspace.folder / "sample.h5", workspace.folder / "source.h5"]
+    for path in paths:
+        with h5py.File(path, "w") as file:
+            file["v"] = np.arange(64.0)
+    common = {"kernel": "read", "api": "hdf5", "shape": 64, "dtype": "float64", "ranks": 1}
+    run = workspace.run([{**common, "pattern": f"sample:{paths[0]}:v"},
+                         {**common, "source": f"{paths[1]}:v"}])
+    for path in paths:
+        original = path.read_bytes()
+        with h5py.File(path, "r+") as file:
+            file["v"][7] = 0
+        assert f"{path} has changed" in bench("--resume", run.folder, code=2).stderr
+        path.write_bytes(original)
     bench("--resume", run.folder)
 
 
