@@ -1,6 +1,6 @@
 """Time and memory of the driver and of two ranks, as a job grows over several Slurm nodes.
 
-It needs root for tests/cluster/mini-slurm, and about 20 MiB of memory for each rank.
+It needs root for tests/cluster/mini-slurm, and about 10 MiB of memory for each rank.
 """
 import argparse
 import json
@@ -15,7 +15,7 @@ from pathlib import Path
 from bench_runs import read_rows
 
 MINI_SLURM = Path(__file__).resolve().parents[1] / "cluster" / "mini-slurm"
-POLL_SECONDS = 0.05
+POLL_SECONDS = 0.002  # for each rank, since looking for processes takes the CPU from them
 # A rank's share is the same at every size, so whatever grows is a cost of the size itself.
 CASES = {
     "posix": {"api": "posix", "shape": "16384"},
@@ -45,10 +45,10 @@ class Watched:
 
 def role_of(folder: Path, bench: Path, ranks: int) -> str:
     try:
+        if os.readlink(folder / "exe") != str(bench):
+            return ""
         words = (folder / "cmdline").read_text().split("\0")
         variables = (folder / "environ").read_text(errors="replace").split("\0")
-        if (folder / "exe").resolve() != bench:
-            return ""
     except OSError:
         return ""
     if "worker" not in words:
@@ -67,17 +67,18 @@ def watch(job: "subprocess.Popen[bytes]", bench: Path, ranks: int) -> dict[str, 
                 watched.setdefault(role, Watched(folder))
         for process in watched.values():
             process.read()
-        time.sleep(POLL_SECONDS)
+        time.sleep(POLL_SECONDS * ranks)
     return watched
 
 
-def measure(bench: Path, folder: Path, nodes: int, ranks: int) -> dict[str, str]:
+def measure(bench: Path, folder: Path, nodes: int, ranks: int, case: str) -> dict[str, str]:
     config, output = folder / f"{ranks}.yaml", folder / str(ranks)
-    common = {"ranks": ranks, "nodes": nodes, "scaling": "weak", "pml": "ob1", "sync": False}
+    # The nodes pretend to have CPUs of their own, so bench cannot know that ranks must yield.
+    common = {"ranks": ranks, "nodes": nodes, "scaling": "weak", "pml": "ob1", "sync": False,
+              "mca": {"mpi_yield_when_idle": 1}}
     config.write_text(json.dumps({
-        "targets": {"tmp": str(folder)}, "oversubscribe": True, "rounds": 1, "repetitions": 2,
-        "warmup": 0,
-        "matrix": [{**common, "label": label, **case} for label, case in CASES.items()]}))
+        "targets": {"tmp": str(folder)}, "oversubscribe": True, "rounds": 1, "repetitions": 1,
+        "warmup": 0, "matrix": {**common, **CASES[case]}}))
     start = time.monotonic()
     with subprocess.Popen(
             ["salloc", "--quiet", f"--nodes={nodes}", "--exclusive", str(bench), "--config",
@@ -85,11 +86,10 @@ def measure(bench: Path, folder: Path, nodes: int, ranks: int) -> dict[str, str]
             stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL) as job:
         watched = watch(job, bench, ranks)
     figures = {"the whole run, s": f"{time.monotonic() - start:.1f}"}
-    rows = read_rows(output / "summary.csv")
-    for row in rows:
-        if (row["status"], row["verified"], row["nodes_used"]) != ("ok", "yes", str(nodes)):
-            sys.exit(f"{row['label']} on {ranks} ranks: {row['status']}: {row['reason']}")
-        figures[f"a pass of {row['label']}, s"] = f"{float(row['time_s']):.3f}"
+    [row] = read_rows(output / "summary.csv")
+    if (row["status"], row["verified"], row["nodes_used"]) != ("ok", "yes", str(nodes)):
+        sys.exit(f"{ranks} ranks: {row['status']}: {row['reason']}")
+    figures["the pass, ms"] = f"{1000 * float(row['time_s']):.1f}"
     for role in "driver", "rank 0", "last rank":
         figures[f"{role}: CPU time, s"] = f"{watched[role].cpu_s:.3f}"
         figures[f"{role}: private memory, KiB"] = str(watched[role].private_kib)
@@ -102,6 +102,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("bench", type=Path)
     parser.add_argument("--ranks", type=int, nargs="+", default=[16, 64, 256])
+    parser.add_argument("--case", choices=CASES, default="posix",
+                        help="on 2 cores, the others take minutes at 256 ranks")
     parser.add_argument("--nodes", type=int, default=4)
     parser.add_argument("--inside", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
@@ -109,12 +111,12 @@ def main() -> None:
         os.execv(MINI_SLURM, [str(MINI_SLURM), str(options.nodes), sys.executable, *sys.argv,
                               "--inside"])
     with tempfile.TemporaryDirectory() as folder:
-        columns = [measure(options.bench.resolve(), Path(folder), options.nodes, ranks)
-                   for ranks in options.ranks]
-    print("| ranks |", " | ".join(map(str, options.ranks)), "|")
-    print("|---" * (len(columns) + 1) + "|")
-    for name in columns[0]:
-        print(f"| {name} |", " | ".join(column[name] for column in columns), "|")
+        for ranks in options.ranks:
+            print(f"{ranks} ranks")
+            figures = measure(options.bench.resolve(), Path(folder), options.nodes, ranks,
+                              options.case)
+            for name, figure in figures.items():
+                print(f"  {name:32}{figure:>8}", flush=True)
 
 
 if __name__ == "__main__":
