@@ -17,7 +17,8 @@
 
 #define USUAL_BUDGET_SECONDS 600.0
 
-enum { CONFIRMING_ROUNDS = 12 };
+#define LARGE_GAIN 2.0
+enum { CONFIRMING_ROUNDS = 12, ROUNDS_FOR_LARGE_GAIN = 5 };
 
 struct tuning {
     const struct config *config;
@@ -170,6 +171,12 @@ static enum exit_code finish(const struct tuning *tuning, bool works, struct pro
     return works && !problem->status ? EXIT_OK : EXIT_FAILED;
 }
 
+static bool led_by_far(const struct measurement *original, const struct measurement *winner)
+{
+    return winner && measurement_estimate(original).typical_s >
+                         LARGE_GAIN * measurement_estimate(winner).typical_s;
+}
+
 /* The search's figures are biased by picking the best, so only fresh rounds count. */
 static enum exit_code confirm(struct tuning *tuning, struct tune_winners winners,
                               struct problem *problem)
@@ -177,6 +184,11 @@ static enum exit_code confirm(struct tuning *tuning, struct tune_winners winners
     struct run *run = &tuning->confirmation;
     const struct measurement *original = tuning->search.measurements.items[0],
                              *winner = winners.overall;
+    /* Chosen before the first fresh round, so the interval keeps its coverage. */
+    if (led_by_far(original, winner) &&
+        (!winners.same_program || led_by_far(original, winners.same_program)))
+        run->settings.rounds =
+            (int)size_max(tuning->config->settings.rounds, ROUNDS_FOR_LARGE_GAIN);
     struct measurement *usual = enter(run, original, "default");
     struct measurement *tuned = winner && winner != original ? enter(run, winner, "tuned") : NULL;
     struct measurement *unchanged = winners.same_program && winners.same_program != original
