@@ -1,7 +1,6 @@
 #include "bench/explain/causes.h"
 
 #include "bench/case/case.h"
-#include "bench/explain/remedies.h"
 #include "bench/table/table.h"
 #include "kernels/api/spec.h"
 #include "kernels/base/checked.h"
@@ -427,7 +426,5 @@ struct causes find_causes(const struct evidence *evidence)
         insert_by_share(&causes, &limit);
     else if (!causes.count && evidence->probed)
         insert_by_share(&causes, largest.evidence ? &largest : &limit);
-    for (int i = 0; i < causes.count; i++)
-        suggest_remedies(evidence, &causes.items[i]);
     return causes;
 }

@@ -151,7 +151,7 @@ static void offer_larger_calls(struct advice *advice)
     offer_other_io(advice);
 }
 
-void suggest_remedies(const struct evidence *evidence, struct cause *cause)
+static void suggest_remedies(const struct evidence *evidence, struct cause *cause)
 {
     const char *io = evidence->figures.text[METRIC_IO];
     io = io && starts_with_any(io, LIST("ompio", "romio")) ? io : evidence->values[PARAM_IO];
@@ -216,4 +216,12 @@ void suggest_remedies(const struct evidence *evidence, struct cause *cause)
     default:
         break;
     }
+}
+
+struct causes causes_with_remedies(const struct evidence *evidence)
+{
+    struct causes causes = find_causes(evidence);
+    for (int i = 0; i < causes.count; i++)
+        suggest_remedies(evidence, &causes.items[i]);
+    return causes;
 }

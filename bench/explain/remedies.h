@@ -5,8 +5,8 @@
 #include "bench/driver/variant.h"
 #include "bench/explain/causes.h"
 
-/* Adds those that apply to the case and change it, the most promising first. */
-void suggest_remedies(const struct evidence *evidence, struct cause *cause);
+/* Each cause has those that apply to the case and change it, the most promising first. */
+struct causes causes_with_remedies(const struct evidence *evidence);
 
 struct variant variant_with_remedy(struct variant variant, const struct remedy *remedy);
 

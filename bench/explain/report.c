@@ -1,5 +1,6 @@
 #include "bench/explain/report.h"
 
+#include "bench/explain/remedies.h"
 #include "bench/table/json.h"
 #include "bench/table/table.h"
 #include "kernels/base/map.h"
@@ -59,7 +60,7 @@ void explanations_add(struct explanations *all, const struct result *result,
                       const struct evidence *evidence)
 {
     *APPEND(all->items, all->count) =
-        (struct explanation){result, *evidence, find_causes(evidence), NULL};
+        (struct explanation){result, *evidence, causes_with_remedies(evidence), NULL};
 }
 
 /* A difference. */
@@ -147,7 +148,7 @@ const char *describe_leading_cause(const struct results *run, const struct resul
         return NULL;
     struct evidence evidence;
     evidence_load(run, result, &evidence);
-    struct causes causes = find_causes(&evidence);
+    struct causes causes = causes_with_remedies(&evidence);
     if (!causes.count || causes.items[0].tag == CAUSE_AT_THE_LIMIT)
         return NULL;
     const struct cause *cause = &causes.items[0];

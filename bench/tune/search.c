@@ -172,7 +172,7 @@ static struct causes causes_of(const struct run *run, const struct measurement *
                                 .bytes = (double)measurement->is.pass_bytes,
                                 .flavour = mpi_flavour};
     evidence_add_passes(&evidence, node_find(run->profiles, measurement->is.id));
-    return evidence.probed ? find_causes(&evidence) : (struct causes){0};
+    return evidence.probed ? causes_with_remedies(&evidence) : (struct causes){0};
 }
 
 /* Only those that leave the file as it is. */

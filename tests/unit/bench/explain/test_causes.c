@@ -1,7 +1,7 @@
 #include "tests/unit/unit.h"
 
 #include "bench/case/case.h"
-#include "bench/explain/causes.h"
+#include "bench/explain/remedies.h"
 #include "kernels/base/checked.h"
 #include "kernels/base/map.h"
 
@@ -52,7 +52,7 @@ static void add_calls(struct evidence *evidence, double count, double bytes, dou
 
 static struct cause assert_leads(const struct evidence *evidence, const char *name)
 {
-    struct causes causes = find_causes(evidence);
+    struct causes causes = causes_with_remedies(evidence);
     assert_true(causes.count > 0);
     assert_string_equal(cause_name(causes.items[0].tag), name);
     return causes.items[0];
@@ -114,7 +114,7 @@ static void what_costs_nothing_against_the_baseline_is_no_fault(void **state)
     evidence.profile.blamed[ACTIVITY_EXCHANGE] = 0.3;
     evidence.baseline.seconds = 0.9;
     assert_contains(assert_leads(&evidence, "at the limit").evidence, "1.11 times");
-    assert_int_equal(find_causes(&evidence).count, 1);
+    assert_int_equal(causes_with_remedies(&evidence).count, 1);
 }
 
 static void a_straggler_needs_peers_and_must_recur(void **state)
