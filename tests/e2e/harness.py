@@ -9,6 +9,8 @@ import yaml
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("BENCH_BUILD", ROOT / "build")).resolve()
 BENCH = BUILD / "bin" / "bench"
+# For long runs with more ranks than cores.
+NAPPING = {"LD_PRELOAD": str(BUILD / "tests" / "preload" / "nap.so")}
 
 
 def bench(*arguments, code=0, env=None, before=(), cwd=None, timeout=300):

@@ -11,7 +11,7 @@ import yaml
 
 from arrays import expected_arrays, random_values, stored_arrays
 from datafiles import write_hdf5
-from harness import Workspace
+from harness import NAPPING, Workspace
 from injection import APIS, fault, warnings
 from maps import write_text_map
 
@@ -115,7 +115,7 @@ def space(tmp_path_factory):
 @pytest.fixture(scope="module")
 def kept(space):
     return space.run(matrix(blocks(space.folder)), "--keep", code=None, seed=SEED, warmup=0,
-                     timeout=20)
+                     timeout=20, env=NAPPING)
 
 
 def ran(run, **wanted):

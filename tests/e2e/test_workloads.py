@@ -8,7 +8,7 @@ import h5py
 import numpy as np
 import pytest
 import yaml
-from harness import ROOT, Run, Workspace, bench
+from harness import NAPPING, ROOT, Run, Workspace, bench
 from injection import fault
 from maps import write_text_map
 
@@ -69,7 +69,7 @@ def test_h5py_and_ncdump_read_back_each_shipped_workload(workspace):
         {**common, "workload": "climate", "access": "aggregate"},
         {**common, "workload": [name for name in SHIPPED if name not in ("flash", "vpic")],
          "api": "netcdf", "access": "aggregate", "records": 1},
-    ], "--keep", warmup=0)
+    ], "--keep", warmup=0, env=NAPPING)
     assert len(run.rows(status="ok", verified="yes") + run.rows(status="ok", verified="weak")) == 16
     assert int(run.row(workload="hacc", api="mpiio")["bytes"]) == 4 * 250000 * 38
     assert int(run.row(workload="io500-hard", api="posix")["bytes"]) == 4 * 500 * 47008
@@ -167,11 +167,12 @@ def test_resume_refuses_a_changed_sample_or_source(workspace):
 
 @pytest.mark.stack_independent
 def test_tune_finds_a_chunk_for_both_a_series_and_a_map(workspace):
-    """The default makes each series unpack the whole array: a hundredfold loss, far above noise."""
+    """The default makes each series unpack the whole array: a loss far above the noise."""
     output = workspace.folder / "tuned"
     config = workspace.config({"kernel": "read", "api": "hdf5", "access": "independent", "ranks": 1,
-                               "shape": "64x96x96", "filter": "zlib:1", "chunk": "1x96x96",
-                               "piece": ["*x1x1", "1x*x*"], "pieces": 8}, warmup=0)
+                               "shape": "256x64x64", "filter": "zlib:1", "chunk": "1x64x64",
+                               "pattern": "smooth", "piece": ["*x1x1", "1x*x*"], "pieces": 8},
+                              warmup=0)
     said = " ".join(bench("tune", "--config", config, "--output", output).stdout.split())
     chunk = re.search(r"Confirmed: chunk=(\d+)x(\d+)x(\d+) reads all the pieces", said)
     assert int(chunk[1]) > 1 and int(chunk[2]) * int(chunk[3]) > 1
