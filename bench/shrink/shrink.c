@@ -190,7 +190,8 @@ static void add_changes(struct page *page, const struct shrink_search *search, e
         const struct measurement *measurement = search->changes[i].measurement;
         if (search->changes[i].outcome != outcome)
             continue;
-        text_printf(&page->text, first ? "\n%s:\n%s" : "", title, page->markdown ? "\n" : "");
+        if (first)
+            text_printf(&page->text, "\n%s:\n%s", title, page->markdown ? "\n" : "");
         text_add(&page->text, page->markdown ? "- " : "  ");
         add_code(page, case_difference(&search->smallest->is, &measurement->is));
         if (outcome == OUTCOME_OTHER) {

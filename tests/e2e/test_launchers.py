@@ -97,6 +97,7 @@ def test_an_inherited_choice_that_cannot_work_is_named(workspace, name, value):
     assert f"the inherited OMPI_MCA_{name}={value} " in run.row(status="error")["reason"]
 
 
+@pytest.mark.stack_independent
 def test_nohup_holds_although_ucx_takes_the_signal(workspace):
     with held_run(workspace, workspace.config(SMALL), 1, before=("nohup",),
                   env={"LD_PRELOAD": "libucs.so.0"}) as run:

@@ -63,8 +63,11 @@ def test_a_hint_is_held_against_its_effect(run):
     """ROMIO takes one aggregator on each node unless cb_config_list allows more."""
     for row in run.rows(label="limited"):
         assert warnings(row)["aggregators"] == "cb_nodes is 2, but 1 rank did the I/O"
+    # The ROMIO of Open MPI 5 keeps to one aggregator in spite of both hints.
+    obeys = run.record["versions"]["mpi"].startswith("Open MPI v4")
     for row in run.rows(label="free"):
-        assert row["io_ranks_used"] == "2" and "aggregators" not in warnings(row)
+        assert row["io_ranks_used"] == ("2" if obeys else "1")
+        assert ("aggregators" in warnings(row)) != obeys
 
 
 def test_a_preloaded_library_still_works_and_its_victim_is_named(run):

@@ -17,6 +17,6 @@ for output in range(3):
             with array.collective:
                 array[:, WIDTH * world.rank:WIDTH * (world.rank + 1)] = values
     seconds += MPI.Wtime() - start
-seconds = world.reduce(seconds, MPI.MAX)
+slowest = world.reduce(seconds, MPI.MAX)
 if world.rank == 0:
-    print(f"seconds in I/O: {seconds}")
+    print(f"seconds in I/O: {slowest}")
