@@ -75,7 +75,7 @@ static struct case_axis narrowest_axis(const struct result_list *cases, enum par
     for (size_t i = 0; i < entries.count && !found.key; i++) {
         struct case_axis axis = {
             id, intern_format("%.*s", (int)strcspn(entries.items[i], "="), entries.items[i])};
-        const char *rest = value_apart_from(axis, cases->items[0]->values[id]);
+        const char *rest = value_apart_from(axis, groups.items[0].items[0]->values[id]);
         size_t same = 0;
         while (same < groups.count &&
                value_apart_from(axis, groups.items[same].items[0]->values[id]) == rest)

@@ -148,7 +148,7 @@ static void list_chunks(const struct measurements *given, struct strings *chunks
 {
     static const int64_t sizes[] = {4 * KIB, 16 * KIB, 64 * KIB, 256 * KIB, MIB, 4 * MIB};
     struct shape *pieces = xcalloc(given->count, sizeof *pieces), array, grid;
-    struct spec spec;
+    struct spec spec = {0};
     struct problem ignored = {0};
     for (size_t i = 0; i < given->count; i++) {
         if (*given->items[i]->is.values[PARAM_CHUNK])
@@ -258,7 +258,8 @@ bool chunks_tune(struct run *search, struct run *confirmation)
     run_finish(confirmation);
     digest_print(&confirmation->measurements, 0, confirmation->store.folder, stdout);
     print_line(stdout, "The chunks that the search tried are in %s.", search->store.folder);
-    bool gained = print_verdict(&usual, &tuned), works = total_time(&usual).samples;
+    bool gained = print_verdict(&usual, &tuned) && tuned.cases.count;
+    bool works = usual.cases.count && total_time(&usual).samples;
     if (gained)
         give_instructions(confirmation, &given.items[0]->is, tuned.cases.items[0], "");
     else if (works)

@@ -158,7 +158,7 @@ static void copy_within_rank(const struct dataset *dataset, const struct slab *s
     int64_t size = dtype_bytes(whole->dtype);
     bool writing = dataset->file.writing;
     struct box kept = box_intersect(&whole->region.box, &slab->tile);
-    if (slab->runs && writing && whole->variable->array->holes)
+    if (slab->runs && writing && slab->turn.variable->array->holes)
         memset(tile, 0, (size_t)(box_elements(&slab->tile) * size));
     if (slab->runs && size == 4)
         copy_runs(slab->runs, 4, tile, data + slab->packed_offset, writing);

@@ -125,7 +125,7 @@ static int check_source_tile(const struct dataset *dataset, struct transfer tran
     int result = datafile_read(dataset->file.path, dataset->source, tile, transfer.dtype, expected,
                                &context->problem);
     transfer.region.box = *tile;
-    if (overlaps)
+    if (count)
         memcpy(found, expected, (size_t)box_elements(tile) * size);
     else
         transfer_pack(&transfer, transfer.dtype, found);

@@ -60,6 +60,8 @@ def test_the_report_has_the_pictures(run, explained):
         assert f'id="figure-explain-{name}"' in (run.folder / "report.html").read_text()
 
 
+# Under Open MPI 5 these small calls also take locks, which then lead.
+@pytest.mark.stack_independent
 @pytest.mark.alone
 def test_a_remedy_is_measured_and_a_pair_is_told_apart(run, tmp_path):
     row = rows_of(run.folder, run.row(label="pair", io="ompio")["case"][:8], "--try", "--set",

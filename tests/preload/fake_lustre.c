@@ -83,7 +83,8 @@ ssize_t getxattr(const char *path, const char *name, void *value, size_t size)
     if (size < sizeof layout)
         return refuse(ERANGE);
     int fd = -1;
-    for (size_t length = strlen(path); fd < 0 && length >= strlen(getenv("FAKE_LUSTRE")); length--)
+    const char *root = getenv("FAKE_LUSTRE");
+    for (size_t length = strlen(path); root && fd < 0 && length >= strlen(root); length--)
         if (!path[length] || path[length] == '/')
             fd = open_default(path, length, O_RDONLY);
     ssize_t length = fd < 0 ? (ssize_t)sizeof layout : read(fd, value, size);
