@@ -4,6 +4,7 @@
 #include "bench/record/recording.h"
 #include "bench/table/table.h"
 #include "kernels/base/files.h"
+#include "kernels/base/memory.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -24,7 +25,7 @@ static int check_not_a_task(struct problem *problem)
 {
     static const char *const counts[] = {"OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS",
                                          "PMI_SIZE"};
-    for (size_t i = 0; i < sizeof counts / sizeof *counts; i++)
+    for (size_t i = 0; i < COUNT_OF(counts); i++)
         if (variable_number(counts[i], 1) > 1)
             return FAIL(problem, "the launcher goes after record: bench record --output DIR -- "
                                  "srun -n 8 ./program");
@@ -141,7 +142,7 @@ static int run(const struct arguments *arguments)
     else if (!arguments->operands.count && !realpath(intern_format("%s/notes", folder), notes))
         problem_set(&problem, STATUS_ERROR, "%s has no notes, so a command has to follow: %s",
                     folder, "bench record --output DIR -- COMMAND...");
-    if (problem.status)
+    if (!folder || problem.status)
         return report_problem(&problem, EXIT_USAGE);
     if (!arguments->operands.count) {
         status = fold_notes(arguments, folder, notes, &problem) ? EXIT_FAILED : EXIT_OK;

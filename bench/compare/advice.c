@@ -134,6 +134,8 @@ static void add_outcome(const struct comparison *comparison, const struct score 
     struct text losers = {0};
     struct score leader = best_challenger(comparison, &values, &losers);
     const struct score *score = leader.first ? &leader : all;
+    if (!score->first)
+        return;
     const char *baseline = subject(comparison, score->first, true);
     const char *other =
         leader.first || values == 1 ? subject(comparison, score->first, false) : "the other values";

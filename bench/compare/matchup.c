@@ -183,7 +183,7 @@ static struct split split_by(const struct workloads *all, enum param_id id)
         if (!*value && !empty_is_a_value(id))
             continue;
         size_t index = map_add(&indexes, value, split.count);
-        if (index == split.count)
+        if (index >= split.count)
             APPEND(split.parts, split.count)->share_launches = all->share_launches;
         *APPEND(split.parts[index].items, split.parts[index].count) = all->items[i];
     }

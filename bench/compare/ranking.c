@@ -104,8 +104,9 @@ static struct standing *first_fit_baseline(const struct ranking *ranking)
     struct standing *baseline = NULL;
     int best = 0, tried = 0;
     for (size_t i = 0; i < 2 * ranking->count && best < 3 && tried < MOST_BASELINES_TRIED; i++) {
-        struct standing *row = &ranking->rows[i % ranking->count];
-        if (all_axes_apply(&ranking->request.axes, row) != (i < ranking->count))
+        bool first_time = i < ranking->count;
+        struct standing *row = &ranking->rows[first_time ? i : i - ranking->count];
+        if (all_axes_apply(&ranking->request.axes, row) != first_time)
             continue;
         int fitness = fitness_as_baseline(ranking, row);
         baseline = fitness > best ? row : baseline;

@@ -72,8 +72,8 @@ static double elements_in_touched_chunks(const struct box *box, const struct sha
     double elements = box_elements(box) > 0;
     for (int axis = 0; axis < shape->dims; axis++) {
         int64_t size = chunk->size[axis], end = box->start[axis] + box->shape.size[axis];
-        elements *= (double)(size_min(round_up(end, size), shape->size[axis]) -
-                             box->start[axis] / size * size);
+        int64_t first = box->start[axis] / size * size;
+        elements *= (double)(size_min(round_up(end, size), shape->size[axis]) - first);
     }
     return elements;
 }

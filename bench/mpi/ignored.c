@@ -282,8 +282,10 @@ static void check_mca(const struct usage *usage, const char *name, const char *v
 static void check_each(const struct usage *usage, const char *mapping, const char *prefix,
                        void (*check)(const struct usage *, const char *, const char *))
 {
+    if (!mapping || !prefix)
+        return;
     struct strings entries = {0};
-    mapping_entries(mapping && prefix ? mapping : "", &entries);
+    mapping_entries(mapping, &entries);
     for (size_t i = 0; i < entries.count; i++) {
         char *value = entries.items[i];
         const char *key = strsep(&value, "=");

@@ -63,19 +63,19 @@ size_t raw_variables(struct trace *trace, struct transfer_list *transfers, int m
     size_t *latest = xcalloc((size_t)members, sizeof *latest), count = 0, placed = 0;
     qsort(all, transfers->count, sizeof *all, by_member_and_order);
     size_t block_count = find_blocks(trace, transfers, &blocks);
-    if (blocks)
+    if (block_count)
         qsort(blocks, block_count, sizeof *blocks, by_start);
     *variables = NULL;
     for (size_t first = 0, past; first < block_count; first = past) {
         int64_t end = blocks[first].end;
-        bool again = !variable || sorted[variable->first].memory_element !=
-                                      all[blocks[first].first].memory_element;
+        bool again = variable && sorted[variable->first].memory_element !=
+                                     all[blocks[first].first].memory_element;
         for (past = first; past == first || (past < block_count && blocks[past].start < end);
              past++) {
             end = size_max(end, blocks[past].end);
             again |= latest[all[blocks[past].first].member] == count;
         }
-        if (again)
+        if (again || !variable)
             *(variable = APPEND(*variables, count)) =
                 (struct raw_variable){placed, 0, blocks[first].start, end};
         variable->end = end;
