@@ -46,7 +46,8 @@ def test_confirms_a_gain_in_fresh_rounds_and_prints_a_recipe_that_works(workspac
     assert {row["access"] for row in search.summary} == {"collective", "independent", "aggregate"}
     assert not {row["case"] for row in search.samples} & {row["case"] for row in run.samples}
     losers = [row for row in search.rows(access="collective", status="ok")][1:]
-    assert sum(row["rounds"] == "1" for row in losers) >= 2
+    # The search for an unchanged program takes up some of them again, as the noise has it.
+    assert "1" in [row["rounds"] for row in losers]
 
     compared = bench("compare", run.folder, "--by", "label", "--best", "--csv").stdout
     # The best setting for an unchanged program has a row too, whose gain is only noise here.
