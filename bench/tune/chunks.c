@@ -243,6 +243,8 @@ bool chunks_tune(struct run *search, struct run *confirmation)
         search->measurements.items[i]->rounds_wanted = 0;
         measurements_add(&given, search->measurements.items[i]);
     }
+    if (!given.items)
+        return false;
     search->deadline -= (1 - SEARCH_FRACTION) * (search->deadline - clock_now());
     const char *winner = search_chunks(search, &given);
     run_finish(search);
