@@ -127,7 +127,7 @@ static void check_aggregators(struct measurement *measurement, int ranks)
     double wanted = fmin(strtod(asked, NULL), ranks);
     double used = measurement->samples[measurement->sample_count - 1].number[METRIC_IO_RANKS];
     /* In a file with metadata, other ranks than the aggregators may read or write that. */
-    bool only_data = equal(values[PARAM_API], "mpiio") && !case_has(&measurement->is, PARAM_FILTER);
+    bool only_data = equal(values[PARAM_API], "mpiio") && equal(values[PARAM_FILTER], "none");
     if (wanted > 0 && (used < wanted || (used > wanted && only_data)))
         measurement_warn(measurement, WARN_AGGREGATORS ": %s is %s, but %.0f rank%s did the I/O",
                          name, asked, used, plural((size_t)used));

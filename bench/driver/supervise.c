@@ -30,11 +30,14 @@ enum { MOST_SUSPECTS = 8 };
 char *launch_key(const struct measurement *measurement)
 {
     struct text key = {0};
+    const char *const *values = measurement->is.values;
+    /* Not case_has: what a workload's file gives makes another launch too. */
     for (int id = 0; id < PARAM_COUNT; id++)
-        if ((params[id].flags & PARAM_LAUNCH) && case_has(&measurement->is, id))
-            mapping_add(&key, params[id].name, measurement->is.values[id]);
+        if (params[id].flags & PARAM_LAUNCH && *values[id] &&
+            !equal(values[id], params[id].default_value))
+            mapping_add(&key, params[id].name, values[id]);
     /* Such a launch has variables of its own, which keep lock files out of the user's folder. */
-    if (*measurement->is.values[PARAM_SOURCE])
+    if (*values[PARAM_SOURCE])
         mapping_add(&key, "source", "true");
     return text_take(&key);
 }

@@ -62,6 +62,9 @@ static int set_up(struct running_case *running)
         dataset_share_maps(&running->spec, MPI_COMM_WORLD, problem) ||
         running->spec.kernel->estimate(&running->spec, &running->footprint, problem))
         return -1;
+    if (running->spec.ranks != world->ranks)
+        return FAIL(problem, "bench put a case of %lld ranks into a launch of %d",
+                    (long long)running->spec.ranks, world->ranks);
     running->context = (struct kernel_context){.spec = &running->spec,
                                                .comm = MPI_COMM_WORLD,
                                                .rank = world->rank,

@@ -8,7 +8,7 @@ import h5py
 import numpy as np
 import pytest
 import yaml
-from harness import NAPPING, ROOT, Run, Workspace, bench
+from harness import ROOT, Run, Workspace, bench
 from injection import fault
 from maps import write_text_map
 
@@ -69,7 +69,7 @@ def test_h5py_and_ncdump_read_back_each_shipped_workload(workspace):
         {**common, "workload": "climate", "access": "aggregate"},
         {**common, "workload": [name for name in SHIPPED if name not in ("flash", "vpic")],
          "api": "netcdf", "access": "aggregate", "records": 1},
-    ], "--keep", warmup=0, env=NAPPING)
+    ], "--keep", warmup=0)
     assert len(run.rows(status="ok", verified="yes") + run.rows(status="ok", verified="weak")) == 16
     assert int(run.row(workload="hacc", api="mpiio")["bytes"]) == 4 * 250000 * 38
     assert int(run.row(workload="io500-hard", api="posix")["bytes"]) == 4 * 500 * 47008
@@ -125,6 +125,15 @@ def test_resume_goes_on_from_the_runs_own_copies(measured, tmp_path):
 
 
 @pytest.mark.stack_independent
+def test_workloads_with_ranks_of_their_own_get_launches_of_their_own(tmp_path):
+    paths = [write_workload(tmp_path, f"on{ranks}", ARRAYS[2:], ranks=ranks, api="posix")
+             for ranks in (1, 2)]
+    bench("--set", f"workload={','.join(paths)}", "--set", "rounds=1", "--set", "pml=ob1",
+          "--set", "oversubscribe=true", "--output", tmp_path / "run")
+    assert [row["io_ranks_used"] for row in Run(tmp_path / "run").rows(status="ok")] == ["1", "2"]
+
+
+@pytest.mark.stack_independent
 def test_compare_and_plan_take_workloads(measured):
     assert len(csv_of("compare", measured.folder, "--by", "access")) == 4
     assert len(csv_of("compare", measured.folder, "--by", "workload")) == 4
@@ -170,7 +179,7 @@ def test_tune_finds_a_chunk_for_both_a_series_and_a_map(workspace):
     """The default makes each series unpack the whole array: a loss far above the noise."""
     output = workspace.folder / "tuned"
     config = workspace.config({"kernel": "read", "api": "hdf5", "access": "independent", "ranks": 1,
-                               "shape": "256x64x64", "filter": "zlib:1", "chunk": "1x64x64",
+                               "shape": "128x64x64", "filter": "zlib:1", "chunk": "1x64x64",
                                "pattern": "smooth", "piece": ["*x1x1", "1x*x*"], "pieces": 8},
                               warmup=0)
     said = " ".join(bench("tune", "--config", config, "--output", output).stdout.split())
