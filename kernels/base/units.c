@@ -178,7 +178,7 @@ int parse_seconds(const char *text, double *seconds, struct problem *problem)
     const char *colon = strchr(text, ':');
     if (colon && !strchr(colon + 1, ':'))
         return FAIL(problem, "'%s' is ambiguous: write HH:MM:SS, or units as in 1h30m", text);
-    double value;
+    double value = 0;
     if (!(colon ? scan_clock_time(text, &value) : scan_duration(text, &value)))
         return FAIL(problem, "'%s' is not a time such as 90s, 30m or 1h30m", text);
     if (value <= 0 || value > 1e9)

@@ -84,6 +84,7 @@ struct scan {
     int64_t array_elements;
     uint64_t *owned;     /* a bit for each element */
     struct flat_run run; /* the rank's latest, which may still grow */
+    int64_t in_boxes;    /* elements */
     int64_t twice;       /* an element with two writers, or -1 */
 };
 
@@ -131,6 +132,17 @@ static int scan_entry(struct map_file *file, struct flat_run entry, struct probl
     return 0;
 }
 
+static int scan_box(struct map_file *file, const struct box *box, struct problem *problem)
+{
+    (void)problem;
+    struct scan *scan = file->visitor;
+    for (int axis = 0; axis < box->shape.dims; axis++)
+        add_to_hash(scan->map, -3 - box->start[axis], box->shape.size[axis]);
+    scan->map->boxes++;
+    scan->in_boxes += box_elements(box);
+    return 0;
+}
+
 static int stop_at_owner(struct map_file *file, struct flat_run entry, struct problem *problem)
 {
     int64_t element = ((const struct scan *)file->visitor)->twice;
@@ -144,6 +156,7 @@ static int name_first_writer(struct map_file *file, const struct scan *scan, int
 {
     int64_t first = 0;
     file->visit = stop_at_owner;
+    file->visit_box = NULL;
     file->position = scan->map->marks[0].position;
     file->entries = 0;
     while (first < second && file->format->read_rank(file, first, &(struct problem){0}) == 0)
@@ -159,17 +172,22 @@ static int scan_ranks(struct map_file *file, struct scan *scan, struct problem *
 {
     struct decomp_map *map = scan->map;
     file->visit = scan_entry;
+    file->visit_box = scan_box;
     file->visitor = scan;
     for (int axis = 0; axis < map->shape.dims; axis++)
         add_to_hash(map, -1, map->shape.size[axis]);
     for (int64_t rank = 0; rank < map->ranks; rank++) {
-        map->marks[rank] = (struct map_mark){file->position, map->elements, map->runs};
+        map->marks[rank] = (struct map_mark){file->position, map->elements, map->runs, map->boxes};
         add_to_hash(map, -2, rank);
         if (file->format->read_rank(file, rank, problem))
             return scan->twice < 0 ? -1 : name_first_writer(file, scan, rank, problem);
         end_run(scan);
+        if (map->boxes && scan->in_boxes != map->elements)
+            return FAIL(problem, "rank %" PRId64 ": a map with boxes can have no other entries",
+                        rank);
     }
-    map->marks[map->ranks] = (struct map_mark){file->position, map->elements, map->runs};
+    map->marks[map->ranks] =
+        (struct map_mark){file->position, map->elements, map->runs, map->boxes};
     return map->elements ? 0 : FAIL(problem, "no rank has an element");
 }
 
@@ -298,67 +316,89 @@ int64_t decomp_map_runs(const struct decomp_map *map, int64_t rank, int64_t rank
            map->marks[first_of_group(map, rank, ranks)].runs;
 }
 
-struct part {
-    struct flat_run *runs;
-    int64_t count, room;
+int64_t decomp_map_boxes(const struct decomp_map *map, int64_t rank, int64_t ranks)
+{
+    return map->marks[first_of_group(map, rank + 1, ranks)].boxes -
+           map->marks[first_of_group(map, rank, ranks)].boxes;
+}
+
+struct loading {
+    struct map_part part;
+    struct map_mark expected;
     int64_t rank_begins; /* runs join within one of the map's ranks only, as they were counted */
     int64_t elements, array_elements;
 };
 
 static int load_entry(struct map_file *file, struct flat_run entry, struct problem *problem)
 {
-    struct part *part = file->visitor;
-    if (check_inside(file, part->array_elements, entry, problem))
+    struct loading *loading = file->visitor;
+    struct map_part *part = &loading->part;
+    if (check_inside(file, loading->array_elements, entry, problem))
         return -1;
-    int64_t last = part->count - 1;
-    if (last >= part->rank_begins && part->runs[last].start + part->runs[last].count == entry.start)
+    int64_t last = part->run_count - 1;
+    if (last >= loading->rank_begins &&
+        part->runs[last].start + part->runs[last].count == entry.start)
         part->runs[last].count += entry.count;
-    else if (part->count < part->room)
-        part->runs[part->count++] = entry;
+    else if (part->run_count < loading->expected.runs)
+        part->runs[part->run_count++] = entry;
     else
         return FAIL(problem, changed);
-    part->elements += entry.count;
+    loading->elements += entry.count;
     return 0;
 }
 
-static int load_group(const struct decomp_map *map, int64_t first, int64_t end, struct part *part,
-                      struct problem *problem)
+static int load_box(struct map_file *file, const struct box *box, struct problem *problem)
+{
+    struct loading *loading = file->visitor;
+    if (loading->part.box_count == loading->expected.boxes)
+        return FAIL(problem, changed);
+    loading->part.boxes[loading->part.box_count++] = *box;
+    return 0;
+}
+
+static int load_group(const struct decomp_map *map, int64_t first, int64_t end,
+                      struct loading *loading, struct problem *problem)
 {
     struct map_file file;
     int result = map_open(map->reference, &file, problem);
     if (result == 0 && (file.ranks != map->ranks || !shape_equal(&file.shape, &map->shape)))
         result = FAIL(problem, changed);
     file.visit = load_entry;
-    file.visitor = part;
+    file.visit_box = load_box;
+    file.visitor = loading;
     file.position = map->marks[first].position;
     for (int64_t rank = first; result == 0 && rank < end; rank++) {
-        part->rank_begins = part->count;
+        loading->rank_begins = loading->part.run_count;
         result = file.format->read_rank(&file, rank, problem);
     }
     map_close(&file);
-    int64_t elements = map->marks[end].elements - map->marks[first].elements;
-    if (result == 0 && (part->count != part->room || part->elements != elements))
+    if (result == 0 && (loading->part.run_count != loading->expected.runs ||
+                        loading->part.box_count != loading->expected.boxes ||
+                        loading->elements != loading->expected.elements))
         return FAIL(problem, changed);
     return result;
 }
 
 int decomp_map_load(const struct decomp_map *map, int64_t rank, int64_t ranks,
-                    struct flat_run **runs, int64_t *count, struct problem *problem)
+                    struct map_part *part, struct problem *problem)
 {
     struct problem cause = {0};
-    struct part part = {.room = decomp_map_runs(map, rank, ranks),
-                        .array_elements = shape_elements(&map->shape)};
-    part.runs = malloc((size_t)size_max(part.room, 1) * sizeof *part.runs);
-    if (!part.runs)
+    struct loading loading = {.expected = {.elements = decomp_map_elements(map, rank, ranks),
+                                           .runs = decomp_map_runs(map, rank, ranks),
+                                           .boxes = decomp_map_boxes(map, rank, ranks)},
+                              .array_elements = shape_elements(&map->shape)};
+    loading.part.runs = malloc((size_t)size_max(loading.expected.runs, 1) * sizeof *part->runs);
+    loading.part.boxes = malloc((size_t)size_max(loading.expected.boxes, 1) * sizeof *part->boxes);
+    if (!loading.part.runs || !loading.part.boxes)
         problem_set(&cause, STATUS_ERROR, "there is not enough memory for this rank's part");
-    else if (part.room)
+    else if (loading.expected.runs)
         load_group(map, first_of_group(map, rank, ranks), first_of_group(map, rank + 1, ranks),
-                   &part, &cause);
+                   &loading, &cause);
     if (blame_file(map->reference, &cause, problem)) {
-        free(part.runs);
+        free(loading.part.runs);
+        free(loading.part.boxes);
         return -1;
     }
-    *runs = part.runs;
-    *count = part.count;
+    *part = loading.part;
     return 0;
 }

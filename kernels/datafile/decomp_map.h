@@ -9,7 +9,7 @@
 
 /* Where a rank's entries begin in the file, and what the ranks before it hold. */
 struct map_mark {
-    int64_t position, elements, runs;
+    int64_t position, elements, runs, boxes;
 };
 
 /* Lives as long as the process, and holds none of the entries. */
@@ -18,6 +18,7 @@ struct decomp_map {
     struct shape shape;
     int64_t ranks;          /* of the program that saved it */
     int64_t elements, runs; /* of all ranks together; the array may have more elements */
+    int64_t boxes;          /* 0, unless all its entries are boxes */
     uint64_t hash;          /* of the shape and each rank's runs, so the same in every format */
     struct map_mark *marks; /* one for each rank, and one for the end */
 };
@@ -44,9 +45,17 @@ int decomp_map_scan(const char *reference, struct decomp_map *map, struct proble
  * consecutive groups, the larger groups first, and ranks beyond the map's are left empty. */
 int64_t decomp_map_elements(const struct decomp_map *map, int64_t rank, int64_t ranks);
 int64_t decomp_map_runs(const struct decomp_map *map, int64_t rank, int64_t ranks);
-/* Reads that part and no other, without MPI. The runs are in memory order, which need not be the
- * file's, and leave holes out. The caller frees them. */
+int64_t decomp_map_boxes(const struct decomp_map *map, int64_t rank, int64_t ranks);
+
+/* In memory order, which need not be the file's, and without holes. The caller frees both lists. */
+struct map_part {
+    struct flat_run *runs;
+    struct box *boxes; /* the same elements again, if the map lists boxes */
+    int64_t run_count, box_count;
+};
+
+/* Reads that part and no other, without MPI. */
 int decomp_map_load(const struct decomp_map *map, int64_t rank, int64_t ranks,
-                    struct flat_run **runs, int64_t *count, struct problem *problem);
+                    struct map_part *part, struct problem *problem);
 
 #endif

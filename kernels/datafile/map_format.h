@@ -23,6 +23,8 @@ struct map_file {
 
     /* Takes each entry that is no hole, with `start` from 0. It may lie anywhere. */
     int (*visit)(struct map_file *map, struct flat_run entry, struct problem *problem);
+    /* Takes an entry that is a box inside the array, before `visit` takes its runs. May be NULL. */
+    int (*visit_box)(struct map_file *map, const struct box *box, struct problem *problem);
     void *visitor;
 };
 

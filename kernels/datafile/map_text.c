@@ -6,8 +6,8 @@
  *     3 4 0 1 2                        flat indices from 1; 0 is a hole
  *     1 0
  *
- * A stack trace may follow the last rank. An entry may also be a range such as 5..8, which is our
- * own addition, for the maps of `bench record`. */
+ * A stack trace may follow the last rank. For the maps of `bench record` we add two entries: a
+ * range such as 5..8, and a box such as 2:7, which has those two as its first and last element. */
 #include "kernels/base/checked.h"
 #include "kernels/base/memory.h"
 #include "kernels/datafile/map_format.h"
@@ -106,17 +106,6 @@ static bool word_as_number(const struct lexer *lexer, int64_t *number)
     return rest && !*rest;
 }
 
-static bool word_as_entry(const struct lexer *lexer, struct flat_run *entry)
-{
-    int64_t first, last;
-    const char *rest = scan_number(lexer->word, &first);
-    last = first;
-    if (rest && first > 0 && rest[0] == '.' && rest[1] == '.')
-        rest = scan_number(rest + 2, &last);
-    *entry = (struct flat_run){first - 1, first ? last - first + 1 : 0};
-    return rest && !*rest && last >= first;
-}
-
 static int reject_word(const struct lexer *lexer, const char *wanted, struct problem *problem)
 {
     if (!*lexer->word)
@@ -177,19 +166,58 @@ static int open_map(struct map_file *map, const char *name, struct problem *prob
     return name ? FAIL(problem, "it holds a single map: leave out ':%.100s'", name) : 0;
 }
 
+static int take_box(struct map_file *map, int64_t first, int64_t last, struct problem *problem)
+{
+    struct box whole = box_whole(&map->shape), box = whole;
+    if (last >= box_elements(&whole))
+        return FAIL(problem, "the box ends outside the array of %s",
+                    shape_format(&map->shape).text);
+    for (int axis = box.shape.dims - 1; axis >= 0; axis--) {
+        int64_t size = map->shape.size[axis];
+        box.start[axis] = first % size;
+        box.shape.size[axis] = last % size - first % size + 1;
+        if (box.shape.size[axis] < 1)
+            return FAIL(problem, "the box's last element lies before its first along an axis");
+        first /= size;
+        last /= size;
+    }
+    int outer_axes;
+    int64_t length = box_run_length(&box, &map->shape, &outer_axes);
+    if (map_expect(map, box_elements(&box) / length - 1, problem) ||
+        (map->visit_box && map->visit_box(map, &box, problem)))
+        return -1;
+    struct box at = box;
+    do {
+        if (map->visit(map, (struct flat_run){box_offset(&whole, at.start), length}, problem))
+            return -1;
+    } while (box_advance(&box, outer_axes, at.start));
+    return 0;
+}
+
+static int take_entry(struct map_file *map, struct lexer *lexer, struct problem *problem)
+{
+    int64_t first, last;
+    next_word(lexer);
+    const char *rest = scan_number(lexer->word, &first);
+    bool is_box = rest && first > 0 && rest[0] == ':';
+    last = first;
+    if (is_box || (rest && first > 0 && rest[0] == '.' && rest[1] == '.'))
+        rest = scan_number(rest + (is_box ? 1 : 2), &last);
+    if (!rest || *rest || last < first)
+        return reject_word(lexer, "an index", problem);
+    if (is_box)
+        return take_box(map, first - 1, last - 1, problem);
+    return first ? map->visit(map, (struct flat_run){first - 1, last - first + 1}, problem) : 0;
+}
+
 static int take_entries(struct map_file *map, struct lexer *lexer, int64_t count,
                         struct problem *problem)
 {
     for (int64_t i = 0; i < count; i++) {
-        struct flat_run entry;
-        next_word(lexer);
-        if (!word_as_entry(lexer, &entry)) {
-            reject_word(lexer, "an index", problem);
-        } else if (!entry.count || map->visit(map, entry, problem) == 0) {
-            continue;
+        if (take_entry(map, lexer, problem)) {
+            problem_prefix(problem, "entry %" PRId64 " of %" PRId64 ": ", i + 1, count);
+            return -1;
         }
-        problem_prefix(problem, "entry %" PRId64 " of %" PRId64 ": ", i + 1, count);
-        return -1;
     }
     return 0;
 }

@@ -45,7 +45,7 @@ static enum route choose_route(const struct dataset *dataset, const struct array
     unsigned flags = spec->api->flags;
     if (spec->access == ACCESS_AGGREGATE)
         return ROUTE_SLABS;
-    if (array_has_runs(array))
+    if (array_has_runs(array) && !array_has_boxes(array))
         return (flags & API_ONE_BOX && dataset->file.collective) ||
                        (flags & API_WHOLE_CHUNKS && spec->layout == LAYOUT_CHUNKED)
                    ? ROUTE_SLABS
@@ -256,9 +256,9 @@ static int choose_routes(struct dataset *dataset, bool *exchanges)
             box_elements(&stored->bounds) ? route : ROUTE_DIRECT;
         stored->own = array->region;
         stored->own.box = box_relative(&array->region.box, &stored->bounds);
-        stored->regions = route == ROUTE_SLABS ? REGIONS_SLABS
-                          : spec->piece.dims   ? REGIONS_ANY
-                                               : REGIONS_STEPS;
+        stored->regions = route == ROUTE_SLABS     ? REGIONS_SLABS
+                          : array_has_boxes(array) ? REGIONS_ANY
+                                                   : REGIONS_STEPS;
     }
     if (*exchanges)
         MPI_TRY(&context->problem,

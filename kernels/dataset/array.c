@@ -1,6 +1,7 @@
 #include "kernels/dataset/array.h"
 
 #include "kernels/base/hash.h"
+#include "kernels/base/memory.h"
 #include "kernels/dataset/sample.h"
 #include "kernels/model/convert.h"
 #include "kernels/model/tiling.h"
@@ -36,6 +37,19 @@ static int check_options(const struct array *array, struct problem *problem)
     return 0;
 }
 
+/* Slabs are exchanged as runs, and a raw file's chunks are written as slabs. */
+static int64_t count_most_boxes(const struct array *array)
+{
+    const struct spec *spec = array->spec;
+    int64_t most = 0;
+    if (!array->map || reads_pieces(array) || spec->access == ACCESS_AGGREGATE ||
+        (spec->api->flags & API_WHOLE_CHUNKS && spec->layout == LAYOUT_CHUNKED))
+        return 0;
+    for (int64_t rank = 0; array->map->boxes && rank < spec->ranks; rank++)
+        most = size_max(most, decomp_map_boxes(array->map, rank, spec->ranks));
+    return most;
+}
+
 int array_plan(struct array *array, const struct spec *spec, bool writing, struct problem *problem)
 {
     *array = (struct array){.spec = spec, .writing = writing};
@@ -45,6 +59,7 @@ int array_plan(struct array *array, const struct spec *spec, bool writing, struc
                        problem) ||
         (spec->decomp.map && decomp_map_describe(spec->decomp.map, &array->map, problem)))
         return -1;
+    array->most_boxes = count_most_boxes(array);
     return check_options(array, problem);
 }
 
@@ -76,6 +91,11 @@ int array_check_unshared(const struct array *array, enum status status, const ch
 bool array_has_runs(const struct array *array)
 {
     return decomp_has_runs(&array->spec->decomp) && !reads_pieces(array);
+}
+
+bool array_has_boxes(const struct array *array)
+{
+    return reads_pieces(array) || array->most_boxes;
 }
 
 static struct box with_halo(const struct array *array, struct box block)
@@ -177,24 +197,36 @@ struct amount array_run_memory(const struct array *array)
         array->map ? array->map->runs : size_add(most, size_mul(usual, ranks - 1)), most};
     for (int64_t rank = 0; array->map && rank < size_min(ranks, array->map->ranks); rank++)
         runs.largest = size_max(runs.largest, decomp_map_runs(array->map, rank, ranks));
-    return amount_times(runs, BYTES_FOR_A_RUN);
+    struct amount boxes = {array->map ? array->map->boxes : 0, array->most_boxes};
+    return amount_plus(amount_times(runs, BYTES_FOR_A_RUN),
+                       amount_times(boxes, sizeof *array->boxes + sizeof *array->box_offsets));
+}
+
+static int load_from_map(struct array *array)
+{
+    struct kernel_context *context = array->context;
+    struct map_part part;
+    if (decomp_map_load(array->map, context->rank, context->ranks, &part, &context->problem))
+        return -1;
+    array->region = region_of_runs(&array->partition.shape, part.runs, part.run_count);
+    array->boxes = part.boxes;
+    array->box_count = part.box_count;
+    array->box_offsets = xcalloc((size_t)part.box_count + 1, sizeof *array->box_offsets);
+    for (int64_t i = 0; i < part.box_count; i++)
+        array->box_offsets[i + 1] = array->box_offsets[i] + box_elements(&part.boxes[i]);
+    return 0;
 }
 
 static int load_region(struct array *array)
 {
     struct kernel_context *context = array->context;
-    struct flat_run *runs;
-    int64_t count;
     if (!array_has_runs(array)) {
         array->region.box = array_block(array, context->rank);
         array->memory = with_halo(array, partition_block(&array->partition, context->rank));
     } else if (!array->map) {
         array->region = partition_region(&array->partition, context->rank, context->seed);
     } else {
-        if (decomp_map_load(array->map, context->rank, context->ranks, &runs, &count,
-                            &context->problem))
-            return -1;
-        array->region = region_of_runs(&array->partition.shape, runs, count);
+        return load_from_map(array);
     }
     return 0;
 }
@@ -219,12 +251,16 @@ int array_load(struct array *array, struct kernel_context *context)
 void array_free(struct array *array)
 {
     region_free(&array->region);
+    free(array->boxes);
+    free(array->box_offsets);
     pattern_free(&array->pattern);
 }
 
 int64_t array_calls(const struct array *array)
 {
-    return size_max(reads_pieces(array) ? array->spec->pieces : array->spec->steps, 1);
+    if (reads_pieces(array))
+        return size_max(array->spec->pieces, 1);
+    return size_mul(size_max(array->spec->steps, 1), size_max(array->most_boxes, 1));
 }
 
 struct transfer array_whole(const struct array *array, const struct variable *variable,
@@ -248,12 +284,26 @@ static struct transfer step_of(struct transfer transfer, int64_t step, int64_t s
     return transfer;
 }
 
+/* A rank that has run out of boxes still takes part in a collective call. */
+static struct transfer box_of(const struct array *array, struct transfer transfer, int64_t index)
+{
+    struct box none = {.shape.dims = array->partition.shape.dims};
+    transfer.memory = index < array->box_count ? array->boxes[index] : none;
+    transfer.region = region_of_box(&transfer.memory);
+    transfer.values +=
+        array->box_offsets[size_min(index, array->box_count)] * dtype_bytes(transfer.dtype);
+    return transfer;
+}
+
 struct transfer array_call(const struct array *array, const struct variable *variable,
                            int64_t record, int64_t call, char *buffer)
 {
     struct transfer transfer = array_whole(array, variable, record, buffer);
+    int64_t steps = size_max(array->spec->steps, 1);
+    if (array->most_boxes)
+        return step_of(box_of(array, transfer, call / steps), call % steps, steps);
     if (!reads_pieces(array))
-        return step_of(transfer, call, array_calls(array));
+        return step_of(transfer, call, steps);
     const struct kernel_context *context = array->context;
     struct box piece = {.shape = piece_shape(array)};
     uint64_t state = mix64(mix64(mix64(context->seed) + (uint64_t)context->rank) + (uint64_t)call);
@@ -396,9 +446,11 @@ int array_fill_buffer(const struct array *array, const struct variable *variable
         return result;
     }
     for (int64_t record = 0; record <= later; record++) {
-        all = array_whole(array, variable, record, buffer);
-        if (array_fill(array, &all))
-            return -1;
+        for (int64_t call = 0; call < array_calls(array); call++) {
+            struct transfer part = array_call(array, variable, record, call, buffer);
+            if (array_fill(array, &part))
+                return -1;
+        }
     }
     return 0;
 }

@@ -12,12 +12,15 @@ struct array {
     bool writing;
     struct partition partition;
     const struct decomp_map *map; /* or NULL */
+    int64_t most_boxes;           /* of any rank, if the map's boxes are moved one by one */
 
     /* From array_load on. */
     struct kernel_context *context;
     struct pattern pattern;
     struct region region; /* what the rank transfers, unless it reads pieces */
     struct box memory;    /* its block with the halo, which may reach beyond the array */
+    struct box *boxes;    /* the region's, which then lie one after another in a buffer */
+    int64_t *box_offsets, box_count;
     int64_t buffer_bytes;
     int64_t record_stride; /* elements from one record to the next in a buffer */
 };
@@ -30,6 +33,8 @@ int array_writers(const struct array *array, struct partition *writers, struct p
 int array_check_unshared(const struct array *array, enum status status, const char *needed,
                          struct problem *problem);
 bool array_has_runs(const struct array *array);
+/* Whether each call has a box of its own in the buffer, and not a part of the rank's region. */
+bool array_has_boxes(const struct array *array);
 /* The box that a rank transfers: a read takes the halo too. */
 struct box array_block(const struct array *array, int64_t rank);
 /* At least as many as a rank owns, and 0 only if it owns none. */
@@ -44,7 +49,7 @@ struct amount array_run_memory(const struct array *array);
 int array_load(struct array *array, struct kernel_context *context);
 void array_free(struct array *array);
 
-/* How many transfers a variable takes in each record: its steps, or its pieces. */
+/* How many transfers a variable takes in each record: its steps, boxes or pieces. */
 int64_t array_calls(const struct array *array);
 struct transfer array_call(const struct array *array, const struct variable *variable,
                            int64_t record, int64_t call, char *buffer);

@@ -164,16 +164,16 @@ static int check_against_source(const struct dataset *dataset, const struct tran
 int dataset_verify_buffers(struct dataset *dataset, int64_t record)
 {
     const struct array_file *file = &dataset->file;
-    bool pieces = dataset->spec->piece.dims > 0;
     for (int64_t i = 0; i < file->open_count; i++) {
         const struct variable *variable = &file->variables[i];
         const struct array *array = array_of(dataset, file, variable);
         int64_t last = size_min(spec_copies(array->spec), dataset->moved_records) - 1;
         int64_t held = record == LAST_RECORD ? last : record;
-        for (int64_t call = 0; held <= last && call < (pieces ? array_calls(array) : 1); call++) {
+        bool boxes = array_has_boxes(array);
+        for (int64_t call = 0; held <= last && call < (boxes ? array_calls(array) : 1); call++) {
             struct transfer transfer =
-                pieces ? array_call(array, variable, held, call, dataset->buffers[i])
-                       : array_whole(array, variable, held, dataset->buffers[i]);
+                boxes ? array_call(array, variable, held, call, dataset->buffers[i])
+                      : array_whole(array, variable, held, dataset->buffers[i]);
             if (dataset->source ? check_against_source(dataset, &transfer)
                                 : array_check(array, &transfer))
                 return -1;

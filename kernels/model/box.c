@@ -169,6 +169,16 @@ int64_t box_offset(const struct box *box, const int64_t *point)
     return offset;
 }
 
+int64_t box_run_length(const struct box *box, const struct shape *array, int *outer_axes)
+{
+    int axis = box->shape.dims - 1;
+    int64_t length = box->shape.size[axis];
+    while (axis > 0 && box->shape.size[axis] == array->size[axis])
+        length *= box->shape.size[--axis];
+    *outer_axes = axis;
+    return length;
+}
+
 bool box_advance(const struct box *box, int axes, int64_t *point)
 {
     for (int axis = axes - 1; axis >= 0; axis--) {

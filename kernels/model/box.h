@@ -51,6 +51,9 @@ struct box box_absolute(const struct box *box, const struct box *frame);
 struct box box_slice(const struct box *box, int axis, int64_t index, int64_t parts);
 /* The place of the element at `point` in a buffer that holds `box`. */
 int64_t box_offset(const struct box *box, const int64_t *point);
+/* The length of the box's contiguous runs in an array. One starts at each index along the first
+ * `outer_axes` axes. */
+int64_t box_run_length(const struct box *box, const struct shape *array, int *outer_axes);
 /* Steps `point` to the next index along the first `axes` axes; false after the last. */
 bool box_advance(const struct box *box, int axes, int64_t *point);
 /* Copies `part` between buffers that hold the boxes `from` and `to`. */

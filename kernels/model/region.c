@@ -180,10 +180,8 @@ size_t region_overlaps(const struct region *region, const struct box *box,
     *overlaps = NULL;
     if (!box_elements(box))
         return 0;
-    int outer_axes = box->shape.dims - 1;
-    int64_t length = box->shape.size[outer_axes], in_box = 0, first = 0;
-    while (outer_axes > 0 && box->shape.size[outer_axes] == region->box.shape.size[outer_axes])
-        length *= box->shape.size[--outer_axes];
+    int outer_axes;
+    int64_t length = box_run_length(box, &region->box.shape, &outer_axes), in_box = 0, first = 0;
     struct box at = *box;
     do {
         int64_t start = box_offset(&region->box, at.start), end = start + length;

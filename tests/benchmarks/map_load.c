@@ -41,8 +41,8 @@ int main(int argc, char **argv)
 {
     struct problem problem = {0};
     const struct decomp_map *map;
-    struct flat_run *runs;
-    int64_t ranks, count;
+    struct map_part part;
+    int64_t ranks;
     if (argc != 3) {
         fputs("usage: map_load FILE[:NAME] RANKS\n", stderr);
         return 2;
@@ -51,13 +51,14 @@ int main(int argc, char **argv)
     if (parse_count(argv[2], 1, INT32_MAX, &ranks, &problem) == 0 &&
         decomp_map_describe(argv[1], &map, &problem) == 0) {
         checked = seconds();
-        if (decomp_map_load(map, ranks - 1, ranks, &runs, &count, &problem) == 0) {
+        if (decomp_map_load(map, ranks - 1, ranks, &part, &problem) == 0) {
             printf("{\"shape\": \"%s\", \"elements\": %" PRId64 ", \"runs\": %" PRId64
                    ", \"hash\": \"%016" PRIx64
                    "\", \"check_s\": %g, \"check_kib\": %ld, \"load_s\": %g, \"load_kib\": %ld}\n",
                    shape_format(&map->shape).text, map->elements, map->runs, map->hash,
                    checked - start, child_peak_kib(), seconds() - checked, own_peak_kib());
-            free(runs);
+            free(part.runs);
+            free(part.boxes);
             return 0;
         }
     }

@@ -16,6 +16,18 @@ def write_text_map(path, shape, parts, ending="\n"):
     return path
 
 
+def write_box_map(path, shape, boxes):
+    """`boxes` has a list of slices for each rank."""
+    indices = np.arange(1, np.prod(shape) + 1).reshape(shape)
+    with open(path, "w") as file:
+        print(f"version 2001 npes {len(boxes)} ndims {len(shape)}", file=file)
+        print(*reversed(shape), file=file)
+        for rank, own in enumerate(boxes):
+            print(rank, len(own), file=file)
+            print(*(f"{indices[box].min()}:{indices[box].max()}" for box in own), file=file)
+    return path
+
+
 def add_integers(file, name, values):
     values = np.asarray(values, "i4")
     axes = [file.createDimension(f"{name}{axis}", size) for axis, size in enumerate(values.shape)]

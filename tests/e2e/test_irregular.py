@@ -11,9 +11,9 @@ import yaml
 
 from arrays import expected_arrays, random_values, stored_arrays
 from datafiles import write_hdf5
-from harness import NAPPING, Workspace
+from harness import Workspace
 from injection import APIS, fault, warnings
-from maps import write_text_map
+from maps import write_box_map, write_text_map
 
 SEED = 77
 BOTH = ["write", "read"]
@@ -26,6 +26,9 @@ SHAPE = (5, 6, 11)
 # Five ranks' worth in no order, with an empty rank. The last tenth of the elements has no owner.
 OWNED = np.random.default_rng(1).permutation(297)[:250]
 PARTS = [OWNED[:90], OWNED[90:100], OWNED[:0], OWNED[100:180], OWNED[180:]]
+# Rank 0 has three boxes, two of which touch, rank 1 none, and no rank has the last plane.
+BOXES = [[np.s_[0:2, 0:6, 0:4], np.s_[0:2, 0:6, 4:5], np.s_[3:4, 2:3, 0:11]], [],
+         [np.s_[0:2, 0:6, 5:11]], [np.s_[2:3, 0:6, 0:11], np.s_[3:4, 3:6, 1:9]]]
 
 ARRAYS = [
     {"name": "surface", "variables": 9, "shape": "37", "decomp": "scattered:2", "attributes": 2},
@@ -38,6 +41,7 @@ ARRAYS = [
 
 def blocks(folder):
     mapped = {"decomp": f"map:{folder}/map.txt"}
+    boxed = {"decomp": f"map:{folder}/boxes.txt"}
     mixed = {"workload": str(folder / "mixed.yaml"), "shape": None}
     return {
         "decomp": [{"api": APIS, "kernel": BOTH, "decomp": "cyclic:3", "access": ACCESS},
@@ -78,6 +82,10 @@ def blocks(folder):
         "compute": [{"api": "posix", "kernel": BOTH, "records": 3, "compute": "100ms"}],
         "map": [{"api": APIS, "kernel": BOTH, "access": ACCESS, **mapped},
                 {"api": APIS, "records": 2, **mapped}],
+        "boxes": [{"api": APIS, "kernel": BOTH, "access": ACCESS, **boxed},
+                  {"api": APIS, "kernel": BOTH, "records": 2, "steps": 2, **boxed},
+                  {"api": CHUNKED, "chunk": "2x4x3", "filter": ["none", "zlib"], **boxed},
+                  {"api": ["mpiio", "hdf5"], "kernel": BOTH, "files": "per-rank", **boxed}],
         "per-rank": [{"api": ["mpiio", "hdf5"], "kernel": BOTH, "files": "per-rank",
                       "decomp": ["root", "cyclic:2"], "access": GROUPED},
                      {"api": APIS, "files": "per-rank", **mixed}],
@@ -107,6 +115,7 @@ def matrix(labelled, **more):
 def space(tmp_path_factory):
     space = Workspace(tmp_path_factory.mktemp("irregular"))
     write_text_map(space.folder / "map.txt", SHAPE, PARTS)
+    write_box_map(space.folder / "boxes.txt", SHAPE, BOXES)
     write_hdf5(space.folder / "source.h5", {"x": np.arange(330.0).reshape(SHAPE)})
     (space.folder / "mixed.yaml").write_text(yaml.safe_dump({"records": 2, "arrays": ARRAYS}))
     return space
@@ -115,7 +124,7 @@ def space(tmp_path_factory):
 @pytest.fixture(scope="module")
 def kept(space):
     return space.run(matrix(blocks(space.folder)), "--keep", code=None, seed=SEED, warmup=0,
-                     timeout=20, env=NAPPING)
+                     timeout=20)
 
 
 def ran(run, **wanted):
@@ -155,6 +164,23 @@ def test_elements_without_an_owner_are_not_counted(kept):
         assert found[:, OWNED].tobytes() == expected[:, OWNED].tobytes()
         assert int(row["bytes"]) == len(expected) * len(OWNED) * 4
         assert "holes" in warnings(row)
+
+
+def test_each_box_of_a_map_is_a_call_of_its_own(kept):
+    owned = np.zeros(SHAPE, bool)
+    for box in sum(BOXES, []):
+        owned[box] = True
+    for row in ran(kept, label="boxes"):
+        expected = expected_arrays(row, SEED).reshape(-1, *SHAPE)
+        assert int(row["bytes"]) == expected[:, owned].nbytes
+        if row["api"] in DESCRIBING and row["files_used"] == "shared":
+            found = stored_arrays(row).reshape(expected.shape)
+            assert found[:, owned].tobytes() == expected[:, owned].tobytes(), row
+    # Joined, the two boxes that touch would take 12 calls and not 24.
+    row = kept.row(label="boxes", api="posix", kernel="write", access="", steps=1)
+    assert int(row["calls"]) == 12 + 12 + 1 + 12 + 1 + 3
+    rearranged = [row for row in ran(kept, label="boxes") if "rearranged" in warnings(row)]
+    assert {(row["api"], row["layout"]) for row in rearranged} == {("mpiio", "chunked")}
 
 
 def test_a_workload_has_each_of_its_variables(kept):

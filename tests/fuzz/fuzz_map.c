@@ -10,22 +10,24 @@ enum { RANKS = 3, MOST_ELEMENTS = 1 << 20 };
 
 static void check_parts(const struct decomp_map *map)
 {
-    int64_t size = shape_elements(&map->shape), total = 0;
+    int64_t size = shape_elements(&map->shape), total = 0, in_boxes = 0;
     bool *owned = xcalloc((size_t)size, sizeof *owned);
     for (int rank = 0; rank < RANKS; rank++) {
         struct problem problem = {0};
-        struct flat_run *runs;
-        int64_t count;
-        REQUIRE(decomp_map_load(map, rank, RANKS, &runs, &count, &problem) == 0, problem.text);
-        for (const struct flat_run *run = runs; run < runs + count; run++) {
+        struct map_part part;
+        REQUIRE(decomp_map_load(map, rank, RANKS, &part, &problem) == 0, problem.text);
+        for (const struct flat_run *run = part.runs; run < part.runs + part.run_count; run++) {
             for (int64_t at = run->start; at < run->start + run->count; at++, total++) {
                 REQUIRE(at >= 0 && at < size && !owned[at], "");
                 owned[at] = true;
             }
         }
-        free(runs);
+        for (int64_t i = 0; i < part.box_count; i++)
+            in_boxes += box_elements(&part.boxes[i]);
+        free(part.runs);
+        free(part.boxes);
     }
-    REQUIRE(total == map->elements, "");
+    REQUIRE(total == map->elements && in_boxes == (map->boxes ? total : 0), "");
     free(owned);
 }
 

@@ -40,19 +40,21 @@ static uint64_t hash_of(const char *contents)
 
 static void assert_part(const struct decomp_map *map, int rank, int ranks, const char *expected)
 {
-    struct flat_run *runs;
+    struct map_part part;
     struct text found = {0};
-    int64_t count, elements = 0;
-    assert_int_equal(decomp_map_load(map, rank, ranks, &runs, &count, &(struct problem){0}), 0);
-    for (int64_t i = 0; i < count; i++) {
-        text_printf(&found, "%s%d+%d", i ? " " : "", (int)runs[i].start, (int)runs[i].count);
-        elements += runs[i].count;
+    int64_t elements = 0;
+    assert_int_equal(decomp_map_load(map, rank, ranks, &part, &(struct problem){0}), 0);
+    for (int64_t i = 0; i < part.run_count; i++) {
+        struct flat_run run = part.runs[i];
+        text_printf(&found, "%s%d+%d", i ? " " : "", (int)run.start, (int)run.count);
+        elements += run.count;
     }
     assert_string_equal(text_string(&found), expected);
     assert_int_equal(decomp_map_elements(map, rank, ranks), elements);
-    assert_int_equal(decomp_map_runs(map, rank, ranks), count);
+    assert_int_equal(decomp_map_runs(map, rank, ranks), part.run_count);
     text_free(&found);
-    free(runs);
+    free(part.runs);
+    free(part.boxes);
 }
 
 static void ranks_are_dealt_out_in_groups(void **state)
@@ -150,8 +152,7 @@ static void a_rank_reads_only_its_own_part(void **state)
     memset(text.data + 100, '#', (size_t)map.marks[2].position - 100);
     save(text.data);
     assert_part(&map, 2, 3, "100000+50000");
-    struct flat_run *runs;
-    assert_int_equal(decomp_map_load(&map, 1, 3, &runs, &(int64_t){0}, &(struct problem){0}), -1);
+    assert_int_equal(decomp_map_load(&map, 1, 3, &(struct map_part){0}, &(struct problem){0}), -1);
     free(map.marks);
     text_free(&text);
 }
@@ -159,11 +160,10 @@ static void a_rank_reads_only_its_own_part(void **state)
 static void a_map_that_changed_is_not_loaded(void **state)
 {
     (void)state;
-    struct flat_run *runs;
     struct problem problem = {0};
     struct decomp_map map = scanned(clean);
     save(HEADER "0 6\n7 5 0 9 1 2 \n1 0\n\n2 3\n3 0 12 \n");
-    assert_int_equal(decomp_map_load(&map, 0, 3, &runs, &(int64_t){0}, &problem), -1);
+    assert_int_equal(decomp_map_load(&map, 0, 3, &(struct map_part){0}, &problem), -1);
     assert_contains(problem.text, "changed since it was checked");
     free(map.marks);
 }
