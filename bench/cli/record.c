@@ -1,5 +1,6 @@
 /* The options of `bench record`. The standard output and the exit status are the program's. */
 #include "bench/cli/command.h"
+#include "bench/mpi/flavour.h"
 #include "bench/record/program.h"
 #include "bench/record/recording.h"
 #include "bench/table/table.h"
@@ -23,8 +24,7 @@ static const struct option_spec options[] = {
 
 static int check_not_a_task(struct problem *problem)
 {
-    static const char *const counts[] = {"OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS",
-                                         "PMI_SIZE"};
+    const char *const counts[] = {mpi_flavour->size_variable, "SLURM_STEP_NUM_TASKS"};
     for (size_t i = 0; i < COUNT_OF(counts); i++)
         if (variable_number(counts[i], 1) > 1)
             return FAIL(problem, "the launcher goes after record: bench record --output DIR -- "
@@ -64,6 +64,10 @@ static void print_gaps(const struct trace *trace)
     for (size_t i = 0; i < trace->obstacles.count; i++)
         print_wrapped(stderr, "bench: the program could not be recorded to its end: %s",
                       trace->obstacles.items[i]);
+    if (trace->unplaced)
+        print_wrapped(stderr, "bench: the program also moved data in files that it was not seen to "
+                              "open, as through an external link. That is neither mirrored nor "
+                              "counted.");
     if (trace->unfinished)
         print_wrapped(stderr,
                       "bench: the notes of %zu of %zu processes end early: they were killed, the "

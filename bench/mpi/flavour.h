@@ -58,6 +58,12 @@ struct mpi_flavour {
     /* `hosts` is "n1:4,n2:4", or NULL for this machine. `exported` are variables for all hosts. */
     void (*add_mpirun_flags)(enum bind bind, const char *hosts, const struct strings *exported,
                              struct strings *argv);
+    /* Has the user's own `command` pass these variables to other nodes, by flags that follow its
+     * first word or through its environment. `path` is that word's, or NULL. NULL if all are
+     * passed. */
+    void (*export_variables)(const char *const *names, const char *path,
+                             const struct strings *command, struct strings *flags,
+                             struct strings *environment);
 
     /* A cause in the launcher's environment for a failure with this output. Interned, or NULL. */
     const char *(*find_cause)(const char *output, const struct strings *environment);

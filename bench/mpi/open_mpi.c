@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #if defined(OMPI_MAJOR_VERSION) && OMPI_MAJOR_VERSION < 5
 #define SHARED_MEMORY_BTL "vader"
@@ -233,6 +234,31 @@ static bool read_selection(struct components_seen *seen, const char *line)
     return false;
 }
 
+static bool is_mpirun(const char *path)
+{
+    const char *name = path ? basename(path) : "";
+    return equal(name, "orterun") || equal(name, "prterun") ||
+           (equal(name, "mpirun") &&
+            access(intern_format("%.*sompi_info", (int)(name - path), path), X_OK) == 0);
+}
+
+/* mpirun has two ways to be told, and refuses a mix of them. */
+static void export_variables(const char *const *names, const char *path,
+                             const struct strings *command, struct strings *flags,
+                             struct strings *environment)
+{
+    const char *list = getenv("OMPI_MCA_mca_base_env_list");
+    bool takes_flags = !list && is_mpirun(path) && !strings_contain(command, "mca_base_env_list");
+    for (; *names; names++) {
+        if (list)
+            list = intern_format("%s;%s", list, *names);
+        if (takes_flags)
+            strings_split(flags, intern_format("-x %s", *names), ' ');
+    }
+    if (list)
+        variable_put(environment, intern_format("OMPI_MCA_mca_base_env_list=%s", list));
+}
+
 static const struct framework frameworks[] = {
     {"io", NULL, "Choose the other one, with OMPI_MCA_io."},
     {"fcoll", NULL, "Choose another, with OMPI_MCA_fcoll, or rule it out: OMPI_MCA_fcoll=^NAME."},
@@ -280,6 +306,7 @@ const struct mpi_flavour open_mpi = {
     .mpirun_variable = "OMPI_MCA_odls_base_sigkill_timeout=0",
     .srun_plugin = "pmix",
     .add_mpirun_flags = add_mpirun_flags,
+    .export_variables = export_variables,
     .find_cause = find_cause,
 
     .frameworks = frameworks,

@@ -26,6 +26,7 @@ struct folding {
     int64_t *per_member; /* scratch */
     double collective_bytes, filled_bytes, queued;
     bool filtered;
+    int root; /* the member that has the first array of that decomposition, or -1 */
 };
 
 /* A variable on its way into an array. */
@@ -169,7 +170,7 @@ static void add_array(struct folding *folding, const struct draft *draft)
     add_parameter(&yaml, "decomp", split->decomp, split->remark);
     if (split->imbalance)
         add_parameter(&yaml, "imbalance", split->imbalance, NULL);
-    if (steps > 1)
+    if (steps > 1 && !split->has_calls)
         text_printf(&yaml, "    steps: %" PRId64 "\n", steps);
     add_storage(folding, draft, &yaml);
     const char *parameters = intern_text(&yaml), *name = draft->variable->name;
@@ -192,6 +193,10 @@ static void add_array(struct folding *folding, const struct draft *draft)
     output->variables++;
     output->replay_bytes += bytes;
     folding->collective_bytes += draft->collective_bytes * bytes / draft->bytes;
+    if (equal(split->decomp, "root") && folding->root < 0)
+        folding->root = draft->moving.items->member;
+    if (equal(split->decomp, "root") && folding->root != draft->moving.items->member)
+        approximate(folding, bytes, "arrays of different ranks all go to rank 0");
     folding->filled_bytes += draft->variable->fill ? bytes : 0;
     leave_out(folding, draft->bytes - bytes,
               "elements that were moved more than once, by one rank or by several");
@@ -392,22 +397,15 @@ static void split_named(struct folding *folding, struct draft *draft, struct fie
     }
     if (draft->records && variable->chunk[record_axis] > 1)
         approximate(folding, draft->bytes, "chunks of several records become chunks of one");
-    bool one_chunk = !draft->chunk.dims || shape_equal(&draft->chunk, &shape);
-    bool queued = draft->moving.items->flags & CALL_QUEUED;
-    unsigned options = !is_collective(draft) && !queued && one_chunk && !variable->filter.codec
-                           ? SPLIT_KEEP_CALLS
-                           : 0;
+    unsigned options = draft->moving.items->flags & CALL_QUEUED ? 0 : SPLIT_KEEP_CALLS;
     if (folding->session->several_files)
         stack_files(folding, draft, &shape);
     else if (field->elements < 1 || field->elements > INT64_MAX / 4 ||
              split_find(folding->splitter, field, &shape, folding->session->members, options,
                         &draft->split))
         split_roughly(folding, draft);
-    else if (draft->split.spread && draft->chunk.dims)
-        draft->chunk = draft->split.shape;
-    if (draft->split.spread)
-        approximate(folding, draft->bytes,
-                    "an array becomes one row, with gaps that keep a rank's calls apart");
+    if (draft->split.joins_calls)
+        approximate(folding, draft->bytes, "adjoining parts of separate calls are joined");
 }
 
 static void fold_named(struct folding *folding, const struct noted_variable *variable,
@@ -443,13 +441,13 @@ static int by_falling_value(const void *a, const void *b)
 
 /* A raw file's variables are records if the program paused between equal groups of them, or if
  * there are very many: a replay has a buffer for each variable. */
-static void find_raw_records(struct output *output, const struct opening *opening)
+static void find_raw_records(struct output *output, int64_t pauses)
 {
-    int64_t common = 0, outputs = 1;
-    for (size_t i = 0; i < opening->pause_count; i++)
-        outputs += opening->pauses_s[i] >= PAUSE_SECONDS;
+    int64_t common = 0;
     for (size_t i = 0; i < output->array_count; i++)
         common = size_max(common, output->arrays[i].variables);
+    /* The first pause may follow a header. */
+    int64_t outputs = common % (pauses + 1) == 0 ? pauses + 1 : size_max(pauses, 1);
     for (struct folded_array *is = output->arrays; is < output->arrays + output->array_count;
          is++) {
         int64_t records = common % outputs == 0 && is->variables % outputs == 0 ? outputs : 1;
@@ -462,17 +460,23 @@ static void find_raw_records(struct output *output, const struct opening *openin
 }
 
 /* The median of as many of the longest pauses as lie between the records. */
-static void find_pauses(struct output *output, const struct opening *opening)
+static void find_pauses(struct folding *folding, const struct opening *opening)
 {
-    int64_t records = 0;
+    struct output *output = folding->output;
+    int64_t records = 0, long_pauses = 0;
+    for (size_t i = 0; i < opening->pause_count; i++)
+        long_pauses += opening->pauses_s[i] >= PAUSE_SECONDS;
     if (opening->pause_count)
         qsort(opening->pauses_s, opening->pause_count, sizeof(double), by_falling_value);
     if (output->session->api == NOTED_MPIIO)
-        find_raw_records(output, opening);
+        find_raw_records(output, long_pauses);
     for (size_t i = 0; i < output->array_count; i++)
         records = size_max(records, output->arrays[i].records);
     if (records > 1 && (size_t)(records - 1) / 2 < opening->pause_count)
         output->compute_s = opening->pauses_s[(records - 1) / 2];
+    if (records <= 1 && long_pauses)
+        approximate(folding, output->replay_bytes,
+                    "outputs that are not records follow each other without the program's pauses");
 }
 
 static void add_access(struct folding *folding, struct text *yaml)
@@ -482,8 +486,11 @@ static void add_access(struct folding *folding, struct text *yaml)
     int64_t waits = 0;
     for (size_t i = 0; i < session->opening_count; i++)
         waits += session->openings[i].waits_with_work;
-    /* In parallel, HDF5 filters only what is written collectively. */
-    bool together = collective >= bytes / 2 || (folding->filtered && folding->output->direction);
+    /* In parallel, HDF5 filters and netCDF-4 appends only what is written collectively. */
+    bool must = folding->filtered;
+    for (size_t i = 0; session->api == NOTED_NETCDF && i < folding->output->array_count; i++)
+        must |= folding->output->arrays[i].records > 0;
+    bool together = collective >= bytes / 2 || (must && folding->output->direction == WRITING);
     add_entry(yaml, "", "access", together ? "collective" : "independent", NULL);
     if (session->serial)
         approximate(folding, bytes, "a file that was opened without MPI-IO is replayed with it");
@@ -491,6 +498,9 @@ static void add_access(struct folding *folding, struct text *yaml)
         approximate(folding, round(bytes - collective), "independent calls become collective");
     else
         approximate(folding, round(collective), "collective calls become independent");
+    if (session->alone && !session->several_files && session->members > 1)
+        approximate(folding, bytes,
+                    "ranks that each opened a file by itself, perhaps in turn, open it together");
     if (folding->queued >= 1.5 * (double)size_max(waits, 1))
         add_entry(yaml, "", "nonblocking", "true", NULL);
 }
@@ -546,8 +556,10 @@ bool output_fold(struct splitter *splitter, struct session *session, enum direct
                  struct output *output)
 {
     *output = (struct output){session, direction, .seconds = slowest_seconds(session, direction)};
-    struct folding folding = {splitter, splitter->trace, session, output,
-                              .per_member = xcalloc((size_t)session->members, sizeof(int64_t))};
+    struct folding folding = {
+        splitter,   splitter->trace,
+        session,    output,
+        .root = -1, .per_member = xcalloc((size_t)session->members, sizeof(int64_t))};
     for (size_t i = 0; i < session->variable_count; i++) {
         const struct noted_variable *variable = &session->variables[i];
         const struct transfer_list *transfers = &variable->transfers[direction];
@@ -557,7 +569,7 @@ bool output_fold(struct splitter *splitter, struct session *session, enum direct
             (variable->name ? fold_named : fold_raw)(&folding, variable, transfers);
     }
     if (output->bytes > 0) {
-        find_pauses(output, session->openings);
+        find_pauses(&folding, session->openings);
         output->parameters = file_parameters(&folding);
     }
     if (!is_finished(session))

@@ -28,6 +28,7 @@ enum note_kind {
     NOTE_TRANSFER,  /* file, variable, region, shift, position, bytes, flags, element in memory */
     NOTE_CALL,      /* file, role, flags, nanoseconds since the last call, and in this one */
     NOTE_END,       /* ; why the notes end before the process does, if they do */
+    NOTE_UNPLACED,  /* data moved in a file that was not seen to open; noted once */
     NOTE_KINDS,
 };
 

@@ -1,5 +1,6 @@
 #include "bench/record/program.h"
 
+#include "bench/mpi/flavour.h"
 #include "bench/record/notes.h"
 #include "bench/system/install.h"
 #include "bench/system/process.h"
@@ -74,30 +75,6 @@ const char *program_find_static(const struct strings *command)
     return NULL;
 }
 
-static bool is_open_mpi_launcher(const char *word)
-{
-    const char *path = find_program(word), *name = path ? basename(path) : "";
-    return equal(name, "orterun") || equal(name, "prterun") ||
-           (equal(name, "mpirun") &&
-            access(intern_format("%.*sompi_info", (int)(name - path), path), X_OK) == 0);
-}
-
-/* Open MPI's mpirun passes to other nodes only the variables that it is told to. It has two ways to
- * be told, and refuses a mix of them. */
-static void forward_variables(const struct strings *command, struct strings *words,
-                              struct strings *environment)
-{
-    const char *list = getenv("OMPI_MCA_mca_base_env_list");
-    bool launcher = is_open_mpi_launcher(*command->items);
-    strings_add(words, *command->items);
-    if (list)
-        variable_put(environment, intern_format("OMPI_MCA_mca_base_env_list=%s;LD_PRELOAD;%s", list,
-                                                NOTES_VARIABLE));
-    else if (launcher && !strings_contain(command, "mca_base_env_list"))
-        strings_split(words, "-x LD_PRELOAD -x " NOTES_VARIABLE, ' ');
-    strings_extend(words, &(struct strings){command->items + 1, command->count - 1});
-}
-
 /* The terminal's signals reach the program by themselves. We outlive it to write what it did. */
 static int wait_and_pass_signals(pid_t child, const sigset_t *signals)
 {
@@ -122,7 +99,15 @@ int program_run(const struct strings *command, const char *notes, int *status,
     variable_put(&environment, intern_format("LD_PRELOAD=%s%s%s", others ? others : "",
                                              others && *others ? ":" : "", install_recorder()));
     variable_put(&environment, intern_format("%s=%s", NOTES_VARIABLE, notes));
-    forward_variables(command, &words, &environment);
+    /* AddressSanitizer otherwise refuses to start behind a preloaded library. */
+    const char *sanitizer = getenv("ASAN_OPTIONS");
+    variable_put(&environment, intern_format("ASAN_OPTIONS=verify_asan_link_order=0:%s",
+                                             sanitizer ? sanitizer : ""));
+    strings_add(&words, *command->items);
+    if (mpi_flavour->export_variables)
+        mpi_flavour->export_variables(LIST("LD_PRELOAD", NOTES_VARIABLE, "ASAN_OPTIONS"),
+                                      find_program(*command->items), command, &words, &environment);
+    strings_extend(&words, &(struct strings){command->items + 1, command->count - 1});
 
     sigset_t signals, before;
     posix_spawnattr_t attributes;

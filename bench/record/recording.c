@@ -123,6 +123,21 @@ static void add_departures_of(struct departures *sum, const struct output *outpu
         departures_add(sum, output->departures.items[i]);
 }
 
+/* Groups of ranks that each have a file of a kind work at the same time. */
+static void allow_for_groups(struct recording *recording, struct kind *kind)
+{
+    struct map leaders = {0};
+    for (size_t i = 0; i < recording->output_count; i++)
+        if (recording->workloads[i] == kind->name)
+            map_add(&leaders, intern_format("%d", recording->outputs[i].session->leader), 0);
+    struct departure one_group = {"of several groups of ranks with a file each, one is replayed",
+                                  false, leaders.count > 1 ? kind->bytes : 0};
+    departures_add(&kind->departures, one_group);
+    departures_add(&recording->departures, one_group);
+    kind->seconds /= (double)leaders.count;
+    map_free(&leaders);
+}
+
 static int by_falling_time(const void *left, const void *right)
 {
     const struct kind *a = left, *b = right;
@@ -153,6 +168,8 @@ static void fold_sessions(struct recording *recording)
         kind->seconds += output->seconds;
         add_departures_of(&kind->departures, output);
     }
+    for (size_t i = 0; i < recording->kind_count; i++)
+        allow_for_groups(recording, &recording->kinds[i]);
     if (recording->kinds)
         qsort(recording->kinds, recording->kind_count, sizeof *recording->kinds, by_falling_time);
 }

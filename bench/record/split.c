@@ -8,8 +8,10 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
-enum { MOST_RUNS = 1 << 25 };
+/* An array that another rank than 0 owns whole takes a map, which has a line for each rank. */
+enum { MOST_RUNS = 1 << 25, MOST_MEMBERS_FOR_OWNERS = 512 };
 /* A grid stands for blocks of which the largest exceeds its own by no more than this. */
 #define MOST_UNEVEN 1.1
 /* Calls are kept apart where joining them would save more than a fifth of the runs. */
@@ -67,11 +69,8 @@ static void add_to_share(struct flat_run run, void *argument)
 
 static int64_t runs_of_box(const struct box *box, const struct shape *shape)
 {
-    struct shape rows = box->shape;
-    do
-        rows.dims--;
-    while (rows.dims > 0 && rows.size[rows.dims] == shape->size[rows.dims]);
-    return box_elements(box) ? shape_elements(&rows) : 0;
+    int outer_axes;
+    return box_elements(box) ? box_elements(box) / box_run_length(box, shape, &outer_axes) : 0;
 }
 
 static bool has_blocks_of(const struct shape *grid, const struct share *shares, int members)
@@ -107,6 +106,11 @@ static bool find_grid(const struct share *shares, int members, struct shape *gri
     return (double)largest <= MOST_UNEVEN * (double)box_elements(&first);
 }
 
+static bool stands_for_root(int member, int members)
+{
+    return member == 0 || members > MOST_MEMBERS_FOR_OWNERS;
+}
+
 static bool name_blocks(const struct share *shares, int members, struct split *split)
 {
     static const char *const names[] = {"rows", "cols", "blocks"};
@@ -114,7 +118,7 @@ static bool name_blocks(const struct share *shares, int members, struct split *s
     bool found = find_grid(shares, members, &grid);
     for (int member = 0; member < members; member++)
         if (shares[member].elements == split->elements && members > 1)
-            return (split->decomp = intern("root"));
+            return stands_for_root(member, members) && (split->decomp = intern("root"));
     for (int kind = DECOMP_ROWS; kind <= DECOMP_BLOCKS && !split->decomp; kind++)
         if (!decomp_grid(&(struct decomp){.kind = kind}, split->shape.dims, members, &named,
                          &(struct problem){0}) &&
@@ -177,21 +181,6 @@ static int64_t drop_overlaps(struct owned_runs *runs, int64_t *elements)
     return touching;
 }
 
-/* A replay joins runs that touch, so one unused element goes between them. */
-static void spread(struct owned_runs *runs, int64_t gaps, struct split *split)
-{
-    split->remark =
-        intern_format("the program's %s, with a gap wherever two of a rank's calls touch",
-                      shape_format(&split->shape).text);
-    split->shape = (struct shape){1, {shape_elements(&split->shape) + gaps}};
-    split->spread = true;
-    for (size_t i = runs->count - 1; i > 0; i--) {
-        bool touches = continues(&runs->items[i - 1], &runs->items[i]);
-        runs->items[i].start += gaps;
-        gaps -= touches;
-    }
-}
-
 static void join(struct owned_runs *runs)
 {
     size_t kept = 1;
@@ -221,23 +210,25 @@ const char *split_map_name(size_t number)
     return intern_format("map-%zu.txt", number);
 }
 
-static void make_map(struct splitter *splitter, struct owned_runs *runs, int members,
+/* Each of `entries` is a run, or else reaches from a box's first element to its last. They are in
+ * the order of the members. */
+static void make_map(struct splitter *splitter, const struct owned_runs *entries, int members,
                      struct split *split)
 {
     struct text map = {0};
-    qsort(runs->items, runs->count, sizeof *runs->items, by_owner);
     text_printf(&map, "version 2001 npes %d ndims %d\n", members, split->shape.dims);
     for (int axis = split->shape.dims - 1; axis >= 0; axis--)
         text_printf(&map, "%" PRId64 "%s", split->shape.size[axis], axis ? " " : "\n");
-    const struct owned_run *run = runs->items, *end = run;
+    const struct owned_run *run = entries->items, *end = run;
     for (int member = 0; member < members; member++) {
-        while (end < runs->items + runs->count && end->member == member)
+        while (end < entries->items + entries->count && end->member == member)
             end++;
         text_printf(&map, "%d %td\n", member, end - run);
         for (; run < end; run++) {
             text_printf(&map, "%" PRId64, run->start + 1);
-            if (run->count > 1)
-                text_printf(&map, "..%" PRId64, run->start + run->count);
+            if (run->count > 1 || split->has_calls)
+                text_printf(&map, "%s%" PRId64, split->has_calls ? ":" : "..",
+                            run->start + run->count);
             text_add(&map, run + 1 < end ? " " : "\n");
         }
     }
@@ -247,6 +238,42 @@ static void make_map(struct splitter *splitter, struct owned_runs *runs, int mem
         strings_add(&splitter->maps, map.data);
     split->decomp = intern_format("map:%s", split_map_name(split->map));
     text_free(&map);
+}
+
+static int by_call(const void *left, const void *right)
+{
+    const struct noted_transfer *a = left, *b = right;
+    return a->member != b->member ? a->member - b->member : compare(a->order, b->order);
+}
+
+/* Makes a map of boxes if each call moved one, and no two overlap. */
+static void map_calls(struct splitter *splitter, const struct field *field, int members,
+                      struct split *split)
+{
+    struct noted_transfer *calls = xcalloc(field->count, sizeof *calls);
+    memcpy(calls, field->transfers, field->count * sizeof *calls);
+    qsort(calls, field->count, sizeof *calls, by_call);
+    struct box whole = box_whole(&split->shape);
+    struct owned_runs boxes = {0};
+    int64_t elements = 0;
+    for (size_t i = 0; i < field->count; i++) {
+        struct share call = {.shape = &split->shape};
+        if (field_visit(splitter->trace, field, &calls[i], add_to_share, &call) ||
+            call.elements != box_elements(&call.bounds))
+            break;
+        struct box last = call.bounds;
+        for (int axis = 0; axis < last.shape.dims; axis++)
+            last.start[axis] += last.shape.size[axis] - 1;
+        int64_t first = box_offset(&whole, call.bounds.start);
+        *APPEND(boxes.items, boxes.count) =
+            (struct owned_run){first, box_offset(&whole, last.start) - first + 1, calls[i].member};
+        elements += call.elements;
+    }
+    split->has_calls = boxes.count == field->count && elements == split->elements;
+    if (split->has_calls)
+        make_map(splitter, &boxes, members, split);
+    free(boxes.items);
+    free(calls);
 }
 
 /* Steps stand for the calls that merely follow each other. */
@@ -269,16 +296,21 @@ static int split_runs(struct splitter *splitter, const struct field *field, int 
         return -1;
     }
     int64_t touching = drop_overlaps(&runs, &split->elements), count = (int64_t)runs.count;
-    if (options & SPLIT_KEEP_CALLS && joins_too_many(field, count, count - touching))
-        spread(&runs, touching, split);
+    bool joins_calls = options & SPLIT_KEEP_CALLS && joins_too_many(field, count, count - touching);
+    bool mappable = shape_elements(&split->shape) <= MAP_MOST_ELEMENTS;
     join(&runs);
     bool whole = split->elements == shape_elements(&split->shape);
-    if (whole && runs.count == 1)
+    if (whole && runs.count == 1 && stands_for_root(runs.items->member, members))
         split->decomp = intern("root");
     else if (whole && is_cyclic(&runs, &split->shape, members))
         split->decomp = intern_format("cyclic:%" PRId64, runs.items->count);
-    else if (shape_elements(&split->shape) <= MAP_MOST_ELEMENTS)
+    if (mappable && !field->raw && (joins_calls || !split->decomp))
+        map_calls(splitter, field, members, split);
+    if (mappable && !split->decomp) {
+        qsort(runs.items, runs.count, sizeof *runs.items, by_owner);
         make_map(splitter, &runs, members, split);
+    }
+    split->joins_calls = joins_calls && !split->has_calls;
     free(runs.items);
     return split->decomp ? 0 : -1;
 }

@@ -10,7 +10,8 @@ struct split {
     const char *decomp, *imbalance; /* the latter may be NULL */
     const char *remark;             /* for a comment, or NULL */
     int64_t elements;               /* each counted once */
-    bool spread;                    /* the shape has gaps that the program's has not */
+    bool has_calls;                 /* the map lists each call's box */
+    bool joins_calls;               /* a replay has far fewer runs than the program's calls */
     size_t map;                     /* its number from 1, or 0 */
 };
 
@@ -25,7 +26,7 @@ struct splitter {
 
 enum split_option {
     SPLIT_REGULAR_ONLY = 1 << 0, /* fail rather than make a map */
-    SPLIT_KEEP_CALLS = 1 << 1,   /* runs of separate calls cost separately, though they touch */
+    SPLIT_KEEP_CALLS = 1 << 1,   /* separate calls cost separately, though their runs touch */
 };
 
 /* Equal for fields whose transfers are alike. */

@@ -33,8 +33,8 @@ struct queued {
 
 struct noted_file {
     size_t session, opening;
-    struct queued *queued; /* transfers that no wait has followed yet */
-    size_t queued_count;
+    struct queued *queued;       /* transfers that no wait has followed yet */
+    size_t queued_count, pauses; /* the latter with those since the last transfer */
     enum direction latest;
 };
 
@@ -190,6 +190,7 @@ static bool read_open(struct reader *reader, const struct note *note, struct not
     file->session = find_session(reader->trace, &like, member);
     struct session *session = &reader->trace->sessions[file->session];
     session->several_files |= session->path != like.path;
+    session->leader = member || alone ? session->leader : reader->rank;
     file->opening = session->opening_count;
     APPEND(session->openings, session->opening_count)->member = member;
     if (like.api == NOTED_MPIIO)
@@ -330,14 +331,16 @@ static bool read_call(struct reader *reader, const struct note *note, struct not
     if (!within(is[1], 0, ROLES - 1) || is[4] < 0)
         return false;
     enum role role = (enum role)is[1];
-    opening->calls[role]++;
     opening->closed |= role == ROLE_CLOSE;
     *(role == ROLE_MOVE || role == ROLE_WAIT ? &opening->moving_s[file->latest]
                                              : &opening->other_s) += (double)is[4] / 1e9;
     if (role == ROLE_OPEN)
         opening->pause_before_s = (double)size_max(is[3], 0) / 1e9;
-    else if (is[3] >= SHORTEST_PAUSE_NS && file->opening == 0)
-        *APPEND(opening->pauses_s, opening->pause_count) = (double)is[3] / 1e9;
+    else if (is[3] >= SHORTEST_PAUSE_NS && file->opening == 0 && opening->calls[ROLE_MOVE])
+        *APPEND(opening->pauses_s, file->pauses) = (double)is[3] / 1e9;
+    if (role == ROLE_MOVE)
+        opening->pause_count = file->pauses;
+    opening->calls[role]++;
     if (role != ROLE_WAIT || !file->queued_count)
         return true;
     /* In PnetCDF, the wait decides whether the requests are collective. */
@@ -349,6 +352,12 @@ static bool read_call(struct reader *reader, const struct note *note, struct not
     file->queued = NULL;
     file->queued_count = 0;
     return true;
+}
+
+static bool read_unplaced(struct reader *reader, const struct note *note, struct noted_file *file)
+{
+    (void)note, (void)file;
+    return reader->trace->unplaced = true;
 }
 
 static bool read_end(struct reader *reader, const struct note *note, struct noted_file *file)
@@ -366,11 +375,12 @@ static bool read_note(struct reader *reader, const struct note *note)
         size_t least_numbers;
         bool names_file;
     } kinds[NOTE_KINDS] = {
-        [NOTE_PROCESS] = {read_process, 2, false},  [NOTE_COMPONENT] = {read_component, 0, false},
-        [NOTE_OPEN] = {read_open, 6, false},        [NOTE_HINT] = {read_hint, 1, true},
-        [NOTE_VARIABLE] = {read_variable, 7, true}, [NOTE_FILTER] = {read_filter, 3, true},
-        [NOTE_REGION] = {read_region, 2, false},    [NOTE_TRANSFER] = {read_transfer, 8, true},
-        [NOTE_CALL] = {read_call, 5, true},         [NOTE_END] = {read_end, 0, false},
+        [NOTE_PROCESS] = {read_process, 2, false},   [NOTE_COMPONENT] = {read_component, 0, false},
+        [NOTE_OPEN] = {read_open, 6, false},         [NOTE_HINT] = {read_hint, 1, true},
+        [NOTE_VARIABLE] = {read_variable, 7, true},  [NOTE_FILTER] = {read_filter, 3, true},
+        [NOTE_REGION] = {read_region, 2, false},     [NOTE_TRANSFER] = {read_transfer, 8, true},
+        [NOTE_CALL] = {read_call, 5, true},          [NOTE_END] = {read_end, 0, false},
+        [NOTE_UNPLACED] = {read_unplaced, 0, false},
     };
     if (!within(note->kind, 0, NOTE_KINDS - 1) || note->count < kinds[note->kind].least_numbers ||
         reader->started == (note->kind == NOTE_PROCESS))

@@ -46,7 +46,7 @@ struct opening {
     bool closed;
     double moving_s[DIRECTIONS], other_s, pause_before_s;
     int64_t calls[ROLES], waits_with_work;
-    double *pauses_s; /* between its calls; only the first opening has them */
+    double *pauses_s; /* between its first and last transfer; only in the first opening */
     size_t pause_count;
 };
 
@@ -55,6 +55,7 @@ struct session {
     const char *path, *hints;
     enum noted_api api;
     int members;
+    int leader;         /* member 0's rank in the program */
     bool alone;         /* each member opened it by itself */
     bool several_files; /* and under another path */
     bool serial;        /* without MPI-IO */
@@ -74,6 +75,7 @@ struct trace {
     const char *component;
     struct map hosts;
     struct strings obstacles;
+    bool unplaced; /* data moved in a file that was not seen to open */
     size_t processes, unfinished, damaged;
     int64_t steps_left; /* bounds the work of turning regions into runs */
 

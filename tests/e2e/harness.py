@@ -1,6 +1,8 @@
 """Runs the built `bench` and reads what it wrote."""
 import csv
+import json
 import os
+import shlex
 import subprocess
 from pathlib import Path
 
@@ -9,8 +11,7 @@ import yaml
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("BENCH_BUILD", ROOT / "build")).resolve()
 BENCH = BUILD / "bin" / "bench"
-# For long runs with more ranks than cores.
-NAPPING = {"LD_PRELOAD": str(BUILD / "tests" / "preload" / "nap.so")}
+PROGRAMS = ROOT / "tests" / "e2e" / "programs"
 
 
 def bench(*arguments, code=0, env=None, before=(), cwd=None, timeout=300):
@@ -22,6 +23,18 @@ def bench(*arguments, code=0, env=None, before=(), cwd=None, timeout=300):
     if code is not None:
         assert done.returncode == code, done.stdout + done.stderr
     return done
+
+
+def compile_like_bench(source, program, *flags):
+    """With the libraries that the build found."""
+    targets = json.loads((BUILD / "compile_commands.json").read_text())
+    words = shlex.split(next(target["command"] for target in targets
+                             if target["file"].endswith("cli/main.c")))
+    linked = subprocess.run(["ldd", BENCH], capture_output=True, text=True, check=True).stdout
+    libraries = [line.split()[2] for line in linked.splitlines() if "netcdf" in line.split()[0]]
+    subprocess.run(["mpicc", *(word for word in words if word.startswith("-isystem")), "-o",
+                    program, *flags, PROGRAMS / source, *libraries], check=True)
+    return program
 
 
 def read_csv(path):

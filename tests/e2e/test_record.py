@@ -1,36 +1,21 @@
 """`bench record` on small real programs, and the replays of what it wrote."""
-import json
 import os
 import random
 import shlex
 import shutil
 import signal
 import subprocess
-from pathlib import Path
 
 import pytest
 import yaml
 from driver_support import MPI_ENV, MPIRUN, assert_all_ok, slurm_cluster, wait_for, with_mounts
-from harness import BENCH, BUILD, Run, bench, read_csv
+from harness import BENCH, PROGRAMS, Run, bench, compile_like_bench, read_csv
 
 pytestmark = pytest.mark.stack_independent
 
-PROGRAMS = Path(__file__).parent / "programs"
 ENV = {**MPI_ENV, "OMPI_MCA_pml": "ob1"}
 FOUR = (*MPIRUN, "-n", "4")
 OWN_OUTPUT = "the program's own output\n"
-
-
-def compile_like_bench(source, program):
-    """With the libraries that the build found."""
-    targets = json.loads((BUILD / "compile_commands.json").read_text())
-    words = shlex.split(next(target["command"] for target in targets
-                             if target["file"].endswith("cli/main.c")))
-    linked = subprocess.run(["ldd", BENCH], capture_output=True, text=True, check=True).stdout
-    libraries = [line.split()[2] for line in linked.splitlines() if "netcdf" in line.split()[0]]
-    subprocess.run(["mpicc", *(word for word in words if word.startswith("-isystem")), "-o",
-                    program, PROGRAMS / source, *libraries], check=True)
-    return program
 
 
 @pytest.fixture(scope="module")
@@ -167,9 +152,38 @@ def test_parallel_h5py_with_wild_names(tmp_path):
     assert seen.done.stdout.count("object 'absent' doesn't exist") == 2
     assert seen.arrays("fields-x", "shape", "dtype", "decomp", "variables", "chunk") == [
         ("20x30", "float32", "rows", "3", ""), ("4x20", "int16", "cols", "", "4x10"),
-        ("60", "int32", "rows", "", "")]
-    assert [(row["bytes"], row["variables"]) for row in seen.times] == [("7600", "5")]
-    assert seen.replay().row(api="hdf5")["bytes"] == "7600"
+        ("60", "int32", "rows", "", ""), ("6x7", "int8", "rows", "", ""),
+        ("8x6", "float64", "map:map-1.txt", "", "")]
+    assert (seen.folder / "map-1.txt").read_text().splitlines()[2:] == [
+        "0 3", "5:24 1:19 2:22", "1 3", "29:48 25:43 26:46"]
+    assert [(row["bytes"], row["variables"]) for row in seen.times] == [("8026", "7")]
+    assert seen.replay().row(api="hdf5")["bytes"] == "8026"
+
+
+def test_datasets_keep_their_owners_and_a_link_is_not_passed_over(tmp_path):
+    seen = Recording(tmp_path, *MPIRUN, "-n", "2", "/usr/bin/python3", PROGRAMS / "blocks.py")
+    assert seen.arrays("blocks", "name", "decomp") == [("block0", "root"),
+                                                       ("block1", "map:map-1.txt")]
+    assert "files that it was not seen to open" in seen.said
+    assert seen.replay().row()["io_ranks_used"] == "2"
+
+
+def test_a_time_loop_becomes_records_and_groups_are_named(tmp_path):
+    # AddressSanitizer is particular about what is loaded before it.
+    program = compile_like_bench("writer.c", tmp_path / "writer", "-fsanitize=address")
+    seen = Recording(tmp_path, "bash", "-c", 'ASAN_OPTIONS+=:detect_leaks=0 exec "$@"', "sh", *FOUR,
+                     program, "habits")
+    assert seen.arrays("loop", "shape", "decomp", "records", "steps") == [("80", "rows", "3", "2")]
+    assert float(seen.load("loop")["compute"].removesuffix("s")) >= 0.3
+    assert "of several groups of ranks with a file each, one is replayed" in seen.said
+
+
+def test_netcdf4_used_by_one_rank_alone(tmp_path):
+    program = compile_like_bench("ocean.c", tmp_path / "ocean")
+    seen = Recording(tmp_path, *MPIRUN, "--timeout", "60", "-n", "2", program, "more")
+    assert seen.arrays("peek-read", "name", "shape", "decomp") == [("depth", "4", "map:map-1.txt")]
+    assert seen.arrays("means", "records") == [("3",)]
+    seen.replay()
 
 
 def test_a_killed_program_leaves_what_it_did(writer, tmp_path):
@@ -235,8 +249,11 @@ def test_srun_on_two_nodes(writer, tmp_path):
 
 @pytest.mark.parametrize("entry, cause", [
     ("3..2", "expected an index"), ("0..2", "expected an index"), ("2..", "expected an index"),
-    ("3..5", "ends outside")])
-def test_a_wrong_range_in_a_map_is_refused(tmp_path, entry, cause):
-    (tmp_path / "map.txt").write_text(f"version 2001 npes 1 ndims 1\n4\n0 1\n{entry}\n")
+    ("3..5", "ends outside"), ("3:5", "the box ends outside"), ("3:2", "expected an index"),
+    ("2:3", "lies before its first"), ("1:3 2", "with boxes can have no other entries"),
+    ("1:3 3:4", "rank 0 lists it twice")])
+def test_a_wrong_range_or_box_in_a_map_is_refused(tmp_path, entry, cause):
+    (tmp_path / "map.txt").write_text(
+        f"version 2001 npes 1 ndims 2\n2 2\n0 {len(entry.split())}\n{entry}\n")
     done = bench("--set", "decomp=map:map.txt", "--dry-run", cwd=tmp_path, code=2)
     assert cause in done.stderr

@@ -12,7 +12,7 @@ import pytest
 
 from arrays import count, expected_arrays, sizes, stored_arrays, variable_names
 from datafiles import write_hdf5, zstd_decode
-from harness import NAPPING, Workspace
+from harness import Workspace
 from injection import APIS, warnings
 
 SEED = 20240229
@@ -70,8 +70,7 @@ def matrix(blocks, **more):
 @pytest.fixture(scope="module")
 def kept(tmp_path_factory):
     return Workspace(tmp_path_factory.mktemp("kept")).run(
-        matrix({**BLOCKS, **OTHERS}), "--keep", code=None, seed=SEED, warmup=0, timeout=20,
-        env=NAPPING)
+        matrix({**BLOCKS, **OTHERS}), "--keep", code=None, seed=SEED, warmup=0, timeout=20)
 
 
 def ran(run, **wanted):

@@ -150,6 +150,7 @@ struct selection {
     const struct variable *variable;
     hid_t space;
     int64_t shift;
+    hsize_t low[H5S_MAX_RANK]; /* unlike its lists, with the offset of H5Soffset_simple */
 };
 
 static void list_start(struct listing *listing, struct selection *selection, int axis,
@@ -170,6 +171,8 @@ static bool list_one_by_one(struct listing *listing, struct selection *selection
     int64_t dims = selection->variable->dims, room = LISTED_AT_ONCE / (form * dims);
     int64_t total = form == SLAB_POINT ? ASK(H5Sget_select_elem_npoints)(space)
                                        : ASK(H5Sget_select_hyper_nblocks)(space);
+    hsize_t low[H5S_MAX_RANK];
+    memset(low, 0xff, sizeof low);
     list_number(listing, form);
     for (int64_t i = 0; i < total; i++) {
         hsize_t count = (hsize_t)(total - i < room ? total - i : room);
@@ -180,25 +183,27 @@ static bool list_one_by_one(struct listing *listing, struct selection *selection
         const hsize_t *corner = corners + i % room * form * dims;
         for (int axis = 0; axis < dims; axis++) {
             list_start(listing, selection, axis, corner[axis], i == 0);
+            low[axis] = corner[axis] < low[axis] ? corner[axis] : low[axis];
             if (form == SLAB_BOX)
                 list_number(listing, (int64_t)(corner[dims + axis] - corner[axis] + 1));
         }
     }
-    return total >= 0;
+    return total >= 0 && memcmp(low, selection->low, (size_t)dims * sizeof *low) == 0;
 }
 
 static bool list_selection(struct listing *listing, void *argument)
 {
     struct selection *selection = argument;
     hid_t space = selection->space;
-    hsize_t start[H5S_MAX_RANK] = {0}, stride[H5S_MAX_RANK], count[H5S_MAX_RANK],
-            block[H5S_MAX_RANK];
+    hsize_t start[H5S_MAX_RANK], stride[H5S_MAX_RANK], count[H5S_MAX_RANK], block[H5S_MAX_RANK];
     if (ASK(H5Sget_select_npoints)(space) == 0) {
         list_number(listing, 0);
         return true;
     }
     H5S_sel_type kind = ASK(H5Sget_select_type)(space);
     if (ASK(H5Sget_simple_extent_dims)(space, count, NULL) != selection->variable->dims)
+        return false;
+    if (kind != H5S_SEL_ALL && ASK(H5Sget_select_bounds)(space, selection->low, start) < 0)
         return false;
     if (kind == H5S_SEL_POINTS)
         return list_one_by_one(listing, selection, SLAB_POINT);
@@ -209,7 +214,7 @@ static bool list_selection(struct listing *listing, void *argument)
         return false;
     list_number(listing, SLAB_STRIDED);
     for (int axis = 0; axis < selection->variable->dims; axis++) {
-        list_start(listing, selection, axis, start[axis], true);
+        list_start(listing, selection, axis, selection->low[axis], true);
         list_number(listing, (int64_t)count[axis]);
         list_number(listing, all ? 1 : (int64_t)stride[axis]);
         list_number(listing, all ? 1 : (int64_t)block[axis]);
@@ -226,7 +231,7 @@ static void note_transfer(struct call *call, hid_t dataset, hid_t type, hid_t sp
     /* H5S_ALL and its like are small numbers, and no ids. */
     bool own = space <= INT16_MAX;
     struct selection selection = {variable_of(call->file, dataset),
-                                  own ? ASK(H5Dget_space)(dataset) : space, 0};
+                                  .space = own ? ASK(H5Dget_space)(dataset) : space};
     int64_t region = note_region(list_selection, &selection);
     int64_t elements = region ? 0 : ASK(H5Sget_select_npoints)(selection.space);
     NOTE(NOTE_TRANSFER, "", call->file->number, selection.variable->id, region, selection.shift, 0,
@@ -256,6 +261,16 @@ static void wrote_raw_chunk(struct call *call)
          CALL_WRITES, 0);
 }
 
+/* The call does not tell how much it moved, so its chunk's size stands for that. */
+static void read_raw_chunk(struct call *call)
+{
+    hid_t dataset = ARGUMENT(hid_t, 0);
+    hsize_t bytes = 0;
+    ASK(H5Dget_chunk_storage_size)(dataset, ARGUMENT(const hsize_t *, 2), &bytes);
+    NOTE(NOTE_TRANSFER, "", call->file->number, variable_of(call->file, dataset)->id, 0, 0, 0,
+         (int64_t)bytes, 0, 0);
+}
+
 /* h5py closes everything, files too, by dropping its last reference. */
 static void dropped(struct call *call)
 {
@@ -274,7 +289,10 @@ static struct open_file *file_of(const struct call *call)
     if (call->flags & DROPS_ID &&
         ((int)call->result > 0 || (!file && named_objects[object % NAMED_OBJECTS] != object)))
         return NULL;
-    if (file || call->entry->role == ROLE_CLOSE)
+    /* A copy of a file's id is closed by the same call, which then only drops a reference. */
+    if (call->entry->role == ROLE_CLOSE)
+        return file && ASK(H5Iis_valid)(object) > 0 ? NULL : file;
+    if (file)
         return file;
     if (call->flags & (CLOSES_ID | DROPS_ID))
         return latest_file && latest_file->library == &hdf5 ? latest_file : NULL;
@@ -325,6 +343,9 @@ H5_BOTH(H5Dread, ROLE_MOVE, 0, moved)
 H5_BOTH(H5Dwrite_multi, ROLE_MOVE, CALL_WRITES, moved_several)
 H5_BOTH(H5Dread_multi, ROLE_MOVE, 0, moved_several)
 H5(H5Dwrite_chunk, ROLE_MOVE, CALL_WRITES, wrote_raw_chunk)
+ENTRY(hdf5, H5Dread_chunk, ROLE_MOVE, 0, read_raw_chunk) /* a macro from HDF5 2.0 on */
+H5(H5Dread_chunk1, ROLE_MOVE, 0, read_raw_chunk)
+H5(H5Dread_chunk2, ROLE_MOVE, 0, read_raw_chunk)
 H5(H5Gcreate1, ROLE_OTHER, RETURNS_ID)
 H5(H5Gcreate2, ROLE_OTHER, RETURNS_ID)
 H5(H5Gopen1, ROLE_OTHER, RETURNS_ID)

@@ -46,7 +46,7 @@ static void stop(void)
 static void start(void)
 {
     const char *folder = getenv(NOTES_VARIABLE), *obstacle = NULL;
-    const char *component = getenv("OMPI_MCA_io");
+    const char *component = requested_component();
     char host[HOST_NAME_MAX + 1] = "";
     int rank = 0, ranks = 1;
     if (!folder || !world_find(&rank, &ranks, &obstacle))
@@ -155,6 +155,11 @@ static void note_call(struct call *call, int64_t began, int64_t ended)
     const struct entry *entry = call->entry;
     if (!call->file)
         call->file = entry->role == ROLE_OPEN ? file_add() : entry->library->file_of(call);
+    static bool told;
+    if (!call->file && entry->role == ROLE_MOVE && call->arguments[0] && !told) {
+        note(NOTE_UNPLACED, NULL, 0, "");
+        told = true;
+    }
     if (!call->file)
         return;
     if (entry->describe)

@@ -21,6 +21,7 @@ struct open_file {
     int64_t alignment;
     uint64_t name_hash;                      /* HDF5 */
     int64_t view, displacement, etype_bytes; /* MPI-IO */
+    int64_t pointer; /* the individual one, or -1 if it has to be asked for */
 };
 
 struct call {
@@ -119,6 +120,8 @@ enum { MOST_FILTER_VALUES = 32 };
 
 /* False until MPI has started in this process. */
 bool world_find(int *rank, int *ranks, const char **obstacle);
+/* The MPI-IO component that the environment asks for, or NULL. */
+const char *requested_component(void);
 /* Takes the communicator and the hints for the file that is being opened. */
 void remember_opening(MPI_Comm comm, MPI_Info info);
 void note_remembered_hints(const struct open_file *file);

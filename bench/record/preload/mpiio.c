@@ -49,6 +49,11 @@ bool world_find(int *rank, int *ranks, const char **obstacle)
     return !ASK(PMPI_Comm_rank)(WORLD, rank) && !ASK(PMPI_Comm_size)(WORLD, ranks);
 }
 
+const char *requested_component(void)
+{
+    return IS_OPEN_MPI ? getenv("OMPI_MCA_io") : NULL;
+}
+
 static void remember_hints(MPI_Info info)
 {
     int keys = 0, found;
@@ -196,6 +201,7 @@ static void opened(struct call *call)
 {
     call->file->api = NOTED_MPIIO;
     call->file->etype_bytes = 1;
+    call->file->pointer = -1;
     call->file->view = note_region(list_bytes, NULL);
     note_open(call, (word)*ARGUMENT(MPI_File *, 4), ARGUMENT(const char *, 1));
 }
@@ -206,9 +212,15 @@ static void hinted(struct call *call)
     note_remembered_hints(call->file);
 }
 
+static void sought(struct call *call)
+{
+    call->file->pointer = -1;
+}
+
 static void viewed(struct call *call)
 {
     MPI_Datatype type = ARGUMENT(MPI_Datatype, 3);
+    call->file->pointer = 0;
     call->file->displacement = ARGUMENT(MPI_Offset, 1);
     call->file->etype_bytes = datatype_bytes(ARGUMENT(MPI_Datatype, 2));
     call->file->view = note_region(list_datatype, &type);
@@ -216,16 +228,24 @@ static void viewed(struct call *call)
     note_remembered_hints(call->file);
 }
 
+static bool moves_pointer(const struct call *call)
+{
+    return call->entry->role == ROLE_MOVE && !(call->flags & (AT_OFFSET | CALL_SHARED_POINTER));
+}
+
 static void moved(struct call *call)
 {
-    const struct open_file *file = call->file;
+    struct open_file *file = call->file;
     int at = call->flags & AT_OFFSET ? 3 : 2;
     int64_t count = call->flags & LARGE_COUNT ? ARGUMENT(MPI_Count, at) : ARGUMENT(int, at);
     int64_t position = call->flags & AT_OFFSET ? ARGUMENT(MPI_Offset, 1) : call->position;
     MPI_Datatype type = ARGUMENT(MPI_Datatype, at + 1);
+    int64_t bytes = count ? count * datatype_bytes(type) : 0;
+    if (moves_pointer(call) && file->etype_bytes)
+        file->pointer = position + bytes / file->etype_bytes;
     NOTE(NOTE_TRANSFER, "", file->number, 0, file->view, file->displacement,
-         position * file->etype_bytes, count ? count * datatype_bytes(type) : 0,
-         call->flags % FIRST_OWN_FLAG, count ? datatype_element(type) : 0);
+         position * file->etype_bytes, bytes, call->flags % FIRST_OWN_FLAG,
+         count ? datatype_element(type) : 0);
     if (call->flags & CALL_QUEUED && pending_count < MOST_REQUESTS)
         pending[pending_count++] =
             (struct pending){.request = *ARGUMENT(MPI_Request *, at + 2), .file = call->file};
@@ -271,14 +291,16 @@ static struct open_file *file_of(const struct call *call)
 static void before(struct call *call)
 {
     enum role role = call->entry->role;
-    MPI_Offset position = 0;
     inside(call);
     if (role == ROLE_WAIT)
         find_awaited(call);
     if (role == ROLE_CLOSE && call->arguments[0])
         call->file = file_find(&mpiio, (word)*ARGUMENT(MPI_File *, 0));
-    if (role == ROLE_MOVE && !(call->flags & (AT_OFFSET | CALL_SHARED_POINTER)) && file_of(call))
-        ASK(PMPI_File_get_position)(ARGUMENT(MPI_File, 0), &position);
+    /* ROMIO walks the view from its start to answer, so the pointer is followed here. */
+    struct open_file *file = moves_pointer(call) ? file_of(call) : NULL;
+    MPI_Offset position = file ? file->pointer : 0;
+    if (position < 0 && ASK(PMPI_File_get_position)(ARGUMENT(MPI_File, 0), &position))
+        position = 0;
     call->position = position;
 }
 
@@ -320,6 +342,7 @@ MPI(File_close, ROLE_CLOSE)
 MPI(File_sync, ROLE_SYNC)
 MPI(File_set_view, ROLE_OTHER, 0, viewed)
 MPI(File_set_info, ROLE_OTHER, 0, hinted)
+MPI(File_seek, ROLE_OTHER, 0, sought)
 MPI(File_set_size, ROLE_OTHER)
 MPI(File_preallocate, ROLE_OTHER)
 ALL_MOVES(write, CALL_WRITES)

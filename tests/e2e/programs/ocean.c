@@ -9,6 +9,35 @@ static void check(int error)
         MPI_Abort(MPI_COMM_WORLD, 99);
 }
 
+/* One rank alone reads a variable whose attributes netCDF has not loaded yet. */
+static void peek(int rank)
+{
+    int file, dimension, id;
+    float values[4] = {0};
+    check(nc_create_par("peek.nc", NC_NETCDF4, MPI_COMM_WORLD, MPI_INFO_NULL, &file));
+    check(nc_def_dim(file, "x", 4, &dimension));
+    check(nc_def_var(file, "depth", NC_FLOAT, 1, &dimension, &id));
+    for (char name[] = "a"; *name <= 'z'; ++*name)
+        check(nc_put_att_string(file, id, name, 1, (const char *[]){"text"}));
+    check(nc_close(file));
+    check(nc_open_par("peek.nc", NC_NOWRITE, MPI_COMM_WORLD, MPI_INFO_NULL, &file));
+    if (rank == 1)
+        check(nc_get_vara_float(file, id, (size_t[]){0}, (size_t[]){4}, values));
+    check(nc_close(file));
+}
+
+/* One rank appends to a file of its own, without MPI-IO. */
+static void log_means(void)
+{
+    int file, time, id;
+    check(nc_create("means.nc", NC_NETCDF4, &file));
+    check(nc_def_dim(file, "time", NC_UNLIMITED, &time));
+    check(nc_def_var(file, "mean", NC_FLOAT, 1, &time, &id));
+    for (size_t record = 0; record < 3; record++)
+        check(nc_put_var1_float(file, id, &record, &(float){1}));
+    check(nc_close(file));
+}
+
 int main(int argc, char **argv)
 {
     static float values[2 * 8 * 64];
@@ -31,5 +60,9 @@ int main(int argc, char **argv)
                                 (size_t[]){1, 8, 16}, values));
     check(nc_get_var_float(group, id, values));
     check(nc_close(file));
+    if (argc > 1)
+        peek(rank);
+    if (argc > 1 && rank == 0)
+        log_means();
     return MPI_Finalize();
 }

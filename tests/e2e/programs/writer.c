@@ -97,6 +97,29 @@ static void apart(void)
     check(MPI_File_close(&file));
 }
 
+/* Computes before each of three outputs, and moves its own pointer. */
+static void time_loop(void)
+{
+    MPI_File file = create(MPI_COMM_WORLD, "loop.bin");
+    for (int step = 0; step < 3; step++) {
+        usleep(300000);
+        check(MPI_File_seek(file, (step * 4 + rank) * 160, MPI_SEEK_SET));
+        for (int half = 0; half < 2; half++)
+            check(MPI_File_write(file, values, 10, MPI_DOUBLE, MPI_STATUS_IGNORE));
+    }
+    check(MPI_File_close(&file));
+}
+
+static void groups(void)
+{
+    MPI_Comm pair;
+    MPI_Comm_split(MPI_COMM_WORLD, rank / 2, rank, &pair);
+    MPI_File file = create(pair, rank / 2 ? "part1.bin" : "part0.bin");
+    check(MPI_File_write_at_all(file, rank % 2 * 80, values, 10, MPI_DOUBLE, MPI_STATUS_IGNORE));
+    check(MPI_File_close(&file));
+    MPI_Comm_free(&pair);
+}
+
 /* Five variables whose columns are scattered, in three records. */
 static void history(int dies)
 {
@@ -143,6 +166,9 @@ int main(int argc, char **argv)
             apart();
         } else if (!strcmp(*word, "pnetcdf") || !strcmp(*word, "die")) {
             history(!strcmp(*word, "die"));
+        } else if (!strcmp(*word, "habits")) {
+            time_loop();
+            groups();
         } else {
             status = atoi(*word);
         }
