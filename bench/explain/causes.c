@@ -17,7 +17,7 @@
 #define STANDS_OUT 2.5       /* for times that vary much by themselves */
 #define DOMINANT_SYNC 0.9
 #define SLOW_SYNC_SECONDS 0.05
-#define COUNTED_SECONDS 0.02 /* the counts' clock ticks every few milliseconds */
+#define COUNTED_SECONDS 0.02 /* one wait for a core explains anything shorter */
 enum { SMALL_CLASSES = 20, TINY_CLASSES = 16, MANY_CALLS = 1000, SEVERAL_CALLS = 64 };
 
 /* The evidence, and what several rules derive from it. */
@@ -79,10 +79,13 @@ static double elements_in_touched_chunks(const struct box *box, const struct sha
 }
 
 /* The elements of the chunks that the ranks touch, over those that they want. NAN if the case is
- * not one array in blocks or pieces. */
+ * not one array in blocks or pieces of one file, or if slabs are moved in their place. */
 static double chunk_overlap(const struct evidence *evidence)
 {
     const char *used = evidence->figures.text[METRIC_CHUNK];
+    const char *files = evidence->figures.text[METRIC_FILES];
+    if ((files && !equal(files, "shared")) || equal(evidence->values[PARAM_ACCESS], "aggregate"))
+        return NAN;
     struct problem ignored = {0};
     struct spec spec;
     struct shape shape, grid, chunk;
@@ -205,7 +208,6 @@ static double codec_imbalance(const struct inquiry *in)
 static void shared_chunks(const struct inquiry *in, struct cause *cause)
 {
     if (!in->writes || !(in->ranks_per_chunk >= CLEARLY_MORE) ||
-        equal(in->evidence->values[PARAM_ACCESS], "aggregate") ||
         (in->filtered && !in->evidence->probed))
         return;
     cause->share = in->share[ACTIVITY_EXCHANGE] + in->share[ACTIVITY_WAITING] +
@@ -270,7 +272,7 @@ static void few_writers(const struct inquiry *in, struct cause *cause)
 {
     double writers = round(in->moved / in->profile->most_rank_bytes);
     double slower = over_baseline(in, ACTIVITY_CALLS) / fmax(in->amplification, 1);
-    if (!(writers <= in->ranks / 2) || slower < CLEARLY_MORE)
+    if (!(writers <= in->ranks / 2) || !(slower >= CLEARLY_MORE))
         return;
     cause->share = (in->share[ACTIVITY_CALLS] - in->small) / fmax(in->amplification, 1);
     cause->evidence = intern_format(

@@ -11,6 +11,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+const char *profile_folder(const struct results *run)
+{
+    return intern_format("%s/explain", run->folder);
+}
+
 bool can_be_explained(const struct result *result)
 {
     return result->time.rounds && result->bytes && !*result->values[PARAM_ITERATIONS];
@@ -42,7 +47,15 @@ static void guess_straggler(const struct result *result, struct profile *profile
         number[METRIC_LOCKS] > 0)
         return;
     profile->busiest_rank = or_zero(number[METRIC_SLOWEST_RANK]);
-    profile->busiest_s = profile->blamed[ACTIVITY_CALLS];
+    /* The stages may be those of a rank that waited for it in the sync or the close. */
+    double *blamed = profile->blamed, later_s = blamed[ACTIVITY_SYNC] + blamed[ACTIVITY_METADATA];
+    double waited_s = fmin(number[METRIC_CALL_S] - blamed[ACTIVITY_CALLS], later_s);
+    if (waited_s > 0) {
+        blamed[ACTIVITY_SYNC] *= 1 - waited_s / later_s;
+        blamed[ACTIVITY_METADATA] *= 1 - waited_s / later_s;
+        blamed[ACTIVITY_CALLS] += waited_s;
+    }
+    profile->busiest_s = blamed[ACTIVITY_CALLS];
     profile->peer_s =
         or_zero(number[METRIC_ALL_CALL_S] - number[METRIC_CALL_S]) / (number[METRIC_IO_RANKS] - 1);
     snprintf(profile->busiest_host, sizeof profile->busiest_host, "%s", host ? host : "");
@@ -62,8 +75,8 @@ static void profile_of_counts(const struct result *result, struct profile *profi
     profile->seconds = sum_classes(blamed, 0, ACTIVITY_COUNT);
     if (profile->seconds == 0)
         profile->seconds = blamed[ACTIVITY_LIBRARY] = result->time.typical_s;
-    memcpy(profile->spent, blamed, sizeof profile->spent);
     guess_straggler(result, profile);
+    memcpy(profile->spent, blamed, sizeof profile->spent);
     if (calls == 0)
         return;
     int class = (int)size_min(ilogb(fmax(bytes / calls, 1)), SIZE_CLASSES - 1);
@@ -105,15 +118,17 @@ void evidence_add_passes(struct evidence *evidence, const struct node *passes)
     evidence->probed = find_typical(passes, &evidence->profile, &evidence->steady);
 }
 
-/* A POSIX case of the same run that moved as much in a few calls. */
+/* A POSIX case of the same run that moved as much in a few calls on every rank. */
 static const struct result *find_baseline(const struct results *run, const struct result *result)
 {
-    static const enum param_id shared[] = {PARAM_KERNEL, PARAM_RANKS, PARAM_NODES, PARAM_TARGET,
-                                           PARAM_SYNC,   PARAM_CACHE, PARAM_ENV};
+    static const enum param_id shared[] = {PARAM_KERNEL, PARAM_RANKS, PARAM_NODES,  PARAM_TARGET,
+                                           PARAM_SYNC,   PARAM_CACHE, PARAM_DIRECT, PARAM_ENV};
     for (const struct result *other = run->items; other < run->items + run->count; other++) {
         const double *number = other->summary.number;
         bool fits = other->bytes == result->bytes && can_be_explained(other) &&
                     equal(other->values[PARAM_API], "posix") &&
+                    !equal(other->values[PARAM_ACCESS], "aggregate") &&
+                    number[METRIC_IO_RANKS] == strtod(other->values[PARAM_RANKS], NULL) &&
                     number[METRIC_CALLS] <= 2 * number[METRIC_IO_RANKS];
         for (size_t i = 0; fits && i < COUNT_OF(shared); i++)
             fits = other->values[shared[i]] == result->values[shared[i]];
@@ -135,6 +150,11 @@ void evidence_of_result(const struct results *run, const struct result *result,
                                   .steady = true};
     evidence_add_passes(evidence, node_find(probes, "passes"));
     if (evidence->probed) {
+        /* Under a stonewall each pass moves another amount, in the run's proportion to the calls'.
+         */
+        double counted = result->summary.number[METRIC_CALL_BYTES];
+        if (strtod(result->values[PARAM_STONEWALL], NULL) > 0 && counted > 0)
+            evidence->bytes *= sum_classes(evidence->profile.call_bytes, 0, SIZE_CLASSES) / counted;
         evidence->has_baseline =
             find_typical(node_find(probes, "baseline"), &evidence->baseline, NULL);
         return;
@@ -146,11 +166,11 @@ void evidence_of_result(const struct results *run, const struct result *result,
         profile_of_counts(baseline, &evidence->baseline);
 }
 
-void evidence_load(const struct results *run, const struct result *result,
+void evidence_load(const struct results *run, const char *folder, const struct result *result,
                    struct evidence *evidence)
 {
     struct node *probes = NULL;
-    char *path = xformat("%s/" PROFILE_FOLDER "/%s.yaml", run->folder, result->id);
+    char *path = xformat("%s/%s.yaml", folder, result->id);
     if (strchr(result->id, '/') || document_read(path, &probes, &(struct problem){0}))
         probes = NULL;
     evidence_of_result(run, result, probes, evidence);
@@ -167,7 +187,7 @@ const struct result *io_partner(const struct results *run, const struct result *
                      other->values[PARAM_IO] != result->values[PARAM_IO];
         for (int id = 0; pairs && id < PARAM_COUNT; id++)
             pairs = id == PARAM_IO || id == PARAM_FCOLL || other->values[id] == result->values[id];
-        if (pairs && (!fastest || other->time.typical_s < fastest->time.typical_s))
+        if (pairs && (!fastest || result_mib_s(other) > result_mib_s(fastest)))
             fastest = other;
     }
     return fastest;

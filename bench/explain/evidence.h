@@ -7,7 +7,8 @@
 #include "bench/protocol/profile.h"
 #include "bench/results/reader.h"
 
-#define PROFILE_FOLDER "explain" /* in a run's folder; it has CASE.yaml for each probed case */
+/* The usual place of CASE.yaml, which each probed case has. */
+const char *profile_folder(const struct results *run);
 
 struct evidence {
     const char *const *values;
@@ -32,8 +33,8 @@ bool can_be_explained(const struct result *result);
 void evidence_of_result(const struct results *run, const struct result *result,
                         const struct node *probes, struct evidence *evidence);
 
-/* The same with the probes that the run's folder has. */
-void evidence_load(const struct results *run, const struct result *result,
+/* The same with the probes that a folder of profiles has. */
+void evidence_load(const struct results *run, const char *folder, const struct result *result,
                    struct evidence *evidence);
 
 /* Takes the pass of median time from a list of profiles. Does nothing if there is none. */

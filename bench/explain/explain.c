@@ -137,9 +137,6 @@ static int load_config(struct session *session, struct problem *problem)
                 "--set %s would make another case: explain takes only settings, such as rounds",
                 key);
     }
-    session->folder = session->request->output
-                          ? session->request->output
-                          : intern_format("%s/" PROFILE_FOLDER, session->results->folder);
     if (config_from_node(node_find(session->results->manifest, "config"), overrides,
                          &session->config, problem))
         return -1;
@@ -181,19 +178,22 @@ static struct variant variant_of_result(const struct result *result)
     return variant_of(&original);
 }
 
-/* The same bytes, ranks and target, in one aligned call a rank. */
+/* The same bytes, ranks and target, in one aligned call a rank for each GiB. */
 static struct variant baseline_of(const struct result *result)
 {
     static const enum param_id kept[] = {
         PARAM_KERNEL, PARAM_RANKS, PARAM_NODES,        PARAM_RANKS_PER_NODE,
         PARAM_TARGET, PARAM_SYNC,  PARAM_CACHE,        PARAM_BIND,
         PARAM_PML,    PARAM_BTL,   PARAM_STRIPE_COUNT, PARAM_STRIPE_SIZE,
-        PARAM_MCA,    PARAM_ENV};
+        PARAM_MCA,    PARAM_ENV,   PARAM_DIRECT};
     struct variant original = variant_of_result(result), baseline = {{0}};
     for (size_t i = 0; i < COUNT_OF(kept); i++)
         baseline.given[kept[i]] = original.given[kept[i]];
     int64_t ranks = size_max(strtoll(result->values[PARAM_RANKS], NULL, 10), 1);
-    int64_t each = divide_up(result->bytes, ranks);
+    int64_t each = divide_up(result->bytes, ranks), records = divide_up(each, GIB);
+    each = divide_up(each, records);
+    if (records > 1)
+        baseline = variant_with_count(baseline, PARAM_RECORDS, records);
     each = round_up(each, each >= 8 * MIB ? MIB : 4 * KIB);
     baseline = variant_with(variant_with(baseline, PARAM_API, "posix"), PARAM_DTYPE, "int32");
     return variant_with_count(baseline, PARAM_SHAPE, ranks * each / 4);
@@ -221,7 +221,9 @@ static void run_probes(struct run *run, struct probed_case *cases, size_t count)
         for (struct probed_case *each = cases; each < cases + count; each++) {
             if (effort_for(each->result) == effort)
                 each->itself = want(run, variant_of_result(each->result), 1);
-            if (effort == (each->result->bytes < GIB ? efforts : effort_for(each->result)))
+            /* A source lies on a file system where bench writes nothing. */
+            if (*each->result->values[PARAM_TARGET] &&
+                effort == (each->result->bytes < GIB ? efforts : effort_for(each->result)))
                 each->baseline = want(run, baseline_of(each->result), 1);
         }
         run_execute(run);
@@ -274,7 +276,7 @@ static int probe_cases(const struct session *session, struct explanations *all,
         result_list_add(&results, session->cases.items[i]);
     for (size_t i = 0; i < session->cases.count; i++) {
         const struct result *partner = io_partner(session->results, results.items[i]);
-        if (partner && partner->time.typical_s < results.items[i]->time.typical_s)
+        if (partner && result_mib_s(partner) > result_mib_s(results.items[i]))
             add_once(&results, partner);
     }
     struct probed_case *cases = xcalloc(results.count, sizeof *cases);
@@ -406,7 +408,7 @@ static int explain_cases(struct session *session, struct explanations *all, stru
         if (request->counts_only)
             evidence_of_result(run, session->cases.items[i], NULL, &evidence);
         else
-            evidence_load(run, session->cases.items[i], &evidence);
+            evidence_load(run, session->folder, session->cases.items[i], &evidence);
         explanations_add(all, session->cases.items[i], &evidence);
     }
     return 0;
@@ -415,10 +417,12 @@ static int explain_cases(struct session *session, struct explanations *all, stru
 int explain(const struct results *run, const struct explain_request *request,
             struct explanations *all, struct problem *problem)
 {
-    struct session session = {.results = run, .request = request};
+    struct session session = {.results = run,
+                              .request = request,
+                              .folder = request->output ? request->output : profile_folder(run)};
     int result = choose_cases(&session, problem) || explain_cases(&session, all, problem) ? -1 : 0;
     if (result == 0)
-        explanations_compare(all, run);
+        explanations_compare(all, run, session.folder);
     config_free(&session.config);
     result_list_free(&session.cases);
     return result;

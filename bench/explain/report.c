@@ -85,7 +85,7 @@ static const char *describe_difference(const struct explanation *slow, const str
     struct text text = {0};
     bool outside = most == ACTIVITY_LIBRARY && !(slow->evidence.probed && fast->probed);
     text_printf(&text, "%s takes %.1f times as long as %s: it spends %s %s against %s",
-                io_of(slow->result), slow->result->time.typical_s / partner->time.typical_s,
+                io_of(slow->result), result_mib_s(partner) / result_mib_s(slow->result),
                 io_of(partner), format_seconds(ours->blamed[most]).text,
                 outside ? "outside system calls" : places[most],
                 format_seconds(theirs->blamed[most]).text);
@@ -97,7 +97,7 @@ static const char *describe_difference(const struct explanation *slow, const str
     return intern_text(&text);
 }
 
-void explanations_compare(struct explanations *all, const struct results *run)
+void explanations_compare(struct explanations *all, const struct results *run, const char *profiles)
 {
     struct result_list cases = {0};
     for (size_t i = 0; i < run->count; i++)
@@ -106,10 +106,10 @@ void explanations_compare(struct explanations *all, const struct results *run)
     result_list_free(&cases);
     for (struct explanation *each = all->items; each < all->items + all->count; each++) {
         const struct result *partner = io_partner(run, each->result);
-        if (!partner || each->result->time.typical_s < NOTABLY_SLOWER * partner->time.typical_s)
+        if (!partner || result_mib_s(partner) < NOTABLY_SLOWER * result_mib_s(each->result))
             continue;
         struct evidence fast;
-        evidence_load(run, partner, &fast);
+        evidence_load(run, profiles, partner, &fast);
         if (!each->evidence.probed)
             evidence_of_result(run, partner, NULL, &fast);
         for (size_t i = 0; i < all->count; i++)
@@ -125,9 +125,9 @@ void explanations_load(const struct results *run, const struct result_list *case
     struct result_list ranked = most_in_need(cases, SIZE_MAX);
     for (size_t i = 0; i < ranked.count && all->count < MOST_IN_REPORT; i++) {
         struct evidence evidence;
-        char *path = xformat("%s/" PROFILE_FOLDER "/%s.yaml", run->folder, ranked.items[i]->id);
+        char *path = xformat("%s/%s.yaml", profile_folder(run), ranked.items[i]->id);
         if (access(path, F_OK) == 0) {
-            evidence_load(run, ranked.items[i], &evidence);
+            evidence_load(run, profile_folder(run), ranked.items[i], &evidence);
             if (evidence.probed)
                 explanations_add(all, ranked.items[i], &evidence);
         }
@@ -135,7 +135,7 @@ void explanations_load(const struct results *run, const struct result_list *case
     }
     result_list_free(&ranked);
     if (all->count)
-        explanations_compare(all, run);
+        explanations_compare(all, run, profile_folder(run));
 }
 
 /* The slowest of several is named by what sets it apart. */
@@ -147,7 +147,7 @@ const char *describe_leading_cause(const struct results *run, const struct resul
     if (!result || result->time.typical_s < LEAST_ANSWERED_SECONDS)
         return NULL;
     struct evidence evidence;
-    evidence_load(run, result, &evidence);
+    evidence_load(run, profile_folder(run), result, &evidence);
     struct causes causes = causes_with_remedies(&evidence);
     if (!causes.count || causes.items[0].tag == CAUSE_AT_THE_LIMIT)
         return NULL;

@@ -28,7 +28,8 @@ struct result_list most_in_need(const struct result_list *cases, size_t most);
 void explanations_add(struct explanations *all, const struct result *result,
                       const struct evidence *evidence);
 /* Once all are added. Partners that are not among them are judged by what the folder has. */
-void explanations_compare(struct explanations *all, const struct results *run);
+void explanations_compare(struct explanations *all, const struct results *run,
+                          const char *profiles);
 
 void explanations_print(const struct explanations *all, FILE *out);
 void explanations_add_csv(const struct explanations *all, struct text *csv);

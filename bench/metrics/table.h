@@ -118,7 +118,8 @@ METRIC(FAILED_IN, "failed_in", "Function", UNIT_TEXT, OF_CASE, RANKS_FIRST, SAMP
        "the function in which it crashed or hung, or the call that returned an error")
 
 METRIC(CALL_S, "call_s", "Time in system calls", UNIT_SECONDS, OF_SAMPLE, RANKS_MAX, SAMPLES_MEAN,
-       "the longest time that a rank spent in `calls` and `locks`, to a few milliseconds")
+       "the longest time that a rank spent in `calls` and `locks`. Of over 128 calls, "
+       "those under 64 KiB are sampled. Empty if the library queued calls with `aio_*`")
 METRIC(ALL_CALL_S, "all_call_s", "All ranks' time in system calls", UNIT_SECONDS, OF_SAMPLE,
        RANKS_SUM, SAMPLES_MEAN, "the same, summed over the ranks")
 METRIC(RANK, "rank", "Rank", UNIT_COUNT, IN_SERIES, RANKS_FIRST, SAMPLES_NONE,

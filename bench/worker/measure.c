@@ -102,10 +102,13 @@ static int run_passes(struct running_case *running, int64_t passes)
     number[METRIC_CALLS] = (double)counted.calls / (double)passes;
     number[METRIC_CALL_BYTES] = (double)counted.bytes / (double)passes;
     number[METRIC_LOCKS] = (double)counted.locks / (double)passes;
-    number[METRIC_CALL_S] = number[METRIC_ALL_CALL_S] = counted.seconds / (double)passes;
+    /* A stall in a sampled call counts many times over. */
+    double call_s = fmin(counted.seconds / (double)passes, number[METRIC_TOTAL_S]);
+    bool seen = isfinite(counted.seconds);
+    number[METRIC_CALL_S] = number[METRIC_ALL_CALL_S] = seen ? call_s : INFINITY;
     number[METRIC_IO_RANKS] = counted.calls > 0;
     running->own_work_s =
-        number[METRIC_TRANSFER_S] + (counted.seconds + counted.sync_s) / (double)passes;
+        number[METRIC_TRANSFER_S] + (seen ? call_s : 0) + counted.sync_s / (double)passes;
     return 0;
 }
 

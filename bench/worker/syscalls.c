@@ -13,6 +13,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -28,6 +29,7 @@ enum descriptor_kind { NOT_LOOKED_AT, DATA_FILE, OTHER };
 static char chosen[PATH_MAX];
 static unsigned char kinds[1 << 16];
 static _Atomic int64_t calls, bytes, locks, busy_ns, sync_ns, last_moved_ns;
+static atomic_bool any_queued;
 static _Thread_local const struct syscall_watcher *watching;
 /* A preloaded pwrite may call pwrite64, which is the same system call. */
 static _Thread_local int depth;
@@ -44,6 +46,7 @@ void syscalls_reset(void)
     /* A descriptor that fclose has closed may since have become another file. */
     memset(kinds, NOT_LOOKED_AT, sizeof kinds);
     calls = bytes = locks = busy_ns = sync_ns = last_moved_ns = 0;
+    any_queued = false;
 }
 
 struct syscall_counts syscalls_counted(void)
@@ -51,7 +54,7 @@ struct syscall_counts syscalls_counted(void)
     return (struct syscall_counts){calls,
                                    bytes,
                                    locks,
-                                   (double)busy_ns / 1e9,
+                                   any_queued ? INFINITY : (double)busy_ns / 1e9,
                                    (double)sync_ns / 1e9,
                                    (double)last_moved_ns / 1e9};
 }
@@ -86,16 +89,16 @@ static inline bool is_data_file(int fd)
     return kinds[fd] == DATA_FILE;
 }
 
-/* The exact clock would slow small calls by some percent. */
-static int64_t coarse_ns(void)
+static int64_t now_ns(void)
 {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    clock_gettime(CLOCK_MONOTONIC, &now);
     return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
 }
 
-/* Even that clock costs a percent, so of many calls only some are timed, and stand for the rest. */
-enum { ALL_TIMED = 1024, TIMED_ONE_IN = 16 };
+/* The clock would slow them by some percent, so of many small calls only some are timed, and stand
+ * for the rest. A prime keeps out of step with calls that take turns. */
+enum { ALL_TIMED = 128, TIMED_ONE_IN = 17, LARGE_CALL_BYTES = 65536 };
 
 struct call {
     bool counts;
@@ -103,15 +106,15 @@ struct call {
     int64_t began_ns;
 };
 
-static inline struct call enter(int fd, enum call_kind kind)
+static inline struct call enter(int fd, bool is_small)
 {
     struct call call = {.counts = depth++ == 0 && is_data_file(fd)};
     int64_t before = atomic_load_explicit(&calls, memory_order_relaxed);
-    if (call.counts && (kind != MOVES_DATA || before < ALL_TIMED))
+    if (call.counts && (!is_small || before < ALL_TIMED))
         call.weight = 1;
     else if (call.counts && before % TIMED_ONE_IN == 0)
         call.weight = TIMED_ONE_IN;
-    call.began_ns = call.weight ? coarse_ns() : 0;
+    call.began_ns = call.weight ? now_ns() : 0;
     if (call.counts && watching)
         watching->before();
     return call;
@@ -138,12 +141,28 @@ __attribute__((always_inline)) static inline void leave(struct call call, struct
     }
     add(kind == TAKES_LOCK ? &locks : &calls, kind == MOVES_DATA || kind == TAKES_LOCK);
     add(&bytes, moved > 0 ? moved : 0);
+    if (seen.queued)
+        any_queued = true;
     if (!call.weight)
         return;
-    int64_t now = coarse_ns();
+    int64_t now = now_ns();
     add(kind == SYNCS ? &sync_ns : &busy_ns, call.weight * (now - call.began_ns));
     if (moved > 0)
         atomic_store_explicit(&last_moved_ns, now, memory_order_relaxed);
+}
+
+static inline bool is_small_buffer(const void *buffer, size_t length)
+{
+    (void)buffer;
+    return length < LARGE_CALL_BYTES;
+}
+
+static inline bool is_small_vector(const struct iovec *parts, int count)
+{
+    size_t length = 0;
+    for (int i = 0; parts && i < count; i++)
+        length += parts[i].iov_len;
+    return length < LARGE_CALL_BYTES;
 }
 
 static enum call_kind kind_of_fcntl(int command, const struct flock *lock)
@@ -160,27 +179,28 @@ static enum call_kind kind_of_fcntl(int command, const struct flock *lock)
     *(void **)&next = dlsym(RTLD_NEXT, #name)
 
 /* NOLINTBEGIN(bugprone-macro-parentheses,readability-inconsistent-declaration-parameter-name) */
-#define WRAP(type, name, parameters, arguments, descriptor, which, ...)                    \
+#define WRAP(type, name, parameters, arguments, descriptor, which, is_small, ...)          \
     type name parameters                                                                   \
     {                                                                                      \
         NEXT(name);                                                                        \
-        struct call call = enter(descriptor, which);                                       \
+        struct call call = enter(descriptor, is_small);                                    \
         type result = next arguments;                                                      \
         leave(call, (struct seen_call){.kind = (which), .fd = (descriptor), __VA_ARGS__}); \
         return result;                                                                     \
     }
 
 #define IS_WRITE(name) (strchr(#name, 'w') != NULL)
+#define IS_SMALL(from, n) _Generic(n, int : is_small_vector, default : is_small_buffer)(from, n)
 #define WRAP_STREAM(name, data, count)                                               \
     WRAP(ssize_t, name, (int fd, data from, count n), (fd, from, n), fd, MOVES_DATA, \
-         .writes = IS_WRITE(name), .offset = -1, .bytes = result)
+         IS_SMALL(from, n), .writes = IS_WRITE(name), .offset = -1, .bytes = result)
 #define WRAP_AT(name, data, count, place)                                                          \
     WRAP(ssize_t, name, (int fd, data from, count n, place at), (fd, from, n, at), fd, MOVES_DATA, \
-         .writes = IS_WRITE(name), .offset = at, .bytes = result)
+         IS_SMALL(from, n), .writes = IS_WRITE(name), .offset = at, .bytes = result)
 /* The C library's own threads make these calls later, where they cannot be seen. */
-#define WRAP_QUEUED(name, block)                                                          \
-    WRAP(int, name, (struct block * request), (request), request->aio_fildes, MOVES_DATA, \
-         .writes = IS_WRITE(name), .queued = true, .offset = request->aio_offset,         \
+#define WRAP_QUEUED(name, block)                                                                 \
+    WRAP(int, name, (struct block * request), (request), request->aio_fildes, MOVES_DATA, false, \
+         .writes = IS_WRITE(name), .queued = true, .offset = request->aio_offset,                \
          .bytes = result ? 0 : (int64_t)request->aio_nbytes)
 #define WRAP_FCNTL(name)                                                           \
     int name(int fd, int command, ...)                                             \
@@ -190,7 +210,7 @@ static enum call_kind kind_of_fcntl(int command, const struct flock *lock)
         va_start(rest, command);                                                   \
         void *argument = va_arg(rest, void *);                                     \
         va_end(rest);                                                              \
-        struct call call = enter(fd, ONLY_WAITS);                                  \
+        struct call call = enter(fd, false);                                       \
         int result = next(fd, command, argument);                                  \
         leave(call, (struct seen_call){.kind = kind_of_fcntl(command, argument)}); \
         return result;                                                             \
@@ -216,10 +236,10 @@ WRAP_FCNTL(fcntl)
 #if __GLIBC_PREREQ(2, 28)
 WRAP_FCNTL(fcntl64)
 #endif
-WRAP(int, flock, (int fd, int how), (fd, how), fd, (how & LOCK_UN) ? ONLY_WAITS : TAKES_LOCK,
+WRAP(int, flock, (int fd, int how), (fd, how), fd, (how & LOCK_UN) ? ONLY_WAITS : TAKES_LOCK, false,
      .bytes = 0)
-WRAP(int, fsync, (int fd), (fd), fd, SYNCS, .bytes = 0)
-WRAP(int, fdatasync, (int fd), (fd), fd, SYNCS, .bytes = 0)
+WRAP(int, fsync, (int fd), (fd), fd, SYNCS, false, .bytes = 0)
+WRAP(int, fdatasync, (int fd), (fd), fd, SYNCS, false, .bytes = 0)
 /* NOLINTEND(bugprone-macro-parentheses,readability-inconsistent-declaration-parameter-name) */
 
 int close(int fd)

@@ -11,8 +11,8 @@
 struct syscall_counts {
     int64_t calls, bytes; /* reads and writes */
     int64_t locks;        /* taken */
-    double seconds;       /* in those, to the nearest tick of the kernel's clock */
-    double sync_s;        /* likewise */
+    double seconds;       /* in those, in part from samples; INFINITY if unseen */
+    double sync_s;        /* in syncs */
     double last_moved;    /* when data last moved, on the clock of clock_now; or 0 */
 };
 

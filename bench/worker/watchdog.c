@@ -186,7 +186,7 @@ static void on_continue(int number, siginfo_t *info, void *context)
 {
     (void)number, (void)info, (void)context;
     int interrupted_errno = errno;
-    watchdog.last_progress = fmax(watchdog.last_progress, clock_now());
+    watchdog_progress();
     watchdog.times_continued++;
     announce();
     errno = interrupted_errno;
@@ -226,7 +226,7 @@ void watchdog_install(int rank)
 
 void watchdog_restart(double seconds)
 {
-    watchdog_progress();
+    watchdog.last_progress = clock_now();
     watchdog.allowed_s = seconds;
     watchdog.done = watchdog.overdue = 0;
     arm(seconds);
@@ -244,9 +244,10 @@ void watchdog_next_task(void)
     watchdog.tasks_begun++;
 }
 
+/* Keeps the time that a postponement has earned: other ranks may still need it. */
 void watchdog_progress(void)
 {
-    watchdog.last_progress = clock_now();
+    watchdog.last_progress = fmax(watchdog.last_progress, clock_now());
 }
 
 void watchdog_advance(double done)

@@ -127,8 +127,9 @@ int world_agree(struct world *world, struct problem *shared, int *first)
     return 0;
 }
 
-/* All ranks must have a number for the same metrics. Two reductions serve every rule: a minimum is
- * the maximum of the negatives, and the slowest rank's value a sum to which the others add 0. */
+/* All ranks must have a number for the same metrics, or INFINITY to leave one unknown. Two
+ * reductions serve every rule: a minimum is the maximum of the negatives, and the slowest rank's
+ * value a sum to which the others add 0. */
 int world_combine(struct world *world, struct metric_row *row)
 {
     struct rank_time slowest = {fmax(row->number[METRIC_TOTAL_S], 0), world->rank};
@@ -150,7 +151,8 @@ int world_combine(struct world *world, struct metric_row *row)
                                    [RANKS_MAX] = maxima[id],
                                    [RANKS_MIN] = -maxima[id],
                                    [RANKS_SUM] = sums[id]};
-        row->number[id] = combined[metrics[id].over_ranks];
+        double value = combined[metrics[id].over_ranks];
+        row->number[id] = isinf(value) ? NAN : value;
     }
     return 0;
 }

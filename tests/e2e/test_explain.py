@@ -7,6 +7,7 @@ import shutil
 
 import pytest
 from harness import BUILD, ROOT, Workspace, bench
+from synthetic import MIB, case, steady, write_run
 
 SLOW = str(BUILD / "tests" / "preload" / "slow_storage.so")
 
@@ -23,9 +24,7 @@ def run(tmp_path_factory):
         {**ompio, "label": "packs", "shape": "1024x512", "api": "hdf5", "filter": "zlib:9",
          "pattern": "smooth"},
         {"label": "late", "api": "posix", "shape": "512x1024", "sync": False,
-         "env": {"LD_PRELOAD": SLOW, "SLOW_STREAM": 160000, "SLOW_RANK": 1}},
-        {"label": "pair", "shape": "32768x16", "decomp": "cols", "io": ["ompio", "romio"],
-         "sync": False},
+         "env": {"LD_PRELOAD": SLOW, "SLOW_STREAM": 400000, "SLOW_RANK": 1}},
     ], warmup=0)
 
 
@@ -34,7 +33,7 @@ def explained(run):
     samples = run.samples
     answer = json.loads(bench("explain", run.folder, "--all", "--json").stdout)
     assert run.samples == samples
-    return {case["case"]: case for case in answer["cases"]}
+    return {each["case"]: each for each in answer["cases"]}
 
 
 def test_samples_of_the_stack_name_the_function_and_the_codec(run, explained):
@@ -43,8 +42,8 @@ def test_samples_of_the_stack_name_the_function_and_the_codec(run, explained):
     assert "sort" in computing["evidence"] or "mca_fcoll_vulcan" in computing["evidence"]
     assert max(packs["time"], key=packs["time"].get) in ("codec", "waiting")
     assert "codec" in [each["finding"] for each in packs["findings"]]
-    for case in explained.values():
-        assert sum(case["time"].values()) == pytest.approx(case["pass_s"], rel=0.02)
+    for each in explained.values():
+        assert sum(each["time"].values()) == pytest.approx(each["pass_s"], rel=0.02)
 
 
 def test_the_straggler_is_the_rank_that_works_and_not_the_one_that_waits(run, explained):
@@ -54,6 +53,7 @@ def test_the_straggler_is_the_rank_that_works_and_not_the_one_that_waits(run, ex
     assert [row["steps"].count("0") > 48 for row in late["timeline"]] == [False, True]
 
 
+@pytest.mark.stack_independent
 def test_the_report_has_the_pictures(run, explained):
     bench("plot", run.folder, "--where", "label=late")
     for name in ("time", "calls", "ranks"):
@@ -63,9 +63,11 @@ def test_the_report_has_the_pictures(run, explained):
 # Under Open MPI 5 these small calls also take locks, which then lead.
 @pytest.mark.stack_independent
 @pytest.mark.alone
-def test_a_remedy_is_measured_and_a_pair_is_told_apart(run, tmp_path):
-    row = rows_of(run.folder, run.row(label="pair", io="ompio")["case"][:8], "--try", "--set",
-                  "rounds=3", "--output", tmp_path)[0]
+def test_a_remedy_is_measured_and_a_pair_is_told_apart(workspace):
+    run = workspace.run({"shape": "32768x16", "decomp": "cols", "io": ["ompio", "romio"],
+                         "sync": False}, repetitions=5)
+    row = rows_of(run.folder, run.row(io="ompio")["case"][:8], "--try", "--set", "rounds=3",
+                  "--output", workspace.folder / "elsewhere")[0]
     assert row["finding"] == "small calls" and row["evidence"].startswith("65,536 writes of 32 B")
     assert float(row["speedup_lo"]) < float(row["speedup"]) < float(row["speedup_hi"])
     assert float(row["speedup"]) > 1 and row["remedy"]
@@ -85,6 +87,27 @@ def test_a_folder_from_another_machine_gets_what_its_counts_show(run, tmp_path):
 def test_the_answers_give_the_leading_cause(run):
     assert "a straggler (rank 1)" in " ".join(
         bench("compare", run.folder, "--where", "label=late").stdout.split())
+
+
+def counted(seconds, **columns):
+    return case(steady(seconds), **{
+        "calls": 2, "call_bytes": 64 * MIB, "io_ranks_used": 2, "call_s": seconds, "open_s": 0,
+        "all_call_s": 2 * seconds, "transfer_s": seconds, "sync_s": 0, "close_s": 0, **columns})
+
+
+@pytest.mark.stack_independent
+@pytest.mark.parametrize("cases, finding, evidence", [
+    # The stages are those of the rank that waited in the close.
+    ([counted(1, transfer_s=0.1, close_s=0.9, all_call_s=1.1, slowest_rank=1)],
+     "straggler", "rank 1"),
+    ([counted(1), counted(1, api="posix", direct="true")], "at the limit", "no POSIX baseline"),
+    ([counted(1, api="posix", decomp="root", calls=1, io_ranks_used=1)],
+     "at the limit", "no POSIX baseline"),
+    ([counted(1), counted(0.9, api="posix")], "at the limit", "1.11 times as long")])
+def test_the_counts_find_the_waiting_rank_and_only_a_true_baseline(tmp_path, cases, finding,
+                                                                   evidence):
+    row = rows_of(write_run(tmp_path / "run", cases), f"c{0:016x}", "--counts")[0]
+    assert row["finding"] == finding and evidence in row["evidence"]
 
 
 @pytest.mark.stack_independent

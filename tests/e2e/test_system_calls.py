@@ -50,11 +50,18 @@ def test_the_counts_are_those_of_strace(traced):
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     romio = {**COLUMNS, "io": "romio", "kernel": ["write", "read"]}
-    return Workspace(tmp_path_factory.mktemp("counted")).run([
+    workspace = Workspace(tmp_path_factory.mktemp("counted"))
+    workload = workspace.folder / "large-last.yaml"
+    workload.write_text("arrays: [{shape: 2, variables: 2001}, {shape: 32768}]")
+    return workspace.run([
         {**romio, "label": "limited", "hints": {"cb_nodes": 2}},
         {**romio, "label": "free", "hints": {"cb_nodes": 2, "cb_config_list": "*:*"}},
-        {"shape": "64x64", "api": "posix", "label": "late",
-         "env": fault("sleep", "pwrite", rank=1, amount=50000)},
+        {"shape": "64x64", "api": "posix", "label": "late", "sync": False,
+         "env": fault("sleep", "pwrite", rank=1, amount=150000)},
+        {"api": "posix", "label": "one large", "sync": False, "workload": str(workload),
+         "env": fault("sleep", "pwrite", min_bytes=65536, amount=100000)},
+        {**COLUMNS, "api": "posix", "shape": "8192x2", "label": "many"},
+        {"shape": "64x64", "label": "queued", "io": "ompio", "nonblocking": True},
         {"shape": "64x64", "kernel": "alltoallw", "iterations": 2, "label": "no file"},
     ], repetitions=3)
 
@@ -72,10 +79,22 @@ def test_a_hint_is_held_against_its_effect(run):
 
 def test_a_preloaded_library_still_works_and_its_victim_is_named(run):
     row = run.row(label="late")
-    assert float(row["time_s"]) >= 0.05 and (row["calls"], row["call_bytes"]) == ("2", "16384")
+    assert float(row["time_s"]) >= 0.15 and (row["calls"], row["call_bytes"]) == ("2", "16384")
     assert (row["slowest_rank"], [row["slowest_host"]]) == ("1", list(run.record["hosts"]))
 
 
+def test_a_large_call_among_many_small_ones_is_timed_once(run):
+    row = run.row(label="one large")
+    assert 0.1 <= float(row["call_s"]) <= float(row["worst_s"])
+
+
+def test_the_time_in_many_small_calls_is_a_part_of_the_pass(run):
+    samples = [row for row in run.samples if row["case"] == run.row(label="many")["case"]]
+    shares = sorted(float(row["call_s"]) / float(row["total_s"]) for row in samples)
+    assert len(shares) == 3 and shares[-1] > 0.3 and shares[-1] <= 1
+
+
 def test_what_is_not_seen_is_empty(run):
+    assert (run.row(label="queued")["calls"], run.row(label="queued")["call_s"]) == ("2", "")
     row = run.row(label="no file")
     assert row["calls"] == row["call_bytes"] == row["locks"] == row["io_ranks_used"] == ""

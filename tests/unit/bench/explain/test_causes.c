@@ -98,6 +98,9 @@ static void large_calls_are_slow_for_three_reasons(void **state)
     assert_contains(assert_leads(&evidence, "amplification").evidence, "4.0 times");
     add_calls(&evidence, 4, 16 * MIB, 1);
     assert_contains(assert_leads(&evidence, "few writers").evidence, "1 of 4 ranks");
+    evidence.has_baseline = false;
+    assert_leads(&evidence, "at the limit");
+    evidence.has_baseline = true;
     evidence.profile.most_rank_bytes = 16 * MIB;
     evidence.profile.misaligned = 4;
     evidence.profile.misaligned_s = 1;
@@ -139,6 +142,11 @@ static void chunks_are_held_against_what_the_ranks_want(void **state)
     evidence.profile.blamed[ACTIVITY_CODEC] = 1;
     evidence.profile.spent[ACTIVITY_CODEC] = 0.25;
     assert_contains(assert_leads(&evidence, "shared chunks").evidence, "4.0 ranks");
+    evidence.figures.text[METRIC_FILES] = "per-rank";
+    assert_true(assert_leads(&evidence, "codec").share == 1);
+    evidence = evidence_of("api=hdf5 decomp=cols filter=zlib chunk=4096x4096 access=aggregate");
+    evidence.profile.blamed[ACTIVITY_CODEC] = 1;
+    assert_true(assert_leads(&evidence, "codec").share == 1);
     evidence = evidence_of("api=hdf5 decomp=cols filter=zlib chunk=4096x1024");
     evidence.profile.blamed[ACTIVITY_CODEC] = 1;
     assert_leads(&evidence, "codec");
