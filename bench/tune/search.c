@@ -58,19 +58,26 @@ static bool is_collective(const struct search_step *step)
     return uses_collective_buffering(&step->spec, ran_with(step, "romio") ? "romio" : "ompio");
 }
 
+static void propose_other_io(struct search_step *step, struct variant variant)
+{
+    struct strings components = {0};
+    stack_list("io", &components);
+    for (size_t i = 0; i < components.count; i++)
+        if (!ran_with(step, components.items[i]))
+            propose(step, variant_with(variant, PARAM_IO, components.items[i]));
+    strings_free(&components);
+}
+
 /* Cheap and promising ones first, since the budget may end before the last. */
 static void propose_components(struct search_step *step)
 {
     static const char *const accesses[] = {"aggregate", "collective", "independent"};
-    struct strings components = {0}, algorithms = {0};
-    stack_list("io", &components);
+    struct strings algorithms = {0};
     stack_list("fcoll", &algorithms);
     for (size_t i = 0; i < COUNT_OF(accesses); i++) {
         struct variant variant = variant_with(step->base, PARAM_ACCESS, accesses[i]);
         propose(step, variant);
-        for (size_t j = 0; j < components.count; j++)
-            if (!ran_with(step, components.items[j]))
-                propose(step, variant_with(variant, PARAM_IO, components.items[j]));
+        propose_other_io(step, variant);
     }
     struct variant ompio = variant_with(step->base, PARAM_ACCESS, "collective");
     if (!ran_with(step, "ompio"))
@@ -79,7 +86,6 @@ static void propose_components(struct search_step *step)
         if (!step->best->facts[METRIC_FCOLL] ||
             !equal(step->best->facts[METRIC_FCOLL], algorithms.items[i]))
             propose(step, variant_with(ompio, PARAM_FCOLL, algorithms.items[i]));
-    strings_free(&components);
     strings_free(&algorithms);
 }
 
@@ -178,6 +184,12 @@ static struct causes causes_of(const struct run *run, const struct measurement *
 /* Only those that leave the file as it is. */
 static void propose_remedies(struct search_step *step)
 {
+    /* A pass that was cut off leaves no profile, and most of its neighbours would be cut off too.
+     */
+    if (step->best->is.status == STATUS_TIMEOUT) {
+        propose(step, variant_with(step->base, PARAM_ACCESS, "aggregate"));
+        propose_other_io(step, step->base);
+    }
     struct causes causes = causes_of(step->run, step->best);
     if (causes.count)
         print_line(stderr, "the default: %s", causes.items[0].evidence);
@@ -295,7 +307,9 @@ static struct measurement *pick_fastest(struct run *run, const struct measuremen
         if (candidates->items[i] != best && map_add(&seen, candidates->items[i]->is.id, i) == i)
             measurements_add(&remaining, candidates->items[i]);
     for (size_t number = 0; number < SEARCH_ROUNDS && remaining.count && !run->stopped; number++) {
-        measure_round(run, &remaining, number ? best : NULL);
+        bool is_near =
+            number && MENDING_SPEEDUP * seconds_of(remaining.items[0]) > seconds_of(best);
+        measure_round(run, &remaining, is_near ? best : NULL);
         drop_ineffective(&remaining, best);
         drop_slow(&remaining, best, number);
     }

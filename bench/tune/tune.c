@@ -5,6 +5,7 @@
 #include "bench/record/recording.h"
 #include "bench/results/digest.h"
 #include "bench/stats/contrast.h"
+#include "bench/system/clock.h"
 #include "bench/table/table.h"
 #include "bench/tune/chunks.h"
 #include "bench/tune/instructions.h"
@@ -121,6 +122,13 @@ static bool print_verdict(const struct measurement *usual, const struct measurem
         print_line(stdout, "No gain: %s was not confirmed (%s).", change, tuned->is.reason);
         return false;
     }
+    if (usual->is.status == STATUS_TIMEOUT) {
+        print_line(stdout,
+                   "The default did not finish a pass in time, and %s takes %s. If the default is "
+                   "slow and not hung, a larger budget or timeout measures the gain.",
+                   change, format_seconds(measurement_estimate(tuned).typical_s).text);
+        return true;
+    }
     if (status_is_failure(usual->is.status)) {
         print_line(stdout, "The default fails (%s), and %s works.", status_name(usual->is.status),
                    change);
@@ -189,6 +197,12 @@ static enum exit_code confirm(struct tuning *tuning, struct tune_winners winners
         (!winners.same_program || led_by_far(original, winners.same_program)))
         run->settings.rounds =
             (int)size_max(tuning->config->settings.rounds, ROUNDS_FOR_LARGE_GAIN);
+    /* An interval needs rounds, and a long pass gains little from being repeated. */
+    int passes = run->settings.rounds * (run->settings.repetitions + run->settings.warmup);
+    if (passes * measurement_estimate(original).typical_s > run->deadline - clock_now()) {
+        run->settings.repetitions = 1;
+        run->settings.warmup = 0;
+    }
     struct measurement *usual = enter(run, original, "default");
     struct measurement *tuned = winner && winner != original ? enter(run, winner, "tuned") : NULL;
     struct measurement *unchanged = winners.same_program && winners.same_program != original

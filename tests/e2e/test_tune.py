@@ -11,11 +11,11 @@ from harness import BUILD, ROOT, Run, bench
 pytestmark = pytest.mark.stack_independent
 
 FAULTS = BUILD / "tests" / "preload" / "faults.so"
-SMALL = {"shape": "256x64", "decomp": "cols"}
+SMALL = {"shape": "256x64", "decomp": "cols", "sync": False}
 
 
 def tune(workspace, matrix, code=0, **settings):
-    config = workspace.config(matrix, **{"budget": "4m", **settings})
+    config = workspace.config(matrix, **{"budget": "4m", "timeout": "1m", **settings})
     output = workspace.folder / "tuned"
     return Run(output, bench("tune", "--config", config, "--output", output, code=code))
 
@@ -37,7 +37,7 @@ def run_example(workspace, setup):
 
 
 def test_confirms_a_gain_in_fresh_rounds_and_prints_a_recipe_that_works(workspace):
-    run = tune(workspace, with_fault(FAULT="sleep", FAULT_AMOUNT=60000))
+    run = tune(workspace, with_fault(FAULT="sleep", FAULT_AMOUNT=100000))
     assert "Confirmed:" in run.done.stdout
     tuned = run.row(label="tuned")
     assert tuned["access"] in ("aggregate", "independent") and tuned["verified"] == "yes"
@@ -85,8 +85,17 @@ def test_finds_a_way_round_a_default_that_crashes_among_the_configs_cases(worksp
 
 
 @pytest.mark.alone
+def test_goes_straight_to_the_remedies_when_the_default_is_cut_off(workspace):
+    matrix = {**with_fault(FAULT="hang"), "shape": "2048x1024", "io": "ompio"}
+    run = tune(workspace, matrix, timeout="1s", budget="14s")
+    assert "The default did not finish a pass in time" in " ".join(run.done.stdout.split())
+    assert [(row["access"], row["io"]) for row in Run(run.folder / "search").summary[1:3]] == [
+        ("aggregate", "ompio"), ("collective", "romio")]
+
+
+@pytest.mark.alone
 def test_says_when_there_is_no_gain(workspace):
-    matrix = with_fault(FAULT="sleep", FAULT_AMOUNT=50000, FAULT_IN="pwrite")
+    matrix = with_fault(FAULT="sleep", FAULT_AMOUNT=100000, FAULT_IN="pwrite")
     run = tune(workspace, {**matrix, "api": "posix", "ranks": 1})
     assert "No gain" in run.done.stdout and "export" not in run.done.stdout
     assert not (run.folder / "tuned.yaml").exists()
@@ -104,8 +113,8 @@ def test_refuses_what_is_not_one_workload(workspace, matrix, message):
 
 @pytest.mark.alone
 def test_claims_no_gain_when_the_budget_leaves_no_fresh_rounds(workspace):
-    run = tune(workspace, with_fault(FAULT="sleep", FAULT_AMOUNT=300000), code=None,
-               budget="4s", timeout="1m")
+    run = tune(workspace, with_fault(FAULT="sleep", FAULT_AMOUNT=700000), code=None,
+               budget="4s")
     assert "until its share of the budget ended" in run.done.stdout
     assert "Confirmed" not in run.done.stdout and not (run.folder / "tuned.yaml").exists()
 
@@ -115,7 +124,7 @@ def test_gives_no_verdict_when_only_the_default_was_tried(workspace):
     once = script(workspace.folder / "once", f"""case "$*" in *" worker "*)
 mkdir '{workspace.folder}/used' 2>/dev/null || exec sleep 60;; esac
 exec {" ".join(MPIRUN)} "$@" """)
-    run = tune(workspace, SMALL, budget="2s", timeout="1m",
+    run = tune(workspace, SMALL, budget="5s",
                launcher=[str(once), "-n", "{ranks}", "{command}"])
     assert "The search tried 1 setting," in run.done.stdout and "No verdict" in run.done.stdout
     assert "No gain" not in run.done.stdout
