@@ -1,4 +1,5 @@
 import os
+import tempfile
 
 import pytest
 
@@ -6,6 +7,20 @@ pytest.register_assert_rewrite("harness")
 
 # In CI, the tests of real Slurm always run.
 CAN_LEAVE_OUT_SLURM = os.geteuid() != 0 and not os.environ.get("CI")
+
+# Started first, so that none of them runs alone at the end.
+LONGEST = [f"test_{name}.py" for name in ("tune", "plot", "workloads", "shrink", "real_data",
+                                          "iterating", "slurm", "irregular", "write_read")]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_temporary_folder(tmp_path_factory):
+    """Two mpiruns that share one may remove the folder that the other is making in it."""
+    tmp_path_factory.getbasetemp()
+    with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TMPDIR", folder)
+        patch.setattr(tempfile, "tempdir", folder)
+        yield
 
 
 @pytest.fixture
@@ -18,6 +33,7 @@ def pytest_collection_modifyitems(config, items):
     from harness import bench
     on_mpich = "MPICH" in bench("--version").stdout
     items[:] = [item for item in items if (item.path.name == "test_mpich.py") == on_mpich]
+    items.sort(key=lambda item: item.path.name not in LONGEST)
     if CAN_LEAVE_OUT_SLURM:
         config.hook.pytest_deselected(
             items=[item for item in items if item.get_closest_marker("slurm")])

@@ -20,7 +20,7 @@ CASES = {
     "read": {**READ, "env": fault("drop", "MPI_File_read_at_all", rank=0, **SOMETIMES)},
     "short": {**SMALL, "env": fault("drop", rank=1, **SOMETIMES)},
     "warm-up": {**SMALL, "env": fault("flip", rank=1, until_call=1)},
-    "heap": {**SMALL, "records": 4, "env": fault("leak", rank=1, amount=25600)},
+    "heap": {**SMALL, "records": 4, "env": fault("leak", rank=1, amount=26112)},
     "descriptor": {**READ, "env": fault("descriptor", "MPI_File_read_at_all", rank=0)},
     "flood": {**SMALL, "env": fault("leak", rank=1, amount=20 * 2**20)},
     "cache": {**SMALL, "env": fault("leak", amount=2**20, until_call=3)},
@@ -60,7 +60,7 @@ def test_a_small_leak_is_a_warning_with_its_rate_and_a_large_one_a_status(run):
     heap = run.row(label="heap", status="ok")
     assert re.fullmatch(r"steady growth on rank 1 in each pass: the heap by 10\d KiB "
                         r"\(25\.\d KiB a record\)", warnings(heap)["leak"])
-    assert int(heap["growth_bytes_per_iter"]) == pytest.approx(4 * 25600, rel=0.05)
+    assert int(heap["growth_bytes_per_iter"]) == pytest.approx(4 * 26112, rel=0.05)
     assert warnings(run.row(label="descriptor"))["leak"].endswith("file descriptors by 1")
     assert run.row(label="flood", status="leak")["mib_s"]
 

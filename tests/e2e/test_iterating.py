@@ -70,7 +70,7 @@ INJECTED = {
     "heap": (5000, in_alltoallw("leak", rank=1, amount=256)),
     "descriptors": (200, in_alltoallw("descriptor", rank=0)),
     "levels off": (1000, in_alltoallw("leak", amount=4096, until_call=600)),
-    "midway": (1000, in_alltoallw("crash", rank=1, from_call=502)),
+    "midway": (1000, in_alltoallw("crash", rank=0, from_call=502)),
     "slow": (40, in_alltoallw("slow", amount=2500, until_call=41)),
     "flip": (40, in_alltoallw("flip", rank=1)),
     # The first passes of the timed sample have filled the destination by then.
@@ -119,7 +119,7 @@ def test_growth_that_levels_off_is_no_leak(injected):
 def test_the_series_of_a_case_that_fails_midway_is_kept(injected):
     row = injected.row(label="midway")
     assert row["status"] == "crash"
-    assert 400 <= int(series(injected, row, 1)[-1]["iteration"]) <= 500
+    assert series(injected, row, 1)[-1]["iteration"] == "500"
 
 
 def test_passes_that_get_slower_are_a_warning(injected):

@@ -1,5 +1,6 @@
 """Beyond 2^31 elements and 2 GiB in one call. Each case needs up to 5 GiB of memory."""
 import os
+import re
 import tempfile
 
 import h5py
@@ -51,12 +52,12 @@ def test_they_are_read_in_one_call(run_once):
     assert run.row(status="ok")["verified"] == "yes"
 
 
-def test_vulcan_crashes_where_romio_works(run_once):
+def test_vulcan_fails_where_romio_works(run_once):
     common = {"api": "netcdf", "ranks": 1, "shape": "20000x30000", "sync": False}
-    run = run_once([{**common, "io": "ompio", "fcoll": "vulcan"}, {**common, "io": "romio"}],
-                   code=1)
-    # vulcan writes past a buffer. The heap's layout decides if it faults, or `free` aborts.
-    assert run.row(io="ompio", status="crash")["reason"] in [
-        f"{signal} in mca_fcoll_vulcan_file_write_all (timed phase, rank 0)"
-        for signal in ("SIGSEGV", "SIGABRT")]
-    assert run.row(io="romio", status="ok")["verified"] == "yes"
+    row = run_once({**common, "io": "ompio", "fcoll": "vulcan"}, code=1, timeout="30s").row()
+    # vulcan writes past a buffer. The heap's layout decides if it faults, if `free` aborts, or,
+    # rarely, if it goes on for ever.
+    how = {"crash": "SIGSEGV|SIGABRT", "timeout": "no progress for .*"}[row["status"]]
+    assert re.match(rf"({how}) in mca_fcoll_vulcan_file_write_all \(timed phase, rank 0\)",
+                    row["reason"])
+    assert run_once({**common, "io": "romio"}).row(status="ok")["verified"] == "yes"

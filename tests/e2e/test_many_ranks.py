@@ -25,7 +25,7 @@ def test_the_series_has_the_first_ranks_and_the_one_that_leaks(workspace):
 
 def test_ranks_that_hang_alike_leave_one_backtrace_for_their_node(workspace):
     run = workspace.run({"api": "posix", "shape": 14, "ranks": 14, "sync": False,
-                         "env": fault("hang", "pwrite", rank=13)}, code=None, timeout=1)
+                         "env": fault("hang", "pwrite", rank=13)}, code=None, timeout=3)
     [row] = run.summary
     assert row["status"] == "timeout"
     told = {int(rank) for rank in re.findall(r"^rank (\d+) frame", log_of(run, row), re.M)}

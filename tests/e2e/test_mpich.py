@@ -1,9 +1,10 @@
 """The short set for a build against MPICH. No other end-to-end test runs on such a build."""
+import json
 from pathlib import Path
 
 import pytest
 from driver_support import PRELOADS, SMALL, assert_all_ok, assert_complete, leftovers, slurm_cluster
-from harness import Run, bench
+from harness import Run, bench, compile_like_bench, read_csv
 
 APIS = ["mpiio", "hdf5", "netcdf", "pnetcdf", "posix"]
 CASE = {**SMALL, "pml": "default"}
@@ -78,3 +79,32 @@ def test_tune_searches_and_advises_nothing_of_open_mpi(workspace):
     assert {row["access"] for row in Run(output / "search").rows(status="ok")} == {
         "collective", "independent", "aggregate"}
     assert "OMPI" not in (output / "settings.sh").read_text()
+
+
+def test_explain_tells_a_straggler_from_the_rank_that_waits(workspace):
+    slow = {"LD_PRELOAD": str(PRELOADS / "slow_storage.so"), "SLOW_STREAM": 400000, "SLOW_RANK": 1}
+    run = workspace.run({**CASE, "shape": "512x1024", "sync": False, "env": slow}, warmup=0)
+    explained, = json.loads(bench("explain", run.folder, "--json").stdout)["cases"]
+    assert explained["findings"][0]["finding"] == "straggler"
+    assert explained["findings"][0]["evidence"].startswith("rank 1 on ")
+    assert explained["time"]["waiting"] > 0.25 * explained["pass_s"]
+
+
+def test_a_program_is_recorded_and_replayed(tmp_path):
+    program = compile_like_bench("writer.c", tmp_path / "writer")
+    bench("record", "--output", "seen", "--", "mpiexec", "-n", "4", program, "mpiio", "pnetcdf",
+          cwd=tmp_path)
+    bench("--config", "seen/config.yaml", "--output", "replay", "--set", "rounds=1", "--set",
+          "repetitions=1", "--set", "warmup=0", cwd=tmp_path)
+    replay = Run(tmp_path / "replay")
+    assert_all_ok(replay)
+    assert len(replay.summary) == 6
+    assert ({(row["workload"] + ".yaml", row["bytes"]) for row in replay.summary}
+            == {(row["workload"], row["bytes"]) for row in read_csv(tmp_path / "seen/recorded.csv")})
+
+
+def test_direct_and_stonewall(workspace):
+    run = workspace.run([{**CASE, "api": "posix", "direct": True},
+                         {**CASE, "api": "hdf5", "records": 10**6, "stonewall": "200ms"}], warmup=0)
+    assert_all_ok(run)
+    assert run.row(api="hdf5")["verified"] == "yes"

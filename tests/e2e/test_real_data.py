@@ -303,7 +303,8 @@ ROSE_FILTERS = {
 def rose(tmp_path_factory):
     return Workspace(tmp_path_factory.mktemp("rose")).run(
         {"api": ["hdf5", "netcdf"], "shape": "2161x4320", "chunk": "x".join(map(str, ROSE_CHUNK)),
-         "pattern": f"sample:{ETOPO}:ROSE", "filter": list(ROSE_FILTERS), "shuffle": "byte"},
+         "pattern": f"sample:{ETOPO}:ROSE", "filter": list(ROSE_FILTERS), "shuffle": "byte",
+         "sync": False},
         "--keep", "--strict", warmup=0)
 
 

@@ -73,6 +73,7 @@ def test_srun_at_a_strict_site_outlasts_its_wait_time(strict, workspace):
 
 
 @pytest.mark.stack_independent
+@pytest.mark.alone
 def test_a_strict_site_keeps_the_exit_codes(strict, workspace):
     srun = strict.srun(*TWO_BY_TWO)
     wrong = bench("--set", "shape=8x8", "--set", "api=hdf6", before=srun, code=2)
@@ -254,6 +255,7 @@ def resume_and_check(cluster, workspace, run, srun=None):
 
 
 @pytest.mark.stack_independent
+@pytest.mark.alone
 def test_a_cancelled_job_cleans_every_node_and_blames_no_case(cluster, workspace):
     with held_in_second_sample(workspace, cluster.srun(*TWO_BY_TWO)) as run:
         assert all(list(folder.glob("bench-*.1/*/*")) for folder in cluster.local_folders)

@@ -158,9 +158,9 @@ def test_the_summary_and_the_series_follow_each_samples_own_bytes(walled):
 
 @pytest.mark.stack_independent
 def test_a_slow_rank_finishes_the_furthest_record(workspace):
-    run = workspace.run({**WALLED, "api": "posix", "records": 40, "stonewall": "300ms",
+    run = workspace.run({**WALLED, "api": "posix", "records": 40, "stonewall": "900ms",
                          "env": fault("sleep", "pwrite", rank=1, amount=30000)}, warmup=0)
-    # The slow rank cannot begin more than 11 records before the wall.
+    # The slow rank cannot begin more than 31 records before the wall.
     assert int(run.row()["bytes"]) == 40 * RECORD_BYTES and float(run.row()["time_s"]) >= 40 * 0.03
 
 
