@@ -40,6 +40,7 @@ struct run {
     /* If the caller lends a mapping, every sample is probed, and its profile is added to the list
      * under the case's id. */
     struct node *profiles;
+    bool probes_warmup; /* instead, if there is one, so that the probes slow no sample */
 };
 
 /* In the order of use. Call run_free whatever fails. */

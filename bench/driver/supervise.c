@@ -65,7 +65,9 @@ static void encode_order(struct launch *launch, struct text *bytes)
                           .repetitions = settings->repetitions,
                           .verify = settings->verify,
                           .keep = run->options.keep,
-                          .probe = run->profiles != NULL,
+                          .probe = !run->profiles                           ? PROBE_NONE
+                                   : run->probes_warmup && settings->warmup ? PROBE_FIRST_WARMUP
+                                                                            : PROBE_SAMPLES,
                           .describe = is_first_of_its_kind(launch),
                           .seed = settings->seed,
                           .timeout_s = settings->timeout_s,

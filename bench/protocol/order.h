@@ -14,13 +14,15 @@ struct task {
     int samples_done;          /* in this round, by a launch that was cut short */
 };
 
+enum probed_passes { PROBE_NONE, PROBE_SAMPLES, PROBE_FIRST_WARMUP };
+
 struct order {
     int launch;
     int warmup, repetitions;
     enum verify verify;
     bool keep;
-    bool describe; /* report the hosts and the bindings */
-    bool probe;    /* send a profile of each sample */
+    bool describe;            /* report the hosts and the bindings */
+    enum probed_passes probe; /* send a profile of these */
     int64_t seed;
     double timeout_s; /* 0: by the bytes */
     struct task *tasks;

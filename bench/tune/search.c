@@ -307,9 +307,11 @@ static struct measurement *pick_fastest(struct run *run, const struct measuremen
         if (candidates->items[i] != best && map_add(&seen, candidates->items[i]->is.id, i) == i)
             measurements_add(&remaining, candidates->items[i]);
     for (size_t number = 0; number < SEARCH_ROUNDS && remaining.count && !run->stopped; number++) {
-        bool is_near =
-            number && MENDING_SPEEDUP * seconds_of(remaining.items[0]) > seconds_of(best);
-        measure_round(run, &remaining, is_near ? best : NULL);
+        /* A far lead needs no second look, only the choice among those that have it. */
+        bool is_far = number && MENDING_SPEEDUP * seconds_of(remaining.items[0]) < seconds_of(best);
+        if (is_far && remaining.count == 1)
+            break;
+        measure_round(run, &remaining, number && !is_far ? best : NULL);
         drop_ineffective(&remaining, best);
         drop_slow(&remaining, best, number);
     }
@@ -396,6 +398,7 @@ struct tune_winners tune_search(struct run *run, const struct config *config, do
     if (given_timeout == 0)
         run->settings.timeout_s = fmax(1, HANGING_FRACTION * (end - start));
     struct node *profiles = run->profiles = node_new(NODE_MAP);
+    run->probes_warmup = true;
     run_execute(run);
     double now = clock_now(), launch_s = now - start,
            pass_s = seconds_of(run->measurements.items[0]);

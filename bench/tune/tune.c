@@ -193,10 +193,12 @@ static enum exit_code confirm(struct tuning *tuning, struct tune_winners winners
     const struct measurement *original = tuning->search.measurements.items[0],
                              *winner = winners.overall;
     /* Chosen before the first fresh round, so the interval keeps its coverage. */
-    if (led_by_far(original, winner) &&
-        (!winners.same_program || led_by_far(original, winners.same_program)))
-        run->settings.rounds =
-            (int)size_max(tuning->config->settings.rounds, ROUNDS_FOR_LARGE_GAIN);
+    if (led_by_far(original, winner)) {
+        run->settings.repetitions = 1;
+        if (!winners.same_program || led_by_far(original, winners.same_program))
+            run->settings.rounds =
+                (int)size_max(tuning->config->settings.rounds, ROUNDS_FOR_LARGE_GAIN);
+    }
     /* An interval needs rounds, and a long pass gains little from being repeated. */
     int passes = run->settings.rounds * (run->settings.repetitions + run->settings.warmup);
     if (passes * measurement_estimate(original).typical_s > run->deadline - clock_now()) {

@@ -66,7 +66,7 @@ static int get_ready(struct running_case *running)
 }
 
 /* Leaves this rank's figures for one pass in the case's sample. */
-static int run_passes(struct running_case *running, int64_t passes)
+static int run_passes(struct running_case *running, int64_t passes, bool probed)
 {
     struct kernel_context *context = &running->context;
     double *number = running->sample.number;
@@ -81,7 +81,7 @@ static int run_passes(struct running_case *running, int64_t passes)
     watchdog_restart(running->timeout_s);
     int continued = watchdog_times_continued();
     MPI_TRY(&context->problem, MPI_Barrier(context->comm));
-    if (running->world->order.probe && probe_start(&context->problem))
+    if (probed && probe_start(&context->problem))
         return -1;
     running->pass_start = running->stage_start = clock_now();
     for (int64_t i = 0; i < passes; i++)
@@ -169,14 +169,15 @@ static int check_data(struct running_case *running, bool is_sample)
 /* The first pass, in which MPI says what it has selected. Without a warm-up it moves no data. */
 static int observe(struct running_case *running, bool rehearsal)
 {
+    bool probed = running->world->order.probe == PROBE_FIRST_WARMUP;
     running->context.rehearsal = rehearsal;
     if (get_ready(running))
         return -1;
     mpi_flavour->report_selection(true);
-    int result = run_passes(running, 1);
+    int result = run_passes(running, 1, probed);
     mpi_flavour->report_selection(false);
     running->context.rehearsal = false;
-    return result;
+    return result == 0 && probed ? probe_report(&running->context) : result;
 }
 
 /* The untimed sample of an iterating kernel, with stops to read the gauges. */
@@ -192,7 +193,7 @@ static int run_with_readings(struct running_case *running, struct growth *growth
         double seconds = 0;
         watchdog_check_driver();
         for (int64_t done = 0; done < passes; done += step) {
-            if ((verify_each && get_ready(running)) || run_passes(running, step))
+            if ((verify_each && get_ready(running)) || run_passes(running, step, false))
                 return -1;
             seconds += running->sample.number[METRIC_TOTAL_S] * (double)step;
             if (verify_each && (kernel->verify(&running->context) ||
@@ -238,7 +239,7 @@ static int send_sample(struct running_case *running, int repetition, const char 
     if (running->spec.stonewall_s > 0)
         number[METRIC_BYTES] = (double)running->context.pass_bytes;
     event_send_metrics("sample", &running->sample);
-    if (running->world->order.probe && probe_report(&running->context))
+    if (running->world->order.probe == PROBE_SAMPLES && probe_report(&running->context))
         return -1;
     if (running->spec.stonewall_s > 0 && repetition == running->world->order.repetitions)
         return timeline_send(&running->timeline, running->stage_start - running->pass_start,
@@ -258,7 +259,8 @@ static int run_sample(struct running_case *running, struct growth *growth, int r
         if (get_ready(running))
             return -1;
         start = clock_utc();
-        if (run_passes(running, size_max(iterations, 1)))
+        if (run_passes(running, size_max(iterations, 1),
+                       running->world->order.probe == PROBE_SAMPLES))
             return -1;
         if (!iterations)
             growth_read_beside_pass(growth);

@@ -94,7 +94,7 @@ def driver_scale(options: argparse.Namespace, folder: Path) -> None:
 
 
 def tuning(options: argparse.Namespace, folder: Path) -> None:
-    settings = {**COLUMNS, "budget": "60s", "targets.tmp": options.target}
+    settings = {**COLUMNS, "budget": options.budget, "targets.tmp": options.target}
     start = time.monotonic()
     call(options.bench, "tune", "--output", folder,
          *(f"--set={key}={value}" for key, value in settings.items()))
@@ -115,6 +115,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("bench", type=Path, help="the program, such as build/bin/bench")
     parser.add_argument("--only", choices=list(PARTS))
+    parser.add_argument("--budget", default="30s", help="for tune")
     parser.add_argument("--target", default=tempfile.gettempdir())
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:

@@ -1,16 +1,13 @@
 #!/usr/bin/env python3
 """Plants each cause that `bench explain` knows, and counts how often it is named first.
 
-It also counts the faults found in healthy cases, and times `bench tune`. The build must have the
-tests' preloads. It needs Open MPI, HDF5 and PnetCDF.
+It also counts the faults found in healthy cases. The build must have the tests' preloads.
+It needs Open MPI, HDF5 and PnetCDF.
 """
 
 import argparse
 import itertools
-import re
-import subprocess
 import tempfile
-import time
 from collections import Counter
 from pathlib import Path
 
@@ -94,26 +91,11 @@ def count_healthy(options: argparse.Namespace, folder: Path) -> None:
         print(f"  {labels[row['case']]}: {row['finding']}: {row['evidence']}")
 
 
-def time_tune(bench: Path, folder: Path, target: str) -> None:
-    start, found = time.monotonic(), None
-    with subprocess.Popen(
-            [bench, "tune", "--config", "tune-columns.yaml", "--set", "ranks=2", "--set",
-             f"targets={{tmp: {target}}}", "--output", folder], text=True,
-            stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as tune:
-        for line in tune.stdout or []:
-            if found is None and re.match("after .* with (?!the default)", line):
-                found = time.monotonic() - start
-            if line.startswith(("Confirmed", "No gain")):
-                print(line, end="")
-    print(f"tune with {bench}: a first winner after {found or float('nan'):.1f} s, "
-          f"done after {time.monotonic() - start:.1f} s", flush=True)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("bench", type=Path, help="the program, such as build/bin/bench")
     parser.add_argument("--preload", type=Path, help="slow_storage.so, if not the build's")
-    parser.add_argument("--only", choices=["planted", "healthy", "tune"])
+    parser.add_argument("--only", choices=["planted", "healthy"])
     parser.add_argument("--trials", type=int, default=10)
     parser.add_argument("--target", default=tempfile.gettempdir())
     parser.add_argument("--keep", type=Path, help="a new folder for the runs")
@@ -127,8 +109,6 @@ def main() -> None:
             count_planted(options, folder / "planted")
         if options.only in (None, "healthy"):
             count_healthy(options, folder / "healthy")
-        if options.only in (None, "tune"):
-            time_tune(options.bench, folder / "tune", options.target)
 
 
 if __name__ == "__main__":

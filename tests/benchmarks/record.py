@@ -139,8 +139,8 @@ def main() -> None:
     parser.add_argument("e3sm_io", type=Path)
     parser.add_argument("map", type=Path)
     parser.add_argument("--only", nargs="+", choices=["e3sm_io", "meep", "h5py", "Fortran"])
-    parser.add_argument("--pairs", type=int, default=2)
-    parser.add_argument("--budget", default="130s", help="for tune")
+    parser.add_argument("--pairs", type=int, default=6)
+    parser.add_argument("--budget", default="5m", help="for tune")
     parser.add_argument("--target", default=tempfile.gettempdir())
     options = parser.parse_args()
     print("| program | bytes, variables | replay over program, ompio | the same, ROMIO "
