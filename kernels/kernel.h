@@ -36,7 +36,5 @@ struct kernel {
 
 /* Ends with NULL. */
 extern const struct kernel *const kernels[];
-/* NULL for a name that this version does not know. */
-const struct kernel *kernel_find(const char *name);
 
 #endif

@@ -1,5 +1,6 @@
 #include "bench/answers/next_steps.h"
 
+#include "bench/case/case.h"
 #include "bench/compare/caveats.h"
 #include "bench/mpi/job_script.h"
 #include "bench/table/json.h"
@@ -139,7 +140,7 @@ struct wish {
 
 static double sample_seconds(const struct result *result)
 {
-    return result->time.typical_s * fmax(1, strtod(result->values[PARAM_ITERATIONS], NULL));
+    return result->time.typical_s * passes_in_sample(result->values);
 }
 
 static void add_wish(const struct ranking *ranking, struct wish *wish)

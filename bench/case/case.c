@@ -10,6 +10,7 @@
 #include "kernels/kernel.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -473,6 +474,22 @@ bool case_has(const struct bench_case *resolved, enum param_id id)
     const struct workload *workload = workload_find(resolved->values[PARAM_WORKLOAD]);
     const char *usual = workload ? workload_default(workload, id) : params[id].default_value;
     return *resolved->values[id] && !equal(resolved->values[id], usual);
+}
+
+bool case_needs(const struct bench_case *resolved, enum param_id id)
+{
+    const struct workload *workload = workload_find(resolved->values[PARAM_WORKLOAD]);
+    if (workload_gives(workload, id))
+        return case_has(resolved, id);
+    /* Left out, the file's chunks would imply their layout. */
+    if (id == PARAM_LAYOUT && equal(resolved->values[id], "contiguous"))
+        return workload_gives(workload, PARAM_CHUNK);
+    return case_has(resolved, id) && !case_is_implied(resolved, id);
+}
+
+double passes_in_sample(const char *const values[PARAM_COUNT])
+{
+    return fmax(1, strtod(values[PARAM_ITERATIONS], NULL));
 }
 
 bool moves_part_of_file(const char *const values[PARAM_COUNT])

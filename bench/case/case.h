@@ -31,6 +31,9 @@ int case_resolve(const char *const given[PARAM_COUNT], const struct case_context
 
 /* Whether a value is there, and is neither the default nor what its workload gives. */
 bool case_has(const struct bench_case *resolved, enum param_id id);
+/* Whether a config must give the value to arrive at this case again. */
+bool case_needs(const struct bench_case *resolved, enum param_id id);
+double passes_in_sample(const char *const values[PARAM_COUNT]);
 /* Whether a pass moves only part of its file, whose size then gives no compression ratio. */
 bool moves_part_of_file(const char *const values[PARAM_COUNT]);
 /* Whether a value only repeats another, as write_ranks does unless the read is a restart. */

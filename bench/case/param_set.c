@@ -34,11 +34,16 @@ struct param_set workload_params(void)
     return set;
 }
 
+bool is_changed(const char *const values[PARAM_COUNT], enum param_id id)
+{
+    return *values[id] && !equal(values[id], params[id].default_value);
+}
+
 struct param_set changed_params(const char *const values[PARAM_COUNT])
 {
     struct param_set set;
     for (int id = 0; id < PARAM_COUNT; id++)
-        set.has[id] = *values[id] && !equal(values[id], params[id].default_value);
+        set.has[id] = is_changed(values, id);
     return set;
 }
 

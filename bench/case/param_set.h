@@ -17,7 +17,8 @@ struct param_set all_params(void);
 struct param_set tunable_params(void);
 /* All but the tunables. */
 struct param_set workload_params(void);
-/* Those whose value is there, and is not the default. */
+/* Whether the value is there and is not the default, whoever gave it; and all that are so. */
+bool is_changed(const char *const values[PARAM_COUNT], enum param_id id);
 struct param_set changed_params(const char *const values[PARAM_COUNT]);
 /* Those in which these cases' values differ, leaving out what only comes with their workloads. An
  * empty value counts only for a mapping or a label. */

@@ -53,6 +53,14 @@ const char *workload_add(const struct workload *workload)
     }
 }
 
+bool workload_gives(const struct workload *workload, enum param_id id)
+{
+    for (size_t i = 0; workload && i < workload->count; i++)
+        if (workload->values[id] || workload->arrays[i].values[id])
+            return true;
+    return false;
+}
+
 const char *workload_default(const struct workload *workload, enum param_id id)
 {
     const char *usual = params[id].default_value, *common = NULL;

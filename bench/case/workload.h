@@ -24,6 +24,8 @@ struct workload {
 const char *workload_add(const struct workload *workload);
 /* NULL for a name that is NULL or unknown. The result lives as long as the process. */
 const struct workload *workload_find(const char *name);
+/* Whether the file names the parameter anywhere. `workload` may be NULL. */
+bool workload_gives(const struct workload *workload, enum param_id id);
 /* The value that the workload's cases have unless they are given one: "" if its arrays differ. */
 const char *workload_default(const struct workload *workload, enum param_id id);
 

@@ -16,7 +16,7 @@ const char *const no_effect_tags[] = {WARN_IGNORED, WARN_COMPONENT, NULL};
 bool value_may_be_ignored(const struct result *result, enum param_id id)
 {
     const char *prefix = mpi_flavour->mca_prefix, *value = result->values[id];
-    if (!*value || equal(value, params[id].default_value))
+    if (!is_changed(result->values, id))
         return false;
     if (id == PARAM_FCOLL || id == PARAM_BTL)
         return result_warns(result, WARN_COMPONENT);

@@ -46,7 +46,7 @@ struct matcher {
 
 static int difference(const struct matcher *matcher, enum param_id id, const char *a, const char *b)
 {
-    if (!*a || !*b)
+    if ((!*a || !*b) && id != PARAM_WORKLOAD)
         if (!matcher->exact || equal(*a ? a : b, params[id].default_value))
             return EMPTY_ON_ONE_SIDE;
     return matcher->following.has[id] ? FOLLOWS_THE_AXIS : NO_MATCH;
@@ -103,11 +103,10 @@ static void enter_side(struct side side, const struct axes *axes, struct contend
 /* Such a case would be the closest partner of the one that ran on the MPI which has them. */
 static bool was_skipped_with_components(const struct result *result)
 {
-    for (size_t i = 0; status_is_skip(result->status) && i < COUNT_OF(mpi_params); i++) {
-        const char *value = result->values[mpi_params[i]];
-        if (*value && !equal(value, params[mpi_params[i]].default_value) && !equal(value, "romio"))
+    for (size_t i = 0; status_is_skip(result->status) && i < COUNT_OF(mpi_params); i++)
+        if (is_changed(result->values, mpi_params[i]) &&
+            !equal(result->values[mpi_params[i]], "romio"))
             return true;
-    }
     return false;
 }
 

@@ -188,7 +188,8 @@ static int add_case(struct expansion *expansion, const struct odometer *odometer
     expansion->context.striped =
         expansion->striped && expansion->striped[target - settings->targets];
     const struct axis_value *ranks = odometer_value(odometer, PARAM_RANKS);
-    if (ranks && ranks->range_start && (given[PARAM_NODES] || given[PARAM_RANKS_PER_NODE]) &&
+    if (ranks && ranks->range_start &&
+        (given[PARAM_NODES] || given[PARAM_RANKS_PER_NODE] || given[PARAM_WORKLOAD]) &&
         !(given[PARAM_RANKS] = ranks_within_max(expansion, ranks, given)))
         return 0;
     struct bench_case resolved;

@@ -72,6 +72,18 @@ static double wall_of(const struct measurement *measurement)
                : INFINITY;
 }
 
+/* Pauses are no part of a pass's time, but a run lasts through them. */
+static double pauses_of(const struct measurement *measurement)
+{
+    struct spec spec;
+    int64_t records = 1;
+    if (case_to_spec(measurement->is.values, &spec, &(struct problem){0}))
+        return 0;
+    for (int64_t i = 0; i < spec_array_count(&spec); i++)
+        records = size_max(records, spec_copies(spec_array(&spec, i)));
+    return fmin(spec.compute_s * (double)(records - 1), wall_of(measurement));
+}
+
 static struct traffic pass_of(struct estimator *estimator, const struct measurement *measurement)
 {
     double bytes = (double)measurement->is.pass_bytes;
@@ -97,7 +109,7 @@ static struct traffic pass_of(struct estimator *estimator, const struct measurem
 static void add_launches(struct estimator *estimator, const struct measurement *measurement,
                          int rounds)
 {
-    char *key = measurement->alone ? xstrdup(measurement->is.id) : launch_key(measurement);
+    char *key = batch_key(measurement);
     size_t place = map_add(&estimator->launch_places, key, estimator->launch_places.count);
     double more = fmax(0, rounds - estimator->launch_rounds[place]);
     estimator->launch_rounds[place] += more;
@@ -110,7 +122,7 @@ static int add_workload(struct estimator *estimator, const struct measurements *
 {
     const struct settings *settings = &estimator->run->settings;
     const struct measurement *first = workload->items[0];
-    double pass_s = 0, pass_bytes = 0, in_sample = passes_in_sample(first);
+    double pass_s = 0, pass_bytes = 0, in_sample = passes_in_sample(first->is.values);
     for (size_t i = 0; i < workload->count; i++) {
         struct traffic pass = pass_of(estimator, workload->items[i]);
         pass_s += pass.seconds;
@@ -124,8 +136,10 @@ static int add_workload(struct estimator *estimator, const struct measurements *
     double untimed = !writes || settings->verify == VERIFY_LAST ? 1 : settings->verify ? passes : 0;
     estimator->bytes += rounds * passes * pass_bytes;
     estimator->seconds += rounds * (passes + untimed) * pass_s;
-    for (size_t i = 0; i < workload->count; i++)
+    for (size_t i = 0; i < workload->count; i++) {
+        estimator->seconds += rounds * passes * pauses_of(workload->items[i]);
         add_launches(estimator, workload->items[i], rounds);
+    }
     return rounds;
 }
 

@@ -17,7 +17,7 @@ enum { BAR_WIDTH = 24 };
 /* Only the proportions matter: a case costs something by itself, and more with its bytes. */
 static double work_of(const struct measurement *measurement)
 {
-    double passes = fmax(1, strtod(measurement->is.values[PARAM_ITERATIONS], NULL));
+    double passes = passes_in_sample(measurement->is.values);
     return 1 + passes * (0.01 + (double)measurement->is.pass_bytes / (double)(16 * MIB));
 }
 

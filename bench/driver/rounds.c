@@ -46,11 +46,6 @@ void workloads_free(struct workloads *workloads)
     free(workloads->items);
 }
 
-double passes_in_sample(const struct measurement *measurement)
-{
-    return fmax(1, strtod(measurement->is.values[PARAM_ITERATIONS], NULL));
-}
-
 int rounds_within_budget(const struct settings *settings, double sample_s)
 {
     if (settings->pass_budget_s == 0 || settings->precision > 0)
@@ -86,7 +81,8 @@ static struct limit limit_of(const struct settings *settings, const struct measu
         times[i] = measurement_estimate(measurement);
         most_done = (int)size_max(most_done, measurement->rounds_done);
         measured += times[i].rounds > 0;
-        double passes = passes_in_sample(measurement) * measurement_share_moved(measurement);
+        double passes =
+            passes_in_sample(measurement->is.values) * measurement_share_moved(measurement);
         total_s += times[i].rounds ? times[i].typical_s * passes : 0;
     }
     struct limit limit = {measured ? rounds_within_budget(settings, total_s / measured)

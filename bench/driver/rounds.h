@@ -14,8 +14,6 @@ struct workloads {
 struct workloads workloads_of(const struct measurements *measurements);
 void workloads_free(struct workloads *workloads);
 
-/* The passes in one of the case's samples. */
-double passes_in_sample(const struct measurement *measurement);
 /* What `pass_budget` leaves of `rounds` for a workload whose samples take so long on average. */
 int rounds_within_budget(const struct settings *settings, double sample_s);
 

@@ -28,7 +28,7 @@ static struct measurements *form_batches(const struct measurements *due, size_t 
     struct map places = {0};
     for (size_t i = 0; i < due->count; i++) {
         struct measurement *measurement = due->items[i];
-        char *key = measurement->alone ? xstrdup(measurement->is.id) : launch_key(measurement);
+        char *key = batch_key(measurement);
         size_t place = map_add(&places, key, *count);
         if (place == *count)
             APPEND(batches, *count);

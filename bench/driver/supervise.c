@@ -1,6 +1,7 @@
 #include "bench/driver/supervise.h"
 
 #include "bench/case/mapping.h"
+#include "bench/case/param_set.h"
 #include "bench/driver/events.h"
 #include "bench/launch/environment.h"
 #include "bench/launch/slurm.h"
@@ -27,19 +28,23 @@ enum { MOST_CASES = 1000 };
 /* How many of the cases before an unexplained crash are tried alone, the latest first. */
 enum { MOST_SUSPECTS = 8 };
 
-char *launch_key(const struct measurement *measurement)
+static char *launch_key(const struct measurement *measurement)
 {
     struct text key = {0};
     const char *const *values = measurement->is.values;
     /* Not case_has: what a workload's file gives makes another launch too. */
     for (int id = 0; id < PARAM_COUNT; id++)
-        if (params[id].flags & PARAM_LAUNCH && *values[id] &&
-            !equal(values[id], params[id].default_value))
+        if (params[id].flags & PARAM_LAUNCH && is_changed(values, id))
             mapping_add(&key, params[id].name, values[id]);
     /* Such a launch has variables of its own, which keep lock files out of the user's folder. */
     if (*values[PARAM_SOURCE])
         mapping_add(&key, "source", "true");
     return text_take(&key);
+}
+
+char *batch_key(const struct measurement *measurement)
+{
+    return measurement->alone ? xstrdup(measurement->is.id) : launch_key(measurement);
 }
 
 /* Each kind of launch reports its hosts once; the warnings from that hold for all its cases. */

@@ -10,7 +10,7 @@ struct variant variant_of(const struct bench_case *original)
 {
     struct variant variant = {{0}};
     for (int id = 0; id < PARAM_COUNT; id++)
-        if (case_has(original, id) && !case_is_implied(original, id))
+        if (case_needs(original, id))
             variant.given[id] = original->values[id];
     return variant;
 }
@@ -91,7 +91,7 @@ struct node *case_config(const struct settings *settings, const struct bench_cas
     narrowed.budget_s = 0;
     struct bench_case brief = *only;
     for (int id = PARAM_SHAPE + 1; id < PARAM_COUNT; id++)
-        if (id != PARAM_DTYPE && (!case_has(only, id) || case_is_implied(only, id)))
+        if (id != PARAM_DTYPE && !case_needs(only, id))
             brief.values[id] = intern("");
     return config_node_of_cases(&narrowed, &brief, 1);
 }

@@ -196,7 +196,9 @@ static struct variant baseline_of(const struct result *result)
         baseline = variant_with_count(baseline, PARAM_RECORDS, records);
     each = round_up(each, each >= 8 * MIB ? MIB : 4 * KIB);
     baseline = variant_with(variant_with(baseline, PARAM_API, "posix"), PARAM_DTYPE, "int32");
-    return variant_with_count(baseline, PARAM_SHAPE, ranks * each / 4);
+    /* A record starts one row further into the buffer, so rows are pages. */
+    return variant_with(baseline, PARAM_SHAPE,
+                        intern_format("%lldx1024", (long long)(ranks * each / (4 * KIB))));
 }
 
 static struct measurement *want(struct run *run, struct variant variant, int rounds)

@@ -83,11 +83,15 @@ static const char *describe_difference(const struct explanation *slow, const str
         if (ours->blamed[i] - theirs->blamed[i] > ours->blamed[most] - theirs->blamed[most])
             most = i;
     struct text text = {0};
-    bool outside = most == ACTIVITY_LIBRARY && !(slow->evidence.probed && fast->probed);
+    const char *place = places[most];
+    if (most == ACTIVITY_LIBRARY && !(slow->evidence.probed && fast->probed))
+        place = isnan(slow->evidence.figures.number[METRIC_CALL_S] +
+                      fast->figures.number[METRIC_CALL_S])
+                    ? "in the transfer"
+                    : "outside system calls";
     text_printf(&text, "%s takes %.1f times as long as %s: it spends %s %s against %s",
                 io_of(slow->result), result_mib_s(partner) / result_mib_s(slow->result),
-                io_of(partner), format_seconds(ours->blamed[most]).text,
-                outside ? "outside system calls" : places[most],
+                io_of(partner), format_seconds(ours->blamed[most]).text, place,
                 format_seconds(theirs->blamed[most]).text);
     if (sum_classes(ours->calls, 0, SIZE_CLASSES) > 0)
         text_printf(&text, ", and makes %s against %s", describe_calls(ours, SIZE_CLASSES),

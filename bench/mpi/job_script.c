@@ -1,6 +1,7 @@
 #include "bench/mpi/job_script.h"
 
 #include "bench/case/mapping.h"
+#include "bench/case/param_set.h"
 #include "bench/mpi/flavour.h"
 #include "kernels/base/checked.h"
 #include "kernels/base/memory.h"
@@ -21,14 +22,9 @@ struct script {
     struct strings *lines;
 };
 
-static bool is_chosen(const char *const *values, enum param_id id)
-{
-    return *values[id] && !equal(values[id], params[id].default_value);
-}
-
 static bool runs_on(const char *const *values, const char *io_used, const char *io)
 {
-    return equal(is_chosen(values, PARAM_IO) || !io_used ? values[PARAM_IO] : io_used, io);
+    return equal(is_changed(values, PARAM_IO) || !io_used ? values[PARAM_IO] : io_used, io);
 }
 
 static const char *mca_for_hint(const char *hint)
@@ -140,13 +136,13 @@ static void export_components(const struct script *script, const char *io_used)
     static const enum param_id ids[] = {PARAM_IO, PARAM_PML, PARAM_FCOLL, PARAM_BTL};
     const char *const *values = script->values;
     /* These mean something to one MPI-IO only, and another environment may select the other. */
-    bool needs_io = *values[PARAM_HINTS] || is_chosen(values, PARAM_FCOLL) ||
+    bool needs_io = *values[PARAM_HINTS] || is_changed(values, PARAM_FCOLL) ||
                     strstr(values[PARAM_MCA], "io_ompio_");
-    if (needs_io && !is_chosen(values, PARAM_IO) &&
+    if (needs_io && !is_changed(values, PARAM_IO) &&
         (runs_on(values, io_used, "romio") || runs_on(values, io_used, "ompio")))
         export_component(script, PARAM_IO, io_used);
     for (size_t i = 0; i < COUNT_OF(ids); i++)
-        if (is_chosen(values, ids[i]))
+        if (is_changed(values, ids[i]))
             export_component(script, ids[i], values[ids[i]]);
 }
 
@@ -180,9 +176,9 @@ static void add_pnetcdf_defaults(const struct script *script, struct strings *hi
     if (!version || strverscmp(version, "1.15") < 0 ||
         (*values[PARAM_API] && !equal(values[PARAM_API], "pnetcdf")))
         return;
-    bool for_mpiio = is_chosen(values, PARAM_IO) || is_chosen(values, PARAM_FCOLL) ||
+    bool for_mpiio = is_changed(values, PARAM_IO) || is_changed(values, PARAM_FCOLL) ||
                      *values[PARAM_HINTS] || *values[PARAM_MCA];
-    bool stripes = is_chosen(values, PARAM_STRIPE_COUNT) || is_chosen(values, PARAM_STRIPE_SIZE);
+    bool stripes = is_changed(values, PARAM_STRIPE_COUNT) || is_changed(values, PARAM_STRIPE_SIZE);
     if (for_mpiio && !mapping_find(values[PARAM_HINTS], "nc_driver"))
         strings_add(hints, "nc_driver=mpiio");
     if (stripes && !mapping_find(values[PARAM_HINTS], "file_striping"))
@@ -216,7 +212,8 @@ static void add_other_hints(const struct script *script, const char *io_used)
 void job_script_complete_striping(const char **values, const char *count_used,
                                   const char *size_used)
 {
-    bool count = is_chosen(values, PARAM_STRIPE_COUNT), size = is_chosen(values, PARAM_STRIPE_SIZE);
+    bool count = is_changed(values, PARAM_STRIPE_COUNT),
+         size = is_changed(values, PARAM_STRIPE_SIZE);
     if (size && !count && count_used)
         values[PARAM_STRIPE_COUNT] = count_used;
     if (count && !size && size_used)
@@ -227,9 +224,9 @@ static void add_striping(const struct script *script)
 {
     const char *count = script->values[PARAM_STRIPE_COUNT];
     struct text options = {0};
-    if (is_chosen(script->values, PARAM_STRIPE_COUNT))
+    if (is_changed(script->values, PARAM_STRIPE_COUNT))
         text_printf(&options, " -c %lld", equal(count, "all") ? -1 : strtoll(count, NULL, 10));
-    if (is_chosen(script->values, PARAM_STRIPE_SIZE))
+    if (is_changed(script->values, PARAM_STRIPE_SIZE))
         text_printf(&options, " -S %lldK",
                     strtoll(script->values[PARAM_STRIPE_SIZE], NULL, 10) / (long long)KIB);
     if (options.length)
@@ -257,7 +254,7 @@ void job_script_lines(const char *const *values, const char *io_used, const stru
     add_romio_hints(&script, io_used, hints_file);
     add_other_hints(&script, io_used);
     add_striping(&script);
-    if (is_chosen(values, PARAM_BIND))
+    if (is_changed(values, PARAM_BIND))
         strings_printf(lines, "# Have the launcher bind each rank to a %.*s.",
                        (int)strcspn(values[PARAM_BIND], "\n"), values[PARAM_BIND]);
 }
@@ -319,7 +316,10 @@ bool job_script_can_change(const char *const *before, const char *const *after, 
     for (int id = 0; id < PARAM_COUNT; id++) {
         bool outside = (params[id].flags & (PARAM_LAUNCH | PARAM_STRIPING)) || id == PARAM_HINTS ||
                        id == PARAM_TARGET || id == PARAM_LABEL;
-        if (!outside && *before[id] && *after[id] && !equal(before[id], after[id]))
+        /* POSIX has no `access` but aggregate, and a workload's arrays may differ. */
+        bool had = *before[id] || id == PARAM_ACCESS ||
+                   (*before[PARAM_WORKLOAD] && params[id].flags & PARAM_ARRAY);
+        if (!outside && had && *after[id] && !equal(before[id], after[id]))
             return false;
     }
     return can_change_hints(before, after, io_used);

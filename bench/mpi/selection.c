@@ -26,10 +26,9 @@ bool uses_collective_buffering(const struct spec *spec, const char *io)
     /* ompio turns MPI_File_iwrite_all and its kin into independent calls. */
     if (spec->nonblocking && api_has(spec, API_RAW) && equal(io, "ompio"))
         return false;
-    if (spec->access == ACCESS_AGGREGATE)
-        return !kernel_has(spec, KERNEL_READS) &&
-               (spec->filter.codec || (spec->records && api_has(spec, API_COLLECTIVE_RECORDS)));
-    return spec->access == ACCESS_COLLECTIVE;
+    if (spec->access != ACCESS_AGGREGATE)
+        return spec->access == ACCESS_COLLECTIVE;
+    return !kernel_has(spec, KERNEL_READS) && slabs_are_written_collectively(spec);
 }
 
 static const char *confirm(const char *const *values, enum param_id id, const char *seen,

@@ -275,8 +275,8 @@ static void add_caveats(const struct storage *storage, struct forecast *forecast
         !equal(nearest->verified, "yes") && !equal(nearest->verified, "weak");
     caveats[CAVEAT_CACHE] = may_be_cached(nearest, storage);
     caveats[CAVEAT_RATIO] = ratio_is_inflated(nearest);
-    caveats[CAVEAT_SYNTHETIC] =
-        is_filtered(nearest) && !starts_with(nearest->values[PARAM_PATTERN], "sample");
+    caveats[CAVEAT_SYNTHETIC] = is_filtered(nearest) && *nearest->values[PARAM_PATTERN] &&
+                                !starts_with(nearest->values[PARAM_PATTERN], "sample");
     caveats[CAVEAT_WINDOW] = forecast->ratio > 1 && result_warns(nearest, WARN_WINDOW);
     caveats[CAVEAT_PADDING] = forecast->ratio < LEAST_UNPADDED_RATIO && caveats[CAVEAT_SIZE];
     caveats[CAVEAT_WIDE] = forecast->time.high_s > MOST_USEFUL_SPAN * forecast->time.low_s;

@@ -194,8 +194,8 @@ static void add_array(struct folding *folding, const struct draft *draft)
     output->replay_bytes += bytes;
     folding->collective_bytes += draft->collective_bytes * bytes / draft->bytes;
     if (equal(split->decomp, "root") && folding->root < 0)
-        folding->root = draft->moving.items->member;
-    if (equal(split->decomp, "root") && folding->root != draft->moving.items->member)
+        folding->root = split->root;
+    if (equal(split->decomp, "root") && folding->root != split->root)
         approximate(folding, bytes, "arrays of different ranks all go to rank 0");
     folding->filled_bytes += draft->variable->fill ? bytes : 0;
     leave_out(folding, draft->bytes - bytes,
@@ -447,7 +447,9 @@ static void find_raw_records(struct output *output, int64_t pauses)
     for (size_t i = 0; i < output->array_count; i++)
         common = size_max(common, output->arrays[i].variables);
     /* The first pause may follow a header. */
-    int64_t outputs = common % (pauses + 1) == 0 ? pauses + 1 : size_max(pauses, 1);
+    bool after_header = output->array_count > 1 && output->arrays->variables == 1;
+    bool fewer = pauses && common % pauses == 0 && (after_header || common % (pauses + 1));
+    int64_t outputs = fewer ? pauses : pauses + 1;
     for (struct folded_array *is = output->arrays; is < output->arrays + output->array_count;
          is++) {
         int64_t records = common % outputs == 0 && is->variables % outputs == 0 ? outputs : 1;
@@ -460,20 +462,21 @@ static void find_raw_records(struct output *output, int64_t pauses)
 }
 
 /* The median of as many of the longest pauses as lie between the records. */
-static void find_pauses(struct folding *folding, const struct opening *opening)
+static void find_pauses(struct folding *folding)
 {
+    const struct session *session = folding->session;
     struct output *output = folding->output;
     int64_t records = 0, long_pauses = 0;
-    for (size_t i = 0; i < opening->pause_count; i++)
-        long_pauses += opening->pauses_s[i] >= PAUSE_SECONDS;
-    if (opening->pause_count)
-        qsort(opening->pauses_s, opening->pause_count, sizeof(double), by_falling_value);
+    for (size_t i = 0; i < session->pause_count; i++)
+        long_pauses += session->pauses_s[i] >= PAUSE_SECONDS;
+    if (session->pause_count)
+        qsort(session->pauses_s, session->pause_count, sizeof(double), by_falling_value);
     if (output->session->api == NOTED_MPIIO)
         find_raw_records(output, long_pauses);
     for (size_t i = 0; i < output->array_count; i++)
         records = size_max(records, output->arrays[i].records);
-    if (records > 1 && (size_t)(records - 1) / 2 < opening->pause_count)
-        output->compute_s = opening->pauses_s[(records - 1) / 2];
+    if (records > 1 && (size_t)(records - 1) / 2 < session->pause_count)
+        output->compute_s = session->pauses_s[(records - 1) / 2];
     if (records <= 1 && long_pauses)
         approximate(folding, output->replay_bytes,
                     "outputs that are not records follow each other without the program's pauses");
@@ -569,7 +572,7 @@ bool output_fold(struct splitter *splitter, struct session *session, enum direct
             (variable->name ? fold_named : fold_raw)(&folding, variable, transfers);
     }
     if (output->bytes > 0) {
-        find_pauses(&folding, session->openings);
+        find_pauses(&folding);
         output->parameters = file_parameters(&folding);
     }
     if (!is_finished(session))

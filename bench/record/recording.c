@@ -123,15 +123,16 @@ static void add_departures_of(struct departures *sum, const struct output *outpu
         departures_add(sum, output->departures.items[i]);
 }
 
-/* Groups of ranks that each have a file of a kind work at the same time. */
+/* Groups of ranks that each have a file of a kind usually work at the same time. */
 static void allow_for_groups(struct recording *recording, struct kind *kind)
 {
     struct map leaders = {0};
     for (size_t i = 0; i < recording->output_count; i++)
         if (recording->workloads[i] == kind->name)
             map_add(&leaders, intern_format("%d", recording->outputs[i].session->leader), 0);
-    struct departure one_group = {"of several groups of ranks with a file each, one is replayed",
-                                  false, leaders.count > 1 ? kind->bytes : 0};
+    struct departure one_group = {
+        "of several groups of ranks with a file each, one is replayed, and the time is one group's",
+        false, leaders.count > 1 ? kind->bytes : 0};
     departures_add(&kind->departures, one_group);
     departures_add(&recording->departures, one_group);
     kind->seconds /= (double)leaders.count;

@@ -106,9 +106,12 @@ static bool find_grid(const struct share *shares, int members, struct shape *gri
     return (double)largest <= MOST_UNEVEN * (double)box_elements(&first);
 }
 
-static bool stands_for_root(int member, int members)
+static bool name_root(int member, int members, struct split *split)
 {
-    return member == 0 || members > MOST_MEMBERS_FOR_OWNERS;
+    split->root = member;
+    if (member == 0 || members > MOST_MEMBERS_FOR_OWNERS)
+        split->decomp = intern("root");
+    return split->decomp != NULL;
 }
 
 static bool name_blocks(const struct share *shares, int members, struct split *split)
@@ -118,7 +121,7 @@ static bool name_blocks(const struct share *shares, int members, struct split *s
     bool found = find_grid(shares, members, &grid);
     for (int member = 0; member < members; member++)
         if (shares[member].elements == split->elements && members > 1)
-            return stands_for_root(member, members) && (split->decomp = intern("root"));
+            return name_root(member, members, split);
     for (int kind = DECOMP_ROWS; kind <= DECOMP_BLOCKS && !split->decomp; kind++)
         if (!decomp_grid(&(struct decomp){.kind = kind}, split->shape.dims, members, &named,
                          &(struct problem){0}) &&
@@ -300,8 +303,8 @@ static int split_runs(struct splitter *splitter, const struct field *field, int 
     bool mappable = shape_elements(&split->shape) <= MAP_MOST_ELEMENTS;
     join(&runs);
     bool whole = split->elements == shape_elements(&split->shape);
-    if (whole && runs.count == 1 && stands_for_root(runs.items->member, members))
-        split->decomp = intern("root");
+    if (whole && runs.count == 1)
+        name_root(runs.items->member, members, split);
     else if (whole && is_cyclic(&runs, &split->shape, members))
         split->decomp = intern_format("cyclic:%" PRId64, runs.items->count);
     if (mappable && !field->raw && (joins_calls || !split->decomp))
@@ -366,17 +369,20 @@ int split_find(struct splitter *splitter, const struct field *field, const struc
 
 struct split split_by_amounts(const int64_t *elements, int members)
 {
-    int64_t total = 0, largest = 0;
+    int64_t total = 0;
+    int richest = 0;
     for (int member = 0; member < members; member++) {
         total = size_add(total, elements[member]);
-        largest = size_max(largest, elements[member]);
+        richest = elements[member] > elements[richest] ? member : richest;
     }
+    int64_t largest = elements[richest];
     bool root = largest == total && members > 1;
     double excess = floor(100 * ((double)largest / (double)divide_up(total, members) - 1));
     return (struct split){{1, {total}},
                           intern(root ? "root" : "rows"),
                           root || !(excess >= 1) ? NULL : intern_format("%.0f%%", excess),
-                          .elements = total};
+                          .elements = total,
+                          .root = richest};
 }
 
 void splitter_free(struct splitter *splitter)

@@ -10,6 +10,7 @@ struct split {
     const char *decomp, *imbalance; /* the latter may be NULL */
     const char *remark;             /* for a comment, or NULL */
     int64_t elements;               /* each counted once */
+    int root;                       /* the member that has all of such an array */
     bool has_calls;                 /* the map lists each call's box */
     bool joins_calls;               /* a replay has far fewer runs than the program's calls */
     size_t map;                     /* its number from 1, or 0 */

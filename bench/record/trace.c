@@ -36,6 +36,7 @@ struct noted_file {
     struct queued *queued;       /* transfers that no wait has followed yet */
     size_t queued_count, pauses; /* the latter with those since the last transfer */
     enum direction latest;
+    bool gives_pauses;
 };
 
 struct reader {
@@ -336,10 +337,12 @@ static bool read_call(struct reader *reader, const struct note *note, struct not
                                              : &opening->other_s) += (double)is[4] / 1e9;
     if (role == ROLE_OPEN)
         opening->pause_before_s = (double)size_max(is[3], 0) / 1e9;
-    else if (is[3] >= SHORTEST_PAUSE_NS && file->opening == 0 && opening->calls[ROLE_MOVE])
-        *APPEND(opening->pauses_s, file->pauses) = (double)is[3] / 1e9;
-    if (role == ROLE_MOVE)
-        opening->pause_count = file->pauses;
+    else if (is[3] >= SHORTEST_PAUSE_NS && file->gives_pauses)
+        *APPEND(session->pauses_s, file->pauses) = (double)is[3] / 1e9;
+    if (role == ROLE_MOVE && (file->gives_pauses || !session->has_transfers)) {
+        session->has_transfers = file->gives_pauses = true;
+        session->pause_count = file->pauses;
+    }
     opening->calls[role]++;
     if (role != ROLE_WAIT || !file->queued_count)
         return true;
@@ -480,7 +483,7 @@ void trace_free(struct trace *trace)
         struct session *session = &trace->sessions[place];
         for (size_t i = 0; i < session->variable_count * DIRECTIONS; i++)
             free(session->variables[i / DIRECTIONS].transfers[i % DIRECTIONS].items);
-        free(session->openings->pauses_s);
+        free(session->pauses_s);
         free(session->openings);
         free(session->variables);
     }

@@ -46,8 +46,6 @@ struct opening {
     bool closed;
     double moving_s[DIRECTIONS], other_s, pause_before_s;
     int64_t calls[ROLES], waits_with_work;
-    double *pauses_s; /* between its first and last transfer; only in the first opening */
-    size_t pause_count;
 };
 
 /* The same for all that share the file, or that each have a file of their own with a like name. */
@@ -63,6 +61,9 @@ struct session {
     int64_t alignment;
     struct opening *openings;
     size_t opening_count;
+    double *pauses_s; /* between the first and last transfer of the first opening that has any */
+    size_t pause_count;
+    bool has_transfers;
     struct noted_variable *variables;
     size_t variable_count;
 };

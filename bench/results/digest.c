@@ -71,7 +71,8 @@ void digest_print_common(const struct measurements *measurements, const struct v
     for (int id = 0; id < PARAM_COUNT; id++) {
         const char *value = varying->shown[id] ? NULL : common_value(measurements, id);
         if (!value || !*value || is_implied_throughout(measurements, id) ||
-            (equal(value, params[id].default_value) && id > PARAM_API && id != PARAM_DTYPE))
+            (equal(value, params[id].default_value) && id > PARAM_API && id != PARAM_DTYPE &&
+             !case_has(&measurements->items[0]->is, id)))
             continue;
         text_printf(&line, " %s=%s", params[id].name, value);
         for (size_t i = 0; i < measurements->count; i++)

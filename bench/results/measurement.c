@@ -243,7 +243,7 @@ void measurement_all_warnings(const struct measurement *measurement,
 {
     *warnings = (struct strings){0};
     strings_extend(warnings, &measurement->warnings);
-    double passes = fmax(1, strtod(measurement->is.values[PARAM_ITERATIONS], NULL));
+    double passes = passes_in_sample(measurement->is.values);
     if (estimate->samples && !estimate_has_interval(estimate))
         warnings_add(warnings, WARN_FEW_ROUNDS ": an interval needs %d rounds",
                      LEAST_ROUNDS_FOR_INTERVAL);
@@ -263,7 +263,9 @@ char *measurement_describe(const struct measurement *measurement)
     const char *const *values = measurement->is.values;
     struct text text = {0};
     for (int id = 0; id < PARAM_COUNT; id++) {
-        if (!*values[id] || (equal(values[id], params[id].default_value) && id > PARAM_API) ||
+        if (!*values[id] ||
+            (equal(values[id], params[id].default_value) && id > PARAM_API &&
+             !case_has(&measurement->is, id)) ||
             case_is_implied(&measurement->is, id))
             continue;
         text_separate(&text, " ");

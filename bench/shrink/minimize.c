@@ -1,5 +1,6 @@
 #include "bench/shrink/minimize.h"
 
+#include "bench/case/param_set.h"
 #include "bench/case/workload.h"
 #include "bench/mpi/stack.h"
 #include "bench/system/clock.h"
@@ -259,6 +260,14 @@ static void reduce_workload(struct shrink_search *search)
         adopt(search, variant_with(smallest(search), ids[i], params[ids[i]].default_value));
 }
 
+/* What to give a parameter so that it has its default. NULL leaves it out. */
+static const char *undoing(const struct shrink_search *search, enum param_id id)
+{
+    const struct workload *workload = workload_find(search->smallest->is.values[PARAM_WORKLOAD]);
+    bool in_file = workload_gives(workload, id) && !(params[id].flags & PARAM_MAPPING);
+    return in_file ? params[id].default_value : NULL;
+}
+
 /* The last first, because later parameters depend on earlier ones. */
 static void drop_needless(struct shrink_search *search)
 {
@@ -266,8 +275,8 @@ static void drop_needless(struct shrink_search *search)
         bool identifies = id == PARAM_TARGET || id == PARAM_IO || id == PARAM_FCOLL ||
                           id == PARAM_PML || id == PARAM_ITERATIONS || id == PARAM_SOURCE ||
                           id == PARAM_LABEL;
-        if (!identifies && case_has(&search->smallest->is, id))
-            adopt(search, variant_with(smallest(search), id, NULL));
+        if (!identifies && is_changed(search->smallest->is.values, id))
+            adopt(search, variant_with(smallest(search), id, undoing(search, id)));
     }
 }
 
@@ -440,10 +449,10 @@ static void try_single_changes(struct shrink_search *search)
     try_choices(search, PARAM_ACCESS);
     try_choices(search, PARAM_EXCHANGE);
     for (int id = PARAM_SCALING; id < PARAM_COUNT; id++)
-        if (case_has(failing, id) &&
+        if (is_changed(failing->values, id) &&
             (!(params[id].flags & PARAM_LAUNCH) || params[id].flags & PARAM_MAPPING) &&
             id != PARAM_TARGET && id != PARAM_SOURCE && id != PARAM_ITERATIONS)
-            try_change(search, id, NULL);
+            try_change(search, id, undoing(search, id));
     try_choices(search, PARAM_LAYOUT);
     if (several_ranks)
         try_change(search, PARAM_FILES, "per-rank");

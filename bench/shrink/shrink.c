@@ -8,6 +8,7 @@
 #include "kernels/base/memory.h"
 #include "kernels/kernel.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -155,18 +156,25 @@ static double block_bytes(const struct measurement *measurement, bool in_one_cal
     struct spec spec;
     struct shape shape, grid;
     struct problem ignored = {0};
-    if (case_to_spec(measurement->is.values, &spec, &ignored) ||
-        spec_geometry(&spec, &shape, &grid, &ignored))
+    double largest = 0;
+    if (case_to_spec(measurement->is.values, &spec, &ignored))
         return 0;
-    return (double)amount_of_array(&shape, &grid, spec.dtype).largest /
-           (double)(in_one_call ? size_max(spec.steps, 1) : 1);
+    for (int64_t i = 0; i < spec_array_count(&spec); i++) {
+        const struct spec *array = spec_array(&spec, i);
+        if (spec_geometry(array, &shape, &grid, &ignored) == 0)
+            largest = fmax(largest, (double)amount_of_array(&shape, &grid, array->dtype).largest /
+                                        (double)(in_one_call ? size_max(array->steps, 1) : 1));
+    }
+    return largest;
 }
 
 static void add_threshold(struct page *page, const struct shrink_search *search)
 {
     const struct measurement *smallest = search->smallest, *passing = search->nearest_pass;
     if (!passing) {
-        text_add(&page->text, "No smaller size was seen to pass.\n");
+        text_add(&page->text, *smallest->is.values[PARAM_SHAPE]
+                                  ? "No smaller size was seen to pass.\n"
+                                  : "The arrays differ in shape, so no smaller size was tried.\n");
         return;
     }
     bool call = avoided_by(search, PARAM_STEPS);

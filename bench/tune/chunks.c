@@ -1,5 +1,6 @@
 #include "bench/tune/chunks.h"
 
+#include "bench/case/param_set.h"
 #include "bench/results/digest.h"
 #include "bench/stats/contrast.h"
 #include "bench/system/clock.h"
@@ -27,7 +28,7 @@ bool tunes_chunks(const struct measurements *cases)
 {
     bool pieces = false;
     for (size_t i = 0; i < cases->count; i++)
-        pieces |= case_has(&cases->items[i]->is, PARAM_PIECE);
+        pieces |= is_changed(cases->items[i]->is.values, PARAM_PIECE);
     return pieces && !*cases->items[0]->is.values[PARAM_SOURCE];
 }
 
@@ -154,13 +155,14 @@ static void list_chunks(const struct measurements *given, struct strings *chunks
         if (*given->items[i]->is.values[PARAM_CHUNK])
             strings_add_once(chunks, given->items[i]->is.values[PARAM_CHUNK]);
         case_to_spec(given->items[i]->is.values, &spec, &ignored);
-        pieces[i] = spec.piece;
+        pieces[i] = spec_array(&spec, 0)->piece;
     }
+    const struct spec *first = spec_array(&spec, 0);
     bool one_shape =
-        !ignored.status && !spec.workload && !spec_geometry(&spec, &array, &grid, &ignored);
+        !ignored.status && spec.shape.dims && !spec_geometry(first, &array, &grid, &ignored);
     for (size_t i = 0; one_shape && i < COUNT_OF(sizes); i++) {
         struct shape chunk =
-            chunk_for_pieces(&array, pieces, given->count, sizes[i] / dtype_bytes(spec.dtype));
+            chunk_for_pieces(&array, pieces, given->count, sizes[i] / dtype_bytes(first->dtype));
         strings_add_once(chunks, shape_format(&chunk).text);
     }
     free(pieces);

@@ -1,5 +1,6 @@
 #include "bench/tune/search.h"
 
+#include "bench/compare/caveats.h"
 #include "bench/explain/remedies.h"
 #include "bench/mpi/job_script.h"
 #include "bench/mpi/stack.h"
@@ -7,7 +8,6 @@
 #include "bench/table/table.h"
 #include "kernels/api/api.h"
 #include "kernels/base/memory.h"
-#include "kernels/base/warning.h"
 #include "kernels/kernel.h"
 
 #include <math.h>
@@ -156,14 +156,16 @@ static void propose_chunks(struct search_step *step)
     bool may_chunk =
         spec->layout == LAYOUT_CHUNKED || (api_has(spec, API_HDF5) && is_open(step, PARAM_LAYOUT));
     struct shape shape, grid;
-    if (!may_chunk || config_sets(step->config, PARAM_CHUNK) ||
-        spec_geometry(spec, &shape, &grid, &(struct problem){0}))
+    if (!may_chunk || config_sets(step->config, PARAM_CHUNK))
         return;
     struct variant chunked = variant_with(step->base, PARAM_LAYOUT, "chunked");
     propose(step, variant_with(chunked, PARAM_CHUNK, "rank"));
+    const struct spec *first = spec_array(spec, 0);
+    if (!spec->shape.dims || spec_geometry(first, &shape, &grid, &(struct problem){0}))
+        return;
     struct shape block = grid_block(&grid, &shape, 0).shape;
     for (size_t i = 0; i < COUNT_OF(limits); i++) {
-        struct shape chunk = shape_halved_to(&block, limits[i] / dtype_bytes(spec->dtype));
+        struct shape chunk = shape_halved_to(&block, limits[i] / dtype_bytes(first->dtype));
         if (!shape_equal(&chunk, &block))
             propose(step, variant_with(chunked, PARAM_CHUNK, shape_format(&chunk).text));
     }
@@ -258,9 +260,8 @@ static void measure_round(struct run *run, const struct measurements *remaining,
 
 static bool has_idle_setting(const struct measurement *measurement)
 {
-    static const char *const tags[] = {WARN_IGNORED ":", WARN_COMPONENT ":", NULL};
     for (size_t i = 0; i < measurement->warnings.count; i++)
-        if (starts_with_any(measurement->warnings.items[i], tags))
+        if (starts_with_any(measurement->warnings.items[i], no_effect_tags))
             return true;
     return false;
 }

@@ -1,5 +1,6 @@
 #include "bench/tune/tune.h"
 
+#include "bench/case/param_set.h"
 #include "bench/driver/preflight.h"
 #include "bench/mpi/job_script.h"
 #include "bench/record/recording.h"
@@ -35,12 +36,12 @@ static int check_one_workload(const struct measurements *measurements, struct pr
         const char *const *values = measurements->items[i]->is.values;
         for (int id = 0; id < PARAM_COUNT; id++)
             if (!(params[id].flags & PARAM_TUNABLE) && values[id] != first->values[id] &&
-                *values[id] && *first->values[id])
+                ((*values[id] && *first->values[id]) || id == PARAM_WORKLOAD))
                 return FAIL(problem,
                             "tune takes one workload, but %s is both %s and %s: choose one, "
                             "as in --set %s=%s",
-                            params[id].name, first->values[id], values[id], params[id].name,
-                            first->values[id]);
+                            params[id].name, shown_value(first->values[id]),
+                            shown_value(values[id]), params[id].name, first->values[id]);
     }
     if (*first->values[PARAM_ITERATIONS])
         return FAIL(problem, "tune is for the kernels write and read, not %s",

@@ -56,6 +56,15 @@ int api_check(const struct spec *spec, bool writing, struct problem *problem)
     return 0;
 }
 
+bool slabs_are_written_collectively(const struct spec *spec)
+{
+    for (int64_t i = 0; i < spec_array_count(spec); i++)
+        if (spec_array(spec, i)->filter.codec ||
+            (spec->api->flags & API_COLLECTIVE_RECORDS && spec_array(spec, i)->records > 0))
+            return true;
+    return false;
+}
+
 struct transfer transfer_of_box(const struct variable *variable, int64_t record,
                                 const struct box *box, char *values)
 {

@@ -126,6 +126,10 @@ extern const struct api *const apis[];
 /* Fails with a skip status when the API cannot do what one of the case's arrays asks. */
 int api_check(const struct spec *spec, bool writing, struct problem *problem);
 
+/* Slabs are large and contiguous: only filters, and in some libraries records, need a collective.
+ */
+bool slabs_are_written_collectively(const struct spec *spec);
+
 /* A transfer of a box from a buffer that holds just that box, in the file's type. */
 struct transfer transfer_of_box(const struct variable *variable, int64_t record,
                                 const struct box *box, char *values);

@@ -7,6 +7,8 @@
 int spec_geometry(const struct spec *spec, struct shape *shape, struct shape *grid,
                   struct problem *problem)
 {
+    if (!spec->shape.dims)
+        return FAIL(problem, "the case has no single shape");
     if (decomp_grid(&spec->decomp, spec->shape.dims, spec->ranks, grid, problem))
         return -1;
     *shape = spec->shape;

@@ -226,32 +226,14 @@ static void ask_for_map(const void *reference, struct text *answer, struct probl
     free(map.marks);
 }
 
-static void ask_for_shape(const void *reference, struct text *answer, struct problem *problem)
-{
-    struct map_file file;
-    if (map_open(reference, &file, problem) == 0)
-        text_add_bytes(answer, (const char *)&file.shape, sizeof file.shape);
-    map_close(&file);
-}
-
-static struct answer *answer_about(const char *topic, const char *reference)
+static struct answer *answer_about(const char *reference)
 {
     char *path;
     const char *name;
     decomp_map_split(reference, &path, &name);
-    struct answer *answer = answer_for(topic, path, name);
+    struct answer *answer = answer_for("map", path, name);
     free(path);
     return answer;
-}
-
-int decomp_map_shape(const char *reference, struct shape *shape, struct problem *problem)
-{
-    struct answer *answer = answer_about("map shape", reference);
-    answer_obtain(answer, ask_for_shape, reference);
-    if (blame_file(reference, &answer->problem, problem))
-        return -1;
-    memcpy(shape, answer->bytes.data, sizeof *shape);
-    return 0;
 }
 
 static int map_from_answer(const char *reference, const struct answer *answer,
@@ -270,7 +252,7 @@ static int map_from_answer(const char *reference, const struct answer *answer,
 int decomp_map_describe(const char *reference, const struct decomp_map **map,
                         struct problem *problem)
 {
-    struct answer *answer = answer_about("map", reference);
+    struct answer *answer = answer_about(reference);
     answer_obtain(answer, ask_for_map, reference);
     return map_from_answer(reference, answer, map, problem);
 }
@@ -280,7 +262,7 @@ int decomp_map_broadcast(const char *reference, MPI_Comm comm, const struct deco
 {
     int rank;
     MPI_TRY(problem, MPI_Comm_rank(comm, &rank));
-    struct answer *answer = answer_about("map", reference);
+    struct answer *answer = answer_about(reference);
     if (rank == 0)
         answer_obtain(answer, ask_for_map, reference);
     struct answer sent = *answer;

@@ -27,9 +27,6 @@ struct decomp_map {
  * The caller frees `path`. `name` points into `reference`, or is NULL. */
 void decomp_map_split(const char *reference, char **path, const char **name);
 
-/* Reads only the header. */
-int decomp_map_shape(const char *reference, struct shape *shape, struct problem *problem);
-
 /* Reads the whole map, once for each state of its file. Fails with the file, the place and the
  * cause when it is malformed, points outside its array, or gives an element to two writers. */
 int decomp_map_describe(const char *reference, const struct decomp_map **map,

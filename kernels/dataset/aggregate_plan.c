@@ -220,17 +220,12 @@ static int plan_runs(struct dataset *dataset)
     return 0;
 }
 
-/* Slabs are large and contiguous: only filters, and in some libraries records, need a collective.
- */
 static bool needs_collective_calls(const struct dataset *dataset)
 {
     const struct spec *spec = dataset->spec;
     if (spec->access != ACCESS_AGGREGATE)
         return spec->access == ACCESS_COLLECTIVE;
-    bool needed = file_is_filtered(&dataset->file);
-    for (int64_t i = 0; spec->api->flags & API_COLLECTIVE_RECORDS && i < dataset->array_count; i++)
-        needed |= dataset->arrays[i].spec->records > 0;
-    return needed && dataset->file.writing;
+    return dataset->file.writing && slabs_are_written_collectively(spec);
 }
 
 /* Sets each array's route, and says whether any goes through an exchange. */

@@ -145,6 +145,8 @@ int dataset_create(struct dataset *dataset, struct kernel_context *context, cons
     file->direct = spec->direct;
     dataset->moved_records = dataset->records;
     file->batched = dataset->array_count > 1 || array_has_runs(dataset->arrays);
+    for (int64_t i = 0; i < dataset->array_count; i++)
+        file->batched &= !dataset->arrays[i].most_boxes;
     while (file->open_count > 0 && file->variables[file->open_count - 1].number >= variables)
         file->open_count--;
     report_storage(dataset);

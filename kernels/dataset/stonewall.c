@@ -14,7 +14,8 @@ static bool ranks_move_alone(const struct dataset *dataset)
         return spec->access != ACCESS_AGGREGATE;
     /* Changing the view is collective, and so are filling a record and extending a dataset. */
     return spec->access == ACCESS_INDEPENDENT && dataset->array_count == 1 &&
-           dataset->arrays->spec->layout == LAYOUT_CONTIGUOUS && !spec->fill && !spec->piece.dims;
+           dataset->arrays->spec->layout == LAYOUT_CONTIGUOUS && !spec->fill &&
+           !array_has_boxes(dataset->arrays);
 }
 
 struct record_bytes {

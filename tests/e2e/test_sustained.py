@@ -13,6 +13,7 @@ from arrays import expected_arrays, stored_arrays
 from driver_support import with_mounts
 from harness import BENCH, Workspace, bench, read_csv
 from injection import APIS, fault, warnings
+from maps import write_box_map
 from synthetic import GIB, MIB, case, rows_of, steady, write_run, write_table
 
 LIMIT = 200000
@@ -162,6 +163,17 @@ def test_a_slow_rank_finishes_the_furthest_record(workspace):
                          "env": fault("sleep", "pwrite", rank=1, amount=30000)}, warmup=0)
     # The slow rank cannot begin more than 31 records before the wall.
     assert int(run.row()["bytes"]) == 40 * RECORD_BYTES and float(run.row()["time_s"]) >= 40 * 0.03
+
+
+@pytest.mark.stack_independent
+def test_ranks_with_boxes_meet_the_wall_together(workspace):
+    """Each box changes the view, which is collective even with independent access."""
+    path = write_box_map(workspace.folder / "map.txt", (4, 4), [[np.s_[:2], np.s_[2:3]], [np.s_[3:]]])
+    run = workspace.run({"decomp": f"map:{path}", "access": "independent", "records": 1000,
+                         "stonewall": "200ms", "sync": False,
+                         "env": fault("sleep", "MPI_File_write_at", bytes=16, rank=0, amount=30000)},
+                        warmup=0, timeout=20)
+    assert run.row(status="ok")["verified"] == "yes"
 
 
 @pytest.mark.stack_independent

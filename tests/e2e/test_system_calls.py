@@ -3,7 +3,7 @@ import re
 from collections import Counter
 
 import pytest
-from harness import Workspace
+from harness import BUILD, Workspace
 from injection import fault, warnings
 
 COLUMNS = {"shape": "256x64", "dtype": "int32", "decomp": "cols", "sync": False}
@@ -52,14 +52,15 @@ def run(tmp_path_factory):
     romio = {**COLUMNS, "io": "romio", "kernel": ["write", "read"]}
     workspace = Workspace(tmp_path_factory.mktemp("counted"))
     workload = workspace.folder / "large-last.yaml"
-    workload.write_text("arrays: [{shape: 2, variables: 2001}, {shape: 32768}]")
+    workload.write_text("arrays: [{shape: 2, variables: 200}, {shape: 32768}]")
     return workspace.run([
         {**romio, "label": "limited", "hints": {"cb_nodes": 2}},
         {**romio, "label": "free", "hints": {"cb_nodes": 2, "cb_config_list": "*:*"}},
         {"shape": "64x64", "api": "posix", "label": "late", "sync": False,
          "env": fault("sleep", "pwrite", rank=1, amount=150000)},
-        {"api": "posix", "label": "one large", "sync": False, "workload": str(workload),
-         "env": fault("sleep", "pwrite", min_bytes=65536, amount=100000)},
+        {"api": "posix", "label": "one large", "workload": str(workload),
+         "env": {"LD_PRELOAD": str(BUILD / "tests" / "preload" / "slow_storage.so"),
+                 "SLOW_STREAM": 800000, "SLOW_SYNC": 700000}, "ranks": 1},
         {**COLUMNS, "api": "posix", "shape": "8192x2", "label": "many"},
         {"shape": "64x64", "label": "queued", "io": "ompio", "nonblocking": True},
         {"shape": "64x64", "kernel": "alltoallw", "iterations": 2, "label": "no file"},
@@ -85,13 +86,14 @@ def test_a_preloaded_library_still_works_and_its_victim_is_named(run):
 
 def test_a_large_call_among_many_small_ones_is_timed_once(run):
     row = run.row(label="one large")
-    assert 0.1 <= float(row["call_s"]) <= float(row["worst_s"])
+    # The large call takes 0.1 s, and the sync, which is no part of it, 0.7 s.
+    assert 0.1 <= float(row["call_s"]) < 0.7
 
 
 def test_the_time_in_many_small_calls_is_a_part_of_the_pass(run):
     samples = [row for row in run.samples if row["case"] == run.row(label="many")["case"]]
     shares = sorted(float(row["call_s"]) / float(row["total_s"]) for row in samples)
-    assert len(shares) == 3 and shares[-1] > 0.3 and shares[-1] <= 1
+    assert len(shares) == 3 and shares[0] > 0.02 and shares[-1] > 0.3
 
 
 def test_what_is_not_seen_is_empty(run):

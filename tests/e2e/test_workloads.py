@@ -134,6 +134,37 @@ def test_workloads_with_ranks_of_their_own_get_launches_of_their_own(tmp_path):
 
 
 @pytest.mark.stack_independent
+@pytest.mark.parametrize("top, given", [
+    ({"api": "hdf5", "chunk": "8x8"}, {"layout": "contiguous"}),
+    ({"api": "hdf5", "layout": "contiguous"}, {"layout": "chunked", "chunk": "rank"}),
+    ({"kernel": "read", "write_ranks": 4}, {"write_ranks": 1})])
+def test_a_case_that_overrides_its_workload_is_the_one_that_runs_again(workspace, top, given):
+    path = write_workload(workspace.folder, arrays=ARRAYS[2:], **top)
+    run = workspace.run({"workload": path, "ranks": 1, "sync": False, **given})
+    bench("explain", run.folder)
+    assert Run(run.folder / "explain" / "probes-1").row(workload="model")["case"] == run.row()["case"]
+
+
+@pytest.mark.stack_independent
+def test_a_workload_is_not_taken_for_a_plain_shape(workspace):
+    matrix = [{"workload": write_workload(workspace.folder, arrays=ARRAYS[::2]), "api": "mpiio"},
+              {"shape": "8x8", "api": "posix"}]
+    run = workspace.run(matrix)
+    assert run.rows(status="ok") and "no two cases" in bench(
+        "compare", run.folder, "--by", "api", code=None).stderr
+    assert "tune takes one workload" in bench("tune", "--config", workspace.config(
+        [matrix[0], {"shape": "8x8", "api": "mpiio"}]), code=2).stderr
+
+
+@pytest.mark.stack_independent
+def test_the_dry_run_counts_the_pauses():
+    said = bench("--set", "workload=vpic", "--set", "records=11", "--set", "compute=1m", "--set",
+                 "rounds=1", "--set", "warmup=0", "--set", "repetitions=1", "--set", "ranks=1",
+                 "--dry-run").stdout
+    assert "That takes about 10 min" in said
+
+
+@pytest.mark.stack_independent
 def test_compare_and_plan_take_workloads(measured):
     assert len(csv_of("compare", measured.folder, "--by", "access")) == 4
     assert len(csv_of("compare", measured.folder, "--by", "workload")) == 4
