@@ -272,7 +272,7 @@ static void few_writers(const struct inquiry *in, struct cause *cause)
 {
     double writers = round(in->moved / in->profile->most_rank_bytes);
     double slower = over_baseline(in, ACTIVITY_CALLS) / fmax(in->amplification, 1);
-    if (!(writers <= in->ranks / 2) || !(slower >= CLEARLY_MORE))
+    if (!(writers <= in->ranks / 2) || !(slower > NEAR_BASELINE))
         return;
     cause->share = (in->share[ACTIVITY_CALLS] - in->small) / fmax(in->amplification, 1);
     cause->evidence = intern_format(
@@ -362,13 +362,14 @@ static void at_the_limit(const struct inquiry *in, struct cause *cause)
 {
     const struct evidence *evidence = in->evidence;
     cause->share = in->share[ACTIVITY_CALLS] + in->share[ACTIVITY_SYNC];
-    cause->evidence = intern_format(
-        "%s%s take %.0f%% of the time, and %s", describe_calls(in->profile, SIZE_CLASSES),
-        equal(evidence->values[PARAM_SYNC], "true") ? " and the sync" : "", PERCENT(cause),
-        evidence->has_baseline
-            ? intern_format("a pass takes %.2f times as long as the POSIX baseline's",
-                            in->profile->seconds / evidence->baseline.seconds)
-            : "there is no POSIX baseline to hold that against");
+    cause->evidence =
+        intern_format("%.0f%% of the time goes to %s%s, and %s", PERCENT(cause),
+                      describe_calls(in->profile, SIZE_CLASSES),
+                      equal(evidence->values[PARAM_SYNC], "true") ? " and the sync" : "",
+                      evidence->has_baseline
+                          ? intern_format("a pass takes %.2f times as long as the POSIX baseline's",
+                                          in->profile->seconds / evidence->baseline.seconds)
+                          : "there is no POSIX baseline to hold that against");
 }
 
 static const struct {

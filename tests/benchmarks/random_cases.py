@@ -5,6 +5,7 @@ the folder keeps the files that it names. A number always draws the same case un
 """
 import argparse
 import collections
+import itertools
 import json
 import math
 import random
@@ -60,6 +61,8 @@ FOR_CASES: dict[str, tuple[float, list[Any]]] = {
     "communicator": (0.1, ["cartesian"]),
     "groups": (0.15, [1, 2]),
     "compute": (0.1, ["1ms"]),
+    "direct": (0.05, [True]),
+    "stonewall": (0.1, ["1ms"]),
     "sync": (0.8, [False]),
     "cache": (0.6, ["warm"]),
     "write_ranks": (0.2, [1, 2, 5]),
@@ -125,12 +128,20 @@ class Draw:
             lambda: f"map:{maps.write_pio_map(self.path('.nc'), shape, parts)}",
             lambda: f"map:{maps.write_e3sm_maps(self.path('.nc'), [(shape, parts)])}:D1"])()
 
+    def box_map(self, shape: list[int]) -> str:
+        boxes: list[list[tuple[slice, ...]]] = [[] for _ in range(self.chance.randint(1, 5))]
+        cuts = [sorted({0, size, self.chance.randint(0, size)}) for size in shape]
+        pieces = list(itertools.product(*(map(slice, at, at[1:]) for at in cuts)))
+        for piece in self.chance.sample(pieces, self.chance.randint(1, len(pieces))):
+            self.chance.choice(boxes).append(piece)
+        return f"map:{maps.write_box_map(self.path('.txt'), shape, boxes)}"
+
     def decomp(self, shape: list[int]) -> str:
         kind, run = self.chance.random(), self.chance.randint(1, 5)
         if kind < 0.55:
             return self.box_decomp(shape)
-        if kind < 0.7:
-            return self.map(shape)
+        if kind < 0.78:
+            return self.chance.choice([self.map, self.box_map])(shape)
         diagonal = ["diagonal"] if len(shape) > 2 else []
         return self.chance.choice(["root", f"cyclic:{run}", f"scattered:{run}", *diagonal])
 
@@ -165,12 +176,15 @@ class Draw:
                 block["chunk"] = self.chance.choice(["rank", text(self.part_of(shape))])
         return block
 
-    def workload(self) -> Block:
+    def workload(self, block: Block) -> Block:
+        """Moves some of the case's keys into the workload's file."""
+        top = {key: block.pop(key) for key in ("ranks", "io", "api", "access", "nonblocking")
+               if key in block and self.chance.random() < 0.5}
         path = self.path(".yaml")
         arrays = [{"name": f"a{index}", **self.array(self.shape())}
                   for index in range(self.chance.randint(1, 4))]
-        path.write_text(json.dumps({"arrays": arrays}), encoding="utf-8")
-        return {"workload": str(path), "scale": self.chance.choice([1, 1, 1, 2])}
+        path.write_text(json.dumps({**top, "arrays": arrays}), encoding="utf-8")
+        return block | {"workload": str(path), "scale": self.chance.choice([1, 1, 1, 2])}
 
     def case(self) -> Block:
         kernel = self.chance.choice(4 * ["write", "read"] + ["alltoallw", "churn", "interleave"])
@@ -180,7 +194,7 @@ class Draw:
                  "target": "tmp", **self.chance.choice(LAUNCHES), **self.some(FOR_CASES)}
         kind, shape = self.chance.random(), self.shape()
         if kind < 0.3 and kernel in ("write", "read", "churn"):
-            return block | self.workload()
+            return self.workload(block)
         if kind < 0.45 and kernel in ("read", "churn") and self.api not in ("mpiio", "posix"):
             block |= {"source": self.variable(shape), "decomp": self.decomp(shape)}
         else:

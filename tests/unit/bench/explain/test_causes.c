@@ -98,6 +98,9 @@ static void large_calls_are_slow_for_three_reasons(void **state)
     assert_contains(assert_leads(&evidence, "amplification").evidence, "4.0 times");
     add_calls(&evidence, 4, 16 * MIB, 1);
     assert_contains(assert_leads(&evidence, "few writers").evidence, "1 of 4 ranks");
+    struct evidence nearer = evidence;
+    nearer.baseline.seconds = nearer.baseline.blamed[ACTIVITY_CALLS] = 0.7;
+    assert_leads(&nearer, "few writers");
     evidence.has_baseline = false;
     assert_leads(&evidence, "at the limit");
     evidence.has_baseline = true;
