@@ -99,8 +99,9 @@ def test_a_program_is_recorded_and_replayed(tmp_path):
     replay = Run(tmp_path / "replay")
     assert_all_ok(replay)
     assert len(replay.summary) == 6
+    recorded = read_csv(tmp_path / "seen" / "recorded.csv")
     assert ({(row["workload"] + ".yaml", row["bytes"]) for row in replay.summary}
-            == {(row["workload"], row["bytes"]) for row in read_csv(tmp_path / "seen/recorded.csv")})
+            == {(row["workload"], row["bytes"]) for row in recorded})
 
 
 def test_direct_and_stonewall(workspace):

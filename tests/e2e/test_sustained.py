@@ -168,11 +168,11 @@ def test_a_slow_rank_finishes_the_furthest_record(workspace):
 @pytest.mark.stack_independent
 def test_ranks_with_boxes_meet_the_wall_together(workspace):
     """Each box changes the view, which is collective even with independent access."""
-    path = write_box_map(workspace.folder / "map.txt", (4, 4), [[np.s_[:2], np.s_[2:3]], [np.s_[3:]]])
+    boxes = [[np.s_[:2], np.s_[2:3]], [np.s_[3:]]]
+    path = write_box_map(workspace.folder / "map.txt", (4, 4), boxes)
+    late = fault("sleep", "MPI_File_write_at", bytes=16, rank=0, amount=30000)
     run = workspace.run({"decomp": f"map:{path}", "access": "independent", "records": 1000,
-                         "stonewall": "200ms", "sync": False,
-                         "env": fault("sleep", "MPI_File_write_at", bytes=16, rank=0, amount=30000)},
-                        warmup=0, timeout=20)
+                         "stonewall": "200ms", "sync": False, "env": late}, warmup=0, timeout=20)
     assert run.row(status="ok")["verified"] == "yes"
 
 

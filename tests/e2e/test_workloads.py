@@ -142,7 +142,8 @@ def test_a_case_that_overrides_its_workload_is_the_one_that_runs_again(workspace
     path = write_workload(workspace.folder, arrays=ARRAYS[2:], **top)
     run = workspace.run({"workload": path, "ranks": 1, "sync": False, **given})
     bench("explain", run.folder)
-    assert Run(run.folder / "explain" / "probes-1").row(workload="model")["case"] == run.row()["case"]
+    probed = Run(run.folder / "explain" / "probes-1")
+    assert probed.row(workload="model")["case"] == run.row()["case"]
 
 
 @pytest.mark.stack_independent
