@@ -1,12 +1,14 @@
 cmocka = dependency('cmocka', required: get_option('tests'))
-# Each test_*.c under unit/ is a program. After adding one, run `meson setup --reconfigure build`.
+# Each test_*.c under unit/ is a program, also in a suite named after its folder.
+# After adding one, run `meson setup --reconfigure build`.
 listing = run_command('find', meson.current_source_dir() / 'unit', '-name', 'test_*.c',
                       '-printf', 'unit/%P\\n', check: true)
 unit_tests = cmocka.found() ? listing.stdout().split() : []
 foreach source : unit_tests
   name = fs.stem(source)
   test(name, executable(name, source, dependencies: [core_dep, cmocka],
-                        override_options: ['optimization=0']), suite: 'unit', timeout: 120)
+                        override_options: ['optimization=0'], build_by_default: false),
+       suite: ['unit', fs.name(fs.parent(source))], timeout: 120)
 endforeach
 summary('unit', cmocka.found() ? 'yes' : 'LEFT OUT: needs cmocka', section: 'Tests')
 

@@ -1,9 +1,10 @@
-"""What people get from a tarball or a clone: the program, its files, its manual, its completion."""
+"""What people get from a tarball or a build: the program, its files, its manual, its completion."""
 import json
 import os
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -27,13 +28,6 @@ def build_option(name):
     return next(option["value"] for option in options if option["name"] == name)
 
 
-def install_and_remove(source, prefix, *options):
-    call("meson", "setup", "build", "--prefix", prefix, "-Doptimization=0", "-Ddebug=false",
-         f"-Dwerror={json.dumps(build_option('werror'))}", "-Dtests=disabled", *options, cwd=source)
-    call("meson", "install", "-C", "build", cwd=source)
-    shutil.rmtree(source)
-
-
 @pytest.fixture(scope="module")
 def repository(tmp_path_factory):
     """The tree as it is now, committed: it may have changes, or come from a tarball itself."""
@@ -47,27 +41,29 @@ def repository(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def from_tarball(repository, tmp_path_factory):
-    """The prefix of a full installation, which has been moved since."""
-    folder = tmp_path_factory.mktemp("tarball")
+def moved(tmp_path_factory):
+    """The prefix of a full installation of this build, which has been moved since."""
+    folder = tmp_path_factory.mktemp("moved")
+    call("meson", "install", "-C", BUILD, "--no-rebuild", "--destdir", folder)
+    return Path(f"{folder}{build_option('prefix')}").rename(folder / "moved préfix")
+
+
+@pytest.fixture(scope="module")
+def bare_from_tarball(repository, tmp_path_factory):
+    """The program without any optional library, in folders of unusual depth. Its source is gone."""
+    folder = tmp_path_factory.mktemp("bare")
     call("git", "clone", repository, folder / "clone")
     call("meson", "setup", "build", "-Dauto_features=disabled", cwd=folder / "clone")
     call("meson", "dist", "-C", "build", "--no-tests", cwd=folder / "clone")
     [tarball] = (folder / "clone" / "build" / "meson-dist").glob("*.tar.xz")
     shutil.unpack_archive(tarball, folder)
-    shutil.rmtree(folder / "clone")
     [source] = folder.glob("bench-*")
-    install_and_remove(source, folder / "first")
-    return (folder / "first").rename(folder / "moved préfix")
-
-
-@pytest.fixture(scope="module")
-def bare_from_clone(repository, tmp_path_factory):
-    """The program without any optional library, in folders of unusual depth."""
-    folder = tmp_path_factory.mktemp("bare")
-    call("git", "clone", repository, folder / "clone")
-    install_and_remove(folder / "clone", folder / "prefix", "-Dauto_features=disabled",
-                       "--bindir=arch/bin", "--datadir=common/data")
+    call("meson", "setup", "build", "--prefix", folder / "prefix", "-Doptimization=0",
+         "-Ddebug=false", f"-Dwerror={json.dumps(build_option('werror'))}",
+         "-Dauto_features=disabled", "--bindir=arch/bin", "--datadir=common/data", cwd=source)
+    call("meson", "install", "-C", "build", cwd=source)
+    for gone in (source, folder / "clone"):
+        shutil.rmtree(gone)
     return folder / "prefix" / "arch" / "bin" / "bench"
 
 
@@ -79,16 +75,16 @@ def run_quick_and_plot(program, folder):
 
 
 @anywhere
-def test_tarball_installs_a_program_that_runs_and_plots(from_tarball, tmp_path):
-    (tmp_path / "link").symlink_to(from_tarball / "bin" / "bench")
+def test_a_moved_installation_runs_and_plots(moved, tmp_path):
+    (tmp_path / "link").symlink_to(moved / "bin" / "bench")
     run = run_quick_and_plot(tmp_path / "link", tmp_path)
     assert {row["api"] for row in run.rows(status="ok", verified="yes")} == {
         "mpiio", "hdf5", "netcdf", "pnetcdf", "posix"}
 
 
 @anywhere
-def test_installation_holds_every_shipped_file(from_tarball):
-    share = from_tarball / "share"
+def test_installation_holds_every_shipped_file(moved):
+    share = moved / "share"
     assert sorted(os.listdir(share / "bench" / "configs")) == sorted(os.listdir(ROOT / "configs"))
     for path in ["man/man1/bench.1", "bash-completion/completions/bench", "bench/bench.sbatch",
                  "doc/bench/install.md", "doc/bench/LICENSE"]:
@@ -96,17 +92,17 @@ def test_installation_holds_every_shipped_file(from_tarball):
 
 
 @anywhere
-def test_installed_program_preloads_its_recorder(bare_from_clone, from_tarball, tmp_path):
+def test_installed_program_preloads_its_recorder(bare_from_tarball, moved, tmp_path):
     words = ["record", "--output", "seen", "--", "cat", "/proc/self/maps"]
-    assert str(bare_from_clone.parents[2]) in call(bare_from_clone, *words, cwd=tmp_path)
-    assert "without spaces" in call(from_tarball / "bin" / "bench", *words, cwd=tmp_path, code=2)
+    assert str(bare_from_tarball.parents[2]) in call(bare_from_tarball, *words, cwd=tmp_path)
+    assert "without spaces" in call(moved / "bin" / "bench", *words, cwd=tmp_path, code=2)
 
 
 @anywhere
-def test_clone_without_optional_libraries_runs_and_says_what_it_lacks(bare_from_clone, tmp_path):
-    libraries = call("ldd", bare_from_clone)
+def test_a_tarball_without_optional_libraries_says_what_it_lacks(bare_from_tarball, tmp_path):
+    libraries = call("ldd", bare_from_tarball)
     assert "libmpi" in libraries and not re.search("hdf5|netcdf|blosc|lzf", libraries)
-    run = run_quick_and_plot(bare_from_clone, tmp_path)
+    run = run_quick_and_plot(bare_from_tarball, tmp_path)
     assert {row["api"] for row in run.rows(status="ok", verified="yes")} == {"mpiio", "posix"}
     for api in ["hdf5", "netcdf", "pnetcdf"]:
         assert run.rows(api=api)
@@ -116,11 +112,11 @@ def test_clone_without_optional_libraries_runs_and_says_what_it_lacks(bare_from_
 
 @anywhere
 @pytest.mark.slurm
-def test_batch_script_runs_and_plots_on_two_nodes(from_tarball, tmp_path):
+def test_batch_script_runs_and_plots_on_two_nodes(moved, tmp_path):
     call(ROOT / "tests" / "cluster" / "mini-slurm", 2, "sbatch", "--wait",
-         from_tarball / "share" / "bench" / "bench.sbatch", *SMALL_QUICK, "--set=ranks=max",
+         moved / "share" / "bench" / "bench.sbatch", *SMALL_QUICK, "--set=ranks=max",
          "--set=api=mpiio", f"--set=targets.tmp={tmp_path}", cwd=tmp_path,
-         env={"PATH": f"{from_tarball / 'bin'}:{os.environ['PATH']}"})
+         env={"PATH": f"{moved / 'bin'}:{os.environ['PATH']}"})
     run = Run(tmp_path / "results" / "quick-1")
     assert run.rows(status="ok", ranks=8, nodes_used=2), (tmp_path / "bench-1.log").read_text()
     assert (run.folder / "report.html").is_file()

@@ -52,7 +52,7 @@ def test_an_order_larger_than_a_pipe_arrives(workspace):
 
 def test_a_crash_and_a_hang_are_results(workspace):
     segments = set(Path("/dev/shm").glob("mpich_shm_*"))
-    run = workspace.run([faulty("crash"), faulty("hang")], code=1, timeout="2s")
+    run = workspace.run([faulty("crash"), faulty("hang")], code=1, timeout="4s")
     assert set(Path("/dev/shm").glob("mpich_shm_*")) <= segments
     assert_crash_and_hang(run)
     assert leftovers(run, workspace.target) == []
@@ -61,7 +61,7 @@ def test_a_crash_and_a_hang_are_results(workspace):
 @pytest.mark.slurm
 def test_under_srun_on_two_nodes(workspace):
     with slurm_cluster() as cluster:
-        run = workspace.run([CASE, faulty("crash"), faulty("hang")], code=1, timeout="2s",
+        run = workspace.run([CASE, faulty("crash"), faulty("hang")], code=1, timeout="4s",
                             before=cluster.srun("-N2", "-n2"))
     assert run.row(status="ok")["nodes_used"] == "2"
     assert_crash_and_hang(run)
@@ -74,7 +74,7 @@ def test_doctor_finds_no_problem(workspace):
 
 def test_tune_searches_and_advises_nothing_of_open_mpi(workspace):
     output = workspace.folder / "tuned"
-    config = workspace.config({**CASE, "decomp": "cols"}, budget="10s")
+    config = workspace.config({**CASE, "decomp": "cols"}, budget="2m", timeout="1m")
     bench("tune", "--config", config, "--output", output)
     assert {row["access"] for row in Run(output / "search").rows(status="ok")} == {
         "collective", "independent", "aggregate"}

@@ -252,6 +252,7 @@ def test_a_large_sample_is_converted_in_pieces(workspace):
     assert [written[point] for point in marks] == [1, 2, 3, 4, 5] and written.sum() == 15
 
 
+@pytest.mark.stack_independent
 def test_a_sample_larger_than_memory_is_cut_to_a_window(workspace):
     sample = sparse_file(workspace.folder / "a.h5", (10**10, 1024), "f4", [(0, 3), (65536, 4)])
     row = workspace.run({"api": "hdf5", "ranks": 1, "shape": "65540x1024", "chunk": "1024x1024",
@@ -319,6 +320,7 @@ def reference_size(folder, values, name):
     return sum(zstd_size(chunk.copy().view("u1").reshape(-1, 4).T.tobytes(), 3) for chunk in chunks)
 
 
+@pytest.mark.stack_independent
 @pytest.mark.parametrize("name", ROSE_FILTERS)
 def test_the_relief_of_the_earth(rose, name, tmp_path):
     values = read_netcdf(ETOPO, "ROSE")

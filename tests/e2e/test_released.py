@@ -95,6 +95,7 @@ def test_the_columns_of_a_plan_keep_their_places():
     assert list(row)[:len(released)] == released and "workload" in row
 
 
+@pytest.mark.stack_independent
 def test_the_report_has_every_case_the_failure_and_the_leak(workspace):
     runs = [copy(name, workspace) for name in NAMES]
     assert bench("plot", *(run.folder for run in runs)).stderr == ""

@@ -61,6 +61,7 @@ def assert_ramp(values, number, dtype):
     assert np.array_equal(values.ravel(), (np.arange(values.size) + number).astype(dtype))
 
 
+@pytest.mark.stack_independent
 def test_h5py_and_ncdump_read_back_each_shipped_workload(workspace):
     """Through its own API, and through netCDF-4, which both of them read."""
     common = {"ranks": 4, "io": "romio", "pattern": "ramp", "files": "shared", "sync": False}
