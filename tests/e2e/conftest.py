@@ -1,5 +1,6 @@
 import os
 import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -23,9 +24,20 @@ def own_temporary_folder(tmp_path_factory):
         yield
 
 
-@pytest.fixture
-def workspace(tmp_path):
+@pytest.fixture(scope="session")
+def in_memory(tmp_path_factory):
+    """Makes workspaces for tests that plant a delay or set a limit of time. On a disk that other
+    tests sync, any call can stall for longer than that."""
     from harness import Workspace
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as memory:
+        yield lambda: Workspace(tmp_path_factory.mktemp("work"), Path(tempfile.mkdtemp(dir=memory)))
+
+
+@pytest.fixture
+def workspace(request, tmp_path):
+    from harness import Workspace
+    if request.node.get_closest_marker("in_memory"):
+        return request.getfixturevalue("in_memory")()
     return Workspace(tmp_path)
 
 

@@ -79,10 +79,10 @@ class Run:
 class Workspace:
     """A scratch target, and a place for configs and results."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, target=None):
         self.folder = folder
-        self.target = folder / "target"
-        self.target.mkdir()
+        self.target = target or folder / "target"
+        self.target.mkdir(exist_ok=True)
         self.count = 0
 
     def config(self, matrix, **settings):
@@ -92,7 +92,7 @@ class Workspace:
         path = self.folder / f"config{self.count}.yaml"
         path.write_text(yaml.safe_dump({
             "targets": {"tmp": str(self.target)}, "rounds": 1, "repetitions": 1,
-            "oversubscribe": True, **settings,
+            "oversubscribe": True, "seed": 1, **settings,
             "matrix": [{"ranks": 2, "pml": "ob1", **block} for block in blocks],
         }, sort_keys=False), encoding="utf-8")
         return path

@@ -14,6 +14,12 @@ def fault(kind, within="MPI_File_write_at_all", **conditions):
             **{f"FAULT_{name.upper()}": value for name, value in conditions.items()}}
 
 
+def slow_storage(**delays):
+    """The `env` of a case under tests/preload/slow_storage.c. `call=5` becomes SLOW_CALL."""
+    return {"LD_PRELOAD": str(BUILD / "tests" / "preload" / "slow_storage.so"),
+            **{f"SLOW_{name.upper()}": value for name, value in delays.items()}}
+
+
 def warnings(row):
     return dict(entry.split(": ", 1) for entry in row["warnings"].split("; ") if entry)
 

@@ -66,6 +66,6 @@ def test_notices_a_broken_launcher_a_serial_hdf5_and_a_second_mpi(workspace):
 
 @pytest.mark.stack_independent
 def test_parts_that_were_not_tried_get_no_diagnosis(workspace):
-    text = doctor(workspace, "--set", "budget=300ms", code=1)
+    text = doctor(workspace, "--set", "budget=300ms", code=1, LD_PRELOAD=str(FAULTS), FAULT="hang")
     assert "Ended early" in text and not verdicts(text).keys() & {"api hdf5", "filter lzf"}
     assert not list(workspace.folder.glob("bench-doctor-*"))

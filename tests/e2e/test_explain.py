@@ -6,10 +6,9 @@ import json
 import shutil
 
 import pytest
-from harness import BUILD, ROOT, Workspace, bench
+from harness import ROOT, bench
+from injection import slow_storage
 from synthetic import MIB, case, steady, write_run
-
-SLOW = str(BUILD / "tests" / "preload" / "slow_storage.so")
 
 
 def rows_of(*arguments):
@@ -17,14 +16,14 @@ def rows_of(*arguments):
 
 
 @pytest.fixture(scope="module")
-def run(tmp_path_factory):
+def run(in_memory):
     ompio = {"io": "ompio", "fcoll": "vulcan", "sync": False}
-    return Workspace(tmp_path_factory.mktemp("explain")).run([
+    return in_memory().run([
         {**ompio, "label": "sorts", "shape": 262144, "decomp": "scattered:1"},
         {**ompio, "label": "packs", "shape": "1024x512", "api": "hdf5", "filter": "zlib:9",
          "pattern": "smooth"},
         {"label": "late", "api": "posix", "shape": "512x1024", "sync": False,
-         "env": {"LD_PRELOAD": SLOW, "SLOW_STREAM": 400000, "SLOW_RANK": 1}},
+         "env": slow_storage(stream=400000, rank=1)},
     ], warmup=0)
 
 
@@ -62,16 +61,17 @@ def test_the_report_has_the_pictures(run, explained):
 
 # Under Open MPI 5 these small calls also take locks, which then lead.
 @pytest.mark.stack_independent
-@pytest.mark.alone
+@pytest.mark.in_memory
 def test_a_remedy_is_measured_and_a_pair_is_told_apart(workspace):
-    run = workspace.run({"shape": "32768x16", "decomp": "cols", "io": ["ompio", "romio"],
-                         "sync": False}, repetitions=5)
+    """Each call sleeps, so ompio's 512 a rank take half a second, and ROMIO's one next to none."""
+    run = workspace.run({"shape": "512x16", "decomp": "cols", "io": ["ompio", "romio"],
+                         "sync": False, "env": slow_storage(call=1000)}, warmup=0)
     row = rows_of(run.folder, run.row(io="ompio")["case"][:8], "--try", "--set", "rounds=3",
                   "--output", workspace.folder / "elsewhere")[0]
-    assert row["finding"] == "small calls" and row["evidence"].startswith("65,536 writes of 32 B")
+    assert row["finding"] == "small calls" and row["evidence"].startswith("1,024 writes of 32 B")
     assert float(row["speedup_lo"]) < float(row["speedup"]) < float(row["speedup_hi"])
     assert float(row["speedup"]) > 1 and row["remedy"]
-    assert row["difference"].startswith("ompio takes") and "65,536" in row["difference"]
+    assert row["difference"].startswith("ompio takes") and "1,024" in row["difference"]
 
 
 def test_a_folder_from_another_machine_gets_what_its_counts_show(run, tmp_path):

@@ -71,6 +71,7 @@ def test_the_log_has_the_stack_from_the_fault_outwards(failed, label, rank):
 
 
 @pytest.mark.alone
+@pytest.mark.in_memory
 def test_a_hang_is_a_timeout_that_says_where(workspace):
     run = workspace.run([
         {"shape": SMALL, "api": "mpiio", "env": fault("hang")},
@@ -85,6 +86,7 @@ def test_a_hang_is_a_timeout_that_says_where(workspace):
 
 @pytest.mark.stack_independent
 @pytest.mark.alone
+@pytest.mark.in_memory
 def test_the_slowest_rank_is_the_sample_and_the_timeout_is_for_each_pass(workspace):
     run = workspace.run({"shape": SMALL, "api": "posix", "sync": False,
                          "env": fault("sleep", "pwrite", rank=1, amount=400000)},

@@ -23,6 +23,7 @@ def test_the_series_has_the_first_ranks_and_the_one_that_leaks(workspace):
     assert all(int(row["heap_bytes"]) > 0 for row in series)
 
 
+@pytest.mark.in_memory
 def test_ranks_that_hang_alike_leave_one_backtrace_for_their_node(workspace):
     run = workspace.run({"api": "posix", "shape": 14, "ranks": 14, "sync": False,
                          "env": fault("hang", "pwrite", rank=13)}, code=None, timeout=3)

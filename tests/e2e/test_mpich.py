@@ -5,14 +5,14 @@ from pathlib import Path
 import pytest
 from driver_support import PRELOADS, SMALL, assert_all_ok, assert_complete, leftovers, slurm_cluster
 from harness import Run, bench, compile_like_bench, read_csv
+from injection import APIS, slow_storage
 
-APIS = ["mpiio", "hdf5", "netcdf", "pnetcdf", "posix"]
 CASE = {**SMALL, "pml": "default"}
 
 
 def faulty(fault):
-    return {**CASE, "label": fault, "env": {"LD_PRELOAD": str(PRELOADS / "faults.so"),
-                                            "FAULT": fault, "FAULT_RANK": "1"}}
+    return {**CASE, "label": fault, "sync": False,
+            "env": {"LD_PRELOAD": str(PRELOADS / "faults.so"), "FAULT": fault, "FAULT_RANK": "1"}}
 
 
 def assert_crash_and_hang(run):
@@ -61,8 +61,8 @@ def test_a_crash_and_a_hang_are_results(workspace):
 @pytest.mark.slurm
 def test_under_srun_on_two_nodes(workspace):
     with slurm_cluster() as cluster:
-        run = workspace.run([CASE, faulty("crash"), faulty("hang")], code=1, timeout="4s",
-                            before=cluster.srun("-N2", "-n2"))
+        run = workspace.run([{**CASE, "sync": False}, faulty("crash"), faulty("hang")], code=1,
+                            timeout="4s", before=cluster.srun("-N2", "-n2"))
     assert run.row(status="ok")["nodes_used"] == "2"
     assert_crash_and_hang(run)
 
@@ -81,9 +81,10 @@ def test_tune_searches_and_advises_nothing_of_open_mpi(workspace):
     assert "OMPI" not in (output / "settings.sh").read_text()
 
 
+@pytest.mark.in_memory
 def test_explain_tells_a_straggler_from_the_rank_that_waits(workspace):
-    slow = {"LD_PRELOAD": str(PRELOADS / "slow_storage.so"), "SLOW_STREAM": 400000, "SLOW_RANK": 1}
-    run = workspace.run({**CASE, "shape": "512x1024", "sync": False, "env": slow}, warmup=0)
+    run = workspace.run({**CASE, "shape": "512x1024", "sync": False,
+                         "env": slow_storage(stream=400000, rank=1)}, warmup=0)
     explained, = json.loads(bench("explain", run.folder, "--json").stdout)["cases"]
     assert explained["findings"][0]["finding"] == "straggler"
     assert explained["findings"][0]["evidence"].startswith("rank 1 on ")

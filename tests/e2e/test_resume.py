@@ -120,6 +120,7 @@ def test_rounds_are_added_to_a_finished_run_and_never_taken_away(original, finis
     assert all(row["mib_s_lo"] for row in finished.summary)
 
 
+@pytest.mark.in_memory
 def test_slow_workloads_get_few_rounds_until_the_budget_for_a_pass_is_lifted(workspace):
     slow = fault("sleep", "pwrite", bytes=4 * 32 * 32, amount=300000)
     run = workspace.run({"ranks": 1, "api": "posix", "sync": False, "shape": ["8x8", "32x32"],
@@ -159,6 +160,7 @@ def test_precision_takes_ten_rounds_at_least(workspace):
 
 
 @pytest.mark.alone
+@pytest.mark.in_memory
 def test_precision_stops_at_the_budget_and_says_that_it_fell_short(workspace):
     run = workspace.run({**SMALL, "ranks": 1}, precision="0.001%", budget="3s")
     assert "the budget was used up" in run.done.stdout

@@ -85,7 +85,8 @@ exec mpirun --oversubscribe "$@"
 
 
 def test_shrinks_a_fault_that_spoils_one_file_in_ten(workspace):
-    flip = fault(FAULT="flip", FAULT_IN="pwrite", FAULT_CHANCE=0.1, FAULT_MIN_BYTES=16)
+    flip = fault(FAULT="flip", FAULT_IN="pwrite", FAULT_MIN_BYTES=16, FAULT_CHANCE=0.1,
+                 FAULT_DRAWS=str(workspace.folder / "draws"))
     run = workspace.run({"api": "posix", "ranks": 1, "shape": "12", "sync": False, "env": flip},
                         code=1, repetitions=200, warmup=0)
     shrunk = shrink(workspace, run, "--set", "repetitions=1")

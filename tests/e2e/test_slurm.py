@@ -328,8 +328,8 @@ def test_a_run_survives_a_crash_a_hang_and_being_killed(cluster, workspace):
                         "FAULT_RANK": "3"}}
 
     config = workspace.config(
-        [{**SMALL, "ranks": 4, "io": ["ompio", "romio"]}, faulty("crash"), faulty("hang")],
-        targets=both_targets(workspace), rounds=2, repetitions=2, timeout="3s")
+        [{**SMALL, "ranks": 4, "io": ["ompio", "romio"], "sync": False}, faulty("crash"),
+         faulty("hang")], targets=both_targets(workspace), rounds=2, repetitions=2, timeout="3s")
     with held_run(workspace, config, 6, 4, cluster.srun(*TWO_BY_TWO), samples=1) as run:
         os.kill(run.driver, signal.SIGKILL)
         run.wait_until_gone()

@@ -158,6 +158,7 @@ def test_the_summary_and_the_series_follow_each_samples_own_bytes(walled):
 
 
 @pytest.mark.stack_independent
+@pytest.mark.in_memory
 def test_a_slow_rank_finishes_the_furthest_record(workspace):
     run = workspace.run({**WALLED, "api": "posix", "records": 40, "stonewall": "900ms",
                          "env": fault("sleep", "pwrite", rank=1, amount=30000)}, warmup=0)
@@ -202,6 +203,7 @@ def test_the_dry_run_counts_only_what_the_wall_allows(workspace):
 
 
 @pytest.mark.stack_independent
+@pytest.mark.in_memory
 def test_a_wrong_record_after_the_first_is_found(workspace):
     run = workspace.run({**WALLED, "api": "posix", "stonewall": "1s", "records": 100,
                          "compute": "400ms",

@@ -3,8 +3,8 @@ import re
 from collections import Counter
 
 import pytest
-from harness import BUILD, Workspace
-from injection import fault, warnings
+from harness import Workspace
+from injection import fault, slow_storage, warnings
 
 COLUMNS = {"shape": "256x64", "dtype": "int32", "decomp": "cols", "sync": False}
 TRACED = "read,write,readv,writev,pread64,pwrite64,preadv,pwritev,fcntl,flock"
@@ -48,9 +48,9 @@ def test_the_counts_are_those_of_strace(traced):
 
 
 @pytest.fixture(scope="module")
-def run(tmp_path_factory):
+def run(in_memory):
     romio = {**COLUMNS, "io": "romio", "kernel": ["write", "read"]}
-    workspace = Workspace(tmp_path_factory.mktemp("counted"))
+    workspace = in_memory()
     workload = workspace.folder / "large-last.yaml"
     workload.write_text("arrays: [{shape: 2, variables: 200}, {shape: 32768}]")
     return workspace.run([
@@ -59,9 +59,9 @@ def run(tmp_path_factory):
         {"shape": "64x64", "api": "posix", "label": "late", "sync": False,
          "env": fault("sleep", "pwrite", rank=1, amount=150000)},
         {"api": "posix", "label": "one large", "workload": str(workload),
-         "env": {"LD_PRELOAD": str(BUILD / "tests" / "preload" / "slow_storage.so"),
-                 "SLOW_STREAM": 800000, "SLOW_SYNC": 700000}, "ranks": 1},
-        {**COLUMNS, "api": "posix", "shape": "8192x2", "label": "many"},
+         "env": slow_storage(stream=800000, sync=700000), "ranks": 1},
+        {**COLUMNS, "api": "posix", "shape": "2048x2", "label": "many",
+         "env": slow_storage(call=50)},
         {"shape": "64x64", "label": "queued", "io": "ompio", "nonblocking": True},
         {"shape": "64x64", "kernel": "alltoallw", "iterations": 2, "label": "no file"},
     ], repetitions=3)
@@ -92,8 +92,9 @@ def test_a_large_call_among_many_small_ones_is_timed_once(run):
 
 def test_the_time_in_many_small_calls_is_a_part_of_the_pass(run):
     samples = [row for row in run.samples if row["case"] == run.row(label="many")["case"]]
-    shares = sorted(float(row["call_s"]) / float(row["total_s"]) for row in samples)
-    assert len(shares) == 3 and shares[0] > 0.02 and shares[-1] > 0.3
+    assert len(samples) == 3
+    # Only some of the calls are timed, but each of a rank's 2,048 sleeps for 50 microseconds.
+    assert all(0.1 <= float(row["call_s"]) <= float(row["total_s"]) for row in samples), samples
 
 
 def test_what_is_not_seen_is_empty(run):

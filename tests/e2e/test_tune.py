@@ -7,8 +7,9 @@ import subprocess
 import pytest
 from driver_support import MPIRUN, script
 from harness import BUILD, ROOT, Run, bench
+from injection import slow_storage
 
-pytestmark = pytest.mark.stack_independent
+pytestmark = [pytest.mark.stack_independent, pytest.mark.in_memory]
 
 FAULTS = BUILD / "tests" / "preload" / "faults.so"
 SMALL = {"shape": "256x64", "decomp": "cols", "sync": False}
@@ -37,7 +38,7 @@ def run_example(workspace, setup):
 
 
 def test_confirms_a_gain_in_fresh_rounds_and_prints_a_recipe_that_works(workspace):
-    run = tune(workspace, with_fault(FAULT="sleep", FAULT_AMOUNT=100000))
+    run = tune(workspace, {**with_fault(FAULT="sleep", FAULT_AMOUNT=200000), "ranks": 1}, warmup=0)
     assert "Confirmed:" in run.done.stdout
     tuned = run.row(label="tuned")
     assert tuned["access"] in ("aggregate", "independent") and tuned["verified"] == "yes"
@@ -93,10 +94,11 @@ def test_goes_straight_to_the_remedies_when_the_default_is_cut_off(workspace):
         ("aggregate", "ompio"), ("collective", "romio")]
 
 
-@pytest.mark.alone
 def test_says_when_there_is_no_gain(workspace):
-    matrix = with_fault(FAULT="sleep", FAULT_AMOUNT=100000, FAULT_IN="pwrite")
-    run = tune(workspace, {**matrix, "api": "posix", "ranks": 1})
+    """Each call sleeps. The default makes one, and its only rival, `aggregate`, one for each MiB."""
+    run = tune(workspace, {**SMALL, "shape": "2048x1024", "api": "posix", "ranks": 1,
+                           "env": slow_storage(call=50000)})
+    assert "aggregate" in [row["access"] for row in Run(run.folder / "search").rows(status="ok")]
     assert "No gain" in run.done.stdout and "export" not in run.done.stdout
     assert not (run.folder / "tuned.yaml").exists()
     assert "export OMPI_MCA_pml=ob1" in (run.folder / "settings.sh").read_text()
@@ -111,9 +113,8 @@ def test_refuses_what_is_not_one_workload(workspace, matrix, message):
     assert message in run.done.stderr and not run.folder.exists()
 
 
-@pytest.mark.alone
 def test_claims_no_gain_when_the_budget_leaves_no_fresh_rounds(workspace):
-    run = tune(workspace, with_fault(FAULT="sleep", FAULT_AMOUNT=700000), code=None,
+    run = tune(workspace, with_fault(FAULT="sleep", FAULT_AMOUNT=900000), code=None,
                budget="4s")
     assert "until its share of the budget ended" in run.done.stdout
     assert "Confirmed" not in run.done.stdout and not (run.folder / "tuned.yaml").exists()

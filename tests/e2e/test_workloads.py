@@ -208,6 +208,7 @@ def test_resume_refuses_a_changed_sample_or_source(workspace):
 
 
 @pytest.mark.stack_independent
+@pytest.mark.in_memory
 def test_tune_finds_a_chunk_for_both_a_series_and_a_map(workspace):
     """The default makes each series unpack the whole array: a loss far above the noise."""
     output = workspace.folder / "tuned"

@@ -28,7 +28,8 @@
  *                    of the functions above
  * FAULT_FROM_CALL    only from the n-th call that meets the conditions above, counted from 1
  * FAULT_UNTIL_CALL   only up to the n-th such call
- * FAULT_CHANCE       only with this probability, 0 to 1, drawn afresh in each call
+ * FAULT_CHANCE       only with this probability, 0 to 1. The draws are the same in every test run:
+ *                    they follow from their number, which is kept as the size of FAULT_DRAWS
  */
 #undef _FILE_OFFSET_BITS /* or pwrite would be another name for pwrite64 */
 #undef _TIME_BITS
@@ -43,7 +44,6 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/random.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -94,12 +94,17 @@ static bool is_chosen(const char *function)
 static bool is_unlucky(void)
 {
     const char *chance = getenv("FAULT_CHANCE");
-    uint32_t draw;
     if (!chance || !*chance)
         return true;
-    if (getrandom(&draw, sizeof draw, 0) != sizeof draw)
+    const char *path = getenv("FAULT_DRAWS");
+    int fd = path ? open(path, O_WRONLY | O_APPEND | O_CREAT, 0600) : -1;
+    if (fd < 0 || write(fd, ".", 1) != 1)
         abort();
-    return draw < strtod(chance, NULL) * 0x1p32;
+    uint64_t draw = (uint64_t)lseek(fd, 0, SEEK_CUR);
+    close(fd);
+    for (int round = 0; round < 3; round++)
+        draw = (draw ^ draw >> 31) * UINT64_C(0x9E3779B97F4A7C15);
+    return (double)draw < strtod(chance, NULL) * 0x1p64;
 }
 
 /* The call's number among those that meet the conditions, or 0 when it is spared. */

@@ -1,6 +1,7 @@
 /* A file system with a weakness that this machine's lacks. Each variable is a delay in
  * microseconds, for calls on regular files by a rank of an MPI job.
  *
+ * SLOW_CALL        each pwrite or pwritev, whatever its size
  * SLOW_LOCK        each fcntl lock that is taken
  * SLOW_MISALIGNED  each MiB of a pwrite that starts inside a 4 KiB block
  * SLOW_STREAM      each MiB of any pwrite, as if each rank had a narrow link
@@ -14,6 +15,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 static void delay(const char *variable, double times)
@@ -28,6 +30,7 @@ static void delay(const char *variable, double times)
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 ssize_t pwrite(int fd, const void *from, size_t bytes, off_t offset)
 {
+    delay("SLOW_CALL", 1);
     delay("SLOW_STREAM", (double)bytes / (1 << 20));
     if (offset % 4096)
         delay("SLOW_MISALIGNED", (double)bytes / (1 << 20));
@@ -36,6 +39,15 @@ ssize_t pwrite(int fd, const void *from, size_t bytes, off_t offset)
 
 ssize_t pwrite64(int fd, const void *from, size_t bytes, off64_t offset)
     __attribute__((alias("pwrite")));
+
+ssize_t pwritev(int fd, const struct iovec *pieces, int count, off_t offset)
+{
+    delay("SLOW_CALL", 1);
+    return syscall(SYS_pwritev, fd, pieces, count, offset, 0);
+}
+
+ssize_t pwritev64(int fd, const struct iovec *pieces, int count, off64_t offset)
+    __attribute__((alias("pwritev")));
 
 int fsync(int fd)
 {
