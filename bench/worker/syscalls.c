@@ -1,7 +1,9 @@
 /* With these, the headers would give the functions below other names or inline bodies. */
+/* NOLINTBEGIN(clang-diagnostic-reserved-macro-identifier) */
 #undef _FILE_OFFSET_BITS
 #undef _TIME_BITS
 #undef _FORTIFY_SOURCE
+/* NOLINTEND(clang-diagnostic-reserved-macro-identifier) */
 
 #include "bench/worker/syscalls.h"
 

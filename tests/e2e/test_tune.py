@@ -95,7 +95,7 @@ def test_goes_straight_to_the_remedies_when_the_default_is_cut_off(workspace):
 
 
 def test_says_when_there_is_no_gain(workspace):
-    """Each call sleeps. The default makes one, and its only rival, `aggregate`, one for each MiB."""
+    """Each call sleeps. The default makes one, and its only rival, `aggregate`, one a MiB."""
     run = tune(workspace, {**SMALL, "shape": "2048x1024", "api": "posix", "ranks": 1,
                            "env": slow_storage(call=50000)})
     assert "aggregate" in [row["access"] for row in Run(run.folder / "search").rows(status="ok")]

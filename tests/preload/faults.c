@@ -31,8 +31,10 @@
  * FAULT_CHANCE       only with this probability, 0 to 1. The draws are the same in every test run:
  *                    they follow from their number, which is kept as the size of FAULT_DRAWS
  */
+/* NOLINTBEGIN(clang-diagnostic-reserved-macro-identifier) */
 #undef _FILE_OFFSET_BITS /* or pwrite would be another name for pwrite64 */
 #undef _TIME_BITS
+/* NOLINTEND(clang-diagnostic-reserved-macro-identifier) */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
