@@ -25,6 +25,7 @@ enum {
 static const char *const any_text[] = {NULL}, *const number[] = {NULL};
 static const char *const switches[] = {"enable",  "disable",   "automatic", "ENABLE",
                                        "DISABLE", "AUTOMATIC", NULL};
+static const char *const swaps[] = {"enable", "disable", "auto", "ENABLE", "DISABLE", "AUTO", NULL};
 static const char *const truths[] = {"true", "false", "TRUE", "FALSE", NULL};
 
 static const struct hint {
@@ -66,7 +67,7 @@ static const struct hint {
     {"nc_record_align_size", number, PNETCDF},
     {"nc_header_read_chunk_size", number, PNETCDF},
     {"nc_ibuf_size", number, PNETCDF},
-    {"nc_in_place_swap", any_text, PNETCDF},
+    {"nc_in_place_swap", swaps, PNETCDF},
     {"nc_num_aggrs_per_node", number, PNETCDF},
     {"nc_num_subfiles", number, PNETCDF},
     {"nc_driver", any_text, PNETCDF},
@@ -118,13 +119,21 @@ static void add_with_guess(const struct usage *usage, char *clause, const char *
     free(clause);
 }
 
+/* Hints come and go with a library's version and its build options. Every build has the `usual`. */
+static bool build_lacks(const struct hint *hint, const char *usual)
+{
+    return !stack_names_hint(hint->name) && stack_names_hint(usual);
+}
+
 /* Completes "X has no effect ...", or is NULL. */
 static const char *why_hint_is_unread(const struct usage *usage, const struct hint *hint)
 {
     const struct spec *spec = usage->spec;
     const char *io = usage->used->io;
+    if (hint->flags == PNETCDF && !equal(spec->api->name, "pnetcdf"))
+        return "outside PnetCDF";
     if (hint->flags == PNETCDF)
-        return equal(spec->api->name, "pnetcdf") ? NULL : "outside PnetCDF";
+        return build_lacks(hint, "nc_var_align_size") ? "under this PnetCDF" : NULL;
     if (!is_known(io) || ((hint->flags & PNETCDF) && equal(spec->api->name, "pnetcdf")))
         return NULL;
     bool romio = equal(io, "romio");
@@ -133,6 +142,8 @@ static const char *why_hint_is_unread(const struct usage *usage, const struct hi
     if (((hint->flags & LUSTRE) || (!romio && (hint->flags & PNETCDF))) &&
         !(usage->on_lustre && stack_has_lustre_driver(io)))
         return usage->on_lustre ? "without a Lustre driver" : "on this file system";
+    if (romio && build_lacks(hint, "romio_ds_write"))
+        return "under this ROMIO";
     if ((hint->flags & COLLECTIVE) && !uses_collective_buffering(spec, io))
         return "on this case's calls, which are not buffered collectively";
     if (equal(hint->name, "cb_nodes") && usage->used->fcoll &&
@@ -295,6 +306,16 @@ static void check_each(const struct usage *usage, const char *mapping, const cha
     strings_free(&entries);
 }
 
+/* PnetCDF's variable has the same form as `hints`. */
+static void check_pnetcdf_variable(const struct usage *usage)
+{
+    const char *given = usage->spec->env ? mapping_find(usage->spec->env, "PNETCDF_HINTS") : NULL;
+    if (given && !(usage->spec->api && equal(usage->spec->api->name, "pnetcdf")))
+        strings_add(usage->clauses, "PNETCDF_HINTS has no effect outside PnetCDF");
+    else
+        check_each(usage, given, "", check_hint);
+}
+
 void find_ignored(const struct spec *spec, const struct components_used *used, bool on_lustre,
                   struct strings *clauses)
 {
@@ -302,4 +323,5 @@ void find_ignored(const struct spec *spec, const struct components_used *used, b
     check_each(&usage, spec->hints, "", check_hint);
     check_each(&usage, spec->mca, "", check_mca);
     check_each(&usage, spec->env, mpi_flavour->mca_prefix, check_mca);
+    check_pnetcdf_variable(&usage);
 }

@@ -4,16 +4,19 @@
 #include "bench/system/install.h"
 #include "bench/system/process.h"
 #include "kernels/api/api.h"
+#include "kernels/base/files.h"
 #include "kernels/base/map.h"
 #include "kernels/base/memory.h"
 
 #include <hwloc.h>
+#include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define COMPONENT_MARK "component "
 #define VARIABLE_MARK "variable "
+#define LIBRARY_MARK "library "
 
 void stack_versions(struct strings *versions)
 {
@@ -90,6 +93,15 @@ static void print_variables(void)
     }
 }
 
+static int print_if_it_reads_hints(struct dl_phdr_info *library, size_t size, void *unused)
+{
+    (void)size, (void)unused;
+    const char *slash = strrchr(library->dlpi_name, '/');
+    if (slash && starts_with_any(slash + 1, LIST("libpnetcdf", "libmpi.", "libmpich.", "mca_io_")))
+        printf("\n" LIBRARY_MARK "%s\n", library->dlpi_name);
+    return 0;
+}
+
 int stack_print_components(void)
 {
     struct strings components = {0};
@@ -101,12 +113,13 @@ int stack_print_components(void)
         printf("\n" COMPONENT_MARK "%s\n", components.items[i]);
     if (mpi_flavour->mca_prefix)
         print_variables();
+    dl_iterate_phdr(print_if_it_reads_hints, NULL);
     /* MPI_T_finalize crashes in some releases, and there is nothing to save. */
     _Exit(fflush(stdout) != 0);
 }
 
 struct installation {
-    struct strings components, variables, accepts;
+    struct strings components, variables, accepts, libraries;
     struct map places; /* of the variables */
 };
 
@@ -125,6 +138,8 @@ static const struct installation *installation(void)
         char *line = lines.items[i];
         if (starts_with(line, COMPONENT_MARK))
             strings_add_once(&found.components, line + strlen(COMPONENT_MARK));
+        if (starts_with(line, LIBRARY_MARK))
+            strings_add(&found.libraries, line + strlen(LIBRARY_MARK));
         if (!starts_with(line, VARIABLE_MARK))
             continue;
         line += strlen(VARIABLE_MARK);
@@ -154,6 +169,22 @@ const char *stack_variable_accepts(const char *name)
     size_t place;
     return map_find(&installation()->places, name, &place) ? installation()->accepts.items[place]
                                                            : NULL;
+}
+
+bool stack_names_hint(const char *name)
+{
+    static struct map known;
+    size_t named = false;
+    if (map_find(&known, name, &named))
+        return named;
+    const struct strings *libraries = &installation()->libraries;
+    for (size_t i = 0; !named && i < libraries->count; i++) {
+        struct text library = {0};
+        named = read_file(libraries->items[i], SIZE_MAX, &library, &(struct problem){0}) == 0 &&
+                memmem(library.data, library.length, name, strlen(name) + 1);
+        text_free(&library);
+    }
+    return map_add(&known, name, named);
 }
 
 static const char *within(const char *entry, const char *framework)

@@ -19,6 +19,9 @@ const struct strings *stack_components(void);
 const struct strings *stack_variable_names(void);
 /* ACCEPTS_TEXT, ACCEPTS_NUMBER or choices joined by commas. NULL if there is no such variable. */
 const char *stack_variable_accepts(const char *name);
+/* Whether the file of the installed ROMIO or PnetCDF holds this name, as it must to read the hint.
+ * False for all of a library's hints if it is linked statically. */
+bool stack_names_hint(const char *name);
 /* That child's work. */
 int stack_print_components(void);
 /* Adds a framework's components, as the parameters' values. */

@@ -1,5 +1,6 @@
 """Starting workers on one machine, and what they are given."""
 import os
+import re
 import shlex
 import signal
 
@@ -65,6 +66,8 @@ def test_the_used_columns_say_what_open_mpi_selected(workspace):
 def test_settings_without_effect_are_named(workspace):
     romio = {**SMALL, "io": "romio", "decomp": "cols"}
     ompio = {**SMALL, "io": "ompio", "fcoll": "vulcan"}
+    pnetcdf = {**romio, "api": "pnetcdf"}
+    old_pnetcdf = re.search(r"pnetcdf +1\.1[0-3]\.", bench("--version").stdout)
     wanted = [
         ({**romio, "hints": {"cb_nodes": 2, "romio_cb_write": "enable"}}, None),
         ({**romio, "hints": {"cb_nodez": 2}}, "reads the hint cb_nodez (did you mean cb_nodes?)"),
@@ -73,6 +76,13 @@ def test_settings_without_effect_are_named(workspace):
         ({**romio, "hints": {"romio_cb_read": "enable"}}, "has no effect on writes"),
         ({**romio, "hints": {"striping_factor": 4}}, "has no effect on this file system"),
         ({**romio, "hints": {"nc_ibuf_size": 4}}, "has no effect outside PnetCDF"),
+        ({**romio, "hints": {"direct_write": "true"}}, "has no effect under this ROMIO"),
+        ({**pnetcdf, "hints": {"nc_var_align_size": 512, "nc_in_place_swap": "auto"}}, None),
+        ({**pnetcdf, "hints": {"nc_in_place_swap": "on"}}, "does not take 'on'"),
+        ({**pnetcdf, "hints": {"nc_num_aggrs_per_node": 1}},
+         "has no effect under this PnetCDF" if old_pnetcdf else None),
+        ({**pnetcdf, "env": {"PNETCDF_HINTS": "nc_ibuf_size=9;nc_var_align_sise=512"}},
+         "(did you mean nc_var_align_size?)"),
         ({**romio, "mca": {"io_ompio_bytes_per_agg": "1m"}}, "has no effect under io romio"),
         ({**ompio, "hints": {"romio_cb_write": "enable"}}, "has no effect under this ompio"),
         ({**ompio, "hints": {"cb_nodes": 2}, "nonblocking": True}, "not buffered collectively"),
