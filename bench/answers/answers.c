@@ -10,6 +10,7 @@
 #include "kernels/base/files.h"
 #include "kernels/base/map.h"
 #include "kernels/base/memory.h"
+#include "kernels/base/warning.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -24,6 +25,22 @@ static void add_line(struct answers *answers, const char *kind, const char *topi
 }
 
 /* Failures. */
+
+static bool answer_unstable(const struct result_list *cases, struct answers *answers)
+{
+    const struct result *first = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < cases->count; i++)
+        if (cases->items[i]->status == STATUS_OK && result_has_failed(cases->items[i]) && !count++)
+            first = cases->items[i];
+    if (first)
+        *APPEND(answers->lines, answers->line_count) = (struct answer){
+            "failure", "failures",
+            intern_format("%zu case%s failed among other cases, but not alone.", count,
+                          plural(count)),
+            intern_format("Case %s: %s.", first->id, result_warning(first, WARN_UNSTABLE))};
+    return first;
+}
 
 static void answer_failures(const struct result_list *cases, struct answers *answers)
 {
@@ -41,7 +58,7 @@ static void answer_failures(const struct result_list *cases, struct answers *ans
     if (faults->others)
         add_line(answers, "failure", "failures",
                  intern_format("%zu more failed in other ways: see summary.csv.", faults->others));
-    if (!faults->count && worked)
+    if (!answer_unstable(cases, answers) && !faults->count && worked)
         add_line(answers, "note", "failures",
                  intern_format("None in %zu case%s%s.", worked, plural(worked),
                                verified == worked
@@ -93,6 +110,8 @@ struct docket {
     struct result_list cases, excused;
     struct strings avoided;          /* "io=ompio" */
     const char *chosen[PARAM_COUNT]; /* the values recommended so far, or NULL */
+    struct param_set answered;
+    int goes_with[PARAM_COUNT]; /* the earlier choice that was made along with it, or NO_AXIS */
 };
 
 static void excuse_failures(const struct ranking *ranking, struct docket *docket)
@@ -154,27 +173,67 @@ static const char *describe_ranking(const struct ranking *ranking, const struct 
     return intern_text(&prose);
 }
 
-/* Two winners may be a poor pair. So where a verdict depends on an earlier choice, it is given for
- * the value that was recommended there. */
-static void follow_earlier_choice(struct ranking *ranking, const struct docket *docket)
+/* Ranks again, among the cases that have this value of another parameter. */
+static bool narrow_ranking(struct ranking *ranking, const struct docket *docket, enum param_id id,
+                           const char *given)
 {
-    int id = ranking->upset ? ranking->upset->under_leader.depends_on : NO_AXIS;
-    if (id == NO_AXIS || !docket->chosen[id] || ranking->request.describes)
-        return;
     struct result_list cases = {0};
     for (size_t i = 0; i < docket->cases.count; i++) {
         const char *value = docket->cases.items[i]->values[id];
-        if (value == docket->chosen[id] || (!*value && !empty_is_a_value(id)))
+        if (value == given || (!*value && !empty_is_a_value(id)))
             result_list_add(&cases, docket->cases.items[i]);
     }
     struct ranking_request request = ranking->request;
     struct ranking narrow = {0};
-    request.given = intern_format("%s=%s", params[id].name, shown_value(docket->chosen[id]));
+    request.given = intern_format("%s=%s", params[id].name, shown_value(given));
     bool ranked = rank_settings(&cases, &request, &narrow, &(struct problem){0}) == 0;
     ranking_free(ranked ? ranking : &narrow);
     if (ranked)
         *ranking = narrow;
     result_list_free(&cases);
+    return ranked;
+}
+
+/* The later choice's value in the best pair, if the axis's own winner is not in that; or NULL. */
+static const char *value_in_better_pair(const struct ranking *ranking, const struct docket *docket,
+                                        enum param_id later)
+{
+    struct case_axis axis = ranking->request.axes.items[0];
+    struct ranking_request request = {.axes = {{axis, {later, NULL}}, 2}};
+    struct ranking pairs = {0};
+    const char *value = NULL;
+    if (rank_settings(&docket->cases, &request, &pairs, &(struct problem){0}) == 0 &&
+        pairs.recommended) {
+        const char *const *best = pairs.rows[0].cases.items[0]->values;
+        const char *const *own = ranking->rows[0].cases.items[0]->values;
+        if (!ranking->recommended || axis_value(axis, best) != axis_value(axis, own))
+            value = *best[later] || empty_is_a_value(later) ? best[later] : NULL;
+    }
+    ranking_free(&pairs);
+    return value;
+}
+
+/* Two winners may be a poor pair. So where a verdict depends on another choice, it is given for the
+ * value that was or will be recommended there. Returns a sentence on what that hides, or NULL. */
+static const char *follow_other_choice(struct ranking *ranking, struct docket *docket)
+{
+    enum param_id own = ranking->request.axes.items[0].param;
+    int other = docket->goes_with[own];
+    if (other == NO_AXIS && ranking->upset)
+        other = ranking->upset->under_leader.depends_on;
+    if (other == NO_AXIS || ranking->request.describes || kind_of(other) == NO_CHOICE)
+        return NULL;
+    if (docket->answered.has[other]) {
+        if (docket->chosen[other])
+            narrow_ranking(ranking, docket, other, docket->chosen[other]);
+        return NULL;
+    }
+    const char *value = value_in_better_pair(ranking, docket, other);
+    const char *dependence = ranking_dependence(ranking);
+    if (!value || !narrow_ranking(ranking, docket, other, value))
+        return NULL;
+    docket->goes_with[other] = (int)own;
+    return dependence;
 }
 
 /* Returns false if there is nothing to say, as no two cases differ in this axis alone. */
@@ -185,8 +244,9 @@ static bool answer_axis(enum param_id id, struct docket *docket, struct answers 
     struct ranking ranking = {0};
     const char *topic = axes_name(&request.axes);
     if (rank_settings(&docket->cases, &request, &ranking, &(struct problem){0}) == 0) {
-        follow_earlier_choice(&ranking, docket);
-        add_line(answers, "axis", topic, describe_ranking(&ranking, docket));
+        const char *hidden = follow_other_choice(&ranking, docket);
+        const char *advice = describe_ranking(&ranking, docket);
+        add_line(answers, "axis", topic, hidden ? intern_format("%s %s", advice, hidden) : advice);
         excuse_failures(&ranking, docket);
         if (ranking.recommended && !request.axes.items[0].key)
             docket->chosen[id] = ranking.rows[0].cases.items[0]->values[id];
@@ -224,11 +284,14 @@ static void answer_axes(const struct result_list *cases, struct answers *answers
     varying = params_without(varying, PARAM_SET(PARAM_WORKLOAD, PARAM_PIECE));
     for (size_t i = 0; i < cases->count; i++)
         result_list_add(&docket.cases, cases->items[i]);
+    for (int id = 0; id < PARAM_COUNT; id++)
+        docket.goes_with[id] = NO_AXIS;
     for (enum axis_kind kind = 0; kind < AXIS_KINDS; kind++) {
         for (int id = 0; id < PARAM_COUNT; id++) {
             if (!varying.has[id] || kind_of(id) != kind)
                 continue;
             open.has[id] = !answer_axis(id, &docket, answers);
+            docket.answered.has[id] = true;
             following = params_with(following, following_params(&(struct axes){{{id, NULL}}, 1}));
         }
     }

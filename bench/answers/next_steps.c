@@ -8,6 +8,7 @@
 #include "kernels/base/map.h"
 #include "kernels/base/memory.h"
 #include "kernels/base/units.h"
+#include "kernels/base/warning.h"
 
 #include <limits.h>
 #include <math.h>
@@ -95,12 +96,39 @@ static bool any_ignored(const struct result_list *cases, enum param_id id)
     return false;
 }
 
+/* `given` is KEY=VALUE. */
+static bool is_set_by_script(const char *given)
+{
+    int id = param_find(intern_format("%.*s", (int)strcspn(given, "="), given));
+    return params[id].flags & PARAM_LAUNCH || id == PARAM_HINTS;
+}
+
+static const char *describe_caveat(const struct result_list *cases, size_t failures,
+                                   struct strings *conditions)
+{
+    size_t corrupt = count_status(cases, STATUS_CORRUPT), leaking = count_warned(cases, WARN_LEAK);
+    struct strings parts = {0};
+    if (conditions->count)
+        strings_printf(&parts, "with %s", join_words(conditions, "and", MOST_AXES));
+    if (failures)
+        strings_printf(&parts, "%zu case%s failed even so%s", failures, plural(failures),
+                       corrupt ? intern_format(", %zu with wrong data", corrupt) : "");
+    if (leaking)
+        strings_printf(&parts, "%zu case%s leaked", leaking, plural(leaking));
+    char *joined = strings_join(&parts, "; ");
+    const char *caveat = parts.count ? intern_format(" (%s)", joined) : "";
+    free(joined);
+    strings_free(&parts);
+    return caveat;
+}
+
 /* The lines also set the tunables that the winners had throughout, since the verdicts hold for
  * those. A mapping's recommended keys stand alone where its other keys vary. */
 static void find_settings(const struct results *run, const struct result_list *all,
                           const struct ranking *rankings, size_t count, struct next_steps *steps)
 {
     struct result_list cases = {0};
+    struct strings conditions = {0};
     const char *values[PARAM_COUNT];
     for (size_t i = 0; i < all->count; i++)
         result_list_add(&cases, all->items[i]);
@@ -111,6 +139,8 @@ static void find_settings(const struct results *run, const struct result_list *a
         bool tunes = params[axes->items[0].param].flags & PARAM_TUNABLE || axes->count > 1;
         if (!ranking->recommended || !tunes || !narrow_to_leader(ranking, &cases))
             continue;
+        if (ranking->request.given && !is_set_by_script(ranking->request.given))
+            strings_add_once(&conditions, ranking->request.given);
         for (size_t i = 0; i < axes->count; i++) {
             struct case_axis axis = axes->items[i];
             values[axis.param] =
@@ -126,8 +156,10 @@ static void find_settings(const struct results *run, const struct result_list *a
         }
         steps->settings = shell_lines(values, &cases, run->manifest);
         for (size_t i = 0; i < cases.count; i++)
-            steps->failures += status_is_failure(cases.items[i]->status);
+            steps->failures += result_has_failed(cases.items[i]);
+        steps->caveat = describe_caveat(&cases, steps->failures, &conditions);
     }
+    strings_free(&conditions);
     result_list_free(&cases);
 }
 
@@ -237,20 +269,14 @@ struct next_steps find_next_steps(const struct results *run, const struct result
     return steps;
 }
 
-static const char *describe_failures(const struct next_steps *steps)
-{
-    return steps->failures ? intern_format(" (%zu case%s failed even so)", steps->failures,
-                                           plural(steps->failures))
-                           : "";
-}
-
 /* Lines for the shell are never wrapped or indented, so that they can be pasted. */
 void next_steps_print(const struct next_steps *steps, FILE *out)
 {
     if (steps->settings) {
         struct strings lines = {0};
         strings_split(&lines, steps->settings, '\n');
-        fprintf(out, "\nFor your job script%s:\n", describe_failures(steps));
+        fputs("\n", out);
+        print_wrapped(out, "For your job script%s:", steps->caveat);
         for (size_t i = 0; i + 1 < lines.count; i++)
             print_line(out, "%s", lines.items[i]);
         strings_free(&lines);
@@ -271,9 +297,12 @@ void next_steps_add_members(const struct next_steps *steps, struct text *json)
 
 void next_steps_add_script(const struct next_steps *steps, struct text *script)
 {
-    if (steps->settings)
-        text_printf(script, "# The settings that bench measured to be best%s.\n%s",
-                    describe_failures(steps), steps->settings);
-    else
+    if (steps->settings) {
+        /* A value in the caveat must not end the comment. */
+        text_add(script, "# The settings that bench measured to be best");
+        text_add_printable(script, steps->caveat);
+        text_printf(script, ".\n%s", steps->settings);
+    } else {
         text_add(script, "# bench found no setting to recommend that a job script can make.\n");
+    }
 }

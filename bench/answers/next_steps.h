@@ -10,6 +10,7 @@
 struct next_steps {
     const char *settings;                 /* shell lines that apply the recommended values */
     size_t failures;                      /* of the cases that ran with those settings */
+    const char *caveat;                   /* " (with target=tmp; 1 case leaked)", or "" */
     const char *command, *command_is_for; /* the latter names axes: "io and pml" */
 };
 

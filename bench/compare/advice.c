@@ -13,10 +13,19 @@
 struct score {
     size_t pairs, verdicts[VERDICT_COUNT];
     size_t baseline_failures, other_failures; /* where the partner worked */
+    size_t baseline_unsound, other_unsound;   /* by a warning that the partner lacks */
     double log_speedups;
     const struct finding *first, *most_faster, *most_slower;
     bool beyond_chance; /* some difference holds even allowing for the number of pairs */
 };
+
+static bool is_less_sound(const struct result *result, const struct result *partner)
+{
+    for (const char *const *tag = unsound_tags; *tag; tag++)
+        if (result_warns(result, *tag) && !result_warns(partner, *tag))
+            return true;
+    return false;
+}
 
 static void score_add(struct score *score, const struct finding *finding)
 {
@@ -30,6 +39,8 @@ static void score_add(struct score *score, const struct finding *finding)
         score->other_failures += finding->baseline->status == STATUS_OK;
         return;
     }
+    score->baseline_unsound += is_less_sound(finding->baseline, finding->other);
+    score->other_unsound += is_less_sound(finding->other, finding->baseline);
     score->log_speedups += log(speedup);
     if (verdict == VERDICT_FASTER &&
         (!score->most_faster || speedup > score->most_faster->contrast.speedup))
@@ -106,9 +117,10 @@ static void add_winner(const struct comparison *comparison, const struct score *
     struct axes axes = request_axes(&comparison->request);
     bool ignored =
         is_ignored_setting(gains ? score->most_faster->other : score->most_slower->baseline, &axes);
+    size_t unsound = gains ? score->other_unsound : score->baseline_unsound;
     if (comparison->old_folder)
         text_printf(advice, "The new run is %s", gains ? "faster" : "slower");
-    else if (mixed || winner_fails || ignored || !score->beyond_chance)
+    else if (mixed || winner_fails || unsound || ignored || !score->beyond_chance)
         text_printf(advice, "%s%s is faster than %s", mixed ? "It depends on the case: " : "",
                     gains ? other : baseline, gains ? baseline : other);
     else
@@ -122,6 +134,9 @@ static void add_winner(const struct comparison *comparison, const struct score *
                    advice);
     }
     text_add(advice, ".");
+    if (unsound)
+        text_printf(advice, " Beware: %s leaks or is unstable in %zu pair%s.",
+                    gains ? other : baseline, unsound, plural(unsound));
     if (!score->beyond_chance)
         text_printf(advice, " Among %zu pairs that may be chance: repeat the run before you act.",
                     comparison->count);

@@ -12,6 +12,7 @@
 enum { MOST_WARNINGS = 3, MOST_LISTED = 6 };
 
 const char *const no_effect_tags[] = {WARN_IGNORED, WARN_COMPONENT, NULL};
+const char *const unsound_tags[] = {WARN_UNSTABLE, WARN_LEAK, NULL};
 
 bool value_may_be_ignored(const struct result *result, enum param_id id)
 {
@@ -20,8 +21,9 @@ bool value_may_be_ignored(const struct result *result, enum param_id id)
         return false;
     if (id == PARAM_FCOLL || id == PARAM_BTL)
         return result_warns(result, WARN_COMPONENT);
-    bool checked = id == PARAM_HINTS || id == PARAM_MCA ||
-                   (id == PARAM_ENV && prefix && strstr(value, prefix));
+    bool checked =
+        id == PARAM_HINTS || id == PARAM_MCA ||
+        (id == PARAM_ENV && ((prefix && strstr(value, prefix)) || strstr(value, "PNETCDF_HINTS")));
     return checked && result_warns(result, WARN_IGNORED);
 }
 

@@ -11,6 +11,8 @@ void add_caveats(const struct result_list *cases, const struct axes *axes, struc
 
 /* The warnings which say that a setting had no effect. Ends with NULL. */
 extern const char *const no_effect_tags[];
+/* Those on a case that is ok, which say that its stack is not. Ends with NULL. */
+extern const char *const unsound_tags[];
 /* Whether the case's value may be a hint or a variable that nothing reads, or an unused component.
  */
 bool value_may_be_ignored(const struct result *result, enum param_id id);

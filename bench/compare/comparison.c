@@ -25,8 +25,12 @@ static enum gate apply_gate(const struct finding *finding, double limit)
     double slowest_allowed = 1 / (1 + limit);
     if (status_is_skip(finding->other->status))
         return GATE_NEW_SKIP;
+    if (result_has_failed(finding->other) &&
+        (!result_has_failed(finding->baseline) ||
+         (finding->baseline->status == STATUS_OK && finding->other->status != STATUS_OK)))
+        return GATE_NEW_FAILURE;
     if (contrast->verdict == VERDICT_FAILED)
-        return finding->baseline->status == STATUS_OK ? GATE_NEW_FAILURE : GATE_NONE;
+        return GATE_NONE;
     if (contrast->high < 1 && contrast->speedup < slowest_allowed)
         return GATE_REGRESSION;
     return contrast->low >= slowest_allowed ? GATE_PASS : GATE_CANNOT_TELL;
@@ -119,9 +123,10 @@ static void take_pairs(const struct pairs *pairs, struct comparison *comparison)
         const struct pair *pair = &pairs->items[i];
         bool other_skipped = status_is_skip(pair->other.result->status);
         /* As after a lost mount or component. */
-        bool lost = comparison->old_folder && comparison->request.limit > 0 && other_skipped &&
-                    pair->baseline.result->status == STATUS_OK;
-        if (is_skipped(pair) && !lost)
+        bool lost = other_skipped && pair->baseline.result->status == STATUS_OK;
+        bool gated = comparison->old_folder && comparison->request.limit > 0 &&
+                     (lost || result_has_failed(pair->other.result));
+        if (is_skipped(pair) && !gated)
             result_list_add(&comparison->skipped,
                             (other_skipped ? pair->other : pair->baseline).result);
         else
@@ -264,7 +269,13 @@ int compare_between(const struct result_list *old_cases, const struct result_lis
     pair_cases(old_cases, new_cases, &rule, &pairs);
     take_pairs(&pairs, comparison);
     find_unpaired(old_cases, &pairs, true, false, comparison);
+    size_t old_count = comparison->unpaired.count;
     find_unpaired(new_cases, &pairs, false, true, comparison);
+    for (size_t i = 0; i < comparison->unpaired.count; i++) {
+        const struct result *result = comparison->unpaired.items[i];
+        if (i < old_count ? has_lost_lustre(result, new_cases) : result_has_failed(result))
+            result_list_add(i < old_count ? &comparison->lost : &comparison->failing, result);
+    }
     pairs_free(&pairs);
     if (comparison->count)
         return 0;
@@ -277,6 +288,8 @@ void comparison_free(struct comparison *comparison)
     free(comparison->findings);
     result_list_free(&comparison->skipped);
     result_list_free(&comparison->unpaired);
+    result_list_free(&comparison->lost);
+    result_list_free(&comparison->failing);
     *comparison = (struct comparison){0};
 }
 

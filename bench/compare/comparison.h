@@ -35,6 +35,8 @@ struct comparison {
     struct param_set shown;      /* the parameters that tell the findings apart */
     struct result_list skipped;  /* cases whose pair is left out for that reason */
     struct result_list unpaired; /* cases that ran, and have no partner */
+    /* Among those, between runs: old ones whose Lustre is gone, and new ones that failed. */
+    struct result_list lost, failing;
 };
 
 /* `comparison` starts zeroed. Both fail when there are no pairs: call comparison_free either way.

@@ -36,20 +36,13 @@ void checks_add(struct checks *checks, const char *kind, const struct result *re
     checks_add_named(checks, kind, intern_format("%s %s", result->id, values), gate, message);
 }
 
-static const char *describe_status(const struct result *result)
-{
-    return intern_format("%s%s%s", status_name(result->status), *result->reason ? ": " : "",
-                         result->reason);
-}
-
 static void check_floor(struct checks *checks, const struct result *result, double floor)
 {
     double mib_s = result_mib_s(result);
     double least = mib_s * result->time.typical_s / result->time.high_s;
-    if (result->status != STATUS_OK)
-        checks_add(checks, "below", result,
-                   status_is_skip(result->status) ? GATE_NONE : GATE_FAILURE,
-                   describe_status(result));
+    if (status_is_skip(result->status) || result_has_failed(result))
+        checks_add(checks, "below", result, result_has_failed(result) ? GATE_FAILURE : GATE_NONE,
+                   result_outcome(result));
     else if (isnan(mib_s))
         checks_add(checks, "below", result, GATE_NONE, "it moves no bytes");
     else
@@ -79,10 +72,33 @@ void checks_add_statuses(struct checks *checks, const struct result_list *cases)
 {
     for (size_t i = 0; i < cases->count; i++) {
         const struct result *result = cases->items[i];
-        enum gate unless_ok = status_is_skip(result->status) ? GATE_NONE : GATE_FAILURE;
-        checks_add(checks, "status", result, result->status == STATUS_OK ? GATE_PASS : unless_ok,
-                   describe_status(result));
+        enum gate unless_failed = status_is_skip(result->status) ? GATE_NONE : GATE_PASS;
+        checks_add(checks, "status", result,
+                   result_has_failed(result) ? GATE_FAILURE : unless_failed,
+                   result_outcome(result));
     }
+}
+
+bool has_lost_lustre(const struct result *old, const struct result_list *new_cases)
+{
+    bool target_is_there = false;
+    if (old->status != STATUS_OK || !*old->values[PARAM_TARGET] || !equal(old->fs_type, "lustre"))
+        return false;
+    for (size_t i = 0; i < new_cases->count; i++) {
+        const struct result *now = new_cases->items[i];
+        if (now->values[PARAM_TARGET] != old->values[PARAM_TARGET])
+            continue;
+        if (*now->values[PARAM_STRIPE_COUNT] || equal(now->fs_type, "lustre"))
+            return false;
+        target_is_there = true;
+    }
+    return target_is_there;
+}
+
+void checks_add_lost_lustre(struct checks *checks, const struct result *old)
+{
+    checks_add(checks, "slower", old, GATE_NEW_SKIP,
+               intern_format("the target %s is no longer on Lustre", old->values[PARAM_TARGET]));
 }
 
 void checks_free(struct checks *checks)
@@ -150,9 +166,7 @@ const char *gate_sentence(const struct gates *gates, const struct checks *checks
             "The gate found no regression, but the runs are too short or too noisy to tell: %zu of "
             "%zu may be %s. %s",
             counts[GATE_CANNOT_TELL], counts[GATE_CANNOT_TELL] + counts[GATE_PASS], limits,
-            checks->rounds_would_not_help ? "Longer runs would not settle that: loosen the limit, "
-                                            "or give this machine's --drift."
-                                          : "Add rounds, or loosen the limit.");
+            checks->way_to_tell ? checks->way_to_tell : "Add rounds, or loosen the limit.");
     if (!counts[GATE_PASS])
         return "The gate had nothing to judge.";
     const char *unjudged =

@@ -35,7 +35,7 @@ struct check {
 struct checks {
     struct check *items;
     size_t count;
-    bool rounds_would_not_help; /* where it cannot tell */
+    const char *way_to_tell; /* a sentence, where it cannot tell and rounds would not help */
 };
 
 bool gates_given(const struct gates *gates);
@@ -51,6 +51,10 @@ void checks_add_floor(struct checks *checks, const struct result_list *cases,
                       const struct gates *gates);
 /* A check for each case, of whether it worked: what --junit reports without a gate. */
 void checks_add_statuses(struct checks *checks, const struct result_list *cases);
+/* Striping applies only on Lustre, so with the mount a striped case loses its id and is not even
+ * skipped. For a case that the new run lacks, this tells whether that is why. */
+bool has_lost_lustre(const struct result *old, const struct result_list *new_cases);
+void checks_add_lost_lustre(struct checks *checks, const struct result *old);
 void checks_free(struct checks *checks);
 
 bool gate_trips(const struct gates *gates, const struct checks *checks);

@@ -249,10 +249,13 @@ static void note_lapse(const struct result *result, const struct result *partner
                        struct map *counted, struct lapses *lapses)
 {
     size_t index = counted->count;
-    if (result->status == STATUS_OK || partner->status != STATUS_OK ||
-        map_add(counted, result->id, index) != index)
+    bool worse = result->status == STATUS_CORRUPT
+                     ? partner->status != STATUS_CORRUPT && !status_is_skip(partner->status)
+                     : result->status != STATUS_OK && partner->status == STATUS_OK;
+    if (!worse || map_add(counted, result->id, index) != index)
         return;
-    lapses->failures += status_is_failure(result->status);
+    lapses->corrupt += result->status == STATUS_CORRUPT;
+    lapses->failures += status_is_failure(result->status) && partner->status == STATUS_OK;
     lapses->skips += status_is_skip(result->status);
     if (status_is_skip(result->status))
         lapses->skip_reason = result->reason;

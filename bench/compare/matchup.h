@@ -9,6 +9,7 @@
 /* The cases of one side that did not work where their partner did. */
 struct lapses {
     size_t failures, skips;
+    size_t corrupt; /* these also count where the partner failed in a way that can be noticed */
     const char *skip_reason;
 };
 

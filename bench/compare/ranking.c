@@ -172,13 +172,18 @@ static void measure_against_baseline(struct ranking *ranking, struct standing ba
     }
 }
 
-/* How many more cases the other side failed in than the baseline, of those that one of them passed.
- */
-static long excess_failures(const struct ranking *ranking, const struct matchup *matchup)
+/* Wrong data goes unnoticed in a real program, so it outweighs any number of other failures. */
+static int64_t gravity(const struct lapses *lapses)
+{
+    return ((int64_t)lapses->corrupt << 32) + (int64_t)lapses->failures;
+}
+
+/* Above 0 if the other side failed worse than the baseline. */
+static int64_t excess_failures(const struct ranking *ranking, const struct matchup *matchup)
 {
     return ranking->request.describes
                ? 0
-               : (long)matchup->other_lapses.failures - (long)matchup->baseline_lapses.failures;
+               : gravity(&matchup->other_lapses) - gravity(&matchup->baseline_lapses);
 }
 
 static bool ranks_before(const struct ranking *ranking, const struct standing *a,
@@ -216,7 +221,7 @@ static size_t measure_against_leader(struct ranking *ranking)
     for (size_t i = ranking->count - 1; i > 0; i--) {
         struct matchup *matchup = &ranking->rows[i].under_leader;
         *matchup = match_rows(ranking, &ranking->rows[i], &ranking->rows[0], family);
-        long excess = excess_failures(ranking, matchup);
+        int64_t excess = excess_failures(ranking, matchup);
         if (excess > 0 || (excess == 0 && matchup->contrast.speedup < 1 - 1e-9))
             ahead = i;
     }

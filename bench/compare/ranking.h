@@ -9,7 +9,7 @@ struct ranking_request {
     struct axes axes;
     const char *baseline[MOST_AXES]; /* all NULL for the first combination that has partners */
     bool describes; /* the axis is no choice, such as the size: rank by speed, and advise nothing */
-    const char *given; /* "io=romio", where the cases are only those with an earlier choice */
+    const char *given; /* "io=romio", where the cases are only those with another choice */
 };
 
 /* One combination. */
@@ -43,7 +43,7 @@ int rank_settings(const struct result_list *cases, const struct ranking_request 
                   struct ranking *ranking, struct problem *problem);
 void ranking_free(struct ranking *ranking);
 
-/* Whether a rival failed more often where the leader worked than the other way round. */
+/* Whether a rival gave wrong data, or else failed, more often than the leader on the same work. */
 bool is_unsound(const struct ranking *ranking, const struct standing *rival);
 /* Whether a sound rival may be as fast as the leader. */
 bool is_tied(const struct ranking *ranking, const struct standing *rival);

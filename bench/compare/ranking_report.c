@@ -183,13 +183,19 @@ static bool is_beaten(const struct ranking *ranking, const struct standing *riva
 /* "ompio failed in 8 cases where romio worked", or NULL. */
 static const char *failure_clause(const struct ranking *ranking)
 {
-    size_t count, failures = 0;
-    const char *names = name_rivals(ranking, is_unsound, &count);
-    for (size_t i = 1; i < ranking->count; i++)
-        if (is_unsound(ranking, &ranking->rows[i]))
-            failures += ranking->rows[i].under_leader.baseline_lapses.failures;
-    return count ? intern_format("%s failed in %zu case%s where %s worked", names, failures,
-                                 plural(failures), ranking->rows[0].name)
+    size_t count, failures = 0, corrupt = 0;
+    const char *names = name_rivals(ranking, is_unsound, &count), *leader = ranking->rows[0].name;
+    for (const struct standing *row = ranking->rows + 1; row < ranking->rows + ranking->count;
+         row++) {
+        failures += is_unsound(ranking, row) ? row->under_leader.baseline_lapses.failures : 0;
+        corrupt += is_unsound(ranking, row) ? row->under_leader.baseline_lapses.corrupt : 0;
+    }
+    if (corrupt && corrupt >= failures)
+        return intern_format("%s gave wrong data in %zu case%s where %s did not", names, corrupt,
+                             plural(corrupt), leader);
+    return count ? intern_format("%s failed in %zu case%s where %s worked%s", names, failures,
+                                 plural(failures), leader,
+                                 corrupt ? intern_format(", %zu with wrong data", corrupt) : "")
                  : NULL;
 }
 
@@ -237,14 +243,14 @@ static void add_rounds(const struct ranking *ranking, struct text *prose)
 }
 
 /* A target in memory, or with a file on each node, does not do the job of a shared file system. */
-static const char *use_word(const struct ranking *ranking)
+static bool leader_is_a_stopgap(const struct ranking *ranking)
 {
     const struct result_list *cases = &ranking->rows[0].cases;
     bool of_targets = axes_params(&ranking->request.axes).has[PARAM_TARGET];
     for (size_t i = 0; of_targets && i < cases->count; i++)
         if (is_in_memory(cases->items[i]) || was_split_by_node(cases->items[i]))
-            return "For speed alone, use";
-    return "Use";
+            return true;
+    return false;
 }
 
 static void add_headline(const struct ranking *ranking, struct text *prose)
@@ -252,9 +258,11 @@ static void add_headline(const struct ranking *ranking, struct text *prose)
     const struct standing *rival = ranking->rival;
     const char *leader = ranking->rows[0].name, *failed = failure_clause(ranking);
     bool has_speed = rival->under_leader.workloads, sound = !is_unsound(ranking, rival);
+    bool stopgap = leader_is_a_stopgap(ranking);
+    const char *use = stopgap ? "For speed alone, use" : "Use";
     if (failed && (!sound || !has_speed)) {
-        add_sentence(prose, "%s %s: %s.", ranking->recommended ? "Use" : "The best is", leader,
-                     failed);
+        add_sentence(prose, "%s %s: %s.", ranking->recommended && !stopgap ? "Use" : "The best is",
+                     leader, failed);
         if (has_speed)
             add_sentence(prose, "Where both work, %s.", speed_clause(leader, rival));
         if (has_speed && rival->under_leader.depends_on != NO_AXIS)
@@ -265,12 +273,12 @@ static void add_headline(const struct ranking *ranking, struct text *prose)
         add_sentence(prose, "Cannot tell: no workload worked with both %s and %s.", leader,
                      rival->name);
     } else if (ranking->recommended && !is_tied(ranking, rival)) {
-        add_sentence(prose, "%s %s: %s.", use_word(ranking), leader, speed_clause("it", rival));
+        add_sentence(prose, "%s %s: %s.", use, leader, speed_clause("it", rival));
     } else if (ranking->recommended) {
-        add_sentence(prose, "%s %s or %s: %s.", use_word(ranking), leader, rival->name,
+        add_sentence(prose, "%s %s or %s: %s.", use, leader, rival->name,
                      speed_clause(leader, rival));
     } else if (ranking->upset) {
-        add_sentence(prose, "It %s.", dependence_clause(leader, ranking->upset));
+        add_sentence(prose, "%s", ranking_dependence(ranking));
         add_sentence(prose, "Over all, %s.", speed_clause(leader, rival));
     } else {
         add_sentence(prose, "%s%s.", lead_in(ranking), speed_clause(leader, rival));
@@ -345,15 +353,21 @@ static void add_field(const struct ranking *ranking, struct text *prose)
 }
 
 /* For a value that the reader may well choose. */
-static void add_failures_of(const struct standing *row, const char *emphasis, struct text *prose)
+static void add_failures_of(const struct standing *row, const struct standing *other,
+                            const char *emphasis, struct text *prose)
 {
-    size_t corrupt = 0;
-    for (size_t i = 0; i < row->cases.count; i++)
-        corrupt += row->cases.items[i]->status == STATUS_CORRUPT;
+    size_t corrupt = count_status(&row->cases, STATUS_CORRUPT);
     if (row->failures)
         add_sentence(prose, "Beware: %s%s failed in %zu case%s%s.", row->name, emphasis,
                      row->failures, plural(row->failures),
                      corrupt ? intern_format(", %zu with wrong data", corrupt) : "");
+    /* Where the other value has them as often, they are due to something else. */
+    for (const char *const *tag = unsound_tags; *tag; tag++) {
+        size_t count = count_warned(&row->cases, *tag);
+        if (count > count_warned(&other->cases, *tag))
+            add_sentence(prose, "Beware: %s has the warning %s in %zu case%s.", row->name, *tag,
+                         count, plural(count));
+    }
 }
 
 static void add_gaps(const struct ranking *ranking, struct text *prose)
@@ -361,9 +375,9 @@ static void add_gaps(const struct ranking *ranking, struct text *prose)
     const struct standing *leader = &ranking->rows[0];
     const struct matchup *matchup = &ranking->rival->under_leader;
     const struct lapses *lapses = &matchup->other_lapses;
-    add_failures_of(leader, " itself", prose);
+    add_failures_of(leader, ranking->rival, " itself", prose);
     if (is_tied(ranking, ranking->rival))
-        add_failures_of(ranking->rival, "", prose);
+        add_failures_of(ranking->rival, leader, "", prose);
     for (size_t i = 1; ranking->recommended && i < ranking->count; i++) {
         if (ranking->rows[i].under_leader.untried) {
             add_sentence(prose, "Beware: %s was not tried everywhere that %s failed.", leader->name,
@@ -393,6 +407,11 @@ static void add_gaps(const struct ranking *ranking, struct text *prose)
             ranking->skipped.count > 1 ? intern_format(" and %zu more", ranking->skipped.count - 1)
                                        : "",
             ranking->skipped.items[0]->reason);
+}
+
+const char *ranking_dependence(const struct ranking *ranking)
+{
+    return intern_format("It %s.", dependence_clause(ranking->rows[0].name, ranking->upset));
 }
 
 const char *ranking_advice(const struct ranking *ranking)

@@ -31,10 +31,13 @@ const char *format_interval(const struct contrast *contrast)
 
 static void explain_failure(const char *name, const struct result *result, struct text *note)
 {
-    if (result->status == STATUS_OK)
+    if (result->status == STATUS_OK && !result_has_failed(result))
         return;
     text_separate(note, "; ");
-    text_printf(note, "%s: %s (%s)", name, status_name(result->status), result->reason);
+    if (result->status == STATUS_OK)
+        text_printf(note, "%s: %s", name, result_outcome(result));
+    else
+        text_printf(note, "%s: %s (%s)", name, status_name(result->status), result->reason);
 }
 
 static void explain_unclear(const struct finding *finding, bool between, struct text *note)
@@ -204,11 +207,17 @@ void comparison_add_checks(const struct comparison *comparison, struct checks *c
         text_printf(&message, "%s%s", message.length && *note ? "; " : "", note);
         checks_add(checks, limited ? "slower" : "verdict", finding->other,
                    limited ? finding->gate : clarity, intern_text(&message));
-        checks->rounds_would_not_help |= comparison->old_folder &&
-                                         finding->gate == GATE_CANNOT_TELL &&
-                                         !finding->rounds_would_tell;
+        if (comparison->old_folder && finding->gate == GATE_CANNOT_TELL &&
+            !finding->rounds_would_tell)
+            checks->way_to_tell = "Longer runs would not settle that: loosen the limit, or give "
+                                  "this machine's --drift.";
         free(note);
     }
+    for (size_t i = 0; limited && i < comparison->lost.count; i++)
+        checks_add_lost_lustre(checks, comparison->lost.items[i]);
+    for (size_t i = 0; limited && i < comparison->failing.count; i++)
+        checks_add(checks, "slower", comparison->failing.items[i], GATE_NEW_FAILURE,
+                   result_outcome(comparison->failing.items[i]));
 }
 
 static void add_speed(struct table *table, const struct result *result)

@@ -46,9 +46,9 @@ static void add_entry(struct track *track, const struct result *result, size_t r
     struct entry *entry = APPEND(track->entries, track->count);
     *entry = (struct entry){.result = result, .run = run};
     const struct entry *before = entry_before(track, entry);
-    bool fails = status_is_failure(result->status);
-    if (before && !status_is_skip(result->status) &&
-        fails != status_is_failure(before->result->status))
+    bool fails = result_has_failed(result), failed = before && result_has_failed(before->result);
+    bool worse = before && before->result->status == STATUS_OK && result->status != STATUS_OK;
+    if (run > 0 && !status_is_skip(result->status) && (fails != failed || worse))
         entry->status_change = fails ? CHANGE_FAILED : CHANGE_FIXED;
 }
 
@@ -57,8 +57,8 @@ static bool has_times(const struct entry *entry)
     return entry->result->timing_count > 0;
 }
 
-/* A case that has times in the newest run. */
-/* Under a stonewall the time stays and the bytes change, so times are scaled to the first run's. */
+/* For a case that has times in the newest run. Under a stonewall the time stays and the bytes
+ * change, so times are scaled to the first run's. */
 static struct shift add_to_series(struct track *track, struct drift_evidence peers)
 {
     const struct result *result = track->entries[track->count - 1].result;
@@ -188,6 +188,21 @@ const struct entry *track_last_shift(const struct track *track)
         if (track->entries[i - 1].point == &series->points[series->level_start])
             return &track->entries[i - 1];
     return NULL;
+}
+
+struct slide track_slide(const struct track *track, double limit)
+{
+    struct slide slide = {.slowdown = 1};
+    for (const struct entry *entry = track->entries; entry < track->entries + track->count;
+         entry++) {
+        if (!entry->speed_change || !entry->point->shifted || entry->point->passing)
+            continue;
+        if (slide.slowdown <= 1 || slide.slowdown > 1 + limit)
+            slide = (struct slide){.first = entry, .slowdown = 1};
+        slide.slowdown /= entry->shift;
+        slide.last = entry;
+    }
+    return slide;
 }
 
 const struct entry *newest_entry(const struct history *history, const struct track *track)

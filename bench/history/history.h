@@ -25,7 +25,7 @@ struct history_run {
 struct entry {
     const struct result *result;
     size_t run;
-    enum change status_change; /* failed or fixed, against the last run that did not skip it */
+    enum change status_change; /* failed or fixed, against the last run that ran it, if any */
     enum change speed_change;  /* slower or faster: a new level starts here */
     double shift;              /* then the new level's speed-up over the old, */
     size_t found_in;           /* and the run that proved it: this one or a later one */
@@ -62,6 +62,15 @@ const struct entry *entry_before(const struct track *track, const struct entry *
 bool entry_is_new_skip(const struct track *track, const struct entry *entry);
 /* The entry at which the case's present level of speed began, or NULL if it has had but one. */
 const struct entry *track_last_shift(const struct track *track);
+
+/* Shifts that follow each other, and the factor by which they lengthen the time together. */
+struct slide {
+    const struct entry *first, *last; /* NULL without shifts */
+    double slowdown;
+};
+
+/* The case's latest slide. One ends when it has passed `limit`, a share, or is made up for. */
+struct slide track_slide(const struct track *track, double limit);
 /* The case's entry in the newest run, or NULL. */
 const struct entry *newest_entry(const struct history *history, const struct track *track);
 

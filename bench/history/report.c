@@ -37,11 +37,6 @@ static struct param_set telling_params(const struct history *history)
     return varying;
 }
 
-static const char *describe_status(const struct result *result)
-{
-    return intern_format("%s: %s", status_name(result->status), result->reason);
-}
-
 static const char *describe_shift(const struct history *history, const struct entry *entry)
 {
     struct text text = {0};
@@ -74,19 +69,21 @@ static void add_news(const struct history *history, const struct track *track,
     const char *name = intern_format("%s%s%s", result->id, *values ? " " : "", values);
     size_t count = news->sentences.count;
     if (entry->status_change == CHANGE_FAILED)
-        strings_printf(&news->sentences, "%s: failed with %s", name, describe_status(result));
+        strings_printf(&news->sentences, "%s: failed with %s", name, result_outcome(result));
     if (entry->status_change == CHANGE_FIXED)
         strings_printf(&news->sentences, "%s: fixed, after %s", name,
-                       describe_status(before->result));
+                       result_outcome(before->result));
     if (entry_is_new_skip(track, entry))
-        strings_printf(&news->sentences, "%s: %s", name, describe_status(result));
+        strings_printf(&news->sentences, "%s: %s", name, result_outcome(result));
     if (entry->speed_change)
         strings_printf(&news->sentences, "%s: %s", name, describe_shift(history, entry));
     if (news->sentences.count == count)
         return;
-    *APPEND(news->pairs.findings, news->pairs.count) =
-        (struct finding){.baseline = before->result, .other = result};
-    news->run_before = before->run > news->run_before ? before->run : news->run_before;
+    if (before)
+        *APPEND(news->pairs.findings, news->pairs.count) =
+            (struct finding){.baseline = before->result, .other = result};
+    size_t run_before = before ? before->run : entry->run - 1;
+    news->run_before = run_before > news->run_before ? run_before : news->run_before;
 }
 
 /* For each run. */
@@ -118,7 +115,7 @@ static void news_free(struct news *news)
 
 static char mark_of(const struct entry *entry)
 {
-    if (status_is_failure(entry->result->status))
+    if (result_has_failed(entry->result))
         return 'X';
     if (entry->speed_change)
         return entry->speed_change == CHANGE_SLOWER ? 'v' : '^';
@@ -208,6 +205,14 @@ void history_print(const struct history *history, FILE *out)
     fputc('\n', out);
 }
 
+/* Whether the newest run lacks a case of the run before, because its Lustre is gone. */
+static bool is_newly_lost(const struct history *history, const struct track *track)
+{
+    const struct entry *last = &track->entries[track->count - 1];
+    return last->run + 2 == history->run_count &&
+           has_lost_lustre(last->result, history->runs[last->run + 1].cases);
+}
+
 /* What the newest run has shown. */
 struct tally {
     size_t changes[CHANGE_COUNT], skipped;
@@ -225,6 +230,7 @@ static struct tally tally_newest(const struct history *history)
          track++) {
         const struct entry *newest = newest_entry(history, track), *shift = track_last_shift(track);
         tally.absent += track->entries[track->count - 1].run + 1 == last;
+        tally.skipped += is_newly_lost(history, track);
         if (!newest)
             continue;
         for (const struct entry *entry = track->entries; entry <= newest; entry++) {
@@ -238,7 +244,7 @@ static struct tally tally_newest(const struct history *history)
         tally.young += newest->point && isnan(newest->point->drift);
         tally.still_slower += newest->point && shift && shift->speed_change == CHANGE_SLOWER &&
                               shift->found_in < last;
-        tally.still_failing += status_is_failure(newest->result->status) && !newest->status_change;
+        tally.still_failing += result_has_failed(newest->result) && !newest->status_change;
     }
     return tally;
 }
@@ -382,20 +388,21 @@ void history_add_json(const struct history *history, struct text *json)
 }
 
 /* A slowdown trips the gate in the run that proves it, and in the next if it lasts. After that it
- * is the case's level, and a gate that stayed red would hide the next one. */
+ * is the case's level, and a gate that stayed red would hide the next one. Steps that are each
+ * within the limit add up. */
 static enum gate judge(const struct history *history, const struct track *track,
                        const struct entry *newest, double limit, const char **message)
 {
-    const struct entry *shift = track_last_shift(track);
+    struct slide slide = track_slide(track, limit);
     const struct point *point = newest->point;
-    *message = describe_status(newest->result);
+    *message = result_outcome(newest->result);
     if (newest->status_change == CHANGE_FAILED)
         return GATE_NEW_FAILURE;
     if (!point)
         return entry_is_new_skip(track, newest) ? GATE_NEW_SKIP : GATE_NONE;
-    if (shift && shift->found_in + 1 >= newest->run && 1 / shift->shift > 1 + limit) {
-        *message = intern_format("slower by %.2f times since %s", 1 / shift->shift,
-                                 folder_of(history, shift->run));
+    if (slide.last && slide.last->found_in + 1 >= newest->run && slide.slowdown > 1 + limit) {
+        *message = intern_format("slower by %.2f times since %s", slide.slowdown,
+                                 folder_of(history, slide.first->run));
         return GATE_REGRESSION;
     }
     if (isnan(point->margin)) {
@@ -406,6 +413,17 @@ static enum gate judge(const struct history *history, const struct track *track,
         intern_format("%.2f times as fast as in the runs before (%.2f to %.2f)", point->speedup,
                       point->speedup / point->margin, point->speedup * point->margin);
     return point->margin / point->speedup <= 1 + limit ? GATE_PASS : GATE_CANNOT_TELL;
+}
+
+/* NULL if more rounds would do. They narrow only the part of the margin that is not drift. */
+static const char *way_to_tell(const struct point *point, double limit)
+{
+    if (isnan(point->margin))
+        return "That takes more runs.";
+    double least_margin = pow(point->margin, sqrt(point->drift / (point->noise + point->drift)));
+    return least_margin / point->speedup <= 1 + limit
+               ? NULL
+               : "Longer runs would not settle that: wait for the next run, or loosen the limit.";
 }
 
 void history_add_checks(const struct history *history, const struct gates *gates,
@@ -419,6 +437,10 @@ void history_add_checks(const struct history *history, const struct gates *gates
             const char *message;
             enum gate gate = judge(history, track, newest, gates->slower, &message);
             checks_add(checks, "slower", newest->result, gate, message);
+            if (gate == GATE_CANNOT_TELL && !checks->way_to_tell)
+                checks->way_to_tell = way_to_tell(newest->point, gates->slower);
+        } else if (gates->slower > 0 && is_newly_lost(history, track)) {
+            checks_add_lost_lustre(checks, track->entries[track->count - 1].result);
         } else if (newest && newest->point && gates->unclear && gates->floor_mib_s == 0) {
             bool young = isnan(newest->point->drift);
             checks_add(checks, "verdict", newest->result, young ? GATE_CANNOT_TELL : GATE_PASS,

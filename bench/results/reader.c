@@ -6,6 +6,7 @@
 #include "bench/table/table.h"
 #include "kernels/base/checked.h"
 #include "kernels/base/choice.h"
+#include "kernels/base/map.h"
 #include "kernels/base/memory.h"
 #include "kernels/base/units.h"
 #include "kernels/base/warning.h"
@@ -457,4 +458,18 @@ const char *result_warning(const struct result *result, const char *tag)
 bool result_warns(const struct result *result, const char *tag)
 {
     return result_warning(result, tag);
+}
+
+bool result_has_failed(const struct result *result)
+{
+    return status_is_failure(result->status) ||
+           (result->status == STATUS_OK && result_warns(result, WARN_UNSTABLE));
+}
+
+const char *result_outcome(const struct result *result)
+{
+    if (result->status == STATUS_OK && result_has_failed(result))
+        return intern_format(WARN_UNSTABLE ": %s", result_warning(result, WARN_UNSTABLE));
+    return intern_format("%s%s%s", status_name(result->status), *result->reason ? ": " : "",
+                         result->reason);
 }

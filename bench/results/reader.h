@@ -45,6 +45,10 @@ double result_ratio(const struct result *result);
 /* The text of its warning with this tag, interned, or NULL. */
 const char *result_warning(const struct result *result, const char *tag);
 bool result_warns(const struct result *result, const char *tag);
+/* Whether it failed, or is ok only because it passed alone after a failure among other cases. */
+bool result_has_failed(const struct result *result);
+/* "crash: SIGSEGV in ...", or the warning of an unstable case. Interned. */
+const char *result_outcome(const struct result *result);
 /* Adds the tags of its warnings that `tags` lacks. */
 void result_warning_tags(const struct result *result, struct strings *tags);
 

@@ -36,6 +36,22 @@ void result_list_values(const struct result_list *cases, struct case_axis axis,
     groups_free(&groups);
 }
 
+size_t count_status(const struct result_list *cases, enum status status)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < cases->count; i++)
+        count += cases->items[i]->status == status;
+    return count;
+}
+
+size_t count_warned(const struct result_list *cases, const char *tag)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < cases->count; i++)
+        count += result_warns(cases->items[i], tag);
+    return count;
+}
+
 const char *warning_tags(const struct result_list *cases)
 {
     struct strings tags = {0};

@@ -18,6 +18,8 @@ struct param_set varying_params(const struct result_list *cases);
 /* Adds each value once, in the order of the run. */
 void result_list_values(const struct result_list *cases, struct case_axis axis,
                         struct strings *values);
+size_t count_status(const struct result_list *cases, enum status status);
+size_t count_warned(const struct result_list *cases, const char *tag);
 /* The tags of their warnings: "noisy, short". Interned. */
 const char *warning_tags(const struct result_list *cases);
 

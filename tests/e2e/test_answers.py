@@ -123,6 +123,55 @@ def test_the_script_does_not_join_two_winners_that_are_a_poor_pair(run_of):
     assert [axis["given"] for axis in answers["axes"]] == [None, "io=romio"]
 
 
+@pytest.mark.parametrize("axis, good, poor, caveat", [
+    ("pml", "ucx", "ob1", ""), ("target", "a", "b", " (with target=a)"),
+    ("access", "independent", "collective", " (with access=independent)")])
+def test_an_early_winner_gives_way_to_a_better_pair(run_of, axis, good, poor, caveat):
+    seconds = {"romio": {good: 2, poor: 2}, "ompio": {good: 1, poor: 20}}
+    folder = run_of(grid(lambda io, **other: steady(seconds[io][other[axis]]),
+                         io=["ompio", "romio"], **{axis: [poor, good]}))
+    answers = answers_of(folder)
+    assert line(answers, "io").startswith(f"With {axis}={good}, use ompio: it is 2.00 times")
+    assert f"with {axis}={poor}, romio is 10.0 times as fast" in line(answers, "io")
+    assert line(answers, axis).startswith(f"With io=ompio, use {good}")
+    assert bench("compare", folder, "--shell").stdout.startswith(
+        f"# The settings that bench measured to be best{caveat}.\nexport OMPI_MCA_io=ompio\n")
+
+
+@pytest.mark.parametrize("warning, failures, caveat", [
+    ("unstable: passed alone, but its launch ended in SIGSEGV",
+     "1 case failed among other cases, but not alone.", "1 case failed even so"),
+    ("leak: 35 B in each pass", "None in 2 cases, with the data verified.", "1 case leaked")])
+def test_a_winner_that_is_unstable_or_leaks_says_so(run_of, warning, failures, caveat):
+    folder = run_of([case(steady(2), io="ompio"), case(steady(1), io="romio", warnings=warning)])
+    answers = answers_of(folder)
+    assert line(answers, "failures") == failures
+    assert f"Beware: romio has the warning {warning.split(':')[0]} in 1 case" in line(answers, "io")
+    assert f"For your job script ({caveat}):" in bench("compare", folder).stdout
+    advice = closing("compare", folder, "--by", "io")
+    assert "Prefer" not in advice and "Beware: io=romio leaks or is unstable in 1 pair" in advice
+
+
+@pytest.mark.parametrize("late", [[1], [2, 3]])
+def test_wrong_data_is_worse_than_any_other_failure(run_of, late):
+    def times(io, shape):
+        if (io, shape) == ("romio", 1):
+            return {"status": "corrupt", "reason": "3 wrong"}
+        if io == "ompio" and shape in late:
+            return {"status": "timeout", "reason": "slow"}
+        return steady(1 + (io == "ompio"))
+    answers = answers_of(run_of(grid(times, io=["ompio", "romio"], shape=[1, 2, 3, 4])))
+    assert line(answers, "io").startswith(
+        "Use ompio: romio gave wrong data in 1 case where ompio did not.")
+    assert f"ompio itself failed in {len(late)} case" in line(answers, "io")
+
+
+def test_a_target_in_memory_is_not_advised_for_a_rivals_failure(run_of):
+    folder = run_of([case([], target="lustre", **crash()),
+                     case(steady(1), target="shm", fs_type="tmpfs")])
+    assert line(answers_of(folder), "target").startswith("The best is shm: lustre failed")
+
+
 @pytest.mark.parametrize("overall", [0.99, 1.01])
 def test_a_draw_does_not_hide_a_workload_with_a_clear_winner(run_of, overall):
     folder = run_of(grid(lambda io, shape: steady(
@@ -179,7 +228,7 @@ def test_a_winner_that_fails_is_not_recommended_in_silence(run_of):
         lambda io, shape: {"status": "corrupt", "reason": "3 wrong"} if shape == 3
         else steady(1 + (io == "ompio")), io=["ompio", "romio"], shape=[1, 2, 3]))
     assert "romio itself failed in 1 case, 1 with wrong data" in line(answers_of(folder), "io")
-    assert "(1 case failed even so)" in bench("compare", folder, "--shell").stdout
+    assert "1 case failed even so, 1 with wrong data" in bench("compare", folder, "--shell").stdout
 
 
 def test_a_faster_setting_that_fails_ranks_last(run_of):

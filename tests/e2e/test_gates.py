@@ -26,12 +26,36 @@ def test_a_case_that_was_ok_and_is_skipped_trips_the_gate(tmp_path, others):
         assert "The gate passes" in closing("compare", new, old, "--fail-slower", "10%")
 
 
+LUSTRE = case(steady(1), target="scratch", fs_type="lustre", stripe_count=4)
+CRASH = case([], target="scratch", status="crash", reason="SIGSEGV")
+UNSTABLE = case(steady(1), target="scratch", warnings="unstable: passed alone")
+
+
+@pytest.mark.parametrize("before, after, code, words", [
+    ([LUSTRE], [{**case([], target="scratch"), **SKIPPED}], 1, "ok before and skipped now"),
+    ([LUSTRE], [case(steady(1), target="scratch", fs_type="ext4")], 1, "ok before and skipped"),
+    ([LUSTRE], [{**LUSTRE, "stripe_count": 8}], 0, "The gate "),
+    ([], [CRASH], 1, "1 new failure"),
+    ([{**CRASH, **SKIPPED}], [CRASH], 1, "1 new failure"),
+    ([{**UNSTABLE, "warnings": ""}], [UNSTABLE], 1, "1 new failure"),
+    ([UNSTABLE], [CRASH], 1, "1 new failure"),
+    ([UNSTABLE], [UNSTABLE], 0, "The gate passes")])
+def test_both_gates_see_a_lost_mount_and_every_new_failure(tmp_path, before, after, code, words):
+    """As in a real run, a case's id follows its striping."""
+    runs = [write_run(tmp_path / f"night{night}", [case(steady(1), stripe_count=""), *(
+        {**each, "case": f"c{each.get('stripe_count', 1):016x}"}
+        for each in (after if night == 4 else before))]) for night in range(5)]
+    for call in ("compare", *runs[3:]), ("history", *runs):
+        assert words in closing(*call, "--fail-slower", "10%", code=code)
+
+
 @pytest.mark.parametrize("columns, flags, code, words", [
     ({}, ["60MiB/s"], 0, "The gate passes: no case is below 60 MiB/s"),
     ({}, ["0.0625 GiB/s", "--where", "label=b"], 0, "The gate passes: no case is below 64 MiB/s"),
     ({}, ["70"], 1, "The gate fails: 1 case below 70 MiB/s"),
     ({"launches": steady(1, 2)}, ["60"], 0, "1 of 2 may be below 60 MiB/s. Add rounds"),
     ({"launches": steady(1, 2)}, ["60", "--fail-unclear"], 1, "fails: 1 unclear result"),
+    ({"warnings": "unstable: passed alone"}, ["60"], 1, "The gate fails: 1 failure"),
     ({"status": "corrupt"}, ["60"], 1, "The gate fails: 1 failure"),
     (SKIPPED, ["60"], 0, "It could not judge 1 more"),
     (SKIPPED, ["60", "--where", "label=a"], 1, "The gate fails"),

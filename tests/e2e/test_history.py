@@ -115,6 +115,10 @@ def test_failures_begin_and_end_across_skips(tmp_path):
     ([1.5, 1.5], ["--fail-slower", "10%"], 1, "1 regression"),
     ([1.5, 1.5, 1.5], ["--fail-slower", "10%"], 0, "slower since an earlier run"),
     ([1.3], ["--fail-slower", "60%"], 0, "shows 1 case slower"),
+    ([1.3, 1.3, 1.3, 1.7], ["--fail-slower", "60%"], 1, "1 regression"),
+    ([1.3, 1.3, 1.3, 1, 1, 1, 1.3], ["--fail-slower", "60%"], 0, "shows 1 case slower"),
+    ([1.7, 1.7, 1.7, 2.2], ["--fail-slower", "60%"], 0, "shows 1 case slower"),
+    ([1], ["--fail-slower", "0.1%"], 0, "Longer runs would not settle that"),
     ([0.5], ["--fail-slower", "10%"], 0, "shows 1 case faster"),
     ([1.5], [], 0, "slower=1"),
     ([failed("crash")], ["--fail-slower", "10%"], 1, "1 new failure"),
@@ -135,7 +139,15 @@ def test_a_young_history_says_that_it_cannot_judge(tmp_path):
     runs = nights(tmp_path, [1, 5])
     assert "only one run" in said(runs[0])
     assert "not judged yet" in said(*runs, "--fail-slower", "10%")
+    assert "That takes more runs" in said(*runs, "--fail-slower", "10%")
     assert "1 unclear result" in said(*runs, "--fail-unclear", code=1)
+
+
+def test_a_creeping_slowdown_trips_the_gate(tmp_path):
+    runs = nights(tmp_path, [1] * 6 + [1.04**night for night in range(1, 9)])
+    assert "1 regression" in "".join(
+        bench("history", *runs[:end], "--fail-slower", "20%", code=None).stdout
+        for end in range(11, 15))
 
 
 def test_json_has_the_rows_of_the_csv_and_the_documented_keys(tmp_path):
