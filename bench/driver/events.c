@@ -125,9 +125,10 @@ static void check_aggregators(struct measurement *measurement, int ranks)
     if (!asked || !measurement->sample_count || (files && !equal(files, "shared")))
         return;
     double wanted = fmin(strtod(asked, NULL), ranks);
-    double used = measurement->samples[measurement->sample_count - 1].number[METRIC_IO_RANKS];
     /* In a file with metadata, other ranks than the aggregators may read or write that. */
-    bool only_data = equal(values[PARAM_API], "mpiio") && equal(values[PARAM_FILTER], "none");
+    bool only_data = equal(values[PARAM_API], "mpiio") && !measurement->facts[METRIC_FILTER];
+    double used = measurement->samples[measurement->sample_count - 1]
+                      .number[only_data ? METRIC_IO_RANKS : METRIC_DATA_RANKS];
     if (wanted > 0 && (used < wanted || (used > wanted && only_data)))
         measurement_warn(measurement, WARN_AGGREGATORS ": %s is %s, but %.0f rank%s did the I/O",
                          name, asked, used, plural((size_t)used));

@@ -11,10 +11,10 @@
 #include <string.h>
 
 #define LEAST_SHARE 0.2
-#define NEAR_BASELINE 1.3    /* a case within this factor of the baseline has no fault */
-#define CLEARLY_MORE 1.5     /* bytes, ranks in a chunk, or time than the baseline's */
-#define STRAGGLER_FACTOR 3.0 /* ranks that take turns at one file differ by up to 2 */
-#define STANDS_OUT 2.5       /* for times that vary much by themselves */
+#define NEAR_BASELINE 1.3 /* a case within this factor of the baseline has no fault */
+#define CLEARLY_MORE 1.5  /* bytes, ranks in a chunk, or time than the baseline's */
+#define FAR_FROM_BASELINE 3.0
+#define STANDS_OUT 2.5 /* for times that vary much by themselves */
 #define DOMINANT_SYNC 0.9
 #define SLOW_SYNC_SECONDS 0.05
 #define COUNTED_SECONDS 0.02 /* one wait for a core explains anything shorter */
@@ -128,14 +128,13 @@ static void weigh_small_calls(struct inquiry *in)
 static struct inquiry open_inquiry(const struct evidence *evidence)
 {
     const struct profile *profile = &evidence->profile;
-    const char *filter = evidence->values[PARAM_FILTER];
     struct inquiry in = {.evidence = evidence,
                          .profile = profile,
                          .ranks = fmax(strtod(evidence->values[PARAM_RANKS], NULL), 1),
                          .moved = sum_classes(profile->call_bytes, 0, SIZE_CLASSES),
                          .ranks_per_chunk = chunk_overlap(evidence),
                          .writes = equal(evidence->values[PARAM_KERNEL], "write"),
-                         .filtered = *filter && !equal(filter, "none")};
+                         .filtered = filter_in_file(evidence)};
     if (profile->peer_s >= 0 && evidence->steady &&
         profile->busiest_s >= STRAGGLER_FACTOR * profile->peer_s &&
         (evidence->probed || profile->busiest_s >= COUNTED_SECONDS))
@@ -165,10 +164,12 @@ static void straggler(const struct inquiry *in, struct cause *cause)
     const struct profile *profile = in->profile;
     cause->share = in->straggling;
     cause->evidence = intern_format(
-        "rank %.0f on %s works for %s and its peers for %s, so waiting for it takes %.0f%% of the "
-        "time",
-        profile->busiest_rank, profile->busiest_host, format_seconds(profile->busiest_s).text,
-        format_seconds(fmax(profile->peer_s, 0)).text, PERCENT(cause));
+        "rank %.0f on %s%s works for %s and its peers for %s, so waiting for it takes %.0f%% of "
+        "the time",
+        profile->busiest_rank, profile->busiest_host,
+        profile->stragglers > 1 ? intern_format(", like %.0f more,", profile->stragglers - 1) : "",
+        format_seconds(profile->busiest_s).text, format_seconds(fmax(profile->peer_s, 0)).text,
+        PERCENT(cause));
 }
 
 /* Without a filter, libraries may read parts of chunks, so only the calls can tell. */
@@ -332,10 +333,10 @@ static void codec(const struct inquiry *in, struct cause *cause)
         return;
     cause->share = (in->share[probed ? ACTIVITY_CODEC : ACTIVITY_LIBRARY] - codec_imbalance(in)) /
                    overread(in);
-    cause->evidence = intern_format(
-        "%scompressing%s takes %s%.0f%% of the time", in->writes ? "" : "de",
-        in->filtered ? intern_format(" with %s", in->evidence->values[PARAM_FILTER]) : "",
-        probed ? "" : "up to ", PERCENT(cause));
+    cause->evidence =
+        intern_format("%scompressing%s takes %s%.0f%% of the time", in->writes ? "" : "de",
+                      in->filtered ? intern_format(" with %s", filter_in_file(in->evidence)) : "",
+                      probed ? "" : "up to ", PERCENT(cause));
 }
 
 static void metadata(const struct inquiry *in, struct cause *cause)
@@ -407,6 +408,46 @@ static void insert_by_share(struct causes *causes, const struct cause *cause)
     causes->items[place] = *cause;
 }
 
+/* Where each call has a long latency, even those of several MiB are too small. */
+static bool blame_number_of_calls(const struct inquiry *in, struct causes *causes)
+{
+    const struct evidence *evidence = in->evidence;
+    double slower = over_baseline(in, ACTIVITY_CALLS);
+    if (!(slower >= FAR_FROM_BASELINE) ||
+        sum_classes(in->profile->calls, 0, SIZE_CLASSES) <
+            FAR_FROM_BASELINE * sum_classes(evidence->baseline.calls, 0, SIZE_CLASSES))
+        return false;
+    struct cause cause = {.tag = CAUSE_SMALL_CALLS,
+                          .share = in->share[ACTIVITY_CALLS] * (1 - 1 / slower)};
+    cause.evidence = intern_format(
+        "%s take %.1f times as long as the baseline's %s, and the excess is %.0f%% of the time",
+        describe_calls(in->profile, SIZE_CLASSES), slower,
+        describe_calls(&evidence->baseline, SIZE_CLASSES), PERCENT(&cause));
+    if (cause.share >= LEAST_SHARE)
+        insert_by_share(causes, &cause);
+    return causes->count;
+}
+
+/* Why a case in which no rule finds a fault cannot be called `at the limit` either, or NULL. */
+static const char *doubt_about_limit(const struct inquiry *in)
+{
+    const struct evidence *evidence = in->evidence;
+    const struct profile *profile = in->profile;
+    if (evidence->has_baseline &&
+        profile->seconds >= FAR_FROM_BASELINE * evidence->baseline.seconds)
+        return intern_format("a pass takes %.1f times as long as the POSIX baseline's, for none of "
+                             "the reasons that bench knows",
+                             profile->seconds / evidence->baseline.seconds);
+    /* Several stragglers raise the mean, which is all that the counts know of the peers. */
+    if (!evidence->probed && profile->peer_s >= 0 && profile->busiest_s >= COUNTED_SECONDS &&
+        profile->busiest_s >= CLEARLY_MORE * profile->peer_s)
+        return intern_format("rank %.0f spends %s in its calls and the others %s on average, and "
+                             "the counts alone cannot tell why",
+                             profile->busiest_rank, format_seconds(profile->busiest_s).text,
+                             format_seconds(profile->peer_s).text);
+    return NULL;
+}
+
 struct causes find_causes(const struct evidence *evidence)
 {
     struct inquiry in = open_inquiry(evidence);
@@ -424,10 +465,16 @@ struct causes find_causes(const struct evidence *evidence)
         if (cause.share >= LEAST_SHARE)
             insert_by_share(&causes, &cause);
     }
+    if (causes.count || (!near && blame_number_of_calls(&in, &causes)))
+        return causes;
     at_the_limit(&in, &limit);
-    if (!causes.count && (near || limit.share >= 0.5))
+    bool mostly_storage = near || limit.share >= 0.5;
+    causes.doubt = doubt_about_limit(&in);
+    if (!mostly_storage && evidence->probed && largest.evidence)
+        insert_by_share(&causes, &largest);
+    else if (!causes.doubt && (mostly_storage || evidence->probed))
         insert_by_share(&causes, &limit);
-    else if (!causes.count && evidence->probed)
-        insert_by_share(&causes, largest.evidence ? &largest : &limit);
+    else if (!causes.doubt)
+        causes.doubt = "the counts alone cannot tell";
     return causes;
 }

@@ -44,10 +44,11 @@ struct cause {
     int remedy_count;
 };
 
-/* The largest share first. There are none only if the counts alone cannot tell. */
+/* The largest share first. */
 struct causes {
     struct cause items[CAUSE_COUNT];
     int count;
+    const char *doubt; /* if there are none, why: a sentence without its full stop */
 };
 
 const char *cause_name(enum cause_tag tag);

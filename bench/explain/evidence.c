@@ -21,6 +21,13 @@ bool can_be_explained(const struct result *result)
     return result->time.rounds && result->bytes && !*result->values[PARAM_ITERATIONS];
 }
 
+const char *filter_in_file(const struct evidence *evidence)
+{
+    const char *used = evidence->figures.text[METRIC_FILTER],
+               *given = evidence->values[PARAM_FILTER];
+    return used ? used : *given && !equal(given, "none") ? given : NULL;
+}
+
 double sum_classes(const double *classes, int first, int end)
 {
     double sum = 0;
@@ -35,16 +42,21 @@ static double or_zero(double figure)
 }
 
 /* Where a library has metadata, a rank that made a call need not have moved any data. */
+static double data_ranks(const struct result *result)
+{
+    const double *number = result->summary.number;
+    bool all_move_data = equal(result->values[PARAM_API], "mpiio") ||
+                         equal(result->values[PARAM_API], "posix") ||
+                         equal(result->values[PARAM_ACCESS], "independent");
+    return number[all_move_data ? METRIC_IO_RANKS : METRIC_DATA_RANKS];
+}
+
 static void guess_straggler(const struct result *result, struct profile *profile)
 {
     const double *number = result->summary.number;
     const char *host = result->summary.text[METRIC_SLOWEST_HOST];
-    bool all_move_data = equal(result->values[PARAM_API], "mpiio") ||
-                         equal(result->values[PARAM_API], "posix") ||
-                         equal(result->values[PARAM_ACCESS], "independent");
     profile->peer_s = -1;
-    if (!all_move_data || !(number[METRIC_IO_RANKS] > 1) || !(number[METRIC_ALL_CALL_S] > 0) ||
-        number[METRIC_LOCKS] > 0)
+    if (!(data_ranks(result) > 1) || !(number[METRIC_ALL_CALL_S] > 0) || number[METRIC_LOCKS] > 0)
         return;
     profile->busiest_rank = or_zero(number[METRIC_SLOWEST_RANK]);
     /* The stages may be those of a rank that waited for it in the sync or the close. */
@@ -57,7 +69,7 @@ static void guess_straggler(const struct result *result, struct profile *profile
     }
     profile->busiest_s = blamed[ACTIVITY_CALLS];
     profile->peer_s =
-        or_zero(number[METRIC_ALL_CALL_S] - number[METRIC_CALL_S]) / (number[METRIC_IO_RANKS] - 1);
+        or_zero(number[METRIC_ALL_CALL_S] - number[METRIC_CALL_S]) / (data_ranks(result) - 1);
     snprintf(profile->busiest_host, sizeof profile->busiest_host, "%s", host ? host : "");
 }
 
@@ -83,7 +95,8 @@ static void profile_of_counts(const struct result *result, struct profile *profi
     profile->calls[class] = calls;
     profile->call_bytes[class] = bytes;
     profile->call_s[class] = blamed[ACTIVITY_CALLS];
-    profile->most_rank_bytes = bytes / fmax(number[METRIC_IO_RANKS], 1);
+    profile->most_rank_bytes =
+        bytes / (data_ranks(result) > 0 ? data_ranks(result) : fmax(number[METRIC_IO_RANKS], 1));
     profile->writes = equal(result->values[PARAM_KERNEL], "write") ? calls : 0;
 }
 

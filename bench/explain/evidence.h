@@ -43,6 +43,9 @@ void evidence_add_passes(struct evidence *evidence, const struct node *passes);
 /* The case that differs only in its MPI-IO component, or NULL. Of several, the fastest. */
 const struct result *io_partner(const struct results *run, const struct result *result);
 
+/* NULL if nothing in the file is compressed. */
+const char *filter_in_file(const struct evidence *evidence);
+
 /* Over the size classes from `first` up to `end`. */
 double sum_classes(const double *classes, int first, int end);
 

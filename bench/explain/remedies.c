@@ -48,18 +48,34 @@ static bool is(const struct advice *advice, enum param_id id, const char *value)
     return equal(advice->evidence->values[id], value);
 }
 
+/* A parameter is also empty where the arrays of a workload differ in it. */
+static bool varies_among_arrays(const struct advice *advice, enum param_id id)
+{
+    const struct evidence *evidence = advice->evidence;
+    if (!*evidence->values[PARAM_WORKLOAD] || *evidence->values[PARAM_SOURCE])
+        return false;
+    return id == PARAM_FILTER  ? filter_in_file(evidence) != NULL
+           : id == PARAM_CHUNK ? evidence->figures.text[METRIC_CHUNK] != NULL
+                               : id == PARAM_STEPS && !is(advice, PARAM_ACCESS, "aggregate");
+}
+
 /* Leaves out the words that change nothing, or whose parameter does not apply. */
 static void offer(struct advice *advice, const char *settings)
 {
     const char *const *values = advice->evidence->values;
     struct strings words = {0};
     struct text kept = {0};
+    /* Pieces are not a decomposition, so there is nothing to aggregate. */
+    if (strstr(settings, "access=aggregate") && *values[PARAM_PIECE] &&
+        !is(advice, PARAM_PIECE, "block"))
+        return;
     strings_split(&words, settings, ' ');
     for (size_t i = 0; i < words.count; i++) {
         const char *word = intern(words.items[i]);
         struct assignment set = parse_word(words.items[i]);
         const char *now = set.key ? mapping_find(values[set.id], set.key) : values[set.id];
         bool applies = set.key || *now || set.id == PARAM_IO_RANKS ||
+                       varies_among_arrays(advice, set.id) ||
                        (set.id == PARAM_ACCESS && is(advice, PARAM_API, "posix"));
         if (applies && !(now && equal(now, set.value))) {
             text_separate(&kept, " ");
@@ -135,8 +151,8 @@ static void offer_less_exchange(struct advice *advice)
 
 static void offer_faster_codec(struct advice *advice)
 {
-    const char *filter = advice->evidence->values[PARAM_FILTER];
-    if (!starts_with_any(filter, LIST("lzf", "blosc", "none")))
+    const char *filter = filter_in_file(advice->evidence);
+    if (filter && !starts_with_any(filter, LIST("lzf", "blosc")))
         offer(advice, "filter=zstd:1");
     offer(advice, "filter=none");
 }

@@ -89,13 +89,19 @@ static const char *describe_difference(const struct explanation *slow, const str
                       fast->figures.number[METRIC_CALL_S])
                     ? "in the transfer"
                     : "outside system calls";
-    text_printf(&text, "%s takes %.1f times as long as %s: it spends %s %s against %s",
-                io_of(slow->result), result_mib_s(partner) / result_mib_s(slow->result),
-                io_of(partner), format_seconds(ours->blamed[most]).text, place,
-                format_seconds(theirs->blamed[most]).text);
-    if (sum_classes(ours->calls, 0, SIZE_CLASSES) > 0)
-        text_printf(&text, ", and makes %s against %s", describe_calls(ours, SIZE_CLASSES),
-                    describe_calls(theirs, SIZE_CLASSES));
+    text_printf(&text, "%s takes %.1f times as long as %s", io_of(slow->result),
+                result_mib_s(partner) / result_mib_s(slow->result), io_of(partner));
+    if (slow->evidence.probed && fast->probed && ours->seconds < SAME_WITHIN * theirs->seconds) {
+        text_printf(&text, " in the run, but not under the probes (%s against %s)",
+                    format_seconds(ours->seconds).text, format_seconds(theirs->seconds).text);
+        return intern_text(&text);
+    }
+    text_printf(&text, ": it spends %s %s against %s", format_seconds(ours->blamed[most]).text,
+                place, format_seconds(theirs->blamed[most]).text);
+    const char *our_calls = describe_calls(ours, SIZE_CLASSES);
+    const char *their_calls = describe_calls(theirs, SIZE_CLASSES);
+    if (sum_classes(ours->calls, 0, SIZE_CLASSES) > 0 && !equal(our_calls, their_calls))
+        text_printf(&text, ", and makes %s against %s", our_calls, their_calls);
     if (ours->locks > 2 * theirs->locks)
         text_printf(&text, ", under %.0f locks against %.0f", ours->locks, theirs->locks);
     return intern_text(&text);
@@ -239,12 +245,15 @@ static void print_explanation(const struct explanations *all, const struct expla
                                      ? intern_format(", and %s under the probes",
                                                      format_seconds(evidence->profile.seconds).text)
                                      : ""));
+    if (evidence->probed && result->time.typical_s > 2 * evidence->profile.seconds)
+        print_labelled(out, "", LABEL_WIDTH,
+                       "That is much faster, so the probes may not show what slowed the run.");
     print_labelled(out, evidence->probed ? "a rank's time" : "its time", LABEL_WIDTH,
                    describe_division(evidence));
     if (each->difference)
         print_labelled(out, "difference", LABEL_WIDTH, each->difference);
     if (!each->causes.count)
-        print_labelled(out, "no finding", LABEL_WIDTH, "the counts alone cannot tell");
+        print_labelled(out, "no finding", LABEL_WIDTH, each->causes.doubt);
     for (int i = 0; i < each->causes.count; i++) {
         const struct cause *cause = &each->causes.items[i];
         print_labelled(out, cause_name(cause->tag), LABEL_WIDTH, cause->evidence);
@@ -299,8 +308,7 @@ static void export_findings(const struct explanations *all, struct export *expor
             export_text(export, "case", each->result->id);
             export_text(export, "finding", found ? cause_name(cause->tag) : "");
             export_number(export, "share", found ? round(1e4 * cause->share) / 1e4 : NAN);
-            export_text(export, "evidence",
-                        found ? cause->evidence : "the counts alone cannot tell");
+            export_text(export, "evidence", found ? cause->evidence : each->causes.doubt);
             export_remedy(export, best_remedy(cause));
             export_text(export, "basis", each->evidence.probed ? "probes" : "counts");
             export_text(export, "difference", each->difference);

@@ -140,4 +140,8 @@ METRIC(ELAPSED_S, "elapsed_s", "Time", UNIT_SECONDS, IN_SERIES, RANKS_FIRST, SAM
        "under a stonewall: the time since the round's last sample began")
 METRIC(MOVED_BYTES, "moved_bytes", "Moved", UNIT_BYTES, IN_SERIES, RANKS_FIRST, SAMPLES_NONE,
        "the array bytes that all ranks had moved by then")
+METRIC(DATA_RANKS, "data_ranks_used", "Ranks that moved data", UNIT_COUNT, OF_SAMPLE, RANKS_SUM,
+       SAMPLES_MAX, "of `io_ranks_used`, those with an eighth of the largest rank's bytes or more")
+METRIC(FILTER, "filter_used", "Filter", UNIT_TEXT, OF_CASE, RANKS_FIRST, SAMPLES_SAME,
+       "the filter of the largest array that has one, also in a workload or a `source`")
 /* clang-format on */

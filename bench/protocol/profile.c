@@ -28,7 +28,7 @@ static const struct field {
     {FIELD(busiest_s), NUMBERS},       {FIELD(peer_s), NUMBERS},
     {FIELD(busiest_host), TEXT},       {FIELD(function), TEXT},
     {FIELD(function_share), NUMBERS},  {FIELD(timeline), TEXT},
-    {FIELD(timeline_ranks), NUMBERS},
+    {FIELD(timeline_ranks), NUMBERS},  {FIELD(stragglers), NUMBERS},
 };
 
 struct node *profile_to_node(const struct profile *profile)

@@ -26,6 +26,8 @@ enum {
     TIMELINE_STEPS = 96,
 };
 
+#define STRAGGLER_FACTOR 3.0 /* ranks that take turns at one file differ by up to 2 */
+
 struct profile {
     double seconds;
     double spent[ACTIVITY_COUNT]; /* the mean over the ranks */
@@ -43,8 +45,9 @@ struct profile {
     double most_rank_bytes; /* that one rank moved */
 
     /* The rank that worked longest on the data, and the median of those that moved at least half
-     * as much. `peer_s` is below 0 without such ranks. */
+     * as much. `peer_s` is below 0 without such ranks. Of several stragglers, it is the first. */
     double busiest_rank, busiest_s, peer_s;
+    double stragglers; /* the ranks that worked nearly as long, and far longer than the peers */
     char busiest_host[72];
 
     /* Where most of the library's own computing was, and what share of that. */

@@ -190,6 +190,8 @@ enum role {
     ROLE_OTHER,
     ROLE_SYSTEM,
     ROLE_COPIES,
+    ROLE_HIDDEN, /* in the C library, without a public name */
+    ROLE_POLLS,
     ROLE_YIELDS,
     ROLE_COMMUNICATES,
     ROLE_FILE,
@@ -218,11 +220,13 @@ static enum role role_of(const Dl_info *place)
         return ROLE_CODEC;
     if (has_prefix(place, LIST("sched_yield", "__sched_yield")))
         return ROLE_YIELDS;
-    /* The C library's variants of memcpy have no public names. */
+    if (has_prefix(place, LIST("aio_error", "aio_return", "aio_suspend")))
+        return ROLE_POLLS;
     if (has_prefix(place, mpi_flavour->copying_frames) ||
-        has_prefix(place, LIST("process_vm_", "writev", "readv", "sendmsg", "recvmsg")) ||
-        (!place->dli_sname && has_prefix(place, LIST("libc.so"))))
+        has_prefix(place, LIST("process_vm_", "writev", "readv", "sendmsg", "recvmsg")))
         return ROLE_COPIES;
+    if (!place->dli_sname && has_prefix(place, LIST("libc.so")))
+        return ROLE_HIDDEN;
     if (has_prefix(place, system_frames))
         return ROLE_SYSTEM;
     if (is_mpi_communication(place->dli_sname) || has_prefix(place, ucx_frames) ||
@@ -257,7 +261,7 @@ static const struct known_frame *look_up(const char *address)
 
 enum activity backtrace_activity(void *const *frames, int count, const char **function)
 {
-    bool copies = false, in_file = false;
+    bool copies = false, hidden = false, in_file = false;
     const char *named = NULL, *library = NULL;
     *function = NULL;
     for (int i = 0; i < count; i++) {
@@ -266,6 +270,12 @@ enum activity backtrace_activity(void *const *frames, int count, const char **fu
             return ACTIVITY_CODEC;
         if (frame->role == ROLE_METADATA)
             return ACTIVITY_METADATA;
+        if (frame->role == ROLE_POLLS)
+            return ACTIVITY_WAITING;
+        /* The variants of memcpy are the only hidden functions that other libraries call. */
+        copies |= hidden && frame->role != ROLE_HIDDEN && frame->role != ROLE_SYSTEM &&
+                  frame->role != ROLE_YIELDS;
+        hidden = frame->role == ROLE_HIDDEN;
         if (frame->role == ROLE_YIELDS || (frame->role == ROLE_COMMUNICATES && !in_file))
             return copies ? ACTIVITY_EXCHANGE : ACTIVITY_WAITING;
         /* A codec of ours is called from HDF5, so the frames further out still count. */

@@ -222,11 +222,22 @@ static int find_slowest(struct running_case *running, char *host, int size)
                      MPI_Bcast(host, size, MPI_CHAR, slowest.rank, context->comm));
 }
 
+/* Unlike the ranks that made a call, these leave out those that only touched metadata. */
+static int count_data_ranks(struct running_case *running)
+{
+    double *number = running->sample.number, most = number[METRIC_CALL_BYTES];
+    MPI_TRY(&running->context.problem,
+            MPI_Allreduce(MPI_IN_PLACE, &most, 1, MPI_DOUBLE, MPI_MAX, running->context.comm));
+    number[METRIC_DATA_RANKS] = 8 * number[METRIC_CALL_BYTES] >= most;
+    return 0;
+}
+
 static int send_sample(struct running_case *running, int repetition, const char *start_utc)
 {
     double *number = running->sample.number;
     char host[72] = "";
-    if (find_slowest(running, host, sizeof host) || world_combine(running->world, &running->sample))
+    if (find_slowest(running, host, sizeof host) || count_data_ranks(running) ||
+        world_combine(running->world, &running->sample))
         return -1;
     running->sample.text[METRIC_START_UTC] = start_utc;
     number[METRIC_REPETITION] = repetition;
@@ -235,7 +246,8 @@ static int send_sample(struct running_case *running, int repetition, const char 
     /* The data went a way that cannot be seen, such as a mapping, or into no file at all. */
     if (number[METRIC_IO_RANKS] == 0)
         number[METRIC_CALLS] = number[METRIC_CALL_BYTES] = number[METRIC_LOCKS] =
-            number[METRIC_IO_RANKS] = number[METRIC_CALL_S] = number[METRIC_ALL_CALL_S] = NAN;
+            number[METRIC_IO_RANKS] = number[METRIC_DATA_RANKS] = number[METRIC_CALL_S] =
+                number[METRIC_ALL_CALL_S] = NAN;
     if (running->spec.stonewall_s > 0)
         number[METRIC_BYTES] = (double)running->context.pass_bytes;
     event_send_metrics("sample", &running->sample);

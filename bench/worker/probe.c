@@ -317,7 +317,8 @@ static void divide_time(struct rank_profile *own, double pass_s)
 /* All ranks' time. */
 
 /* `step` has the ranks' sums. When none works, the ranks wait for what their stage is for: in a
- * transfer, for messages, or for the calls that the C library's threads make. */
+ * transfer, for messages, or for the calls that the C library's threads make. Those in a later
+ * stage wait for those in an earlier one. */
 static void blame_step(struct profile *profile, const double *step, double step_s, bool queued)
 {
     double working = 0, waiting = 0;
@@ -331,7 +332,11 @@ static void blame_step(struct profile *profile, const double *step, double step_
         enum activity awaited = stage != STAGE_TRANSFER ? usual_in_stage[stage]
                                 : queued                ? ACTIVITY_CALLS
                                                         : ACTIVITY_WAITING;
-        profile->blamed[awaited] += (step_s - covered) * step[ACTIVITY_COUNT + stage] / waiting;
+        double left = step_s - covered, own = step[ACTIVITY_COUNT + stage];
+        double seconds = fmin(left, own * fmax(left / waiting, 1));
+        profile->blamed[awaited] += seconds;
+        covered += seconds;
+        waiting -= own;
     }
 }
 
@@ -376,8 +381,22 @@ static int by_seconds(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
-static void compare_loads(struct rank_load *loads, int ranks, struct profile *profile)
+/* The ranks of a faulty host take turns at being the slowest, so the first stands for them all. */
+static void count_stragglers(const struct rank_load *loads, int ranks, struct profile *profile)
 {
+    double least_s = fmax(0.7 * profile->busiest_s, STRAGGLER_FACTOR * profile->peer_s);
+    for (int rank = ranks - 1; rank >= 0 && profile->peer_s >= 0; rank--) {
+        if (loads[rank].seconds < least_s)
+            continue;
+        profile->stragglers++;
+        profile->busiest_rank = rank;
+        profile->busiest_s = loads[rank].seconds;
+    }
+}
+
+static void compare_loads(const struct rank_load *loads, int ranks, struct profile *profile)
+{
+    struct rank_load *of_peers = xcalloc((size_t)ranks, sizeof *of_peers);
     int busiest = 0, peers = 0;
     for (int rank = 0; rank < ranks; rank++) {
         busiest = loads[rank].seconds > loads[busiest].seconds ? rank : busiest;
@@ -387,11 +406,13 @@ static void compare_loads(struct rank_load *loads, int ranks, struct profile *pr
     struct rank_load most = loads[busiest];
     for (int rank = 0; rank < ranks; rank++)
         if (rank != busiest && 2 * loads[rank].bytes >= most.bytes)
-            loads[peers++] = loads[rank];
-    qsort(loads, (size_t)peers, sizeof *loads, by_seconds);
+            of_peers[peers++] = loads[rank];
+    qsort(of_peers, (size_t)peers, sizeof *of_peers, by_seconds);
     profile->busiest_rank = busiest;
     profile->busiest_s = most.seconds;
-    profile->peer_s = peers ? loads[peers / 2].seconds : -1;
+    profile->peer_s = peers ? of_peers[peers / 2].seconds : -1;
+    count_stragglers(loads, ranks, profile);
+    free(of_peers);
 }
 
 /* Locks are a way of waiting, and one rank often does the metadata and the sync for all. */

@@ -217,6 +217,7 @@ void target_report_files(const struct running_case *running)
     struct metric_row facts = metric_row_empty();
     struct filesystem of_source;
     facts.text[METRIC_CHUNK] = intern(shape_format(&context->chunk).text);
+    facts.text[METRIC_FILTER] = context->filter;
     if (running->launch_folder) {
         facts.text[METRIC_FILES] = params[PARAM_FILES].choices[context->files];
         facts.text[METRIC_FS_TYPE] = running->launch_folder->filesystem.type;

@@ -94,6 +94,7 @@ struct kernel_context {
     int64_t pass_bytes; /* that the latest pass moved, under a stonewall */
     int64_t file_bytes; /* of all the case's files */
     struct shape chunk; /* in the file; no dimensions when contiguous */
+    const char *filter; /* in the file, as a value of the parameter; NULL for none */
     const char *path;   /* of the data file */
 };
 

@@ -90,14 +90,25 @@ static int make_cartesian(struct dataset *dataset)
     return MPI_CHECK(file->problem, MPI_Comm_free(&plain));
 }
 
-/* Of a workload's chunks, the results name that of the array with the most data. */
+static const char *filter_of(const struct dataset *dataset, const struct spec *spec)
+{
+    struct text spelling = {0};
+    if (dataset->source)
+        return equal(dataset->source->filter, "none") ? NULL : intern(dataset->source->filter);
+    if (!spec->filter.codec)
+        return NULL;
+    filter_spell(&spec->filter, &spelling);
+    return intern_text(&spelling);
+}
+
+/* Of a workload's chunks and filters, the results name those of the array with the most data. */
 static void report_storage(const struct dataset *dataset)
 {
     struct kernel_context *context = dataset->context;
     if (context->path)
         return;
     context->path = intern(dataset->file.path);
-    for (int64_t i = 0, most = -1; i < dataset->array_count; i++) {
+    for (int64_t i = 0, most = -1, most_filtered = -1; i < dataset->array_count; i++) {
         const struct array *array = &dataset->arrays[i];
         const struct spec *spec = array->spec;
         const struct shape *chunk = &dataset->file.arrays[i].chunk;
@@ -105,6 +116,10 @@ static void report_storage(const struct dataset *dataset)
         if (bytes > most) {
             most = bytes;
             context->chunk = *chunk;
+        }
+        if (bytes > most_filtered && filter_of(dataset, spec)) {
+            most_filtered = bytes;
+            context->filter = filter_of(dataset, spec);
         }
         if (chunk->dims && spec->chunk.kind == CHUNK_SHAPE &&
             !shape_equal(chunk, &spec->chunk.shape))

@@ -74,6 +74,48 @@ def test_a_remedy_is_measured_and_a_pair_is_told_apart(workspace):
     assert row["difference"].startswith("ompio takes") and "1,024" in row["difference"]
 
 
+@pytest.mark.stack_independent
+@pytest.mark.in_memory
+def test_slow_ranks_of_one_host_and_the_codec_of_one_array_are_found(workspace):
+    workload = workspace.folder / "mixed.yaml"
+    workload.write_text("arrays: [{shape: 64}, {shape: 512x512, filter: 'zlib:9'}]")
+    run = workspace.run([
+        {"label": "host", "api": "posix", "ranks": 4, "shape": "256x1024", "sync": False,
+         "env": slow_storage(call=100000, rank=13)},
+        {"label": "mixed", "api": "hdf5", "ranks": 1, "workload": str(workload), "sync": False,
+         "pattern": "smooth"}], warmup=0)
+    assert run.row(label="mixed")["filter_used"] == "zlib:9"
+    findings = {(row["case"], row["finding"]): row for row in rows_of(run.folder, "--all")}
+    slow = findings[run.row(label="host")["case"], "straggler"]["evidence"]
+    assert slow.startswith("rank 1 on ") and "like 1 more" in slow
+    assert findings[run.row(label="mixed")["case"], "codec"]["remedy"] == "filter=zstd:1"
+
+
+@pytest.mark.stack_independent
+@pytest.mark.in_memory
+def test_waiting_for_a_queued_call_is_neither_exchange_nor_metadata(workspace):
+    """Rank 1 has nothing to write, so it waits in the close while rank 0 polls."""
+    run = workspace.run({"shape": "8192x4096", "decomp": "root", "io": "ompio", "sync": False,
+                         "access": "independent", "nonblocking": True, "pattern": "zeros"})
+    each, = json.loads(bench("explain", run.folder, "--json").stdout)["cases"]
+    assert each["time"]["exchange"] < 0.03 * each["pass_s"]
+    assert not {"exchange", "metadata"} & {found["finding"] for found in each["findings"]}
+
+
+@pytest.mark.stack_independent
+def test_a_difference_that_the_probes_do_not_show_gets_no_cause(run, explained, tmp_path):
+    folder = write_run(tmp_path / "run", [counted(8, io="ompio"), counted(4, io="romio")])
+    assert rows_of(folder, f"c{0:016x}", "--counts")[0]["difference"] == (
+        "ompio takes 2.0 times as long as romio: it spends 8.00 s in system calls against 4.00 s")
+    (folder / "explain").mkdir()
+    for number in 0, 1:
+        shutil.copy(run.folder / "explain" / f"{run.row(label='late')['case']}.yaml",
+                    folder / "explain" / f"c{number:016x}.yaml")
+    shown = " ".join(bench("explain", folder, f"c{0:016x}").stdout.split())
+    assert "in the run, but not under the probes" in shown
+    assert "may not show what slowed the run" in shown
+
+
 def test_a_folder_from_another_machine_gets_what_its_counts_show(run, tmp_path):
     folder = shutil.copytree(run.folder, tmp_path / "run", ignore=shutil.ignore_patterns("explain"))
     manifest = folder / "run.yaml"
@@ -100,6 +142,13 @@ def counted(seconds, **columns):
     # The stages are those of the rank that waited in the close.
     ([counted(1, transfer_s=0.1, close_s=0.9, all_call_s=1.1, slowest_rank=1)],
      "straggler", "rank 1"),
+    ([counted(1, api="hdf5", data_ranks_used=2, all_call_s=1.1, slowest_rank=1)],
+     "straggler", "rank 1"),
+    # The other rank wrote only metadata.
+    ([counted(1, api="hdf5", data_ranks_used=1, all_call_s=1.1)], "at the limit", "no POSIX"),
+    ([counted(1, ranks=4, io_ranks_used=4, calls=4, all_call_s=2.2)], "", "cannot tell why"),
+    ([counted(1, call_s=0.1, all_call_s=0.2, api="hdf5", workload="w", filter_used="zlib:9")],
+     "codec", "with zlib:9"),
     ([counted(1), counted(1, api="posix", direct="true")], "at the limit", "no POSIX baseline"),
     ([counted(1, api="posix", decomp="root", calls=1, io_ranks_used=1)],
      "at the limit", "no POSIX baseline"),

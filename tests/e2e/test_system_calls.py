@@ -55,6 +55,8 @@ def run(in_memory):
     workload.write_text("arrays: [{shape: 2, variables: 200}, {shape: 32768}]")
     return workspace.run([
         {**romio, "label": "limited", "hints": {"cb_nodes": 2}},
+        {**romio, "label": "limited", "hints": {"cb_nodes": 2}, "api": "hdf5", "shape": "512x512",
+         "attributes": 20},
         {**romio, "label": "free", "hints": {"cb_nodes": 2, "cb_config_list": "*:*"}},
         {"shape": "64x64", "api": "posix", "label": "late", "sync": False,
          "env": fault("sleep", "pwrite", rank=1, amount=150000)},

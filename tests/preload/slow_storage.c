@@ -7,9 +7,11 @@
  * SLOW_STREAM      each MiB of any pwrite, as if each rank had a narrow link
  * SLOW_SYNC        each fsync
  *
- * SLOW_RANK        only on this rank */
+ * SLOW_RANK        only on the ranks whose digits it has */
+/* NOLINTBEGIN(clang-diagnostic-reserved-macro-identifier) */
 #undef _FILE_OFFSET_BITS /* or each function would be another name for its 64-bit twin */
 #undef _TIME_BITS
+/* NOLINTEND(clang-diagnostic-reserved-macro-identifier) */
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -23,7 +25,7 @@ static void delay(const char *variable, double times)
     const char *amount = getenv(variable), *chosen = getenv("SLOW_RANK"),
                *rank = getenv("OMPI_COMM_WORLD_RANK");
     rank = rank ? rank : getenv("PMI_RANK");
-    if (amount && rank && (!chosen || strcmp(chosen, rank) == 0))
+    if (amount && rank && (!chosen || strstr(chosen, rank)))
         usleep((useconds_t)(strtod(amount, NULL) * times));
 }
 

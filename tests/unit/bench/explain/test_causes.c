@@ -123,6 +123,20 @@ static void what_costs_nothing_against_the_baseline_is_no_fault(void **state)
     assert_int_equal(causes_with_remedies(&evidence).count, 1);
 }
 
+static void what_is_far_slower_than_the_baseline_is_not_at_the_limit(void **state)
+{
+    (void)state;
+    struct evidence evidence = evidence_of("decomp=rows");
+    evidence.baseline.calls[24] = 4;
+    evidence.baseline.call_bytes[24] = 64 * MIB;
+    add_calls(&evidence, 4, 16 * MIB, 1);
+    assert_int_equal(find_causes(&evidence).count, 0);
+    assert_contains(find_causes(&evidence).doubt, "10.0 times as long as the POSIX baseline's");
+    add_calls(&evidence, 0, 16 * MIB, 0);
+    add_calls(&evidence, 32, 2 * MIB, 1);
+    assert_contains(assert_leads(&evidence, "small calls").evidence, "32 writes of 2.00 MiB");
+}
+
 static void a_straggler_needs_peers_and_must_recur(void **state)
 {
     (void)state;
@@ -130,9 +144,9 @@ static void a_straggler_needs_peers_and_must_recur(void **state)
     add_calls(&evidence, 4, 16 * MIB, 1);
     evidence.profile.busiest_rank = 2;
     evidence.profile.busiest_s = 1;
+    evidence.baseline = evidence.profile;
     assert_leads(&evidence, "at the limit");
     evidence.profile.peer_s = 0.1;
-    evidence.baseline = evidence.profile;
     assert_contains(assert_leads(&evidence, "straggler").evidence, "rank 2");
     evidence.steady = false;
     assert_leads(&evidence, "at the limit");
@@ -157,6 +171,9 @@ static void chunks_are_held_against_what_the_ranks_want(void **state)
     evidence.profile.blamed[ACTIVITY_CODEC] = 1;
     assert_string_equal(assert_leads(&evidence, "chunk overread").remedies[0].settings,
                         "chunk=4096x8");
+    evidence.profile.blamed[ACTIVITY_CODEC] = 0;
+    evidence.profile.blamed[ACTIVITY_EXCHANGE] = 1;
+    assert_string_equal(assert_leads(&evidence, "exchange").remedies[0].settings, "files=per-rank");
 }
 
 static void only_open_mpi_is_told_to_change_its_component(void **state)
@@ -189,6 +206,7 @@ int main(void)
         cmocka_unit_test(an_activity_that_takes_the_time_is_its_own_finding),
         cmocka_unit_test(large_calls_are_slow_for_three_reasons),
         cmocka_unit_test(what_costs_nothing_against_the_baseline_is_no_fault),
+        cmocka_unit_test(what_is_far_slower_than_the_baseline_is_not_at_the_limit),
         cmocka_unit_test(a_straggler_needs_peers_and_must_recur),
         cmocka_unit_test(chunks_are_held_against_what_the_ranks_want),
         cmocka_unit_test(only_open_mpi_is_told_to_change_its_component),
