@@ -12,7 +12,7 @@ static void add_string(struct text *json, const char *string)
     text_add(json, "\"");
     for (size_t length; *string; string += length ? length : 1) {
         unsigned char byte = (unsigned char)*string;
-        length = character_length(string, NULL);
+        length = byte < 0x80 ? 1 : character_length(string, NULL);
         if (!length || byte < ' ')
             text_printf(json, "\\u%04x", length ? byte : 0xdc00U + byte);
         else if (byte == '"' || byte == '\\')

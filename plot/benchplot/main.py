@@ -1,4 +1,5 @@
 """From the results to the files."""
+import gc
 import multiprocessing
 import os
 import re
@@ -79,6 +80,8 @@ def main() -> None:
     # Ends quietly, as the other commands do.
     for number in (signal.SIGINT, signal.SIGPIPE):
         signal.signal(number, signal.SIG_DFL)
+    # The results live to the end, so searching them for garbage again and again is in vain.
+    gc.disable()
     results = read_results(sys.stdin.buffer.read())
     results.comparisons = speedup.worth_showing(results)
     figures, report = results.output / "figures", results.output / "report.html"
@@ -86,6 +89,8 @@ def main() -> None:
         _clear(figures)
         report.unlink(missing_ok=True)
     charts = _charts(results)
+    gc.freeze()
+    gc.enable()
     _save_in_parallel(charts, figures)
     with _writing_into(results.output):
         report.write_text(render(results, charts, figures), encoding="utf-8")

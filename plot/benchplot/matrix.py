@@ -45,7 +45,11 @@ class Matrix:
 
     def __init__(self, parameters: Sequence[Parameter], cases: Sequence[Case]) -> None:
         self.parameters = {parameter.name: parameter for parameter in parameters}
-        self._values = {name: values(cases, name) for name in self.parameters}
+        names = list(self.parameters)
+        seen = dict(zip(names, map(dict.fromkeys, zip(*(case.key(names) for case in cases)))))
+        self._values = {name: [value for value in seen.get(name, ()) if value]
+                        for name in self.parameters}
+        self._ever_empty = {name for name, found in seen.items() if "" in found}
         self.axes = self._find_axes(cases)
         self.cases = self.ordered(cases, self.axes)
 
@@ -68,7 +72,7 @@ class Matrix:
 
     def _find_axes(self, cases: Sequence[Case]) -> List[str]:
         axes = [name for name, found in self._values.items()
-                if len(found) > 1 or (found and len(group(cases, [name])) > 1)]
+                if len(found) > 1 or (found and name in self._ever_empty)]
         distinct = len(group(cases, axes))
         for name in axes[::-1]:
             others = without(axes, [name])
@@ -95,11 +99,10 @@ class Matrix:
 
     def ordered(self, cases: Sequence[Case], axes: Sequence[str]) -> List[Case]:
         """Counts and shapes by size; other values as the config listed them."""
-        places = {axis: {value: place for place, value in enumerate(self._values[axis])}
-                  for axis in axes}
+        places = [{value: (0 if axis == RUN else elements(value), place)
+                   for place, value in enumerate(self._values[axis])} for axis in axes]
         return sorted(cases, key=lambda case: [
-            (0 if axis == RUN else elements(case[axis]), places[axis].get(case[axis], -1))
-            for axis in axes])
+            of_axis.get(value, (0, -1)) for of_axis, value in zip(places, case.key(axes))])
 
     def split(self, most: int, first: Sequence[str], among: Sequence[str]) -> List[str]:
         """Axes of `among` with at most `most` combinations, taking those in `first` first."""
@@ -154,5 +157,5 @@ class Matrix:
         return ", ".join(
             self.term(name, found[0]) for name, found in self._values.items()
             if len(found) == 1 and name not in (RUN, but, *self.axes)
-            and all(case[name] for case in self.cases)
+            and name not in self._ever_empty
             and (name in always or found[0] != self.parameters[name].default))

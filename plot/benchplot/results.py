@@ -1,6 +1,8 @@
 """What `bench plot` hands over. bench/report/report.c writes it, already checked and filtered."""
 import json
+from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Dict, List, Optional, Sequence, Tuple
 
@@ -43,9 +45,13 @@ class Case:
         return "" if value is None else str(value)
 
     def key(self, columns: Sequence[str]) -> Tuple[str, ...]:
-        """A large run asks for millions of these."""
-        cell = self.row.get
-        return tuple([str(cell(column) or "") for column in columns])
+        """A large run asks for a million of these."""
+        return tuple(map(self._cells.__getitem__, columns))
+
+    @cached_property
+    def _cells(self) -> Dict[str, str]:
+        return defaultdict(str, {column: str(cell) for column, cell in self.row.items()
+                                 if cell and not isinstance(cell, (list, dict))})
 
     def amount(self, column: str) -> float:
         """A positive figure, or 0 where there is none."""
