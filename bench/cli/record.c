@@ -64,10 +64,10 @@ static void print_gaps(const struct trace *trace)
     for (size_t i = 0; i < trace->obstacles.count; i++)
         print_wrapped(stderr, "bench: the program could not be recorded to its end: %s",
                       trace->obstacles.items[i]);
-    if (trace->unplaced)
-        print_wrapped(stderr, "bench: the program also moved data in files that it was not seen to "
-                              "open, as through an external link. That is neither mirrored nor "
-                              "counted.");
+    for (size_t i = 0; i < trace->uncounted.count; i++)
+        print_wrapped(
+            stderr, "bench: the program also moved data %s. That is neither mirrored nor counted.",
+            trace->uncounted.items[i]);
     if (trace->unfinished)
         print_wrapped(stderr,
                       "bench: the notes of %zu of %zu processes end early: they were killed, the "

@@ -149,6 +149,15 @@ static void add_storage(struct folding *folding, const struct draft *draft, stru
         approximate(folding, draft->bytes, "checksums and further filters are not applied");
     if (!variable->filter.codec)
         return;
+    struct problem refusal = {0};
+    int64_t chunk_elements =
+        shape_elements(draft->chunk.dims ? &draft->chunk : &draft->split.shape);
+    filter_check(&variable->filter, draft->dtype, chunk_elements * dtype_bytes(draft->dtype), true,
+                 &refusal);
+    if (refusal.status == STATUS_IMPOSSIBLE) {
+        approximate(folding, draft->bytes, "a filter that cannot take the replay's chunks is off");
+        return;
+    }
     struct text filter = {0};
     filter_spell(&variable->filter, &filter);
     add_parameter(yaml, "filter", filter.data, NULL);
@@ -172,6 +181,9 @@ static void add_array(struct folding *folding, const struct draft *draft)
         add_parameter(&yaml, "imbalance", split->imbalance, NULL);
     if (steps > 1 && !split->has_calls)
         text_printf(&yaml, "    steps: %" PRId64 "\n", steps);
+    if (steps > split->shape.size[0] && !split->has_calls)
+        approximate(folding, draft->bytes,
+                    "an array that was moved in more calls than it has rows gets some empty calls");
     add_storage(folding, draft, &yaml);
     const char *parameters = intern_text(&yaml), *name = draft->variable->name;
     const char *key = intern_format("%" PRId64 "%s", draft->records, parameters);
@@ -230,6 +242,25 @@ static struct draft raw_draft(struct folding *folding, const struct noted_variab
     return draft;
 }
 
+static void fold_torn_calls(struct folding *folding, const struct noted_variable *variable,
+                            struct transfer_list *placed)
+{
+    struct transfer_list torn = {0};
+    raw_take_torn_calls(folding->trace, placed, folding->session->members, &torn);
+    for (size_t first = 0, past = 0; first < torn.count; first = past) {
+        while (past < torn.count &&
+               torn.items[past].collective_call == torn.items[first].collective_call)
+            past++;
+        struct draft draft =
+            raw_draft(folding, variable, (struct transfer_list){torn.items + first, past - first});
+        split_amounts(folding, &draft);
+        add_array(folding, &draft);
+        approximate(folding, draft.bytes,
+                    "the parts of a collective call that lie far apart in the file become rows");
+    }
+    free(torn.items);
+}
+
 static void fold_raw(struct folding *folding, const struct noted_variable *variable,
                      const struct transfer_list *all)
 {
@@ -243,6 +274,8 @@ static void fold_raw(struct folding *folding, const struct noted_variable *varia
             *APPEND(list->items, list->count) = *is;
         folding->output->bytes += (double)is->bytes;
     }
+    if (placed.count && !session->alone)
+        fold_torn_calls(folding, variable, &placed);
     struct raw_variable *places = NULL;
     size_t count =
         placed.count ? raw_variables(folding->trace, &placed, session->members, &places) : 0;
@@ -372,13 +405,17 @@ static void find_records(struct folding *folding, struct draft *draft, struct fi
 static void stack_files(struct folding *folding, struct draft *draft, const struct shape *shape)
 {
     struct draft like = *draft;
-    int members = folding->session->members;
-    int64_t each = size_mul(shape_elements(shape), size_max(like.records, 1));
+    struct shape row = *shape;
+    row.size[0] = 1;
+    int64_t in_a_row = size_mul(shape_elements(&row), size_max(like.records, 1));
     split_amounts(folding, draft);
-    if (draft->split.imbalance || draft->split.elements != size_mul(each, members))
+    if (in_a_row < 1 || draft->split.elements % in_a_row) {
+        approximate(folding, draft->bytes,
+                    "arrays of unlike shapes in the ranks' files lose their axes and chunks");
         return;
-    draft->split.shape = *shape;
-    draft->split.shape.size[0] *= members;
+    }
+    draft->split.shape = row;
+    draft->split.shape.size[0] = draft->split.elements / in_a_row;
     draft->split.elements = shape_elements(&draft->split.shape);
     draft->records = like.records;
     draft->chunk = like.chunk;
@@ -387,7 +424,10 @@ static void stack_files(struct folding *folding, struct draft *draft, const stru
 static void split_named(struct folding *folding, struct draft *draft, struct field *field)
 {
     const struct noted_variable *variable = draft->variable;
-    int record_axis = draft->records ? field->shift_axis : -1;
+    /* One slice of a larger array is a record too, and steps could not cut an axis of 1. */
+    bool is_slice = field->dims > 1 && field->size[field->shift_axis] == 1 &&
+                    variable->size[field->shift_axis] > 1;
+    int record_axis = draft->records || is_slice ? field->shift_axis : -1;
     struct shape shape = shape_for(field->size, field->dims, record_axis, field->scale);
     field->elements = shape_elements(&shape);
     if (variable->dims && *variable->chunk) {
@@ -395,7 +435,7 @@ static void split_named(struct folding *folding, struct draft *draft, struct fie
         draft->chunk = shape_clip(&draft->chunk, &shape);
         draft->chunk.dims = shape_elements(&draft->chunk) ? draft->chunk.dims : 0;
     }
-    if (draft->records && variable->chunk[record_axis] > 1)
+    if (record_axis >= 0 && variable->chunk[record_axis] > 1)
         approximate(folding, draft->bytes, "chunks of several records become chunks of one");
     unsigned options = draft->moving.items->flags & CALL_QUEUED ? 0 : SPLIT_KEEP_CALLS;
     if (folding->session->several_files)
@@ -527,8 +567,12 @@ static const char *file_parameters(struct folding *folding)
         approximate(folding, output->replay_bytes, "several syncs become one, before the close");
     if (writing && folding->filled_bytes > output->replay_bytes / 2)
         add_entry(&yaml, "", "fill", "true", NULL);
-    if (session->alignment >= 16 && session->alignment <= GIB)
-        text_printf(&yaml, "alignment: %" PRId64 "\n", session->alignment);
+    int64_t alignment = round_up(size_min(size_max(session->alignment, 1), GIB), 16);
+    if (session->alignment > 1)
+        text_printf(&yaml, "alignment: %" PRId64 "\n", alignment);
+    if (session->alignment > 1 && session->alignment != alignment)
+        approximate(folding, output->replay_bytes,
+                    "the alignment becomes a multiple of 16 bytes, and 1 GiB at most");
     if (session->collective_metadata)
         add_entry(&yaml, "", "collective_metadata", "true", NULL);
     int64_t attributes =

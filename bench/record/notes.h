@@ -19,7 +19,7 @@ enum note_kind {
     NOTE_PROCESS,   /* rank, ranks; the host */
     NOTE_COMPONENT, /* ; the MPI-IO component that the environment asks for */
     NOTE_OPEN,      /* file, api, member, members (0 without MPI-IO), alignment, whether metadata is
-                       collective; the path */
+                       collective, whether it is only for reading; the path */
     NOTE_HINT,      /* file; key=value */
     NOTE_VARIABLE,  /* file, id, element, fill, unlimited axis or -1, quantization's mode and
                        digits, then the size and the chunk (or 0) of each axis; the name */
@@ -28,7 +28,8 @@ enum note_kind {
     NOTE_TRANSFER,  /* file, variable, region, shift, position, bytes, flags, element in memory */
     NOTE_CALL,      /* file, role, flags, nanoseconds since the last call, and in this one */
     NOTE_END,       /* ; why the notes end before the process does, if they do */
-    NOTE_UNPLACED,  /* data moved in a file that was not seen to open; noted once */
+    NOTE_UNCOUNTED, /* ; how the program moved data that has no transfer */
+    NOTE_NAME,      /* file, variable; the name that it got after its creation */
     NOTE_KINDS,
 };
 

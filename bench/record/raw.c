@@ -93,6 +93,43 @@ size_t raw_variables(struct trace *trace, struct transfer_list *transfers, int m
     return count;
 }
 
+static int by_collective_call(const void *left, const void *right)
+{
+    const struct noted_transfer *a = left, *b = right;
+    return (a->collective_call > b->collective_call) - (a->collective_call < b->collective_call);
+}
+
+void raw_take_torn_calls(struct trace *trace, struct transfer_list *transfers, int members,
+                         struct transfer_list *torn)
+{
+    struct raw_variable *variables = NULL;
+    size_t count = raw_variables(trace, transfers, members, &variables), kept = 0;
+    int64_t calls = 0;
+    for (size_t i = 0; i < transfers->count; i++)
+        calls = size_max(calls, transfers->items[i].collective_call);
+    /* For each call, the number from 1 of the one variable that it lies in, or SIZE_MAX. */
+    size_t *homes = xcalloc((size_t)calls + 1, sizeof *homes);
+    for (size_t number = 1; number <= count; number++) {
+        const struct noted_transfer *own = transfers->items + variables[number - 1].first;
+        for (size_t i = 0; i < variables[number - 1].count; i++) {
+            size_t *home = &homes[own[i].collective_call];
+            *home = *home && *home != number ? SIZE_MAX : number;
+        }
+    }
+    for (size_t i = 0; i < transfers->count; i++) {
+        struct noted_transfer is = transfers->items[i];
+        if (is.collective_call && homes[is.collective_call] == SIZE_MAX)
+            *APPEND(torn->items, torn->count) = is;
+        else
+            transfers->items[kept++] = is;
+    }
+    transfers->count = kept;
+    if (torn->count)
+        qsort(torn->items, torn->count, sizeof *torn->items, by_collective_call);
+    free(homes);
+    free(variables);
+}
+
 static bool shape_of_view(const struct field *field, struct shape *shape)
 {
     *shape = field->transfers->region->view->array;

@@ -15,6 +15,12 @@ struct raw_variable {
 size_t raw_variables(struct trace *trace, struct transfer_list *transfers, int members,
                      struct raw_variable **variables);
 
+/* Where each rank has a section of the file to itself, the ranks' parts of one collective call lie
+ * in different variables. Moves those calls from `transfers` to `torn`, in the order of the calls.
+ */
+void raw_take_torn_calls(struct trace *trace, struct transfer_list *transfers, int members,
+                         struct transfer_list *torn);
+
 /* Finds the shape too, from the view's subarray or from the distances between runs. */
 int raw_split(struct splitter *splitter, const struct field *field, int members,
               struct split *split);

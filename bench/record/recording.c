@@ -21,7 +21,7 @@ enum { MOST_KINDS_IN_SERIES = 3, LONGEST_STEM = 40 };
 
 /* Outputs that one workload stands for. */
 struct kind {
-    const char *name, *series;
+    const char *name;
     size_t first, outputs;
     double bytes, seconds;
     struct departures departures;
@@ -36,7 +36,7 @@ struct recording {
     size_t output_count;
     struct kind *kinds;
     size_t kind_count;
-    struct map kind_places, names;
+    struct map names;
     struct departures departures;
     double bytes;
 };
@@ -70,51 +70,95 @@ static const char *workload_name(struct recording *recording, const struct outpu
     return name;
 }
 
-/* The kind of that series which is nearest in size, once the series has all that it may. */
-static struct kind *stand_in(struct recording *recording, const char *series, double bytes)
+/* Equal outputs, which may or may not get a workload of their own. */
+struct variety {
+    const char *series;
+    size_t first, outputs;
+    double bytes; /* of each */
+    bool chosen;
+    size_t stand_in; /* the chosen variety of its series that is nearest in size */
+    size_t kind;     /* 1 + its place, once it has one */
+};
+
+struct varieties {
+    struct variety *items;
+    size_t count;
+    size_t *of_output;
+};
+
+static struct varieties find_varieties(const struct recording *recording)
 {
-    struct kind *nearest = NULL;
-    double least = INFINITY;
-    int kinds = 0;
-    for (size_t i = 0; i < recording->kind_count; i++) {
-        struct kind *kind = &recording->kinds[i];
-        double distance = fabs(recording->outputs[kind->first].bytes - bytes);
-        kinds += kind->series == series;
-        if (kind->series == series && distance < least) {
-            least = distance;
-            nearest = kind;
-        }
+    struct varieties all = {.of_output = xcalloc(recording->output_count, sizeof(size_t))};
+    struct map places = {0};
+    for (size_t index = 0; index < recording->output_count; index++) {
+        const struct output *output = &recording->outputs[index];
+        if (!output->array_count)
+            continue;
+        struct text content = {0};
+        text_add(&content, output->parameters);
+        for (size_t i = 0; i < output->array_count; i++)
+            text_printf(&content, "%" PRId64 " %" PRId64 "%s", output->arrays[i].variables,
+                        output->arrays[i].records, output->arrays[i].parameters);
+        size_t place = all.of_output[index] = map_add(&places, text_string(&content), all.count);
+        if (place >= all.count)
+            *APPEND(all.items, all.count) =
+                (struct variety){intern_format("%d %d %s", output->direction, output->session->api,
+                                               path_without_numbers(output->session->path)),
+                                 index, .bytes = output->bytes, .stand_in = SIZE_MAX};
+        all.items[place].outputs++;
+        text_free(&content);
     }
-    return kinds >= MOST_KINDS_IN_SERIES ? nearest : NULL;
+    map_free(&places);
+    return all;
 }
 
-static struct kind *kind_of(struct recording *recording, size_t index)
+/* The bytes by which a replay would be off for each of its outputs. */
+static double misfit(const struct varieties *all, const struct variety *is)
+{
+    return fabs(is->bytes - (is->stand_in == SIZE_MAX ? 0 : all->items[is->stand_in].bytes));
+}
+
+/* Each choice is the variety of the series that those before it stand for worst. */
+static void choose_in_series(struct varieties *all, struct variety *first)
+{
+    struct variety *end = all->items + all->count;
+    for (int choice = 0; choice < MOST_KINDS_IN_SERIES; choice++) {
+        struct variety *worst = NULL;
+        for (struct variety *is = first; is < end; is++)
+            if (is->series == first->series && !is->chosen &&
+                (!worst || (double)is->outputs * misfit(all, is) >
+                               (double)worst->outputs * misfit(all, worst)))
+                worst = is;
+        if (!worst)
+            return;
+        for (struct variety *is = first; is < end; is++)
+            if (is->series == first->series && (is == worst || is->stand_in == SIZE_MAX ||
+                                                fabs(is->bytes - worst->bytes) < misfit(all, is)))
+                is->stand_in = (size_t)(worst - all->items);
+        worst->chosen = true;
+    }
+}
+
+static struct kind *kind_of(struct recording *recording, struct varieties *all, size_t index)
 {
     struct output *output = &recording->outputs[index];
-    struct text content = {0};
-    text_add(&content, output->parameters);
-    for (size_t i = 0; i < output->array_count; i++)
-        text_printf(&content, "%" PRId64 " %" PRId64 "%s", output->arrays[i].variables,
-                    output->arrays[i].records, output->arrays[i].parameters);
-    const char *key = intern_text(&content);
-    const char *series = intern_format("%d %d %s", output->direction, output->session->api,
-                                       path_without_numbers(output->session->path));
-    size_t place;
-    if (map_find(&recording->kind_places, key, &place))
-        return &recording->kinds[place];
-    struct kind *kind = stand_in(recording, series, output->bytes);
-    if (kind) {
+    struct variety *own = &all->items[all->of_output[index]];
+    if (own->stand_in == SIZE_MAX)
+        choose_in_series(all, own);
+    struct variety *chosen = &all->items[own->stand_in];
+    if (chosen != own) {
         departures_add(&output->departures,
                        (struct departure){"files of a series that keeps changing are stood for by "
                                           "the nearest in size",
                                           false, output->replay_bytes});
-        output->replay_bytes = recording->outputs[kind->first].replay_bytes;
-        return kind;
+        output->replay_bytes = recording->outputs[chosen->first].replay_bytes;
     }
-    map_add(&recording->kind_places, key, recording->kind_count);
-    kind = APPEND(recording->kinds, recording->kind_count);
-    *kind = (struct kind){workload_name(recording, output), series, .first = index};
-    return kind;
+    if (!chosen->kind) {
+        *APPEND(recording->kinds, recording->kind_count) = (struct kind){
+            workload_name(recording, &recording->outputs[chosen->first]), .first = chosen->first};
+        chosen->kind = recording->kind_count;
+    }
+    return &recording->kinds[chosen->kind - 1];
 }
 
 static void add_departures_of(struct departures *sum, const struct output *output)
@@ -156,9 +200,10 @@ static void fold_sessions(struct recording *recording)
             *APPEND(recording->outputs, recording->output_count) = output;
     }
     recording->workloads = xcalloc(recording->output_count, sizeof *recording->workloads);
+    struct varieties varieties = find_varieties(recording);
     for (size_t i = 0; i < recording->output_count; i++) {
         const struct output *output = &recording->outputs[i];
-        struct kind *kind = output->array_count ? kind_of(recording, i) : NULL;
+        struct kind *kind = output->array_count ? kind_of(recording, &varieties, i) : NULL;
         recording->bytes += output->bytes;
         add_departures_of(&recording->departures, output);
         if (!kind)
@@ -169,6 +214,8 @@ static void fold_sessions(struct recording *recording)
         kind->seconds += output->seconds;
         add_departures_of(&kind->departures, output);
     }
+    free(varieties.items);
+    free(varieties.of_output);
     for (size_t i = 0; i < recording->kind_count; i++)
         allow_for_groups(recording, &recording->kinds[i]);
     if (recording->kinds)
@@ -377,14 +424,13 @@ int recording_write(struct trace *trace, const char *folder, FILE *out, bool *mo
     free(recording.workloads);
     free(recording.kinds);
     free(recording.departures.items);
-    map_free(&recording.kind_places);
     map_free(&recording.names);
     splitter_free(&recording.splitter);
     return result;
 }
 
-/* The mean over the files that the workload stands for. NAN if it is no recorded one, or if the
- * case has other bytes, ranks or another kernel than the program had. */
+/* The mean over the files that the workload stands for best. NAN if it is no recorded one, or if
+ * the case has other bytes, ranks or another kernel than the program had. */
 static double program_seconds(const struct bench_case *is)
 {
     const struct workload *workload = workload_find(is->values[PARAM_WORKLOAD]);
@@ -394,13 +440,18 @@ static double program_seconds(const struct bench_case *is)
                               CSV_WHOLE, &csv, &problem))
         return NAN;
     double sum = 0, count = 0, seconds;
-    int64_t bytes;
+    int64_t bytes, own_bytes, least_misfit = INT64_MAX;
     for (size_t row = 0; row < csv.count; row++) {
         if (equal(csv_text(&csv, row, "workload"), basename(workload->origin)) &&
             equal(csv_text(&csv, row, "kernel"), is->values[PARAM_KERNEL]) &&
             equal(csv_text(&csv, row, "ranks"), is->values[PARAM_RANKS]) &&
             !csv_integer(&csv, row, "replay_bytes", &bytes, &problem) && bytes == is->pass_bytes &&
-            !csv_number(&csv, row, "time_s", &seconds, &problem)) {
+            !csv_integer(&csv, row, "bytes", &own_bytes, &problem) && own_bytes >= 0 &&
+            !csv_number(&csv, row, "time_s", &seconds, &problem) &&
+            llabs(own_bytes - bytes) <= least_misfit) {
+            if (llabs(own_bytes - bytes) < least_misfit)
+                sum = count = 0;
+            least_misfit = llabs(own_bytes - bytes);
             sum += seconds;
             count++;
         }

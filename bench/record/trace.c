@@ -35,6 +35,7 @@ struct noted_file {
     size_t session, opening;
     struct queued *queued;       /* transfers that no wait has followed yet */
     size_t queued_count, pauses; /* the latter with those since the last transfer */
+    int64_t collective_calls;
     enum direction latest;
     bool gives_pauses;
 };
@@ -142,10 +143,10 @@ static bool read_component(struct reader *reader, const struct note *note, struc
     return true;
 }
 
-/* The nth time that each member opens a path, they open it together. */
+/* The nth time that each member opens a path in the same way, they open it together. */
 static size_t find_session(struct trace *trace, const struct session *like, int member)
 {
-    char *kind = xformat("%d %d %d %s", like->api, like->members, like->alone,
+    char *kind = xformat("%d %d %d %d %s", like->api, like->members, like->alone, like->read_only,
                          like->alone ? path_without_numbers(like->path) : like->path);
     char *own = xformat("%d %s", member, kind);
     size_t known = trace->opening_counters.count;
@@ -186,7 +187,8 @@ static bool read_open(struct reader *reader, const struct note *note, struct not
                            .alone = alone,
                            .serial = is[3] == 0,
                            .alignment = is[4],
-                           .collective_metadata = is[5] != 0};
+                           .collective_metadata = is[5] != 0,
+                           .read_only = is[6] != 0};
     file = APPEND(reader->files, reader->file_count);
     file->session = find_session(reader->trace, &like, member);
     struct session *session = &reader->trace->sessions[file->session];
@@ -320,7 +322,8 @@ static bool read_transfer(struct reader *reader, const struct note *note, struct
                                 is[7],
                                 reader->transfers++,
                                 (int)file->opening,
-                                (unsigned)is[6]};
+                                (unsigned)is[6],
+                                is[6] & CALL_COLLECTIVE ? ++file->collective_calls : 0};
     return true;
 }
 
@@ -357,10 +360,21 @@ static bool read_call(struct reader *reader, const struct note *note, struct not
     return true;
 }
 
-static bool read_unplaced(struct reader *reader, const struct note *note, struct noted_file *file)
+static bool read_uncounted(struct reader *reader, const struct note *note, struct noted_file *file)
 {
-    (void)note, (void)file;
-    return reader->trace->unplaced = true;
+    (void)file;
+    strings_add_once(&reader->trace->uncounted, text_string(&note->text));
+    return true;
+}
+
+static bool read_name(struct reader *reader, const struct note *note, struct noted_file *file)
+{
+    struct session *session = &reader->trace->sessions[file->session];
+    size_t index;
+    if (session->api == NOTED_MPIIO || !find_variable(reader, note, file, &index))
+        return false;
+    session->variables[index].name = intern(text_string(&note->text));
+    return true;
 }
 
 static bool read_end(struct reader *reader, const struct note *note, struct noted_file *file)
@@ -378,12 +392,18 @@ static bool read_note(struct reader *reader, const struct note *note)
         size_t least_numbers;
         bool names_file;
     } kinds[NOTE_KINDS] = {
-        [NOTE_PROCESS] = {read_process, 2, false},   [NOTE_COMPONENT] = {read_component, 0, false},
-        [NOTE_OPEN] = {read_open, 6, false},         [NOTE_HINT] = {read_hint, 1, true},
-        [NOTE_VARIABLE] = {read_variable, 7, true},  [NOTE_FILTER] = {read_filter, 3, true},
-        [NOTE_REGION] = {read_region, 2, false},     [NOTE_TRANSFER] = {read_transfer, 8, true},
-        [NOTE_CALL] = {read_call, 5, true},          [NOTE_END] = {read_end, 0, false},
-        [NOTE_UNPLACED] = {read_unplaced, 0, false},
+        [NOTE_PROCESS] = {read_process, 2, false},
+        [NOTE_COMPONENT] = {read_component, 0, false},
+        [NOTE_OPEN] = {read_open, 7, false},
+        [NOTE_HINT] = {read_hint, 1, true},
+        [NOTE_VARIABLE] = {read_variable, 7, true},
+        [NOTE_FILTER] = {read_filter, 3, true},
+        [NOTE_REGION] = {read_region, 2, false},
+        [NOTE_TRANSFER] = {read_transfer, 8, true},
+        [NOTE_CALL] = {read_call, 5, true},
+        [NOTE_END] = {read_end, 0, false},
+        [NOTE_UNCOUNTED] = {read_uncounted, 0, false},
+        [NOTE_NAME] = {read_name, 2, true},
     };
     if (!within(note->kind, 0, NOTE_KINDS - 1) || note->count < kinds[note->kind].least_numbers ||
         reader->started == (note->kind == NOTE_PROCESS))
@@ -494,6 +514,7 @@ void trace_free(struct trace *trace)
     free(trace->regions);
     free(trace->openings_so_far);
     strings_free(&trace->obstacles);
+    strings_free(&trace->uncounted);
     map_free(&trace->hosts);
     map_free(&trace->region_places);
     map_free(&trace->session_places);

@@ -23,6 +23,7 @@ struct noted_transfer {
     int64_t order; /* rises from call to call of one member */
     int member;
     unsigned flags;
+    int64_t collective_call; /* its number among the opening's, from 1; or 0 */
 };
 
 struct transfer_list {
@@ -57,7 +58,7 @@ struct session {
     bool alone;         /* each member opened it by itself */
     bool several_files; /* and under another path */
     bool serial;        /* without MPI-IO */
-    bool collective_metadata;
+    bool collective_metadata, read_only;
     int64_t alignment;
     struct opening *openings;
     size_t opening_count;
@@ -76,7 +77,7 @@ struct trace {
     const char *component;
     struct map hosts;
     struct strings obstacles;
-    bool unplaced; /* data moved in a file that was not seen to open */
+    struct strings uncounted; /* ways in which data moved without a transfer */
     size_t processes, unfinished, damaged;
     int64_t steps_left; /* bounds the work of turning regions into runs */
 

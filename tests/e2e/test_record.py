@@ -168,6 +168,46 @@ def test_datasets_keep_their_owners_and_a_link_is_not_passed_over(tmp_path):
     assert seen.replay().row()["io_ranks_used"] == "2"
 
 
+@pytest.fixture(scope="module")
+def habits(tmp_path_factory):
+    return Recording(tmp_path_factory.mktemp("habits"), *MPIRUN, "-n", "2", "/usr/bin/python3",
+                     PROGRAMS / "habits.py")
+
+
+def test_the_large_files_of_a_growing_series_get_their_own_workload(habits):
+    assert [row["replay_bytes"] for row in habits.times if "growing" in row["file"]][3:] == [
+        "64", "8000", "8000"]
+
+
+def test_a_collective_call_stays_one_where_each_rank_has_a_section(habits):
+    assert habits.arrays("sections", "shape", "dtype", "decomp") == [
+        ("2", "int32", "rows"), ("200", "float64", "rows"), ("60", "float32", "rows")]
+    assert "parts of a collective call that lie far apart" in habits.said
+
+
+def test_one_ranks_writing_is_not_joined_to_the_others_reading(habits):
+    assert {(row["kernel"], row["ranks"]) for row in habits.times if "input" in row["file"]} == {
+        ("write", "1"), ("read", "2")}
+    assert habits.arrays("input", "name") == [("u",)]
+
+
+def test_uneven_files_keep_their_records_and_chunks(habits):
+    assert habits.arrays("uneven", "shape", "records", "chunk", "imbalance") == [
+        ("50x8", "3", "10x8", "19%")]
+
+
+def test_only_data_that_is_really_missed_is_said_to_be(habits):
+    assert "with H5Ocopy" in habits.said and "not seen to open" not in habits.said
+
+
+def test_odd_datasets_and_settings_give_workloads_that_run(habits):
+    assert habits.arrays("odd", "shape", "dtype", "filter") == [
+        ("2", "float32", ""), ("2x4", "float32", ""), ("2x4", "float64", "")]
+    assert habits.load("odd")["alignment"] == 1008 and "a filter that cannot take" in habits.said
+    assert habits.arrays("odd-2", "shape", "decomp", "steps") == [("6x8", "rows", "3")]
+    habits.replay()
+
+
 def test_a_time_loop_becomes_records_and_groups_are_named(tmp_path):
     # AddressSanitizer is particular about what is loaded before it.
     program = compile_like_bench("writer.c", tmp_path / "writer", "-fsanitize=address")

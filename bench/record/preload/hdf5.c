@@ -16,7 +16,7 @@ enum {
     CLOSES_ID = FIRST_OWN_FLAG << 1,
     DROPS_ID = FIRST_OWN_FLAG << 2
 };
-enum { LISTED_AT_ONCE = 32768, NAMED_OBJECTS = 16384 };
+enum { LISTED_AT_ONCE = 32768, NAMED_OBJECTS = 16384, OPENS_FOR_WRITING = 1 };
 
 static const struct library hdf5;
 
@@ -64,6 +64,8 @@ static void created(struct call *call)
 
 static void opened(struct call *call)
 {
+    /* H5F_ACC_RDWR itself is a macro that calls the library. */
+    call->file->read_only = !(ARGUMENT(unsigned, 1) & OPENS_FOR_WRITING);
     note_file(call, ARGUMENT(hid_t, 2));
 }
 
@@ -105,14 +107,8 @@ static void find_shape(hid_t dataset, hid_t creation, struct variable_facts *fac
     }
 }
 
-static void note_dataset(const struct open_file *file, hid_t dataset, struct variable *variable)
+static void note_dataset(hid_t dataset, const char *name, struct variable *variable)
 {
-    char name[PATH_MAX] = "";
-    /* For an object that was not opened by name, HDF5 would search the file. */
-    if (!file->collective_metadata || named_objects[dataset % NAMED_OBJECTS] == dataset)
-        ASK(H5Iget_name)(dataset, name, sizeof name);
-    if (!*name)
-        snprintf(name, sizeof name, "unnamed%" PRIu32, (uint32_t)dataset);
     hid_t type = ASK(H5Dget_type)(dataset), creation = ASK(H5Dget_create_plist)(dataset);
     H5D_fill_time_t when = H5D_FILL_TIME_NEVER;
     H5D_fill_value_t value = H5D_FILL_VALUE_DEFAULT;
@@ -141,9 +137,42 @@ static void note_dataset(const struct open_file *file, hid_t dataset, struct var
 static const struct variable *variable_of(const struct open_file *file, hid_t dataset)
 {
     struct variable *variable = variable_find(file, dataset);
-    if (!variable->id)
-        note_dataset(file, dataset, variable);
+    if (variable->id)
+        return variable;
+    char name[PATH_MAX] = "";
+    /* For an object that was not opened by name, HDF5 would search the file. */
+    if (!file->collective_metadata || named_objects[dataset % NAMED_OBJECTS] == dataset)
+        ASK(H5Iget_name)(dataset, name, sizeof name);
+    if (!*name)
+        snprintf(name, sizeof name, "unnamed%" PRIu32, (uint32_t)dataset);
+    note_dataset(dataset, name, variable);
     return variable;
+}
+
+/* Ranks have ids of their own, but create their datasets in the same order. */
+static void created_nameless(struct call *call)
+{
+    char name[32];
+    snprintf(name, sizeof name, "nameless%" PRIu64, call->file->nameless_datasets++);
+    note_dataset(call->result, name, variable_find(call->file, call->result));
+}
+
+/* h5py writes an array first, and names it afterwards. */
+static void linked(struct call *call)
+{
+    const struct variable *variable = variable_find(call->file, call->arguments[0]);
+    const char *name = ARGUMENT(const char *, 2);
+    if (variable->id)
+        NOTE(NOTE_NAME, name + (*name == '/'), call->file->number, variable->id);
+}
+
+static void copied(struct call *call)
+{
+    static bool told;
+    (void)call;
+    if (!told)
+        note(NOTE_UNCOUNTED, NULL, 0, "with H5Ocopy");
+    told = true;
 }
 
 struct selection {
@@ -312,7 +341,7 @@ static bool failed(const struct call *call)
     return (call->flags & RETURNS_ID ? call->result : (int)call->result) < 0;
 }
 
-static const struct library hdf5 = {"H5get_libversion", failed, file_of, NULL, inside};
+static const struct library hdf5 = {"H5get_libversion", failed, file_of, NULL, inside, NULL};
 
 /* clang-format off */
 #define H5(name, ...) ENTRY(hdf5, name, __VA_ARGS__)
@@ -328,7 +357,9 @@ H5(H5Idec_ref, ROLE_OTHER, DROPS_ID, dropped)
 H5(H5Dcreate1, ROLE_DEFINE, RETURNS_ID, named)
 H5(H5Dcreate2, ROLE_DEFINE, RETURNS_ID, named)
 H5_ASYNC(H5Dcreate, ROLE_DEFINE, RETURNS_ID, named)
-H5(H5Dcreate_anon, ROLE_DEFINE, RETURNS_ID)
+H5(H5Dcreate_anon, ROLE_DEFINE, RETURNS_ID, created_nameless)
+H5(H5Olink, ROLE_OTHER, 0, linked)
+H5_BOTH(H5Ocopy, ROLE_OTHER, 0, copied)
 H5(H5Dopen1, ROLE_OTHER, RETURNS_ID, named)
 H5(H5Dopen2, ROLE_OTHER, RETURNS_ID, named)
 H5_ASYNC(H5Dopen, ROLE_OTHER, RETURNS_ID, named)

@@ -108,8 +108,9 @@ void note_open(struct call *call, word handle, const char *path)
         stale->library = NULL;
     file->library = call->entry->library;
     file->handle = handle;
+    file->inner_handle = under_way.inner_handle;
     NOTE(NOTE_OPEN, path, file->number, file->api, under_way.member, under_way.members,
-         file->alignment, file->collective_metadata);
+         file->alignment, file->collective_metadata, file->read_only);
     if (file->parallel)
         note_remembered_hints(file);
 }
@@ -125,7 +126,9 @@ struct variable *variable_find(const struct open_file *file, word key)
 
 void note_variable(struct variable *variable, const struct variable_facts *facts)
 {
-    uint64_t hash = hash_bytes(facts->name, strlen(facts->name)) + (uint64_t)facts->group;
+    /* A name may be deleted, and used again for something else. */
+    uint64_t hash = hash_bytes(facts->name, strlen(facts->name)) + (uint64_t)facts->group +
+                    mix64((uint64_t)(facts->element * (NOTES_MAX_DIMS + 1) + facts->dims));
     variable->id = (int64_t)(hash >> 16 ^ (uint64_t)facts->group) + 1;
     variable->element_bytes = element_bytes(facts->element);
     variable->dims = facts->dims;
@@ -150,16 +153,30 @@ void note_filter(const struct variable *variable, unsigned id, const unsigned *v
     note(NOTE_FILTER, numbers, 3 + count, "");
 }
 
+/* A call that has no entry point, such as H5Lexists, may move metadata through MPI-IO. */
+static void note_stray_move(const struct call *call, int64_t began, int64_t ended)
+{
+    static bool told;
+    for (const struct open_file *file = files; file < files_end; file++) {
+        if (!file->library || file->inner_handle != call->arguments[0])
+            continue;
+        NOTE(NOTE_CALL, "", file->number, ROLE_OTHER, 0, began - last_call_end, ended - began);
+        last_call_end = ended;
+        return;
+    }
+    if (!told)
+        note(NOTE_UNCOUNTED, NULL, 0,
+             "in files that it was not seen to open, as through an external link");
+    told = true;
+}
+
 static void note_call(struct call *call, int64_t began, int64_t ended)
 {
     const struct entry *entry = call->entry;
     if (!call->file)
         call->file = entry->role == ROLE_OPEN ? file_add() : entry->library->file_of(call);
-    static bool told;
-    if (!call->file && entry->role == ROLE_MOVE && call->arguments[0] && !told) {
-        note(NOTE_UNPLACED, NULL, 0, "");
-        told = true;
-    }
+    if (!call->file && entry->role == ROLE_MOVE && call->arguments[0])
+        note_stray_move(call, began, ended);
     if (!call->file)
         return;
     if (entry->describe)
@@ -193,6 +210,8 @@ static word pass_inner(const struct call *call, struct binding binding, const wo
         pthread_mutex_unlock(&mutex);
     }
     word result = pass_on(binding.function, arguments);
+    if (call->entry->role == ROLE_OPEN && library->inner_handle && (int)result == 0)
+        under_way.inner_handle = library->inner_handle(call);
     under_way.library = outer;
     return result;
 }

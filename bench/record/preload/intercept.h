@@ -17,9 +17,10 @@ struct open_file {
     word handle;
     int64_t number;
     enum noted_api api;
-    bool parallel, collective_metadata;
+    word inner_handle; /* MPI-IO's, in a file of another library */
+    bool parallel, collective_metadata, read_only;
     int64_t alignment;
-    uint64_t name_hash;                      /* HDF5 */
+    uint64_t name_hash, nameless_datasets;   /* HDF5 */
     int64_t view, displacement, etype_bytes; /* MPI-IO */
     int64_t pointer; /* the individual one, or -1 if it has to be asked for */
 };
@@ -52,6 +53,8 @@ struct library {
     /* Both may be NULL. They come before an outermost call, and before one inside another. */
     void (*before)(struct call *call);
     void (*inside)(const struct call *call);
+    /* The handle from an opening inside another library's. May be NULL. */
+    word (*inner_handle)(const struct call *call);
 };
 
 /* What the thread's outermost call has been seen to do further down. Asking the library for the
@@ -62,6 +65,7 @@ extern _Thread_local struct under_way {
     bool collective, wants_elements;
     int member, members;
     int64_t elements;
+    word inner_handle;
 } under_way __attribute__((tls_model("initial-exec")));
 
 word intercept(const struct entry *entry, const word *arguments, const void *caller);

@@ -197,13 +197,19 @@ static bool list_bytes(struct listing *listing, void *argument)
     return true;
 }
 
+static word opened_handle(const struct call *call)
+{
+    return (word)*ARGUMENT(MPI_File *, 4);
+}
+
 static void opened(struct call *call)
 {
     call->file->api = NOTED_MPIIO;
+    call->file->read_only = ARGUMENT(int, 2) & MPI_MODE_RDONLY;
     call->file->etype_bytes = 1;
     call->file->pointer = -1;
     call->file->view = note_region(list_bytes, NULL);
-    note_open(call, (word)*ARGUMENT(MPI_File *, 4), ARGUMENT(const char *, 1));
+    note_open(call, opened_handle(call), ARGUMENT(const char *, 1));
 }
 
 static void hinted(struct call *call)
@@ -309,7 +315,8 @@ static bool failed(const struct call *call)
     return (int)call->result != MPI_SUCCESS;
 }
 
-static const struct library mpiio = {"PMPI_Get_version", failed, file_of, before, inside};
+static const struct library mpiio = {"PMPI_Get_version", failed, file_of, before, inside,
+                                     opened_handle};
 
 /* clang-format off */
 /* Fortran's calls arrive at the profiling names. */

@@ -11,6 +11,7 @@
 #endif
 
 #if HAVE_NETCDF || HAVE_PNETCDF
+#include <string.h>
 
 /* The arrays that follow the variable's id, and whether an MPI datatype follows the buffer. Above
  * them, the flags hold the type that the call's name gives to memory. */
@@ -33,6 +34,12 @@ struct request {
     const indexes *starts, *counts; /* for each box; NULL means 0 and 1 on every axis */
     indexes stride;
 };
+
+/* NC_WRITE is 1 in both libraries. */
+static bool is_read_only(const struct call *call, int mode)
+{
+    return strstr(call->entry->name, "_open") && !(mode & 1);
+}
 
 static bool list_request(struct listing *shared, void *argument)
 {
@@ -120,6 +127,7 @@ static void netcdf_opened(struct call *call)
     ASK(nc_inq_format)(id, &format);
     bool classic = format != NC_FORMAT_NETCDF4 && format != NC_FORMAT_NETCDF4_CLASSIC;
     call->file->api = classic ? NOTED_PNETCDF : NOTED_NETCDF;
+    call->file->read_only = is_read_only(call, ARGUMENT(int, 1));
     note_open(call, id >> GROUP_BITS, ARGUMENT(const char *, 0));
 }
 
@@ -300,6 +308,7 @@ static void pnetcdf_before(struct call *call)
 static void pnetcdf_opened(struct call *call)
 {
     call->file->api = NOTED_PNETCDF;
+    call->file->read_only = is_read_only(call, ARGUMENT(int, 2));
     note_open(call, *ARGUMENT(int *, 4), ARGUMENT(const char *, 1));
 }
 
