@@ -3,7 +3,7 @@
 #include "bench/case/workload.h"
 #include "bench/config/paths.h"
 #include "bench/import/lines.h"
-#include "bench/record/fold.h"
+#include "bench/record/stand_in.h"
 #include "bench/table/csv.h"
 #include "bench/table/table.h"
 #include "kernels/base/files.h"
@@ -15,8 +15,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Files of one series whose contents differ get this many workloads, and then share them. */
-enum { MOST_KINDS_IN_SERIES = 3, LONGEST_STEM = 40 };
+enum { LONGEST_STEM = 40 };
 #define LONGEST_REPLAYED_PAUSE 1.0
 
 /* Outputs that one workload stands for. */
@@ -70,95 +69,24 @@ static const char *workload_name(struct recording *recording, const struct outpu
     return name;
 }
 
-/* Equal outputs, which may or may not get a workload of their own. */
-struct variety {
-    const char *series;
-    size_t first, outputs;
-    double bytes; /* of each */
-    bool chosen;
-    size_t stand_in; /* the chosen variety of its series that is nearest in size */
-    size_t kind;     /* 1 + its place, once it has one */
-};
-
-struct varieties {
-    struct variety *items;
-    size_t count;
-    size_t *of_output;
-};
-
-static struct varieties find_varieties(const struct recording *recording)
+/* `places` has, for each output that stands for others, 1 + the place of its kind so far. */
+static struct kind *kind_of(struct recording *recording, struct output *output,
+                            struct stand_in stand_in, size_t *places)
 {
-    struct varieties all = {.of_output = xcalloc(recording->output_count, sizeof(size_t))};
-    struct map places = {0};
-    for (size_t index = 0; index < recording->output_count; index++) {
-        const struct output *output = &recording->outputs[index];
-        if (!output->array_count)
-            continue;
-        struct text content = {0};
-        text_add(&content, output->parameters);
-        for (size_t i = 0; i < output->array_count; i++)
-            text_printf(&content, "%" PRId64 " %" PRId64 "%s", output->arrays[i].variables,
-                        output->arrays[i].records, output->arrays[i].parameters);
-        size_t place = all.of_output[index] = map_add(&places, text_string(&content), all.count);
-        if (place >= all.count)
-            *APPEND(all.items, all.count) =
-                (struct variety){intern_format("%d %d %s", output->direction, output->session->api,
-                                               path_without_numbers(output->session->path)),
-                                 index, .bytes = output->bytes, .stand_in = SIZE_MAX};
-        all.items[place].outputs++;
-        text_free(&content);
-    }
-    map_free(&places);
-    return all;
-}
-
-/* The bytes by which a replay would be off for each of its outputs. */
-static double misfit(const struct varieties *all, const struct variety *is)
-{
-    return fabs(is->bytes - (is->stand_in == SIZE_MAX ? 0 : all->items[is->stand_in].bytes));
-}
-
-/* Each choice is the variety of the series that those before it stand for worst. */
-static void choose_in_series(struct varieties *all, struct variety *first)
-{
-    struct variety *end = all->items + all->count;
-    for (int choice = 0; choice < MOST_KINDS_IN_SERIES; choice++) {
-        struct variety *worst = NULL;
-        for (struct variety *is = first; is < end; is++)
-            if (is->series == first->series && !is->chosen &&
-                (!worst || (double)is->outputs * misfit(all, is) >
-                               (double)worst->outputs * misfit(all, worst)))
-                worst = is;
-        if (!worst)
-            return;
-        for (struct variety *is = first; is < end; is++)
-            if (is->series == first->series && (is == worst || is->stand_in == SIZE_MAX ||
-                                                fabs(is->bytes - worst->bytes) < misfit(all, is)))
-                is->stand_in = (size_t)(worst - all->items);
-        worst->chosen = true;
-    }
-}
-
-static struct kind *kind_of(struct recording *recording, struct varieties *all, size_t index)
-{
-    struct output *output = &recording->outputs[index];
-    struct variety *own = &all->items[all->of_output[index]];
-    if (own->stand_in == SIZE_MAX)
-        choose_in_series(all, own);
-    struct variety *chosen = &all->items[own->stand_in];
-    if (chosen != own) {
+    const struct output *model = &recording->outputs[stand_in.output];
+    if (!stand_in.is_equal) {
         departures_add(&output->departures,
                        (struct departure){"files of a series that keeps changing are stood for by "
                                           "the nearest in size",
                                           false, output->replay_bytes});
-        output->replay_bytes = recording->outputs[chosen->first].replay_bytes;
+        output->replay_bytes = model->replay_bytes;
     }
-    if (!chosen->kind) {
-        *APPEND(recording->kinds, recording->kind_count) = (struct kind){
-            workload_name(recording, &recording->outputs[chosen->first]), .first = chosen->first};
-        chosen->kind = recording->kind_count;
+    if (!places[stand_in.output]) {
+        *APPEND(recording->kinds, recording->kind_count) =
+            (struct kind){workload_name(recording, model), .first = stand_in.output};
+        places[stand_in.output] = recording->kind_count;
     }
-    return &recording->kinds[chosen->kind - 1];
+    return &recording->kinds[places[stand_in.output] - 1];
 }
 
 static void add_departures_of(struct departures *sum, const struct output *output)
@@ -200,10 +128,12 @@ static void fold_sessions(struct recording *recording)
             *APPEND(recording->outputs, recording->output_count) = output;
     }
     recording->workloads = xcalloc(recording->output_count, sizeof *recording->workloads);
-    struct varieties varieties = find_varieties(recording);
+    struct stand_in *stand_ins = choose_stand_ins(recording->outputs, recording->output_count);
+    size_t *places = xcalloc(recording->output_count, sizeof *places);
     for (size_t i = 0; i < recording->output_count; i++) {
-        const struct output *output = &recording->outputs[i];
-        struct kind *kind = output->array_count ? kind_of(recording, &varieties, i) : NULL;
+        struct output *output = &recording->outputs[i];
+        struct kind *kind =
+            output->array_count ? kind_of(recording, output, stand_ins[i], places) : NULL;
         recording->bytes += output->bytes;
         add_departures_of(&recording->departures, output);
         if (!kind)
@@ -214,8 +144,8 @@ static void fold_sessions(struct recording *recording)
         kind->seconds += output->seconds;
         add_departures_of(&kind->departures, output);
     }
-    free(varieties.items);
-    free(varieties.of_output);
+    free(stand_ins);
+    free(places);
     for (size_t i = 0; i < recording->kind_count; i++)
         allow_for_groups(recording, &recording->kinds[i]);
     if (recording->kinds)
