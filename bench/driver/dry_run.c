@@ -122,11 +122,14 @@ static int add_workload(struct estimator *estimator, const struct measurements *
 {
     const struct settings *settings = &estimator->run->settings;
     const struct measurement *first = workload->items[0];
-    double pass_s = 0, pass_bytes = 0, in_sample = passes_in_sample(first->is.values);
+    double pass_s = 0, pass_bytes = 0, whole_s = 0, in_sample = passes_in_sample(first->is.values);
     for (size_t i = 0; i < workload->count; i++) {
         struct traffic pass = pass_of(estimator, workload->items[i]);
         pass_s += pass.seconds;
         pass_bytes += pass.bytes;
+        /* No stonewall ends the writing of a read's input. */
+        whole_s +=
+            pass.seconds * fmax((double)workload->items[i]->is.pass_bytes / fmax(pass.bytes, 1), 1);
     }
     int rounds = rounds_within_budget(settings, pass_s * in_sample / (double)workload->count);
     bool iterates = *first->is.values[PARAM_ITERATIONS];
@@ -135,7 +138,7 @@ static int add_workload(struct estimator *estimator, const struct measurements *
     bool writes = equal(first->is.values[PARAM_KERNEL], "write");
     double untimed = !writes || settings->verify == VERIFY_LAST ? 1 : settings->verify ? passes : 0;
     estimator->bytes += rounds * passes * pass_bytes;
-    estimator->seconds += rounds * (passes + untimed) * pass_s;
+    estimator->seconds += rounds * (passes * pass_s + untimed * (writes ? pass_s : whole_s));
     for (size_t i = 0; i < workload->count; i++) {
         estimator->seconds += rounds * passes * pauses_of(workload->items[i]);
         add_launches(estimator, workload->items[i], rounds);

@@ -94,9 +94,12 @@ static void on_failure(struct launch *launch, const struct event *event)
 {
     struct failure failure = failure_from_event(event);
     /* The first wins, but a rank that waits in vain is only the victim of one that has failed, or
-     * of one that is slow. */
-    bool outranks = failure.status != STATUS_TIMEOUT || (failure.slow && !launch->failure.slow);
-    if (launch->failure.status && (launch->failure.status != STATUS_TIMEOUT || !outranks))
+     * of one that is slow or hangs by itself. */
+    const struct failure *first = &launch->failure;
+    bool outranks =
+        failure.status != STATUS_TIMEOUT ||
+        (!first->slow && (failure.slow || (first->awaits_peers && !failure.awaits_peers)));
+    if (first->status && (first->status != STATUS_TIMEOUT || !outranks))
         return;
     launch->failure = failure;
     launch->failed_task = (size_t)event_number(event, "begun");

@@ -21,6 +21,7 @@
 #define FIRST_EVENT_SECONDS 100.0
 #define CAUSE_SECONDS 3.0       /* for the failed rank to try its target */
 #define OTHER_RANKS_SECONDS 0.3 /* after one rank's timeout, for those of the others */
+#define CULPRIT_SECONDS 1.5     /* the same, if that rank was only waiting for them */
 
 /* The rest of a launch is sent again after each failure, which must not cost the square of the
  * cases. */
@@ -167,8 +168,9 @@ static void follow(struct launch *launch)
         /* With some MPI plugins, Slurm lets the other tasks wait for a lost one for ever. */
         if ((launch->failure.status || launch->channel.task_end.seen) && failed == 0)
             failed = now;
-        bool others_may_be_slow = launch->failure.status == STATUS_TIMEOUT &&
-                                  !launch->failure.slow && now < failed + OTHER_RANKS_SECONDS;
+        bool others_may_be_slow =
+            launch->failure.status == STATUS_TIMEOUT && !launch->failure.slow &&
+            now < failed + (launch->failure.awaits_peers ? CULPRIT_SECONDS : OTHER_RANKS_SECONDS);
         if (failed > 0 &&
             (now > failed + CAUSE_SECONDS || (failure_is_placed(launch) && !others_may_be_slow)))
             return;
@@ -222,7 +224,7 @@ static void explain_exit(struct launch *launch, struct task_end task, bool out_o
     channel_explain(&launch->channel, &text);
     failure->exited = true;
     failure->exit_status = status;
-    failure->message = intern(text_string(&text));
+    failure->message = text.length ? intern(text.data) : NULL;
     text_free(&text);
 }
 
@@ -245,7 +247,9 @@ static void launch_run(struct launch *launch)
     /* Before we end the other tasks ourselves. */
     struct task_end task = launch->channel.task_end;
     channel_close(&launch->channel);
-    if ((ended || task.seen) && !launch->failure.status && !launch->lost_contact)
+    bool waited_for_lost_task = task.seen && launch->failure.status == STATUS_TIMEOUT;
+    if ((ended || task.seen) && (!launch->failure.status || waited_for_lost_task) &&
+        !launch->lost_contact)
         explain_exit(launch, task, memory_kills() > kills_before);
     if (status_is_failure(launch->failure.status) && !launch->failure.target)
         launch->failure.target = channel_find_cause(&launch->channel);

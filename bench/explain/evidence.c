@@ -23,9 +23,7 @@ bool can_be_explained(const struct result *result)
 
 const char *filter_in_file(const struct evidence *evidence)
 {
-    const char *used = evidence->figures.text[METRIC_FILTER],
-               *given = evidence->values[PARAM_FILTER];
-    return used ? used : *given && !equal(given, "none") ? given : NULL;
+    return filter_used(evidence->values, &evidence->figures);
 }
 
 double sum_classes(const double *classes, int first, int end)
@@ -51,6 +49,19 @@ static double data_ranks(const struct result *result)
     return number[all_move_data ? METRIC_IO_RANKS : METRIC_DATA_RANKS];
 }
 
+/* The stages may be those of a rank that waited in the sync or the close for another's calls. */
+static void blame_wait_on_calls(const struct result *result, double *blamed)
+{
+    double later_s = blamed[ACTIVITY_SYNC] + blamed[ACTIVITY_METADATA];
+    double waited_s =
+        fmin(or_zero(result->summary.number[METRIC_CALL_S]) - blamed[ACTIVITY_CALLS], later_s);
+    if (waited_s <= 0)
+        return;
+    blamed[ACTIVITY_SYNC] *= 1 - waited_s / later_s;
+    blamed[ACTIVITY_METADATA] *= 1 - waited_s / later_s;
+    blamed[ACTIVITY_CALLS] += waited_s;
+}
+
 static void guess_straggler(const struct result *result, struct profile *profile)
 {
     const double *number = result->summary.number;
@@ -59,15 +70,7 @@ static void guess_straggler(const struct result *result, struct profile *profile
     if (!(data_ranks(result) > 1) || !(number[METRIC_ALL_CALL_S] > 0) || number[METRIC_LOCKS] > 0)
         return;
     profile->busiest_rank = or_zero(number[METRIC_SLOWEST_RANK]);
-    /* The stages may be those of a rank that waited for it in the sync or the close. */
-    double *blamed = profile->blamed, later_s = blamed[ACTIVITY_SYNC] + blamed[ACTIVITY_METADATA];
-    double waited_s = fmin(number[METRIC_CALL_S] - blamed[ACTIVITY_CALLS], later_s);
-    if (waited_s > 0) {
-        blamed[ACTIVITY_SYNC] *= 1 - waited_s / later_s;
-        blamed[ACTIVITY_METADATA] *= 1 - waited_s / later_s;
-        blamed[ACTIVITY_CALLS] += waited_s;
-    }
-    profile->busiest_s = blamed[ACTIVITY_CALLS];
+    profile->busiest_s = profile->blamed[ACTIVITY_CALLS];
     profile->peer_s =
         or_zero(number[METRIC_ALL_CALL_S] - number[METRIC_CALL_S]) / (data_ranks(result) - 1);
     snprintf(profile->busiest_host, sizeof profile->busiest_host, "%s", host ? host : "");
@@ -87,6 +90,8 @@ static void profile_of_counts(const struct result *result, struct profile *profi
     profile->seconds = sum_classes(blamed, 0, ACTIVITY_COUNT);
     if (profile->seconds == 0)
         profile->seconds = blamed[ACTIVITY_LIBRARY] = result->time.typical_s;
+    if (data_ranks(result) > 1)
+        blame_wait_on_calls(result, blamed);
     guess_straggler(result, profile);
     memcpy(profile->spent, blamed, sizeof profile->spent);
     if (calls == 0)
@@ -151,6 +156,19 @@ static const struct result *find_baseline(const struct results *run, const struc
     return NULL;
 }
 
+/* Under a stonewall each pass moves another amount, in the run's proportion to the calls'. */
+static void scale_to_probed_pass(struct evidence *evidence)
+{
+    double factor = sum_classes(evidence->profile.call_bytes, 0, SIZE_CLASSES) /
+                    evidence->figures.number[METRIC_CALL_BYTES];
+    if (!isfinite(factor) || factor <= 0)
+        return;
+    evidence->bytes *= factor;
+    evidence->baseline.seconds *= factor;
+    for (int activity = 0; activity < ACTIVITY_COUNT; activity++)
+        evidence->baseline.blamed[activity] *= factor;
+}
+
 void evidence_of_result(const struct results *run, const struct result *result,
                         const struct node *probes, struct evidence *evidence)
 {
@@ -163,13 +181,10 @@ void evidence_of_result(const struct results *run, const struct result *result,
                                   .steady = true};
     evidence_add_passes(evidence, node_find(probes, "passes"));
     if (evidence->probed) {
-        /* Under a stonewall each pass moves another amount, in the run's proportion to the calls'.
-         */
-        double counted = result->summary.number[METRIC_CALL_BYTES];
-        if (strtod(result->values[PARAM_STONEWALL], NULL) > 0 && counted > 0)
-            evidence->bytes *= sum_classes(evidence->profile.call_bytes, 0, SIZE_CLASSES) / counted;
         evidence->has_baseline =
             find_typical(node_find(probes, "baseline"), &evidence->baseline, NULL);
+        if (strtod(result->values[PARAM_STONEWALL], NULL) > 0)
+            scale_to_probed_pass(evidence);
         return;
     }
     profile_of_counts(result, &evidence->profile);

@@ -91,7 +91,8 @@ static const char *describe_difference(const struct explanation *slow, const str
                     : "outside system calls";
     text_printf(&text, "%s takes %.1f times as long as %s", io_of(slow->result),
                 result_mib_s(partner) / result_mib_s(slow->result), io_of(partner));
-    if (slow->evidence.probed && fast->probed && ours->seconds < SAME_WITHIN * theirs->seconds) {
+    if (slow->evidence.probed && fast->probed &&
+        ours->seconds / slow->evidence.bytes < SAME_WITHIN * theirs->seconds / fast->bytes) {
         text_printf(&text, " in the run, but not under the probes (%s against %s)",
                     format_seconds(ours->seconds).text, format_seconds(theirs->seconds).text);
         return intern_text(&text);
@@ -227,6 +228,23 @@ static void print_remedy(const struct remedy *remedy, FILE *out)
     strings_free(&words);
 }
 
+static void print_pass(const struct result *result, const struct evidence *evidence, FILE *out)
+{
+    struct text text = {0};
+    double bytes = (double)result->bytes, probed_s = evidence->profile.seconds;
+    text_printf(&text, "%s in %s", format_bytes(bytes).text,
+                format_seconds(result->time.typical_s).text);
+    if (evidence->probed)
+        text_printf(&text, ", and %s%s under the probes",
+                    evidence->bytes == bytes
+                        ? ""
+                        : intern_format("%s in ", format_bytes(evidence->bytes).text),
+                    format_seconds(probed_s).text);
+    if (evidence->probed && result->time.typical_s / bytes > 2 * probed_s / evidence->bytes)
+        text_add(&text, ". That is much faster, so the probes may not show what slowed the run");
+    print_labelled(out, "a pass", LABEL_WIDTH, intern_text(&text));
+}
+
 static void print_explanation(const struct explanations *all, const struct explanation *each,
                               FILE *out)
 {
@@ -238,16 +256,7 @@ static void print_explanation(const struct explanations *all, const struct expla
                         params_with(params_common(all->shown, changed_params(result->values)),
                                     PARAM_SET(PARAM_KERNEL, PARAM_API, PARAM_RANKS, PARAM_WORKLOAD,
                                               PARAM_SHAPE))));
-    print_labelled(out, "a pass", LABEL_WIDTH,
-                   intern_format("%s in %s%s", format_bytes(evidence->bytes).text,
-                                 format_seconds(result->time.typical_s).text,
-                                 evidence->probed
-                                     ? intern_format(", and %s under the probes",
-                                                     format_seconds(evidence->profile.seconds).text)
-                                     : ""));
-    if (evidence->probed && result->time.typical_s > 2 * evidence->profile.seconds)
-        print_labelled(out, "", LABEL_WIDTH,
-                       "That is much faster, so the probes may not show what slowed the run.");
+    print_pass(result, evidence, out);
     print_labelled(out, evidence->probed ? "a rank's time" : "its time", LABEL_WIDTH,
                    describe_division(evidence));
     if (each->difference)

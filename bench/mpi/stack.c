@@ -3,6 +3,7 @@
 #include "bench/case/mapping.h"
 #include "bench/system/install.h"
 #include "bench/system/process.h"
+#include "bench/table/table.h"
 #include "kernels/api/api.h"
 #include "kernels/base/files.h"
 #include "kernels/base/map.h"
@@ -289,15 +290,16 @@ int stack_case_variables(const struct spec *spec, struct strings *variables,
 {
     static const char *const io_names[] = {NULL, "ompio", "romio"};
     if (!mpi_flavour->mca_prefix) {
-        const char *foreign = spec->io == IO_OMPIO ? "ompio"
-                              : spec->pml          ? "pml"
-                              : spec->fcoll        ? "fcoll"
-                              : spec->btl          ? "btl"
-                              : spec->mca          ? "mca"
-                                                   : NULL;
-        if (foreign)
-            return FAIL_AS(problem, STATUS_SKIPPED, "%s is Open MPI's, and this bench runs on %s",
-                           foreign, mpi_flavour->name);
+        static const char *const names[] = {"ompio", "pml", "fcoll", "btl", "mca"};
+        const bool given[] = {spec->io == IO_OMPIO, spec->pml, spec->fcoll, spec->btl, spec->mca};
+        struct strings foreign = {0};
+        for (size_t i = 0; i < COUNT_OF(names); i++)
+            if (given[i])
+                strings_add(&foreign, names[i]);
+        const char *verb = foreign.count > 1 ? "are" : "is";
+        if (foreign.count)
+            return FAIL_AS(problem, STATUS_SKIPPED, "%s %s Open MPI's, and this bench runs on %s",
+                           join_words(&foreign, "and", COUNT_OF(names)), verb, mpi_flavour->name);
         mapping_entries(spec->env ? spec->env : "", variables);
         return 0;
     }

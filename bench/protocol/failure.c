@@ -15,6 +15,7 @@ void failure_to_event(const struct failure *failure, struct outgoing *event)
     event_integer(event, "signal", failure->signal);
     event_integer(event, "waited_ns", (int64_t)(failure->waited_s * 1e9 + 0.5));
     event_integer(event, "slow", failure->slow);
+    event_integer(event, "awaits_peers", failure->awaits_peers);
     event_integer(event, "done_ppm", (int64_t)(failure->done * 1e6));
     event_integer(event, "moved_bytes", failure->moved_bytes);
     event_integer(event, "wrong_samples", failure->wrong_samples);
@@ -46,6 +47,7 @@ struct failure failure_from_event(const struct event *event)
                               .signal = (int)event_number(event, "signal"),
                               .waited_s = event_number(event, "waited_ns") / 1e9,
                               .slow = event_number(event, "slow") > 0,
+                              .awaits_peers = event_number(event, "awaits_peers") > 0,
                               .done = event_number(event, "done_ppm") / 1e6,
                               .moved_bytes = (int64_t)event_number(event, "moved_bytes"),
                               .wrong_samples = (int)event_number(event, "wrong_samples"),

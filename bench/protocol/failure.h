@@ -27,6 +27,7 @@ struct failure {
 
     /* Of a timeout. */
     bool slow;           /* data was still moving, so it is no hang */
+    bool awaits_peers;   /* so it is probably the victim of another rank */
     double waited_s;     /* since the work began if it is slow, else since data last moved */
     double done;         /* the share of the pass that the rank had behind it; 0 if not known */
     int64_t moved_bytes; /* by the rank's system calls */

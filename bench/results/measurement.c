@@ -62,7 +62,9 @@ static double bytes_of(const struct measurement *measurement, const struct sampl
 static double figure_at(const struct measurement *measurement, const struct sample *sample,
                         enum metric_id id, double bytes)
 {
-    double moved = bytes_of(measurement, sample);
+    /* The file of a read has all records, however few the sample reached. */
+    bool whole = id == METRIC_FILE_BYTES && !equal(measurement->is.values[PARAM_KERNEL], "write");
+    double moved = whole ? (double)measurement->is.pass_bytes : bytes_of(measurement, sample);
     return moved == bytes ? sample->number[id] : sample->number[id] * bytes / moved;
 }
 

@@ -422,11 +422,17 @@ bool result_is_faster(const struct result *a, const struct result *b)
                                 : a->time.typical_s < b->time.typical_s;
 }
 
+const char *filter_used(const char *const values[PARAM_COUNT], const struct metric_row *figures)
+{
+    if (figures->text[METRIC_FILTER])
+        return figures->text[METRIC_FILTER];
+    return is_changed(values, PARAM_FILTER) ? values[PARAM_FILTER] : NULL;
+}
+
 double result_ratio(const struct result *result)
 {
-    const char *filter = result->values[PARAM_FILTER];
-    if (!result->time.rounds || !result->file_bytes || !*filter || equal(filter, "none") ||
-        moves_part_of_file(result->values))
+    if (!result->time.rounds || !result->file_bytes ||
+        !filter_used(result->values, &result->summary) || moves_part_of_file(result->values))
         return NAN;
     return (double)result->bytes / (double)result->file_bytes;
 }

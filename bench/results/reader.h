@@ -40,6 +40,8 @@ void results_free(struct results *results);
 double result_mib_s(const struct result *result);
 /* By bandwidth where both move bytes, since stonewalled cases all take about the same time. */
 bool result_is_faster(const struct result *a, const struct result *b);
+/* The filter in a case's files, or NULL. Older folders have only the parameter. */
+const char *filter_used(const char *const values[PARAM_COUNT], const struct metric_row *figures);
 /* Array bytes over file bytes; NAN unless the case has times and a filter. */
 double result_ratio(const struct result *result);
 /* The text of its warning with this tag, interned, or NULL. */

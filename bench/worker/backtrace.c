@@ -237,6 +237,15 @@ static enum role role_of(const Dl_info *place)
     return has_prefix(place, mpi_flavour->file_frames) ? ROLE_FILE : ROLE_OTHER;
 }
 
+bool backtrace_awaits_peers(void)
+{
+    Dl_info place;
+    for (int i = 0; i < taken.count; i++)
+        if (locate(&taken, i, &place) && role_of(&place) == ROLE_COMMUNICATES)
+            return true;
+    return false;
+}
+
 struct known_frame {
     const void *address;
     enum role role;

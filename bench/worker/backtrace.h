@@ -11,6 +11,8 @@ void backtrace_prepare(void);
 /* For an SA_SIGINFO handler, with its arguments: notes the interrupted stack. Returns the function
  * to blame, or NULL if the stack does not tell. */
 const char *backtrace_take(const siginfo_t *info, void *context);
+/* Whether that stack is in MPI's communication. */
+bool backtrace_awaits_peers(void);
 /* To standard error, if one was taken. */
 void backtrace_print(int rank);
 

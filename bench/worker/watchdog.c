@@ -174,6 +174,7 @@ static void on_alarm(int number, siginfo_t *info, void *context)
     send_failure(
         (struct failure){.status = STATUS_TIMEOUT,
                          .slow = slow,
+                         .awaits_peers = backtrace_awaits_peers(),
                          .waited_s = slow ? watchdog.allowed_s : fmin(idle_s, watchdog.allowed_s),
                          .done = watchdog.done,
                          .moved_bytes = watchdog.phase == PHASE_TIMED ? counted.bytes : 0,

@@ -68,6 +68,19 @@ int64_t raw_file_bytes(const struct array_file *file)
     return end;
 }
 
+int64_t raw_gap_bytes(const struct array_file *file)
+{
+    int64_t most = 0, gaps = 0;
+    for (int64_t i = 0; i < file->variable_count; i++)
+        most = size_max(most, spec_copies(file->variables[i].array->spec));
+    for (int64_t i = 0; i < file->variable_count; i++) {
+        const struct file_array *array = file->variables[i].array;
+        if (spec_copies(array->spec) < most)
+            gaps += (spec_copies(array->spec) - file_copies(file, array)) * raw_stride(array);
+    }
+    return gaps;
+}
+
 /* The most that goes through the aligned copy in one call. */
 #define COPY_BYTES (8 * MIB)
 

@@ -8,6 +8,8 @@
 /* Gives each variable its place in the file. */
 void raw_lay_out(struct array_file *file);
 int64_t raw_file_bytes(const struct array_file *file);
+/* Those of them that are kept for records which a stonewall has cut off. */
+int64_t raw_gap_bytes(const struct array_file *file);
 int64_t raw_offset(const struct variable *variable, int64_t record);
 /* Bytes from one of an array's variables to the next. */
 int64_t raw_stride(const struct file_array *array);

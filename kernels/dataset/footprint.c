@@ -48,6 +48,20 @@ static struct amount stored_bytes(const struct array *array)
     return amount_times(elements, dtype_bytes(spec->dtype));
 }
 
+/* HDF5 lists each chunk in an index, which can outweigh small records. */
+static struct amount index_bytes(const struct array *array)
+{
+    enum { BYTES_FOR_A_CHUNK = 128 };
+    const struct spec *spec = array->spec;
+    int64_t chunks = spec->chunk.kind == CHUNK_SHAPE ? 1 : spec->ranks;
+    for (int axis = 0; spec->chunk.kind == CHUNK_SHAPE && axis < spec->chunk.shape.dims; axis++)
+        chunks = size_mul(
+            chunks, divide_up(array->partition.shape.size[axis], spec->chunk.shape.size[axis]));
+    int64_t bytes = spec->api->flags & API_HDF5 ? size_mul(chunks, BYTES_FOR_A_CHUNK) : 0;
+    return amount_times((struct amount){bytes, divide_up(bytes, spec->ranks)},
+                        spec_variables(spec));
+}
+
 /* Filtering holds a call's chunks raw and packed; quantizing, converting and leaving out a halo
  * copy a call's values. */
 static struct amount call_memory(const struct array *array)
@@ -93,7 +107,8 @@ int dataset_estimate(const struct spec *spec, unsigned use, int64_t variables,
             footprint->file = amount_plus(
                 footprint->file, amount_times(record, open_ended ? 1 : spec_copies(entry)));
         if (open_ended && entry->records > 1)
-            footprint->record = amount_plus(footprint->record, record);
+            footprint->record =
+                amount_plus(footprint->record, amount_plus(record, index_bytes(&array)));
         if (call_memory(&array).total > call.total)
             call = call_memory(&array);
     }

@@ -67,9 +67,8 @@ int dataset_move_until_stonewall(struct dataset *dataset)
                                          : dataset->records;
     int64_t end = most, reached = 1;
     for (int64_t record = 0; record < end; record++) {
-        if (record > 0 && spec->compute_s > 0)
-            context->pause(context, spec->compute_s);
-        int64_t late = record > 0 && !agreed && context->elapsed(context) >= spec->stonewall_s;
+        int64_t late = record > 0 && !agreed &&
+                       context->elapsed(context) + spec->compute_s >= spec->stonewall_s;
         if (record > 0 && !alone && agree_on_most(context, &late))
             return -1;
         if (late) {
@@ -80,6 +79,8 @@ int dataset_move_until_stonewall(struct dataset *dataset)
         }
         if (record >= end)
             break;
+        if (record > 0 && spec->compute_s > 0)
+            context->pause(context, spec->compute_s);
         struct record_bytes bytes = bytes_of(dataset, record);
         context->record_starts(context, bytes.own, bytes.all);
         if (dataset_move_record(dataset, record))

@@ -91,6 +91,8 @@ int dataset_check_storage(struct dataset *dataset)
         if (measure(file->path, &sums[BYTES], &context->problem))
             return file_blame_deletion(file);
         check_size(dataset, sums[BYTES]);
+        if (dataset->spec->api->flags & API_RAW && !file_is_filtered(file))
+            sums[BYTES] -= raw_gap_bytes(file);
         sums[HOLES] = has_holes(file) && !dataset->source;
         if (context->rank == 0 && dataset->spec->api->inspect && !dataset->inspected &&
             !dataset->source && !context->wrong.status && inspect(dataset))

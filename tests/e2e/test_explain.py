@@ -6,9 +6,9 @@ import json
 import shutil
 
 import pytest
-from harness import ROOT, bench
+from harness import ROOT, bench, read_csv
 from injection import slow_storage
-from synthetic import MIB, case, steady, write_run
+from synthetic import MIB, case, steady, write_run, write_table
 
 
 def rows_of(*arguments):
@@ -116,6 +116,19 @@ def test_a_difference_that_the_probes_do_not_show_gets_no_cause(run, explained, 
     assert "may not show what slowed the run" in shown
 
 
+@pytest.mark.stack_independent
+def test_a_stonewalled_case_is_held_against_its_baseline_by_rate(run, explained, tmp_path):
+    """The probed pass of 2 MiB is a thirty-second of the run's, which the baseline moved."""
+    late = run.row(label="late")["case"]
+    folder = write_run(tmp_path / "run", [counted(2, stonewall="1s", case=late)])
+    write_table(folder / "samples.csv",
+                [{**sample, "bytes": 64 * MIB} for sample in read_csv(folder / "samples.csv")])
+    shutil.copytree(run.folder / "explain", folder / "explain")
+    each, = json.loads(bench("explain", folder, "--json").stdout)["cases"]
+    assert each["baseline_s"] == pytest.approx(explained[late]["baseline_s"] / 32)
+    assert "64.0 MiB in 2.00 s, and 2.00 MiB in" in bench("explain", folder).stdout
+
+
 def test_a_folder_from_another_machine_gets_what_its_counts_show(run, tmp_path):
     folder = shutil.copytree(run.folder, tmp_path / "run", ignore=shutil.ignore_patterns("explain"))
     manifest = folder / "run.yaml"
@@ -144,6 +157,7 @@ def counted(seconds, **columns):
      "straggler", "rank 1"),
     ([counted(1, api="hdf5", data_ranks_used=2, all_call_s=1.1, slowest_rank=1)],
      "straggler", "rank 1"),
+    ([counted(1, transfer_s=0.1, close_s=0.9, all_call_s=1.1, locks=1000)], "locks", "1,000"),
     # The other rank wrote only metadata.
     ([counted(1, api="hdf5", data_ranks_used=1, all_call_s=1.1)], "at the limit", "no POSIX"),
     ([counted(1, ranks=4, io_ranks_used=4, calls=4, all_call_s=2.2)], "", "cannot tell why"),

@@ -75,12 +75,13 @@ def test_the_log_has_the_stack_from_the_fault_outwards(failed, label, rank):
 def test_a_hang_is_a_timeout_that_says_where(workspace):
     run = workspace.run([
         {"shape": SMALL, "api": "mpiio", "env": fault("hang")},
-        {"shape": SMALL, "api": "posix", "env": fault("hang", "pwrite")},
+        {"shape": SMALL, "api": "posix", "env": fault("hang", "pwrite", rank=1)},
     ], code=1, timeout=1)
     for api, function in [("mpiio", "MPI_File_write_at_all"), ("posix", "pwrite64")]:
         row = run.row(api=api, status="timeout")
         assert row["reason"].startswith(f"no progress for 1.00 s in {function} (timed phase, rank")
         assert f": {function} in faults.so" in log_of(run, row)
+    assert run.row(api="posix")["failed_rank"] == "1", "rank 0 only waits for it"
     assert leftovers(run, workspace.target) == []
 
 

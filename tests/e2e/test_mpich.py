@@ -35,7 +35,7 @@ def test_open_mpis_axes_are_skipped_and_leave_something_to_run(workspace):
                          {**CASE, "mca": {"btl": "self"}}])
     assert [(row["io"], row["pml"]) for row in run.rows(status="ok")] == [
         ("romio", "default"), ("default", "default")]
-    assert all("is Open MPI's" in row["reason"] for row in run.rows(status="skipped"))
+    assert all(" Open MPI's" in row["reason"] for row in run.rows(status="skipped"))
 
 
 def test_hints_reach_romio(workspace):

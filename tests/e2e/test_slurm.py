@@ -352,6 +352,8 @@ def test_a_run_survives_a_crash_a_hang_and_being_killed(cluster, workspace):
 def test_a_rank_that_exits_is_not_taken_for_killed(cluster, workspace):
     env = {"LD_PRELOAD": str(PRELOADS / "faults.so"), "FAULT": "exit", "FAULT_RANK": 1,
            "FAULT_AMOUNT": 3}
-    run = workspace.run({**SMALL, "env": env}, before=cluster.srun("-n2"), code=1)
+    # The other rank times out while srun lets it wait.
+    run = workspace.run({**SMALL, "env": env, "sync": False}, before=cluster.srun("-n2"), code=1,
+                        timeout=2)
     assert run.row(status="crash")["reason"].startswith(
         "a rank ended with exit status 3 (timed phase, rank 1)")

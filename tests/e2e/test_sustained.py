@@ -92,7 +92,11 @@ def test_direct_is_skipped_where_files_are_memory(workspace):
 
 @pytest.fixture(scope="module")
 def walled(tmp_path_factory):
-    return Workspace(tmp_path_factory.mktemp("walled")).run([
+    workspace = Workspace(tmp_path_factory.mktemp("walled"))
+    unequal = workspace.folder / "unequal.yaml"
+    unequal.write_text("arrays: [{shape: 64, records: 1000}, {shape: 64, records: 2000}]")
+    return workspace.run([
+        {"workload": str(unequal), "api": "posix", "stonewall": "1ms", "compute": "1s"},
         {**WALLED, "api": APIS, "access": ["collective", "independent"]},
         {**WALLED, "api": "posix", "direct": True, "label": "direct"},
         {**WALLED, "api": "posix", "decomp": "root", "label": "root"},
@@ -127,6 +131,12 @@ def test_a_workload_stops_at_a_whole_record_of_all_its_arrays(walled):
 def test_pauses_count_towards_the_wall_of_a_read(walled):
     for row in walled.rows(kernel="read"):
         assert row["verified"] == "yes" and RECORD_BYTES <= int(row["bytes"]) <= 5 * RECORD_BYTES
+    assert float(walled.row(kernel="read", api="posix")["ratio"]) == approx(1)
+
+
+def test_records_that_never_start_cost_no_pause_and_no_room(walled):
+    row = walled.row(workload="unequal")
+    assert (row["bytes"], row["file_bytes"], row["compute_s"]) == ("512", "512", "0")
 
 
 def test_records_that_run_out_before_the_wall_are_a_warning(walled):
@@ -196,10 +206,20 @@ def test_a_write_stops_before_the_target_is_full(workspace):
 
 
 @pytest.mark.stack_independent
+def test_the_room_for_small_records_allows_for_their_index(workspace):
+    run = workspace.run({**WALLED, "api": "hdf5", "shape": "2x8", "ranks": 1, "stonewall": "1h"},
+                        before=with_mounts(f"mount -t tmpfs -o size=2m none {workspace.target}"),
+                        warmup=0)
+    assert "room" in warnings(run.row(status="ok"))["stonewall"]
+
+
+@pytest.mark.stack_independent
 def test_the_dry_run_counts_only_what_the_wall_allows(workspace):
     config = workspace.config({**WALLED, "shape": "1024x256", "stonewall": "10s"}, warmup=0)
     said = " ".join(bench("--config", config, "--dry-run", "--rate", "100MiB/s").stdout.split())
     assert "up to 195 GiB" in said and "1000 MiB before verification" in said
+    assert "about 4 min" in bench("--config", config, "--dry-run", "--rate", "1MiB/s",
+                                  "--set", "kernel=read", "--set", "records=230").stdout
 
 
 @pytest.mark.stack_independent
