@@ -50,7 +50,7 @@ int axis_parse_value(struct case_axis axis, const char *text, const char **value
 {
     bool no_entries = params[axis.param].flags & PARAM_MAPPING && !axis.key &&
                       (equal(text, "none") || equal(text, "{}"));
-    bool empty = !*text || no_entries || equal(text, shown_value(""));
+    bool empty = !*text || no_entries || equal(text, shown_value("")) || equal(text, OWN_VALUES);
     if (!empty && !axis.key)
         return param_canonical(axis.param, text, value, problem);
     *value = intern(empty ? "" : text);
@@ -75,6 +75,12 @@ const char *axis_value(struct case_axis axis, const char *const values[PARAM_COU
 {
     const char *value = axis.key ? mapping_find(values[axis.param], axis.key) : values[axis.param];
     return value ? value : intern("");
+}
+
+const char *axis_shown(struct case_axis axis, const char *const values[PARAM_COUNT])
+{
+    return arrays_differ_in(values, axis.param) ? OWN_VALUES
+                                                : shown_value(axis_value(axis, values));
 }
 
 const char *value_apart_from(struct case_axis axis, const char *value)
@@ -108,9 +114,11 @@ const char *describe_combination(const struct axes *axes, const char *const valu
     struct text text = {0};
     for (size_t i = 0; i < axes->count; i++) {
         const char *value = axis_value(axes->items[i], values);
-        if (*value || empty_is_a_value(axes->items[i].param) || axes->count == 1) {
+        if (*value || empty_is_a_value(axes->items[i].param) || axes->count == 1 ||
+            arrays_differ_in(values, axes->items[i].param)) {
             text_separate(&text, " ");
-            text_printf(&text, "%s=%s", axis_name(axes->items[i]), shown_value(value));
+            text_printf(&text, "%s=%s", axis_name(axes->items[i]),
+                        axis_shown(axes->items[i], values));
         }
     }
     return intern_text(&text);

@@ -29,6 +29,8 @@ const char *axis_name(struct case_axis axis);
 const char *axes_name(const struct axes *axes);
 /* "" for a key that the case lacks. */
 const char *axis_value(struct case_axis axis, const char *const values[PARAM_COUNT]);
+/* The same for people, and never empty. */
+const char *axis_shown(struct case_axis axis, const char *const values[PARAM_COUNT]);
 /* What is left of the parameter's value without the axis: a mapping's other keys, or "". */
 const char *value_apart_from(struct case_axis axis, const char *value);
 /* The reverse: the parameter's value when `rest` is joined by `value` on the axis. */

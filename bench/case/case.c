@@ -278,6 +278,11 @@ static int resolve_array(struct draft *whole, const struct workload_array *array
     const char *given[PARAM_COUNT];
     for (int id = 0; id < PARAM_COUNT; id++)
         given[id] = whole->given[id] ? whole->given[id] : array->values[id];
+    /* A shape that came from the array's map goes with that. */
+    if (look && !whole->given[PARAM_SHAPE] &&
+        map_file_reference(PARAM_DECOMP, given[PARAM_DECOMP]) &&
+        map_file_reference(PARAM_DECOMP, array->values[PARAM_DECOMP]))
+        given[PARAM_SHAPE] = NULL;
     *resolved = *whole->resolved;
     struct draft draft = *whole;
     draft.given = given;

@@ -47,6 +47,18 @@ struct param_set changed_params(const char *const values[PARAM_COUNT])
     return set;
 }
 
+bool arrays_differ_in(const char *const values[PARAM_COUNT], enum param_id id)
+{
+    /* The others are also empty where they do not apply. */
+    struct param_set always = PARAM_SET(PARAM_SHAPE, PARAM_DTYPE, PARAM_DECOMP, PARAM_FILTER);
+    return !*values[id] && *values[PARAM_WORKLOAD] && always.has[id];
+}
+
+bool names_input_file(const char *const values[PARAM_COUNT], enum param_id id)
+{
+    return *values[id] && (id == PARAM_WORKLOAD || param_map(id, values[id]));
+}
+
 /* `leaders` has, for each case, the first case of the group within which it is compared. */
 static bool differs(const char *const *const *cases, const size_t *leaders, size_t count,
                     enum param_id id)
@@ -55,7 +67,8 @@ static bool differs(const char *const *const *cases, const size_t *leaders, size
     bool found = false;
     for (size_t i = 0; i < count && !found; i++) {
         const char *value = cases[i][id], **before = &seen[leaders ? leaders[i] : 0];
-        if (*value || empty_is_a_value(id) || id == PARAM_WORKLOAD) {
+        if (*value || empty_is_a_value(id) || id == PARAM_WORKLOAD ||
+            (leaders && arrays_differ_in(cases[i], id))) {
             found = *before && *before != value;
             *before = value;
         }

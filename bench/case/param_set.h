@@ -37,4 +37,10 @@ const char *describe_values(const char *const values[PARAM_COUNT], struct param_
 const char *values_key(const char *const values[PARAM_COUNT], struct param_set set,
                        struct text *key);
 
+/* Whether the value is empty because a workload's arrays each have their own. */
+bool arrays_differ_in(const char *const values[PARAM_COUNT], enum param_id id);
+#define OWN_VALUES "(own)" /* shown for that */
+/* Whether the value is the name of a workload or a map. */
+bool names_input_file(const char *const values[PARAM_COUNT], enum param_id id);
+
 #endif

@@ -144,6 +144,9 @@ PARSER(value_bytes)
     int64_t bytes = 0;
     if (strcasecmp(text, "default") != 0 && parse_bytes(text, &bytes, problem))
         return -1;
+    /* 0 stands for the default, so a cache is switched off by being too small for any chunk. */
+    if (param == &params[PARAM_CHUNK_CACHE] && !bytes && strcasecmp(text, "default") != 0)
+        bytes = 1;
     if (bytes > param->most || bytes % param->least)
         return FAIL(problem, "'%s' is not a multiple of %s up to %s", text,
                     format_bytes((double)param->least).text,

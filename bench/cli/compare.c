@@ -220,6 +220,23 @@ static const struct mpi_flavour *flavour_of(const struct results *run)
     return mpi_flavour_of(version ? version : "");
 }
 
+/* A case's id goes by the content of its workload and maps, and pairs go by their names. */
+static void take_old_names(const struct results *old, struct results *new)
+{
+    struct map places = {0};
+    for (size_t i = 0; i < old->count; i++)
+        map_add(&places, old->items[i].id, i);
+    for (size_t i = 0, place; i < new->count; i++) {
+        const char **values = new->items[i].values;
+        if (!map_find(&places, new->items[i].id, &place))
+            continue;
+        for (int id = 0; id < PARAM_COUNT; id++)
+            if (names_input_file(values, id) && names_input_file(old->items[place].values, id))
+                values[id] = old->items[place].values[id];
+    }
+    map_free(&places);
+}
+
 static int give_pairs(struct compare_call *call, struct problem *problem)
 {
     struct case_axis axis =
@@ -236,6 +253,7 @@ static int give_pairs(struct compare_call *call, struct problem *problem)
     if (call->run_count == 2) {
         comparison.old_folder = call->runs[0].folder;
         comparison.new_folder = call->runs[1].folder;
+        take_old_names(&call->runs[0], &call->runs[1]);
         request.other_mpi = flavour_of(&call->runs[0]) != flavour_of(&call->runs[1]);
         result = compare_between(&call->cases[0], &call->cases[1], &request, &comparison, problem);
         differences = find_differences(&call->runs[0], &call->runs[1], &comparison);

@@ -1,5 +1,5 @@
 #include "bench/answers/answers.h"
-#include "bench/case/params.h"
+#include "bench/case/workload.h"
 #include "bench/cli/command.h"
 #include "bench/cli/shipped.h"
 #include "bench/driver/dry_run.h"
@@ -146,11 +146,23 @@ static int dry_run(const struct arguments *arguments, struct run *run)
     return option_given(arguments, "strict") ? exit_code(run, true) : EXIT_OK;
 }
 
+/* What a workload gives may well not apply to another kernel, API or access than its own. */
+static bool is_asked_for(const struct config *config, const struct measurements *measurements,
+                         enum param_id id)
+{
+    bool as_written = !config_sets(config, PARAM_KERNEL) && !config_sets(config, PARAM_API) &&
+                      !config_sets(config, PARAM_ACCESS) && !(params[id].flags & PARAM_ARRAY);
+    for (size_t i = 0; as_written && i < measurements->count; i++)
+        if (workload_gives(workload_find(measurements->items[i]->is.values[PARAM_WORKLOAD]), id))
+            return true;
+    return config_sets(config, id);
+}
+
 static void note_unused_parameters(const struct config *config,
                                    const struct measurements *measurements)
 {
     for (int id = 0; id < PARAM_COUNT; id++) {
-        bool used = !config_sets(config, id) || empty_is_a_value(id);
+        bool used = !is_asked_for(config, measurements, id) || empty_is_a_value(id);
         for (size_t i = 0; !used && i < measurements->count; i++)
             used = *measurements->items[i]->is.values[id];
         if (!used)

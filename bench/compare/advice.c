@@ -227,12 +227,19 @@ const char *comparison_advice(const struct comparison *comparison)
     struct score all = {0};
     struct text advice = {0};
     struct result_list sides = {0};
+    size_t changed = 0;
     for (size_t i = 0; i < comparison->count; i++) {
+        changed += input_has_changed(&comparison->findings[i]);
         score_add(&all, &comparison->findings[i]);
         result_list_add(&sides, comparison->findings[i].baseline);
         result_list_add(&sides, comparison->findings[i].other);
     }
     add_outcome(comparison, &all, &advice);
+    if (changed)
+        add_sentence(&advice,
+                     "Beware: in %zu pair%s the workload or map has changed, so the two runs did "
+                     "different work.",
+                     changed, plural(changed));
     add_failures(comparison, &all, &advice);
     if (comparison->request.limit == 0 && all.verdicts[VERDICT_UNCLEAR])
         add_unclear(comparison, all.verdicts[VERDICT_UNCLEAR], &advice);

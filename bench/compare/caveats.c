@@ -65,6 +65,7 @@ static void add_ratio(const struct result_list *same_filter, struct strings *rat
                       !starts_with(result->values[PARAM_PATTERN], "sample:");
     }
     const char *filter = same_filter->items[0]->values[PARAM_FILTER];
+    filter = *filter ? filter : "the arrays' own filters";
     if (most > least * 1.05)
         strings_printf(ratios, "%.2f to %.2f with %s", least, most, filter);
     else if (!isnan(least))

@@ -13,6 +13,17 @@ struct axes request_axes(const struct compare_request *request)
     return (struct axes){{{request->axis, request->key}}, request->axis != NO_AXIS};
 }
 
+bool input_has_changed(const struct finding *finding)
+{
+    bool has_input = false;
+    for (int id = 0; id < PARAM_COUNT; id++) {
+        if (finding->baseline->values[id] != finding->other->values[id])
+            return false;
+        has_input |= names_input_file(finding->other->values, id);
+    }
+    return has_input && finding->baseline->id != finding->other->id;
+}
+
 static struct estimate cost_of(const struct result *result, const struct result *partner)
 {
     bool by_bandwidth = result->bytes && partner->bytes;
@@ -299,5 +310,5 @@ const char *side_name(const struct comparison *comparison, const struct finding 
     struct case_axis axis = request_axes(&comparison->request).items[0];
     if (axis.param == NO_AXIS)
         return baseline ? comparison->old_folder : comparison->new_folder;
-    return shown_value(axis_value(axis, (baseline ? finding->baseline : finding->other)->values));
+    return axis_shown(axis, (baseline ? finding->baseline : finding->other)->values);
 }

@@ -48,6 +48,8 @@ int compare_between(const struct result_list *old_cases, const struct result_lis
                     struct problem *problem);
 void comparison_free(struct comparison *comparison);
 
+/* Whether the sides are alike but for the content of a workload or map of the same name. */
+bool input_has_changed(const struct finding *finding);
 /* None, or its one axis. */
 struct axes request_axes(const struct compare_request *request);
 /* The side's value on the axis, or its run's folder. */

@@ -25,6 +25,8 @@ static bool values_are_names(const struct groups *groups, struct case_axis axis)
     static const char *const vague[] = {"true", "false", "default", "auto", "all", "none"};
     for (size_t i = 0; i < groups->count; i++) {
         const char *value = axis_value(axis, groups->items[i].items[0]->values);
+        if (arrays_differ_in(groups->items[i].items[0]->values, axis.param))
+            return false;
         if (axis.param != PARAM_SHAPE && *value && !isalpha((unsigned char)*value))
             return false;
         for (size_t j = 0; j < COUNT_OF(vague); j++)

@@ -106,7 +106,7 @@ void ranking_print_table(const struct ranking *ranking, FILE *out)
     for (const struct standing *row = ranking->rows; row < ranking->rows + ranking->count; row++) {
         const struct matchup *matchup = &row->over_baseline;
         for (size_t i = 0; i < axes->count; i++)
-            table_add(&table, shown_value(axis_value(axes->items[i], row->cases.items[0]->values)));
+            table_add(&table, axis_shown(axes->items[i], row->cases.items[0]->values));
         table_add(&table, format_factor(matchup->contrast.speedup).text);
         table_add(&table, row->is_baseline ? "" : format_interval(&matchup->contrast));
         table_add(&table, row_verdict(row));

@@ -81,6 +81,10 @@ static char *finding_note(const struct comparison *comparison, const struct find
     if (finding->contrast.verdict == VERDICT_UNCLEAR)
         explain_unclear(finding, between, &note);
     explain_differences(&comparison->request, finding, &note);
+    if (input_has_changed(finding)) {
+        text_separate(&note, "; ");
+        text_add(&note, "the workload or map has changed");
+    }
     for (const char *const *tag = no_effect_tags; *tag; tag++) {
         const char *ignored = result_warning(finding->other, *tag);
         ignored = ignored ? ignored : result_warning(finding->baseline, *tag);

@@ -1,4 +1,6 @@
 /* Every variable of a file, as a workload. */
+#include "bench/case/params.h"
+#include "bench/config/paths.h"
 #include "bench/import/import.h"
 #include "bench/import/lines.h"
 #include "bench/yaml/document.h"
@@ -39,6 +41,17 @@ static struct shape shape_of(const struct variable_info *info, const struct shap
     return records_of(info) ? without_first_axis(whole) : *whole;
 }
 
+/* `blocks` would give ranks to an axis of length 1 too. */
+static void add_grid(struct text *yaml, const struct shape *shape)
+{
+    struct text grid = {0};
+    for (int axis = 0; axis < shape->dims; axis++)
+        text_printf(&grid, "%s%s", axis ? "x" : "", shape->size[axis] == 1 ? "1" : "*");
+    if (strchr(text_string(&grid), '1'))
+        add_parameter(yaml, "decomp", grid.data, NULL);
+    text_free(&grid);
+}
+
 static void add_layout(struct text *yaml, const struct variable_info *info)
 {
     struct shape shape = shape_of(info, &info->shape);
@@ -50,8 +63,13 @@ static void add_layout(struct text *yaml, const struct variable_info *info)
                     info->shape.size[0] ? "" : "  # the file has none yet");
     if (info->is_text || shape_elements(&shape) <= MOST_ELEMENTS_ON_ROOT)
         add_parameter(yaml, "decomp", "root", NULL);
-    if (info->attributes)
-        text_printf(yaml, "    attributes: %" PRId64 "\n", info->attributes);
+    else
+        add_grid(yaml, &shape);
+    int64_t attributes = size_min(info->attributes, params[PARAM_ATTRIBUTES].most);
+    if (attributes)
+        text_printf(yaml, "    attributes: %" PRId64 "\n", attributes);
+    if (attributes < info->attributes)
+        add_entry(yaml, "    # ", "Not mirrored", "its further attributes", NULL);
     if (info->chunk.dims) {
         struct shape chunk = shape_of(info, &info->chunk);
         chunk = shape_clip(&chunk, &shape);
@@ -111,7 +129,7 @@ static void add_arrays(struct text *yaml, const char *path, const struct file_su
         if (!array->variables)
             continue;
         char *name = array_name(array->info->name, joined, &taken),
-             *sample = xformat("sample:%s:%s", path, array->info->name);
+             *sample = xformat("sample:%s:%s", path_escaped(path), array->info->name);
         add_entry(yaml, "  - ", "name", name, NULL);
         if (array->variables > 1)
             text_printf(yaml, "    variables: %" PRId64 "\n", array->variables);

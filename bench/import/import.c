@@ -1,5 +1,6 @@
 #include "bench/import/import.h"
 
+#include "bench/config/paths.h"
 #include "bench/import/lines.h"
 #include "bench/yaml/document.h"
 #include "kernels/base/checked.h"
@@ -129,12 +130,12 @@ static int import(const char *given, const char *variable, struct text *yaml,
                   struct problem *problem)
 {
     struct variable_info info;
-    char path[PATH_MAX], reference[PATH_MAX + sizeof info.name];
+    char path[PATH_MAX];
     if (datafile_describe(given, variable, &info, problem))
         return -1;
     if (!realpath(given, path))
         return FAIL(problem, "%s: %s", given, strerror(errno));
-    snprintf(reference, sizeof reference, "%s:%s", path, info.name);
+    const char *reference = intern_format("%s:%s", path_escaped(path), info.name);
     if (reference[utf8_span(reference)])
         return FAIL(problem, "the file's or the variable's name is not UTF-8, as YAML needs");
     add_heading(yaml, path, &info);

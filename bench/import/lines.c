@@ -2,6 +2,7 @@
 
 #include "bench/yaml/document.h"
 #include "kernels/base/memory.h"
+#include "kernels/codec/filter.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -53,9 +54,28 @@ struct shape without_first_axis(const struct shape *shape)
     return rest.dims ? rest : shape_of_ones(1);
 }
 
+/* A dataset that can grow may be smaller than its chunk, which is then cut. */
+static bool filter_takes_chunk(const struct variable_info *info)
+{
+    struct shape chunk = shape_clip(&info->chunk, &info->shape);
+    struct problem refusal = {0};
+    struct filter filter = {0};
+    struct text spelling = {0};
+    if (filter_parse(info->filter, &filter, &spelling, &refusal) == 0)
+        filter_check(&filter, info->dtype, shape_elements(&chunk) * dtype_bytes(info->dtype), true,
+                     &refusal);
+    text_free(&spelling);
+    return refusal.status != STATUS_IMPOSSIBLE;
+}
+
 void add_filter_and_shuffle(struct text *yaml, const struct variable_info *info)
 {
     static const char *const shuffles[] = {"none", "byte", "bit"};
+    if (!filter_takes_chunk(info)) {
+        add_entry(yaml, "    # ", "Not mirrored",
+                  intern_format("%s, which cannot take this chunk", info->filter), NULL);
+        return;
+    }
     add_parameter(yaml, "filter", info->filter,
                   starts_with(info->filter, "plugin")
                       ? "the values as stored: the plugin may want others"

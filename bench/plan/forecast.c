@@ -148,11 +148,9 @@ static double measured_ratio(const struct result *result)
     return result->file_bytes ? (double)result->bytes / (double)result->file_bytes : 1;
 }
 
-/* A workload's arrays may have filters of their own, which only the file's size shows. */
 bool is_filtered(const struct result *result)
 {
-    return (*result->values[PARAM_FILTER] && !equal(result->values[PARAM_FILTER], "none")) ||
-           (*result->values[PARAM_WORKLOAD] && measured_ratio(result) > 1);
+    return !*result->values[PARAM_SOURCE] && filter_used(result->values, &result->summary);
 }
 
 /* A weak `uniform` has one value. A weak sample may have one too, or may merely be tiled. */

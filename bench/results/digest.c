@@ -1,6 +1,7 @@
 #include "bench/results/digest.h"
 
 #include "bench/case/param_set.h"
+#include "bench/results/reader.h"
 #include "kernels/base/memory.h"
 
 #include <math.h>
@@ -60,7 +61,9 @@ void digest_add_cells(struct table *table, const struct varying *varying,
 {
     for (int id = 0; id < PARAM_COUNT; id++)
         if (varying->shown[id])
-            table_add(table, measurement->is.values[id]);
+            table_add(table, arrays_differ_in(measurement->is.values, id)
+                                 ? OWN_VALUES
+                                 : measurement->is.values[id]);
 }
 
 void digest_print_common(const struct measurements *measurements, const struct varying *varying,
@@ -145,14 +148,13 @@ static void add_figures(struct table *table, const struct measurement *measureme
 {
     struct metric_row row = measurement_figures(measurement, time);
     double low = row.number[METRIC_MIB_S_LO], high = row.number[METRIC_MIB_S_HI];
-    const char *filter = measurement->is.values[PARAM_FILTER];
     add_speed(table, row.number[METRIC_MIB_S]);
     if (isnan(low))
         table_add(table, "");
     else
         table_printf(table, "%.*f-%.*f", decimals(low), low, decimals(low), high);
     table_add(table, time->samples ? format_seconds(row.number[METRIC_TIME_S]).text : "");
-    if (!isnan(row.number[METRIC_RATIO]) && *filter && !equal(filter, "none"))
+    if (!isnan(row.number[METRIC_RATIO]) && filter_used(measurement->is.values, &row))
         table_printf(table, "%.2f", row.number[METRIC_RATIO]);
     else
         table_add(table, "");

@@ -32,7 +32,7 @@ void result_list_values(const struct result_list *cases, struct case_axis axis,
 {
     struct groups groups = group_by_axes(cases, &(struct axes){{axis}, 1});
     for (size_t i = 0; i < groups.count; i++)
-        strings_add(values, shown_value(axis_value(axis, groups.items[i].items[0]->values)));
+        strings_add(values, axis_shown(axis, groups.items[i].items[0]->values));
     groups_free(&groups);
 }
 

@@ -17,7 +17,7 @@
 #define WARN_FEW_ROUNDS "few rounds"         /* no interval, or not the precision asked for */
 #define WARN_FILTER "filter"                 /* some chunks were stored unfiltered */
 #define WARN_HOLES "holes"                   /* gaps in file_bytes, or in the source */
-#define WARN_IDLE "idle ranks"               /* a map is for fewer ranks than the case has */
+#define WARN_IDLE "idle ranks"               /* some ranks own nothing of the largest array */
 #define WARN_IGNORED "ignored"               /* a hint or MCA variable had no effect */
 #define WARN_INDEPENDENT "independent"       /* a collective call fell back */
 #define WARN_LEAK "leak"                     /* a write or read loses a little in each pass */

@@ -180,10 +180,17 @@ static int open_e3sm(struct map_file *map, const char *prefix, struct problem *p
         (has_variable(map, own) && open_column(map, "", own, 1, &columns->own_counts, problem)))
         return -1;
     map->ranks = columns->counts.info.shape.size[0];
-    if (map->file.reader->read_shape(&map->file, dims, &map->shape, problem) == 0)
-        return 0;
-    problem_prefix(problem, "the attribute %s ", dims);
-    return -1;
+    if (map->file.reader->read_shape(&map->file, dims, &map->shape, problem)) {
+        problem_prefix(problem, "the attribute %s ", dims);
+        return -1;
+    }
+    struct shape stated;
+    snprintf(own, sizeof own, "%sndims", prefix);
+    if (map->file.reader->read_shape(&map->file, own, &stated, &(struct problem){0}) == 0 &&
+        stated.size[0] != map->shape.dims)
+        return FAIL(problem, "%s is %" PRId64 ", but %s has %d values", own, stated.size[0], dims,
+                    map->shape.dims);
+    return 0;
 }
 
 static int read_e3sm(struct map_file *map, int64_t rank, int64_t count, struct problem *problem)
@@ -208,6 +215,10 @@ static int read_e3sm(struct map_file *map, int64_t rank, int64_t count, struct p
             return blame(&columns->starts, at, rank, problem);
     }
     map->position += count;
+    int64_t listed = columns->starts.info.shape.size[0];
+    if (rank + 1 == map->ranks && map->position < listed)
+        return FAIL(problem, "%s adds up to %" PRId64 " requests, but %s has %" PRId64,
+                    columns->counts.info.name, map->position, columns->starts.info.name, listed);
     return 0;
 }
 

@@ -27,11 +27,15 @@ static void add_turn(struct dataset *dataset, struct round *round, struct turn t
     turn.whole = transfer_in_file(array_whole(turn.array, turn.variable, record, buffer));
     struct slab *slab = APPEND(round->slabs, round->count);
     *slab = (struct slab){turn, tile_of(dataset, &turn, own_io), .offset = round->bytes};
+    if (turn.route->runs && box_elements(&slab->tile))
+        slab->runs = &turn.route->runs[tile_index(dataset, &turn, own_io)];
+    /* A compressed file lists all of its chunks, so it gets those without an owner too. */
+    if (slab->runs && !slab->runs->all_count && !turn.array->spec->filter.codec)
+        *slab = (struct slab){turn, tile_of(dataset, &turn, -1), .offset = round->bytes};
     int64_t bytes = round_up(box_elements(&slab->tile) * dtype_bytes(turn.whole.dtype), 16);
     round->bytes += bytes;
-    if (!turn.route->runs || bytes == 0)
+    if (!slab->runs)
         return;
-    slab->runs = &turn.route->runs[tile_index(dataset, &turn, own_io)];
     slab->packed_offset = round->bytes;
     round->bytes += bytes;
 }

@@ -157,6 +157,8 @@ int64_t array_pass_bytes(const struct array *array)
  * same at each such index, a buffer with one more index therefore holds one more record. */
 static bool records_overlap(const struct array *array)
 {
+    if (samples_each_record(array->spec))
+        return false;
     return !array_has_runs(array) ||
            (array->spec->decomp.run_length && array->spec->shape.dims > 1);
 }
@@ -432,7 +434,7 @@ int array_fill_buffer(const struct array *array, const struct variable *variable
     if (array->spec->halo)
         buffer_poison(buffer, array->buffer_bytes);
     struct transfer all = array_whole(array, variable, 0, buffer);
-    if (!array_has_runs(array)) {
+    if (!array_has_runs(array) && records_overlap(array)) {
         all.region.box.shape.size[0] += later;
         all.memory.shape.size[0] += later;
         return array_fill(array, &all);

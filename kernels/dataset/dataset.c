@@ -101,6 +101,19 @@ static const char *filter_of(const struct dataset *dataset, const struct spec *s
     return intern_text(&spelling);
 }
 
+/* Blocks leave ranks empty where an axis is shorter than the grid. */
+static void warn_of_empty_blocks(struct kernel_context *context, const struct array *array)
+{
+    const struct partition *partition = &array->partition;
+    struct shape filled = shape_clip(&partition->grid, &partition->shape);
+    int64_t idle = shape_elements(&partition->grid) - shape_elements(&filled);
+    if (idle && !array_has_runs(array) && !array->spec->piece.dims)
+        context_warn(context, WARN_IDLE,
+                     "%" PRId64 " of the ranks own nothing, because a grid of %s does not fit %s",
+                     idle, shape_format(&partition->grid).text,
+                     shape_format(&partition->shape).text);
+}
+
 /* Of a workload's chunks and filters, the results name those of the array with the most data. */
 static void report_storage(const struct dataset *dataset)
 {
@@ -108,6 +121,7 @@ static void report_storage(const struct dataset *dataset)
     if (context->path)
         return;
     context->path = intern(dataset->file.path);
+    const struct array *largest = dataset->arrays;
     for (int64_t i = 0, most = -1, most_filtered = -1; i < dataset->array_count; i++) {
         const struct array *array = &dataset->arrays[i];
         const struct spec *spec = array->spec;
@@ -115,6 +129,7 @@ static void report_storage(const struct dataset *dataset)
         int64_t bytes = array_pass_bytes(array) * spec_variables(spec) * spec_copies(spec);
         if (bytes > most) {
             most = bytes;
+            largest = array;
             context->chunk = *chunk;
         }
         if (bytes > most_filtered && filter_of(dataset, spec)) {
@@ -131,6 +146,7 @@ static void report_storage(const struct dataset *dataset)
                 "a chunk of %s holds the sample of %s more than once, which inflates the ratio",
                 shape_format(chunk).text, shape_format(&array->pattern.sample_shape).text);
     }
+    warn_of_empty_blocks(context, largest);
 }
 
 static int create_buffers(struct dataset *dataset)

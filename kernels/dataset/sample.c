@@ -6,6 +6,11 @@
 
 #include <stdlib.h>
 
+bool samples_each_record(const struct spec *spec)
+{
+    return spec->name && spec->pattern.sample && spec->records > 1 && spec->stonewall_s == 0;
+}
+
 /* The corner of the variable that the array can use. */
 static struct shape wanted_window(const struct shape *variable, const struct shape *array)
 {
@@ -41,9 +46,9 @@ static struct shape with_array_axes(const struct shape *window, int dims)
 
 /* A corner is seldom typical: the first rows of a map are all ice, or all fill value. */
 static void warn_of_small_window(struct kernel_context *context, const struct pattern *pattern,
-                                 const struct shape *variable)
+                                 const struct shape *filled, const struct shape *variable)
 {
-    struct shape held = shape_clip(&pattern->sample_shape, &pattern->shape);
+    struct shape held = shape_clip(&pattern->sample_shape, filled);
     double fraction = (double)shape_elements(&held) / (double)shape_elements(variable);
     if (fraction < 0.5)
         context_warn(
@@ -54,17 +59,20 @@ static void warn_of_small_window(struct kernel_context *context, const struct pa
 }
 
 static int read_window(struct kernel_context *context, const char *path, const char *variable,
-                       bool filtered, struct pattern *pattern)
+                       const struct spec *spec, struct pattern *pattern)
 {
     struct variable_info info;
     if (datafile_describe(path, variable, &info, &context->problem))
         return -1;
     int64_t size = dtype_bytes(pattern->dtype);
-    struct shape wanted = wanted_window(&info.shape, &pattern->shape);
+    struct shape filled = pattern->shape;
+    if (samples_each_record(spec))
+        filled.size[0] = size_mul(filled.size[0], spec->records);
+    struct shape wanted = wanted_window(&info.shape, &filled);
     struct box window = {.shape = cut_window(wanted, SAMPLE_WINDOW_BYTES / size)};
     pattern->sample_shape = with_array_axes(&window.shape, pattern->shape.dims);
-    if (filtered)
-        warn_of_small_window(context, pattern, &info.shape);
+    if (spec->filter.codec)
+        warn_of_small_window(context, pattern, &filled, &info.shape);
     if (!shape_equal(&wanted, &window.shape))
         context_warn(context, WARN_WINDOW, "only the first %s of the sample's %s are used",
                      shape_format(&window.shape).text, shape_format(&info.shape).text);
@@ -78,14 +86,15 @@ static int read_window(struct kernel_context *context, const char *path, const c
 }
 
 /* Rank 0 reads the window and broadcasts it. */
-static int sample_load(struct kernel_context *context, bool filtered, struct pattern *pattern)
+static int sample_load(struct kernel_context *context, const struct spec *spec,
+                       struct pattern *pattern)
 {
     struct problem *problem = &context->problem;
     if (context->rank == 0) {
         char *path, *variable;
         if (datafile_split(pattern->spec.sample, &path, &variable, problem))
             return -1;
-        int result = read_window(context, path, variable, filtered, pattern);
+        int result = read_window(context, path, variable, spec, pattern);
         free(path);
         free(variable);
         if (result)
@@ -108,8 +117,10 @@ int pattern_create(struct kernel_context *context, const struct spec *spec,
                                 .shape = *shape,
                                 .seed = context->seed,
                                 .tolerance = quantize_tolerance(&spec->quantize)};
-    if (spec->pattern.sample && sample_load(context, spec->filter.codec != NULL, pattern))
+    if (spec->pattern.sample && sample_load(context, spec, pattern))
         return -1;
+    pattern->whole_records =
+        samples_each_record(spec) && pattern->sample_shape.size[0] >= 2 * shape->size[0];
     context->weak |= pattern_is_weak(pattern);
     return 0;
 }

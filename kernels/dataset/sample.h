@@ -13,4 +13,8 @@ int pattern_create(struct kernel_context *context, const struct spec *spec,
                    const struct shape *shape, struct pattern *pattern);
 void pattern_free(struct pattern *pattern);
 
+/* Whether each record has a buffer of its own, for the sample's record of that number. That is how
+ * an imported workload writes its file's own values. */
+bool samples_each_record(const struct spec *spec);
+
 #endif

@@ -288,12 +288,17 @@ static void fill_ramp(const struct pattern *pattern, const struct stretch *stret
                stretch->count * parts, values);
 }
 
+/* In one dimension, a later record reaches past the row's end. */
 static void fill_row_ramp(const struct pattern *pattern, const struct stretch *stretch,
                           void *values)
 {
     int64_t parts = parts_of(pattern->dtype), width = pattern->shape.size[pattern->shape.dims - 1];
-    store_ramp(dtype_part(pattern->dtype), stretch->position % width * parts,
-               stretch->count * parts, values);
+    for (int64_t done = 0, count; done < stretch->count; done += count) {
+        int64_t column = (stretch->position + done) % width;
+        count = size_min(stretch->count - done, width - column);
+        store_ramp(dtype_part(pattern->dtype), column * parts, count * parts,
+                   (char *)values + done * dtype_bytes(pattern->dtype));
+    }
 }
 
 VECTORIZED static void store_constant(enum dtype dtype, double value, int64_t count,

@@ -35,7 +35,7 @@ static struct walk walk_start(const struct pattern *pattern, struct instance ins
     while (!pattern->spec.generator->by_rows && walk.outer_axes > 0 &&
            box->shape.size[walk.outer_axes] == pattern->shape.size[walk.outer_axes])
         walk.run *= box->shape.size[--walk.outer_axes];
-    walk.box.start[0] += instance.record;
+    walk.box.start[0] += instance.record * (pattern->whole_records ? pattern->shape.size[0] : 1);
     memcpy(walk.point, walk.box.start, sizeof walk.point);
     walk.stretch.position = box_offset(&walk.whole, walk.point);
     walk.left_in_run = walk.run;

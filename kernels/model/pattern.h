@@ -20,7 +20,8 @@ struct pattern {
     enum dtype dtype;
     struct shape shape; /* the whole array */
     uint64_t seed;
-    double tolerance; /* the relative error that checks allow */
+    double tolerance;   /* the relative error that checks allow */
+    bool whole_records; /* record r is moved by r times the first axis: the sample has them all */
     struct shape sample_shape;
     char *sample; /* see dataset/sample.h */
 };

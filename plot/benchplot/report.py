@@ -101,7 +101,7 @@ def _columns(matrix: Matrix, metrics: Sequence[Metric]) -> List[Column]:
     def present(column: str) -> bool:
         return any(case.amount(column) for case in matrix.cases)
 
-    filtered = set(values(matrix.cases, "filter")) - {"none"}
+    filtered = {*values(matrix.cases, "filter"), *values(matrix.cases, "filter_used")} - {"none"}
     return [
         Column("Status", lambda case: tag("td", badge(case.status))),
         *(_text(axis, axis) for axis in matrix.axes),

@@ -195,6 +195,23 @@ def test_all_keeps_filters_makes_names_unique_and_says_what_it_leaves_out(tmp_pa
     assert "leave out 'packed'" in refusal(path, "packed", "--all")
 
 
+@pytest.mark.stack_independent
+def test_what_is_imported_runs_as_it_is(tmp_path):
+    (tmp_path / "a$b").mkdir()
+    path = write_hdf5(tmp_path / "a$b" / "a.h5", {"level": field((1, 20, 30))}, compression="gzip")
+    with h5py.File(path, "a") as file:
+        file["level"].attrs.update({f"a{number}": 1 for number in range(1001)})
+        file.create_dataset("young", data=field((3, 2)), maxshape=(None, 2), chunks=(64, 2),
+                            compression="szip")
+    text, _, arrays = arrays_of(path)
+    assert (arrays["level"]["decomp"], arrays["level"]["attributes"]) == ("1x*x*", 1000)
+    assert "filter" not in arrays["young"] and text.count("Not mirrored") == 2
+    (tmp_path / "all.yaml").write_text(text)
+    (tmp_path / "one.yaml").write_text(bench("import", path).stdout)
+    for call in ("--set", "workload=all.yaml"), ("--config", "one.yaml"):
+        assert "Skipped" not in bench(*call, "--dry-run", cwd=tmp_path).stdout
+
+
 def test_a_user_block_and_a_cycle_of_groups(tmp_path):
     with h5py.File(tmp_path / "a.h5", "w", userblock_size=1024) as file:
         file["g/t"] = field((3, 4))

@@ -88,6 +88,15 @@ def test_a_wrong_number_is_refused_with_its_place(tmp_path, name, at, value, cau
     assert cause in refusal(path)
 
 
+def test_counts_that_disagree_with_the_lists_are_refused(tmp_path):
+    path = write_e3sm_maps(tmp_path / "a.nc", [(SHAPE, PARTS)] * 2)
+    with netCDF4.Dataset(path, "a") as file:
+        file["D1.nreqs"][3] = file["D1.fill_starts"][3] = 1
+        file.setncattr("D2.ndims", np.int32(3))
+    assert "D1.nreqs adds up to 5 requests, but D1.offsets has 6" in refusal(f"{path}:D1")
+    assert "D2.ndims is 3, but D2.dims has 2 values" in refusal(f"{path}:D2")
+
+
 @pytest.mark.parametrize("form", ["NETCDF3_CLASSIC", "NETCDF4"])
 def test_a_missing_part_is_named(tmp_path, form):
     path = write_e3sm_maps(tmp_path / "a.nc", [(SHAPE, PARTS)] * 4, form)

@@ -208,8 +208,9 @@ def test_the_text_fits_a_log(run_of):
 
 def test_each_workload_gets_advice_and_its_own_filters_count(run_of):
     folder = run_of([case(steady(scale), workload=name, scale=scale, shape="", dtype=dtype,
-                          bytes=scale * 64 * MIB, file_bytes=scale * stored * MIB)
-                     for name, dtype, stored in (("flash", "float64", 64), ("wrf", "float32", 32))
+                          bytes=scale * 64 * MIB, file_bytes=scale * stored * MIB, filter_used=used)
+                     for name, dtype, stored, used in (("flash", "float64", 64, ""),
+                                                       ("wrf", "float32", 32, "zlib:1"))
                      for scale in (1, 4)])
     given = json.loads(bench("plan", folder, "--size", "128MiB", "--json").stdout)
     assert [(row["time_s"], row["ratio"], row["flags"]) for row in given["rows"]] == [

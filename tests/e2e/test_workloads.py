@@ -5,12 +5,15 @@ import shutil
 import subprocess
 
 import h5py
+import netCDF4
 import numpy as np
 import pytest
 import yaml
+from datafiles import read_netcdf, write_netcdf
 from harness import ROOT, Run, Workspace, bench
-from injection import fault
+from injection import APIS, fault
 from maps import write_text_map
+from synthetic import case, closing, steady, write_run
 
 SHIPPED = sorted(path.stem for path in (ROOT / "configs" / "workloads").glob("*.yaml"))
 ARRAYS = [{"name": "small", "shape": 6, "decomp": "root", "dtype": "int32"},
@@ -145,6 +148,74 @@ def test_a_case_that_overrides_its_workload_is_the_one_that_runs_again(workspace
     bench("explain", run.folder)
     probed = Run(run.folder / "explain" / "probes-1")
     assert probed.row(workload="model")["case"] == run.row()["case"]
+
+
+@pytest.fixture(scope="module")
+def odd(in_memory):
+    workspace = in_memory()
+    rain = np.random.default_rng(1).random((4, 6, 50), "f4")
+    rain[0] = 0
+    path = write_netcdf(workspace.folder / "rain.nc", {"rain": rain}, unlimited=True, zlib=True)
+    with netCDF4.Dataset(path, "a") as file:
+        file.createVariable("level", "f4", ("d0_1",))
+    (workspace.folder / "rain.yaml").write_text(bench("import", path, "--all").stdout)
+    own = {"workload": str(workspace.folder / "rain.yaml"), "label": "rain"}
+    sparse = write_text_map(workspace.folder / "sparse.txt", [2**23], [[0], [2**23 - 1]])
+    other = write_text_map(workspace.folder / "other.txt", [2, 3], [[0, 1], [5]])
+    return rain, workspace.run([
+        own, {**own, "filter": "zstd"},
+        {**own, "label": "more", "kernel": ["write", "read"], "decomp": ["cyclic:3", "rows"],
+         "steps": 2},
+        {"label": "ramp", "api": "posix", "shape": 866, "records": 4, "decomp": "cyclic:3",
+         "pattern": "row-ramp", "kernel": ["write", "read"]},
+        {"label": "sparse", "decomp": f"map:{sparse}", "access": "aggregate", "api": APIS,
+         "kernel": ["write", "read"]},
+        {"label": "thin", "shape": "1x64", "decomp": "blocks"},
+        {"label": "remapped", "workload": write_workload(workspace.folder, arrays=ARRAYS[1:2]),
+         "decomp": f"map:{other}"}], "--keep", warmup=0, code=None)
+
+
+def test_odd_arrays_are_not_the_stacks_fault(odd):
+    assert {(row["status"], row["reason"]) for row in odd[1].summary} == {("ok", "")}
+    assert odd[1].row(label="remapped")["shape"] == "2x3"
+    assert "a grid of 2x1 does not fit 1x64" in odd[1].row(label="thin")["warnings"]
+
+
+def test_an_imported_variable_has_its_own_values_in_every_record(odd):
+    rain, run = odd
+    row = run.row(label="rain", filter="")
+    # Each variable of a file starts at another column of its sample.
+    assert np.array_equal(read_netcdf(row["file"], "rain"), np.roll(rain, -1, axis=2))
+    assert "window" not in row["warnings"]
+
+
+def test_slabs_without_an_owner_are_not_moved(odd):
+    assert all(int(row["call_bytes"]) < 2**22 for row in odd[1].rows(label="sparse"))
+
+
+def test_a_workloads_own_filters_are_a_value_with_a_ratio(odd):
+    call = "compare", odd[1].folder, "--where", "label=rain"
+    pair, = csv_of(*call, "--by", "filter")
+    assert (pair["baseline"], pair["value"]) == ("(own)", "zstd:3") and pair["baseline_ratio"]
+    assert "filter=(own)" in bench(*call).stdout
+
+
+@pytest.mark.stack_independent
+def test_two_runs_pair_their_workloads_by_content(tmp_path):
+    old, renamed, edited = (
+        write_run(tmp_path / folder, [case(steady(1), workload=name, case=identity)])
+        for folder, name, identity in (("a", "w", "c1"), ("b", "copy", "c1"), ("c", "w", "c2")))
+    assert "has changed" not in closing("compare", old, renamed)
+    assert "the workload or map has changed" in closing("compare", old, edited)
+
+
+@pytest.mark.stack_independent
+def test_keys_without_effect_are_named_and_a_cache_can_be_off(tmp_path):
+    path = write_workload(tmp_path, arrays=ARRAYS[2:], api="hdf5", piece="1x1")
+    assert "piece has no effect" in bench("--set", f"workload={path}", "--dry-run").stderr
+    shown = bench("--set", f"workload={path}", "--set", "kernel=read", "--dry-run",
+                  "--set", "chunk_cache=default,0").stdout
+    assert len(re.findall(r"^c[0-9a-f]{16}", shown, re.M)) == 2
 
 
 @pytest.mark.stack_independent

@@ -249,7 +249,7 @@ def _draw_compression(matrix: Matrix, mark_axes: Sequence[str],
 
 
 def _filtered(case: Case) -> bool:
-    return case["filter"] not in ("", "none")
+    return bool(case["filter_used"]) or case["filter"] not in ("", "none")
 
 
 def compression(whole: Matrix) -> List[Chart]:
