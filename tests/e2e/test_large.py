@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from arrays import random_values
-from injection import fault
+from injection import fault, log_of
 
 pytestmark = pytest.mark.alone
 
@@ -54,10 +54,12 @@ def test_they_are_read_in_one_call(run_once):
 
 def test_vulcan_fails_where_romio_works(run_once):
     common = {"api": "netcdf", "ranks": 1, "shape": "20000x30000", "sync": False}
-    row = run_once({**common, "io": "ompio", "fcoll": "vulcan"}, code=1, timeout="30s").row()
+    run = run_once({**common, "io": "ompio", "fcoll": "vulcan"}, code=1, timeout="30s")
+    row = run.row()
     # vulcan writes past a buffer. The heap's layout decides if it faults, if `free` aborts, or,
-    # rarely, if it goes on for ever.
-    how = {"crash": "SIGSEGV|SIGABRT", "timeout": "no progress for .*"}[row["status"]]
-    assert re.match(rf"({how}) in mca_fcoll_vulcan_file_write_all \(timed phase, rank 0\)",
-                    row["reason"])
+    # rarely, if it polls for ever, and then the timeout finds it in any of the functions it calls.
+    how = {"crash": "(SIGSEGV|SIGABRT) in mca_fcoll_vulcan_file_write_all",
+           "timeout": r"no progress for .* in \S+"}[row["status"]]
+    assert re.match(rf"{how} \(timed phase, rank 0\)", row["reason"])
+    assert "mca_fcoll_vulcan_file_write_all" in log_of(run, row)
     assert run_once({**common, "io": "romio"}).row(status="ok")["verified"] == "yes"
