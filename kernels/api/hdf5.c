@@ -495,6 +495,11 @@ static const struct file_ops *choose_ops(const struct array_file *file)
     return &ops;
 }
 
+static int inspect(const struct array_file *file, struct storage_report *report)
+{
+    return hdf5_inspect(file, NULL, report);
+}
+
 static void version(struct text *text)
 {
     unsigned major, minor, release;
@@ -513,7 +518,7 @@ const struct api api_hdf5 = {
     .ops = choose_ops,
     .version = version,
     .prepare = hdf5_prepare,
-    .inspect = hdf5_inspect,
+    .inspect = inspect,
     .open_handles = hdf5_open_handles,
 #endif
 };

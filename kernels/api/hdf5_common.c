@@ -135,13 +135,17 @@ static int count_unfiltered(const struct array_file *file, const struct file_arr
 }
 
 static int inspect_variable(const struct array_file *file, hid_t handle,
-                            const struct variable *variable, struct storage_report *report)
+                            const struct variable *variable, respell_name *respell,
+                            struct storage_report *report)
 {
     const struct file_array *array = variable->array;
+    struct variable_name path = variable_path(variable, "/");
+    char *slash = strrchr(path.name, '/');
     hid_t dataset, creation;
     int place;
-    H5_TRY(file->problem,
-           dataset = H5Dopen2(handle, variable_path(variable, "/").name, H5P_DEFAULT));
+    if (respell && respell(slash ? slash + 1 : path.name, file->problem))
+        return -1;
+    H5_TRY(file->problem, dataset = H5Dopen2(handle, path.name, H5P_DEFAULT));
     H5_TRY(file->problem, creation = H5Dget_create_plist(dataset));
     if (check_layout(file, array, creation))
         return -1;
@@ -153,7 +157,8 @@ static int inspect_variable(const struct array_file *file, hid_t handle,
     return 0;
 }
 
-int hdf5_inspect(const struct array_file *file, struct storage_report *report)
+int hdf5_inspect(const struct array_file *file, respell_name *respell,
+                 struct storage_report *report)
 {
     struct problem *problem = file->problem;
     hid_t access, handle;
@@ -163,7 +168,7 @@ int hdf5_inspect(const struct array_file *file, struct storage_report *report)
     H5_TRY(problem, handle = H5Fopen(file->path, H5F_ACC_RDONLY, access));
     for (int64_t i = 0; i < file->variable_count; i++)
         if (file->variables[i].index == 0 &&
-            inspect_variable(file, handle, &file->variables[i], report))
+            inspect_variable(file, handle, &file->variables[i], respell, report))
             return -1;
     H5_TRY(problem, H5Fclose(handle));
     H5_TRY(problem, H5Pclose(access));

@@ -362,6 +362,22 @@ static int choose_chunk(const struct array_file *file, const struct file_array *
     return 0;
 }
 
+/* netCDF stores names in Unicode's composed form, which it gives back for a dimension too. */
+static int compose_name(char *name, struct problem *problem)
+{
+    int handle, dimension;
+    NC_TRY(problem, nc_create("names", NC_DISKLESS, &handle));
+    NC_TRY(problem, nc_def_dim(handle, name, 1, &dimension));
+    NC_TRY(problem, nc_inq_dimname(handle, dimension, name));
+    NC_TRY(problem, nc_close(handle));
+    return 0;
+}
+
+static int inspect(const struct array_file *file, struct storage_report *report)
+{
+    return hdf5_inspect(file, compose_name, report);
+}
+
 static void version(struct text *text)
 {
     const char *full = nc_inq_libvers();
@@ -380,7 +396,7 @@ const struct api api_netcdf = {
     .version = version,
     .prepare = netcdf_prepare,
     .choose_chunk = choose_chunk,
-    .inspect = hdf5_inspect,
+    .inspect = inspect,
     .open_handles = hdf5_open_handles,
 #endif
 };

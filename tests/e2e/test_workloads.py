@@ -261,6 +261,27 @@ def test_shrink_drops_the_arrays_that_a_failure_does_not_need(workspace):
 
 
 @pytest.mark.stack_independent
+def test_shrink_undoes_a_needless_value_of_the_workloads_file(workspace):
+    """Only the second array's write crashes, so neither array can go."""
+    path = write_workload(workspace.folder, arrays=[{"shape": 4}, {"shape": 4}], sync=False)
+    run = workspace.run({"workload": path, "ranks": 1, "env": fault("crash", from_call=2)},
+                        code=1, warmup=0)
+    output = workspace.folder / "shrunk"
+    bench("shrink", run.folder, run.summary[0]["case"], "--output", output)
+    again = Run(workspace.folder / "again")
+    bench("--config", output / "minimal.yaml", "--output", again.folder, code=1)
+    assert (run.row()["sync"], again.row()["sync"]) == ("false", "true")
+
+
+def test_a_name_may_have_its_accents_apart(workspace):
+    """Some systems save an accent as a character of its own, and netCDF joins it to the letter."""
+    path = write_workload(workspace.folder, arrays=[{"name": "tempe\u0301rature", "shape": 64}])
+    run = workspace.run({"workload": path, "api": ["hdf5", "netcdf", "pnetcdf"], "ranks": 1,
+                         "kernel": ["write", "read"], "groups": [0, 2]}, warmup=0)
+    assert {(row["status"], row["reason"]) for row in run.summary} == {("ok", "")}
+
+
+@pytest.mark.stack_independent
 def test_resume_refuses_a_changed_sample_or_source(workspace):
     paths = [workspace.folder / "sample.h5", workspace.folder / "source.h5"]
     for path in paths:
