@@ -5,10 +5,12 @@ import io
 import json
 import shutil
 
+import numpy as np
 import pytest
-from harness import ROOT, bench, read_csv
+from datafiles import write_hdf5
+from harness import ROOT, Run, bench, read_csv
 from injection import slow_storage
-from synthetic import MIB, case, steady, write_run, write_table
+from synthetic import GIB, MIB, case, steady, write_run, write_table
 
 
 def rows_of(*arguments):
@@ -127,6 +129,26 @@ def test_a_stonewalled_case_is_held_against_its_baseline_by_rate(run, explained,
     each, = json.loads(bench("explain", folder, "--json").stdout)["cases"]
     assert each["baseline_s"] == pytest.approx(explained[late]["baseline_s"] / 32)
     assert "64.0 MiB in 2.00 s, and 2.00 MiB in" in bench("explain", folder).stdout
+
+
+@pytest.mark.stack_independent
+def test_a_source_gets_no_baseline(workspace):
+    path = write_hdf5(workspace.folder / "mine.h5", {"v": np.arange(64.0)})
+    run = workspace.run({"kernel": "read", "api": "hdf5", "ranks": 1, "source": f"{path}:v"})
+    bench("explain", run.folder)
+    assert [row["api"] for row in Run(run.folder / "explain" / "probes-1").summary] == ["hdf5"]
+
+
+@pytest.mark.stack_independent
+def test_a_large_case_gets_a_baseline_of_whole_pages_in_several_calls(workspace):
+    """A small run is made to look large and slow, so that its baseline has a single pass."""
+    run = workspace.run({"shape": 64, "ranks": 1, "sync": False})
+    for name, columns in (("summary", {"bytes": GIB + 2 * MIB}), ("samples", {"total_s": 2})):
+        path = run.folder / f"{name}.csv"
+        write_table(path, [{**row, **columns} for row in read_csv(path)])
+    bench("explain", run.folder)
+    baseline = Run(run.folder / "explain" / "probes-1").row(api="posix", status="ok")
+    assert (baseline["shape"], baseline["records"]) == (f"{513 * 256}x1024", "2")
 
 
 def test_a_folder_from_another_machine_gets_what_its_counts_show(run, tmp_path):

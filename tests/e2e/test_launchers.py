@@ -145,6 +145,12 @@ def test_a_launcher_that_does_not_work_is_named(workspace, launcher, cause):
 
 
 @pytest.mark.stack_independent
+def test_a_silent_launcher_leaves_only_its_exit_status(workspace):
+    run = workspace.run(SMALL, launcher="sh -c 'exit 3' {command}", code=1)
+    assert run.row(status="error")["reason"].endswith("(exit status 3)")
+
+
+@pytest.mark.stack_independent
 def test_srun_needs_a_job(workspace):
     assert "no Slurm job" in workspace.run(SMALL, launcher="srun", code=2).done.stderr
 

@@ -36,6 +36,7 @@ def test_open_mpis_axes_are_skipped_and_leave_something_to_run(workspace):
     assert [(row["io"], row["pml"]) for row in run.rows(status="ok")] == [
         ("romio", "default"), ("default", "default")]
     assert all(" Open MPI's" in row["reason"] for row in run.rows(status="skipped"))
+    assert run.row(io="ompio", pml="ucx")["reason"].startswith("ompio and pml are Open MPI's")
 
 
 def test_hints_reach_romio(workspace):

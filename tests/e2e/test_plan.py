@@ -120,8 +120,9 @@ def test_a_ratio_that_may_not_carry_over_is_flagged(run_of, flag, columns):
 
 
 @pytest.mark.parametrize("pattern, synthetic", [("smooth", True), ("uniform:0:1", True),
-                                                ("sample:real.nc:v", False)])
+                                                ("sample:real.nc:v", False), ("", False)])
 def test_a_synthetic_ratio_is_flagged(run_of, pattern, synthetic):
+    """The pattern is empty where each array has its own, as in an imported workload."""
     folder = run_of(sweep(ratio=2.9, filter="zstd:1", pattern=pattern))
     assert ("synthetic ratio" in plan(folder, "60GiB")["flags"]) == synthetic
     doubt = "uncompressed, the files take 120 GiB and do not fit"
