@@ -30,8 +30,7 @@ void hdf5_catch_transfer(void);
 int hdf5_note_caught_io_mode(struct array_file *file);
 
 int hdf5_prepare(const struct spec *spec, struct problem *problem);
-/* Changes a variable's name into the one that the file has. NULL where names are stored as given.
- */
+/* Changes a variable's name into the one that the file has. NULL if they are the same. */
 typedef int respell_name(char *name, struct problem *problem);
 int hdf5_inspect(const struct array_file *file, respell_name *respell,
                  struct storage_report *report);
