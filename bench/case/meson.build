@@ -1,9 +1,11 @@
-sources += files(
-  'axis.c',
-  'case.c',
-  'fit.c',
-  'mapping.c',
-  'param_set.c',
-  'params.c',
-  'workload.c',
-)
+# What a case is, from YAML to CSV row.
+subdir('yaml')
+subdir('table')
+subdir('system')
+subdir('stats')
+subdir('params')
+subdir('metrics')
+subdir('mpi')
+subdir('config')
+subdir('protocol')
+subdir('results')

@@ -2,7 +2,7 @@
 #ifndef BENCH_CLI_COMMAND_H
 #define BENCH_CLI_COMMAND_H
 
-#include "bench/system/process.h"
+#include "bench/case/system/process.h"
 
 #include <stdio.h>
 

@@ -1,11 +1,11 @@
-#include "bench/answers/answers.h"
+#include "bench/case/mpi/flavour.h"
+#include "bench/case/table/json.h"
+#include "bench/case/table/table.h"
 #include "bench/cli/gates.h"
-#include "bench/compare/differences.h"
-#include "bench/compare/ranking_report.h"
-#include "bench/compare/report.h"
-#include "bench/mpi/flavour.h"
-#include "bench/table/json.h"
-#include "bench/table/table.h"
+#include "bench/verdict/answers/answers.h"
+#include "bench/verdict/compare/differences.h"
+#include "bench/verdict/compare/ranking_report.h"
+#include "bench/verdict/compare/report.h"
 #include "kernels/base/map.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
-#include "bench/doctor/doctor.h"
+#include "bench/tools/doctor/doctor.h"
 #include "bench/cli/shipped.h"
-#include "bench/driver/schedule.h"
+#include "bench/run/driver/schedule.h"
 
 static const struct option_spec options[] = {
     {"config", "FILE", "take the targets and the launcher from this config", false},

@@ -1,6 +1,6 @@
-#include "bench/explain/explain.h"
+#include "bench/tools/explain/explain.h"
 #include "bench/cli/command.h"
-#include "bench/driver/run.h"
+#include "bench/run/driver/run.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 #include "bench/cli/gates.h"
 
-#include "bench/table/table.h"
+#include "bench/case/table/table.h"
 #include "kernels/base/checked.h"
 #include "kernels/base/map.h"
 #include "kernels/base/units.h"

@@ -3,7 +3,7 @@
 #define BENCH_CLI_GATES_H
 
 #include "bench/cli/command.h"
-#include "bench/compare/gate.h"
+#include "bench/verdict/compare/gate.h"
 
 /* clang-format off */
 #define GATE_OPTIONS \

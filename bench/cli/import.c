@@ -1,5 +1,5 @@
 /* The options of `bench import`. */
-#include "bench/import/import.h"
+#include "bench/tools/import/import.h"
 #include "bench/cli/command.h"
 
 #include <errno.h>

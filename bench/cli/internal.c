@@ -1,13 +1,13 @@
 #include "bench/cli/internal.h"
 
-#include "bench/case/params.h"
+#include "bench/case/metrics/metrics.h"
+#include "bench/case/mpi/stack.h"
+#include "bench/case/params/params.h"
+#include "bench/case/system/install.h"
 #include "bench/cli/command.h"
-#include "bench/driver/cleanup.h"
-#include "bench/launch/parent.h"
-#include "bench/metrics/metrics.h"
-#include "bench/mpi/stack.h"
-#include "bench/system/install.h"
-#include "bench/worker/worker.h"
+#include "bench/run/driver/cleanup.h"
+#include "bench/run/launch/parent.h"
+#include "bench/run/worker/worker.h"
 
 #include <stdlib.h>
 #include <string.h>

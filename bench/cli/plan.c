@@ -1,6 +1,6 @@
 #include "bench/cli/plan.h"
 
-#include "bench/results/result_list.h"
+#include "bench/case/results/result_list.h"
 #include "kernels/base/choice.h"
 #include "kernels/base/map.h"
 #include "kernels/base/memory.h"

@@ -3,7 +3,7 @@
 #define BENCH_CLI_PLAN_H
 
 #include "bench/cli/command.h"
-#include "bench/plan/plan.h"
+#include "bench/verdict/plan/plan.h"
 
 /* clang-format off */
 #define PLAN_OPTIONS \

@@ -1,5 +1,5 @@
 #include "bench/cli/plan.h"
-#include "bench/report/report.h"
+#include "bench/verdict/report/report.h"
 #include "kernels/base/memory.h"
 
 #include <stdlib.h>

@@ -1,9 +1,9 @@
 /* The options of `bench record`. The standard output and the exit status are the program's. */
+#include "bench/case/mpi/flavour.h"
+#include "bench/case/table/table.h"
 #include "bench/cli/command.h"
-#include "bench/mpi/flavour.h"
-#include "bench/record/program.h"
-#include "bench/record/recording.h"
-#include "bench/table/table.h"
+#include "bench/tools/record/program.h"
+#include "bench/tools/record/recording.h"
 #include "kernels/base/files.h"
 #include "kernels/base/memory.h"
 

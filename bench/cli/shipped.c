@@ -1,6 +1,6 @@
 #include "bench/cli/shipped.h"
 
-#include "bench/system/install.h"
+#include "bench/case/system/install.h"
 #include "kernels/base/checked.h"
 #include "kernels/base/files.h"
 #include "kernels/base/map.h"

@@ -2,8 +2,8 @@
 #ifndef BENCH_CLI_SHIPPED_H
 #define BENCH_CLI_SHIPPED_H
 
+#include "bench/case/config/config.h"
 #include "bench/cli/command.h"
-#include "bench/config/config.h"
 
 /* Lists them, each with the first line of its opening comment. */
 void shipped_print(FILE *out);

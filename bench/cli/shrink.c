@@ -1,4 +1,4 @@
-#include "bench/shrink/shrink.h"
+#include "bench/tools/shrink/shrink.h"
 #include "bench/cli/command.h"
 
 static const struct option_spec options[] = {

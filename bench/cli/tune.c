@@ -1,7 +1,7 @@
-#include "bench/tune/tune.h"
-#include "bench/case/workload.h"
+#include "bench/tools/tune/tune.h"
+#include "bench/case/params/workload.h"
+#include "bench/case/table/table.h"
 #include "bench/cli/shipped.h"
-#include "bench/table/table.h"
 
 static const struct option_spec options[] = {
     {"config", "FILE", "one write or read workload; a path, or the name of a shipped config",

@@ -1,4 +1,4 @@
-"""What `bench plot` hands over. bench/report/report.c writes it, already checked and filtered."""
+"""What `bench plot` hands over. bench/verdict/report/report.c writes it, already checked and filtered."""
 import json
 from collections import defaultdict
 from dataclasses import dataclass, field

@@ -1,6 +1,6 @@
 /* Our filters against the bare library calls: on one core, on the same chunk, taking turns.
  * A ratio is the bare call's time over ours, so 1 means that we add nothing. */
-#include "bench/system/clock.h"
+#include "bench/case/system/clock.h"
 #include "kernels/base/checked.h"
 #include "kernels/base/hash.h"
 #include "kernels/base/memory.h"

@@ -1,6 +1,6 @@
 /* How fast one core generates and checks patterns, in a buffer far larger than the caches. Each
  * pass alternates with a memset, which shows what the memory allows. */
-#include "bench/system/clock.h"
+#include "bench/case/system/clock.h"
 #include "kernels/base/checked.h"
 #include "kernels/base/memory.h"
 #include "kernels/model/buffer.h"

@@ -1,7 +1,7 @@
 /* What counting adds to the smallest calls that a stack makes: writes of 256 bytes to a file in the
  * folder given, alternately through the counting pwrite and past it. */
-#include "bench/system/clock.h"
-#include "bench/worker/syscalls.h"
+#include "bench/case/system/clock.h"
+#include "bench/run/worker/syscalls.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>

@@ -3,8 +3,8 @@
  * is a workload, which must survive as its copy in a run's folder does. */
 #include "tests/fuzz/fuzz.h"
 
-#include "bench/config/config.h"
-#include "bench/config/workload_file.h"
+#include "bench/case/config/config.h"
+#include "bench/case/config/workload_file.h"
 #include "kernels/base/hash.h"
 #include "kernels/base/map.h"
 #include "kernels/base/memory.h"

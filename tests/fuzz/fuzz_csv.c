@@ -1,7 +1,7 @@
 /* Reads an input as CSV, and each of its cells as every type. */
 #include "tests/fuzz/fuzz.h"
 
-#include "bench/table/csv.h"
+#include "bench/case/table/csv.h"
 
 #include <math.h>
 

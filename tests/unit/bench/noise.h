@@ -2,7 +2,7 @@
 #ifndef TESTS_UNIT_BENCH_NOISE_H
 #define TESTS_UNIT_BENCH_NOISE_H
 
-#include "bench/stats/estimate.h"
+#include "bench/case/stats/estimate.h"
 #include "kernels/base/hash.h"
 
 #include <math.h>

@@ -1,0 +1,326 @@
+#include "bench/case/mpi/job_script.h"
+
+#include "bench/case/mpi/flavour.h"
+#include "bench/case/params/mapping.h"
+#include "bench/case/params/param_set.h"
+#include "kernels/base/checked.h"
+#include "kernels/base/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define HINTS_FILE "romio-hints.txt"
+
+/* The ways in which a hint can reach its library. */
+enum hint_route { BY_ROMIO_FILE, BY_PNETCDF_VARIABLE, BY_MCA, BY_PROGRAM };
+
+struct script {
+    const char *const *values;
+    const struct node *manifest;
+    const char *version; /* of the run's MPI */
+    const struct mpi_flavour *flavour;
+    struct strings *lines;
+};
+
+static bool runs_on(const char *const *values, const char *io_used, const char *io)
+{
+    return equal(is_changed(values, PARAM_IO) || !io_used ? values[PARAM_IO] : io_used, io);
+}
+
+static const char *mca_for_hint(const char *hint)
+{
+    if (starts_with(hint, "cb_nodes="))
+        return open_mpi.aggregators_mca;
+    return starts_with(hint, "cb_buffer_size=") ? open_mpi.buffer_mca : NULL;
+}
+
+/* `hint` is key=value. Neither ROMIO's file nor PnetCDF's variable can quote a value. */
+static enum hint_route route_of(const char *hint, const char *const *values, const char *io_used)
+{
+    if (strpbrk(hint, " \t\n;"))
+        return BY_PROGRAM;
+    if (starts_with(hint, "nc_") || starts_with(hint, "file_striping="))
+        return BY_PNETCDF_VARIABLE;
+    if (runs_on(values, io_used, "romio"))
+        return BY_ROMIO_FILE;
+    return runs_on(values, io_used, "ompio") && mca_for_hint(hint) ? BY_MCA : BY_PROGRAM;
+}
+
+static void hints_by(enum hint_route route, const char *const *values, const char *io_used,
+                     struct strings *hints)
+{
+    struct strings all = {0};
+    mapping_entries(values[PARAM_HINTS], &all);
+    for (size_t i = 0; i < all.count; i++)
+        if (strchr(all.items[i], '=') && route_of(all.items[i], values, io_used) == route)
+            strings_add(hints, all.items[i]);
+    strings_free(&all);
+}
+
+/* The name is `prefix` and `name` up to any =. A folder may have been edited, so it is quoted too.
+ */
+static void add_export(struct strings *lines, const char *prefix, const char *name,
+                       const char *value)
+{
+    struct text line = {0};
+    char *whole = xformat("%s%.*s", prefix, (int)strcspn(name, "="), name);
+    text_add(&line, "export ");
+    text_add_shell_word(&line, whole);
+    text_add(&line, "=");
+    text_add_shell_word(&line, value);
+    strings_add_once(lines, line.data);
+    text_free(&line);
+    free(whole);
+}
+
+static void export_mapping(const struct script *script, const char *prefix, enum param_id id)
+{
+    struct strings entries = {0};
+    mapping_entries(script->values[id], &entries);
+    for (size_t i = 0; prefix && i < entries.count; i++)
+        if (strchr(entries.items[i], '='))
+            add_export(script->lines, prefix, entries.items[i], strchr(entries.items[i], '=') + 1);
+    strings_free(&entries);
+}
+
+static const struct node *variables_of(const struct node *manifest, const char *section)
+{
+    const struct node *variables = node_find(node_find(manifest, "environment"), section);
+    return variables && variables->kind == NODE_MAP ? variables : NULL;
+}
+
+/* A component may have run only thanks to variables of its own, as ucx without InfiniBand does. */
+static void export_variables_of(const struct script *script, const char *framework,
+                                const char *component)
+{
+    static const char *const sections[] = {"inherited", "added"};
+    const char *nodes = node_text(node_find(script->manifest, "allocation"), "max_nodes");
+    char *prefix = xformat("%s%s_%s_", script->flavour->mca_prefix, framework, component);
+    for (size_t section = 0; section < COUNT_OF(sections); section++) {
+        const struct node *variables = variables_of(script->manifest, sections[section]);
+        for (size_t i = 0; variables && i < variables->count; i++) {
+            const struct node *variable = variables->children[i];
+            if (variable->kind != NODE_SCALAR || !starts_with(variable->key, prefix))
+                continue;
+            if (section && equal(variable->key, script->flavour->loopback_variable)) {
+                if (nodes && !equal(nodes, "1"))
+                    continue;
+                strings_add(script->lines, "# The next line is only for a job on one node.");
+            }
+            add_export(script->lines, "", variable->key, variable->text);
+        }
+    }
+    free(prefix);
+}
+
+static void export_component(const struct script *script, enum param_id id, const char *chosen)
+{
+    const char *framework = params[id].name;
+    struct strings names = {0}, real = {0};
+    strings_split(&names, chosen, '+');
+    if (id == PARAM_BTL)
+        strings_add_once(&names, "self");
+    for (size_t i = 0; i < names.count; i++)
+        strings_add(&real, script->flavour->real_name(names.items[i], script->version));
+    char *list = strings_join(&real, ",");
+    add_export(script->lines, script->flavour->mca_prefix, framework, list);
+    for (size_t i = 0; i < real.count; i++)
+        export_variables_of(script, framework, real.items[i]);
+    free(list);
+    strings_free(&names);
+    strings_free(&real);
+}
+
+static void export_components(const struct script *script, const char *io_used)
+{
+    static const enum param_id ids[] = {PARAM_IO, PARAM_PML, PARAM_FCOLL, PARAM_BTL};
+    const char *const *values = script->values;
+    /* These mean something to one MPI-IO only, and another environment may select the other. */
+    bool needs_io = *values[PARAM_HINTS] || is_changed(values, PARAM_FCOLL) ||
+                    strstr(values[PARAM_MCA], "io_ompio_");
+    if (needs_io && !is_changed(values, PARAM_IO) &&
+        (runs_on(values, io_used, "romio") || runs_on(values, io_used, "ompio")))
+        export_component(script, PARAM_IO, io_used);
+    for (size_t i = 0; i < COUNT_OF(ids); i++)
+        if (is_changed(values, ids[i]))
+            export_component(script, ids[i], values[ids[i]]);
+}
+
+static void add_romio_hints(const struct script *script, const char *io_used, const char *file)
+{
+    struct strings hints = {0};
+    struct text line = {0};
+    hints_by(BY_ROMIO_FILE, script->values, io_used, &hints);
+    text_add(&line, "printf '%s\\n'");
+    for (size_t i = 0; i < hints.count; i++) {
+        *strchr(hints.items[i], '=') = ' ';
+        text_add(&line, " ");
+        text_add_shell_word(&line, hints.items[i]);
+    }
+    if (hints.count && file) {
+        add_export(script->lines, "", "ROMIO_HINTS", file);
+    } else if (hints.count) {
+        strings_printf(script->lines, "%s >" HINTS_FILE, line.data);
+        strings_add(script->lines, "export ROMIO_HINTS=\"$PWD/" HINTS_FILE "\"");
+    }
+    text_free(&line);
+    strings_free(&hints);
+}
+
+/* From 1.15 on, PnetCDF bypasses MPI-IO and stripes files in its own way. The run told it not to,
+ * and without the same hints a program would not feel the advice. */
+static void add_pnetcdf_defaults(const struct script *script, struct strings *hints)
+{
+    const char *const *values = script->values;
+    const char *version = node_text(node_find(script->manifest, "versions"), "pnetcdf");
+    if (!version || strverscmp(version, "1.15") < 0 ||
+        (*values[PARAM_API] && !equal(values[PARAM_API], "pnetcdf")))
+        return;
+    bool for_mpiio = is_changed(values, PARAM_IO) || is_changed(values, PARAM_FCOLL) ||
+                     *values[PARAM_HINTS] || *values[PARAM_MCA];
+    bool stripes = is_changed(values, PARAM_STRIPE_COUNT) || is_changed(values, PARAM_STRIPE_SIZE);
+    if (for_mpiio && !mapping_find(values[PARAM_HINTS], "nc_driver"))
+        strings_add(hints, "nc_driver=mpiio");
+    if (stripes && !mapping_find(values[PARAM_HINTS], "file_striping"))
+        strings_add(hints, "file_striping=inherit");
+}
+
+static void add_other_hints(const struct script *script, const char *io_used)
+{
+    struct strings hints = {0};
+    hints_by(BY_MCA, script->values, io_used, &hints);
+    for (size_t i = 0; i < hints.count; i++)
+        add_export(script->lines, open_mpi.mca_prefix, mca_for_hint(hints.items[i]),
+                   strchr(hints.items[i], '=') + 1);
+    strings_free(&hints);
+
+    hints_by(BY_PNETCDF_VARIABLE, script->values, io_used, &hints);
+    add_pnetcdf_defaults(script, &hints);
+    char *joined = strings_join(&hints, ";");
+    if (hints.count)
+        add_export(script->lines, "", "PNETCDF_HINTS", joined);
+    free(joined);
+    strings_free(&hints);
+
+    hints_by(BY_PROGRAM, script->values, io_used, &hints);
+    for (size_t i = 0; i < hints.count; i++)
+        strings_printf(script->lines, "# In the program, with MPI_Info_set: %.*s",
+                       (int)strcspn(hints.items[i], "\n"), hints.items[i]);
+    strings_free(&hints);
+}
+
+void job_script_complete_striping(const char **values, const char *count_used,
+                                  const char *size_used)
+{
+    bool count = is_changed(values, PARAM_STRIPE_COUNT),
+         size = is_changed(values, PARAM_STRIPE_SIZE);
+    if (size && !count && count_used)
+        values[PARAM_STRIPE_COUNT] = count_used;
+    if (count && !size && size_used)
+        values[PARAM_STRIPE_SIZE] = size_used;
+}
+
+static void add_striping(const struct script *script)
+{
+    const char *count = script->values[PARAM_STRIPE_COUNT];
+    struct text options = {0};
+    if (is_changed(script->values, PARAM_STRIPE_COUNT))
+        text_printf(&options, " -c %lld", equal(count, "all") ? -1 : strtoll(count, NULL, 10));
+    if (is_changed(script->values, PARAM_STRIPE_SIZE))
+        text_printf(&options, " -S %lldK",
+                    strtoll(script->values[PARAM_STRIPE_SIZE], NULL, 10) / (long long)KIB);
+    if (options.length)
+        strings_printf(script->lines, "lfs setstripe%s \"${OUTPUT_FOLDER:?}\"", options.data);
+    text_free(&options);
+}
+
+static struct script script_for(const struct node *manifest, struct strings *lines)
+{
+    const char *version = node_text(node_find(manifest, "versions"), "mpi");
+    version = version ? version : "";
+    return (struct script){NULL, manifest, version, mpi_flavour_of(version), lines};
+}
+
+void job_script_lines(const char *const *values, const char *io_used, const struct node *manifest,
+                      const char *hints_file, struct strings *lines)
+{
+    struct script script = script_for(manifest, lines);
+    script.values = values;
+    io_used = script.flavour->only_io ? script.flavour->only_io : io_used;
+    if (script.flavour->mca_prefix)
+        export_components(&script, io_used);
+    export_mapping(&script, script.flavour->mca_prefix, PARAM_MCA);
+    export_mapping(&script, "", PARAM_ENV);
+    add_romio_hints(&script, io_used, hints_file);
+    add_other_hints(&script, io_used);
+    add_striping(&script);
+    if (is_changed(values, PARAM_BIND))
+        strings_printf(lines, "# Have the launcher bind each rank to a %.*s.",
+                       (int)strcspn(values[PARAM_BIND], "\n"), values[PARAM_BIND]);
+}
+
+static bool belongs_to_component(const struct mpi_flavour *flavour, const char *name)
+{
+    if (!flavour->mca_prefix || !starts_with(name, flavour->mca_prefix))
+        return false;
+    /* The run ruled one out only to spare the folder of a source. A program may need it. */
+    if (equal(name + strlen(flavour->mca_prefix), "sharedfp"))
+        return true;
+    for (const struct framework *framework = flavour->frameworks; framework->name; framework++)
+        if (starts_with(name + strlen(flavour->mca_prefix), framework->name))
+            return true;
+    return false;
+}
+
+void job_script_machine_lines(const struct node *manifest, struct strings *lines)
+{
+    const struct mpi_flavour *flavour = script_for(manifest, lines).flavour;
+    const struct node *added = variables_of(manifest, "added");
+    for (size_t i = 0; added && i < added->count; i++)
+        if (added->children[i]->kind == NODE_SCALAR &&
+            !belongs_to_component(flavour, added->children[i]->key))
+            add_export(lines, "", added->children[i]->key, added->children[i]->text);
+}
+
+void job_script_hints_file(const char *const *values, const char *io_used, struct text *contents)
+{
+    struct strings hints = {0};
+    hints_by(BY_ROMIO_FILE, values, io_used, &hints);
+    for (size_t i = 0; i < hints.count; i++) {
+        *strchr(hints.items[i], '=') = ' ';
+        text_printf(contents, "%s\n", hints.items[i]);
+    }
+    strings_free(&hints);
+}
+
+/* A program's own hints win over those from outside, so those can only be added to. */
+static bool can_change_hints(const char *const *before, const char *const *after,
+                             const char *io_used)
+{
+    struct strings old = {0}, new = {0};
+    mapping_entries(before[PARAM_HINTS], &old);
+    mapping_entries(after[PARAM_HINTS], &new);
+    bool can = true;
+    for (size_t i = 0; i < old.count; i++)
+        can &= strings_contain(&new, old.items[i]);
+    for (size_t i = 0; i < new.count; i++)
+        can &= strings_contain(&old, new.items[i]) ||
+               route_of(new.items[i], after, io_used) != BY_PROGRAM;
+    strings_free(&old);
+    strings_free(&new);
+    return can;
+}
+
+bool job_script_can_change(const char *const *before, const char *const *after, const char *io_used)
+{
+    for (int id = 0; id < PARAM_COUNT; id++) {
+        bool outside = (params[id].flags & (PARAM_LAUNCH | PARAM_STRIPING)) || id == PARAM_HINTS ||
+                       id == PARAM_TARGET || id == PARAM_LABEL;
+        /* POSIX has no `access` but aggregate, and a workload's arrays may differ. */
+        bool had = *before[id] || id == PARAM_ACCESS ||
+                   (*before[PARAM_WORKLOAD] && params[id].flags & PARAM_ARRAY);
+        if (!outside && had && *after[id] && !equal(before[id], after[id]))
+            return false;
+    }
+    return can_change_hints(before, after, io_used);
+}

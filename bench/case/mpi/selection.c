@@ -1,0 +1,91 @@
+#include "bench/case/mpi/selection.h"
+
+#include "bench/case/params/case.h"
+#include "kernels/api/api.h"
+#include "kernels/base/map.h"
+#include "kernels/base/warning.h"
+#include "kernels/kernel.h"
+
+const char *selection_transports(struct components_seen *seen)
+{
+    struct text names = {0};
+    strings_sort(&seen->transports);
+    for (size_t i = 0; i < seen->transports.count; i++) {
+        if (equal(seen->transports.items[i], "self") && seen->transports.count > 1)
+            continue;
+        text_separate(&names, "+");
+        text_add(&names, seen->transports.items[i]);
+    }
+    const char *joined = names.length ? intern(names.data) : NULL;
+    text_free(&names);
+    return joined;
+}
+
+bool uses_collective_buffering(const struct spec *spec, const char *io)
+{
+    /* ompio turns MPI_File_iwrite_all and its kin into independent calls. */
+    if (spec->nonblocking && api_has(spec, API_RAW) && equal(io, "ompio"))
+        return false;
+    if (spec->access != ACCESS_AGGREGATE)
+        return spec->access == ACCESS_COLLECTIVE;
+    return !kernel_has(spec, KERNEL_READS) && slabs_are_written_collectively(spec);
+}
+
+static const char *confirm(const char *const *values, enum param_id id, const char *seen,
+                           struct problem *problem)
+{
+    if (seen && !equal(values[id], "default") && !equal(values[id], seen))
+        problem_set(problem, STATUS_ERROR, "%s is %s, but %s selected %s", params[id].name,
+                    values[id], mpi_flavour->name, seen);
+    return intern(seen ? seen : UNVERIFIED);
+}
+
+/* Where the layer above went another way, a choice has no effect. */
+static void warn_if_chosen(const char *const *values, enum param_id id, const char *instead,
+                           struct strings *warnings)
+{
+    if (*values[id] && !equal(values[id], "default"))
+        strings_printf(warnings, WARN_COMPONENT ": %s %s had no effect, since %s selected %s",
+                       params[id].name, values[id], mpi_flavour->name, instead);
+}
+
+static const char *check_fcoll(const struct components_seen *seen, const char *const *values,
+                               struct strings *warnings, struct problem *problem)
+{
+    struct spec spec;
+    if (seen->io && !equal(seen->io, "ompio")) {
+        warn_if_chosen(values, PARAM_FCOLL, seen->io, warnings);
+        return NULL;
+    }
+    if (!*values[PARAM_FCOLL] || case_to_spec(values, &spec, problem))
+        return NULL;
+    /* ompio selects an fcoll for every file, also if no call will use it. */
+    if (uses_collective_buffering(&spec, "ompio"))
+        return confirm(values, PARAM_FCOLL, seen->fcoll, problem);
+    if (spec.fcoll)
+        strings_printf(warnings,
+                       WARN_COMPONENT ": fcoll %s had no effect, since ompio's %s calls use none",
+                       spec.fcoll, spec.nonblocking ? "nonblocking" : "independent");
+    return NULL;
+}
+
+int selection_check(struct components_seen *seen, const char *const *values,
+                    struct components_used *used, struct strings *warnings, struct problem *problem)
+{
+    if (mpi_flavour->only_io) {
+        *used =
+            (struct components_used){.io = *values[PARAM_IO] ? intern(mpi_flavour->only_io) : NULL};
+        return 0;
+    }
+    const char *transports = selection_transports(seen);
+    *used = (struct components_used){.pml = confirm(values, PARAM_PML, seen->pml, problem)};
+    if (seen->pml && !equal(seen->pml, "ob1"))
+        warn_if_chosen(values, PARAM_BTL, seen->pml, warnings);
+    else
+        used->btl = intern(transports ? transports : UNVERIFIED);
+    if (*values[PARAM_IO]) {
+        used->io = confirm(values, PARAM_IO, seen->io, problem);
+        used->fcoll = check_fcoll(seen, values, warnings, problem);
+    }
+    return problem->status ? -1 : 0;
+}

@@ -1,0 +1,227 @@
+#include "bench/case/results/result_list.h"
+
+#include "kernels/base/map.h"
+#include "kernels/base/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+void result_list_add(struct result_list *cases, const struct result *result)
+{
+    *APPEND(cases->items, cases->count) = result;
+}
+
+void result_list_free(struct result_list *cases)
+{
+    free(cases->items);
+    *cases = (struct result_list){0};
+}
+
+struct param_set varying_params(const struct result_list *cases)
+{
+    const char *const **values = xcalloc(cases->count, sizeof *values);
+    for (size_t i = 0; i < cases->count; i++)
+        values[i] = cases->items[i]->values;
+    struct param_set set = params_differing(values, cases->count);
+    free(values);
+    return set;
+}
+
+void result_list_values(const struct result_list *cases, struct case_axis axis,
+                        struct strings *values)
+{
+    struct groups groups = group_by_axes(cases, &(struct axes){{axis}, 1});
+    for (size_t i = 0; i < groups.count; i++)
+        strings_add(values, axis_shown(axis, groups.items[i].items[0]->values));
+    groups_free(&groups);
+}
+
+size_t count_status(const struct result_list *cases, enum status status)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < cases->count; i++)
+        count += cases->items[i]->status == status;
+    return count;
+}
+
+size_t count_warned(const struct result_list *cases, const char *tag)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < cases->count; i++)
+        count += result_warns(cases->items[i], tag);
+    return count;
+}
+
+const char *warning_tags(const struct result_list *cases)
+{
+    struct strings tags = {0};
+    for (size_t i = 0; i < cases->count; i++)
+        result_warning_tags(cases->items[i], &tags);
+    char *joined = strings_join(&tags, ", ");
+    const char *kept = intern(joined);
+    free(joined);
+    strings_free(&tags);
+    return kept;
+}
+
+static struct groups group(const struct result_list *cases, struct param_set set,
+                           const struct axes *axes)
+{
+    struct groups groups = {0};
+    struct map indexes = {0};
+    struct text key = {0};
+    for (size_t i = 0; i < cases->count; i++) {
+        const struct result *result = cases->items[i];
+        values_key(result->values, set, &key);
+        for (size_t j = 0; j < axes->count; j++)
+            text_printf(&key, "%s\x1f", axis_value(axes->items[j], result->values));
+        size_t index = map_add(&indexes, text_string(&key), groups.count);
+        result_list_add(index < groups.count ? &groups.items[index]
+                                             : APPEND(groups.items, groups.count),
+                        result);
+    }
+    text_free(&key);
+    map_free(&indexes);
+    return groups;
+}
+
+struct groups group_by(const struct result_list *cases, struct param_set set)
+{
+    return group(cases, set, &(struct axes){0});
+}
+
+struct groups group_by_axes(const struct result_list *cases, const struct axes *axes)
+{
+    return group(cases, (struct param_set){0}, axes);
+}
+
+void groups_free(struct groups *groups)
+{
+    for (size_t i = 0; i < groups->count; i++)
+        result_list_free(&groups->items[i]);
+    free(groups->items);
+    *groups = (struct groups){0};
+}
+
+/* A comma separates values, but may also be part of one, as in env=UCX_TLS=rc,sm. */
+static int accept_values(struct case_axis axis, const char *text, struct strings *accepted,
+                         struct problem *problem)
+{
+    const char *value;
+    bool whole = axis_parse_value(axis, text, &value, &(struct problem){0}) == 0;
+    if (whole)
+        strings_add_once(accepted, value);
+    struct strings pieces = {0};
+    strings_split(&pieces, text, ',');
+    int result = 0;
+    for (size_t i = 0; i < pieces.count; i++) {
+        if (axis_parse_value(axis, trim(pieces.items[i]), &value,
+                             whole ? &(struct problem){0} : problem))
+            result = whole ? 0 : -1;
+        else
+            strings_add_once(accepted, value);
+    }
+    strings_free(&pieces);
+    return result;
+}
+
+static int parse_word(const char *word, struct where *where, struct problem *problem)
+{
+    const char *equals = strchr(word, '=');
+    if (!equals)
+        return FAIL(problem, "write KEY=VALUE, as in ranks=4");
+    char *key = xformat("%.*s", (int)(equals - word), word);
+    struct case_axis axis;
+    int result = axis_parse(trim(key), &axis, problem);
+    free(key);
+    if (result)
+        return -1;
+    size_t index = 0;
+    while (index < where->count && (where->conditions[index].axis.param != axis.param ||
+                                    where->conditions[index].axis.key != axis.key))
+        index++;
+    if (index == where->count)
+        APPEND(where->conditions, where->count)->axis = axis;
+    return accept_values(axis, equals + 1, &where->conditions[index].accepted, problem);
+}
+
+int where_parse(const struct strings *words, struct where *where, struct problem *problem)
+{
+    for (size_t i = 0; i < words->count; i++) {
+        if (parse_word(words->items[i], where, problem)) {
+            problem_prefix(problem, "--where %s: ", words->items[i]);
+            return -1;
+        }
+    }
+    return 0;
+}
+
+/* What `max` stands for, or "max" itself where the parameter is no count. */
+static const char *largest_value(const struct result_list *cases, enum param_id id)
+{
+    const char *largest = "max";
+    for (size_t i = 0; (id == PARAM_RANKS || id == PARAM_NODES) && i < cases->count; i++)
+        if (strtol(cases->items[i]->values[id], NULL, 10) > strtol(largest, NULL, 10))
+            largest = cases->items[i]->values[id];
+    return largest;
+}
+
+static int reject(const struct result_list *cases, struct case_axis axis,
+                  const struct strings *accepted, struct problem *problem)
+{
+    struct strings values = {0};
+    result_list_values(cases, axis, &values);
+    char *wanted = strings_join(accepted, " or "), *found = strings_join(&values, ", ");
+    problem_set(problem, STATUS_ERROR, "no case is left with %s=%s. There are: %s", axis_name(axis),
+                wanted, found);
+    free(wanted);
+    free(found);
+    strings_free(&values);
+    return -1;
+}
+
+static int narrow(const struct where *where, const struct condition *condition,
+                  struct result_list *cases, struct problem *problem)
+{
+    const struct strings *accepted = &condition->accepted;
+    int id = condition->axis.param;
+    const char *largest = strings_contain(accepted, "max") ? largest_value(cases, id) : NULL;
+    bool keeps_empty = where->keeps_inapplicable && !empty_is_a_value(id), any = false;
+    struct result_list kept = {0};
+    for (size_t i = 0; i < cases->count; i++) {
+        const char *value = axis_value(condition->axis, cases->items[i]->values);
+        bool matches = value == largest || strings_contain(accepted, value);
+        if (matches || (keeps_empty && !*value))
+            result_list_add(&kept, cases->items[i]);
+        any |= matches;
+    }
+    int result = any ? 0 : reject(cases, condition->axis, accepted, problem);
+    result_list_free(cases);
+    *cases = kept;
+    return result;
+}
+
+int where_select(const struct where *where, const struct results *results,
+                 struct result_list *cases, struct problem *problem)
+{
+    for (size_t i = 0; i < results->count; i++)
+        result_list_add(cases, &results->items[i]);
+    /* In the order of the parameters, so that `max` means the same however they were typed. */
+    for (int id = 0; id < PARAM_COUNT; id++) {
+        for (size_t i = 0; i < where->count; i++) {
+            if (where->conditions[i].axis.param == id &&
+                narrow(where, &where->conditions[i], cases, problem)) {
+                problem_prefix(problem, "%s: ", results->folder);
+                return -1;
+            }
+        }
+    }
+    return 0;
+}
+
+void where_free(struct where *where)
+{
+    for (size_t i = 0; i < where->count; i++)
+        strings_free(&where->conditions[i].accepted);
+    free(where->conditions);
+}

@@ -1,0 +1,23 @@
+#ifndef BENCH_CASE_SYSTEM_FILESYSTEM_H
+#define BENCH_CASE_SYSTEM_FILESYSTEM_H
+
+#include "kernels/base/problem.h"
+
+#include <stdint.h>
+
+struct filesystem {
+    char type[32];
+    char mount_options[400];
+    int64_t free_bytes, total_bytes; /* both 0 where the file system does not say */
+    bool in_memory;
+    bool lustre;
+};
+
+/* STATUS_SKIPPED when there is no such folder. */
+int filesystem_describe(const char *folder, struct filesystem *filesystem, struct problem *problem);
+/* Only the free bytes, which is quicker. */
+void filesystem_refresh(const char *folder, struct filesystem *filesystem);
+/* STATUS_SKIPPED unless we may create files in the folder. */
+int filesystem_check_writable(const char *folder, struct problem *problem);
+
+#endif

@@ -1,0 +1,50 @@
+/* Tables and prose for people. They fit the terminal, or $COLUMNS, or else 120 columns. */
+#ifndef BENCH_CASE_TABLE_TABLE_H
+#define BENCH_CASE_TABLE_TABLE_H
+
+#include "kernels/base/text.h"
+
+#include <stdio.h>
+
+enum table_alignment { TABLE_LEFT, TABLE_RIGHT };
+
+/* Starts zeroed. Name every column, then add the cells row by row. */
+struct table {
+    enum table_alignment *alignments;
+    size_t column_count;
+    struct strings cells; /* the titles first */
+};
+
+void table_add_column(struct table *table, const char *title, enum table_alignment alignment);
+void table_add(struct table *table, const char *text);
+void table_printf(struct table *table, const char *format, ...) PRINTF_LIKE(2);
+/* Leaves out the columns whose cells are all empty. Columns that do not fit go under each row, as
+ * "title: cell": first those of long text, then those furthest right. */
+void table_print(const struct table *table, FILE *out);
+void table_free(struct table *table);
+
+/* The bytes of the UTF-8 character that starts `string`, or 0 if none does. `width` may be NULL;
+ * it gets the character's columns on a screen, or -1 if it cannot be printed. */
+size_t character_length(const char *string, int *width);
+/* Adds `string` with a space for each tab or line end, and ? for other control characters and for
+ * bytes that are not UTF-8, so that it cannot steer a terminal. Returns its width on the screen. */
+size_t text_add_printable(struct text *text, const char *string);
+/* Prints such text as one line, however long: for a command or a path that users will copy. */
+void print_line(FILE *out, const char *format, ...) PRINTF_LIKE(2);
+/* The same for prose, broken at spaces. Later lines are indented two columns more than the first.
+ */
+void print_wrapped(FILE *out, const char *format, ...) PRINTF_LIKE(2);
+/* Prose in a column of its own, which starts at `indent`, with `label` to its left. */
+void print_labelled(FILE *out, const char *label, size_t indent, const char *prose);
+
+/* Adds a sentence to a paragraph. */
+void add_sentence(struct text *prose, const char *format, ...) PRINTF_LIKE(2);
+/* "a, b and c", or "a, b and 3 more" with `most` of 2. Interned; it frees `words`. */
+const char *join_words(struct strings *words, const char *conjunction, size_t most);
+
+static inline const char *plural(size_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+#endif

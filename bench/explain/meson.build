@@ -1,1 +1,0 @@
-sources += files('causes.c', 'evidence.c', 'explain.c', 'remedies.c', 'report.c')

@@ -1,0 +1,172 @@
+#include "bench/run/driver/rounds.h"
+
+#include "bench/case/params/param_set.h"
+#include "bench/case/stats/contrast.h"
+#include "bench/case/table/table.h"
+#include "kernels/base/checked.h"
+#include "kernels/base/memory.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* Stopping at the first narrow interval would make intervals too narrow; from 10 rounds on it
+ * hardly does. Without a budget, a case that never settles must not go on for ever. */
+enum { LEAST_ROUNDS_FOR_PRECISION = 10, MOST_ROUNDS_WITHOUT_BUDGET = 100 };
+
+/* Each look at a verdict is another chance for luck. At a 50th of the usual error rate, all looks
+ * together add little to it (Haybittle and Peto). */
+static const struct allowance beyond_doubt = {.family = 50};
+
+struct workloads workloads_of(const struct measurements *measurements)
+{
+    struct workloads workloads = {0};
+    struct param_set work =
+        params_without(workload_params(), PARAM_SET(PARAM_API, PARAM_TARGET, PARAM_LABEL));
+    struct map places = {0};
+    struct text key = {0};
+    for (size_t i = 0; i < measurements->count; i++) {
+        struct measurement *measurement = measurements->items[i];
+        if (measurement->is.status != STATUS_OK || measurement->held_back)
+            continue;
+        size_t place =
+            map_add(&places, values_key(measurement->is.values, work, &key), workloads.count);
+        if (place == workloads.count)
+            APPEND(workloads.items, workloads.count);
+        measurements_add(&workloads.items[place], measurement);
+    }
+    text_free(&key);
+    map_free(&places);
+    return workloads;
+}
+
+void workloads_free(struct workloads *workloads)
+{
+    for (size_t i = 0; i < workloads->count; i++)
+        free(workloads->items[i].items);
+    free(workloads->items);
+}
+
+int rounds_within_budget(const struct settings *settings, double sample_s)
+{
+    if (settings->pass_budget_s == 0 || settings->precision > 0)
+        return settings->rounds;
+    double rounds = round(settings->rounds * settings->pass_budget_s / sample_s);
+    return (int)fmin(fmax(rounds, LEAST_ROUNDS_FOR_INTERVAL), settings->rounds);
+}
+
+static bool is_all_clear(const struct estimate *times, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (!estimate_has_interval(&times[i]))
+            return false;
+        for (size_t j = 0; j < i; j++)
+            if (contrast_estimates(&times[j], &times[i], &beyond_doubt).verdict == VERDICT_UNCLEAR)
+                return false;
+    }
+    return true;
+}
+
+struct limit {
+    int rounds;
+    bool clear; /* or else it is for their cost that there are fewer rounds */
+};
+
+static struct limit limit_of(const struct settings *settings, const struct measurements *workload)
+{
+    struct estimate *times = xcalloc(workload->count, sizeof *times);
+    int most_done = 0, measured = 0;
+    double total_s = 0;
+    for (size_t i = 0; i < workload->count; i++) {
+        const struct measurement *measurement = workload->items[i];
+        times[i] = measurement_estimate(measurement);
+        most_done = (int)size_max(most_done, measurement->rounds_done);
+        measured += times[i].rounds > 0;
+        double passes =
+            passes_in_sample(measurement->is.values) * measurement_share_moved(measurement);
+        total_s += times[i].rounds ? times[i].typical_s * passes : 0;
+    }
+    struct limit limit = {measured ? rounds_within_budget(settings, total_s / measured)
+                                   : settings->rounds,
+                          settings->stop_when_clear && is_all_clear(times, workload->count)};
+    /* A round that some of its cases have had is completed. */
+    if (limit.clear || limit.rounds < most_done)
+        limit.rounds = (int)size_min(most_done, settings->rounds);
+    free(times);
+    return limit;
+}
+
+/* `precision` asks for rounds by another rule, and tune, shrink and doctor choose their own. */
+static bool has_limits(const struct run *run)
+{
+    const struct settings *settings = &run->settings;
+    return (settings->pass_budget_s > 0 || settings->stop_when_clear) && settings->precision == 0 &&
+           !run->options.made_by;
+}
+
+void run_limit_rounds(struct run *run)
+{
+    if (!has_limits(run))
+        return;
+    struct workloads workloads = workloads_of(&run->measurements);
+    for (size_t i = 0; i < workloads.count; i++) {
+        int rounds = limit_of(&run->settings, &workloads.items[i]).rounds;
+        for (size_t j = 0; j < workloads.items[i].count; j++)
+            workloads.items[i].items[j]->rounds_wanted = rounds;
+    }
+    workloads_free(&workloads);
+}
+
+void run_print_limits(const struct run *run, FILE *out)
+{
+    if (!has_limits(run) || run->stopped)
+        return;
+    struct workloads workloads = workloads_of(&run->measurements);
+    size_t slow = 0, clear = 0;
+    for (size_t i = 0; i < workloads.count; i++) {
+        struct limit limit = limit_of(&run->settings, &workloads.items[i]);
+        if (limit.rounds < run->settings.rounds)
+            *(limit.clear ? &clear : &slow) += workloads.items[i].count;
+    }
+    workloads_free(&workloads);
+    if (slow)
+        fprintf(
+            out,
+            "%zu case%s had fewer than %d rounds, for passes longer than the pass_budget of %s.\n",
+            slow, plural(slow), run->settings.rounds,
+            format_seconds(run->settings.pass_budget_s).text);
+    if (clear)
+        fprintf(out,
+                "%zu case%s had fewer than %d rounds, since no verdict was left in doubt "
+                "(stop_when_clear).\n",
+                clear, plural(clear), run->settings.rounds);
+}
+
+static bool lacks_precision(const struct settings *settings, const struct measurement *measurement)
+{
+    if (measurement->rounds_done < LEAST_ROUNDS_FOR_PRECISION)
+        return measurement->rounds_done > 0;
+    if (settings->budget_s == 0 && measurement->rounds_done >= MOST_ROUNDS_WITHOUT_BUDGET)
+        return false;
+    return measurement_estimate(measurement).margin > settings->precision;
+}
+
+bool run_extend_for_precision(struct run *run)
+{
+    if (run->settings.precision == 0)
+        return false;
+    struct workloads workloads = workloads_of(&run->measurements);
+    bool extended = false;
+    for (size_t i = 0; i < workloads.count; i++) {
+        const struct measurements *workload = &workloads.items[i];
+        bool wanting = false;
+        for (size_t j = 0; !wanting && j < workload->count; j++)
+            wanting = lacks_precision(&run->settings, workload->items[j]);
+        for (size_t j = 0; wanting && j < workload->count; j++)
+            if (workload->items[j]->rounds_done)
+                workload->items[j]->rounds_wanted =
+                    (int)size_max(workload->items[j]->rounds_done + 1, LEAST_ROUNDS_FOR_PRECISION);
+        extended |= wanting;
+    }
+    workloads_free(&workloads);
+    return extended;
+}

@@ -1,0 +1,4 @@
+# Getting cases measured.
+subdir('launch')
+subdir('worker')
+subdir('driver')

@@ -1,0 +1,431 @@
+#include "bench/tools/explain/explain.h"
+
+#include "bench/case/mpi/stack.h"
+#include "bench/case/table/table.h"
+#include "bench/run/driver/trials.h"
+#include "bench/verdict/explain/remedies.h"
+#include "kernels/base/checked.h"
+#include "kernels/base/files.h"
+#include "kernels/base/memory.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define USUAL_BUDGET_SECONDS 1800.0
+enum { USUAL_CASES = 3 };
+
+/* The longer a pass, the less it varies, and the fewer it needs. */
+static const struct effort {
+    double up_to_s;
+    int warmup, probed_passes, tried_passes, rounds;
+} efforts[] = {{0.15, 1, 7, 3, 8}, {1.5, 1, 3, 1, 6}, {INFINITY, 0, 1, 1, 4}};
+
+struct session {
+    const struct results *results;
+    const struct explain_request *request;
+    struct result_list cases;
+    struct config config;
+    const char *folder;
+};
+
+static const struct effort *effort_for(const struct result *result)
+{
+    const struct effort *effort = efforts;
+    while (result->time.typical_s > effort->up_to_s)
+        effort++;
+    return effort;
+}
+
+/* Choosing. */
+
+static void add_once(struct result_list *cases, const struct result *result)
+{
+    for (size_t i = 0; i < cases->count; i++)
+        if (cases->items[i] == result)
+            return;
+    result_list_add(cases, result);
+}
+
+static int add_named(struct session *session, const char *id, struct problem *problem)
+{
+    const struct results *run = session->results;
+    const struct result *found = NULL;
+    for (const struct result *result = run->items; result < run->items + run->count; result++) {
+        if (!starts_with(result->id, id))
+            continue;
+        if (found)
+            return FAIL(problem, "several cases start with '%s': give more of the id", id);
+        found = result;
+    }
+    if (!found)
+        return FAIL(problem, "%s has no case '%s': the ids are in its summary.csv", run->folder,
+                    id);
+    if (!found->time.rounds)
+        return FAIL(problem, "case %s has no time to explain, as its status is %s%s", found->id,
+                    status_name(found->status),
+                    status_is_failure(found->status) ? ": bench shrink reduces a failure" : "");
+    if (!can_be_explained(found))
+        return FAIL(problem, "explain is for the kernels write and read, not %s",
+                    found->values[PARAM_KERNEL]);
+    add_once(&session->cases, found);
+    return 0;
+}
+
+static int choose_cases(struct session *session, struct problem *problem)
+{
+    const struct explain_request *request = session->request;
+    for (size_t i = 0; i < request->case_ids.count; i++)
+        if (add_named(session, request->case_ids.items[i], problem))
+            return -1;
+    if (session->cases.count)
+        return 0;
+    struct result_list selected = {0};
+    int result = where_select(&request->where, session->results, &selected, problem);
+    session->cases = most_in_need(&selected, request->all ? SIZE_MAX : USUAL_CASES);
+    result_list_free(&selected);
+    if (result == 0 && !session->cases.count)
+        return FAIL_AS(problem, STATUS_SKIPPED, "%s has no write or read that worked",
+                       session->results->folder);
+    return result;
+}
+
+static const char *changed_library(const struct node *manifest)
+{
+    struct strings versions = {0};
+    const char *change = NULL;
+    stack_versions(&versions);
+    for (size_t i = 0; !change && i < versions.count; i++) {
+        char *now = versions.items[i];
+        const char *library = strsep(&now, "=");
+        const char *then = node_text(node_find(manifest, "versions"), library);
+        if (then && now && !equal(then, now))
+            change = intern_format("it was made with %s %s, and this is %s", library, then, now);
+    }
+    strings_free(&versions);
+    return change;
+}
+
+/* Why probes here would not show what the run measured, or NULL. */
+static const char *why_elsewhere(const struct node *manifest)
+{
+    const char *launcher = node_text(node_find(manifest, "allocation"), "launcher");
+    const struct node *hosts = node_find(manifest, "hosts");
+    char host[256] = "";
+    gethostname(host, sizeof host - 1);
+    if (launcher && equal(launcher, "srun"))
+        return getenv("SLURM_JOB_ID") ? changed_library(manifest)
+                                      : "it was made in a Slurm job, and this is outside one";
+    if (hosts && hosts->kind == NODE_MAP && hosts->count && !node_find(hosts, host))
+        return intern_format("it was made on %s", hosts->children[0]->key);
+    return changed_library(manifest);
+}
+
+/* Running. */
+
+/* The run's own config makes its workloads and maps known. */
+static int load_config(struct session *session, struct problem *problem)
+{
+    const struct strings *overrides = session->request->overrides;
+    for (size_t i = 0; i < overrides->count; i++) {
+        const char *key =
+            intern_format("%.*s", (int)strcspn(overrides->items[i], "=."), overrides->items[i]);
+        if (param_find(key) >= 0)
+            return FAIL(
+                problem,
+                "--set %s would make another case: explain takes only settings, such as rounds",
+                key);
+    }
+    if (config_from_node(node_find(session->results->manifest, "config"), overrides,
+                         &session->config, problem))
+        return -1;
+    if (make_folders(session->folder, problem) == 0)
+        return 0;
+    problem_prefix(problem, "give --output DIR or --counts: ");
+    return -1;
+}
+
+static bool is_overridden(const struct session *session, const char *assignment)
+{
+    for (size_t i = 0; i < session->request->overrides->count; i++)
+        if (starts_with(session->request->overrides->items[i], assignment))
+            return true;
+    return false;
+}
+
+/* In a folder of its own, KIND-1 or the next that is free. */
+static int start_run(const struct session *session, const char *kind, enum verify verify,
+                     struct run *run, struct problem *problem)
+{
+    struct settings settings = session->config.settings;
+    settings.verify = verify;
+    settings.precision = settings.pass_budget_s = 0;
+    settings.stop_when_clear = false;
+    if (!is_overridden(session, "budget="))
+        settings.budget_s = USUAL_BUDGET_SECONDS;
+    struct run_options options = {
+        .call = session->request->call, .made_by = "explain", .silent = true};
+    for (int number = 1; !options.output || access(options.output, F_OK) == 0; number++)
+        options.output = intern_format("%s/%s-%d", session->folder, kind, number);
+    return run_prepare(run, &settings, problem) || run_start(run, NULL, &options, problem) ? -1 : 0;
+}
+
+static struct variant variant_of_result(const struct result *result)
+{
+    struct bench_case original = {0};
+    memcpy(original.values, result->values, sizeof original.values);
+    return variant_of(&original);
+}
+
+/* The same bytes, ranks and target, in one aligned call a rank for each GiB. */
+static struct variant baseline_of(const struct result *result)
+{
+    static const enum param_id kept[] = {
+        PARAM_KERNEL, PARAM_RANKS, PARAM_NODES,        PARAM_RANKS_PER_NODE,
+        PARAM_TARGET, PARAM_SYNC,  PARAM_CACHE,        PARAM_BIND,
+        PARAM_PML,    PARAM_BTL,   PARAM_STRIPE_COUNT, PARAM_STRIPE_SIZE,
+        PARAM_MCA,    PARAM_ENV,   PARAM_DIRECT};
+    struct variant original = variant_of_result(result), baseline = {{0}};
+    for (size_t i = 0; i < COUNT_OF(kept); i++)
+        baseline.given[kept[i]] = original.given[kept[i]];
+    int64_t ranks = size_max(strtoll(result->values[PARAM_RANKS], NULL, 10), 1);
+    int64_t each = divide_up(result->bytes, ranks), records = divide_up(each, GIB);
+    each = divide_up(each, records);
+    if (records > 1)
+        baseline = variant_with_count(baseline, PARAM_RECORDS, records);
+    each = round_up(each, each >= 8 * MIB ? MIB : 4 * KIB);
+    baseline = variant_with(variant_with(baseline, PARAM_API, "posix"), PARAM_DTYPE, "int32");
+    /* A record starts one row further into the buffer, so rows are pages. */
+    return variant_with(baseline, PARAM_SHAPE,
+                        intern_format("%lldx1024", (long long)(ranks * each / (4 * KIB))));
+}
+
+static struct measurement *want(struct run *run, struct variant variant, int rounds)
+{
+    struct measurement *measurement = variant_add(run, &variant);
+    if (measurement)
+        measurement->rounds_wanted = (int)size_max(measurement->rounds_wanted, rounds);
+    return measurement;
+}
+
+struct probed_case {
+    const struct result *result;
+    const struct measurement *itself, *baseline;
+};
+
+/* Cases of like effort share launches. A baseline is short, and gets the most passes. */
+static void run_probes(struct run *run, struct probed_case *cases, size_t count)
+{
+    for (const struct effort *effort = efforts; effort < efforts + COUNT_OF(efforts); effort++) {
+        run->settings.warmup = effort->warmup;
+        run->settings.repetitions = effort->probed_passes;
+        for (struct probed_case *each = cases; each < cases + count; each++) {
+            if (effort_for(each->result) == effort)
+                each->itself = want(run, variant_of_result(each->result), 1);
+            /* A source lies on a file system where bench writes nothing. */
+            if (*each->result->values[PARAM_TARGET] &&
+                effort == (each->result->bytes < GIB ? efforts : effort_for(each->result)))
+                each->baseline = want(run, baseline_of(each->result), 1);
+        }
+        run_execute(run);
+    }
+    run_finish(run);
+}
+
+static void put_passes(struct node *probes, const char *key, const struct run *run,
+                       const struct measurement *measurement)
+{
+    const struct node *passes = measurement && measurement_has_times(measurement)
+                                    ? node_find(run->profiles, measurement->is.id)
+                                    : NULL;
+    if (passes)
+        node_put(probes, key, node_copy(passes));
+}
+
+/* Saves what the probes saw. `all` is NULL for a case that is only another's partner. */
+static int keep_probes(const struct session *session, const struct run *run,
+                       const struct probed_case *probed, struct explanations *all,
+                       struct problem *problem)
+{
+    struct node *probes = node_new(NODE_MAP);
+    struct evidence evidence;
+    struct text yaml = {0};
+    int result = 0;
+    put_passes(probes, "passes", run, probed->itself);
+    put_passes(probes, "baseline", run, probed->baseline);
+    evidence_of_result(session->results, probed->result, probes, &evidence);
+    document_write(probes, &yaml);
+    if (evidence.probed)
+        result = replace_file(intern_format("%s/%s.yaml", session->folder, probed->result->id),
+                              &yaml, problem);
+    else
+        print_line(stderr, "bench: warning: %s did not run again (%s), so only its counts are used",
+                   probed->result->id,
+                   probed->itself ? probed->itself->is.reason : "it cannot exist here");
+    if (all)
+        explanations_add(all, probed->result, &evidence);
+    text_free(&yaml);
+    node_free(probes);
+    return result;
+}
+
+static int probe_cases(const struct session *session, struct explanations *all,
+                       struct problem *problem)
+{
+    struct result_list results = {0};
+    for (size_t i = 0; i < session->cases.count; i++)
+        result_list_add(&results, session->cases.items[i]);
+    for (size_t i = 0; i < session->cases.count; i++) {
+        const struct result *partner = io_partner(session->results, results.items[i]);
+        if (partner && result_mib_s(partner) > result_mib_s(results.items[i]))
+            add_once(&results, partner);
+    }
+    struct probed_case *cases = xcalloc(results.count, sizeof *cases);
+    for (size_t i = 0; i < results.count; i++)
+        cases[i].result = results.items[i];
+    /* The run has verified these cases. */
+    struct run run = {.profiles = node_new(NODE_MAP)};
+    int result = start_run(session, "probes", VERIFY_NONE, &run, problem);
+    if (result == 0) {
+        print_line(stderr, "Running %zu case%s again under the probes, in %s.", results.count,
+                   plural(results.count), run.store.folder);
+        run_probes(&run, cases, results.count);
+    }
+    for (size_t i = 0; result == 0 && i < results.count; i++)
+        result =
+            keep_probes(session, &run, &cases[i], i < session->cases.count ? all : NULL, problem);
+    node_free(run.profiles);
+    run_free(&run);
+    free(cases);
+    result_list_free(&results);
+    return result;
+}
+
+/* Trying. */
+
+static void judge(struct remedy *remedy, const struct measurement *usual,
+                  const struct measurement *changed, int family)
+{
+    remedy->tried = true;
+    remedy->gain.verdict = VERDICT_FAILED;
+    if (!usual || !changed) {
+        remedy->failure = "there can be no such case";
+        return;
+    }
+    const struct measurement *lacking = measurement_has_times(usual) ? changed : usual;
+    if (!measurement_has_times(lacking)) {
+        remedy->failure = intern_format("%s%s, %s", lacking == usual ? "the case itself: " : "",
+                                        status_name(lacking->is.status), lacking->is.reason);
+        return;
+    }
+    struct estimate before = measurement_estimate(usual), after = measurement_estimate(changed);
+    remedy->gain = contrast_estimates(&before, &after, &(struct allowance){.family = family});
+    remedy->rounds = after.rounds;
+}
+
+struct trial {
+    struct remedy *remedy;
+    const struct measurement *changed;
+};
+
+/* The case and its remedies take turns, so that a drift of the machine favours none. */
+static void try_case(const struct session *session, struct run *run, struct explanation *each)
+{
+    const struct effort *effort = effort_for(each->result);
+    int rounds =
+        is_overridden(session, "rounds=") ? session->config.settings.rounds : effort->rounds;
+    struct variant original = variant_of_result(each->result);
+    struct trial trials[CAUSE_COUNT * MOST_REMEDIES];
+    int count = 0, distinct = 0;
+    for (struct cause *cause = each->causes.items; cause < each->causes.items + each->causes.count;
+         cause++) {
+        for (struct remedy *remedy = cause->remedies;
+             remedy < cause->remedies + cause->remedy_count; remedy++) {
+            trials[count] =
+                (struct trial){remedy, want(run, variant_with_remedy(original, remedy), rounds)};
+            int first = 0;
+            while (trials[first].changed != trials[count].changed)
+                first++;
+            distinct += first == count++;
+        }
+    }
+    if (!count)
+        return;
+    const struct measurement *usual = want(run, original, rounds);
+    run->settings.warmup = effort->warmup;
+    run->settings.repetitions = effort->tried_passes;
+    print_line(stderr, "Trying %d remed%s for %s in %d rounds, in %s.", distinct,
+               distinct == 1 ? "y" : "ies", each->result->id, rounds, run->store.folder);
+    run_execute(run);
+    run_finish(run);
+    for (int i = 0; i < count; i++)
+        judge(trials[i].remedy, usual, trials[i].changed, distinct);
+}
+
+/* Each case has a run of its own, so that no round is older than its rivals'. */
+static int try_remedies(const struct session *session, struct explanations *all,
+                        struct problem *problem)
+{
+    int result = 0;
+    for (size_t i = 0; result == 0 && i < all->count && !run_signal(); i++) {
+        struct run run = {0};
+        int remedies = 0;
+        for (int j = 0; j < all->items[i].causes.count; j++)
+            remedies += all->items[i].causes.items[j].remedy_count;
+        if (!remedies)
+            continue;
+        result = start_run(session, "trials", VERIFY_EVERY, &run, problem);
+        if (result == 0)
+            try_case(session, &run, &all->items[i]);
+        run_free(&run);
+    }
+    return result;
+}
+
+static int explain_cases(struct session *session, struct explanations *all, struct problem *problem)
+{
+    const struct explain_request *request = session->request;
+    const struct results *run = session->results;
+    bool has_config = node_find(run->manifest, "config");
+    const char *obstacle = !has_config     ? "it has no run.yaml with a config"
+                           : request->here ? NULL
+                                           : why_elsewhere(run->manifest);
+    const char *advice = has_config ? " (--here runs them all the same)" : "";
+    if (obstacle && request->try_remedies)
+        return FAIL(problem, "--try cannot run the cases of %s again: %s%s", run->folder, obstacle,
+                    advice);
+    if (!obstacle && !request->counts_only)
+        return load_config(session, problem) || probe_cases(session, all, problem) ||
+                       (request->try_remedies && try_remedies(session, all, problem))
+                   ? -1
+                   : 0;
+    if (!request->counts_only)
+        print_wrapped(stderr,
+                      "The cases of %s are not run again, since %s%s. This is what its counts, and "
+                      "any earlier probes, show.",
+                      run->folder, obstacle, advice);
+    for (size_t i = 0; i < session->cases.count; i++) {
+        struct evidence evidence;
+        if (request->counts_only)
+            evidence_of_result(run, session->cases.items[i], NULL, &evidence);
+        else
+            evidence_load(run, session->folder, session->cases.items[i], &evidence);
+        explanations_add(all, session->cases.items[i], &evidence);
+    }
+    return 0;
+}
+
+int explain(const struct results *run, const struct explain_request *request,
+            struct explanations *all, struct problem *problem)
+{
+    struct session session = {.results = run,
+                              .request = request,
+                              .folder = request->output ? request->output : profile_folder(run)};
+    int result = choose_cases(&session, problem) || explain_cases(&session, all, problem) ? -1 : 0;
+    if (result == 0)
+        explanations_compare(all, run, session.folder);
+    config_free(&session.config);
+    result_list_free(&session.cases);
+    return result;
+}

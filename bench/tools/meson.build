@@ -1,0 +1,7 @@
+# Commands that run cases and judge them.
+subdir('doctor')
+subdir('explain')
+subdir('import')
+subdir('record')
+subdir('tune')
+subdir('shrink')

@@ -1,0 +1,1 @@
+sources += files('causes.c', 'evidence.c', 'remedies.c', 'report.c')

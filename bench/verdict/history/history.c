@@ -1,0 +1,223 @@
+#include "bench/verdict/history/history.h"
+
+#include "kernels/base/map.h"
+#include "kernels/base/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static int by_start(const void *left, const void *right)
+{
+    const struct history_run *a = left, *b = right;
+    int order = strcmp(a->started_utc, b->started_utc);
+    return order ? order : (a->index > b->index) - (a->index < b->index);
+}
+
+static void order_runs(const struct results *runs, const struct result_list *cases,
+                       struct history *history)
+{
+    bool dated = true;
+    history->runs = xcalloc(history->run_count, sizeof *history->runs);
+    for (size_t i = 0; i < history->run_count; i++) {
+        const char *started = node_text(runs[i].manifest, "started_utc");
+        history->runs[i] = (struct history_run){&runs[i], &cases[i], i, started ? started : ""};
+        dated &= started != NULL;
+    }
+    if (dated)
+        qsort(history->runs, history->run_count, sizeof *history->runs, by_start);
+}
+
+const struct entry *entry_before(const struct track *track, const struct entry *entry)
+{
+    while (entry > track->entries)
+        if (!status_is_skip((--entry)->result->status))
+            return entry;
+    return NULL;
+}
+
+bool entry_is_new_skip(const struct track *track, const struct entry *entry)
+{
+    return status_is_skip(entry->result->status) && entry > track->entries &&
+           entry[-1].result->status == STATUS_OK;
+}
+
+static void add_entry(struct track *track, const struct result *result, size_t run)
+{
+    struct entry *entry = APPEND(track->entries, track->count);
+    *entry = (struct entry){.result = result, .run = run};
+    const struct entry *before = entry_before(track, entry);
+    bool fails = result_has_failed(result), failed = before && result_has_failed(before->result);
+    bool worse = before && before->result->status == STATUS_OK && result->status != STATUS_OK;
+    if (run > 0 && !status_is_skip(result->status) && (fails != failed || worse))
+        entry->status_change = fails ? CHANGE_FAILED : CHANGE_FIXED;
+}
+
+static bool has_times(const struct entry *entry)
+{
+    return entry->result->timing_count > 0;
+}
+
+/* For a case that has times in the newest run. Under a stonewall the time stays and the bytes
+ * change, so times are scaled to the first run's. */
+static struct shift add_to_series(struct track *track, struct drift_evidence peers)
+{
+    const struct result *result = track->entries[track->count - 1].result;
+    const struct entry *first = track->entries;
+    while (!has_times(first))
+        first++;
+    double scale = result->bytes && first->result->bytes
+                       ? (double)first->result->bytes / (double)result->bytes
+                       : 1;
+    struct timing *timings = xcalloc(result->timing_count, sizeof *timings);
+    for (size_t i = 0; i < result->timing_count; i++)
+        timings[i] = (struct timing){result->timings[i].round, result->timings[i].seconds * scale};
+    struct shift shift = series_add(&track->series, timings, result->timing_count,
+                                    result->time.typical_s * scale, peers);
+    free(timings);
+    return shift;
+}
+
+struct candidate {
+    struct track *track;
+    size_t target;
+    struct drift_evidence own;
+    struct shift shift;
+};
+
+static void accept_shift(const struct candidate *candidate, size_t run)
+{
+    struct track *track = candidate->track;
+    struct entry *entry = track->entries + track->count;
+    for (size_t point = track->series.count; point > candidate->shift.start;)
+        point -= has_times(--entry);
+    entry->speed_change = candidate->shift.speedup < 1 ? CHANGE_SLOWER : CHANGE_FASTER;
+    entry->shift = candidate->shift.speedup;
+    entry->found_in = run;
+    series_accept(&track->series, &candidate->shift);
+}
+
+static int by_chance(const void *left, const void *right)
+{
+    double a = ((const struct candidate *)left)->shift.chance;
+    double b = ((const struct candidate *)right)->shift.chance;
+    return (a > b) - (a < b);
+}
+
+/* Benjamini and Hochberg's rule: where nothing has changed, all cases together raise an alarm with
+ * ERROR_RATE, and where many have, each needs less proof. */
+static void accept_shifts(struct candidate *candidates, size_t count, size_t run)
+{
+    qsort(candidates, count, sizeof *candidates, by_chance);
+    size_t proven = count;
+    while (proven &&
+           candidates[proven - 1].shift.chance > ERROR_RATE * (double)proven / (double)count)
+        proven--;
+    for (size_t i = 0; i < proven; i++)
+        accept_shift(&candidates[i], run);
+}
+
+/* Cases on one target are each other's peers: they share its other users, and so its drift. */
+static void judge_times(struct history *history, size_t run)
+{
+    struct candidate *candidates = xcalloc(history->count, sizeof *candidates);
+    struct drift_evidence *by_target = xcalloc(history->count, sizeof *by_target);
+    struct map targets = {0};
+    size_t count = 0;
+    for (size_t i = 0; i < history->count; i++) {
+        struct track *track = &history->tracks[i];
+        const struct entry *newest = &track->entries[track->count - 1];
+        if (newest->run != run || !has_times(newest))
+            continue;
+        size_t target = map_add(&targets, newest->result->values[PARAM_TARGET], targets.count);
+        struct drift_evidence own = series_evidence(&track->series);
+        candidates[count++] = (struct candidate){.track = track, .target = target, .own = own};
+        by_target[target].sum += own.sum;
+        by_target[target].runs += own.runs;
+    }
+    for (struct candidate *candidate = candidates; candidate < candidates + count; candidate++) {
+        struct track *track = candidate->track;
+        struct drift_evidence all = by_target[candidate->target], own = candidate->own;
+        candidate->shift =
+            add_to_series(track, (struct drift_evidence){all.sum - own.sum, all.runs - own.runs});
+    }
+    accept_shifts(candidates, count, run);
+    map_free(&targets);
+    free(by_target);
+    free(candidates);
+}
+
+void history_make(const struct results *runs, const struct result_list *cases, size_t count,
+                  struct history *history)
+{
+    struct map by_id = {0};
+    history->run_count = count;
+    order_runs(runs, cases, history);
+    for (size_t run = 0; run < count; run++) {
+        const struct result_list *of_run = history->runs[run].cases;
+        for (size_t i = 0; i < of_run->count; i++) {
+            size_t place = map_add(&by_id, of_run->items[i]->id, history->count);
+            if (place == history->count)
+                APPEND(history->tracks, history->count);
+            add_entry(&history->tracks[place], of_run->items[i], run);
+        }
+        judge_times(history, run);
+    }
+    map_free(&by_id);
+    /* Only now do the points stay where they are. */
+    for (struct track *track = history->tracks; track < history->tracks + history->count; track++)
+        for (size_t i = 0, point = 0; i < track->count; i++)
+            if (has_times(&track->entries[i]))
+                track->entries[i].point = &track->series.points[point++];
+}
+
+void history_free(struct history *history)
+{
+    for (size_t i = 0; i < history->count; i++) {
+        free(history->tracks[i].entries);
+        free(history->tracks[i].series.points);
+    }
+    free(history->tracks);
+    free(history->runs);
+    *history = (struct history){0};
+}
+
+const struct entry *track_last_shift(const struct track *track)
+{
+    const struct series *series = &track->series;
+    for (size_t i = track->count; series->level_start && i > 0; i--)
+        if (track->entries[i - 1].point == &series->points[series->level_start])
+            return &track->entries[i - 1];
+    return NULL;
+}
+
+struct slide track_slide(const struct track *track, double limit)
+{
+    struct slide slide = {.slowdown = 1};
+    for (const struct entry *entry = track->entries; entry < track->entries + track->count;
+         entry++) {
+        if (!entry->speed_change || !entry->point->shifted || entry->point->passing)
+            continue;
+        if (slide.slowdown <= 1 || slide.slowdown > 1 + limit)
+            slide = (struct slide){.first = entry, .slowdown = 1};
+        slide.slowdown /= entry->shift;
+        slide.last = entry;
+    }
+    return slide;
+}
+
+const struct entry *newest_entry(const struct history *history, const struct track *track)
+{
+    const struct entry *last = &track->entries[track->count - 1];
+    return last->run + 1 == history->run_count ? last : NULL;
+}
+
+enum change entry_change(const struct entry *entry)
+{
+    return entry->status_change ? entry->status_change : entry->speed_change;
+}
+
+const char *change_name(enum change change)
+{
+    static const char *const names[CHANGE_COUNT] = {"", "slower", "faster", "failed", "fixed"};
+    return names[change];
+}

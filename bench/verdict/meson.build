@@ -1,0 +1,7 @@
+# What the results mean. Nothing here starts a rank.
+subdir('compare')
+subdir('plan')
+subdir('explain')
+subdir('answers')
+subdir('history')
+subdir('report')

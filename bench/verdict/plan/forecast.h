@@ -1,0 +1,101 @@
+/* The time and space that one workload needs on one target, at a given size. */
+#ifndef BENCH_VERDICT_PLAN_FORECAST_H
+#define BENCH_VERDICT_PLAN_FORECAST_H
+
+#include "bench/case/results/result_list.h"
+#include "bench/verdict/plan/size_model.h"
+
+#define PLACEMENT_PARAMS \
+    PARAM_SET(PARAM_RANKS, PARAM_NODES, PARAM_RANKS_PER_NODE, PARAM_WRITE_RANKS)
+
+/* What a run recorded about a target and the nodes, or NAN. */
+struct storage {
+    const char *type;
+    bool node_local, in_memory;
+    double free_bytes;   /* on each node, if node_local */
+    double memory_bytes; /* of the smallest node */
+    double ranks_a_node; /* that the allocation had room for */
+};
+
+/* A tunable's value that failed where another value did the same work. */
+struct suspect {
+    enum param_id param;
+    const struct result *failure;
+};
+
+struct suspects {
+    struct suspect *items;
+    size_t count;
+};
+
+struct demand {
+    double bytes;
+    bool already_stored; /* `bytes` are file bytes, which do not compress again */
+    int ranks, nodes;    /* 0 to follow what was measured */
+    int copies;
+    double capacity_bytes;    /* on each node, if node-local; NAN when not known */
+    double ceiling, link;     /* bytes a second of the target and of a node; 0 when not known */
+    struct suspects suspects; /* of the whole run */
+};
+
+enum caveat {
+    CAVEAT_FAILED,
+    CAVEAT_FAILED_LARGER,
+    CAVEAT_UNVERIFIED,
+    CAVEAT_CACHE,
+    CAVEAT_BUFFERED,
+    CAVEAT_MEMORY,
+    CAVEAT_RATIO,
+    CAVEAT_SYNTHETIC,
+    CAVEAT_WINDOW,
+    CAVEAT_PADDING,
+    CAVEAT_SIZE,
+    CAVEAT_RANKS,
+    CAVEAT_NODES,
+    CAVEAT_WIDE,
+    CAVEAT_CEILING,
+    CAVEAT_ABOVE_CEILING,
+    CAVEAT_FEW_ROUNDS,
+    CAVEAT_NOISY,
+    CAVEAT_OVERSUBSCRIBED,
+    CAVEAT_NO_DRAIN,
+    CAVEAT_COUNT
+};
+
+enum fit { FIT_NO, FIT_UNKNOWN, FIT_YES };
+
+/* Where no case worked, the numbers are NAN. So is the space for a read of a source. */
+struct forecast {
+    const struct result *nearest;  /* with the chosen tunables, and the size nearest the demand */
+    const struct result *failure;  /* of any tunables of this workload, or NULL */
+    const struct suspect *suspect; /* behind CAVEAT_FAILED_LARGER, or NULL */
+    bool unproven;                 /* it is the fastest of several, over too few rounds to know */
+    int ranks, nodes;
+    struct prediction time;
+    double least_s;                 /* that the known ceilings allow; NAN without any */
+    double ratio;                   /* array bytes over file bytes */
+    double space_bytes, need_bytes; /* in all, and against the capacity: a node's, if node-local */
+    double capacity_bytes;
+    bool node_local;
+    bool beyond_memory; /* the output is larger than the memory of its nodes */
+    enum fit fit;
+    bool caveats[CAVEAT_COUNT];
+    double distance; /* doublings between the demand and what was measured */
+};
+
+/* `cases` ran, and differ only in size, placement and tunables. Chooses the best tunables. */
+struct forecast forecast_workload(const struct result_list *cases, const struct storage *storage,
+                                  const struct demand *demand);
+
+/* The caller frees the items. */
+struct suspects find_suspects(const struct results *run);
+
+/* Whether memory, and not the storage, may explain the case's time. */
+bool may_be_cached(const struct result *result, const struct storage *storage);
+bool is_direct(const struct result *result);
+bool is_filtered(const struct result *result);
+bool is_write(const struct result *result);
+/* Of the user's own file, which has no target and needs no space. */
+bool is_source_read(const struct result *result);
+
+#endif

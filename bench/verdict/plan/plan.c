@@ -1,0 +1,401 @@
+#include "bench/verdict/plan/plan.h"
+
+#include "bench/case/params/case.h"
+#include "kernels/base/map.h"
+#include "kernels/base/memory.h"
+#include "kernels/base/units.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* Cases that differ in these stand for different programs, and each gets its own advice. */
+#define PROGRAM_PARAMS PARAM_SET(PARAM_WORKLOAD, PARAM_SOURCE)
+
+static const char *const local_types[] = {"tmpfs", "ramfs", "ext",  "xfs",
+                                          "btrfs", "zfs",   "f2fs", "overlay"};
+
+static double number_in(const struct node *map, const char *key)
+{
+    const char *text = node_text(map, key);
+    double value;
+    return text && parse_real(text, &value, &(struct problem){0}) == 0 ? value : NAN;
+}
+
+/* Only a launch on several nodes shows whether they share a folder; else the type must tell. */
+static bool is_node_local(const struct node *file_system, const char *type)
+{
+    const char *text = node_text(file_system, "shared");
+    bool shared;
+    if (text && parse_flag(text, &shared, &(struct problem){0}) == 0)
+        return !shared;
+    for (size_t i = 0; i < COUNT_OF(local_types); i++)
+        if (starts_with(type, local_types[i]))
+            return true;
+    return false;
+}
+
+/* `cases` all used one target. `manifest` may be NULL. */
+static struct storage storage_of(const struct node *manifest, const struct result_list *cases)
+{
+    const struct node *file_system =
+        node_find(node_find(manifest, "file_systems"), cases->items[0]->values[PARAM_TARGET]);
+    const struct node *hosts = node_find(manifest, "hosts");
+    const struct node *allocation = node_find(manifest, "allocation");
+    const char *type = node_text(file_system, "type");
+    for (size_t i = 0; (!type || !*type) && i < cases->count; i++)
+        type = cases->items[i]->fs_type;
+    type = type ? type : "";
+    struct storage storage = {
+        .type = type,
+        /* Every node must see a source. */
+        .node_local = !is_source_read(cases->items[0]) && is_node_local(file_system, type),
+        .in_memory = equal(type, "tmpfs") || equal(type, "ramfs"),
+        .free_bytes = number_in(file_system, "free_bytes"),
+        .memory_bytes = NAN,
+        .ranks_a_node = number_in(allocation, "max_ranks") / number_in(allocation, "max_nodes"),
+    };
+    for (size_t i = 0; hosts && i < hosts->count; i++)
+        storage.memory_bytes =
+            fmin(storage.memory_bytes, number_in(hosts->children[i], "memory_bytes"));
+    return storage;
+}
+
+/* The time of a few pieces says nothing of a whole file. */
+static bool is_plannable(const struct result *result)
+{
+    return (is_write(result) || equal(result->values[PARAM_KERNEL], "read")) &&
+           !moves_part_of_file(result->values);
+}
+
+const char *target_of(const struct result *result)
+{
+    return is_source_read(result) ? intern("source") : result->values[PARAM_TARGET];
+}
+
+/* The parameters in which the cases behind one row agree. */
+static struct param_set row_params(const struct plan_request *request)
+{
+    struct param_set set = params_without(workload_params(), PARAM_SET(PARAM_SHAPE, PARAM_SCALE));
+    return request->ranks || request->nodes ? params_without(set, PLACEMENT_PARAMS) : set;
+}
+
+static struct target_limits limits_of(const struct plan_request *request, const char *target)
+{
+    for (size_t i = 0; i < request->limit_count; i++)
+        if (request->limits[i].target == target)
+            return request->limits[i];
+    return (struct target_limits){.quota = -1};
+}
+
+static double capacity_of(const struct storage *storage, int64_t quota, int64_t reserved_memory)
+{
+    double capacity = quota < 0 ? storage->free_bytes : (double)quota;
+    if (storage->in_memory && !isnan(storage->memory_bytes))
+        capacity = fmin(capacity, fmax(storage->memory_bytes - (double)reserved_memory, 0));
+    return capacity;
+}
+
+static struct forecast forecast_on_target(const struct plan *plan, const struct result_list *cases,
+                                          struct demand demand)
+{
+    const struct plan_request *request = plan->request;
+    struct storage storage = storage_of(plan->results->manifest, cases);
+    struct target_limits limits = limits_of(request, target_of(cases->items[0]));
+    bool stores = !is_source_read(cases->items[0]);
+    demand.capacity_bytes =
+        stores ? capacity_of(&storage, limits.quota, request->reserved_memory) : NAN;
+    demand.ceiling = limits.ceiling;
+    demand.link = request->link;
+    demand.suspects = plan->suspects;
+    struct forecast forecast = forecast_workload(cases, &storage, &demand);
+    forecast.caveats[CAVEAT_MEMORY] = stores && storage.in_memory && !request->reserved_memory;
+    return forecast;
+}
+
+static bool is_better_drain(const struct forecast *a, const struct forecast *b)
+{
+    if (a->node_local || isnan(a->time.time_s) || a->caveats[CAVEAT_FAILED])
+        return false;
+    return !b->nearest || a->fit > b->fit || (a->fit == b->fit && a->time.time_s < b->time.time_s);
+}
+
+/* A drain is taken to be a write of the stored bytes by the same ranks. */
+static void add_drain(const struct plan *plan, const struct result_list *same_workload,
+                      struct demand demand, struct plan_row *row)
+{
+    demand.bytes /= row->forecast.ratio;
+    demand.already_stored = true;
+    demand.ranks = row->forecast.ranks;
+    demand.nodes = row->forecast.nodes;
+    struct groups targets = group_by(same_workload, PARAM_SET(PARAM_TARGET));
+    for (size_t i = 0; i < targets.count; i++) {
+        struct forecast drain = forecast_on_target(plan, &targets.items[i], demand);
+        if (is_better_drain(&drain, &row->drain))
+            row->drain = drain;
+    }
+    groups_free(&targets);
+    row->forecast.caveats[CAVEAT_NO_DRAIN] = !row->drain.nearest;
+}
+
+static bool agree(const struct result *a, const struct result *b, struct param_set set)
+{
+    for (int id = 0; id < PARAM_COUNT; id++)
+        if (set.has[id] && a->values[id] != b->values[id])
+            return false;
+    return true;
+}
+
+static void add_row(struct plan *plan, const struct result_list *cases)
+{
+    const struct results *results = plan->results;
+    const struct plan_request *request = plan->request;
+    struct demand demand = {.bytes = (double)request->bytes,
+                            .ranks = request->ranks,
+                            .nodes = request->nodes,
+                            .copies = request->copies};
+    struct plan_row *row = APPEND(plan->rows, plan->count);
+    row->forecast = forecast_on_target(plan, cases, demand);
+    if (!row->forecast.node_local || isnan(row->forecast.time.time_s) || !is_write(cases->items[0]))
+        return;
+    struct param_set workload = params_without(row_params(request), PARAM_SET(PARAM_TARGET));
+    struct result_list everywhere = {0};
+    for (size_t i = 0; i < results->count; i++)
+        if (!status_is_skip(results->items[i].status) &&
+            agree(&results->items[i], cases->items[0], workload))
+            result_list_add(&everywhere, &results->items[i]);
+    add_drain(plan, &everywhere, demand, row);
+    result_list_free(&everywhere);
+}
+
+static void sort_out(const struct result_list *cases, struct result_list *ran,
+                     struct result_list *skipped)
+{
+    struct groups targets = group_by(cases, PARAM_SET(PARAM_TARGET));
+    for (size_t i = 0; i < targets.count; i++) {
+        const struct result_list *target = &targets.items[i];
+        size_t skips = 0;
+        for (size_t j = 0; j < target->count; j++)
+            skips += status_is_skip(target->items[j]->status);
+        if (skips == target->count && is_plannable(target->items[0]))
+            result_list_add(skipped, target->items[0]);
+    }
+    groups_free(&targets);
+    for (size_t i = 0; i < cases->count; i++)
+        if (is_plannable(cases->items[i]) && !status_is_skip(cases->items[i]->status))
+            result_list_add(ran, cases->items[i]);
+}
+
+double plan_least_s(const struct plan_row *row)
+{
+    return row->forecast.time.low_s + row->drain.time.low_s;
+}
+
+double plan_most_s(const struct plan_row *row)
+{
+    return fmax(row->forecast.time.high_s, row->forecast.time.time_s) +
+           fmax(row->drain.time.high_s, row->drain.time.time_s);
+}
+
+bool plan_is_usable(const struct forecast *forecast)
+{
+    return !isnan(forecast->time.time_s) && !forecast->caveats[CAVEAT_FAILED];
+}
+
+static bool same_work(const struct plan *plan, const struct forecast *a, const struct forecast *b)
+{
+    return agree(a->nearest, b->nearest, params_without(plan->workload_shown, PLACEMENT_PARAMS));
+}
+
+bool plan_rivals(const struct plan *plan, const struct forecast *a, const struct forecast *b)
+{
+    return same_work(plan, a, b) && a->ranks == b->ranks &&
+           target_of(a->nearest) != target_of(b->nearest);
+}
+
+/* The page cache helps an output that fits into it, and only such a one. */
+static bool suits_size(const struct forecast *forecast)
+{
+    return is_direct(forecast->nearest) == forecast->beyond_memory;
+}
+
+static void flag_buffered(struct plan *plan)
+{
+    struct param_set others = params_without(row_params(plan->request), PARAM_SET(PARAM_DIRECT));
+    for (struct plan_row *row = plan->rows; row < plan->rows + plan->count; row++) {
+        struct forecast *own = &row->forecast;
+        for (size_t i = 0; own->beyond_memory && !is_direct(own->nearest) && i < plan->count; i++) {
+            const struct forecast *twin = &plan->rows[i].forecast;
+            own->caveats[CAVEAT_BUFFERED] |= is_direct(twin->nearest) && plan_is_usable(twin) &&
+                                             agree(own->nearest, twin->nearest, others);
+        }
+    }
+}
+
+/* The advice is for the first workload that writes, at its most ranks. Among its targets, one that
+ * fits and whose time is that of storage comes before a faster one. */
+static bool is_better_advice(const struct plan *plan, const struct forecast *a,
+                             const struct forecast *b)
+{
+    if (plan_is_usable(a) != plan_is_usable(b))
+        return plan_is_usable(a);
+    if (is_write(a->nearest) != is_write(b->nearest))
+        return is_write(a->nearest);
+    struct param_set work = params_without(plan->workload_shown, PLACEMENT_PARAMS);
+    if (!agree(a->nearest, b->nearest, params_without(work, PARAM_SET(PARAM_DIRECT))))
+        return false;
+    const int leads[] = {a->ranks - b->ranks, (int)a->fit - (int)b->fit,
+                         b->caveats[CAVEAT_CACHE] - a->caveats[CAVEAT_CACHE],
+                         suits_size(a) - suits_size(b)};
+    for (size_t i = 0; i < COUNT_OF(leads); i++)
+        if (leads[i])
+            return leads[i] > 0;
+    return a->fit == FIT_NO ? a->need_bytes / a->capacity_bytes < b->need_bytes / b->capacity_bytes
+                            : a->time.time_s < b->time.time_s;
+}
+
+/* Wide bounds still settle the matter when even the upper one keeps up with the interval. */
+static enum advice_verdict verdict_on(const struct plan_row *row, double every_s)
+{
+    if (!plan_is_usable(&row->forecast))
+        return ADVICE_FAILED;
+    if (row->forecast.fit == FIT_NO)
+        return ADVICE_NO_ROOM;
+    bool keeps_up = plan_most_s(row) <= every_s;
+    return row->forecast.caveats[CAVEAT_WIDE] && !keeps_up ? ADVICE_CANNOT_TELL : ADVICE_USE;
+}
+
+static void advise(struct plan *plan)
+{
+    for (const struct plan_row *row = plan->rows; row < plan->rows + plan->count; row++) {
+        size_t at = 0;
+        while (at < plan->advice_count && !agree(plan->advice[at].row->forecast.nearest,
+                                                 row->forecast.nearest, PROGRAM_PARAMS))
+            at++;
+        struct advice advice = {verdict_on(row, plan->request->every_s), row};
+        if (at == plan->advice_count)
+            *APPEND(plan->advice, plan->advice_count) = advice;
+        else if (is_better_advice(plan, &row->forecast, &plan->advice[at].row->forecast))
+            plan->advice[at] = advice;
+    }
+}
+
+/* Those that vary, but for what merely comes with each workload file, such as its type. */
+static struct param_set chosen_params(const struct result_list *cases)
+{
+    struct groups files = group_by(cases, PARAM_SET(PARAM_WORKLOAD));
+    struct param_set chosen = {0};
+    chosen.has[PARAM_WORKLOAD] = files.count > 1;
+    for (size_t i = 0; i < files.count; i++)
+        chosen = params_with(chosen, varying_params(&files.items[i]));
+    groups_free(&files);
+    return chosen;
+}
+
+int plan_make(const struct results *results, const struct result_list *cases,
+              const struct plan_request *request, struct plan *plan, struct problem *problem)
+{
+    struct result_list ran = {0};
+    *plan =
+        (struct plan){.results = results, .request = request, .suspects = find_suspects(results)};
+    sort_out(cases, &ran, &plan->skipped);
+    struct param_set varying = chosen_params(&ran);
+    plan->workload_shown = params_without(params_common(varying, row_params(request)),
+                                          PARAM_SET(PARAM_TARGET, PARAM_RANKS, PARAM_NODES));
+    plan->tunables_shown = params_common(varying, tunable_params());
+    struct groups rows = group_by(&ran, row_params(request));
+    for (size_t i = 0; i < rows.count; i++)
+        add_row(plan, &rows.items[i]);
+    groups_free(&rows);
+    result_list_free(&ran);
+    flag_buffered(plan);
+    advise(plan);
+    for (size_t i = 0; i < plan->count; i++)
+        if (!isnan(plan->rows[i].forecast.time.time_s))
+            return 0;
+    return FAIL(problem, "nothing to plan from: no write or read case of %s has the status ok",
+                results->folder);
+}
+
+void plan_free(struct plan *plan)
+{
+    free(plan->rows);
+    free(plan->advice);
+    free(plan->suspects.items);
+    result_list_free(&plan->skipped);
+    *plan = (struct plan){0};
+}
+
+int64_t largest_planned_size(const struct result_list *cases)
+{
+    int64_t written = 0, read = 0;
+    for (size_t i = 0; i < cases->count; i++) {
+        const struct result *result = cases->items[i];
+        int64_t *largest = is_write(result) ? &written : &read;
+        if (is_plannable(result) && result->status == STATUS_OK && result->bytes > *largest)
+            *largest = result->bytes;
+    }
+    return written ? written : read;
+}
+
+/* What shows best how fast a target is: plain data that reached it, from the most ranks, at the
+ * largest size. Of those, the fastest. */
+static bool tells_more(const struct result *a, const struct result *b,
+                       const struct storage *storage)
+{
+    const double leads[] = {
+        may_be_cached(b, storage) - may_be_cached(a, storage),
+        is_filtered(b) - is_filtered(a),
+        strtod(a->values[PARAM_RANKS], NULL) - strtod(b->values[PARAM_RANKS], NULL),
+        (double)(a->bytes - b->bytes),
+    };
+    for (size_t i = 0; i < COUNT_OF(leads); i++)
+        if (leads[i] != 0)
+            return leads[i] > 0;
+    return a->time.typical_s < b->time.typical_s;
+}
+
+static const struct result *most_telling(const struct result_list *cases, bool writes,
+                                         const struct storage *storage)
+{
+    const struct result *best = NULL;
+    for (size_t i = 0; i < cases->count; i++) {
+        const struct result *result = cases->items[i];
+        if (result->status == STATUS_OK && result->bytes && is_write(result) == writes &&
+            (!best || tells_more(result, best, storage)))
+            best = result;
+    }
+    return best;
+}
+
+size_t target_summaries(const struct results *results, const struct result_list *cases,
+                        struct target_summary **summaries)
+{
+    struct result_list ran = {0}, skipped = {0};
+    sort_out(cases, &ran, &skipped);
+    struct groups targets = group_by(&ran, PARAM_SET(PARAM_TARGET));
+    size_t count = 0;
+    *summaries = NULL;
+    for (const struct result_list *own = targets.items; own < targets.items + targets.count;
+         own++) {
+        if (is_source_read(own->items[0]))
+            continue;
+        struct storage storage = storage_of(results->manifest, own);
+        const struct result *write = most_telling(own, true, &storage);
+        const struct result *read = most_telling(own, false, &storage);
+        *APPEND(*summaries, count) = (struct target_summary){
+            .name = target_of(own->items[0]),
+            .fs_type = storage.type,
+            .capacity_bytes = capacity_of(&storage, -1, 0),
+            .node_local = storage.node_local,
+            .in_memory = storage.in_memory,
+            .write = write,
+            .read = read,
+            .cached = (write && may_be_cached(write, &storage)) ||
+                      (read && may_be_cached(read, &storage)),
+        };
+    }
+    groups_free(&targets);
+    result_list_free(&ran);
+    result_list_free(&skipped);
+    return count;
+}

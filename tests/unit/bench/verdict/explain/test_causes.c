@@ -1,0 +1,216 @@
+#include "tests/unit/unit.h"
+
+#include "bench/case/params/case.h"
+#include "bench/verdict/explain/remedies.h"
+#include "kernels/base/checked.h"
+#include "kernels/base/map.h"
+
+#include <math.h>
+
+static struct bench_case resolved;
+
+/* A pass of a second in which 4 ranks move 64 MiB, against a baseline of 0.1 s. */
+static struct evidence evidence_of(const char *settings)
+{
+    const char *given[PARAM_COUNT] = {0};
+    struct strings words = {0};
+    struct problem problem = {0};
+    enum param_id blamed;
+    strings_split(&words, intern_format("ranks=4 shape=4096x4096 target=tmp %s", settings), ' ');
+    for (size_t i = 0; i < words.count; i++) {
+        char *value = words.items[i];
+        int id = param_find(strsep(&value, "="));
+        assert_int_equal(param_canonical(id, value, &given[id], &problem), 0);
+    }
+    strings_free(&words);
+    assert_int_equal(case_resolve(given, &(struct case_context){4, 1, false, NULL}, &resolved,
+                                  &blamed, &problem),
+                     0);
+    struct evidence evidence = {
+        .values = resolved.values,
+        .figures = metric_row_empty(),
+        .bytes = 64 * MIB,
+        .flavour = &open_mpi,
+        .probed = true,
+        .steady = true,
+        .has_baseline = true,
+        .profile = {.seconds = 1, .peer_s = -1, .block_bytes = 4096, .most_rank_bytes = 16 * MIB},
+        .baseline = {.seconds = 0.1, .blamed = {[ACTIVITY_CALLS] = 0.05, [ACTIVITY_SYNC] = 0.05}}};
+    evidence.figures.text[METRIC_IO] = "ompio";
+    evidence.figures.text[METRIC_CHUNK] = given[PARAM_CHUNK];
+    return evidence;
+}
+
+static void add_calls(struct evidence *evidence, double count, double bytes, double seconds)
+{
+    struct profile *profile = &evidence->profile;
+    int class = ilogb(bytes);
+    profile->calls[class] = profile->writes = profile->jumps = count;
+    profile->call_bytes[class] = count * bytes;
+    profile->call_s[class] = profile->blamed[ACTIVITY_CALLS] = seconds;
+}
+
+static struct cause assert_leads(const struct evidence *evidence, const char *name)
+{
+    struct causes causes = causes_with_remedies(evidence);
+    assert_true(causes.count > 0);
+    assert_string_equal(cause_name(causes.items[0].tag), name);
+    return causes.items[0];
+}
+
+static void small_calls_are_blamed_on_independence_only_where_ranks_interleave(void **state)
+{
+    (void)state;
+    static const char *const cases[][3] = {
+        {"decomp=cols", "small calls", "access=aggregate"},
+        {"decomp=cols access=independent", "independent", "access=aggregate"},
+        {"steps=1024 access=independent", "small calls", "steps=1"}};
+    for (size_t i = 0; i < 3; i++) {
+        struct evidence evidence = evidence_of(cases[i][0]);
+        add_calls(&evidence, 262144, 256, 0.97);
+        struct cause cause = assert_leads(&evidence, cases[i][1]);
+        assert_contains(cause.evidence, "262,144 writes of 256 B");
+        assert_contains(cause.evidence, "97% of the time");
+        assert_string_equal(cause.remedies[0].settings, cases[i][2]);
+    }
+}
+
+static void an_activity_that_takes_the_time_is_its_own_finding(void **state)
+{
+    (void)state;
+    static const char *const names[ACTIVITY_COUNT] = {
+        NULL, "locks", "exchange", "exchange", "codec", "metadata", "library cpu", "sync"};
+    for (int activity = ACTIVITY_LOCKS; activity < ACTIVITY_COUNT; activity++) {
+        struct evidence evidence = evidence_of("api=hdf5");
+        add_calls(&evidence, 4, 16 * MIB, 0.05);
+        evidence.profile.locks = 4;
+        evidence.profile.blamed[activity] = 0.95;
+        assert_true(fabs(assert_leads(&evidence, names[activity]).share - 0.95) < 1e-9);
+    }
+}
+
+static void large_calls_are_slow_for_three_reasons(void **state)
+{
+    (void)state;
+    struct evidence evidence = evidence_of("decomp=cols");
+    add_calls(&evidence, 16, 16 * MIB, 1);
+    evidence.profile.most_rank_bytes = 64 * MIB;
+    assert_contains(assert_leads(&evidence, "amplification").evidence, "4.0 times");
+    add_calls(&evidence, 4, 16 * MIB, 1);
+    assert_contains(assert_leads(&evidence, "few writers").evidence, "1 of 4 ranks");
+    struct evidence nearer = evidence;
+    nearer.baseline.seconds = nearer.baseline.blamed[ACTIVITY_CALLS] = 0.7;
+    assert_leads(&nearer, "few writers");
+    evidence.has_baseline = false;
+    assert_leads(&evidence, "at the limit");
+    evidence.has_baseline = true;
+    evidence.profile.most_rank_bytes = 16 * MIB;
+    evidence.profile.misaligned = 4;
+    evidence.profile.misaligned_s = 1;
+    assert_leads(&evidence, "misaligned");
+}
+
+static void what_costs_nothing_against_the_baseline_is_no_fault(void **state)
+{
+    (void)state;
+    struct evidence evidence = evidence_of("decomp=cols");
+    add_calls(&evidence, 4, 16 * MIB, 0.7);
+    evidence.profile.most_rank_bytes = 64 * MIB;
+    evidence.profile.misaligned_s = 0.7;
+    evidence.profile.blamed[ACTIVITY_EXCHANGE] = 0.3;
+    evidence.baseline.seconds = 0.9;
+    assert_contains(assert_leads(&evidence, "at the limit").evidence, "1.11 times");
+    assert_int_equal(causes_with_remedies(&evidence).count, 1);
+}
+
+static void what_is_far_slower_than_the_baseline_is_not_at_the_limit(void **state)
+{
+    (void)state;
+    struct evidence evidence = evidence_of("decomp=rows");
+    evidence.baseline.calls[24] = 4;
+    evidence.baseline.call_bytes[24] = 64 * MIB;
+    add_calls(&evidence, 4, 16 * MIB, 1);
+    assert_int_equal(find_causes(&evidence).count, 0);
+    assert_contains(find_causes(&evidence).doubt, "10.0 times as long as the POSIX baseline's");
+    add_calls(&evidence, 0, 16 * MIB, 0);
+    add_calls(&evidence, 32, 2 * MIB, 1);
+    assert_contains(assert_leads(&evidence, "small calls").evidence, "32 writes of 2.00 MiB");
+}
+
+static void a_straggler_needs_peers_and_must_recur(void **state)
+{
+    (void)state;
+    struct evidence evidence = evidence_of("decomp=rows");
+    add_calls(&evidence, 4, 16 * MIB, 1);
+    evidence.profile.busiest_rank = 2;
+    evidence.profile.busiest_s = 1;
+    evidence.baseline = evidence.profile;
+    assert_leads(&evidence, "at the limit");
+    evidence.profile.peer_s = 0.1;
+    assert_contains(assert_leads(&evidence, "straggler").evidence, "rank 2");
+    evidence.steady = false;
+    assert_leads(&evidence, "at the limit");
+}
+
+static void chunks_are_held_against_what_the_ranks_want(void **state)
+{
+    (void)state;
+    struct evidence evidence = evidence_of("api=hdf5 decomp=cols filter=zlib chunk=4096x4096");
+    evidence.profile.blamed[ACTIVITY_CODEC] = 1;
+    evidence.profile.spent[ACTIVITY_CODEC] = 0.25;
+    assert_contains(assert_leads(&evidence, "shared chunks").evidence, "4.0 ranks");
+    evidence.figures.text[METRIC_FILES] = "per-rank";
+    assert_true(assert_leads(&evidence, "codec").share == 1);
+    evidence = evidence_of("api=hdf5 decomp=cols filter=zlib chunk=4096x4096 access=aggregate");
+    evidence.profile.blamed[ACTIVITY_CODEC] = 1;
+    assert_true(assert_leads(&evidence, "codec").share == 1);
+    evidence = evidence_of("api=hdf5 decomp=cols filter=zlib chunk=4096x1024");
+    evidence.profile.blamed[ACTIVITY_CODEC] = 1;
+    assert_leads(&evidence, "codec");
+    evidence = evidence_of("api=hdf5 kernel=read filter=zlib chunk=1x4096 piece=*x1");
+    evidence.profile.blamed[ACTIVITY_CODEC] = 1;
+    assert_string_equal(assert_leads(&evidence, "chunk overread").remedies[0].settings,
+                        "chunk=4096x8");
+    evidence.profile.blamed[ACTIVITY_CODEC] = 0;
+    evidence.profile.blamed[ACTIVITY_EXCHANGE] = 1;
+    assert_string_equal(assert_leads(&evidence, "exchange").remedies[0].settings, "files=per-rank");
+}
+
+static void only_open_mpi_is_told_to_change_its_component(void **state)
+{
+    (void)state;
+    struct evidence evidence = evidence_of("decomp=cols");
+    evidence.figures.text[METRIC_IO] = "romio";
+    evidence.profile.blamed[ACTIVITY_LIBRARY] = 1;
+    assert_string_equal(assert_leads(&evidence, "library cpu").remedies[1].settings, "io=ompio");
+    evidence.flavour = &mpich;
+    assert_int_equal(assert_leads(&evidence, "library cpu").remedy_count, 1);
+}
+
+static void a_stored_profile_is_whole_or_not_used(void **state)
+{
+    (void)state;
+    struct profile stored = {.seconds = 2, .calls = {[31] = 5}, .function = "sort"}, read = {0};
+    struct node *node = profile_to_node(&stored);
+    assert_true(profile_from_node(node, &read));
+    assert_true(read.calls[31] == 5 && equal(read.function, "sort"));
+    node_put(node, "calls", node_scalar("1 2 3"));
+    assert_false(profile_from_node(node, &read));
+    node_free(node);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(small_calls_are_blamed_on_independence_only_where_ranks_interleave),
+        cmocka_unit_test(an_activity_that_takes_the_time_is_its_own_finding),
+        cmocka_unit_test(large_calls_are_slow_for_three_reasons),
+        cmocka_unit_test(what_costs_nothing_against_the_baseline_is_no_fault),
+        cmocka_unit_test(what_is_far_slower_than_the_baseline_is_not_at_the_limit),
+        cmocka_unit_test(a_straggler_needs_peers_and_must_recur),
+        cmocka_unit_test(chunks_are_held_against_what_the_ranks_want),
+        cmocka_unit_test(only_open_mpi_is_told_to_change_its_component),
+        cmocka_unit_test(a_stored_profile_is_whole_or_not_used),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
