@@ -4,7 +4,7 @@
 #include "bench/cli/shipped.h"
 #include "bench/run/driver/dry_run.h"
 #include "bench/run/driver/rounds.h"
-#include "bench/run/driver/schedule.h"
+#include "bench/run/driver/trials.h"
 #include "bench/tools/record/recording.h"
 #include "bench/verdict/answers/answers.h"
 #include "kernels/base/memory.h"
@@ -184,8 +184,11 @@ static int run_with(const struct arguments *arguments, struct config *config, st
         return report_problem(&problem, EXIT_USAGE);
     }
     if (option_given(arguments, "resume")) {
-        if (check_resume_options(arguments, &problem) ||
-            run_resume(run, option_value(arguments, "resume"), option_values(arguments, "set"),
+        if (check_resume_options(arguments, &problem))
+            return report_problem(&problem, EXIT_USAGE);
+        if (trials_clean_up(option_value(arguments, "resume")))
+            fputs("bench: removed any scratch files that the folder's trials had left\n", stderr);
+        if (run_resume(run, option_value(arguments, "resume"), option_values(arguments, "set"),
                        &chosen, config, &problem))
             return report_problem(&problem, EXIT_USAGE);
         return execute(run, strict);

@@ -5,9 +5,9 @@ import os
 import subprocess
 
 import pytest
-from driver_support import MPIRUN, script
-from harness import BUILD, ROOT, Run, bench
-from injection import slow_storage
+from driver_support import MPIRUN, script, wait_for
+from harness import BENCH, BUILD, ROOT, Run, bench
+from injection import leftovers, slow_storage
 
 pytestmark = [pytest.mark.stack_independent, pytest.mark.in_memory]
 
@@ -129,3 +129,24 @@ exec {" ".join(MPIRUN)} "$@" """)
                launcher=[str(once), "-n", "{ranks}", "{command}"])
     assert "The search tried 1 setting," in run.done.stdout and "No verdict" in run.done.stdout
     assert "No gain" not in run.done.stdout
+
+
+def test_resume_removes_the_scratch_files_of_a_killed_search_but_not_of_a_running_one(workspace):
+    output = workspace.folder / "tuned"
+    config = workspace.config({**with_fault(FAULT="hang"), "ranks": 1}, timeout="1m")
+    mine = workspace.target / "bench-mine.1"
+    mine.mkdir()
+    with subprocess.Popen([BENCH, "tune", "--config", config, "--output", output],
+                          stdin=subprocess.DEVNULL, start_new_session=True) as driver:
+        try:
+            wait_for(lambda: list(workspace.target.glob("bench-*/*/*")))
+            scratch, = set(workspace.target.iterdir()) - {mine}
+            assert "removed" not in bench("--resume", output, code=2).stderr and scratch.exists()
+        finally:
+            driver.kill()
+    # The workers remove the files when their driver dies, unless the whole job is killed at once.
+    wait_for(lambda: leftovers(Run(output / "search"), workspace.target) == [mine])
+    scratch.mkdir()
+    (scratch / "data").write_text("left")
+    assert "removed" in bench("--resume", output, code=2).stderr
+    assert list(workspace.target.iterdir()) == [mine]

@@ -83,6 +83,11 @@ static int check_versions(const char *path, const struct node *manifest, struct 
     return result;
 }
 
+bool manifest_is_id(const char *id)
+{
+    return id && strlen(id) == 16 && !id[strspn(id, "0123456789abcdef")];
+}
+
 static int check_resumable(const char *path, const struct node *manifest, struct problem *problem)
 {
     const char *format = node_text(manifest, "format"), *id = node_text(manifest, "id");
@@ -90,10 +95,8 @@ static int check_resumable(const char *path, const struct node *manifest, struct
     if (format && strtol(format, NULL, 10) > MANIFEST_FORMAT)
         return FAIL(problem, "%s has format %s, and this bench knows up to %d: use a newer one",
                     path, format, MANIFEST_FORMAT);
-    /* The id decides what is removed from the targets. */
-    if (!format || !id || strlen(id) != 16 || id[strspn(id, "0123456789abcdef")] ||
-        !node_find(manifest, "config") || !node_text(allocation, "max_ranks") ||
-        !node_text(allocation, "max_nodes"))
+    if (!format || !manifest_is_id(id) || !node_find(manifest, "config") ||
+        !node_text(allocation, "max_ranks") || !node_text(allocation, "max_nodes"))
         return FAIL(problem, "%s is damaged: it needs format, id, config and allocation", path);
     if (node_text(manifest, "made_by"))
         return FAIL(problem, "%s belongs to bench %s, which cannot be resumed: run it again", path,

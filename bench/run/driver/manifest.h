@@ -25,5 +25,7 @@ void manifest_add_target(struct node *manifest, const char *path, const struct e
 void manifest_add_variables(struct node *manifest, const struct strings *added);
 /* The first host's fast fabrics, or NULL. */
 const char *manifest_fabrics(const struct node *manifest);
+/* Whether a stored id is sound, as it decides what is removed from the targets. May be NULL. */
+bool manifest_is_id(const char *id);
 
 #endif

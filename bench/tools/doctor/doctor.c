@@ -40,10 +40,9 @@ static void add(struct checks *checks, struct variant variant, enum param_id id,
                 bool optional, const char *advice)
 {
     variant = variant_with(variant, id, value);
-    struct measurement *measurement = variant_add(checks->run, &variant);
+    struct measurement *measurement = trial_add(checks->run, &variant, 1);
     if (!measurement)
         return;
-    measurement->rounds_wanted = 1;
     char *part = xformat("%s %s", params[id].name, value);
     *APPEND(checks->items, checks->count) =
         (struct check){intern(part), measurement, optional, advice};
@@ -251,8 +250,7 @@ static enum exit_code examine(struct checks *checks, const char *folder)
     struct run *run = checks->run;
     print_stack();
     plan_checks(checks);
-    run_execute(run);
-    run_finish(run);
+    trials_finish(run);
     if (run->stopped) {
         print_line(stdout, "\nEnded early, without a diagnosis: %s.", run->stopped);
         return EXIT_FAILED;
@@ -272,24 +270,20 @@ static enum exit_code examine(struct checks *checks, const char *folder)
 enum exit_code doctor(const struct settings *given, const struct strings *call,
                       struct problem *problem)
 {
-    struct settings settings = *given;
+    struct settings settings = trial_settings(given, 0);
     settings.rounds = settings.repetitions = settings.warmup = 1;
-    settings.verify = true;
-    settings.precision = 0;
     if (settings.timeout_s == 0)
         settings.timeout_s = CHECK_TIMEOUT_SECONDS;
     const char *temporary = getenv("TMPDIR");
     char *folder = xformat("%s/bench-doctor-XXXXXX", temporary && *temporary ? temporary : "/tmp");
     struct run run = {0};
     struct checks checks = {.run = &run};
-    struct run_options chosen = {
-        .output = folder, .call = call, .made_by = "doctor", .silent = true};
     enum exit_code code = EXIT_FAILED;
     if (run_prepare(&run, &settings, problem))
         code = EXIT_USAGE;
     else if (!mkdtemp(folder))
         problem_set(problem, STATUS_ERROR, "cannot create %s: %s", folder, strerror(errno));
-    else if (run_start(&run, NULL, &chosen, problem) == 0)
+    else if (trials_start(&run, NULL, "doctor", folder, call, problem) == 0)
         code = examine(&checks, folder);
     free(checks.items);
     /* The logs stay only if the findings point to them. */

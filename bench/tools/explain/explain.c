@@ -158,17 +158,12 @@ static bool is_overridden(const struct session *session, const char *assignment)
 static int start_run(const struct session *session, const char *kind, enum verify verify,
                      struct run *run, struct problem *problem)
 {
-    struct settings settings = session->config.settings;
+    struct settings settings = trial_settings(&session->config.settings, 0);
     settings.verify = verify;
-    settings.precision = settings.pass_budget_s = 0;
-    settings.stop_when_clear = false;
     if (!is_overridden(session, "budget="))
         settings.budget_s = USUAL_BUDGET_SECONDS;
-    struct run_options options = {
-        .call = session->request->call, .made_by = "explain", .silent = true};
-    for (int number = 1; !options.output || access(options.output, F_OK) == 0; number++)
-        options.output = intern_format("%s/%s-%d", session->folder, kind, number);
-    return run_prepare(run, &settings, problem) || run_start(run, NULL, &options, problem) ? -1 : 0;
+    return trials_start(run, &settings, "explain", trials_folder(session->folder, kind),
+                        session->request->call, problem);
 }
 
 static struct variant variant_of_result(const struct result *result)
@@ -203,10 +198,7 @@ static struct variant baseline_of(const struct result *result)
 
 static struct measurement *want(struct run *run, struct variant variant, int rounds)
 {
-    struct measurement *measurement = variant_add(run, &variant);
-    if (measurement)
-        measurement->rounds_wanted = (int)size_max(measurement->rounds_wanted, rounds);
-    return measurement;
+    return trial_add(run, &variant, rounds);
 }
 
 struct probed_case {
@@ -357,8 +349,7 @@ static void try_case(const struct session *session, struct run *run, struct expl
     run->settings.repetitions = effort->tried_passes;
     print_line(stderr, "Trying %d remed%s for %s in %d rounds, in %s.", distinct,
                distinct == 1 ? "y" : "ies", each->result->id, rounds, run->store.folder);
-    run_execute(run);
-    run_finish(run);
+    trials_finish(run);
     for (int i = 0; i < count; i++)
         judge(trials[i].remedy, usual, trials[i].changed, distinct);
 }

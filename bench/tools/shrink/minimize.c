@@ -81,10 +81,9 @@ static struct attempt try_once(struct shrink_search *search, const struct varian
     char *label = number > 1 ? xformat("try %d", number) : NULL;
     struct variant labelled = variant_with(*variant, PARAM_LABEL, label);
     free(label);
-    struct measurement *measurement = run_must_stop(run) ? NULL : variant_add(run, &labelled);
+    struct measurement *measurement = run_must_stop(run) ? NULL : trial_add(run, &labelled, 1);
     if (!measurement)
         return (struct attempt){OUTCOME_UNKNOWN, NULL};
-    measurement->rounds_wanted = 1;
     bool is_new = measurement_is_pending(measurement);
     run_execute(run);
     struct attempt attempt = {outcome_of(search, measurement), measurement};
@@ -477,9 +476,7 @@ void minimize(struct shrink_search *search, const struct variant *failing)
     search->cut_short = run->stopped;
     if (!search->original)
         return;
-    run->deadline = end;
-    if (run->stopped == run->deadline_cause)
-        run->stopped = NULL;
+    trials_set_deadline(run, end);
     count_final_failures(search);
     /* A race may stay away for a whole launch, and what avoids it is the advice that users take. */
     if (search->intermittent)

@@ -72,16 +72,9 @@ static int load_config(struct shrinking *shrinking, const struct result *failure
 
 static int prepare(struct shrinking *shrinking, struct problem *problem)
 {
-    struct settings settings = shrinking->config.settings;
-    char *name = xformat("%.100s-shrink", settings.name);
-    settings.name = intern(name);
-    free(name);
+    struct settings settings = trial_settings(&shrinking->config.settings, USUAL_BUDGET_SECONDS);
+    settings.name = intern_format("%.100s-shrink", settings.name);
     settings.rounds = 1;
-    settings.precision = 0;
-    /* A change that turns a crash into a bad file is no way out. */
-    settings.verify = true;
-    if (settings.budget_s == 0)
-        settings.budget_s = USUAL_BUDGET_SECONDS;
     struct run *run = &shrinking->run;
     struct case_list cases = {0};
     if (run_prepare(run, &settings, problem) ||
@@ -106,9 +99,7 @@ static int start(struct shrinking *shrinking, const char *folder, const char *ca
         prepare(shrinking, problem))
         return -1;
     shrinking->search = (struct shrink_search){.run = &shrinking->run, .recorded = failure};
-    chosen.made_by = "shrink";
-    chosen.silent = true;
-    return run_start(&shrinking->run, NULL, &chosen, problem);
+    return trials_start(&shrinking->run, NULL, "shrink", chosen.output, chosen.call, problem);
 }
 
 /* The same findings go to the terminal and to Markdown, where users' text is set as code. */

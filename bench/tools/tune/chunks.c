@@ -106,7 +106,7 @@ static struct candidate candidate_of(struct run *run, const struct measurements 
         const char *const *values = given->items[i]->is.values;
         struct variant variant = variant_with(base, PARAM_PIECE, values[PARAM_PIECE]);
         variant.given[PARAM_PIECES] = *values[PARAM_PIECES] ? values[PARAM_PIECES] : NULL;
-        struct measurement *added = variant_add(run, &variant);
+        struct measurement *added = trial_add(run, &variant, 0);
         if (!added) {
             candidate.cases.count = 0;
             break;
@@ -258,8 +258,7 @@ bool chunks_tune(struct run *search, struct run *confirmation)
     want_rounds(&usual, winner ? confirmation->settings.rounds : LEAST_ROUNDS_FOR_INTERVAL);
     want_rounds(&tuned, confirmation->settings.rounds);
     progress_start(&confirmation->progress, false, confirmation->deadline);
-    run_execute(confirmation);
-    run_finish(confirmation);
+    trials_finish(confirmation);
     digest_print(&confirmation->measurements, 0, confirmation->store.folder, stdout);
     print_line(stdout, "The chunks that the search tried are in %s.", search->store.folder);
     bool gained = print_verdict(&usual, &tuned) && tuned.cases.count;

@@ -36,7 +36,7 @@ static void propose(struct search_step *step, struct variant variant)
         (variant_resolve(step->run, &variant, &resolved, &(struct problem){0}) ||
          !keeps_program(step->run, &resolved, step->best->facts[METRIC_IO])))
         return;
-    struct measurement *measurement = variant_add(step->run, &variant);
+    struct measurement *measurement = trial_add(step->run, &variant, 0);
     if (measurement)
         measurements_add(&step->candidates, measurement);
 }

@@ -60,38 +60,27 @@ static int check_runnable(struct run *search, struct problem *problem)
 
 static int start(struct tuning *tuning, struct run_options chosen, struct problem *problem)
 {
-    struct settings settings = tuning->config->settings;
-    settings.verify = VERIFY_EVERY;
-    settings.precision = 0;
+    struct settings settings = trial_settings(&tuning->config->settings, USUAL_BUDGET_SECONDS);
     settings.rounds = (int)size_max(settings.rounds, CONFIRMING_ROUNDS);
-    if (settings.budget_s == 0)
-        settings.budget_s = USUAL_BUDGET_SECONDS;
     struct settings quick = settings;
     quick.rounds = quick.repetitions = 1;
     quick.warmup = (int)size_min(settings.warmup, 1);
-    chosen.made_by = "tune";
     if (run_prepare(&tuning->search, &quick, problem) ||
         run_expand(&tuning->search, tuning->config, problem) ||
         check_one_workload(&tuning->search.measurements, problem) ||
         check_runnable(&tuning->search, problem) ||
-        run_prepare(&tuning->confirmation, &settings, problem) ||
-        run_start(&tuning->confirmation, NULL, &chosen, problem))
+        trials_start(&tuning->confirmation, &settings, "tune", chosen.output, chosen.call, problem))
         return -1;
-    char *folder = store_path(&tuning->confirmation.store, "search");
-    chosen.output = intern(folder);
-    chosen.silent = true;
-    free(folder);
-    return run_start(&tuning->search, NULL, &chosen, problem);
+    return trials_start(&tuning->search, NULL, "tune",
+                        intern_format("%s/search", tuning->confirmation.store.folder), chosen.call,
+                        problem);
 }
 
 static struct measurement *enter(struct run *run, const struct measurement *found,
                                  const char *label)
 {
     struct variant variant = variant_with(variant_of(&found->is), PARAM_LABEL, label);
-    struct measurement *measurement = variant_add(run, &variant);
-    if (measurement)
-        measurement->rounds_wanted = run->settings.rounds;
-    return measurement;
+    return trial_add(run, &variant, run->settings.rounds);
 }
 
 /* Returns how many settings it tried. */
@@ -217,8 +206,7 @@ static enum exit_code confirm(struct tuning *tuning, struct tune_winners winners
     if (usual && original->is.status == STATUS_TIMEOUT)
         run_settle(run, usual, &original->failure);
     progress_start(&run->progress, false, run->deadline);
-    run_execute(run);
-    run_finish(run);
+    trials_finish(run);
     digest_print(&run->measurements, 0, run->store.folder, stdout);
     size_t tried = print_search(&tuning->search);
     /* Without a fresh round, the search's word that the default works still holds. */
