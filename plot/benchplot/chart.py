@@ -1,4 +1,5 @@
 """A figure that is yet to be drawn, the look that all figures share, and how one is saved."""
+import io
 import warnings
 from dataclasses import dataclass
 from functools import lru_cache
@@ -14,7 +15,7 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 from matplotlib.textpath import TextToPath
 
-from . import words
+from . import files, words
 
 Item = TypeVar("Item")
 # Matplotlib has annotations only from 3.8 on, and they change between releases.
@@ -27,7 +28,8 @@ BLUE, ORANGE, GREEN, PINK, SKY, RED = (
 INK, GREY, PALE = "#1F2933", "#66707A", "#E4E7EB"
 COLOURS = (BLUE, ORANGE, GREEN, PINK, SKY, INK)
 MARKERS = "osD^vp<>h*d"
-FORMATS = ("png", "svg")
+FORMATS: Dict[str, Dict[str, Any]] = {"png": {"pil_kwargs": {"compress_level": 1}},
+                                      "svg": {"metadata": {"Date": None}}}
 BANDWIDTH = "Bandwidth (MiB/s)"
 
 _MARGIN = 0.15  # inches
@@ -175,6 +177,7 @@ def save(chart: Chart, folder: Path) -> None:
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         drawing = chart.draw()
         _add_headings(chart, drawing)
-        drawing.figure.savefig(folder / f"{chart.name}.png", dpi=160,
-                               pil_kwargs={"compress_level": 1})
-        drawing.figure.savefig(folder / f"{chart.name}.svg", dpi=160, metadata={"Date": None})
+        for ending, options in FORMATS.items():
+            picture = io.BytesIO()
+            drawing.figure.savefig(picture, format=ending, dpi=160, **options)
+            files.write(folder / f"{chart.name}.{ending}", picture.getvalue())

@@ -2,25 +2,19 @@
 import gc
 import multiprocessing
 import os
-import re
 import signal
 import sys
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Iterator, List, Sequence
 
-from . import chart, words
+from . import chart, files, words
 from .chart import Chart
 from .figures import cases, explain, iterations, plan, rate, scaling, speedup, trend
 from .matrix import Matrix
 from .report import render
 from .results import Results, read_results
 
-_OUR_FIGURE = re.compile(
-    r"((bandwidth-vs|speedup)-[a-z_]+\d*(-in-run\d+)?"
-    r"|bandwidth|compression|explain-(calls|ranks|time)"
-    r"|iterations|overall|phases|plan|plan-read|rate|samples|status|trend)"
-    r"(-\d+)?\.(png|svg)")
 MOST_PROCESSES = 8
 
 
@@ -37,14 +31,6 @@ def _charts(results: Results) -> List[Chart]:
             *speedup.charts(Matrix(results.parameters, results.cases), results.comparisons),
             *scaling.compression(matrix), *cases.phases(matrix), *cases.samples(matrix),
             *cases.status(matrix)]
-
-
-def _clear(folder: Path) -> None:
-    """Figures of an earlier call, with another --where perhaps, would pass for this one's."""
-    folder.mkdir(parents=True, exist_ok=True)
-    for path in folder.iterdir():
-        if _OUR_FIGURE.fullmatch(path.name):
-            path.unlink()
 
 
 @contextmanager
@@ -85,14 +71,18 @@ def main() -> None:
     results = read_results(sys.stdin.buffer.read())
     results.comparisons = speedup.worth_showing(results)
     figures, report = results.output / "figures", results.output / "report.html"
-    with _writing_into(results.output):
-        _clear(figures)
-        report.unlink(missing_ok=True)
     charts = _charts(results)
+    with _writing_into(results.output):
+        in_the_way = files.make_room(report, figures, [report, *(
+            figures / f"{each.name}.{ending}" for each in charts for ending in chart.FORMATS)])
+    if in_the_way:
+        sys.exit(words.printable(
+            f"bench: will not replace {', '.join(map(str, in_the_way))}, which bench plot did not "
+            "write, or which changed since. Move that away, or choose another --output"))
     gc.freeze()
     gc.enable()
     _save_in_parallel(charts, figures)
     with _writing_into(results.output):
-        report.write_text(render(results, charts, figures), encoding="utf-8")
+        files.write(report, render(results, charts, figures).encode())
     for path in [*(figures / f"{each.name}.png" for each in charts), report]:
         print(words.printable(str(path)))

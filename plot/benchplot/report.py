@@ -372,7 +372,7 @@ def render(results: Results, charts: Sequence[Chart], figures: Path) -> str:
         sections.append(("skipped", "Skipped", _skips(matrix, skipped)))
     sections.append(("environment", "Environment",
                      join(*(_environment(run, len(results.runs) > 1) for run in results.runs))))
-    head = tag("head", tag("meta", charset="utf-8"),
+    head = tag("head", tag("meta", charset="utf-8"), tag("meta", name="generator", content="bench"),
                tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
                tag("title", f"{_title(results)} · bench"), tag("style", _asset("report.css")))
     body = tag("body", _header(results, matrix),

@@ -3,6 +3,7 @@ import base64
 import json
 import re
 import shutil
+import time
 
 import pytest
 
@@ -158,15 +159,52 @@ def test_a_real_run(workspace):
     assert run.record["versions"]["mpi"] in report.sections["environment"]
 
 
-def test_where_narrows_everything_and_old_figures_go(sweep, tmp_path):
+def test_where_narrows_everything_and_only_our_old_figures_go(sweep, tmp_path):
     shutil.copytree(sweep / "figures", tmp_path / "figures")
-    (tmp_path / "figures/mine.png").write_text("not bench's")
+    (tmp_path / "figures/trend.png").write_text("not bench's")
+    shutil.copy(sweep / "figures/status.png", tmp_path / "figures/status-2.png")
+    edited = tmp_path / "figures/overall.svg"
+    edited.write_text(edited.read_text().replace("Which choice", "What"))
     bench("plot", sweep, "--where", "ranks=4", "--where", "shape=1024x1024", "--where", "io=ROMIO",
           "--output", tmp_path)
-    assert figure_names(tmp_path) == {"plan", "bandwidth", "phases", "samples", "mine"}
+    assert figure_names(tmp_path) == {"plan", "bandwidth", "phases", "samples", "trend", "status-2"}
+    assert "What is faster" in Svg(tmp_path, "overall").texts
     report = Report(tmp_path)
     assert f"at {report.table[0]['MiB/s']} MiB/s" in report.sections["findings"]
     assert (len(report.table), len(Report(sweep).table)) == (1, 12)
+
+
+def test_a_file_of_the_users_is_never_replaced(sweep, tmp_path):
+    shutil.copytree(sweep / "figures", tmp_path / "figures")
+    (tmp_path / "figures/status.png").write_text("mine")
+    (tmp_path / "figures/plan.svg").unlink()
+    (tmp_path / "figures/plan.svg").symlink_to(tmp_path / "not-yet-drawn.svg")
+    (tmp_path / "report.html").write_text((sweep / "report.html").read_text()[:-200])
+
+    def contents():
+        return {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")}
+
+    before = contents()
+    message = bench("plot", sweep, "--output", tmp_path, code=1).stderr
+    assert set(re.findall(r"\w+\.(?:png|svg|html)", message)) == {
+        "status.png", "plan.svg", "report.html"}
+    assert contents() == before
+
+
+def test_a_report_from_before_the_seals_is_replaced_with_its_figures(tmp_path):
+    folder = write_run(tmp_path / "run", matrix(status="error"))
+    (folder / "figures").mkdir()
+    for name in ("status.png", "status.svg", "plan.png", "rate.png", "trend.png"):
+        (folder / "figures" / name).write_text("old")
+    (folder / "report.html").write_text(
+        '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8"><meta name="viewport">'
+        "<title>run · bench</title>" + "".join(f'<figure id="figure-{name}">'
+                                               for name in ("status", "plan", "rate")))
+    time.sleep(0.02)
+    (folder / "figures/rate.png").write_text("the user's since")
+    bench("plot", folder)
+    assert figure_names(folder) == {"status", "rate", "trend"}
+    assert "error" in Svg(folder, "status").texts
 
 
 def test_different_workloads_are_never_joined(tmp_path):
