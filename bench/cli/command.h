@@ -19,7 +19,7 @@ struct arguments {
     const struct command *command;
     struct strings operands;
     struct strings given[MAX_OPTIONS]; /* by position in the command's options */
-    struct strings call;               /* the whole command line */
+    struct strings call;               /* the whole command line, with secrets masked */
 };
 
 struct command {

@@ -1,4 +1,5 @@
 #include "bench/case/mpi/stack.h"
+#include "bench/case/system/secrets.h"
 #include "bench/cli/command.h"
 #include "bench/cli/internal.h"
 #include "bench/run/launch/parent.h"
@@ -73,7 +74,7 @@ static int dispatch(int argc, char **argv, struct arguments *arguments)
     if (!command || problem.status)
         return report_problem(&problem, EXIT_USAGE);
     if (!help) {
-        strings_extend(&arguments->call, &(struct strings){argv, (size_t)argc});
+        secrets_mask_words(&(struct strings){argv, (size_t)argc}, &arguments->call);
         return command->run(arguments);
     }
     FILE *out = argc == 1 ? stderr : stdout;

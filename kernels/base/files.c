@@ -34,20 +34,53 @@ int read_file(const char *path, size_t limit, struct text *contents, struct prob
     return result;
 }
 
+/* Closes `fd`, which may be that of a failed open. */
+static bool write_and_close(int fd, const struct text *contents)
+{
+    bool written = fd >= 0 && write_fully(fd, text_string(contents), contents->length);
+    return fd >= 0 && close(fd) == 0 && written;
+}
+
+/* As a shell's > would. /dev/stdout may be a log that already has lines, and goes on after them. */
+static bool write_through(const char *path, const struct text *contents)
+{
+    struct stat named, own;
+    for (int fd = STDOUT_FILENO; stat(path, &named) == 0 && fd <= STDERR_FILENO; fd++)
+        if (fstat(fd, &own) == 0 && own.st_dev == named.st_dev && own.st_ino == named.st_ino)
+            return fflush(NULL) == 0 && write_fully(fd, text_string(contents), contents->length);
+    return write_and_close(open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666), contents);
+}
+
+static bool write_beside_and_rename(const char *path, const struct stat *old,
+                                    const struct text *contents)
+{
+    char *draft = NULL;
+    int fd, attempt = 0;
+    do {
+        free(draft);
+        draft = xformat("%s.%d.part", path, attempt++);
+        fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    } while (fd < 0 && errno == EEXIST);
+    if (fd >= 0 && old)
+        fchmod(fd, old->st_mode & 0777);
+    bool written = write_and_close(fd, contents) && rename(draft, path) == 0;
+    int cause = errno;
+    if (fd >= 0 && !written)
+        unlink(draft);
+    free(draft);
+    errno = cause;
+    return written;
+}
+
 int replace_file(const char *path, const struct text *contents, struct problem *problem)
 {
-    char *draft = xformat("%s.part", path);
-    int fd = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-    bool written = fd >= 0 && write_fully(fd, text_string(contents), contents->length);
-    if (fd >= 0 && close(fd) != 0)
-        written = false;
-    int result = 0;
-    if (!written || rename(draft, path) != 0) {
-        result = FAIL(problem, "cannot write %s: %s", path, strerror(errno));
-        unlink(draft);
-    }
-    free(draft);
-    return result;
+    struct stat old;
+    bool exists = lstat(path, &old) == 0;
+    bool plain = !exists || (S_ISREG(old.st_mode) && old.st_nlink == 1 && access(path, W_OK) == 0);
+    if (plain ? write_beside_and_rename(path, exists ? &old : NULL, contents)
+              : write_through(path, contents))
+        return 0;
+    return FAIL(problem, "cannot write %s: %s", path, strerror(errno));
 }
 
 int make_folders(const char *path, struct problem *problem)

@@ -2,6 +2,8 @@
 
 #include "bench/case/config/overrides.h"
 #include "bench/case/config/paths.h"
+#include "bench/case/params/mapping.h"
+#include "bench/case/system/secrets.h"
 #include "kernels/base/checked.h"
 #include "kernels/base/map.h"
 #include "kernels/base/memory.h"
@@ -182,9 +184,40 @@ static int check_root(const struct node *root, struct problem *problem)
     return 0;
 }
 
-/* Changes `root`. `folder` is that of the config file, or NULL. */
-static int read_tree(struct node *root, const char *folder, const struct strings *words,
-                     struct config *config, struct problem *problem)
+/* Fails for a word that was hidden before, and whose value is not at hand. */
+static int hide_words(struct strings *words, struct problem *problem)
+{
+    for (size_t i = 0; i < words->count; i++) {
+        const char *word = secret_hide(words->items[i]);
+        free(words->items[i]);
+        words->items[i] = xstrdup(word);
+        if (!secret_reveal(word, problem))
+            return -1;
+    }
+    return 0;
+}
+
+static int hide_variables(struct block_list *blocks, bool stored, struct problem *problem)
+{
+    struct strings entries = {0};
+    for (struct block *block = blocks->items; block < blocks->items + blocks->count; block++)
+        for (struct axis *axis = block->axes; axis < block->axes + block->count; axis++)
+            for (size_t i = 0; params[axis->id].flags & PARAM_MAPPING && axis->id != PARAM_HINTS &&
+                               i < axis->count;
+                 i++) {
+                mapping_entries(axis->values[i].text, &entries);
+                /* The case ids of an earlier release's run were made from the plain values. */
+                if (!stored)
+                    axis->values[i].text = mapping_hide_secrets(axis->values[i].text);
+            }
+    int result = hide_words(&entries, problem);
+    strings_free(&entries);
+    return result;
+}
+
+/* Changes `root`. `folder` is that of the config file, or NULL. `stored` is a run's own config. */
+static int read_tree(struct node *root, const char *folder, bool stored,
+                     const struct strings *words, struct config *config, struct problem *problem)
 {
     struct overrides overrides = {0};
     int result = check_root(root, problem);
@@ -195,6 +228,11 @@ static int read_tree(struct node *root, const char *folder, const struct strings
         result = settings_read(root, &made.settings, problem);
     if (result == 0)
         result = read_matrix(root, &overrides, folder, &made, problem);
+    if (result == 0 && (hide_words(&made.settings.launcher, problem) ||
+                        hide_words(&made.settings.launcher_args, problem) ||
+                        hide_variables(&made.matrix, stored, problem) ||
+                        hide_variables(&made.excludes, stored, problem)))
+        result = -1;
     if (result == 0)
         *config = made;
     else
@@ -207,8 +245,8 @@ int config_from_node(const struct node *root, const struct strings *overrides,
                      struct config *config, struct problem *problem)
 {
     struct node *copy = node_copy(root);
-    int result = read_tree(copy, root->origin ? path_folder(root->origin) : NULL, overrides, config,
-                           problem);
+    int result = read_tree(copy, root->origin ? path_folder(root->origin) : NULL, true, overrides,
+                           config, problem);
     node_free(copy);
     return result;
 }
@@ -216,14 +254,13 @@ int config_from_node(const struct node *root, const struct strings *overrides,
 int config_load(const char *path, const struct strings *overrides, struct config *config,
                 struct problem *problem)
 {
-    if (!path)
-        return config_from_node(&(struct node){.kind = NODE_MAP}, overrides, config, problem);
-    struct node *root;
-    if (document_read_up_to(path, CONFIG_MAX_MIB * MIB, &root, problem))
+    struct node *root = path ? NULL : node_new(NODE_MAP);
+    if (path && document_read_up_to(path, CONFIG_MAX_MIB * MIB, &root, problem))
         return -1;
-    if (root->kind == NODE_MAP && !node_find(root, "name") && *path_base_name(path))
+    if (path && root->kind == NODE_MAP && !node_find(root, "name") && *path_base_name(path))
         node_add(root, "name", node_scalar(path_base_name(path)))->origin = root->origin;
-    int result = read_tree(root, path_folder(path), overrides, config, problem);
+    int result =
+        read_tree(root, path ? path_folder(path) : NULL, false, overrides, config, problem);
     node_free(root);
     return result;
 }

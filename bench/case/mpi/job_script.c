@@ -3,7 +3,9 @@
 #include "bench/case/mpi/flavour.h"
 #include "bench/case/params/mapping.h"
 #include "bench/case/params/param_set.h"
+#include "bench/case/system/secrets.h"
 #include "kernels/base/checked.h"
+#include "kernels/base/map.h"
 #include "kernels/base/memory.h"
 
 #include <stdlib.h>
@@ -67,7 +69,10 @@ static void add_export(struct strings *lines, const char *prefix, const char *na
     text_add(&line, "export ");
     text_add_shell_word(&line, whole);
     text_add(&line, "=");
-    text_add_shell_word(&line, value);
+    if (is_secret_mask(value))
+        text_printf(&line, "\"${%s:?}\"", secret_variable(intern_format("%s=%s", whole, value)));
+    else
+        text_add_shell_word(&line, value);
     strings_add_once(lines, line.data);
     text_free(&line);
     free(whole);

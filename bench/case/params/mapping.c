@@ -1,5 +1,6 @@
 #include "bench/case/params/mapping.h"
 
+#include "bench/case/system/secrets.h"
 #include "kernels/base/map.h"
 
 #include <string.h>
@@ -74,4 +75,17 @@ const char *mapping_overlay(const char *base, const char *over)
     }
     strings_free(&entries);
     return intern_text(&mapping);
+}
+
+const char *mapping_hide_secrets(const char *mapping)
+{
+    struct strings entries = {0};
+    struct text hidden = {0};
+    mapping_entries(mapping, &entries);
+    for (size_t i = 0; i < entries.count; i++) {
+        text_separate(&hidden, ";");
+        add_protected(&hidden, secret_hide(entries.items[i]));
+    }
+    strings_free(&entries);
+    return intern_text(&hidden);
 }

@@ -11,5 +11,7 @@ void mapping_entries(const char *mapping, struct strings *entries);
 const char *mapping_find(const char *mapping, const char *key);
 /* The entries of both, interned and in no order. For one key, `over` wins. */
 const char *mapping_overlay(const char *base, const char *over);
+/* Interned, with secret_hide applied to each entry. */
+const char *mapping_hide_secrets(const char *mapping);
 
 #endif

@@ -1,7 +1,9 @@
 #include "bench/case/results/reader.h"
 
 #include "bench/case/params/case.h"
+#include "bench/case/params/mapping.h"
 #include "bench/case/params/param_set.h"
+#include "bench/case/system/secrets.h"
 #include "bench/case/table/csv.h"
 #include "bench/case/table/table.h"
 #include "kernels/base/checked.h"
@@ -79,6 +81,7 @@ static int load_manifest(struct results *results, struct problem *problem)
     }
     if (document_read(path, &results->manifest, problem))
         return -1;
+    secrets_mask_manifest(results->manifest);
     const char *text = node_text(results->manifest, "format");
     int64_t format;
     if (!text || parse_count(text, 1, INT_MAX, &format, &(struct problem){0}))
@@ -101,7 +104,8 @@ static const char *canonical_cell(struct loader *loader, enum param_id id, const
         if (*cell && param_canonical(id, cell, &value, &problem))
             print_line(stderr, "bench: warning: %s: %s: %s", loader->summary.origin,
                        params[id].name, problem.text);
-        *APPEND(loader->spellings, loader->spelling_count) = value;
+        *APPEND(loader->spellings, loader->spelling_count) =
+            id == PARAM_ENV || id == PARAM_MCA ? mapping_hide_secrets(value) : value;
     }
     return loader->spellings[index];
 }
@@ -115,7 +119,7 @@ static void read_texts(struct loader *loader, const struct csv *csv, struct resu
                                  : intern(param->default_value);
     }
     result->id = intern(csv_text(csv, 0, "case"));
-    result->reason = intern(csv_text(csv, 0, metrics[METRIC_REASON].name));
+    result->reason = intern(secrets_mask(csv_text(csv, 0, metrics[METRIC_REASON].name)));
     result->verified = intern(csv_text(csv, 0, metrics[METRIC_VERIFIED].name));
     result->warnings = intern(csv_text(csv, 0, metrics[METRIC_WARNINGS].name));
     result->fs_type = intern(csv_text(csv, 0, metrics[METRIC_FS_TYPE].name));

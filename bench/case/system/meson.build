@@ -6,5 +6,6 @@ sources += files(
   'process.c',
   'resources.c',
   'scratch.c',
+  'secrets.c',
   'topology.c',
 )

@@ -1,6 +1,7 @@
 #include "bench/case/system/process.h"
 
 #include "bench/case/system/clock.h"
+#include "bench/case/system/secrets.h"
 #include "kernels/base/files.h"
 #include "kernels/base/memory.h"
 
@@ -57,8 +58,8 @@ static void become(const struct strings *argv, const struct strings *environment
     _exit(127);
 }
 
-int process_start(const struct strings *argv, const struct strings *environment,
-                  struct process *process, struct problem *problem)
+static int start_plain(const struct strings *argv, const struct strings *environment,
+                       struct process *process, struct problem *problem)
 {
     int pipes[PIPES][2], cause;
     for (int i = 0; i < PIPES; i++)
@@ -82,6 +83,29 @@ int process_start(const struct strings *argv, const struct strings *environment,
     process_end(process, &ignored);
     text_free(&ignored);
     return FAIL(problem, "cannot start %s: %s", argv->items[0], strerror(cause));
+}
+
+static int reveal_all(const struct strings *words, struct strings *plain, struct problem *problem)
+{
+    for (size_t i = 0; words && i < words->count; i++) {
+        const char *word = secret_reveal(words->items[i], problem);
+        if (!word)
+            return -1;
+        strings_add(plain, word);
+    }
+    return 0;
+}
+
+int process_start(const struct strings *argv, const struct strings *environment,
+                  struct process *process, struct problem *problem)
+{
+    struct strings words = {0}, variables = {0};
+    bool failed = reveal_all(argv, &words, problem) ||
+                  reveal_all(environment, &variables, problem) ||
+                  start_plain(&words, environment ? &variables : NULL, process, problem);
+    strings_free(&words);
+    strings_free(&variables);
+    return failed ? -1 : 0;
 }
 
 bool process_has_ended(struct process *process)

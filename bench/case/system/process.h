@@ -21,7 +21,7 @@ struct process {
 };
 
 /* `environment` may be NULL for our own. The child has its own process group, so that Ctrl-C is
- * ours to handle, and gets SIGTERM if we die. */
+ * ours to handle, and gets SIGTERM if we die. It gets hidden secrets in plain. */
 int process_start(const struct strings *argv, const struct strings *environment,
                   struct process *process, struct problem *problem);
 bool process_has_ended(struct process *process);

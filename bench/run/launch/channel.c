@@ -1,6 +1,7 @@
 #include "bench/run/launch/channel.h"
 
 #include "bench/case/protocol/order.h"
+#include "bench/case/system/secrets.h"
 #include "kernels/base/checked.h"
 #include "kernels/base/memory.h"
 
@@ -17,6 +18,7 @@
 
 static void log_line(struct channel *channel, const char *line)
 {
+    line = secrets_mask(line);
     if (channel->logged <= LOG_BYTES) {
         channel->logged += strlen(line) + 1;
         fprintf(channel->log, "%s\n%s", line, channel->logged > LOG_BYTES ? "[cut here]\n" : "");
@@ -36,10 +38,13 @@ int channel_open(struct channel *channel, const struct command_line *line, struc
     *channel = (struct channel){
         .unsent = *input, .asked_for = ORDER_LENGTH_DIGITS + ORDER_PIECE_BYTES, .closed = true};
     *input = (struct text){0};
-    for (size_t i = 0; i < line->argv.count; i++) {
+    struct strings words = {0};
+    secrets_mask_words(&line->argv, &words);
+    for (size_t i = 0; i < words.count; i++) {
         text_separate(&channel->command, " ");
-        text_add_shell_word(&channel->command, line->argv.items[i]);
+        text_add_shell_word(&channel->command, words.items[i]);
     }
+    strings_free(&words);
     for (size_t i = 0; i < line->environment.count; i++)
         channel->keep_chatter |= mpi_flavour->verbose_mark &&
                                  strstr(line->environment.items[i], mpi_flavour->verbose_mark);

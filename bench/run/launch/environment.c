@@ -2,6 +2,7 @@
 
 #include "bench/case/mpi/flavour.h"
 #include "bench/case/system/process.h"
+#include "bench/case/system/secrets.h"
 #include "bench/run/launch/parent.h"
 #include "kernels/base/memory.h"
 
@@ -57,14 +58,15 @@ void environment_of_interest(const struct allocation *allocation, struct strings
     for (size_t i = 0; i < all.count; i++)
         if (starts_with_any(all.items[i], recorded) ||
             starts_with_any(all.items[i], mpi_flavour->recorded))
-            strings_add(variables, all.items[i]);
+            strings_add(variables, secrets_mask(all.items[i]));
     strings_sort(variables);
     strings_free(&all);
 }
 
 bool environment_is_tuning(const char *entry)
 {
-    return starts_with_any(entry, tuning) || starts_with_any(entry, mpi_flavour->tuning);
+    return !is_secret_name(entry) &&
+           (starts_with_any(entry, tuning) || starts_with_any(entry, mpi_flavour->tuning));
 }
 
 void environment_additions(const struct allocation *allocation, const struct spec *spec,
