@@ -2,18 +2,12 @@
 #include "bench/case/mpi/flavour.h"
 #include "bench/case/table/table.h"
 #include "bench/cli/command.h"
+#include "bench/tools/record/folder.h"
 #include "bench/tools/record/program.h"
 #include "bench/tools/record/recording.h"
-#include "kernels/base/files.h"
 #include "kernels/base/memory.h"
 
-#include <dirent.h>
-#include <errno.h>
-#include <ftw.h>
-#include <limits.h>
 #include <signal.h>
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 static const struct option_spec options[] = {
@@ -30,33 +24,6 @@ static int check_not_a_task(struct problem *problem)
             return FAIL(problem, "the launcher goes after record: bench record --output DIR -- "
                                  "srun -n 8 ./program");
     return 0;
-}
-
-static int make_notes_folder(const char *folder, char notes[PATH_MAX], struct problem *problem)
-{
-    DIR *listing = opendir(folder);
-    bool empty = true;
-    for (const struct dirent *entry; listing && (entry = readdir(listing));)
-        empty &= equal(entry->d_name, ".") || equal(entry->d_name, "..");
-    if (listing)
-        closedir(listing);
-    const char *path = intern_format("%s/notes", folder);
-    if (!empty)
-        return FAIL(problem, "%s is not empty: name a new folder with --output", folder);
-    if (make_folders(path, problem))
-        return -1;
-    return realpath(path, notes) ? 0 : FAIL(problem, "%s: %s", path, strerror(errno));
-}
-
-static int remove_entry(const char *path, const struct stat *facts, int kind, struct FTW *place)
-{
-    (void)facts, (void)kind, (void)place;
-    return remove(path);
-}
-
-static void remove_notes(const char *notes)
-{
-    nftw(notes, remove_entry, 1, FTW_DEPTH | FTW_PHYS);
 }
 
 static void print_gaps(const struct trace *trace)
@@ -108,60 +75,87 @@ static void explain_nothing(const struct trace *trace, const struct strings *com
                       "statically linked, or when the ranks cannot write to the folder");
 }
 
-static int fold_notes(const struct arguments *arguments, const char *folder, const char *notes,
+static const char *shell_word(const char *word)
+{
+    struct text quoted = {0};
+    text_add_shell_word(&quoted, word);
+    return intern_text(&quoted);
+}
+
+static int publish(const struct arguments *arguments, const struct recording_folder *folder,
+                   struct problem *problem)
+{
+    const char *place;
+    bool has_model = access(intern_format("%s/config.yaml", folder->draft), F_OK) == 0;
+    if (arguments->operands.count && !option_given(arguments, "keep"))
+        folder_discard(folder, NOTES_FOLDER);
+    if (folder_publish(folder, &place, problem))
+        return -1;
+    if (!equal(place, folder->given))
+        print_wrapped(stderr,
+                      "bench: %s has other files under names that a recording needs. They stay as "
+                      "they are, and the recording is in %s.",
+                      folder->given, place);
+    if (has_model)
+        print_line(stderr, "To replay it: bench --config %s",
+                   shell_word(intern_format("%s/config.yaml", place)));
+    return 0;
+}
+
+static int fold_notes(const struct arguments *arguments, const struct recording_folder *folder,
                       struct problem *problem)
 {
     struct trace trace = {0};
-    struct text word = {0};
     bool moved = false;
-    int result = trace_read(notes, &trace, problem);
+    int result = trace_read(intern_format("%s/" NOTES_FOLDER, folder->source), &trace, problem);
     if (result == 0) {
         print_gaps(&trace);
-        result = recording_write(&trace, folder, stderr, &moved, problem);
+        result = recording_write(&trace, folder->draft, stderr, &moved, problem);
     }
-    const char *config = intern_format("%s/config.yaml", folder);
-    text_add_shell_word(&word, result ? folder : config);
-    if (result)
-        print_line(stderr, "bench: the notes are kept. To try again: bench record --output %s",
-                   word.data);
-    else if (!moved)
+    if (result == 0 && !moved)
         explain_nothing(&trace, &arguments->operands);
-    else if (access(config, F_OK) == 0)
-        print_line(stderr, "To replay it: bench --config %s", word.data);
-    if (result == 0 && arguments->operands.count && !option_given(arguments, "keep"))
-        remove_notes(notes);
-    text_free(&word);
+    if (result == 0)
+        result = publish(arguments, folder, problem);
+    if (result && folder->source != folder->draft)
+        folder_discard(folder, "");
+    else if (result)
+        print_line(stderr, "bench: the notes are kept. To try again: bench record --output %s",
+                   shell_word(folder->given));
     trace_free(&trace);
     return result || !moved ? -1 : 0;
 }
 
+static int record(const struct arguments *arguments, const char *output, struct problem *problem)
+{
+    struct recording_folder folder;
+    int status;
+    if (!arguments->operands.count) {
+        if (folder_resume(output, &folder, problem))
+            return EXIT_USAGE;
+        return fold_notes(arguments, &folder, problem) ? EXIT_FAILED : EXIT_OK;
+    }
+    if (check_not_a_task(problem) || program_check_recorder(problem) ||
+        folder_begin(output, &folder, problem))
+        return EXIT_USAGE;
+    if (program_run(&arguments->operands, folder.draft, &status, problem)) {
+        folder_discard(&folder, "");
+        return status;
+    }
+    signal(SIGXFSZ, SIG_IGN);
+    fold_notes(arguments, &folder, problem);
+    return status;
+}
+
 static int run(const struct arguments *arguments)
 {
-    const char *folder = option_value(arguments, "output");
+    const char *output = option_value(arguments, "output");
     struct problem problem = {0};
-    char notes[PATH_MAX];
-    int status;
-    if (!folder)
+    if (!output) {
         problem_set(&problem, STATUS_ERROR, "name a folder for the recording, with --output DIR");
-    else if (!arguments->operands.count && !realpath(intern_format("%s/notes", folder), notes))
-        problem_set(&problem, STATUS_ERROR, "%s has no notes, so a command has to follow: %s",
-                    folder, "bench record --output DIR -- COMMAND...");
-    if (!folder || problem.status)
         return report_problem(&problem, EXIT_USAGE);
-    if (!arguments->operands.count) {
-        status = fold_notes(arguments, folder, notes, &problem) ? EXIT_FAILED : EXIT_OK;
-    } else if (check_not_a_task(&problem) || program_check_recorder(&problem) ||
-               make_notes_folder(folder, notes, &problem)) {
-        status = EXIT_USAGE;
-    } else if (program_run(&arguments->operands, notes, &status, &problem)) {
-        remove_notes(notes);
-    } else {
-        signal(SIGXFSZ, SIG_IGN);
-        fold_notes(arguments, folder, notes, &problem);
     }
-    if (problem.status)
-        report_problem(&problem, EXIT_FAILED);
-    return status;
+    int status = record(arguments, output, &problem);
+    return problem.status ? report_problem(&problem, status) : status;
 }
 
 static void more_help(FILE *out)

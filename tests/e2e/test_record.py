@@ -252,13 +252,34 @@ def test_programs_without_parallel_io_get_a_message_and_keep_their_status(tmp_pa
     assert not (tmp_path / "ran").exists()
 
 
-def test_a_signal_reaches_the_program(tmp_path):
-    script = "trap 'exit 9' TERM; touch ready; while :; do sleep 0.05; done"
-    with subprocess.Popen([BENCH, "record", "--output", "seen", "--", "sh", "-c", script],
+@pytest.mark.parametrize("name", ["TERM", "ALRM", "XCPU", "RTMIN"])
+def test_a_signal_reaches_a_script_without_a_first_line(tmp_path, name):
+    (tmp_path / "job").write_text(f"trap 'exit 9' {name}; touch ready; while :; do sleep .05; done")
+    (tmp_path / "job").chmod(0o755)
+    with subprocess.Popen([BENCH, "record", "--output", "seen", "--", "./job"],
                           cwd=tmp_path) as process:
         wait_for((tmp_path / "ready").exists)
-        process.terminate()
+        process.send_signal(getattr(signal, "SIG" + name))
         assert process.wait(timeout=60) == 9
+
+
+def test_the_programs_own_files_in_the_folder_stay(writer, tmp_path):
+    own = ["config.yaml", "history.yaml.part", "notes/plan.txt", "recording"]
+    script = f"cd seen; mkdir notes; for name in {' '.join(own)}; do echo mine > $name; done; "
+    done = Recording(tmp_path, "sh", "-ec", script + shlex.join((*FOUR, str(writer), "pnetcdf")))
+    assert [(done.folder / name).read_text() for name in own] == ["mine\n"] * 4
+    assert f"--config {done.folder}/recording-2/" in done.said
+    assert (done.folder / "recording-2" / "history.yaml").is_file()
+
+
+def test_making_a_recording_again_keeps_an_edited_config(seen, tmp_path):
+    folder = shutil.copytree(seen.folder, tmp_path / "seen")
+    bench("record", "--output", folder)
+    assert sorted(os.listdir(folder)) == sorted(os.listdir(seen.folder))
+    (folder / "config.yaml").write_text("mine")
+    bench("record", "--output", folder)
+    assert (folder / "config.yaml").read_text() == "mine"
+    assert contents(folder / "recording") == contents(seen.folder)
 
 
 def test_notes_fold_again_and_damage_never_crashes(seen, tmp_path):

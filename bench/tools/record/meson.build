@@ -1,4 +1,4 @@
-sources += files('fold.c', 'program.c', 'raw.c', 'recording.c', 'runs.c', 'split.c', 'stand_in.c', 'trace.c')
+sources += files('fold.c', 'folder.c', 'program.c', 'raw.c', 'recording.c', 'runs.c', 'split.c', 'stand_in.c', 'trace.c')
 
 # The recorder takes only declarations from the libraries, and calls the program's own copies.
 declarations = []

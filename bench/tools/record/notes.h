@@ -10,7 +10,9 @@
 #include <stdint.h>
 
 #define NOTES_MAGIC "bench notes 1\n"
-#define NOTES_VARIABLE "BENCH_RECORD_NOTES" /* names the folder */
+#define NOTES_VARIABLE "BENCH_RECORD_NOTES" /* names the folder that has NOTES_FOLDER */
+#define NOTES_FOLDER "notes"
+#define NOTES_NAME_PATTERN "[0-9]*.[0-9]*-??????"
 
 enum { NOTES_MAX_MIB = 256, NOTES_MAX_DIMS = 32 };
 

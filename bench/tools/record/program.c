@@ -10,6 +10,7 @@
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <paths.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdlib.h>
@@ -75,59 +76,118 @@ const char *program_find_static(const struct strings *command)
     return NULL;
 }
 
-/* The terminal's signals reach the program by themselves. We outlive it to write what it did. */
+/* A shell runs a text file that has no #! line itself. */
+static bool is_bare_script(const char *path)
+{
+    char head[128];
+    int fd = path ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+    ssize_t length = fd >= 0 ? read(fd, head, sizeof head) : -1;
+    if (fd >= 0)
+        close(fd);
+    return length >= 0 && !memchr(head, 0, (size_t)length) &&
+           (length < 2 || memcmp(head, "#!", 2) != 0);
+}
+
+static void put_before(struct strings *environment, const char *name, const char *first)
+{
+    const char *others = "";
+    for (size_t i = 0; i < environment->count; i++)
+        if (starts_with(environment->items[i], intern_format("%s=", name)))
+            others = environment->items[i] + strlen(name) + 1;
+    variable_put(environment, intern_format("%s=%s%s%s", name, first, *others ? ":" : "", others));
+}
+
+int program_prepare(const struct strings *command, const char *folder,
+                    const struct strings *forwarded, struct strings *words,
+                    struct strings *environment, struct problem *problem)
+{
+    const char *first = *command->items, *path = find_program(first);
+    struct strings names = {0};
+    if (program_check_recorder(problem))
+        return -1;
+    /* In front of other tools, such as Darshan, the recorder sees the program's own calls. */
+    put_before(environment, "LD_PRELOAD", install_recorder());
+    /* AddressSanitizer otherwise refuses to start behind a preloaded library. */
+    put_before(environment, "ASAN_OPTIONS", "verify_asan_link_order=0");
+    variable_put(environment, intern_format("%s=%s", NOTES_VARIABLE, folder));
+    strings_split(&names, "LD_PRELOAD ASAN_OPTIONS " NOTES_VARIABLE, ' ');
+    if (forwarded)
+        strings_extend(&names, forwarded);
+    bool bare = is_bare_script(path);
+    if (bare)
+        strings_add(words, _PATH_BSHELL);
+    strings_add(words, bare && !strchr(first, '/') ? path : first);
+    if (mpi_flavour->export_variables)
+        mpi_flavour->export_variables((const char *const *)names.items, path, command, words,
+                                      environment);
+    strings_extend(words, &(struct strings){command->items + 1, command->count - 1});
+    strings_free(&names);
+    return 0;
+}
+
+/* All that would end us, and which a user or a scheduler may mean for the program. */
+static sigset_t passed_signals(void)
+{
+    static const int kept[] = {SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT, SIGWINCH};
+    sigset_t signals;
+    sigfillset(&signals);
+    for (size_t i = 0; i < COUNT_OF(kept); i++)
+        sigdelset(&signals, kept[i]);
+    return signals;
+}
+
+/* The terminal's signals reach the program by themselves. */
+static bool is_for_us_alone(const siginfo_t *info)
+{
+    int number = info->si_signo;
+    return number != SIGCHLD && (info->si_code != SI_KERNEL ||
+                                 (number != SIGINT && number != SIGQUIT && number != SIGHUP));
+}
+
+/* We outlive the program to write what it did. */
 static int wait_and_pass_signals(pid_t child, const sigset_t *signals)
 {
     int status = 0;
-    while (waitpid(child, &status, WNOHANG) == 0) {
-        siginfo_t info;
-        if (sigwaitinfo(signals, &info) > 0 && info.si_signo != SIGCHLD &&
-            info.si_code != SI_KERNEL)
+    siginfo_t info;
+    while (waitpid(child, &status, WNOHANG) == 0)
+        if (sigwaitinfo(signals, &info) > 0 && is_for_us_alone(&info))
             kill(child, info.si_signo);
-    }
+    while (sigtimedwait(signals, &info, &(struct timespec){0}) > 0)
+        continue;
     return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
-int program_run(const struct strings *command, const char *notes, int *status,
-                struct problem *problem)
+static int spawn_and_wait(const struct strings *words, const struct strings *environment,
+                          int *status)
 {
-    static const int watched[] = {SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2};
-    struct strings words = {0}, environment = {0};
-    const char *others = getenv("LD_PRELOAD");
-    for (char **entry = environ; *entry; entry++)
-        strings_add(&environment, *entry);
-    variable_put(&environment, intern_format("LD_PRELOAD=%s%s%s", others ? others : "",
-                                             others && *others ? ":" : "", install_recorder()));
-    variable_put(&environment, intern_format("%s=%s", NOTES_VARIABLE, notes));
-    /* AddressSanitizer otherwise refuses to start behind a preloaded library. */
-    const char *sanitizer = getenv("ASAN_OPTIONS");
-    variable_put(&environment, intern_format("ASAN_OPTIONS=verify_asan_link_order=0:%s",
-                                             sanitizer ? sanitizer : ""));
-    strings_add(&words, *command->items);
-    if (mpi_flavour->export_variables)
-        mpi_flavour->export_variables(LIST("LD_PRELOAD", NOTES_VARIABLE, "ASAN_OPTIONS"),
-                                      find_program(*command->items), command, &words, &environment);
-    strings_extend(&words, &(struct strings){command->items + 1, command->count - 1});
-
-    sigset_t signals, before;
+    sigset_t signals = passed_signals(), before;
     posix_spawnattr_t attributes;
     pid_t child;
-    sigemptyset(&signals);
-    for (size_t i = 0; i < COUNT_OF(watched); i++)
-        sigaddset(&signals, watched[i]);
     signal(SIGCHLD, SIG_DFL);
     sigprocmask(SIG_BLOCK, &signals, &before);
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigmask(&attributes, &before);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
     int error =
-        posix_spawnp(&child, *words.items, NULL, &attributes, words.items, environment.items);
+        posix_spawnp(&child, *words->items, NULL, &attributes, words->items, environment->items);
     *status = !error            ? wait_and_pass_signals(child, &signals)
               : error == ENOENT ? STATUS_NOT_FOUND
                                 : STATUS_CANNOT_RUN;
     sigprocmask(SIG_SETMASK, &before, NULL);
     posix_spawnattr_destroy(&attributes);
+    return error;
+}
+
+int program_run(const struct strings *command, const char *folder, int *status,
+                struct problem *problem)
+{
+    struct strings words = {0}, environment = {0};
+    for (char **entry = environ; *entry; entry++)
+        strings_add(&environment, *entry);
+    *status = STATUS_CANNOT_RUN;
+    int result = program_prepare(command, folder, NULL, &words, &environment, problem);
+    int error = result ? 0 : spawn_and_wait(&words, &environment, status);
     strings_free(&words);
     strings_free(&environment);
-    return error ? FAIL(problem, "cannot run %s: %s", *command->items, strerror(error)) : 0;
+    return error ? FAIL(problem, "cannot run %s: %s", *command->items, strerror(error)) : result;
 }

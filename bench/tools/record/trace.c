@@ -9,6 +9,7 @@
 #include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <mpi.h>
 #include <stdio.h>
@@ -475,7 +476,7 @@ int trace_read(const char *folder, struct trace *trace, struct problem *problem)
         return FAIL(problem, "cannot read the notes in %s: %s", folder, strerror(errno));
     struct strings paths = {0};
     for (const struct dirent *entry; (entry = readdir(listing));)
-        if (*entry->d_name != '.')
+        if (fnmatch(NOTES_NAME_PATTERN, entry->d_name, 0) == 0)
             strings_printf(&paths, "%s/%s", folder, entry->d_name);
     closedir(listing);
     strings_sort(&paths);

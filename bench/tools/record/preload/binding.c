@@ -39,24 +39,37 @@ static void *defined_under(void *handle, const char *name)
     return function && !is_ours(function) ? function : NULL;
 }
 
-/* For a caller that reached us through a pointer or a tail call. */
-static void *defined_anywhere(const char *name)
+/* Whether it is the library's own, and not the wrapper of a tool such as Darshan. */
+static bool is_original(const void *function, const char *marker)
 {
-    void *function = NULL;
-    for (const struct link_map *map = _r_debug.r_map; map && !function; map = map->l_next)
-        function = defined_under(handle_of(map->l_name), name);
-    return function;
+    Dl_info object = object_at(function);
+    void *marked = defined_under(handle_of(object.dli_fname), marker);
+    return marked && object_at(marked).dli_fbase == object.dli_fbase;
 }
 
-/* The next definition may be another tool's wrapper, which keeps its turn. If it is a build of the
- * library, the caller may have been linked to another, such as the parallel beside the serial. */
+/* For a caller that reached us through a pointer or a tail call. */
+static void *defined_anywhere(const char *name, const char *marker)
+{
+    void *unmarked = NULL;
+    for (const struct link_map *map = _r_debug.r_map; map; map = map->l_next) {
+        void *function = defined_under(handle_of(map->l_name), name);
+        if (is_original(function, marker))
+            return function;
+        unmarked = function ? function : unmarked;
+    }
+    return unmarked;
+}
+
+/* The next definition may be a tool's wrapper, which keeps its turn. If it is a build of the
+ * library, the caller may have been linked to another, such as the parallel beside the serial. A
+ * tool in front of us has had its turn, and would call us again. */
 static void *resolve(const char *name, const char *marker, const void *caller, void *within)
 {
     void *next = dlsym(RTLD_NEXT, name);
-    if (next && object_at(next).dli_fbase != object_at(dlsym(RTLD_NEXT, marker)).dli_fbase)
+    if (next && !is_original(next, marker))
         return next;
     void *own = defined_under(within ? within : handle_of(object_at(caller).dli_fname), name);
-    return own ? own : next ? next : defined_anywhere(name);
+    return is_original(own, marker) ? own : next ? next : defined_anywhere(name, marker);
 }
 
 struct binding binding_find(const char *name, const char *marker, const void *caller, void *within)

@@ -97,8 +97,8 @@ void writer_open(const char *folder)
     char path[PATH_MAX];
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
-    if (snprintf(path, sizeof path, "%s/%012ld.%09ld-XXXXXX", folder, (long)now.tv_sec,
-                 now.tv_nsec) >= (int)sizeof path)
+    if (snprintf(path, sizeof path, "%s/" NOTES_FOLDER "/%012ld.%09ld-XXXXXX", folder,
+                 (long)now.tv_sec, now.tv_nsec) >= (int)sizeof path)
         return;
     out.fd = mkostemp(path, O_CLOEXEC);
     if (out.fd >= 0 && fstat(out.fd, &out.identity) != 0)
