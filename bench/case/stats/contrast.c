@@ -33,7 +33,7 @@ static struct margins welch_margins(const struct log_mean *baseline, const struc
     };
 }
 
-static enum verdict judge(double low, double high)
+static enum speed_verdict judge(double low, double high)
 {
     if (low >= 1 / SAME_WITHIN && high <= SAME_WITHIN)
         return VERDICT_SAME;
@@ -47,7 +47,7 @@ static struct log_mean with_rounds(double value, double round_variance, int roun
     return (struct log_mean){value, round_variance / rounds, rounds - 1, round_variance, rounds};
 }
 
-static struct log_mean mean_of(const struct estimate *estimate)
+struct log_mean log_mean_of(const struct estimate *estimate)
 {
     return with_rounds(estimate->log_mean, estimate->log_variance, estimate->rounds);
 }
@@ -74,8 +74,15 @@ struct contrast contrast_means(const struct log_mean *baseline, const struct log
 struct contrast contrast_estimates(const struct estimate *baseline, const struct estimate *other,
                                    const struct allowance *allowance)
 {
-    struct log_mean a = mean_of(baseline), b = mean_of(other);
+    struct log_mean a = log_mean_of(baseline), b = log_mean_of(other);
     return contrast_means(&a, &b, allowance);
+}
+
+struct contrast contrast_reversed(struct contrast contrast)
+{
+    double low = 1 / contrast.high, high = 1 / contrast.low;
+    return (struct contrast){1 / contrast.speedup, low, high,
+                             isnan(low) ? contrast.verdict : judge(low, high), contrast.detectable};
 }
 
 static struct margins margins_after(const struct log_mean *baseline, const struct log_mean *other,
@@ -123,7 +130,7 @@ int rounds_to_settle_means(const struct log_mean *baseline, const struct log_mea
 int rounds_to_settle(const struct estimate *baseline, const struct estimate *other,
                      const struct allowance *allowance)
 {
-    struct log_mean a = mean_of(baseline), b = mean_of(other);
+    struct log_mean a = log_mean_of(baseline), b = log_mean_of(other);
     return rounds_to_settle_means(&a, &b, allowance);
 }
 
@@ -167,7 +174,7 @@ double likely_drift(const struct estimate *baseline, const struct estimate *othe
     return fmax(LEAST_DRIFT, DRIFT_PER_SPREAD * hypot(baseline->spread, other->spread));
 }
 
-const char *verdict_name(enum verdict verdict)
+const char *verdict_name(enum speed_verdict verdict)
 {
     static const char *const names[] = {"faster", "slower", "same", "unclear", "failed"};
     return names[verdict];

@@ -1,4 +1,4 @@
-/* Whether a case, or a setting over several workloads, is faster than another: Welch's t on the
+/* Whether a case, or a setting over several scenarios, is faster than another: Welch's t on the
  * rounds' log medians. */
 #ifndef BENCH_CASE_STATS_CONTRAST_H
 #define BENCH_CASE_STATS_CONTRAST_H
@@ -7,7 +7,13 @@
 
 #define SAME_WITHIN 1.05
 
-enum verdict { VERDICT_FASTER, VERDICT_SLOWER, VERDICT_SAME, VERDICT_UNCLEAR, VERDICT_FAILED };
+enum speed_verdict {
+    VERDICT_FASTER,
+    VERDICT_SLOWER,
+    VERDICT_SAME,
+    VERDICT_UNCLEAR,
+    VERDICT_FAILED
+};
 enum { VERDICT_COUNT = VERDICT_FAILED + 1, MOST_ROUNDS_ADVISED = 1000 };
 
 /* What an interval must allow for besides the noise between rounds. Zeroed, it is nothing. */
@@ -20,13 +26,15 @@ struct allowance {
 struct contrast {
     double speedup;   /* the baseline's typical time over the other's */
     double low, high; /* its 95% interval; NAN with too few rounds on either side */
-    enum verdict verdict;
+    enum speed_verdict verdict;
     double detectable; /* the factor that such a run shows four times in five, or NAN */
 };
 
 /* `allowance` may be NULL. An estimate without samples gives VERDICT_FAILED. */
 struct contrast contrast_estimates(const struct estimate *baseline, const struct estimate *other,
                                    const struct allowance *allowance);
+/* The baseline's speed-up over the other side. */
+struct contrast contrast_reversed(struct contrast contrast);
 /* The rounds after which the verdict would probably be clear, if the speed-up and the noise are as
  * seen. 0 when MOST_ROUNDS_ADVISED would not do, or the noise is unknown. */
 int rounds_to_settle(const struct estimate *baseline, const struct estimate *other,
@@ -47,6 +55,7 @@ struct log_mean {
     int rounds;               /* the fewest behind it */
 };
 
+struct log_mean log_mean_of(const struct estimate *estimate);
 /* The mean of several series, which count alike however many rounds they have. Within a round they
  * may share any luck, as the cases of one launch do. Sorts `series`; `count` is above 0. */
 struct log_mean pool_series(struct round_series *series, size_t count);
@@ -61,6 +70,6 @@ double margin_after(const struct log_mean *baseline, const struct log_mean *othe
 
 /* The allowance for drift between two runs, whose rounds cannot interleave. */
 double likely_drift(const struct estimate *baseline, const struct estimate *other);
-const char *verdict_name(enum verdict verdict);
+const char *verdict_name(enum speed_verdict verdict);
 
 #endif

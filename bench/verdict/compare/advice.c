@@ -29,7 +29,7 @@ static bool is_less_sound(const struct result *result, const struct result *part
 
 static void score_add(struct score *score, const struct finding *finding)
 {
-    enum verdict verdict = finding->contrast.verdict;
+    enum speed_verdict verdict = finding->contrast.verdict;
     double speedup = finding->contrast.speedup;
     score->first = score->first ? score->first : finding;
     score->pairs++;

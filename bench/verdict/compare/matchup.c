@@ -194,7 +194,7 @@ static struct split split_by(const struct workloads *all, enum param_id id)
 /* `*sureness` is the least that the side's surest lead can be, or 1 if it has none. */
 static struct stronghold find_stronghold(const struct split *split,
                                          const struct contrast *contrasts, enum param_id id,
-                                         enum verdict verdict, double *sureness)
+                                         enum speed_verdict verdict, double *sureness)
 {
     struct stronghold stronghold = {0};
     struct strings values = {0};

@@ -9,4 +9,6 @@ sources += files(
   'ranking.c',
   'ranking_report.c',
   'report.c',
+  'verdict.c',
+  'wording.c',
 )

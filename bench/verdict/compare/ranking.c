@@ -243,7 +243,7 @@ bool is_tied(const struct ranking *ranking, const struct standing *rival)
 /* Larger for a rival that the conclusion must rather speak of. */
 static int closeness(const struct ranking *ranking, const struct standing *rival)
 {
-    enum verdict verdict = rival->under_leader.contrast.verdict;
+    enum speed_verdict verdict = rival->under_leader.contrast.verdict;
     if (verdict == VERDICT_FAILED)
         return 0;
     if (is_unsound(ranking, rival))

@@ -9,26 +9,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-struct label format_factor(double factor)
-{
-    struct label label = {""};
-    if (!isnan(factor))
-        snprintf(label.text, sizeof label.text,
-                 factor < 0.1  ? "%.2g"
-                 : factor < 10 ? "%.2f"
-                               : "%.1f",
-                 factor);
-    return label;
-}
-
-const char *format_interval(const struct contrast *contrast)
-{
-    if (isnan(contrast->low))
-        return "";
-    return intern_format("%s to %s", format_factor(contrast->low).text,
-                         format_factor(contrast->high).text);
-}
-
 static void explain_failure(const char *name, const struct result *result, struct text *note)
 {
     if (result->status == STATUS_OK && !result_has_failed(result))

@@ -3,7 +3,7 @@
 #define BENCH_VERDICT_COMPARE_REPORT_H
 
 #include "bench/verdict/compare/comparison.h"
-#include "kernels/base/units.h"
+#include "bench/verdict/compare/wording.h"
 
 #include <stdio.h>
 
@@ -19,10 +19,5 @@ void comparison_print_omissions(const struct comparison *comparison, FILE *out);
 const char *comparison_advice(const struct comparison *comparison);
 /* A check for each pair: against --fail-slower, or else of whether its verdict is clear. */
 void comparison_add_checks(const struct comparison *comparison, struct checks *checks);
-
-/* "1.84", "12.3" or "0.043"; "" for NAN. */
-struct label format_factor(double factor);
-/* "1.52 to 2.21", or "". Interned. */
-const char *format_interval(const struct contrast *contrast);
 
 #endif

@@ -138,9 +138,7 @@ bool is_source_read(const struct result *result)
 
 bool may_be_cached(const struct result *result, const struct storage *storage)
 {
-    return storage->in_memory || result_warns(result, WARN_CACHED) ||
-           (!is_direct(result) && (is_write(result) ? equal(result->values[PARAM_SYNC], "false")
-                                                    : equal(result->values[PARAM_CACHE], "warm")));
+    return storage->in_memory || case_caveat(result, CAVEAT_CACHE, NULL);
 }
 
 static double measured_ratio(const struct result *result)
@@ -269,18 +267,16 @@ static void add_caveats(const struct storage *storage, struct forecast *forecast
     const struct result *nearest = forecast->nearest;
     bool *caveats = forecast->caveats;
     caveats[CAVEAT_FAILED_LARGER] = forecast->suspect && !caveats[CAVEAT_FAILED];
-    caveats[CAVEAT_UNVERIFIED] =
-        !equal(nearest->verified, "yes") && !equal(nearest->verified, "weak");
+    caveats[CAVEAT_UNVERIFIED] = case_caveat(nearest, CAVEAT_UNVERIFIED, NULL);
     caveats[CAVEAT_CACHE] = may_be_cached(nearest, storage);
     caveats[CAVEAT_RATIO] = ratio_is_inflated(nearest);
-    caveats[CAVEAT_SYNTHETIC] = is_filtered(nearest) && *nearest->values[PARAM_PATTERN] &&
-                                !starts_with(nearest->values[PARAM_PATTERN], "sample");
+    caveats[CAVEAT_SYNTHETIC] = case_caveat(nearest, CAVEAT_SYNTHETIC, NULL);
     caveats[CAVEAT_WINDOW] = forecast->ratio > 1 && result_warns(nearest, WARN_WINDOW);
     caveats[CAVEAT_PADDING] = forecast->ratio < LEAST_UNPADDED_RATIO && caveats[CAVEAT_SIZE];
     caveats[CAVEAT_WIDE] = forecast->time.high_s > MOST_USEFUL_SPAN * forecast->time.low_s;
     caveats[CAVEAT_FEW_ROUNDS] = forecast->time.few_rounds;
-    caveats[CAVEAT_NOISY] = result_warns(nearest, WARN_NOISY);
-    caveats[CAVEAT_OVERSUBSCRIBED] = result_warns(nearest, WARN_OVERSUBSCRIBED);
+    caveats[CAVEAT_NOISY] = case_caveat(nearest, CAVEAT_NOISY, NULL);
+    caveats[CAVEAT_OVERSUBSCRIBED] = case_caveat(nearest, CAVEAT_OVERSUBSCRIBED, NULL);
 }
 
 /* The one tunable in which two cases differ, where it applies to both; or NO_AXIS. */

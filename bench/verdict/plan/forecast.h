@@ -3,6 +3,7 @@
 #define BENCH_VERDICT_PLAN_FORECAST_H
 
 #include "bench/case/results/result_list.h"
+#include "bench/verdict/caveats/caveats.h"
 #include "bench/verdict/plan/size_model.h"
 
 #define PLACEMENT_PARAMS \
@@ -36,30 +37,6 @@ struct demand {
     double capacity_bytes;    /* on each node, if node-local; NAN when not known */
     double ceiling, link;     /* bytes a second of the target and of a node; 0 when not known */
     struct suspects suspects; /* of the whole run */
-};
-
-enum caveat {
-    CAVEAT_FAILED,
-    CAVEAT_FAILED_LARGER,
-    CAVEAT_UNVERIFIED,
-    CAVEAT_CACHE,
-    CAVEAT_BUFFERED,
-    CAVEAT_MEMORY,
-    CAVEAT_RATIO,
-    CAVEAT_SYNTHETIC,
-    CAVEAT_WINDOW,
-    CAVEAT_PADDING,
-    CAVEAT_SIZE,
-    CAVEAT_RANKS,
-    CAVEAT_NODES,
-    CAVEAT_WIDE,
-    CAVEAT_CEILING,
-    CAVEAT_ABOVE_CEILING,
-    CAVEAT_FEW_ROUNDS,
-    CAVEAT_NOISY,
-    CAVEAT_OVERSUBSCRIBED,
-    CAVEAT_NO_DRAIN,
-    CAVEAT_COUNT
 };
 
 enum fit { FIT_NO, FIT_UNKNOWN, FIT_YES };

@@ -17,44 +17,6 @@
 static const char *const fit_names[] = {
     [FIT_NO] = "no", [FIT_UNKNOWN] = "unknown", [FIT_YES] = "yes"};
 
-static const struct {
-    const char *tag, *meaning;
-} caveats[CAVEAT_COUNT] = {
-    [CAVEAT_FAILED] = {"failed", "these tunables failed in the run, and none did better"},
-    [CAVEAT_FAILED_LARGER] = {"failed when larger", "one of these tunables failed in another "
-                                                    "workload, with more data for each rank"},
-    [CAVEAT_UNVERIFIED] = {"unverified", "the data was not read back and checked"},
-    [CAVEAT_CACHE] = {"page cache", "the time may be that of memory, not of storage: tmpfs, "
-                                    "sync=false or a cached read"},
-    [CAVEAT_BUFFERED] = {"buffered", "the output is larger than memory, so the page cache cannot "
-                                     "hold it: go by the row with direct=true"},
-    [CAVEAT_MEMORY] =
-        {"no reserve",
-         "files on tmpfs take the memory that your program needs: give --reserve-memory"},
-    [CAVEAT_RATIO] = {"ratio unused", "trivial or repeated data compresses too well, so the space "
-                                      "is uncompressed, and the time may be too short"},
-    [CAVEAT_SYNTHETIC] = {"synthetic ratio",
-                          "generated data may compress far better than yours: measure with "
-                          "pattern=sample:FILE:VARIABLE"},
-    [CAVEAT_WINDOW] =
-        {"window", "the ratio is from a part of the sample, and the whole may compress far less"},
-    [CAVEAT_PADDING] = {"padding",
-                        "the measured files are larger than their arrays; the space assumes the "
-                        "same share, but alignment and partial chunks weigh less in a larger file"},
-    [CAVEAT_SIZE] = {"beyond sizes", "outside the measured sizes, so there are only bounds"},
-    [CAVEAT_RANKS] = {"beyond ranks", "outside the measured ranks, so the bounds run from perfect "
-                                      "scaling to no gain or a continued loss"},
-    [CAVEAT_NODES] = {"beyond nodes", "not measured on this number of nodes"},
-    [CAVEAT_WIDE] = {"cannot tell", "the bounds are more than tenfold apart"},
-    [CAVEAT_CEILING] = {"ceiling", "the lower bound is the time at the given ceiling or link"},
-    [CAVEAT_ABOVE_CEILING] = {"above ceiling", "the run was faster than the given ceiling or link "
-                                               "allows, so a cache helped or that figure is wrong"},
-    [CAVEAT_FEW_ROUNDS] = {"few rounds", "the noise is unknown: an interval needs 3 rounds"},
-    [CAVEAT_NOISY] = {"noisy", "the launches disagree"},
-    [CAVEAT_OVERSUBSCRIBED] = {"oversubscribed", "ranks shared a core"},
-    [CAVEAT_NO_DRAIN] = {"no drain", "the run has no shared target to copy the files to"},
-};
-
 /* The figures of a plan in words are interned, and empty for what is not known. */
 static const char *keep(struct text *text)
 {
@@ -123,7 +85,7 @@ static const char *flags_of(const struct forecast *forecast)
     struct text flags = {0};
     for (int i = 0; i < CAVEAT_COUNT; i++)
         if (forecast->caveats[i])
-            text_printf(&flags, "%s%s", flags.length ? ", " : "", caveats[i].tag);
+            text_printf(&flags, "%s%s", flags.length ? ", " : "", caveat_kinds[i].tag);
     return keep(&flags);
 }
 
@@ -250,7 +212,7 @@ static void print_table(const struct plan *plan, FILE *out)
     table_free(&table);
 }
 
-static bool uses_caveat(const struct plan *plan, enum caveat caveat)
+static bool uses_caveat(const struct plan *plan, enum caveat_id caveat)
 {
     for (size_t i = 0; i < plan->count; i++)
         if (plan->rows[i].forecast.caveats[caveat])
@@ -270,7 +232,8 @@ static struct strings notes_of(const struct plan *plan)
                        copies == 1 ? "y" : "ies");
     for (int caveat = 0; caveat < CAVEAT_COUNT; caveat++)
         if (uses_caveat(plan, caveat))
-            strings_printf(&notes, "%s: %s.", caveats[caveat].tag, caveats[caveat].meaning);
+            strings_printf(&notes, "%s: %s.", caveat_kinds[caveat].tag,
+                           caveat_kinds[caveat].sentence);
     struct param_set shown = params_with(params_with(plan->tunables_shown, plan->workload_shown),
                                          PARAM_SET(PARAM_TARGET, PARAM_RANKS, PARAM_SHAPE));
     for (size_t i = 0; i < plan->count; i++) {
