@@ -27,7 +27,9 @@ static int describe_box(int rows, int columns, int row, int row_count, int colum
     return 1;
 }
 
-/* Collective. `block` has all rows of this rank's columns. It takes as much memory again. */
+/* Collective. `block` has all rows of this rank's columns. It takes as much memory again.
+ * Whole rows are written. If no rank has some of their elements, give `slab` your fill value before
+ * the exchange, or the file gets whatever that memory held. */
 static void write_aggregated(MPI_Comm comm, MPI_File file, const int *block, int rows, int columns)
 {
     int rank, ranks;
@@ -56,7 +58,16 @@ static void write_aggregated(MPI_Comm comm, MPI_File file, const int *block, int
 
     /* With HDF5 or netCDF, write the same rows as one hyperslab instead. */
     MPI_Offset offset = (MPI_Offset)first_row * columns * (MPI_Offset)sizeof *slab;
-    MPI_File_write_at(file, offset, slab, my_rows * columns, MPI_INT, MPI_STATUS_IGNORE);
+    MPI_Datatype whole_row;
+    MPI_Type_contiguous(columns, MPI_INT, &whole_row);
+    MPI_Type_commit(&whole_row);
+    MPI_Status status;
+    MPI_Count written;
+    MPI_File_write_at(file, offset, slab, my_rows, whole_row, &status);
+    MPI_Get_elements_x(&status, whole_row, &written);
+    if (my_rows > 0 && written != (MPI_Count)my_rows * columns) /* a full disk may give no error */
+        MPI_Abort(comm, 1);
+    MPI_Type_free(&whole_row);
 
     for (int i = 0; i < 2 * ranks; i++)
         if (counts[i])
@@ -87,6 +98,8 @@ int main(int argc, char **argv)
     MPI_File_set_errhandler(MPI_FILE_NULL, MPI_ERRORS_ARE_FATAL);
     MPI_File_open(MPI_COMM_WORLD, argc > 1 ? argv[1] : "aggregate.dat",
                   MPI_MODE_CREATE | MPI_MODE_WRONLY, MPI_INFO_NULL, &file);
+    MPI_File_set_size(file, 0); /* opening keeps the end of an older, longer file */
+    MPI_Barrier(MPI_COMM_WORLD);
     write_aggregated(MPI_COMM_WORLD, file, block, ROWS, COLUMNS);
     MPI_File_close(&file);
     return MPI_Finalize();

@@ -65,6 +65,29 @@ bool slabs_are_written_collectively(const struct spec *spec)
     return false;
 }
 
+void set_unwritten(const struct spec *array, char *values, int64_t count)
+{
+    /* The netCDF formats fix these. A compound type has zeros. */
+    static const union {
+        float float32;
+        double float64;
+        int8_t int8;
+        int16_t int16;
+        int32_t int32;
+        int64_t int64;
+    } fills[] = {{.float32 = 0x1.ep122F}, {.float64 = 0x1.ep122}, {.int8 = -127},
+                 {.int16 = -32767},       {.int32 = -2147483647}, {.int64 = -INT64_MAX + 1}};
+    size_t size = (size_t)dtype_bytes(array->dtype), bytes = (size_t)count * size;
+    if (!count || !array->fill || !(array->api->flags & API_NETCDF) ||
+        dtype_is_complex(array->dtype)) {
+        memset(values, 0, bytes);
+        return;
+    }
+    memcpy(values, &fills[array->dtype], size);
+    for (size_t done = size; done < bytes; done *= 2)
+        memcpy(values + done, values, done < bytes - done ? done : bytes - done);
+}
+
 struct transfer transfer_of_box(const struct variable *variable, int64_t record,
                                 const struct box *box, char *values)
 {

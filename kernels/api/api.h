@@ -21,6 +21,7 @@ enum api_flag {
     API_RAW = 1 << 10,               /* an unfiltered file holds the arrays and nothing else */
     API_CONVERTS = 1 << 11,          /* between the type in memory and the one in the file */
     API_ONE_BOX = 1 << 12,           /* a call takes one box, from a buffer with nothing else */
+    API_NETCDF = 1 << 13,            /* fills with netCDF's values, not with zeros */
 };
 
 /* What all ranks promise about the regions of an array that they will transfer. */
@@ -129,6 +130,9 @@ int api_check(const struct spec *spec, bool writing, struct problem *problem);
 /* Slabs are large and contiguous: only filters, and in some libraries records, need a collective.
  */
 bool slabs_are_written_collectively(const struct spec *spec);
+
+/* Gives elements of the file's type what one that nobody writes holds: 0, or the fill value. */
+void set_unwritten(const struct spec *array, char *values, int64_t count);
 
 /* A transfer of a box from a buffer that holds just that box, in the file's type. */
 struct transfer transfer_of_box(const struct variable *variable, int64_t record,

@@ -389,7 +389,7 @@ const struct api api_netcdf = {
     .name = "netcdf",
     .extension = "nc",
     .flags = API_MPIIO | API_CHUNKS | API_HDF5 | API_COMPOUND | API_FILL | API_QUANTIZE |
-             API_COLLECTIVE_RECORDS | API_CONVERTS | API_ONE_BOX,
+             API_COLLECTIVE_RECORDS | API_CONVERTS | API_ONE_BOX | API_NETCDF,
     .formats = FORMAT_NETCDF4,
 #if HAVE_NETCDF
     .ops = choose_ops,

@@ -326,7 +326,7 @@ static void version(struct text *text)
 const struct api api_pnetcdf = {
     .name = "pnetcdf",
     .extension = "nc",
-    .flags = API_MPIIO | API_FILL | API_NONBLOCKING | API_CONVERTS,
+    .flags = API_MPIIO | API_FILL | API_NONBLOCKING | API_CONVERTS | API_NETCDF,
     .formats = FORMAT_CLASSIC,
 #if HAVE_PNETCDF
     .ops = choose_ops,

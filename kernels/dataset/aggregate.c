@@ -2,6 +2,7 @@
 #include "kernels/dataset/aggregate.h"
 
 #include "kernels/base/memory.h"
+#include "kernels/model/convert.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +13,7 @@ struct slab {
     struct box tile;
     const struct tile_runs *runs; /* NULL where ranks own blocks, and without a tile */
     int64_t offset, packed_offset;
+    enum dtype dtype; /* of the tile */
 };
 
 struct round {
@@ -32,12 +34,13 @@ static void add_turn(struct dataset *dataset, struct round *round, struct turn t
     /* A compressed file lists all of its chunks, so it gets those without an owner too. */
     if (slab->runs && !slab->runs->all_count && !turn.array->spec->filter.codec)
         *slab = (struct slab){turn, tile_of(dataset, &turn, -1), .offset = round->bytes};
-    int64_t bytes = round_up(box_elements(&slab->tile) * dtype_bytes(turn.whole.dtype), 16);
-    round->bytes += bytes;
-    if (!slab->runs)
-        return;
+    /* The type in memory may be unable to hold the fill value. */
+    bool fills = slab->runs && turn.variable->array->holes && turn.array->spec->fill;
+    slab->dtype = fills ? turn.array->spec->dtype : turn.whole.dtype;
+    round->bytes += round_up(box_elements(&slab->tile) * dtype_bytes(slab->dtype), 16);
     slab->packed_offset = round->bytes;
-    round->bytes += bytes;
+    if (slab->runs)
+        round->bytes += round_up(box_elements(&slab->tile) * dtype_bytes(turn.whole.dtype), 16);
 }
 
 static void add_part(struct peer_parts *parts, struct message message, MPI_Aint offset)
@@ -153,6 +156,17 @@ static inline void copy_runs(const struct tile_runs *runs, size_t size, char *ti
     }
 }
 
+static void convert_runs(const struct slab *slab, char *tile, const char *packed)
+{
+    enum dtype from = slab->turn.whole.dtype;
+    for (int64_t i = 0; i < slab->runs->all_count; i++) {
+        struct flat_run run = slab->runs->all[i];
+        dtype_convert(from, packed, slab->dtype, tile + run.start * dtype_bytes(slab->dtype),
+                      run.count);
+        packed += run.count * dtype_bytes(from);
+    }
+}
+
 /* The part of the way that MPI does not go: between packed runs and their tile, and between a
  * rank's block and its own tile, which MPI would copy twice. */
 static void copy_within_rank(const struct dataset *dataset, const struct slab *slab)
@@ -162,9 +176,14 @@ static void copy_within_rank(const struct dataset *dataset, const struct slab *s
     int64_t size = dtype_bytes(whole->dtype);
     bool writing = dataset->file.writing;
     struct box kept = box_intersect(&whole->region.box, &slab->tile);
-    if (slab->runs && writing && slab->turn.variable->array->holes)
+    const struct file_array *stored = slab->turn.variable->array;
+    if (slab->runs && writing && stored->holes && stored->spec->fill)
+        set_unwritten(stored->spec, tile, box_elements(&slab->tile));
+    else if (slab->runs && writing && stored->holes)
         memset(tile, 0, (size_t)(box_elements(&slab->tile) * size));
-    if (slab->runs && size == 4)
+    if (slab->runs && slab->dtype != whole->dtype)
+        convert_runs(slab, tile, data + slab->packed_offset);
+    else if (slab->runs && size == 4)
         copy_runs(slab->runs, 4, tile, data + slab->packed_offset, writing);
     else if (slab->runs && size == 8)
         copy_runs(slab->runs, 8, tile, data + slab->packed_offset, writing);
@@ -184,7 +203,7 @@ static int transfer_slabs(struct dataset *dataset, const struct round *round)
         struct transfer transfer =
             transfer_of_box(slab->turn.variable, slab->turn.whole.record, &slab->tile,
                             dataset->aggregation->slabs.data + slab->offset);
-        transfer.dtype = slab->turn.whole.dtype;
+        transfer.dtype = slab->dtype;
         /* All must call where a view may change: between routes, and for compressed chunks. */
         bool alone = !file->collective && file->spec->access == ACCESS_AGGREGATE &&
                      !(file->spec->api->flags & API_WHOLE_CHUNKS &&

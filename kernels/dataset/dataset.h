@@ -78,6 +78,7 @@ int dataset_kernel_release(struct kernel_context *context);
 /* The rank whose file and place in it this one takes in untimed work: one on another node, if
  * that node's files can be seen from here. */
 int remote_rank(const struct kernel_context *context);
+int file_number_of(const struct kernel_context *context, int rank);
 /* A rank's place among those that share its file, and their number. */
 void file_membership(const struct kernel_context *context, int rank, int *member, int *members);
 /* Describes a rank's file, for reading it serially. Release it with file_free. */
@@ -100,9 +101,10 @@ void aggregation_free(struct dataset *dataset);
 /* input.c: writes the file that a reading kernel needs, without the clock. */
 int dataset_write_input(struct dataset *dataset);
 
-/* verify.c. Wrong data goes into the context's `wrong`, and is no failure. */
+/* verify.c and read_back.c. Wrong data goes into the context's `wrong`, and is no failure. */
 /* Checks the files' sizes and storage, and reports them in the context. */
 int dataset_check_storage(struct dataset *dataset);
+bool dataset_has_runs(const struct dataset *dataset);
 /* Not collective. LAST_RECORD is each variable's own last one. */
 int dataset_verify_buffers(struct dataset *dataset, int64_t record);
 int dataset_verify_file(struct dataset *dataset);

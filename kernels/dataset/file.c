@@ -10,7 +10,7 @@
 /* Cut from a rank's block, so that few chunks are shared between ranks. */
 #define AUTO_CHUNK_BYTES (4 * MIB)
 
-static int file_number_of(const struct kernel_context *context, int rank)
+int file_number_of(const struct kernel_context *context, int rank)
 {
     if (context->files == FILES_PER_RANK)
         return rank;

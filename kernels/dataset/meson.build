@@ -8,6 +8,7 @@ sources += files(
   'file.c',
   'footprint.c',
   'input.c',
+  'read_back.c',
   'sample.c',
   'stonewall.c',
   'verify.c',

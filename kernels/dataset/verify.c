@@ -1,21 +1,16 @@
-/* Checks what a pass left in memory and in the files: sizes, storage and values. */
+/* Checks the files' sizes and storage after a pass, and the values that it left in memory. */
 #include "kernels/api/posix.h"
 #include "kernels/base/memory.h"
 #include "kernels/base/warning.h"
 #include "kernels/dataset/dataset.h"
-#include "kernels/model/exchange.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-/* Small enough to stay in the processor's cache between reading and checking. */
-#define CHECK_BYTES (1 * MIB)
 
 /* Opening makes a network file system fetch the present size. */
 static int measure(const char *path, int64_t *bytes, struct problem *problem)
@@ -40,7 +35,7 @@ static bool has_holes(const struct array_file *file)
     return false;
 }
 
-static bool has_runs(const struct dataset *dataset)
+bool dataset_has_runs(const struct dataset *dataset)
 {
     for (int64_t i = 0; i < dataset->array_count; i++)
         if (array_has_runs(&dataset->arrays[i]))
@@ -104,8 +99,8 @@ int dataset_check_storage(struct dataset *dataset)
     context->file_bytes = dataset->source ? 0 : sums[BYTES];
     if (sums[HOLES])
         context_warn(context, WARN_HOLES, "%s, so file_bytes includes gaps",
-                     has_runs(dataset) ? "a file's ranks do not own all of its elements"
-                                       : "a node's blocks do not form a box");
+                     dataset_has_runs(dataset) ? "a file's ranks do not own all of its elements"
+                                               : "a node's blocks do not form a box");
     if (file->no_collective_cause)
         context_warn(context, WARN_INDEPENDENT,
                      "HDF5 did a collective call independently, because %s",
@@ -182,195 +177,4 @@ int dataset_verify_buffers(struct dataset *dataset, int64_t record)
         }
     }
     return 0;
-}
-
-/* What one rank checks of an array in a file: some tiles of a box, and in them all elements or
- * those of some runs. */
-struct array_check {
-    struct box box;
-    struct tiling tiles;
-    bool alone; /* otherwise the file's ranks divide the tiles */
-    struct region owned;
-};
-
-struct file_check {
-    struct dataset *dataset;
-    int member, members;
-    struct array_file file;
-    bool is_open;
-    struct array_check *arrays;
-    struct workspace values;
-};
-
-/* Gives each of the file's ranks all runs within its slice of the array, so that each reads only
- * that slice. */
-static int regroup_runs(const struct array_file *file, const struct region *own,
-                        struct region *owned)
-{
-    int *counts = xcalloc(2 * (size_t)file->members, sizeof *counts),
-        *starts = counts + file->members;
-    int64_t slice = divide_up(box_elements(&own->box), file->members), total = 0;
-    struct flat_run *runs = NULL, *all;
-    for (int64_t i = 0; i < own->run_count; i++) {
-        for (struct flat_run run = own->runs[i]; run.count > 0 && total < INT_MAX;) {
-            int64_t member = run.start / slice;
-            int64_t count = size_min(run.count, (member + 1) * slice - run.start);
-            if (counts[member]++ == 0)
-                starts[member] = (int)total;
-            *APPEND(runs, total) = (struct flat_run){run.start, count};
-            run = (struct flat_run){run.start + count, run.count - count};
-        }
-    }
-    int result = total == INT_MAX
-                     ? FAIL(file->problem, "a rank has over 2^31 runs")
-                     : runs_exchange(runs, counts, starts, file->comm, &all, file->problem);
-    if (result == 0)
-        *owned = region_of_runs(&own->box.shape, all,
-                                starts[file->members - 1] + counts[file->members - 1]);
-    free(runs);
-    free(counts);
-    return result;
-}
-
-static int plan_check(struct file_check *check, int64_t index, int rank)
-{
-    const struct array *array = &check->dataset->arrays[index];
-    const struct file_array *stored = &check->file.arrays[index];
-    struct array_check *plan = &check->arrays[index];
-    /* The input of a read has values in its holes too, but nothing depends on them. */
-    plan->alone = stored->holes;
-    plan->box = stored->holes && !array_has_runs(array) ? partition_block(&array->partition, rank)
-                                                        : stored->bounds;
-    if (!box_elements(&plan->box))
-        return 0;
-    int64_t size = dtype_bytes(array->spec->dtype);
-    bool by_chunks = stored->chunk.dims && (array->spec->filter.codec ||
-                                            shape_elements(&stored->chunk) <= SLAB_BYTES / size);
-    struct shape unit = by_chunks ? stored->chunk : shape_of_ones(plan->box.shape.dims);
-    plan->tiles = tiling_in_runs(&plan->box.shape, &unit, CHECK_BYTES / size);
-    return stored->holes && array_has_runs(array)
-               ? regroup_runs(&check->dataset->file, &array->region, &plan->owned)
-               : 0;
-}
-
-/* Elements that nobody owns get their right values, and so pass. */
-static int mend_holes(const struct array *array, struct transfer *transfer, char *mended,
-                      const struct overlap *overlaps, size_t count)
-{
-    const char *found = transfer->values;
-    size_t size = (size_t)dtype_bytes(transfer->dtype);
-    transfer->values = mended;
-    if (array_fill(array, transfer))
-        return -1;
-    for (size_t i = 0; i < count; i++)
-        memcpy(mended + (size_t)overlaps[i].in_box * size,
-               found + (size_t)overlaps[i].in_box * size, (size_t)overlaps[i].count * size);
-    return 0;
-}
-
-/* Only for the library's calls: our own want of memory says nothing about the file. */
-static int blame_file(const struct array_file *file)
-{
-    if (file->problem->status == STATUS_ERROR) {
-        file->problem->status = STATUS_CORRUPT;
-        problem_prefix(file->problem, "written without error, but cannot be read back: ");
-    }
-    return file_blame_deletion(file);
-}
-
-static int read_tile(struct file_check *check, const struct transfer *transfer)
-{
-    struct array_file *file = &check->file;
-    struct transfer in_file = transfer_in_file(*transfer);
-    buffer_poison(transfer->values,
-                  region_elements(&transfer->region) * dtype_bytes(transfer->dtype));
-    if (!check->is_open && file->ops->open(file))
-        return blame_file(file);
-    check->is_open = true;
-    return file_transfer(file, &in_file) || file_complete(file) ? blame_file(file) : 0;
-}
-
-static int check_tile(struct file_check *check, const struct variable *variable, int64_t record,
-                      int64_t index)
-{
-    const struct array *array = array_of(check->dataset, &check->file, variable);
-    const struct array_check *plan = &check->arrays[array - check->dataset->arrays];
-    struct box local = tiling_tile(&plan->tiles, index), tile = box_absolute(&local, &plan->box);
-    int64_t bytes = box_elements(&tile) * dtype_bytes(array->spec->dtype);
-    struct overlap *overlaps = NULL;
-    size_t count = 0;
-    if (region_has_runs(&plan->owned) &&
-        (count = region_overlaps(&plan->owned, &tile, &overlaps)) == 0)
-        return 0;
-    int result =
-        workspace_reserve(&check->values, overlaps ? 2 * bytes : bytes, check->file.problem);
-    struct transfer transfer = transfer_of_box(variable, record, &tile, check->values.data);
-    if (result || read_tile(check, &transfer) ||
-        (overlaps && mend_holes(array, &transfer, transfer.values + bytes, overlaps, count)) ||
-        array_check(array, &transfer))
-        result = -1;
-    free(overlaps);
-    return result;
-}
-
-/* The range of tiles that may hold this rank's runs, which is a small part of a large job's. */
-static struct box tiles_to_check(const struct array_check *plan)
-{
-    const struct region *owned = &plan->owned;
-    if (!region_has_runs(owned))
-        return (struct box){
-            .shape = {1, {box_elements(&plan->box) ? tiling_count(&plan->tiles) : 0}}};
-    if (owned->run_count == 0)
-        return (struct box){.shape = {1, {0}}};
-    const struct flat_run *last = &owned->runs[owned->run_count - 1];
-    return tiling_range(&plan->tiles, owned->runs[0].start, last->start + last->count - 1);
-}
-
-/* Variables of few tiles go to one rank after another, but not before one has had enough to make
- * its opening of the file worth while. */
-static int check_variables(struct file_check *check)
-{
-    const struct array_file *file = &check->file;
-    int64_t bytes = 0;
-    for (int64_t record = 0; record < check->dataset->moved_records; record++) {
-        for (int64_t i = 0; i < file->variable_count; i++) {
-            const struct variable *variable = &file->variables[i];
-            const struct array_check *plan = &check->arrays[variable->array - file->arrays];
-            const struct spec *spec = variable->array->spec;
-            if (record >= spec_copies(spec))
-                continue;
-            struct box range = tiles_to_check(plan);
-            if (!plan->alone)
-                range = box_slice(&range, 0, (check->member + bytes / SLAB_BYTES) % check->members,
-                                  check->members);
-            bytes += box_elements(&variable->array->bounds) * dtype_bytes(spec->dtype);
-            for (int64_t tile = 0; tile < range.shape.size[0]; tile++)
-                if (check_tile(check, variable, record, range.start[0] + tile))
-                    return -1;
-        }
-    }
-    return check->is_open && file->ops->close(&check->file) ? blame_file(file) : 0;
-}
-
-int dataset_verify_file(struct dataset *dataset)
-{
-    struct kernel_context *context = dataset->context;
-    /* Only a file's own ranks know its runs. */
-    int rank =
-        context->files != FILES_SHARED && has_runs(dataset) ? context->rank : remote_rank(context);
-    struct file_check check = {.dataset = dataset};
-    file_membership(context, rank, &check.member, &check.members);
-    if (file_describe(dataset, rank, &check.file))
-        return -1;
-    check.arrays = xcalloc((size_t)dataset->array_count, sizeof *check.arrays);
-    int result = 0;
-    for (int64_t i = 0; result == 0 && i < dataset->array_count; i++)
-        result = plan_check(&check, i, rank);
-    if (result == 0)
-        result = check_variables(&check);
-    for (int64_t i = 0; i < dataset->array_count; i++)
-        region_free(&check.arrays[i].owned);
-    free(check.arrays);
-    workspace_free(&check.values);
-    return result ? -1 : file_free(&check.file);
 }

@@ -22,6 +22,8 @@ GROUPED = ["collective", "aggregate"]
 CHUNKED = ["mpiio", "hdf5", "netcdf"]
 DESCRIBING = ["hdf5", "netcdf", "pnetcdf"]
 SHAPE = (5, 6, 11)
+# ompio's data sieving writes stale bytes into holes.
+UNSIEVED = {"mca": {"fbtl_posix_write_datasieving": 0}}
 
 # Five ranks' worth in no order, with an empty rank. The last tenth of the elements has no owner.
 OWNED = np.random.default_rng(1).permutation(297)[:250]
@@ -40,8 +42,8 @@ ARRAYS = [
 
 
 def blocks(folder):
-    mapped = {"decomp": f"map:{folder}/map.txt"}
-    boxed = {"decomp": f"map:{folder}/boxes.txt"}
+    mapped = {"decomp": f"map:{folder}/map.txt", **UNSIEVED}
+    boxed = {"decomp": f"map:{folder}/boxes.txt", **UNSIEVED}
     mixed = {"workload": str(folder / "mixed.yaml"), "shape": None}
     return {
         "decomp": [{"api": APIS, "kernel": BOTH, "decomp": "cyclic:3", "access": ACCESS},
@@ -72,7 +74,14 @@ def blocks(folder):
                  {"api": APIS, "kernel": BOTH, "decomp": "blocks", "halo": 2, "records": 2,
                   "io": "romio"}],
         "romio": [{"api": ["mpiio", "hdf5", "pnetcdf"], "kernel": BOTH, "io": "romio", **block}
-                  for block in (mapped, mixed, {"decomp": "blocks", "communicator": "cartesian"})],
+                  for block in (mixed, {"decomp": "blocks", "communicator": "cartesian"})]
+        + [{"api": "mpiio", "kernel": "read", "io": "romio", **mapped},
+           {"api": DESCRIBING, "fill": True, "io": "romio", **mapped}],
+        "stale": [{"api": ["mpiio", "pnetcdf"], "io": "romio", "variables": 2, **mapped}],
+        "fill": [{"api": DESCRIBING, "fill": True, "access": GROUPED, "records": [0, 2], **mapped},
+                 {"api": ["netcdf", "pnetcdf"], "fill": True, "access": "aggregate", **mapped,
+                  "dtype": ["float64", "int8", "int32", "int64"], "memory_dtype": "int16"},
+                 {"api": "netcdf", "fill": True, "chunk": "2x4x3", "filter": "zlib", **mapped}],
         "wider": [{"api": APIS, "kernel": BOTH, "memory_dtype": "float64", "halo": 1,
                    "access": "independent"},
                   {"api": APIS, "kernel": BOTH, "dtype": "int16", "decomp": "cyclic:2",
@@ -164,6 +173,23 @@ def test_elements_without_an_owner_are_not_counted(kept):
         assert found[:, OWNED].tobytes() == expected[:, OWNED].tobytes()
         assert int(row["bytes"]) == len(expected) * len(OWNED) * 4
         assert "holes" in warnings(row)
+
+
+def test_elements_without_an_owner_keep_the_fill_value(kept):
+    for row in ran(kept, label="fill"):
+        fill = 0 if row["api"] == "hdf5" else netCDF4.default_fillvals[
+            np.dtype(row["dtype"]).str[1:]]
+        holes = np.delete(stored_arrays(row).reshape(-1, 330), OWNED, axis=1)
+        assert holes.size and (holes == np.array(fill, row["dtype"])).all(), row
+
+
+def test_stale_bytes_where_no_rank_wrote_are_wrong_data(kept):
+    """Open MPI's ROMIO writes its collective buffer whole."""
+    row = kept.row(label="stale", api="mpiio")
+    assert row["status"] == "corrupt" and "where no rank wrote" in row["reason"]
+    found = np.resize(np.fromfile(row["file"], "uint32"), (2, 330))
+    assert np.delete(found[0], OWNED).any() or np.delete(found[1, :297], OWNED).any()
+    assert "stale" in warnings(ran(kept, label="stale", api="pnetcdf")[0])
 
 
 def test_each_box_of_a_map_is_a_call_of_its_own(kept):
