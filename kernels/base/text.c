@@ -33,12 +33,14 @@ void text_vprintf(struct text *text, const char *format, va_list arguments)
 {
     va_list again;
     va_copy(again, arguments);
-    int length = vsnprintf(NULL, 0, format, again);
+    char brief[256];
+    int length = vsnprintf(brief, sizeof brief, format, again);
     va_end(again);
-    if (length < 0)
-        return;
-    vsnprintf(reserve(text, (size_t)length), (size_t)length + 1, format, arguments);
-    text->length += (size_t)length;
+    if (length >= (int)sizeof brief)
+        vsnprintf(reserve(text, (size_t)length), (size_t)length + 1, format, arguments);
+    else if (length >= 0)
+        memcpy(reserve(text, (size_t)length), brief, (size_t)length + 1);
+    text->length += length > 0 ? (size_t)length : 0;
 }
 
 void text_printf(struct text *text, const char *format, ...)

@@ -10,11 +10,12 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 from typing import Callable
 
 from bench_runs import Rows, answer, call, read_rows, run
-from ratios import ratio_of
+from ratios import alternate, ratio_of
 
 MIB = 1 << 20
 COLUMNS: dict[str, object] = {
@@ -58,7 +59,8 @@ def aggregation(options: argparse.Namespace, folder: Path) -> None:
               f"{peaks['aggregate'] - peaks[other]:+.0f} MiB of memory a rank")
 
 
-def watch_driver(options: argparse.Namespace, folder: Path, cases: int) -> tuple[float, float]:
+def watch_driver(options: argparse.Namespace, bench: Path, folder: Path,
+                 cases: int) -> tuple[float, float]:
     """The driver's own CPU seconds and peak bytes, without its children's."""
     config = folder.with_suffix(".yaml")
     config.write_text(json.dumps({
@@ -66,7 +68,7 @@ def watch_driver(options: argparse.Namespace, folder: Path, cases: int) -> tuple
         "matrix": {"api": "posix", "ranks": 1, "sync": False,
                    "shape": [f"{rows + 1}x4" for rows in range(cases // 100)],
                    "label": [f"case{number}" for number in range(100)]}}), encoding="utf-8")
-    driver = subprocess.Popen([options.bench, "--config", config, "--output", folder],
+    driver = subprocess.Popen([bench, "--config", config, "--output", folder],
                               stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     process, peak = Path(f"/proc/{driver.pid}"), 0
     while not os.waitid(os.P_PID, driver.pid, os.WEXITED | os.WNOWAIT | os.WNOHANG):
@@ -82,8 +84,8 @@ def watch_driver(options: argparse.Namespace, folder: Path, cases: int) -> tuple
 def driver_scale(options: argparse.Namespace, folder: Path) -> None:
     folder.mkdir()
     sizes = (100, 1000, 10000)
-    seen = [[watch_driver(options, folder / f"{cases}-{turn}", cases) for cases in sizes]
-            for turn in range(5)]
+    seen = [[watch_driver(options, options.bench, folder / f"{cases}-{turn}", cases)
+             for cases in sizes] for turn in range(5)]
     for index, (what, scale) in enumerate([("microseconds", 1e6), ("bytes", 1)]):
         # The run of 100 cases stands for the fixed cost.
         few, many = ([scale * (turn[size][index] - turn[0][index]) / (sizes[size] - sizes[0])
@@ -91,6 +93,21 @@ def driver_scale(options: argparse.Namespace, folder: Path) -> None:
         ratio = ratio_of(many, few)
         print(f"driver {what} a case: {ratio.first:.0f} at 10,000 cases, {ratio.second:.0f} at "
               f"1,000: {ratio}")
+
+
+def driver_against_other(options: argparse.Namespace, folder: Path) -> None:
+    folder.mkdir()
+
+    def microseconds_a_case(bench: Path) -> float:
+        few, many = (watch_driver(options, bench, Path(tempfile.mkdtemp(dir=folder)), cases)[0]
+                     for cases in (100, 2100))
+        return 1e6 * (many - few) / 2000
+
+    if options.other:
+        ratio = alternate(partial(microseconds_a_case, options.bench),
+                          partial(microseconds_a_case, options.other), 5)
+        print(f"driver microseconds a case: {ratio.first:.0f}, and {ratio.second:.0f} for "
+              f"{options.other}: {ratio}")
 
 
 def tuning(options: argparse.Namespace, folder: Path) -> None:
@@ -108,13 +125,15 @@ def tuning(options: argparse.Namespace, folder: Path) -> None:
 
 
 PARTS: dict[str, Callable[[argparse.Namespace, Path], None]] = {
-    "memory": worker_memory, "aggregate": aggregation, "driver": driver_scale, "tune": tuning}
+    "memory": worker_memory, "aggregate": aggregation, "driver": driver_scale,
+    "other": driver_against_other, "tune": tuning}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("bench", type=Path, help="the program, such as build/bin/bench")
     parser.add_argument("--only", choices=list(PARTS))
+    parser.add_argument("--other", type=Path, help="another build, for the driver's CPU time")
     parser.add_argument("--budget", default="30s", help="for tune")
     parser.add_argument("--target", default=tempfile.gettempdir())
     options = parser.parse_args()

@@ -202,3 +202,15 @@ mpirun "$@" 2>&1 | sed -u '/event.end.*index=0/d'
     assert [(row["status"], row["samples"]) for row in run.summary] == [("ok", "1")] * 3
     assert [row["file_bytes"] for row in run.samples] == [row["bytes"] for row in run.samples]
     assert len({row["launch"] for row in run.samples}) == 2
+
+
+def test_a_launch_loads_no_component_that_only_waits_and_declines(workspace):
+    site = workspace.folder / ".openmpi"
+    site.mkdir()
+    (site / "mca-params.conf").write_text("mtl = ^ofi,portals4\n")
+    run = workspace.run(
+        {"api": "posix", "ranks": 1, "shape": 64, "pml": "default", "env": {"LD_DEBUG": "files"}},
+        env={"HOME": str(workspace.folder)})
+    log = (run.folder / "logs" / "launch-1.log").read_text()
+    assert run.row()["pml_used"] == "ob1" and "libmpi" in log
+    assert "mca_mtl_psm" not in log and "mca_mtl_ofi" not in log

@@ -73,6 +73,8 @@ struct mpi_flavour {
     const char *only_io; /* the MPI-IO of a library that has no choice of components */
     /* Adds the installed ones, as "io_ompio". MPI_T has been started. */
     int (*find_components)(struct strings *components);
+    /* NAME=value that makes MPI_Init sooner on this machine and changes no selection, or NULL. */
+    const char *(*find_shortcut)(void);
     /* The parameter's value for an installed name: "romio" for "romio341". */
     const char *(*plain_name)(const char *component);
 

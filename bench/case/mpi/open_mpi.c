@@ -6,6 +6,7 @@
 #include "kernels/base/memory.h"
 
 #include <dlfcn.h>
+#include <glob.h>
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -104,21 +105,38 @@ static const char *find_cause(const char *output, const struct strings *environm
     return NULL;
 }
 
+/* The value of a variable that is text, wherever it was set. Interned, or NULL. */
+static const char *text_variable(const char *name)
+{
+    int index, length;
+    MPI_T_cvar_handle handle;
+    if (MPI_T_cvar_get_index(name, &index) != MPI_SUCCESS ||
+        MPI_T_cvar_handle_alloc(index, NULL, &handle, &length) != MPI_SUCCESS)
+        return NULL;
+    char *buffer = xcalloc((size_t)length + 65536, 1); /* Open MPI understates the length */
+    const char *value = MPI_T_cvar_read(handle, buffer) == MPI_SUCCESS ? intern(buffer) : NULL;
+    free(buffer);
+    return MPI_T_cvar_handle_free(&handle) == MPI_SUCCESS ? value : NULL;
+}
+
 /* ROMIO's drivers are no components, but its build options name them. */
 static bool romio_has_lustre(const char *component)
 {
-    char variable[300];
-    int index, length;
-    MPI_T_cvar_handle handle;
-    snprintf(variable, sizeof variable, "%s_complete_configure_params", component);
-    if (MPI_T_cvar_get_index(variable, &index) != MPI_SUCCESS ||
-        MPI_T_cvar_handle_alloc(index, NULL, &handle, &length) != MPI_SUCCESS)
-        return false;
-    char *options = xcalloc((size_t)length + 65536, 1); /* Open MPI understates the length */
-    bool found =
-        MPI_T_cvar_read(handle, options) == MPI_SUCCESS && romio_options_have_lustre(options);
-    free(options);
-    return MPI_T_cvar_handle_free(&handle) == MPI_SUCCESS && found;
+    const char *options = text_variable(intern_format("%s_complete_configure_params", component));
+    return options && romio_options_have_lustre(options);
+}
+
+/* The libraries of these two sleep for 0.2 s as they load, and without their hardware the
+ * components then decline. What the site rules out stays ruled out. */
+static const char *find_shortcut(void)
+{
+    const char *site = text_variable("mtl");
+    glob_t devices = {0};
+    bool absent = glob("/dev/{ipath,hfi1}*", GLOB_BRACE, NULL, &devices) == GLOB_NOMATCH;
+    globfree(&devices);
+    if (!absent || !site || (*site && *site != '^'))
+        return NULL;
+    return intern_format("OMPI_MCA_mtl=^psm,psm2%s%s", *site ? "," : "", site + (*site == '^'));
 }
 
 static int find_components(struct strings *components)
@@ -311,6 +329,7 @@ const struct mpi_flavour open_mpi = {
 
     .frameworks = frameworks,
     .find_components = find_components,
+    .find_shortcut = find_shortcut,
     .plain_name = plain_name,
     .real_name = real_name,
 

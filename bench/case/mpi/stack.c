@@ -18,6 +18,7 @@
 #define COMPONENT_MARK "component "
 #define VARIABLE_MARK "variable "
 #define LIBRARY_MARK "library "
+#define SHORTCUT_MARK "shortcut "
 
 void stack_versions(struct strings *versions)
 {
@@ -114,6 +115,9 @@ int stack_print_components(void)
         printf("\n" COMPONENT_MARK "%s\n", components.items[i]);
     if (mpi_flavour->mca_prefix)
         print_variables();
+    const char *shortcut = mpi_flavour->find_shortcut ? mpi_flavour->find_shortcut() : NULL;
+    if (shortcut)
+        printf("\n" SHORTCUT_MARK "%s\n", shortcut);
     dl_iterate_phdr(print_if_it_reads_hints, NULL);
     /* MPI_T_finalize crashes in some releases, and there is nothing to save. */
     _Exit(fflush(stdout) != 0);
@@ -122,6 +126,7 @@ int stack_print_components(void)
 struct installation {
     struct strings components, variables, accepts, libraries;
     struct map places; /* of the variables */
+    const char *shortcut;
 };
 
 static const struct installation *installation(void)
@@ -141,6 +146,8 @@ static const struct installation *installation(void)
             strings_add_once(&found.components, line + strlen(COMPONENT_MARK));
         if (starts_with(line, LIBRARY_MARK))
             strings_add(&found.libraries, line + strlen(LIBRARY_MARK));
+        if (starts_with(line, SHORTCUT_MARK))
+            found.shortcut = intern(line + strlen(SHORTCUT_MARK));
         if (!starts_with(line, VARIABLE_MARK))
             continue;
         line += strlen(VARIABLE_MARK);
@@ -158,6 +165,16 @@ static const struct installation *installation(void)
 const struct strings *stack_components(void)
 {
     return &installation()->components;
+}
+
+const char *stack_shortcut(const struct strings *variables)
+{
+    /* Whoever chooses the pml or the mtl, or files of settings, gets just that. */
+    for (size_t i = 0; i < variables->count; i++)
+        if (starts_with_any(variables->items[i],
+                            LIST("OMPI_MCA_pml=", "OMPI_MCA_mtl=", "OMPI_MCA_mca_base_")))
+            return NULL;
+    return mpi_flavour->find_shortcut ? installation()->shortcut : NULL;
 }
 
 const struct strings *stack_variable_names(void)

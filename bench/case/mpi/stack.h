@@ -15,6 +15,8 @@ void stack_print_versions(void);
 /* The installed components, as "io_ompio". Asked once, of a child process, because asking loads
  * them all. Empty if the library would not say. */
 const struct strings *stack_components(void);
+/* The flavour's shortcut, for a launch on this machine with these variables, or NULL. */
+const char *stack_shortcut(const struct strings *variables);
 /* The MCA variables, from the same child. */
 const struct strings *stack_variable_names(void);
 /* ACCEPTS_TEXT, ACCEPTS_NUMBER or choices joined by commas. NULL if there is no such variable. */

@@ -202,11 +202,20 @@ double event_number(const struct event *event, const char *key)
 struct metric_row event_get_metrics(const struct event *event)
 {
     struct metric_row row = metric_row_empty();
-    for (int id = 0; id < METRIC_COUNT; id++) {
-        const char *value = event_get(event, metrics[id].name);
-        row.text[id] = *value ? value : NULL;
-        if (*value && metrics[id].unit != UNIT_TEXT)
-            row.number[id] = strtod(value, NULL);
+    /* The fields come in the order of the table. */
+    const char *field = event->kind;
+    for (int id = 0; field < event->end; field += strlen(field) + 1) {
+        size_t length = strcspn(field, "=");
+        int found = field[length] ? id : METRIC_COUNT;
+        while (found < METRIC_COUNT &&
+               (strncmp(field, metrics[found].name, length) != 0 || metrics[found].name[length]))
+            found++;
+        if (found == METRIC_COUNT || !field[length + 1])
+            continue;
+        id = found;
+        row.text[id] = field + length + 1;
+        if (metrics[id].unit != UNIT_TEXT)
+            row.number[id] = strtod(row.text[id], NULL);
     }
     return row;
 }

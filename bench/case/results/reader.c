@@ -95,6 +95,10 @@ static int load_manifest(struct results *results, struct problem *problem)
 /* Undoes a spreadsheet's spelling, such as TRUE. A value that this release does not know stays. */
 static const char *canonical_cell(struct loader *loader, enum param_id id, const char *cell)
 {
+    const struct results *read = loader->results;
+    const char *above = read->count > 1 ? read->items[read->count - 2].values[id] : NULL;
+    if (above && equal(above, cell))
+        return above;
     char *key = xformat("%s=%s", params[id].name, cell);
     size_t index = map_add(&loader->canonicals, key, loader->spelling_count);
     free(key);

@@ -26,11 +26,13 @@ void csv_add_text(struct text *out, const char *text)
 {
     text = text ? text : "";
     bool padded = *text && (*text == ' ' || text[strlen(text) - 1] == ' ');
-    const char *quote = padded || strpbrk(text, ",;\t\"\r\n") ? "\"" : "";
-    text_printf(out, "%s%s", quote, needs_guard(text) ? "'" : "");
-    for (; *text; text++)
-        text_add_bytes(out, *text == '"' ? "\"\"" : text, *text == '"' ? 2 : 1);
-    text_printf(out, "%s,", quote);
+    bool quoted = padded || strpbrk(text, ",;\t\"\r\n");
+    if (quoted || needs_guard(text))
+        text_add(out, !quoted ? "'" : needs_guard(text) ? "\"'" : "\"");
+    for (const char *quote; quoted && (quote = strchr(text, '"')); text = quote + 1)
+        text_printf(out, "%.*s\"\"", (int)(quote - text), text);
+    text_add(out, text);
+    text_add(out, quoted ? "\"," : ",");
 }
 
 void csv_add_number(struct text *out, double value)

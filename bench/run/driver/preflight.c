@@ -9,13 +9,18 @@
 static int check_here(const struct footprint *footprint, const struct placement *placement,
                       const struct target *target, struct problem *skip)
 {
-    struct filesystem filesystem;
+    static struct filesystem filesystem;
+    static const char *described; /* reading the mounts again for each case would take long */
     struct node_room room = {placement->most,
                              memory_available(fit_node_memory(footprint, placement->most)), NULL,
                              NULL, placement->nodes == 1};
     if (target) {
-        if (filesystem_describe(target->path, &filesystem, skip) ||
-            filesystem_check_writable(target->path, skip))
+        if (described != intern(target->path) &&
+            filesystem_describe(target->path, &filesystem, skip))
+            return -1;
+        described = intern(target->path);
+        filesystem_refresh(target->path, &filesystem);
+        if (filesystem_check_writable(target->path, skip))
             return -1;
         room.target = &filesystem;
         room.target_path = target->path;

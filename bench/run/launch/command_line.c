@@ -1,6 +1,6 @@
 #include "bench/run/launch/command_line.h"
 
-#include "bench/case/mpi/flavour.h"
+#include "bench/case/mpi/stack.h"
 #include "bench/case/system/install.h"
 #include "bench/case/system/process.h"
 #include "bench/run/launch/environment.h"
@@ -183,6 +183,9 @@ int command_line_make(const struct launch_request *request, struct command_line 
     for (size_t i = 0; i < request->variables->count; i++)
         if (is_for_launcher(request->variables->items[i]))
             variable_put(&line->environment, request->variables->items[i]);
+    bool here = request->allocation->local && request->allocation->launcher != LAUNCHER_TEMPLATE;
+    if (here && !request->settings->launcher_args.count && stack_shortcut(&line->environment))
+        variable_put(&line->environment, stack_shortcut(&line->environment));
     if (request->allocation->launcher == LAUNCHER_TEMPLATE) {
         use_template(request, &line->argv);
         return 0;
