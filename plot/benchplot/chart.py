@@ -3,7 +3,6 @@ import io
 import warnings
 from dataclasses import dataclass
 from functools import lru_cache
-from pathlib import Path
 from typing import Any, Callable, Dict, Iterable, List, Sequence, Tuple, TypeVar
 
 import matplotlib
@@ -15,7 +14,7 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 from matplotlib.textpath import TextToPath
 
-from . import files, words
+from . import words
 
 Item = TypeVar("Item")
 # Matplotlib has annotations only from 3.8 on, and they change between releases.
@@ -28,11 +27,14 @@ BLUE, ORANGE, GREEN, PINK, SKY, RED = (
 INK, GREY, PALE = "#1F2933", "#66707A", "#E4E7EB"
 COLOURS = (BLUE, ORANGE, GREEN, PINK, SKY, INK)
 MARKERS = "osD^vp<>h*d"
-FORMATS: Dict[str, Dict[str, Any]] = {"png": {"pil_kwargs": {"compress_level": 1}},
-                                      "svg": {"metadata": {"Date": None}}}
+FORMATS = ("png", "svg")
 BANDWIDTH = "Bandwidth (MiB/s)"
 
-_MARGIN = 0.15  # inches
+# Each figure is laid out for two widths, in inches. No text is under 9 points, which then shows at
+# 9 pixels or more: the wide one across a printed page, and the narrow one on a phone of 390 pixels.
+WIDE, NARROW = 9.6, 5.0
+LETTERS_AN_INCH = 14
+_MARGIN = 0.15
 _STYLE: Dict[Any, Any] = {
     "text.parse_math": False,  # a $ in a label is a dollar sign
     "svg.fonttype": "none", "svg.hashsalt": "bench",
@@ -63,8 +65,24 @@ class Chart:
     draw: Callable[[], Drawing]
 
 
+@dataclass
+class Pictures:
+    png: bytes
+    svg: bytes
+    narrow_svg: bytes
+
+
+def room() -> float:
+    """The width for which the present figure is drawn."""
+    return float(matplotlib.rcParams["figure.figsize"][0])
+
+
+def is_narrow() -> bool:
+    return room() == NARROW
+
+
 def new_figure(width: float, height: float) -> Figure:
-    figure = Figure(figsize=(width, height))
+    figure = Figure(figsize=(min(width, room()), height))
     FigureCanvasAgg(figure)
     return figure
 
@@ -153,8 +171,8 @@ def _add_headings(chart: Chart, drawing: Drawing) -> None:
     """Makes the figure taller by its title, subtitle and legend, and lays it out once."""
     figure = drawing.figure
     width, body = figure.get_size_inches()
-    title = words.wrap(chart.title, int(width * 7.6), 2)
-    subtitle = words.wrap(chart.subtitle, int(width * 12.5), 2)
+    title = words.wrap(chart.title, int(width * 7.6))
+    subtitle = words.wrap(chart.subtitle, int(width * 12.5), 4)
     legend = [(handle, words.shorten(label, int(width * 11))) for handle, label in drawing.legend]
     columns = _legend_columns([label for _, label in legend], width - 2 * _MARGIN)
     subtitle_top = _MARGIN + 0.28 * len(title.splitlines())
@@ -169,15 +187,29 @@ def _add_headings(chart: Chart, drawing: Drawing) -> None:
                             rect=(0, 0, 1, body / height)).execute(figure)
 
 
-def save(chart: Chart, folder: Path) -> None:
+def _laid_out(chart: Chart, width: float) -> Figure:
+    matplotlib.rcParams["figure.figsize"] = (width, width)
+    drawing = chart.draw()
+    _add_headings(chart, drawing)
+    return drawing.figure
+
+
+def _encoded(figure: Any, **options: Any) -> bytes:
+    picture = io.BytesIO()
+    figure.savefig(picture, dpi=160, **options)
+    return picture.getvalue()
+
+
+def set_style() -> None:
+    """Comes before any text is measured."""
     matplotlib.rcdefaults()
     matplotlib.rcParams.update(_STYLE)
-    with warnings.catch_warnings():
-        # Scripts that the PNG's font lacks still show in the SVG.
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        drawing = chart.draw()
-        _add_headings(chart, drawing)
-        for ending, options in FORMATS.items():
-            picture = io.BytesIO()
-            drawing.figure.savefig(picture, format=ending, dpi=160, **options)
-            files.write(folder / f"{chart.name}.{ending}", picture.getvalue())
+    # Scripts that the PNG's font lacks still show in the SVG.
+    warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+
+
+def paint(chart: Chart) -> Pictures:
+    wide, narrow = (_laid_out(chart, width) for width in (WIDE, NARROW))
+    return Pictures(_encoded(wide, format="png", pil_kwargs={"compress_level": 1}),
+                    _encoded(wide, format="svg", metadata={"Date": None}),
+                    _encoded(narrow, format="svg", metadata={"Date": None}))

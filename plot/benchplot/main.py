@@ -2,14 +2,15 @@
 import gc
 import multiprocessing
 import os
+import pickle
 import signal
 import sys
-from contextlib import contextmanager
+import tempfile
 from pathlib import Path
-from typing import Iterator, List, Sequence
+from typing import IO, Dict, List, Sequence
 
 from . import chart, files, words
-from .chart import Chart
+from .chart import Chart, Pictures
 from .figures import cases, explain, iterations, plan, rate, scaling, speedup, trend
 from .matrix import Matrix
 from .report import render
@@ -33,33 +34,43 @@ def _charts(results: Results) -> List[Chart]:
             *cases.status(matrix)]
 
 
-@contextmanager
-def _writing_into(folder: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        sys.exit(f"bench: cannot write {error.filename or folder}: {error.strerror}. "
-                 "Choose another folder with --output")
+def _paint(charts: Sequence[Chart], file: IO[bytes]) -> None:
+    pickle.dump({each.name: chart.paint(each) for each in charts}, file)
+    file.flush()
 
 
-def _save(charts: Sequence[Chart], folder: Path) -> None:
-    with _writing_into(folder):
-        for each in charts:
-            chart.save(each, folder)
-
-
-def _save_in_parallel(charts: Sequence[Chart], folder: Path) -> None:
+def _paint_in_parallel(charts: Sequence[Chart]) -> Dict[str, Pictures]:
     """Nearly all the time goes into matplotlib, which draws on one core."""
     count = min(len(os.sched_getaffinity(0)), MOST_PROCESSES, len(charts))
+    handed_back = [tempfile.TemporaryFile() for _ in range(count)]
     context = multiprocessing.get_context("fork")
-    processes = [context.Process(target=_save, args=(charts[at::count], folder))
-                 for at in range(count)]
+    processes = [context.Process(target=_paint, args=(charts[at::count], file))
+                 for at, file in enumerate(handed_back)]
     for process in processes:
         process.start()
     for process in processes:
         process.join()
     if any(process.exitcode for process in processes):
         sys.exit("bench: a figure could not be drawn, so there is no report")
+    pictures: Dict[str, Pictures] = {}
+    for file in handed_back:
+        file.seek(0)
+        pictures.update(pickle.load(file))
+    return pictures
+
+
+def _write(report: Path, figures: Path, contents: Dict[Path, bytes]) -> None:
+    try:
+        in_the_way = files.make_room(report, figures, contents)
+        if in_the_way:
+            sys.exit(words.printable(
+                f"bench: will not replace {', '.join(map(str, in_the_way))}, which bench plot did "
+                "not write, or which changed since. Move that away, or choose another --output"))
+        for path, content in contents.items():
+            files.write(path, content)
+    except OSError as error:
+        sys.exit(f"bench: cannot write {error.filename or report.parent}: {error.strerror}. "
+                 "Choose another folder with --output")
 
 
 def main() -> None:
@@ -71,18 +82,13 @@ def main() -> None:
     results = read_results(sys.stdin.buffer.read())
     results.comparisons = speedup.worth_showing(results)
     figures, report = results.output / "figures", results.output / "report.html"
+    chart.set_style()
     charts = _charts(results)
-    with _writing_into(results.output):
-        in_the_way = files.make_room(report, figures, [report, *(
-            figures / f"{each.name}.{ending}" for each in charts for ending in chart.FORMATS)])
-    if in_the_way:
-        sys.exit(words.printable(
-            f"bench: will not replace {', '.join(map(str, in_the_way))}, which bench plot did not "
-            "write, or which changed since. Move that away, or choose another --output"))
     gc.freeze()
     gc.enable()
-    _save_in_parallel(charts, figures)
-    with _writing_into(results.output):
-        files.write(report, render(results, charts, figures).encode())
+    pictures = _paint_in_parallel(charts)
+    contents = {figures / f"{name}.{ending}": getattr(picture, ending)
+                for name, picture in pictures.items() for ending in chart.FORMATS}
+    _write(report, figures, {**contents, report: render(results, charts, pictures).encode()})
     for path in [*(figures / f"{each.name}.png" for each in charts), report]:
         print(words.printable(str(path)))

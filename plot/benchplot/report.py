@@ -1,6 +1,7 @@
 """The self-contained report.html. It is safe by construction: every plain string is escaped."""
 import base64
 import html
+import json
 import os
 import shlex
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from pathlib import Path
 from typing import Any, Callable, Collection, Dict, List, Sequence, Union
 
 from . import words
-from .chart import Chart
+from .chart import Chart, Pictures
 from .figures.speedup import ranked_axes
 from .matrix import Matrix, elements, group, values
 from .results import RUN, Case, History, Metric, Results, Row, Run
@@ -25,6 +26,7 @@ _FORMATS = {"s": words.duration, "B": words.size}
 _NOT_LISTED = {"mib_s", "mib_s_lo", "mib_s_hi", "ratio", "open_s", "transfer_s", "sync_s",
                "close_s", "samples", "rounds", "file_bytes", "mean_s", "stored_mib_s",
                "nodes_used"}
+_NOT_FILTERED = {"reason", "warnings", "log"}
 MOST_OF_A_KIND = 4
 
 
@@ -48,7 +50,7 @@ def tag(name: str, /, *children: Content, **attributes: str) -> Html:
     """`class_` stands for class, and `data_sort` for data-sort. Empty attributes are left out."""
     pairs = "".join(f' {key.rstrip("_").replace("_", "-")}="{_escape(value)}"'
                     for key, value in attributes.items() if value)
-    if name in ("img", "input", "meta"):
+    if name in ("img", "input", "meta", "source"):
         return Html(f"<{name}{pairs}>")
     return Html(f"<{name}{pairs}>{join(*children).source}</{name}>")
 
@@ -74,9 +76,9 @@ def _text(title: str, column: str) -> Column:
 
 def _amount(title: str, column: str, show: Callable[[float], str]) -> Column:
     def cell(case: Case) -> Html:
-        amount = case.amount(column)
-        return tag("td", show(amount) if amount else "", class_="number",
-                   data_sort=str(amount or ""))
+        amount = case.row.get(column)
+        return tag("td", "" if amount is None else show(amount) if amount else "0",
+                   class_="number", data_sort=case[column])
     return Column(title, cell, numeric=True)
 
 
@@ -99,7 +101,7 @@ def _notes(case: Case) -> Html:
 
 def _columns(matrix: Matrix, metrics: Sequence[Metric]) -> List[Column]:
     def present(column: str) -> bool:
-        return any(case.amount(column) for case in matrix.cases)
+        return any(case[column] for case in matrix.cases)
 
     filtered = {*values(matrix.cases, "filter"), *values(matrix.cases, "filter_used")} - {"none"}
     return [
@@ -115,18 +117,32 @@ def _columns(matrix: Matrix, metrics: Sequence[Metric]) -> List[Column]:
     ]
 
 
+def _json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
 def _case_table(matrix: Matrix, metrics: Sequence[Metric]) -> Html:
     columns = [column for column in _columns(matrix, metrics)
                if any(column.cell(case) != tag("td") for case in matrix.cases)]
     head = tag("tr", *(tag("th", tag("button", column.title, type="button"), scope="col",
                            class_="number" if column.numeric else "") for column in columns))
-    body = (tag("tr", *(column.cell(case) for column in columns)) for case in matrix.cases)
+    # The filter knows every column of summary.csv but the measured fractions, shown or not.
+    keys = dict.fromkeys(key for case in matrix.cases for key, value in case.row.items()
+                         if isinstance(value, (str, int)) and key not in _NOT_FILTERED)
+    varying = [key for key in keys if len({case[key] for case in matrix.cases}) > 1]
+    common = {key: matrix.cases[0][key] for key in keys if key not in varying}
+    body = (tag("tr", *(column.cell(case) for column in columns),
+                data_values=_json([case[key] for key in varying])) for case in matrix.cases)
+    example = " ".join(f"{axis}={matrix.cases[0][axis]}" for axis in matrix.axes[:2]
+                       if " " not in matrix.cases[0][axis])
     search = tag("p", tag("input", type="search", id="filter", aria_label="Filter the cases",
-                          placeholder="Filter: words that a row must have"),
+                          placeholder=f"Filter, as in {example or 'status=ok'}",
+                          autocapitalize="none", spellcheck="false"),
                  tag("span", id="shown", aria_live="polite"), class_="search")
+    table = tag("table", tag("thead", head), tag("tbody", *body), id="table",
+                data_keys=_json(varying), data_common=_json(common))
     return tag("div", search if len(matrix.cases) > 1 else "",
-               tag("div", tag("table", tag("thead", head), tag("tbody", *body), id="table"),
-                   class_="scroll", tabindex="0"))
+               tag("div", table, class_="scroll", tabindex="0"))
 
 
 def _read_log(case: Case, most: int) -> str:
@@ -318,19 +334,23 @@ def _asset(name: str) -> Html:
     return Html((Path(__file__).parent / name).read_text(encoding="utf-8"))
 
 
-def _figure(chart: Chart, folder: Path) -> Html:
-    svg = base64.b64encode((folder / f"{chart.name}.svg").read_bytes()).decode()
-    image = tag("img", src=f"data:image/svg+xml;base64,{svg}", alt=chart.title)
-    return tag("figure", tag("div", image, class_="picture"),
+def _embedded(svg: bytes) -> str:
+    return f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
+
+
+def _figure(chart: Chart, pictures: Pictures) -> Html:
+    picture = tag("picture", tag("source", media="screen and (max-width: 46rem)",
+                                 srcset=_embedded(pictures.narrow_svg)),
+                  tag("img", src=_embedded(pictures.svg), alt=chart.title))
+    return tag("figure", picture,
                tag("figcaption", chart.caption, " ", tag("code", f"figures/{chart.name}.png")),
                id=f"figure-{chart.name}")
 
 
-def _figures(charts: Sequence[Chart], folder: Path) -> Html:
+def _figures(charts: Sequence[Chart], pictures: Dict[str, Pictures]) -> Html:
     links = (tag("a", chart.title, href=f"#figure-{chart.name}") for chart in charts)
     return join(tag("p", *links, class_="index") if len(charts) > 3 else "",
-                tag("p", "Tap a figure to enlarge it.", class_="quiet on-phones"),
-                *(_figure(chart, folder) for chart in charts))
+                *(_figure(chart, pictures[chart.name]) for chart in charts))
 
 
 def _title(results: Results) -> str:
@@ -357,14 +377,14 @@ def _header(results: Results, matrix: Matrix) -> Html:
                tag("ul", tag("li", tag("b", total[0]), " ", total[1]), *tallies, class_="tallies"))
 
 
-def render(results: Results, charts: Sequence[Chart], figures: Path) -> str:
+def render(results: Results, charts: Sequence[Chart], pictures: Dict[str, Pictures]) -> str:
     matrix = Matrix(results.parameters, results.cases)
     failed = [case for case in matrix.cases if case.failed]
     skipped = [case for case in matrix.cases if case.status == "skipped"]
     anchors = [f"figure-{chart.name}" for chart in charts]
     anchors += [name for name, cases in (("failures", failed), ("skipped", skipped)) if cases]
     sections = [("findings", "Answers", _findings(results, matrix, anchors)),
-                ("figures", "Figures", _figures(charts, figures)),
+                ("figures", "Figures", _figures(charts, pictures)),
                 ("cases", "Cases", _case_table(matrix, results.metrics))]
     if failed:
         sections.append(("failures", "Failures", _failures(matrix, failed)))

@@ -1,11 +1,15 @@
 """Result folders with known contents, and readers for what `bench plot` makes of them."""
 import csv
 import hashlib
+import html
 import itertools
+import json
 import math
+import os
 import random
 import re
 import statistics
+import subprocess
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
@@ -73,6 +77,25 @@ def figure_names(folder):
     names = {path.stem for path in (folder / "figures").glob("*.png")}
     assert names, f"{folder} has no figures"
     return names
+
+
+def in_browser(folder, scratch, width, script):
+    """What `script` returns in the report, shown so many pixels wide."""
+    page = (folder / "report.html").read_text(encoding="utf-8") + (
+        f"<script>onload = () => parent.answer.append(JSON.stringify((() => {{{script}}})()))"
+        "</script>")
+    # A window cannot be as narrow as a phone, but a frame can.
+    (scratch / "frame.html").write_text(
+        f'<meta charset="utf-8"><pre id="answer"></pre>'
+        f'<iframe width="{width}" srcdoc="{html.escape(page)}"></iframe>', encoding="utf-8")
+    shown = subprocess.run(
+        ["chromium", "--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
+         "--disable-background-networking", "--disable-component-update", "--disable-sync",
+         "--hide-scrollbars", f"--user-data-dir={scratch / 'browser'}",
+         *(["--no-sandbox"] if os.geteuid() == 0 else []), "--dump-dom",
+         (scratch / "frame.html").as_uri()],
+        env={**os.environ, "LD_PRELOAD": ""}, capture_output=True, check=True, timeout=120)
+    return json.loads(html.unescape(re.search('id="answer">(.*?)<', shown.stdout.decode())[1]))
 
 
 class Svg:

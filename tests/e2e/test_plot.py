@@ -8,7 +8,7 @@ import time
 import pytest
 
 from harness import bench, read_csv
-from plot_support import Report, Svg, figure_names, matrix, write_csv, write_run
+from plot_support import Report, Svg, figure_names, in_browser, matrix, write_csv, write_run
 
 pytestmark = pytest.mark.stack_independent
 
@@ -18,7 +18,8 @@ CRASH = "SIGSEGV in mca_fcoll_vulcan_file_write_all"
 @pytest.fixture(scope="module")
 def sweep(tmp_path_factory):
     """Bandwidth is proportional to ranks, ROMIO's is twice ompio's, and one case crashes."""
-    cases = matrix(ranks=[1, 2, 4], shape=["1024x1024", "4096x4096"], io=["ompio", "romio"])
+    cases = matrix(ranks=[1, 2, 4], shape=["1024x1024", "4096x4096"], io=["ompio", "romio"],
+                   slowest_rank=0)
     for case in cases:
         case.update(fcoll="default" if case["io"] == "ompio" else "", write_ranks=case["ranks"])
         if (case["ranks"], case["shape"], case["io"]) == ("2", "4096x4096", "ompio"):
@@ -136,7 +137,9 @@ def test_the_report_is_complete_and_self_contained(sweep):
     links = [value for _, attributes in report.elements
              for name, value in attributes.items() if name in ("src", "href")]
     images = {base64.b64decode(link.split(",")[1]) for link in links if link.startswith("data:")}
-    assert images == {path.read_bytes() for path in sweep.glob("figures/*.svg")}
+    assert {row["Slowest rank"] for row in report.table} == {"0"}
+    assert images == {path.read_bytes().rpartition(b"<!--")[0]
+                      for path in sweep.glob("figures/*.svg")}
     ids = {f"#{attributes['id']}" for _, attributes in report.elements if "id" in attributes}
     assert all(link in ids or link.startswith("data:") for link in links)
     assert {row["Case"]: row["MiB/s"] for row in report.table} == {
@@ -144,6 +147,28 @@ def test_the_report_is_complete_and_self_contained(sweep):
         for row in read_csv(sweep / "summary.csv")}
     assert "hdf51.10" in report.sections["environment"]
     assert "bench --config 'my config.yaml'" in report.sections["environment"]
+
+
+def test_in_a_browser_the_filter_is_exact_and_a_phone_can_read_the_figures(sweep, tmp_path):
+    filters = {"ranks=4": 4, "ranks=1 io=ROMIO": 2, "ranks = 1,2": 8, "ranks=40": 0, "ompio": 6,
+               "api=mpiio slowest_rank=0": 12, "io=omp": 0, "rnaks=4": 0, "vulcan": 1, "": 12}
+    seen = in_browser(sweep, tmp_path, 390, """
+        const input = document.getElementById("filter");
+        return {width: document.documentElement.scrollWidth,
+                images: [...document.images].map(image => [image.currentSrc, image.width]),
+                rows: %s.map(text => {
+                    input.value = text;
+                    input.dispatchEvent(new Event("input"));
+                    return [...document.querySelectorAll("tbody tr")].filter(
+                        row => row.offsetHeight).length;
+                })};""" % json.dumps(list(filters)))
+    assert dict(zip(filters, seen["rows"])) == filters
+    assert seen["width"] <= 390 and len(seen["images"]) == len(figure_names(sweep))
+    printed = [(path.read_text(), 700) for path in sweep.glob("figures/*.svg")]
+    for svg, width in printed + [(base64.b64decode(source.split(",")[1]).decode(), width)
+                                 for source, width in seen["images"]]:
+        least = min(map(float, re.findall(r"font(?:-size)?: (?:\d+ )?([\d.]+)px", svg)))
+        assert least * width / float(re.search(r'viewBox="0 0 ([\d.]+)', svg)[1]) >= 9
 
 
 def test_a_real_run(workspace):

@@ -281,5 +281,5 @@ def test_the_report_marks_where_the_rate_drops(tmp_path):
     bench("plot", tmp_path)
     figure = (tmp_path / "figures" / "rate.svg").read_text(encoding="utf-8")
     assert figure.count("slows after") == 1
-    assert "slows after 3.91 GiB, from 400 to 100 MiB/s" in figure
+    assert "slows after 3.91 GiB" in figure and "from 400 to 100 MiB/s" in figure
     assert not (tmp_path / "figures" / "iterations.svg").exists()

@@ -18,15 +18,15 @@ PHASES = {"open": chart.ORANGE, "transfer": chart.BLUE, "sync": chart.SKY, "clos
 _SHADES = ((0.9, "#8FC3E4"), (0.5, "#C4E0F2"), (0.0, "#EAF4FB"))
 _KEYS = {chart.RED: "failed", chart.PALE: "skipped"}
 _RIVAL_KEYS = dict(zip((fill for _, fill in _SHADES),
-                       ("near the best", "50–90% of it", "under 50%")))
+                       ("90% of the highest or more", "50–90%", "under 50%")))
 
 
 def _draw_bar(rows: layout.Rows, case: Case, colour: str, start: float) -> None:
     panel, place = rows.panel, rows.places[case]
     if not case.speed:
         text = f"{case.status}: {case['reason'] or words.duration(case.seconds) + ' a pass'}"
-        panel.text(0.008, place, words.shorten(text, 84), size=9, va="center", in_layout=False,
-                   color=chart.RED if case.failed else chart.GREY,
+        panel.text(0.008, place, words.shorten(text, rows.letters), size=9, va="center",
+                   in_layout=False, color=chart.RED if case.failed else chart.GREY,
                    transform=panel.get_yaxis_transform())
         return
     if start:
@@ -44,7 +44,7 @@ def _draw_bars(rows: layout.Rows, colours: Dict[Case, str]) -> None:
     speeds = [case.speed for case in cases if case.speed] or [1.0]
     # A bar's length means nothing on a logarithmic scale, so that has dots.
     start = min(speeds) / 2 if max(speeds) > layout.WIDE_RANGE * min(speeds) else 0.0
-    rows.panel.set_xlabel(chart.BANDWIDTH + (", log scale" if start else "") + (
+    rows.name_scale(chart.BANDWIDTH + (", log scale" if start else "") + (
         ", with 95% intervals" if any(case.interval for case in cases) else ""))
     rows.panel.set_xscale("log" if start else "linear")
     rows.panel.set_xlim(start, layout.top_speed(cases) * (1.3 if start else 1.03))
@@ -81,8 +81,7 @@ def _draw_stacks(rows: layout.Rows) -> None:
     totals = [_phases_total(case) for case in rows.places]
     as_shares = max(totals) > 15 * min(totals)
     scale, unit = words.time_unit(max(totals))
-    rows.panel.set_xlabel(
-        "Share of the mean pass (%)" if as_shares else f"Mean time of a pass ({unit})")
+    rows.name_scale("Share of the mean pass (%)" if as_shares else f"Mean time of a pass ({unit})")
     cases = list(rows.places)
     ends = [0.0] * len(cases)
     for phase, colour in PHASES.items():
@@ -181,6 +180,5 @@ def status(matrix: Matrix) -> List[Chart]:
     return layout.grid_charts(layout.Grid(matrix, partial(_status_cell, workload_axes, best), keys),
                               "status", "Status and bandwidth (MiB/s) of each case",
                               matrix.common(),
-                              "Shades set a case against the fastest with the same kernel and "
-                              "array. They are no verdicts: the speed-ups say which differences "
-                              "are real.")
+                              "Shades set a case against the highest figure for the same kernel "
+                              "and array. Only the answers say which differences are real.")

@@ -58,7 +58,7 @@ def _draw_calls(matrix: Matrix, explained: Explained) -> Drawing:
         for each in profile["calls"]:
             power, share = each["from_bytes"].bit_length() - 1, each["seconds"] / total
             panel.bar(power + 0.5, share, width=0.9, color=chart.BLUE)
-            panel.text(power + 0.5, share + 0.02, f"{each['calls']:,.0f}", ha="center", size=8.5,
+            panel.text(power + 0.5, share + 0.02, f"{each['calls']:,.0f}", ha="center", size=9,
                        va="bottom", rotation=90 if len(profile["calls"]) > 2 else 0)
         panel.set(xlim=(first, last + 1), ylim=(0, 1.3), yticks=[0, 0.5, 1])
         panel.set_xticks(ticks, [words.size(2 ** power) for power in ticks])

@@ -79,19 +79,24 @@ def _verdict(case: Case) -> str:
 
 def _draw(matrix: Matrix, cases: Sequence[Case]) -> Drawing:
     handles = any(y for case in cases for column in _HANDLES for _, y in _worst(case, column))
-    figure = chart.new_figure(12 if handles else 10, 0.7 + 2.3 * len(cases))
-    grid: Axes = figure.subplots(len(cases), 3 if handles else 2, squeeze=False)
+    kinds = 3 if handles else 2
+    columns = 1 if chart.is_narrow() else kinds
+    rows = len(cases) * kinds // columns
+    figure = chart.new_figure(chart.WIDE, 0.7 + (2.0 if chart.is_narrow() else 2.3) * rows)
+    panels: Axes = figure.subplots(rows, columns, squeeze=False)
+    grid = panels.reshape(len(cases), kinds)
     for row, case in zip(grid, cases):
         _draw_changes(row[0], case, memory=True)
         if handles:
             _draw_changes(row[1], case, memory=False)
         _draw_time(row[-1], case)
         name = words.shorten(matrix.name(case, matrix.axes), 70)
-        row[0].set_title(": ".join(filter(None, (name, _verdict(case)))), y=1.03,
+        title = ": ".join(filter(None, (name, _verdict(case))))
+        row[0].set_title(words.wrap(title, int(9 * chart.room())), y=1.03,
                          color=chart.RED if case.failed else chart.INK)
         for panel in row:
             panel.set_xlim(0, max([1.0, *(x for x, _ in _worst(case, "heap_bytes"))]))
-            panel.set_xlabel("Iteration" if case is cases[-1] else "")
+            panel.set_xlabel("Iteration" if case is cases[-1] or columns == 1 else "")
             panel.grid(axis="y")
             layout.plain_ticks(panel.xaxis)
             layout.plain_ticks(panel.yaxis)

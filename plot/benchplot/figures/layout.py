@@ -12,7 +12,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 
 from .. import chart, words
 from ..chart import GREY, Axes, Chart, Drawing, Legend, new_figure, symbol
-from ..matrix import Key, Matrix, group, without
+from ..matrix import Key, Matrix, group, values, without
 from ..results import Case
 
 MOST_ROWS = 32
@@ -22,22 +22,22 @@ WIDE_RANGE = 40
 # The ticks in each decade of a logarithmic scale that spans more than a ratio.
 _LOG_STEPS = [(5000, [1.0]), (200, [1.0, 3.0]), (5, [1.0, 2.0, 5.0])]
 _FINEST_STEPS = [1, 1.5, 2, 3, 5, 7]
-MOST_GRID_COLUMNS = 16
+LEAST_CELL_INCHES = 0.68
 MOST_GRID_ROWS = 42
 MOST_GRID_PAGES = 3
 
 
 def panel_grid(titles: Sequence[str], x_label: str, y_label: str) -> Tuple[Figure, List[Axes]]:
     count = len(titles)
-    columns = count if count <= 3 else 2 if count == 4 else 4 if count in (7, 8, 10, 11, 12) else 3
+    columns = 1 if chart.is_narrow() else 2 if count == 4 else min(count, 3)
     rows = -(-count // columns)
-    width = (8.0, 10.0, 11.5, 13.0)[columns - 1]
-    figure = new_figure(width, 4.0 if count <= 2 else 0.6 + 2.6 * rows)
+    width = min(8.0 if count == 1 else chart.WIDE, chart.room())
+    figure = new_figure(width, 4.0 if count <= 2 and not chart.is_narrow() else 0.6 + 2.4 * rows)
     grid = figure.add_gridspec(rows, columns)
     panels: List[Axes] = [figure.add_subplot(grid[divmod(at, columns)]) for at in range(count)]
     for at, (panel, title) in enumerate(zip(panels, titles)):
         panel.set_title(words.wrap(title, int(width / columns * 8.6)), y=1)
-        panel.set_xlabel(x_label if at + columns >= count else "")
+        panel.set_xlabel(x_label if at + columns >= count or columns == 1 else "")
         panel.set_ylabel(y_label if at % columns == 0 else "")
         panel.grid(axis="y")
     return figure, panels
@@ -45,12 +45,14 @@ def panel_grid(titles: Sequence[str], x_label: str, y_label: str) -> Tuple[Figur
 
 def plain_ticks(axis: Axes, logarithmic: bool = False) -> None:
     """Call it once the limits are set."""
+    crowded = chart.is_narrow() and axis.axis_name == "x"
     if logarithmic:
         low, high = sorted(axis.get_view_interval())
-        steps = next((steps for span, steps in _LOG_STEPS if high / low > span), _FINEST_STEPS)
+        reach = (high / low) ** (1.7 if crowded else 1)
+        steps = next((steps for span, steps in _LOG_STEPS if reach > span), _FINEST_STEPS)
         axis.set_major_locator(LogLocator(subs=steps, numticks=12))
     else:
-        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 2.5, 5, 10]))
+        axis.set_major_locator(MaxNLocator(4 if crowded else 6, steps=[1, 2, 2.5, 5, 10]))
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(lambda value, _: words.figure(round(value, 9))))
 
@@ -130,11 +132,16 @@ class Rows:
     matrix: Matrix
     panel: Axes
     places: Dict[Case, float]
+    letters: int  # that fit from the panel's left edge to the figure's right one
+
+    def name_scale(self, text: str) -> None:
+        self.panel.set_xlabel(words.wrap(text, 38 if chart.is_narrow() else 70))
 
     def note(self, case: Case, text: str, colour: str = chart.INK) -> None:
         """Writes in a column to the right of the panel."""
-        self.panel.text(1.015, self.places[case], text, color=colour, size=9, va="center",
-                        transform=self.panel.get_yaxis_transform())
+        self.panel.text(1.015, self.places[case],
+                        words.wrap(text, 23) if chart.is_narrow() else text, color=colour, size=9,
+                        va="center", linespacing=1, transform=self.panel.get_yaxis_transform())
 
     def interval(self, case: Case, low: float, high: float, colour: str) -> None:
         """An arrow ends one that leaves the panel, so set the limits first."""
@@ -156,8 +163,14 @@ def workloads(matrix: Matrix) -> Tuple[List[str], List[List[Case]]]:
     return without(matrix.axes, headings), list(groups.values())
 
 
-def _places(matrix: Matrix) -> Tuple[Dict[Case, float], List[str], Dict[float, str]]:
-    """Where each case stands, their labels, and the headings between them."""
+def _labels(matrix: Matrix) -> Dict[Case, str]:
+    row_axes, _ = workloads(matrix)
+    return {case: words.shorten(matrix.name(case, row_axes) or matrix.title(case), 70)
+            for case in matrix.cases}
+
+
+def _places(matrix: Matrix, pitch: float) -> Tuple[Dict[Case, float], Dict[float, str]]:
+    """Where each case stands, and the headings between them."""
     row_axes, groups = workloads(matrix)
     places: Dict[Case, float] = {}
     headings: Dict[float, str] = {}
@@ -166,36 +179,48 @@ def _places(matrix: Matrix) -> Tuple[Dict[Case, float], List[str], Dict[float, s
         if len(groups) > 1:
             headings[place + 0.3] = matrix.name(cases[0], without(matrix.axes, row_axes))
             place += 1.2
-        places.update({case: place + at for at, case in enumerate(cases)})
-        place += len(cases)
-    labels = [words.shorten(matrix.name(case, row_axes) or matrix.title(case), 70)
-              for case in places]
-    return places, labels, headings
+        places.update({case: place + (at + 1) * pitch - 1 for at, case in enumerate(cases)})
+        place += len(cases) * pitch
+    return places, headings
 
 
-def lay_out(parts: Sequence[Matrix], titles: Sequence[str],
-            narrow: bool = False) -> Tuple[Figure, List[Rows]]:
-    """A panel for each part, one above the other. A narrow figure can be read on a phone."""
-    placed = [_places(part) for part in parts]
-    heights = [max(places.values()) + 1 for places, _, _ in placed]
-    widest = max(chart.inches(labels) for _, labels, _ in placed)
-    width = max(6.0, 5.3 + widest) if narrow else max(9.0, 6.5 + widest)
-    figure = new_figure(width, len(parts) * (1.0 if any(titles) else 0.8)
-                        + sum(heights) * (0.42 if sum(heights) < 9 else 0.24))
+def _write_across(panel: Axes, place: float, text: str, **style: object) -> None:
+    panel.text(0.008, place, text, va="center", transform=panel.get_yaxis_transform(), zorder=5,
+               in_layout=False, bbox={"facecolor": "white", "edgecolor": "none", "pad": 1}, **style)
+
+
+def lay_out(parts: Sequence[Matrix], titles: Sequence[str]) -> Tuple[Figure, List[Rows]]:
+    """A panel for each part, one above the other. On a phone, a label stands above its row."""
+    labels = [_labels(part) for part in parts]
+    above = chart.is_narrow()
+    placed = [_places(part, 2 if above else 1) for part in parts]
+    heights = [max(places.values()) + 1 for places, _ in placed]
+    beside = 0 if above else max(chart.inches(each.values()) for each in labels)
+    width = min(chart.room(), max(8.0, 6.5 + beside))
+    letters = int((width - beside - 0.4) * chart.LETTERS_AN_INCH)
+    figure = new_figure(width, len(parts) * (0.8 + 0.2 * any(titles) + 0.2 * above)
+                        + sum(heights) * (0.42 if sum(heights) < 9 and not above else 0.24))
     grid = figure.add_gridspec(len(parts), 1, height_ratios=[height + 0.4 for height in heights])
     found = []
-    for at, (places, labels, headings) in enumerate(placed):
+    for at, (places, headings) in enumerate(placed):
         panel = figure.add_subplot(grid[at])
-        panel.set_title(words.shorten(titles[at], 70) if titles else "", y=1)
-        panel.set_yticks(list(places.values()), labels)
+        panel.set_title(words.wrap(titles[at], letters * 3 // 4) if titles else "", y=1)
+        panel.set_yticks([] if above else list(places.values()),
+                         [] if above else [labels[at][case] for case in places])
         panel.set_ylim(heights[at] - 0.3, -0.7)
         panel.tick_params(axis="y", length=0, pad=6)
         panel.grid(axis="x")
+        if above:
+            panel.add_collection(LineCollection(
+                [[(0, place + 0.55), (2, place + 0.55)] for place in list(places.values())[:-1]],
+                colors=chart.PALE, linewidths=0.8, transform=panel.get_yaxis_transform(),
+                clip_on=False, in_layout=False), autolim=False)
+        for case, place in places.items() if above else ():
+            _write_across(panel, place - 0.9, words.shorten(labels[at][case], letters), size=9)
         for place, heading in headings.items():
-            panel.text(0.008, place, words.shorten(heading, 70), weight="bold", size=9.5,
-                       va="center", transform=panel.get_yaxis_transform(), in_layout=False,
-                       zorder=5, bbox={"facecolor": "white", "edgecolor": "none", "pad": 1})
-        found.append(Rows(parts[at], panel, places))
+            _write_across(panel, place, words.shorten(heading, letters * 5 // 6), weight="bold",
+                          size=9.5)
+        found.append(Rows(parts[at], panel, places, letters))
     return figure, found
 
 
@@ -236,14 +261,26 @@ class Grid:
     keys: Dict[str, str]  # the legend: a fill and its meaning
 
 
-def _column_axes(matrix: Matrix) -> List[str]:
+def _as_heading(term: str) -> str:
+    return words.wrap(term, 12)
+
+
+def _column_axes(matrix: Matrix, room: float) -> List[str]:
     """Adds the axis that saves most rows, until the table is wide or mostly holes."""
+    terms = {axis: [matrix.term(axis, value) for value in values(matrix.cases, axis)]
+             for axis in matrix.axes}
+    as_heading = {axis: chart.inches(map(_as_heading, terms[axis])) + 0.15 for axis in terms}
+    # On a phone, a label that has no room beside its row stands above it.
+    as_label = {axis: (room > chart.NARROW) * (chart.inches(terms[axis]) + 0.1) for axis in terms}
+
     def shape(axes: Sequence[str]) -> Tuple[int, int]:
         return len(group(matrix.cases, without(matrix.axes, axes))), len(group(matrix.cases, axes))
 
     def cost(axes: Sequence[str]) -> float:
         rows, columns = shape(axes)
-        if columns > MOST_GRID_COLUMNS:
+        cells = columns * max([LEAST_CELL_INCHES, *(as_heading[axis] for axis in axes)])
+        labels = min(sum(as_label[axis] for axis in without(matrix.axes, axes)), 4.0)
+        if cells + labels > room - 0.4:
             return math.inf
         return (rows + 1.5 * columns) * math.pow(rows * columns / len(matrix.cases), 0.3)
 
@@ -261,11 +298,10 @@ def _column_axes(matrix: Matrix) -> List[str]:
 
 
 def _heading(matrix: Matrix, case: Case, axes: Sequence[str]) -> str:
-    lines = [words.wrap(term, 16) for term in matrix.terms(case, axes)]
-    return "\n".join(lines) or matrix.name(case, axes)
+    return "\n".join(map(_as_heading, matrix.terms(case, axes))) or matrix.name(case, axes)
 
 
-def _fill(panel: Axes, cells: Dict[Tuple[int, int], Cell]) -> None:
+def _fill(panel: Axes, cells: Dict[Tuple[int, float], Cell]) -> None:
     panel.add_collection(PolyCollection(
         [[(x - 0.5, y - 0.5), (x + 0.5, y - 0.5), (x + 0.5, y + 0.5), (x - 0.5, y + 0.5)]
          for x, y in cells],
@@ -274,31 +310,42 @@ def _fill(panel: Axes, cells: Dict[Tuple[int, int], Cell]) -> None:
                                  anchor=0.5))
 
 
-def _draw_grid(grid: Grid, column_axes: Sequence[str], rows: Sequence[List[Case]]) -> Drawing:
-    matrix = grid.matrix
-    everyone = matrix.ordered([case for row in rows for case in row], column_axes)
-    columns = group(everyone, column_axes)
+def _rows(matrix: Matrix, cases: Sequence[Case], column_axes: Sequence[str]) -> List[List[Case]]:
+    row_axes = without(matrix.axes, column_axes)
+    return list(group(matrix.ordered(cases, row_axes), row_axes).values())
+
+
+def _draw_grid(grid: Grid, column_axes: Sequence[str], cases: Sequence[Case]) -> Drawing:
+    matrix, room = grid.matrix, chart.room() - 0.3
+    if chart.is_narrow():
+        column_axes = _column_axes(matrix, chart.NARROW)
+    rows = _rows(matrix, cases, column_axes)
+    columns = group(matrix.ordered(cases, column_axes), column_axes)
     places: Dict[Key, int] = {key: place for place, key in enumerate(columns)}
-    headings = [_heading(matrix, cases[0], column_axes) for cases in columns.values()]
-    labels = [words.shorten(matrix.name(row[0], without(matrix.axes, column_axes)), 80)
-              for row in rows]
-    # Room for three columns keeps a lone one from filling the width.
-    slots = max(len(columns), 3)
-    column_width = max(0.72, chart.inches(headings) + 0.15)
+    headings = [_heading(matrix, alike[0], column_axes) for alike in columns.values()]
+    labels = [words.shorten(matrix.name(row[0], without(matrix.axes, column_axes)),
+                            min(80, int(room * chart.LETTERS_AN_INCH))) for row in rows]
+    column_width = max(LEAST_CELL_INCHES, chart.inches(headings) + 0.15)
     left = 0.1 + chart.inches(labels)
+    above = left + len(columns) * column_width > room
+    left, pitch = (0, 1.9) if above else (left, 1)
+    # Room for three columns keeps a lone one from filling the width.
+    slots = max(len(columns), min(3, int((room - left) / column_width)))
     top = 0.1 + 0.16 * max(heading.count("\n") + 1 for heading in headings)
-    width, row_height = max(7.2, left + slots * column_width), 0.4 if len(rows) < 12 else 0.26
-    figure = new_figure(width + 0.3, 0.2 + top + len(rows) * row_height)
+    width = min(max(7.2, left + slots * column_width), room)
+    row_height = 0.4 if len(rows) < 12 and not above else 0.25
+    figure = new_figure(width + 0.3, 0.2 + top + len(rows) * pitch * row_height)
     panel = figure.add_subplot()
     # The labels lie inside the panel, whose unit is a cell.
     panel.set(xlim=(-0.5 - left * slots / (width - left), slots - 0.5),
-              ylim=(len(rows) - 0.5, -0.5 - top / row_height))
+              ylim=(len(rows) * pitch - 0.5, -0.5 - top / row_height))
     panel.set_axis_off()
+    heights = [(at + 1) * pitch - 1 for at in range(len(rows))]
     cells = {(places[case.key(column_axes)], y): grid.cell(case)
-             for y, row in enumerate(rows) for case in row}
+             for y, row in zip(heights, rows) for case in row}
     _fill(panel, cells)
-    panel.add_artist(chart.Texts([(-0.55, y, label, chart.INK) for y, label in enumerate(labels)],
-                                 anchor=1))
+    panel.add_artist(chart.Texts([(-0.48 if above else -0.55, y - 0.85 * above, label, chart.INK)
+                                  for y, label in zip(heights, labels)], anchor=0 if above else 1))
     for x, heading in enumerate(headings):
         panel.text(x, -0.65, heading, size=9, ha="center", va="bottom", in_layout=False)
     fills = {cell.fill for cell in cells.values()}
@@ -308,13 +355,13 @@ def _draw_grid(grid: Grid, column_axes: Sequence[str], rows: Sequence[List[Case]
 
 def grid_charts(grid: Grid, name: str, title: str, subtitle: str, caption: str) -> List[Chart]:
     matrix = grid.matrix
-    column_axes = _column_axes(matrix)
-    row_axes = without(matrix.axes, column_axes)
-    every = list(group(matrix.ordered(matrix.cases, row_axes), row_axes).values())
+    column_axes = _column_axes(matrix, chart.WIDE)
+    every = _rows(matrix, matrix.cases, column_axes)
     failures_first = sorted(range(len(every)), key=lambda at: not any(
         case.failed for case in every[at]))
     shown = [every[at] for at in sorted(failures_first[:MOST_GRID_ROWS * MOST_GRID_PAGES])]
     caption += chart.left_out(len(shown), len(every), "rows, failures first")
     return chart.numbered([
-        Chart(name, title, subtitle, caption, partial(_draw_grid, grid, column_axes, page))
+        Chart(name, title, subtitle, caption,
+              partial(_draw_grid, grid, column_axes, [case for row in page for case in row]))
         for page in chart.pages(shown, MOST_GRID_ROWS)])

@@ -45,6 +45,7 @@ def _draw_times(rows: layout.Rows, every_s: float) -> None:
     if high > layout.WIDE_RANGE * low:
         scale = 1
         ticks = [tick for tick in _TICKS if low / 2 <= tick <= high * 2]
+        ticks = ticks[::-(-len(ticks) // (4 if chart.is_narrow() else 7))]
         panel.set(xscale="log", xlim=(low / 2, high * 2), xlabel="Time (log scale)")
         panel.set_xticks(ticks, map(words.duration, ticks))
         panel.xaxis.set_minor_locator(NullLocator())
@@ -80,14 +81,14 @@ def _draw_spaces(rows: layout.Rows) -> None:
 
 
 def _draw(plan: Plan, matrix: Matrix, writes: bool) -> Drawing:
-    titles = ["Time of one read"]
-    if writes:
-        titles = ["Time of one write",
-                  f"Space for {words.count(plan.copies + 1, 'output')} at once"]
-    figure, panels = layout.lay_out([matrix] * len(titles), titles, narrow=True)
+    titles = [f"Time of one {'write' if writes else 'read'}"]
+    spaces = writes and any(row["fits"] != "unknown" for row in matrix.cases)
+    if spaces:
+        titles.append(f"Space for {words.count(plan.copies + 1, 'output')} at once")
+    figure, panels = layout.lay_out([matrix] * len(titles), titles)
     every_s = plan.every_s if writes else 0
     _draw_times(panels[0], every_s)
-    if writes:
+    if spaces:
         _draw_spaces(panels[1])
     key = chart.symbol(chart.INK, "", "--"), f"the time between outputs, {words.duration(every_s)}"
     return Drawing(figure, [key] if every_s else [])

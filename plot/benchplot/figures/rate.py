@@ -64,8 +64,8 @@ def _draw_case(panel: Axes, case: Case) -> None:
     note = f"{words.figure(_rate(last[0], last[-1]))} MiB/s in all"
     if knee:
         panel.axvline(knee[0], color=chart.RED, linewidth=1.2)
-        note += (f"\nslows after {words.size(knee[1])}, from {words.figure(_rate(last[0], knee))} "
-                 f"to {words.figure(_rate(knee, before_wall[-1][-1]))} MiB/s")
+        note += (f"\nslows after {words.size(knee[1])},\nfrom {words.figure(_rate(last[0], knee))}"
+                 f" to {words.figure(_rate(knee, before_wall[-1][-1]))} MiB/s")
     panel.text(0.99, 0.99, note, transform=panel.transAxes, ha="right", va="top", size=9,
                bbox={"facecolor": "white", "edgecolor": "none", "pad": 2})
     panel.set_xlim(0, max(points[-1][0] for points in passes))

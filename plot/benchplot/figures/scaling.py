@@ -15,7 +15,7 @@ from . import layout
 
 MOST_LINES = 6
 MOST_PAGES = 2
-GUTTER = 0.16
+GUTTER = 0.18
 
 
 @dataclass
@@ -107,7 +107,7 @@ def _mark_missing(panel: Axes, cases: Sequence[Case], curves: Curves) -> None:
                        markersize=7 if case.failed else 4.5, transform=aside, clip_on=False,
                        markerfacecolor=colour if case.failed else "white", in_layout=False)
         statuses = values([case for case in marks if case.failed], "status")
-        panel.text(place, 0.01, "failed" if len(statuses) > 1 else "".join(statuses), size=8,
+        panel.text(place, 0.01, "failed" if len(statuses) > 1 else "".join(statuses), size=9,
                    color=chart.RED, weight="bold", ha="center", va="bottom", in_layout=False,
                    transform=gutter)
 
@@ -136,7 +136,8 @@ def _draw_panel(panel: Axes, cases: Sequence[Case], curves: Curves, alone: bool)
         _draw_line(panel, sorted(line, key=curves.positions.__getitem__), curves,
                    order.index(key), shift)
     _mark_missing(panel, cases, curves)
-    room = (3.6 if curves.axis in SIZES else 8) * (2.4 if alone else 1)
+    room = (3.6 if curves.axis in SIZES else 8) * (
+        1.3 if chart.is_narrow() else 2.4 if alone else 0.9)
     _scale_x(panel, places, curves.axis, room)
 
 

@@ -46,8 +46,8 @@ def _draw_pair(rows: layout.Rows, pair: Case) -> None:
 def _draw_pairs(rows: layout.Rows, baseline: str) -> None:
     matrix = rows.matrix
     intervals = any(pair.amount("speedup_lo") and not pair["note"] for pair in matrix.cases)
-    rows.panel.set_xlabel(f"Speed relative to {baseline} (×, log scale)"
-                          + (", with 95% intervals" if intervals else ""))
+    rows.name_scale(f"Speed relative to {baseline} (×, log scale)"
+                    + (", with 95% intervals" if intervals else ""))
     points, lows, highs = ([1.0, *(pair.amount(column) or 1.0 for pair in matrix.cases)]
                            for column in ("speedup", "speedup_lo", "speedup_hi"))
     panel = rows.panel
@@ -62,7 +62,7 @@ def _draw_pairs(rows: layout.Rows, baseline: str) -> None:
 
 
 def _draw(parts: Sequence[Matrix], titles: Sequence[str], baselines: Sequence[str]) -> Drawing:
-    figure, panels = layout.lay_out(parts, titles, narrow=bool(titles))
+    figure, panels = layout.lay_out(parts, titles)
     for rows, baseline in zip(panels, baselines):
         _draw_pairs(rows, baseline)
     return Drawing(figure, [])

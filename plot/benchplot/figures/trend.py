@@ -40,7 +40,7 @@ def _draw_case(panel: Axes, rows: Sequence[Case], runs: Sequence[Run], room: int
     if any(row.failed for row in rows):
         layout.add_gutter(panel, GUTTER)
     ticks = range(len(runs) - 1, -1, -math.ceil(len(runs) / room))
-    panel.set_xticks(ticks, [labels[tick] for tick in ticks], size=8.5)
+    panel.set_xticks(ticks, [labels[tick] for tick in ticks])
     panel.set_xlim(-0.5, len(runs) - 0.5)
 
 
@@ -48,7 +48,8 @@ def _draw(history: History, matrix: Matrix, page: Sequence[List[Case]]) -> Drawi
     figure, panels = layout.panel_grid([matrix.name(rows[0], matrix.axes) for rows in page], "Run",
                                        chart.BANDWIDTH)
     for panel, rows in zip(panels, page):
-        _draw_case(panel, rows, history.runs, {1: 7, 2: 5}.get(len(page), 3))
+        _draw_case(panel, rows, history.runs,
+                   3 if chart.is_narrow() else {1: 7, 2: 4}.get(len(page), 2))
     everyone = [row for rows in page for row in rows]
     legend: chart.Legend = [
         (chart.symbol(*look), change if change == "fixed" else f"got {change}")
