@@ -17,6 +17,8 @@ enum kernel_flag {
     KERNEL_VERIFY_EACH = 128,  /* every watched pass is verified */
     KERNEL_WORKLOADS = 256,    /* takes a list of unlike arrays */
     KERNEL_SOURCE = 512,       /* can read a variable of the user's own file */
+    KERNEL_OWN_CALLS = 1024,   /* calls MPI-IO on a target by itself: it has no array and no API */
+    KERNEL_HAZARDS = 2048, /* runs a hazard; wrong data is expected, and does not end the launch */
 };
 
 /* Functions that take a context are collective. Only `pass` is timed. */

@@ -6,9 +6,11 @@ subdir('hdf5')
 subdir('datafile')
 subdir('api')
 subdir('dataset')
+subdir('hazard')
 sources += files(
   'alltoallw.c',
   'churn.c',
+  'hazard.c',
   'interleave.c',
   'read.c',
   'registry.c',

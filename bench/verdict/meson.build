@@ -1,4 +1,5 @@
 # What the results mean. Nothing here starts a rank.
+subdir('safety')
 subdir('caveats')
 subdir('compare')
 subdir('plan')

@@ -71,6 +71,7 @@ struct spec {
     struct quantize quantize;
     int64_t nodes, ranks_per_node; /* 0: packed */
     const char *label;
+    int hazard; /* enum hazard_id */
 
     enum access access;
     int64_t io_ranks; /* 0: all */

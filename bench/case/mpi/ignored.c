@@ -125,16 +125,21 @@ static bool build_lacks(const struct hint *hint, const char *usual)
     return !stack_names_hint(hint->name) && stack_names_hint(usual);
 }
 
+static bool is_pnetcdf(const struct spec *spec)
+{
+    return spec->api && equal(spec->api->name, "pnetcdf");
+}
+
 /* Completes "X has no effect ...", or is NULL. */
 static const char *why_hint_is_unread(const struct usage *usage, const struct hint *hint)
 {
     const struct spec *spec = usage->spec;
     const char *io = usage->used->io;
-    if (hint->flags == PNETCDF && !equal(spec->api->name, "pnetcdf"))
+    if (hint->flags == PNETCDF && !is_pnetcdf(spec))
         return "outside PnetCDF";
     if (hint->flags == PNETCDF)
         return build_lacks(hint, "nc_var_align_size") ? "under this PnetCDF" : NULL;
-    if (!is_known(io) || ((hint->flags & PNETCDF) && equal(spec->api->name, "pnetcdf")))
+    if (!is_known(io) || ((hint->flags & PNETCDF) && is_pnetcdf(spec)))
         return NULL;
     bool romio = equal(io, "romio");
     if (romio ? !(hint->flags & ROMIO) : !is_among(hint->name, mpi_flavour->ompio_hints))
@@ -310,7 +315,7 @@ static void check_each(const struct usage *usage, const char *mapping, const cha
 static void check_pnetcdf_variable(const struct usage *usage)
 {
     const char *given = usage->spec->env ? mapping_find(usage->spec->env, "PNETCDF_HINTS") : NULL;
-    if (given && !(usage->spec->api && equal(usage->spec->api->name, "pnetcdf")))
+    if (given && !is_pnetcdf(usage->spec))
         strings_add(usage->clauses, "PNETCDF_HINTS has no effect outside PnetCDF");
     else
         check_each(usage, given, "", check_hint);

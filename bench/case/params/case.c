@@ -178,7 +178,7 @@ static int look_at_files(struct draft *draft)
     if (spec->source && !applies(draft, PARAM_SOURCE) && !spec->shape.dims)
         return FAIL(draft->problem, "a source is only for kernel: read or churn; %s needs a shape",
                     spec->kernel->name);
-    if (!spec->shape.dims && !draft->skip.status)
+    if (!spec->shape.dims && !draft->skip.status && applies(draft, PARAM_SHAPE))
         return FAIL(draft->problem, "shape is missing: give one, such as shape: 4096x4096");
     return 0;
 }
@@ -186,6 +186,10 @@ static int look_at_files(struct draft *draft)
 static int imply_for_case(struct draft *draft)
 {
     const struct spec *spec = &draft->spec;
+    *draft->blamed = PARAM_KERNEL;
+    if (applies(draft, PARAM_HAZARD) && !draft->given[PARAM_HAZARD])
+        return FAIL(draft->problem, "hazard is missing: give one or more of %s",
+                    param_accepted(&params[PARAM_HAZARD]));
     if (!spec->iterations && applies(draft, PARAM_ITERATIONS) &&
         set(draft, PARAM_ITERATIONS, spec->kernel->iterations))
         return -1;

@@ -5,6 +5,7 @@
 #include "kernels/base/choice.h"
 #include "kernels/base/map.h"
 #include "kernels/base/memory.h"
+#include "kernels/hazard/hazards.h"
 #include "kernels/kernel.h"
 
 #include <ctype.h>
@@ -406,6 +407,11 @@ bool kernel_has(const struct spec *spec, unsigned flags)
     return spec->kernel->flags & flags;
 }
 
+static bool has_arrays(const struct spec *spec)
+{
+    return !kernel_has(spec, KERNEL_OWN_CALLS);
+}
+
 static bool has_files(const struct spec *spec)
 {
     return kernel_has(spec, KERNEL_FILES);
@@ -428,7 +434,7 @@ static bool reads(const struct spec *spec)
 
 static bool generated(const struct spec *spec)
 {
-    return !kernel_has(spec, KERNEL_SOURCE) || !spec->source;
+    return has_arrays(spec) && (!kernel_has(spec, KERNEL_SOURCE) || !spec->source);
 }
 
 static bool has_several_records(const struct spec *spec)
@@ -439,6 +445,11 @@ static bool has_several_records(const struct spec *spec)
 static bool own_files(const struct spec *spec)
 {
     return has_files(spec) && generated(spec);
+}
+
+static bool has_target(const struct spec *spec)
+{
+    return own_files(spec) || kernel_has(spec, KERNEL_OWN_CALLS);
 }
 
 static bool filtered(const struct spec *spec)
@@ -462,6 +473,11 @@ static bool uses_mpiio(const struct spec *spec)
     bool serial =
         spec->ranks == 1 && kernel_has(spec, KERNEL_SERIAL_ALONE) && api_has(spec, API_HDF5);
     return api_has(spec, API_MPIIO) && !serial;
+}
+
+static bool reaches_mpiio(const struct spec *spec)
+{
+    return uses_mpiio(spec) || kernel_has(spec, KERNEL_OWN_CALLS);
 }
 
 #define PARAM(id, condition, ...)                                             \

@@ -121,7 +121,7 @@ static int agree_on_data(struct running_case *running, enum phase phase, bool *w
         return -1;
     *wrong = found->status;
     if (*wrong && !running->corrupt.status) {
-        running->corrupt.status = STATUS_CORRUPT;
+        running->corrupt.status = found->status;
         running->corrupt.phase = phase;
         running->corrupt.rank = finder;
         running->corrupt.message = intern(found->text);
@@ -152,7 +152,7 @@ static int check_data(struct running_case *running, bool is_sample)
                                             agree_on_data(running, PHASE_TIMED, &wrong))) ||
                   (every && !wrong && verify(running, &wrong));
     bool unreadable = context->problem.status == STATUS_CORRUPT;
-    if (every && is_sample && (!failed || unreadable)) {
+    if (every && is_sample && (!failed || unreadable) && running->corrupt.status != STATUS_ERROR) {
         running->corrupt.checked_samples++;
         running->corrupt.wrong_samples += wrong || unreadable;
     }

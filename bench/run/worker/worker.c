@@ -116,6 +116,16 @@ static void send_skip(const struct problem *skip)
     failure_send_verdict(&(struct failure){.status = skip->status, .message = skip->text});
 }
 
+/* All ranks know of a hazard's wrong data, and a new launch would cost more than the hazard. */
+static int report_expected_fault(const struct running_case *running)
+{
+    if (!kernel_has(&running->spec, KERNEL_HAZARDS) || running->context.problem.status ||
+        running->world->problem.status)
+        return -1;
+    failure_send_verdict(&running->corrupt);
+    return 0;
+}
+
 static int run_kernel(struct running_case *running)
 {
     struct kernel_context *context = &running->context;
@@ -128,7 +138,7 @@ static int run_kernel(struct running_case *running)
     process_reset_peak();
     if (context->skip.status)
         send_skip(&context->skip);
-    else if (measure_case(running) || send_outcome(running))
+    else if (measure_case(running) ? report_expected_fault(running) : send_outcome(running))
         return -1;
     syscalls_choose_files(NULL);
     watchdog_enter(PHASE_FINALIZE, running->untimed_timeout_s);

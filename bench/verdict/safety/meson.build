@@ -1,0 +1,7 @@
+sources += files(
+  'locks.c',
+  'outcomes.c',
+  'rules.c',
+  'safety.c',
+  'wrong_data.c',
+)

@@ -1,0 +1,422 @@
+#include "bench/verdict/safety/safety.h"
+
+#include "bench/case/mpi/flavour.h"
+#include "bench/case/table/table.h"
+#include "bench/verdict/safety/rules.h"
+#include "kernels/base/map.h"
+#include "kernels/base/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct safety_basis safety_basis_of(const struct results *run)
+{
+    struct safety_basis basis = {.folder = run->folder, .manifest = run->manifest};
+    for (const struct result *result = run->items; result < run->items + run->count; result++)
+        safety_basis_add(&basis, result->values, result->status, result->summary.text[METRIC_IO]);
+    return basis;
+}
+
+void safety_basis_add(struct safety_basis *basis, const char *const *values, enum status status,
+                      const char *io_used)
+{
+    bool named = io_used && (equal(io_used, "ompio") || equal(io_used, "romio"));
+    *APPEND(basis->cases.items, basis->cases.count) =
+        (struct witness){values, status, named ? io_used : NULL};
+}
+
+void safety_basis_free(struct safety_basis *basis)
+{
+    free(basis->cases.items);
+    basis->cases = (struct witnesses){0};
+}
+
+struct proposal proposal_of(const char *const *values, const char *const *baseline)
+{
+    struct proposal proposal;
+    for (int id = 0; id < PARAM_COUNT; id++) {
+        proposal.values[id] = values[id] ? values[id] : "";
+        proposal.baseline[id] = baseline && baseline[id] ? baseline[id] : "";
+    }
+    return proposal;
+}
+
+const char *clearance_name(enum clearance clearance)
+{
+    return (const char *[]){"safe", "unchecked", "refused"}[clearance];
+}
+
+const char *describe_programs(unsigned set)
+{
+    struct strings kinds = {0};
+    for (int id = 0; id < HAZARD_COUNT; id++)
+        if (set & HAZARD_BIT(id))
+            strings_add(&kinds, hazards[id].programs);
+    return intern_format("programs that %s", join_words(&kinds, "or", HAZARD_COUNT));
+}
+
+/* Which MPI-IO runs. */
+
+/* `selection` is a value of OMPI_MCA_io, or NULL. */
+static const char *selected_io(const char *selection)
+{
+    if (!selection || !strstr(selection, "romio") == !strstr(selection, "ompio"))
+        return NULL;
+    return !strstr(selection, "romio") == (*selection == '^') ? "romio" : "ompio";
+}
+
+static const char *default_io(const struct safety_basis *basis, struct check_site site)
+{
+    const char *version = node_text(node_find(basis->manifest, "versions"), "mpi");
+    const char *io = mpi_flavour_of(version ? version : "")->only_io;
+    struct proposal none = proposal_of((const char *[PARAM_COUNT]){0}, NULL);
+    io = io ? io : selected_io(outcomes_find(basis->manifest, site, none.values).io_used);
+    for (size_t i = 0; !io && i < basis->cases.count; i++) {
+        const struct witness *witness = &basis->cases.items[i];
+        if (equal(witness->values[PARAM_TARGET], site.target) && !mca_value(witness->values, "io"))
+            io = witness->io_used;
+    }
+    const struct node *inherited =
+        node_find(node_find(basis->manifest, "environment"), "inherited");
+    io = io ? io : selected_io(node_text(inherited, "OMPI_MCA_io"));
+    return io ? io : "ompio";
+}
+
+static const char *io_under(const struct safety_basis *basis, struct check_site site,
+                            const char *const *values)
+{
+    const char *io = selected_io(mca_value(values, "io"));
+    io = io ? io : selected_io(outcomes_find(basis->manifest, site, values).io_used);
+    return io ? io : default_io(basis, site);
+}
+
+/* A proposal at one site. */
+struct hearing {
+    const struct safety_basis *basis;
+    struct check_site site;
+    struct situation proposed;
+    const char *baseline[PARAM_COUNT];
+    struct program_traits program;
+    bool sets_nothing, switches_io;
+    struct hazard_outcomes before, after;
+    /* The switch of MPI-IO without the other settings, which tells whose fault a failure is. */
+    const char *bare[PARAM_COUNT];
+    struct hazard_outcomes after_bare;
+};
+
+static bool sets_nothing(const char *const *values, const char *const *baseline)
+{
+    struct param_set script = script_params();
+    for (int id = 0; id < PARAM_COUNT; id++)
+        if (script.has[id] && is_changed(values, id) && !equal(values[id], baseline[id]))
+            return false;
+    return true;
+}
+
+static struct hearing hear(const struct safety_basis *basis, const struct proposal *proposal,
+                           struct check_site site)
+{
+    const char *const *values = proposal->values;
+    struct hearing hearing = {
+        basis,
+        site,
+        {basis->manifest, site.target, values, io_under(basis, site, values)},
+        .program = program_traits_find(basis->manifest),
+    };
+    memcpy(hearing.baseline, proposal->baseline, sizeof hearing.baseline);
+    if (hearing.program.io && !mca_value(hearing.baseline, "io") &&
+        !equal(hearing.program.io, default_io(basis, site)))
+        hearing.baseline[PARAM_IO] = hearing.program.io;
+    memcpy(hearing.bare, hearing.baseline, sizeof hearing.bare);
+    hearing.bare[PARAM_IO] = hearing.proposed.io;
+    hearing.bare[PARAM_FCOLL] = "";
+    hearing.sets_nothing = sets_nothing(values, hearing.baseline);
+    hearing.switches_io = !hearing.sets_nothing &&
+                          !equal(hearing.proposed.io, io_under(basis, site, hearing.baseline));
+    hearing.before = outcomes_find(basis->manifest, site, hearing.baseline);
+    hearing.after = outcomes_find(basis->manifest, site, values);
+    hearing.after_bare = outcomes_find(basis->manifest, site, hearing.bare);
+    return hearing;
+}
+
+static unsigned not_run(struct hazard_outcomes outcomes)
+{
+    return ALL_HAZARDS & ~(outcomes.passed | outcomes.failed | outcomes.absent);
+}
+
+static unsigned broken(const struct hearing *hearing)
+{
+    return hearing->before.passed & hearing->after.failed;
+}
+
+/* A hazard that fails anyway matters only for what a switch of MPI-IO mends. */
+static bool find_wanted(const struct hearing *hearing, struct wanted_check *wanted)
+{
+    const struct {
+        const char *const *values;
+        unsigned hazards;
+    } steps[] = {
+        {hearing->baseline, not_run(hearing->before)},
+        {hearing->proposed.values,
+         not_run(hearing->after) & (hearing->switches_io ? ALL_HAZARDS : hearing->before.passed)},
+        {hearing->bare, hearing->switches_io ? not_run(hearing->after_bare) & broken(hearing) : 0},
+    };
+    for (size_t i = 0; !hearing->sets_nothing && i < COUNT_OF(steps); i++) {
+        if (!steps[i].hazards)
+            continue;
+        *wanted = (struct wanted_check){hearing->site, .hazards = steps[i].hazards};
+        memcpy(wanted->values, steps[i].values, sizeof wanted->values);
+        return true;
+    }
+    return false;
+}
+
+/* Refusals. Each is a sentence, or NULL. */
+
+static const char *refuse_by_rule(const struct hearing *hearing)
+{
+    if (selects_two_phase(hearing->proposed.values))
+        return intern_format("It silently damages %s.",
+                             describe_programs(HAZARD_BIT(HAZARD_PADDED_STRUCT)));
+    struct companion companion = missing_companion(&hearing->proposed);
+    /* A program that has ROMIO already is not asked to take on its need of locks. */
+    if (!companion.key || (companion.param == PARAM_HINTS && hearing->sets_nothing))
+        return NULL;
+    return intern_format("%s Measure it together with --set %s.%s=%s.", companion.danger,
+                         params[companion.param].name, companion.key, companion.value);
+}
+
+static const char *refuse_for_wrong_data(const struct hearing *hearing)
+{
+    struct strings blamed = {0}, proposed = {0}, had = {0};
+    blame_wrong_data(&hearing->basis->cases, &blamed);
+    single_settings(hearing->proposed.values, &proposed);
+    single_settings(hearing->baseline, &had);
+    if (hearing->switches_io)
+        strings_printf(&proposed, "io=%s", hearing->proposed.io);
+    const char *refusal = NULL;
+    for (size_t i = 0; !refusal && i < proposed.count; i++)
+        if (strings_contain(&blamed, proposed.items[i]) &&
+            !strings_contain(&had, proposed.items[i]))
+            refusal =
+                intern_format("It has %s, which gave wrong data in this run.", proposed.items[i]);
+    strings_free(&blamed);
+    strings_free(&proposed);
+    strings_free(&had);
+    return refusal;
+}
+
+static const char *refuse_for_hazards(const struct hearing *hearing)
+{
+    unsigned own = broken(hearing) & (hearing->switches_io ? hearing->after_bare.passed : ~0U);
+    return own ? intern_format("It breaks %s, which work without it.", describe_programs(own))
+               : NULL;
+}
+
+/* What a switch of MPI-IO breaks, or is known to break and has not passed here. That the other one
+ * fails a hazard too is no comfort, since it may fail in other programs. */
+static unsigned endangered(const struct hearing *hearing)
+{
+    unsigned set = broken(hearing);
+    for (int id = 0; id < HAZARD_COUNT; id++)
+        if (hazards[id].suspect && equal(hazards[id].suspect, hearing->proposed.io))
+            set |= HAZARD_BIT(id) & ~hearing->after.passed;
+    return hearing->switches_io ? set : 0;
+}
+
+static const char *refuse_for_path(const struct hearing *hearing)
+{
+    const char *target = hearing->proposed.target;
+    const struct node *manifest = hearing->basis->manifest;
+    const char *path = node_text(node_find(node_find(manifest, "file_systems"), target), "path");
+    if (!path || !strchr(path, ':') || !(endangered(hearing) & HAZARD_BIT(HAZARD_COLON)))
+        return NULL;
+    return intern_format("It cannot open files in %s, because that path has a colon.", path);
+}
+
+/* A replay that is yet to be tried will speak for itself. */
+static bool replay_decides(const struct hearing *hearing)
+{
+    const struct witnesses *cases = &hearing->basis->cases;
+    bool passed = equal(hearing->proposed.values[PARAM_KERNEL], "replay");
+    for (const struct witness *ran = cases->items; ran < cases->items + cases->count; ran++) {
+        const char *io = ran->io_used ? ran->io_used : ran->values[PARAM_IO];
+        if (!equal(ran->values[PARAM_KERNEL], "replay") || !equal(io, hearing->proposed.io))
+            continue;
+        if (ran->status == STATUS_CRASH || ran->status == STATUS_ERROR)
+            return false;
+        passed |= ran->status == STATUS_OK;
+    }
+    return passed;
+}
+
+/* A replay has its own file names, and a race may spare it. It decides all else. */
+static unsigned left_open_by_replay(void)
+{
+    unsigned set = HAZARD_BIT(HAZARD_COLON);
+    for (int id = 0; id < HAZARD_COUNT; id++)
+        set |= hazards[id].races ? HAZARD_BIT(id) : 0;
+    return set;
+}
+
+static const char *refuse_for_program(const struct hearing *hearing)
+{
+    unsigned met = endangered(hearing) & hearing->program.uses;
+    if (met && replay_decides(hearing))
+        met &= hearing->program.known ? left_open_by_replay() : 0;
+    if (!met)
+        return NULL;
+    return intern_format("It %s %s, and %s.", met & ~broken(hearing) ? "may break" : "breaks",
+                         describe_programs(met),
+                         hearing->program.known
+                             ? "the recorded program may be one of them"
+                             : "this recording does not show whether the program is one of them. "
+                               "Record it again, and run its replay.yaml");
+}
+
+static const char *(*const refusals[])(const struct hearing *hearing) = {
+    refuse_for_wrong_data, refuse_by_rule, refuse_for_hazards, refuse_for_path, refuse_for_program,
+};
+
+/* Judging. */
+
+static const char *describe_unchecked(const struct hearing *hearing)
+{
+    struct text text = {0};
+    text_add(&text, "These settings are unchecked: they may damage the data of a correct program.");
+    if (endangered(hearing))
+        add_sentence(&text, "io=%s is known to break %s.", hearing->proposed.io,
+                     describe_programs(endangered(hearing)));
+    add_sentence(&text, "To check them, run this where the run was made: %s ",
+                 hearing->basis->check_command ? hearing->basis->check_command
+                                               : "bench doctor --check");
+    text_add_shell_word(&text, hearing->basis->folder ? hearing->basis->folder : "DIR");
+    return intern_text(&text);
+}
+
+static const char *describe_switch(const char *io, const struct safety *safety)
+{
+    struct text text = {0};
+    if (safety->breaks)
+        add_sentence(&text, "Here io=%s breaks %s.", io, describe_programs(safety->breaks));
+    if (safety->mends)
+        add_sentence(&text, "%s mends %s.", safety->breaks ? "It" : intern_format("Here io=%s", io),
+                     describe_programs(safety->mends));
+    return text.length ? intern_text(&text) : NULL;
+}
+
+/* Gives only the clearance, and the sentence of one that is not safe. */
+static struct safety judge_hearing(const struct hearing *hearing)
+{
+    for (size_t i = 0; i < COUNT_OF(refusals); i++) {
+        const char *refusal = refusals[i](hearing);
+        if (refusal)
+            return (struct safety){.clearance = CLEARANCE_REFUSED, .sentence = refusal};
+    }
+    if (!find_wanted(hearing, &(struct wanted_check){0}))
+        return (struct safety){.clearance = CLEARANCE_SAFE};
+    return (struct safety){.clearance = CLEARANCE_UNCHECKED,
+                           .sentence = describe_unchecked(hearing)};
+}
+
+/* The targets that advice is for, one by one, and then NULL. A run that only read users' files has
+ * reached none, and is checked on the first of its config. */
+static const char *target_at(const struct node *manifest, const char *named, size_t index)
+{
+    const struct node *reached = node_find(manifest, "file_systems");
+    const struct node *given = node_find(node_find(manifest, "config"), "targets");
+    if (named && *named)
+        return index ? NULL : named;
+    if (reached && reached->kind == NODE_MAP && reached->count)
+        return index < reached->count ? reached->children[index]->key : NULL;
+    if (index)
+        return NULL;
+    return given && given->kind == NODE_MAP && given->count ? given->children[0]->key : "";
+}
+
+/* Up to 2 ranks ompio does not aggregate, which changes what it gets wrong. More than 4 would only
+ * take longer. */
+enum { FEW_RANKS = 2, MANY_RANKS = 4 };
+
+static bool is_advice_for(const struct safety_basis *basis, const char *given, int ranks)
+{
+    bool few = false, many = false;
+    for (size_t i = 0; i < (*given ? 1 : basis->cases.count); i++) {
+        long count = strtol(*given ? given : basis->cases.items[i].values[PARAM_RANKS], NULL, 10);
+        few |= count == FEW_RANKS;
+        many |= count > FEW_RANKS;
+    }
+    return ranks == MANY_RANKS ? many : few || !many;
+}
+
+struct check_sites {
+    struct check_site *items;
+    size_t count;
+};
+
+/* At least one. The caller frees the items. */
+static struct check_sites sites_of(const struct safety_basis *basis, const char *const *values)
+{
+    struct check_sites sites = {0};
+    const char *target;
+    for (int ranks = MANY_RANKS; ranks >= FEW_RANKS; ranks -= MANY_RANKS - FEW_RANKS)
+        for (size_t i = 0; is_advice_for(basis, values[PARAM_RANKS], ranks) &&
+                           (target = target_at(basis->manifest, values[PARAM_TARGET], i));
+             i++)
+            *APPEND(sites.items, sites.count) = (struct check_site){target, ranks};
+    return sites;
+}
+
+struct safety safety_judge(const struct safety_basis *basis, const struct proposal *proposal)
+{
+    struct proposal whole = proposal_of(proposal->values, proposal->baseline);
+    struct check_sites sites = sites_of(basis, whole.values);
+    struct safety worst = {0};
+    unsigned breaks = 0, mends = ALL_HAZARDS;
+    const char *io = NULL;
+    for (size_t i = 0; i < sites.count; i++) {
+        struct hearing hearing = hear(basis, &whole, sites.items[i]);
+        struct safety here = judge_hearing(&hearing);
+        worst = here.clearance > worst.clearance ? here : worst;
+        breaks |= broken(&hearing);
+        mends &= hearing.before.failed & hearing.after.passed;
+        io = hearing.switches_io ? hearing.proposed.io : io;
+    }
+    free(sites.items);
+    struct safety safety = {whole, worst.clearance, breaks, mends, worst.sentence};
+    if (safety.clearance == CLEARANCE_SAFE && io)
+        safety.sentence = describe_switch(io, &safety);
+    return safety;
+}
+
+bool safety_wants_check(const struct safety_basis *basis, const struct proposal *proposal,
+                        struct wanted_check *wanted)
+{
+    struct safety safety = safety_judge(basis, proposal);
+    struct check_sites sites = sites_of(basis, safety.proposal.values);
+    bool wants = false;
+    for (size_t i = 0; safety.clearance == CLEARANCE_UNCHECKED && !wants && i < sites.count; i++) {
+        struct hearing hearing = hear(basis, &safety.proposal, sites.items[i]);
+        wants = find_wanted(&hearing, wanted);
+    }
+    free(sites.items);
+    return wants;
+}
+
+struct variant safety_with_companions(const struct safety_basis *basis, struct variant variant,
+                                      const char *io_used)
+{
+    struct proposal proposal = proposal_of(variant.given, NULL);
+    struct check_sites sites = sites_of(basis, proposal.values);
+    const char *io = selected_io(mca_value(proposal.values, "io"));
+    io = io ? io : selected_io(io_used);
+    for (size_t i = 0; i < sites.count; i++) {
+        struct companion companion = missing_companion(
+            &(struct situation){basis->manifest, sites.items[i].target, proposal.values,
+                                io ? io : default_io(basis, sites.items[i])});
+        if (companion.key)
+            variant = variant_with_entry(variant, companion.param, companion.key, companion.value);
+    }
+    free(sites.items);
+    return variant;
+}

@@ -1,0 +1,76 @@
+/* The one place that says whether settings may be advised. It reads only a run's cases and its
+ * run.yaml, which holds the outcomes of the hazard check (bench/tools/check). */
+#ifndef BENCH_VERDICT_SAFETY_SAFETY_H
+#define BENCH_VERDICT_SAFETY_SAFETY_H
+
+#include "bench/case/params/variant.h"
+#include "bench/case/results/reader.h"
+#include "bench/verdict/safety/outcomes.h"
+#include "bench/verdict/safety/wrong_data.h"
+
+/* What is known of a run. Free it with safety_basis_free. */
+struct safety_basis {
+    const char *folder;
+    struct node *manifest; /* may be NULL; only the check changes it */
+    struct witnesses cases;
+    const char *check_command; /* to which the folder is added; NULL for bench doctor --check */
+};
+
+/* From all cases of a folder: wrong data counts also where --where has left it out. */
+struct safety_basis safety_basis_of(const struct results *run);
+/* For a run under way, start from {folder, manifest} and add its cases. `values` is not copied, and
+ * `io_used` may be NULL. */
+void safety_basis_add(struct safety_basis *basis, const char *const *values, enum status status,
+                      const char *io_used);
+void safety_basis_free(struct safety_basis *basis);
+
+/* Settings that might be advised. Both lists are a case's values, where NULL and "" leave a
+ * parameter alone. Without a target or ranks, the advice is for all those of the run. */
+struct proposal {
+    const char *values[PARAM_COUNT];
+    const char *baseline[PARAM_COUNT]; /* what the program has without the advice */
+};
+
+/* `baseline` is NULL for the machine's defaults. */
+struct proposal proposal_of(const char *const *values, const char *const *baseline);
+
+/* From better to worse. */
+enum clearance {
+    CLEARANCE_SAFE,      /* passed the check, or sets nothing that a job script can set */
+    CLEARANCE_UNCHECKED, /* may be advised, but only with its sentence */
+    CLEARANCE_REFUSED,   /* must not be advised */
+};
+
+struct safety {
+    struct proposal proposal;
+    enum clearance clearance;
+    unsigned breaks, mends; /* sets of hazards, beside the baseline */
+    /* Whole sentences, interned, which go wherever the advice goes; NULL if there is nothing to
+     * say. A refusal starts with "It", so name the setting first: "fcoll=two_phase is faster, but
+     * is not advised. It damages programs that ...". */
+    const char *sentence;
+};
+
+struct safety safety_judge(const struct safety_basis *basis, const struct proposal *proposal);
+/* "safe", "unchecked" or "refused" */
+const char *clearance_name(enum clearance clearance);
+
+/* Adds what a candidate needs beside it to be safe, so that it is measured with that. `io_used` is
+ * the MPI-IO that it will run on if it names none, or NULL. */
+struct variant safety_with_companions(const struct safety_basis *basis, struct variant variant,
+                                      const char *io_used);
+
+/* Hazards that have yet to run under some settings. */
+struct wanted_check {
+    struct check_site site;
+    const char *values[PARAM_COUNT];
+    unsigned hazards;
+};
+
+/* The next thing that an unchecked proposal waits for. False if there is none. */
+bool safety_wants_check(const struct safety_basis *basis, const struct proposal *proposal,
+                        struct wanted_check *wanted);
+/* "programs that append at MPI_SEEK_END or have a colon in a file's name". Interned. */
+const char *describe_programs(unsigned set);
+
+#endif

@@ -1,0 +1,5 @@
+sources += files(
+  'coordinates.c',
+  'hazards.c',
+  'mpiio_hazards.c',
+)
