@@ -169,7 +169,7 @@ int file_was_deleted(const struct array_file *file)
                 file->path);
 }
 
-int64_t file_copies(const struct array_file *file, const struct file_array *array)
+int64_t file_copies(const struct array_file *file, const struct stored_array *array)
 {
     return size_min(spec_copies(array->spec), file->records);
 }
@@ -227,7 +227,7 @@ struct variable_name variable_path(const struct variable *variable, const char *
     return path;
 }
 
-struct file_extent file_extent(const struct file_array *array, int64_t record_axis,
+struct file_extent file_extent(const struct stored_array *array, int64_t record_axis,
                                const int64_t *axes)
 {
     struct file_extent extent = {0};
@@ -238,7 +238,7 @@ struct file_extent file_extent(const struct file_array *array, int64_t record_ax
     return extent;
 }
 
-struct label dimension_name(const struct file_array *array, int axis)
+struct label dimension_name(const struct stored_array *array, int axis)
 {
     struct label name = {"record"};
     axis -= array->spec->records > 0;

@@ -3,9 +3,14 @@
 #ifndef KERNELS_API_API_H
 #define KERNELS_API_API_H
 
+#include "build_config.h"
 #include "kernels/api/spec.h"
 #include "kernels/model/buffer.h"
 #include "kernels/model/mpi_check.h"
+
+#if HAVE_HDF5
+#include <H5public.h>
+#endif
 
 enum api_flag {
     API_MPIIO = 1 << 0,    /* goes through MPI-IO: has collective access, hints and components */
@@ -32,21 +37,30 @@ enum region_kind {
 };
 
 /* One entry of the workload, as one file holds it. */
-struct file_array {
+struct stored_array {
     const struct spec *spec;
     struct box bounds;  /* its part of the whole array; empty if the file has none of it */
     bool holes;         /* no rank of this file owns some of the elements within the bounds */
     struct shape chunk; /* no dimensions when contiguous */
     enum region_kind regions;
-    struct region own; /* this rank's, from the corner of the bounds; borrowed */
+    int64_t first_entry; /* in the index of a filtered raw file */
+    struct region own;   /* this rank's, from the corner of the bounds; borrowed */
 };
 
+static inline int64_t stored_chunk_bytes(const struct stored_array *array)
+{
+    return shape_elements(&array->chunk) * dtype_bytes(array->spec->dtype);
+}
+
 struct variable {
-    const struct file_array *array;
+    const struct stored_array *array;
     int64_t number;               /* among all of the case's: group by group, then array by array */
     int64_t group;                /* 0 also where there are no groups */
     int64_t index;                /* among its array's, in all groups */
     int64_t offset, record_bytes; /* in a raw file: of its first record, and on to the next */
+    /* The library's handles, while the file is open. */
+    int id, group_id;
+    int64_t dataset, memory_type;
 };
 
 /* One data file, as one rank sees it. */
@@ -57,8 +71,8 @@ struct array_file {
     const char *source_name; /* of a user's own variable, in place of ours */
     MPI_Comm comm;
     MPI_Info hints;
-    int member, members;       /* this rank's place among the file's ranks, and their number */
-    struct file_array *arrays; /* one for each entry of the workload */
+    int member, members;         /* this rank's place among the file's ranks, and their number */
+    struct stored_array *arrays; /* one for each entry of the workload */
     int64_t array_count;
     struct variable *variables; /* those that the file holds, by rising number */
     int64_t variable_count;
@@ -71,6 +85,7 @@ struct array_file {
 
     struct problem *problem;
     void *handle; /* the API's, while the file is open */
+    int id;       /* netCDF's and PnetCDF's */
     struct workspace workspace, staging;
     const char *no_collective_cause; /* why a collective call became independent, or NULL */
 };
@@ -107,14 +122,14 @@ struct api {
     const char *name;
     const char *extension;
     unsigned flags;
-    unsigned formats; /* of users' files that it opens: enum file_format */
-    /* NULL when this build lacks the library. */
-    const struct file_ops *(*ops)(const struct array_file *file);
+    unsigned formats;           /* of users' files that it opens: enum file_format */
+    const struct file_ops *ops; /* NULL when this build lacks the library */
 
     /* The rest may be NULL, and is not collective. */
+    const struct file_ops *filtered_ops, *serial_ops; /* in place of `ops` */
     void (*version)(struct text *version);
     int (*prepare)(const struct spec *array, struct problem *problem);
-    int (*choose_chunk)(const struct array_file *file, const struct file_array *array,
+    int (*choose_chunk)(const struct array_file *file, const struct stored_array *array,
                         struct shape *chunk);
     /* Fails unless the closed file has the layout and the filter that were asked for. */
     int (*inspect)(const struct array_file *file, struct storage_report *report);
@@ -151,7 +166,7 @@ int file_complete(struct array_file *file);
 /* Fails with the message for a file that is gone. */
 int file_was_deleted(const struct array_file *file);
 /* How many times each of an array's variables is in the file. */
-int64_t file_copies(const struct array_file *file, const struct file_array *array);
+int64_t file_copies(const struct array_file *file, const struct stored_array *array);
 /* Whether any array has a filter. */
 bool file_is_filtered(const struct array_file *file);
 /* The name by which a parallel library can open the file for reading. */
@@ -168,16 +183,27 @@ struct variable_name variable_name(const struct variable *variable);
 /* The same, with the group and `joint` in front of the name where there are groups. */
 struct variable_name variable_path(const struct variable *variable, const char *joint);
 
-/* A shape or point with the record axis in front, where the array has one. */
+/* A shape or point with the record axis in front, where the array has one, as each library takes
+ * it.
+ */
 struct file_extent {
     int dims;
-    int64_t size[MAX_DIMS + 1];
+    union {
+        int64_t size[MAX_DIMS + 1];
+        size_t netcdf[MAX_DIMS + 1];
+        MPI_Offset pnetcdf[MAX_DIMS + 1];
+#if HAVE_HDF5
+        hsize_t hdf5[MAX_DIMS + 1];
+#endif
+    };
 };
 
-struct file_extent file_extent(const struct file_array *array, int64_t record_axis,
+_Static_assert(sizeof(size_t) == 8 && sizeof(MPI_Offset) == 8, "bench needs a 64-bit system");
+
+struct file_extent file_extent(const struct stored_array *array, int64_t record_axis,
                                const int64_t *axes);
 /* netCDF's name for an axis of such an extent. Axes of one name are one dimension. */
-struct label dimension_name(const struct file_array *array, int axis);
+struct label dimension_name(const struct stored_array *array, int axis);
 
 struct attribute {
     char name[24], text[64];

@@ -12,11 +12,6 @@
 #include <string.h>
 #include <unistd.h>
 
-struct hdf5_variable {
-    hid_t dataset;
-    hid_t memory_type; /* the dataset's own, so that a library that mixes up handles shows */
-};
-
 /* The arguments of H5Dwrite_multi. */
 struct hdf5_batch {
     size_t count;
@@ -26,7 +21,6 @@ struct hdf5_batch {
 
 struct hdf5_file {
     hid_t handle, transfer;
-    struct hdf5_variable *variables;
     struct hdf5_batch batch;
     /* An array's variables share the selection of their runs. */
     struct transfer selected;
@@ -62,14 +56,14 @@ static int make_type(struct hdf5_group *group, enum dtype dtype, struct problem 
     return 0;
 }
 
-static int set_storage(const struct file_array *array, hid_t creation, struct problem *problem)
+static int set_storage(const struct stored_array *array, hid_t creation, struct problem *problem)
 {
     H5_TRY(problem, H5Pset_fill_time(creation, array->spec->fill ? H5D_FILL_TIME_ALLOC
                                                                  : H5D_FILL_TIME_NEVER));
     if (!array->chunk.dims)
         return 0;
-    struct hdf5_extent chunk = hdf5_extent(array, 1, array->chunk.size);
-    H5_TRY(problem, H5Pset_chunk(creation, chunk.dims, chunk.size));
+    struct file_extent chunk = file_extent(array, 1, array->chunk.size);
+    H5_TRY(problem, H5Pset_chunk(creation, chunk.dims, chunk.hdf5));
     if (!array->spec->filter.codec)
         return 0;
     struct filter_stage stage = hdf5_filter_stage(array);
@@ -110,9 +104,9 @@ static int read_attribute(hid_t dataset, struct attribute *attribute, struct pro
     return 0;
 }
 
-static int transfer_attributes(const struct array_file *file, const struct variable *variable,
-                               hid_t dataset)
+static int transfer_attributes(const struct array_file *file, const struct variable *variable)
 {
+    hid_t dataset = variable->dataset;
     for (int64_t i = 0; i < variable->array->spec->attributes; i++) {
         struct attribute attribute = attribute_of(variable, i);
         if (file->writing ? write_attribute(dataset, &attribute, file->problem)
@@ -126,25 +120,24 @@ static int transfer_attributes(const struct array_file *file, const struct varia
 /* Creates one array's variables in a group, from `first` on. */
 static int define_array(struct array_file *file, struct hdf5_group *group, int64_t first)
 {
-    const struct hdf5_file *own = file->handle;
-    const struct file_array *array = file->variables[first].array;
+    const struct stored_array *array = file->variables[first].array;
     struct problem *problem = file->problem;
-    struct hdf5_extent now = hdf5_extent(array, 0, array->bounds.shape.size), limit = now;
+    struct file_extent now = file_extent(array, 0, array->bounds.shape.size), limit = now;
     if (array->spec->records)
-        limit.size[0] = H5S_UNLIMITED;
+        limit.hdf5[0] = H5S_UNLIMITED;
     hid_t space, creation, *type = &group->types[array->spec->dtype];
-    H5_TRY(problem, space = H5Screate_simple(now.dims, now.size, limit.size));
+    H5_TRY(problem, space = H5Screate_simple(now.dims, now.hdf5, limit.hdf5));
     H5_TRY(problem, creation = H5Pcreate(H5P_DATASET_CREATE));
     if (set_storage(array, creation, problem) ||
         (!*type && make_type(group, array->spec->dtype, problem)))
         return -1;
     for (int64_t i = first; i < first + array->spec->variables; i++) {
-        struct hdf5_variable *made = &own->variables[i];
-        H5_TRY(problem,
-               made->dataset = H5Dcreate2(group->handle, variable_name(&file->variables[i]).name,
-                                          *type, space, H5P_DEFAULT, creation, H5P_DEFAULT));
+        struct variable *made = &file->variables[i];
+        H5_TRY(problem, made->dataset = H5Dcreate2(group->handle, variable_name(made).name, *type,
+                                                   space, H5P_DEFAULT, creation, H5P_DEFAULT));
+        /* The dataset's own, so that a library that mixes up handles shows. */
         H5_TRY(problem, made->memory_type = H5Tcopy(*type));
-        if (transfer_attributes(file, &file->variables[i], made->dataset))
+        if (transfer_attributes(file, made))
             return -1;
     }
     H5_TRY(problem, H5Pclose(creation));
@@ -176,8 +169,7 @@ static int define_variables(struct array_file *file)
     return 0;
 }
 
-static int open_variable(struct array_file *file, const struct variable *variable,
-                         struct hdf5_variable *opened)
+static int open_variable(struct array_file *file, struct variable *variable)
 {
     const struct hdf5_file *own = file->handle;
     struct problem *problem = file->problem;
@@ -189,14 +181,14 @@ static int open_variable(struct array_file *file, const struct variable *variabl
                H5Pset_chunk_cache(access, hdf5_cache_slots(variable->array),
                                   (size_t)file->spec->chunk_cache, H5D_CHUNK_CACHE_W0_DEFAULT));
     }
-    H5_TRY(problem, opened->dataset = H5Dopen2(
+    H5_TRY(problem, variable->dataset = H5Dopen2(
                         own->handle, file->source_name ? file->source_name : path.name, access));
     if (file->spec->chunk_cache)
         H5_TRY(problem, H5Pclose(access));
-    H5_TRY(problem, stored = H5Dget_type(opened->dataset));
-    H5_TRY(problem, opened->memory_type = H5Tget_native_type(stored, H5T_DIR_DEFAULT));
+    H5_TRY(problem, stored = H5Dget_type(variable->dataset));
+    H5_TRY(problem, variable->memory_type = H5Tget_native_type(stored, H5T_DIR_DEFAULT));
     H5_TRY(problem, H5Tclose(stored));
-    return transfer_attributes(file, variable, opened->dataset);
+    return transfer_attributes(file, variable);
 }
 
 /* HDF5's own driver for O_DIRECT is serial, and few builds have it. */
@@ -246,7 +238,6 @@ static int hdf5_open(struct array_file *file)
     struct hdf5_file *own = file->handle = xcalloc(1, sizeof *own);
     struct problem *problem = file->problem;
     size_t count = (size_t)file->open_count;
-    own->variables = xcalloc(count, sizeof *own->variables);
     hid_t *ids = xcalloc(4 * count, sizeof *ids);
     own->batch = (struct hdf5_batch){
         0, ids, ids + count, ids + 2 * count, ids + 3 * count, xcalloc(count, sizeof(void *))};
@@ -265,20 +256,19 @@ static int hdf5_open(struct array_file *file)
     if (file->writing)
         return define_variables(file);
     for (int64_t i = 0; i < file->open_count; i++)
-        if (open_variable(file, &file->variables[i], &own->variables[i]))
+        if (open_variable(file, &file->variables[i]))
             return -1;
     return 0;
 }
 
 static int hdf5_add_record(struct array_file *file, int64_t record)
 {
-    const struct hdf5_file *own = file->handle;
     for (int64_t i = 0; i < file->open_count; i++) {
-        const struct file_array *array = file->variables[i].array;
+        const struct stored_array *array = file->variables[i].array;
         if (record < array->spec->records)
             H5_TRY(file->problem,
-                   H5Dset_extent(own->variables[i].dataset,
-                                 hdf5_extent(array, record + 1, array->bounds.shape.size).size));
+                   H5Dset_extent(file->variables[i].dataset,
+                                 file_extent(array, record + 1, array->bounds.shape.size).hdf5));
     }
     return 0;
 }
@@ -293,11 +283,11 @@ struct selecting {
 static int select_box(const struct box *box, int64_t offset, void *argument)
 {
     const struct selecting *selecting = argument;
-    const struct file_array *array = selecting->transfer->variable->array;
+    const struct stored_array *array = selecting->transfer->variable->array;
     H5_TRY(selecting->problem,
            H5Sselect_hyperslab(selecting->space, offset ? H5S_SELECT_OR : H5S_SELECT_SET,
-                               hdf5_extent(array, selecting->transfer->record, box->start).size,
-                               NULL, hdf5_extent(array, 1, box->shape.size).size, NULL));
+                               file_extent(array, selecting->transfer->record, box->start).hdf5,
+                               NULL, file_extent(array, 1, box->shape.size).hdf5, NULL));
     return 0;
 }
 
@@ -308,9 +298,9 @@ static int list_points(const struct box *box, int64_t offset, void *argument)
     const struct transfer *transfer = selecting->transfer;
     struct box at = *box;
     do {
-        struct hdf5_extent point =
-            hdf5_extent(transfer->variable->array, transfer->record, at.start);
-        memcpy(selecting->next_point, point.size, (size_t)point.dims * sizeof *point.size);
+        struct file_extent point =
+            file_extent(transfer->variable->array, transfer->record, at.start);
+        memcpy(selecting->next_point, point.hdf5, (size_t)point.dims * sizeof *point.hdf5);
         selecting->next_point += point.dims;
     } while (box_advance(box, box->shape.dims, at.start));
     return 0;
@@ -369,21 +359,21 @@ static int select_in_file(struct array_file *file, const struct transfer *transf
 static int select_in_memory(const struct transfer *transfer, hid_t in_file, hid_t *space,
                             struct problem *problem)
 {
-    const struct file_array *array = transfer->variable->array;
+    const struct stored_array *array = transfer->variable->array;
     hsize_t elements = (hsize_t)region_elements(&transfer->region);
-    struct hdf5_extent held = hdf5_extent(array, 1, transfer->memory.shape.size);
+    struct file_extent held = file_extent(array, 1, transfer->memory.shape.size);
     if (elements == 0)
         H5_TRY(problem, *space = H5Scopy(in_file));
     else if (region_has_runs(&transfer->region))
         H5_TRY(problem, *space = H5Screate_simple(1, &elements, NULL));
     else
-        H5_TRY(problem, *space = H5Screate_simple(held.dims, held.size, NULL));
+        H5_TRY(problem, *space = H5Screate_simple(held.dims, held.hdf5, NULL));
     if (!transfer_has_halo(transfer))
         return 0;
     struct box inner = box_relative(&transfer->region.box, &transfer->memory);
     H5_TRY(problem,
-           H5Sselect_hyperslab(*space, H5S_SELECT_SET, hdf5_extent(array, 0, inner.start).size,
-                               NULL, hdf5_extent(array, 1, inner.shape.size).size, NULL));
+           H5Sselect_hyperslab(*space, H5S_SELECT_SET, file_extent(array, 0, inner.start).hdf5,
+                               NULL, file_extent(array, 1, inner.shape.size).hdf5, NULL));
     return 0;
 }
 
@@ -437,7 +427,7 @@ static int hdf5_transfer(struct array_file *file, const struct transfer *transfe
 {
     struct hdf5_file *own = file->handle;
     struct hdf5_batch *batch = &own->batch;
-    const struct hdf5_variable *variable = &own->variables[transfer->variable - file->variables];
+    const struct variable *variable = transfer->variable;
     /* A call takes each dataset once, and a variable's transfers follow each other. */
     if (batch->count && batch->datasets[batch->count - 1] == variable->dataset &&
         hdf5_complete(file))
@@ -469,8 +459,8 @@ static int hdf5_close(struct array_file *file)
 {
     struct hdf5_file *own = file->handle;
     for (int64_t i = 0; i < file->open_count; i++) {
-        H5_TRY(file->problem, H5Tclose(own->variables[i].memory_type));
-        H5_TRY(file->problem, H5Dclose(own->variables[i].dataset));
+        H5_TRY(file->problem, H5Tclose(file->variables[i].memory_type));
+        H5_TRY(file->problem, H5Dclose(file->variables[i].dataset));
     }
     if (own->selection)
         H5_TRY(file->problem, H5Sclose(own->selection));
@@ -478,22 +468,16 @@ static int hdf5_close(struct array_file *file)
     H5_TRY(file->problem, H5Fclose(own->handle));
     free(own->batch.datasets);
     free(own->batch.values);
-    free(own->variables);
     free(own);
     return 0;
 }
 
-static const struct file_ops *choose_ops(const struct array_file *file)
-{
-    static const struct file_ops ops = {.open = hdf5_open,
-                                        .add_record = hdf5_add_record,
-                                        .transfer = hdf5_transfer,
-                                        .complete = hdf5_complete,
-                                        .sync = hdf5_sync,
-                                        .close = hdf5_close};
-    (void)file;
-    return &ops;
-}
+static const struct file_ops ops = {.open = hdf5_open,
+                                    .add_record = hdf5_add_record,
+                                    .transfer = hdf5_transfer,
+                                    .complete = hdf5_complete,
+                                    .sync = hdf5_sync,
+                                    .close = hdf5_close};
 
 static int inspect(const struct array_file *file, struct storage_report *report)
 {
@@ -515,7 +499,7 @@ const struct api api_hdf5 = {
              API_CONVERTS,
     .formats = FORMAT_NETCDF4 | FORMAT_HDF5,
 #if HAVE_HDF5
-    .ops = choose_ops,
+    .ops = &ops,
     .version = version,
     .prepare = hdf5_prepare,
     .inspect = inspect,

@@ -5,27 +5,17 @@
 #include <dlfcn.h>
 #include <string.h>
 
-struct hdf5_extent hdf5_extent(const struct file_array *array, int64_t record_axis,
-                               const int64_t *axes)
+struct filter_stage hdf5_filter_stage(const struct stored_array *array)
 {
-    struct file_extent extent = file_extent(array, record_axis, axes);
-    struct hdf5_extent converted = {.dims = extent.dims};
-    for (int axis = 0; axis < extent.dims; axis++)
-        converted.size[axis] = (hsize_t)extent.size[axis];
-    return converted;
-}
-
-struct filter_stage hdf5_filter_stage(const struct file_array *array)
-{
-    int64_t size = dtype_bytes(array->spec->dtype);
-    return filter_stage(&array->spec->filter, size, shape_elements(&array->chunk) * size);
+    return filter_stage(&array->spec->filter, dtype_bytes(array->spec->dtype),
+                        stored_chunk_bytes(array));
 }
 
 /* HDF5 advises ten or more for each chunk that fits, so that few chunks evict each other. */
-size_t hdf5_cache_slots(const struct file_array *array)
+size_t hdf5_cache_slots(const struct stored_array *array)
 {
-    int64_t chunk_bytes = shape_elements(&array->chunk) * dtype_bytes(array->spec->dtype);
-    return (size_t)(size_min(array->spec->chunk_cache / chunk_bytes, 100000) * 10 + 521);
+    return (size_t)(size_min(array->spec->chunk_cache / stored_chunk_bytes(array), 100000) * 10 +
+                    521);
 }
 
 int hdf5_prepare(const struct spec *spec, struct problem *problem)
@@ -37,10 +27,10 @@ int hdf5_prepare(const struct spec *spec, struct problem *problem)
     return spec->filter.codec ? filter_install(&spec->filter, problem) : 0;
 }
 
-static int check_layout(const struct array_file *file, const struct file_array *array,
+static int check_layout(const struct array_file *file, const struct stored_array *array,
                         hid_t creation)
 {
-    struct hdf5_extent wanted = hdf5_extent(array, 1, array->chunk.size);
+    struct file_extent wanted = file_extent(array, 1, array->chunk.size);
     hsize_t found[MAX_DIMS + 1] = {0};
     H5D_layout_t layout;
     H5_TRY(file->problem, layout = H5Pget_layout(creation));
@@ -50,14 +40,14 @@ static int check_layout(const struct array_file *file, const struct file_array *
     if (layout != H5D_CHUNKED)
         return 0;
     H5_TRY(file->problem, H5Pget_chunk(creation, wanted.dims, found));
-    if (memcmp(found, wanted.size, sizeof found) != 0)
+    if (memcmp(found, wanted.hdf5, sizeof found) != 0)
         return FAIL(file->problem, "the library did not use chunks of %s",
                     shape_format(&array->chunk).text);
     return 0;
 }
 
 /* Finds the filter's place in the dataset's pipeline. */
-static int find_filter(const struct array_file *file, const struct file_array *array,
+static int find_filter(const struct array_file *file, const struct stored_array *array,
                        hid_t creation, int *place)
 {
     struct filter_stage stage = hdf5_filter_stage(array);
@@ -94,7 +84,7 @@ static int try_element(const struct array_file *file, hid_t dataset, hid_t space
 
 /* For a chunk that has its raw size and is marked as filtered. Parallel HDF5 1.10.8 loses the mark
  * of a declined chunk, but a plugin may also keep the size. szip is not safe on raw data. */
-static int check_marked_chunk(const struct array_file *file, const struct file_array *array,
+static int check_marked_chunk(const struct array_file *file, const struct stored_array *array,
                               hid_t dataset, hid_t space, const hsize_t *corner)
 {
     bool readable = false;
@@ -109,11 +99,10 @@ static int check_marked_chunk(const struct array_file *file, const struct file_a
 }
 
 /* An optional filter that fails leaves its chunk raw, and sets a bit in the chunk's mask. */
-static int count_unfiltered(const struct array_file *file, const struct file_array *array,
+static int count_unfiltered(const struct array_file *file, const struct stored_array *array,
                             hid_t dataset, int place, struct storage_report *report)
 {
     enum { LOOKED_AT = 64 }; /* each look-up walks the whole chunk index */
-    int64_t raw_bytes = shape_elements(&array->chunk) * dtype_bytes(array->spec->dtype);
     hsize_t chunks;
     hid_t space;
     H5_TRY(file->problem, space = H5Dget_space(dataset));
@@ -124,7 +113,7 @@ static int count_unfiltered(const struct array_file *file, const struct file_arr
         unsigned mask;
         H5_TRY(file->problem,
                H5Dget_chunk_info(dataset, space, i, corner, &mask, &address, &bytes));
-        if (mask == 0 && bytes == (hsize_t)raw_bytes &&
+        if (mask == 0 && bytes == (hsize_t)stored_chunk_bytes(array) &&
             check_marked_chunk(file, array, dataset, space, corner))
             return -1;
         report->chunks_seen++;
@@ -138,7 +127,7 @@ static int inspect_variable(const struct array_file *file, hid_t handle,
                             const struct variable *variable, respell_name *respell,
                             struct storage_report *report)
 {
-    const struct file_array *array = variable->array;
+    const struct stored_array *array = variable->array;
     struct variable_name path = variable_path(variable, "/");
     char *slash = strrchr(path.name, '/');
     hid_t dataset, creation;

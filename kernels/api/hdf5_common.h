@@ -5,14 +5,7 @@
 #include "kernels/api/api.h"
 #include "kernels/hdf5/hdf5_call.h"
 
-struct hdf5_extent {
-    int dims;
-    hsize_t size[MAX_DIMS + 1];
-};
-
-struct hdf5_extent hdf5_extent(const struct file_array *array, int64_t record_axis,
-                               const int64_t *axes);
-struct filter_stage hdf5_filter_stage(const struct file_array *array);
+struct filter_stage hdf5_filter_stage(const struct stored_array *array);
 
 static inline const char *compound_name(enum dtype dtype)
 {
@@ -20,7 +13,7 @@ static inline const char *compound_name(enum dtype dtype)
 }
 
 /* The slots of a chunk cache of the case's `chunk_cache` bytes. */
-size_t hdf5_cache_slots(const struct file_array *array);
+size_t hdf5_cache_slots(const struct stored_array *array);
 
 /* Sets file->no_collective_cause from the transfer list of a call that has just returned. */
 int hdf5_note_io_mode(struct array_file *file, hid_t transfer);

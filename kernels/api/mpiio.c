@@ -13,8 +13,8 @@ struct pending {
 
 struct mpiio_file {
     MPI_File handle;
-    bool has_view;                   /* other than the bytes of the whole file */
-    const struct file_array *viewed; /* the array whose own region that is, or NULL */
+    bool has_view;                     /* other than the bytes of the whole file */
+    const struct stored_array *viewed; /* the array whose own region that is, or NULL */
     int64_t view_start;
     struct pending *pending;
     size_t pending_count;
@@ -22,7 +22,7 @@ struct mpiio_file {
 
 /* Describes the parts of `box` chunk by chunk: in a buffer that holds `memory`, or in the file if
  * that is NULL. */
-static int describe_chunks(const struct file_array *array, const struct box *box,
+static int describe_chunks(const struct stored_array *array, const struct box *box,
                            const struct box *memory, struct message *message,
                            struct problem *problem)
 {
@@ -46,7 +46,7 @@ static int describe_chunks(const struct file_array *array, const struct box *box
     return result;
 }
 
-static int describe_in_file(const struct file_array *array, const struct region *region,
+static int describe_in_file(const struct stored_array *array, const struct region *region,
                             struct message *message, struct problem *problem)
 {
     enum dtype dtype = array->spec->dtype;
@@ -61,7 +61,7 @@ static int describe_in_file(const struct file_array *array, const struct region 
 static int describe_in_memory(const struct transfer *transfer, struct message *message,
                               struct problem *problem)
 {
-    const struct file_array *array = transfer->variable->array;
+    const struct stored_array *array = transfer->variable->array;
     const struct box *box = &transfer->region.box;
     if (array->chunk.dims)
         return describe_chunks(array, box, &transfer->memory, message, problem);
@@ -87,7 +87,7 @@ static int plain_complete(struct array_file *file)
 
 /* The view repeats from `start` on, so that one serves all of the array's variables. Without an
  * array it is the file's bytes again. No request may be pending while a view changes. */
-static int set_view(struct array_file *file, const struct file_array *array,
+static int set_view(struct array_file *file, const struct stored_array *array,
                     const struct region *region, int64_t start)
 {
     struct mpiio_file *own = file->handle;
@@ -108,7 +108,7 @@ static int set_view(struct array_file *file, const struct file_array *array,
 }
 
 /* Steps through a chunked block are not successive stretches of its view. */
-static bool has_one_view(const struct file_array *array)
+static bool has_one_view(const struct stored_array *array)
 {
     return array->regions == REGIONS_STEPS && (!array->chunk.dims || array->spec->steps <= 1);
 }
@@ -125,7 +125,7 @@ static int plain_open(struct array_file *file)
 }
 
 /* The elements that come before a slab in its variable. */
-static int64_t slab_offset(const struct file_array *array, const struct box *slab)
+static int64_t slab_offset(const struct stored_array *array, const struct box *slab)
 {
     struct tiling chunks = raw_chunks(array);
     struct box first = tiling_at(&chunks, tiling_touched(&chunks, slab).start);
@@ -136,7 +136,7 @@ static int64_t slab_offset(const struct file_array *array, const struct box *sla
 static int locate(struct array_file *file, const struct transfer *transfer, int64_t *offset)
 {
     const struct mpiio_file *own = file->handle;
-    const struct file_array *array = transfer->variable->array;
+    const struct stored_array *array = transfer->variable->array;
     const struct region *region = &transfer->region;
     int64_t start = raw_offset(transfer->variable, transfer->record), stride = raw_stride(array);
     *offset = 0;
@@ -189,21 +189,17 @@ static int plain_close(struct array_file *file)
     return result;
 }
 
-static const struct file_ops *choose_ops(const struct array_file *file)
-{
-    static const struct file_ops plain_ops = {.open = plain_open,
-                                              .transfer = plain_transfer,
-                                              .complete = plain_complete,
-                                              .sync = plain_sync,
-                                              .close = plain_close};
-    if (file_is_filtered(file))
-        return &mpiio_filtered_ops;
-    return file->serial ? &posix_ops : &plain_ops;
-}
+static const struct file_ops plain_ops = {.open = plain_open,
+                                          .transfer = plain_transfer,
+                                          .complete = plain_complete,
+                                          .sync = plain_sync,
+                                          .close = plain_close};
 
 const struct api api_mpiio = {
     .name = "mpiio",
     .extension = "bin",
     .flags = API_MPIIO | API_CHUNKS | API_COMPOUND | API_NONBLOCKING | API_WHOLE_CHUNKS | API_RAW,
-    .ops = choose_ops,
+    .ops = &plain_ops,
+    .filtered_ops = &mpiio_filtered_ops,
+    .serial_ops = &posix_ops,
 };

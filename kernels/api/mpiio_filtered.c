@@ -24,33 +24,25 @@ struct header {
 
 /* Where one chunk is. After its header, each array has one for each chunk of each
  * variable and record. */
-struct entry {
+struct chunk_place {
     int64_t offset, bytes;
 };
 
-enum { HEADER_ENTRIES = sizeof(struct header) / sizeof(struct entry) };
+enum { HEADER_ENTRIES = sizeof(struct header) / sizeof(struct chunk_place) };
 
-struct numbered_entry {
+struct index_entry {
     int64_t number; /* its place in the index, in entries */
-    struct entry entry;
-};
-
-struct filtered_array {
-    const struct spec *spec;
-    struct tiling chunks;
-    int64_t chunk_bytes;
-    int64_t first_entry;
+    struct chunk_place entry;
 };
 
 struct filtered_file {
     MPI_File handle;
-    struct filtered_array *arrays; /* with no spec for one that the file lacks */
     int64_t index_bytes;
     int64_t end; /* of the data so far */
-    struct numbered_entry *written;
+    struct index_entry *written;
     size_t written_count;
     bool indexed;
-    struct entry *index; /* a small one, with the headers; else NULL */
+    struct chunk_place *index; /* a small one, with the headers; else NULL */
 };
 
 /* Three parts of the file's workspace. */
@@ -58,10 +50,10 @@ struct scratch {
     char *chunk, *shuffled, *packed;
 };
 
-static int reserve(struct array_file *file, const struct filtered_array *array,
-                   int64_t packed_bytes, struct scratch *scratch)
+static int reserve(struct array_file *file, const struct stored_array *array, int64_t packed_bytes,
+                   struct scratch *scratch)
 {
-    int64_t slot = round_up(array->chunk_bytes, 64);
+    int64_t slot = round_up(stored_chunk_bytes(array), 64);
     if (workspace_reserve(&file->workspace, size_add(2 * slot, packed_bytes), file->problem))
         return -1;
     char *data = file->workspace.data;
@@ -69,20 +61,20 @@ static int reserve(struct array_file *file, const struct filtered_array *array,
     return 0;
 }
 
-static struct header make_header(const struct filtered_array *array)
+static struct header make_header(const struct stored_array *array)
 {
     const struct spec *spec = array->spec;
     int64_t size = dtype_bytes(spec->dtype);
-    struct filter_stage stage = filter_stage(&spec->filter, size, array->chunk_bytes);
+    struct filter_stage stage = filter_stage(&spec->filter, size, stored_chunk_bytes(array));
     struct header header = {.element_bytes = size,
                             .arrays = spec_variables(spec) * spec_copies(spec),
-                            .dims = array->chunks.shape.dims,
+                            .dims = array->bounds.shape.dims,
                             .filter_id = stage.id,
                             .shuffled = stage.after_shuffle};
     memcpy(header.magic, magic, sizeof magic);
     for (int axis = 0; axis < header.dims; axis++) {
-        header.shape[axis] = array->chunks.shape.size[axis];
-        header.chunk[axis] = array->chunks.tile.size[axis];
+        header.shape[axis] = array->bounds.shape.size[axis];
+        header.chunk[axis] = array->chunk.size[axis];
     }
     return header;
 }
@@ -108,8 +100,8 @@ static int move_headers(struct array_file *file)
 {
     const struct filtered_file *own = file->handle;
     for (int64_t i = 0; i < file->array_count; i++) {
-        const struct filtered_array *array = &own->arrays[i];
-        if (!array->spec)
+        const struct stored_array *array = &file->arrays[i];
+        if (!box_elements(&array->bounds))
             continue;
         struct header expected = make_header(array), moved = expected;
         int64_t place = array->first_entry - HEADER_ENTRIES;
@@ -117,7 +109,7 @@ static int move_headers(struct array_file *file)
             memcpy(own->index + place, &moved, sizeof moved);
         else if (own->index)
             memcpy(&moved, own->index + place, sizeof moved);
-        else if (move_bytes(file, false, place * (int64_t)sizeof(struct entry), &moved,
+        else if (move_bytes(file, false, place * (int64_t)sizeof(struct chunk_place), &moved,
                             sizeof moved))
             return -1;
         if (memcmp(&moved, &expected, sizeof expected) != 0)
@@ -128,8 +120,8 @@ static int move_headers(struct array_file *file)
 
 static int by_number(const void *a, const void *b)
 {
-    int64_t left = ((const struct numbered_entry *)a)->number;
-    int64_t right = ((const struct numbered_entry *)b)->number;
+    int64_t left = ((const struct index_entry *)a)->number;
+    int64_t right = ((const struct index_entry *)b)->number;
     return (left > right) - (left < right);
 }
 
@@ -143,10 +135,10 @@ static int set_view(struct array_file *file, struct message *view)
 
 /* Between a large index and the list, which this sorts. Readers may overlap, where ompio's
  * collective call loses values. */
-static int move_entries(struct array_file *file, struct numbered_entry *list, int64_t count)
+static int move_entries(struct array_file *file, struct index_entry *list, int64_t count)
 {
-    const int64_t size = sizeof(struct entry);
-    struct entry *entries = xcalloc((size_t)count, sizeof *entries);
+    const int64_t size = sizeof(struct chunk_place);
+    struct chunk_place *entries = xcalloc((size_t)count, sizeof *entries);
     struct flat_run *runs = xcalloc((size_t)count, sizeof *runs);
     if (count)
         qsort(list, (size_t)count, sizeof *list, by_number);
@@ -184,55 +176,54 @@ static int read_index(struct array_file *file)
 static int filtered_open(struct array_file *file)
 {
     struct filtered_file *own = file->handle = xcalloc(1, sizeof *own);
-    own->arrays = xcalloc((size_t)file->array_count, sizeof *own->arrays);
     int64_t count = 0;
     for (int64_t i = 0; i < file->array_count; i++) {
         if (!box_elements(&file->arrays[i].bounds))
             continue;
-        struct filtered_array *array = &own->arrays[i];
-        array->spec = file->arrays[i].spec;
-        array->chunks = raw_chunks(&file->arrays[i]);
-        array->chunk_bytes = shape_elements(&array->chunks.tile) * dtype_bytes(array->spec->dtype);
+        struct stored_array *array = &file->arrays[i];
+        struct tiling chunks = raw_chunks(array);
         array->first_entry = size_add(count, HEADER_ENTRIES);
         count = size_add(array->first_entry,
-                         size_mul(make_header(array).arrays, tiling_count(&array->chunks)));
+                         size_mul(make_header(array).arrays, tiling_count(&chunks)));
     }
-    if (size_mul(count, sizeof(struct entry)) == SIZE_OVERFLOW)
+    if (size_mul(count, sizeof(struct chunk_place)) == SIZE_OVERFLOW)
         return FAIL(file->problem, "%" PRId64 " chunks are too many for the index", count);
-    own->end = own->index_bytes = count * (int64_t)sizeof(struct entry);
+    own->end = own->index_bytes = count * (int64_t)sizeof(struct chunk_place);
     if (mpiio_open(file, &own->handle))
         return -1;
     return file->writing ? 0 : read_index(file);
 }
 
 /* Numbers the chunks of a transfer as the index does. The caller frees the list. */
-static struct numbered_entry *list_chunks(const struct filtered_array *array,
-                                          const struct transfer *transfer, int64_t *count)
+static struct index_entry *list_chunks(const struct stored_array *array,
+                                       const struct transfer *transfer, int64_t *count)
 {
-    struct box touched = tiling_touched(&array->chunks, &transfer->region.box), at = touched;
+    struct tiling chunks = raw_chunks(array);
+    struct box touched = tiling_touched(&chunks, &transfer->region.box), at = touched;
     int64_t copy = transfer->record * spec_variables(array->spec) + transfer->variable->index;
-    int64_t first = array->first_entry + copy * tiling_count(&array->chunks);
+    int64_t first = array->first_entry + copy * tiling_count(&chunks);
     *count = box_elements(&touched);
-    struct numbered_entry *list = xcalloc((size_t)*count, sizeof *list);
+    struct index_entry *list = xcalloc((size_t)*count, sizeof *list);
     for (int64_t i = 0; i < *count; i++, box_advance(&touched, touched.shape.dims, at.start))
-        list[i].number = first + box_offset(&array->chunks.grid, at.start);
+        list[i].number = first + box_offset(&chunks.grid, at.start);
     return list;
 }
 
-static struct box chunk_box(const struct filtered_array *array, const struct numbered_entry *chunk)
+static struct box chunk_box(const struct stored_array *array, const struct index_entry *chunk)
 {
-    return tiling_tile(&array->chunks,
-                       (chunk->number - array->first_entry) % tiling_count(&array->chunks));
+    struct tiling chunks = raw_chunks(array);
+    return tiling_tile(&chunks, (chunk->number - array->first_entry) % tiling_count(&chunks));
 }
 
-static int write_chunks(struct array_file *file, const struct filtered_array *array,
-                        const struct transfer *transfer, struct numbered_entry *list, int64_t count)
+static int write_chunks(struct array_file *file, const struct stored_array *array,
+                        const struct transfer *transfer, struct index_entry *list, int64_t count)
 {
     struct filtered_file *own = file->handle;
     const struct filter *filter = &array->spec->filter;
     int64_t size = dtype_bytes(array->spec->dtype), used = 0, before = 0, total;
     struct scratch scratch;
-    if (reserve(file, array, size_mul(count, filter_bound(filter, array->chunk_bytes)), &scratch))
+    if (reserve(file, array, size_mul(count, filter_bound(filter, stored_chunk_bytes(array))),
+                &scratch))
         return -1;
     for (int64_t i = 0; i < count; i++) {
         struct box chunk = chunk_box(array, &list[i]);
@@ -257,13 +248,13 @@ static int write_chunks(struct array_file *file, const struct filtered_array *ar
 
 static int by_offset(const void *a, const void *b)
 {
-    int64_t left = ((const struct numbered_entry *)a)->entry.offset;
-    int64_t right = ((const struct numbered_entry *)b)->entry.offset;
+    int64_t left = ((const struct index_entry *)a)->entry.offset;
+    int64_t right = ((const struct index_entry *)b)->entry.offset;
     return (left > right) - (left < right);
 }
 
 /* A view must run forwards, so this sorts the list. */
-static int view_chunks(struct array_file *file, struct numbered_entry *list, int64_t count)
+static int view_chunks(struct array_file *file, struct index_entry *list, int64_t count)
 {
     qsort(list, (size_t)count, sizeof *list, by_offset);
     struct message *parts = xcalloc((size_t)count, sizeof *parts), view;
@@ -280,8 +271,8 @@ static int view_chunks(struct array_file *file, struct numbered_entry *list, int
     return result ? -1 : set_view(file, &view);
 }
 
-static int read_chunks(struct array_file *file, const struct filtered_array *array,
-                       const struct transfer *transfer, struct numbered_entry *list, int64_t count)
+static int read_chunks(struct array_file *file, const struct stored_array *array,
+                       const struct transfer *transfer, struct index_entry *list, int64_t count)
 {
     const struct filtered_file *own = file->handle;
     const struct filter *filter = &array->spec->filter;
@@ -289,10 +280,10 @@ static int read_chunks(struct array_file *file, const struct filtered_array *arr
     if (!own->index && move_entries(file, list, count))
         return -1;
     for (int64_t i = 0; i < count; i++) {
-        struct entry entry = list[i].entry =
+        struct chunk_place entry = list[i].entry =
             own->index ? own->index[list[i].number] : list[i].entry;
         if (entry.offset < own->index_bytes || entry.bytes <= 0 ||
-            entry.bytes > filter_bound(filter, array->chunk_bytes))
+            entry.bytes > filter_bound(filter, stored_chunk_bytes(array)))
             return FAIL_AS(file->problem, STATUS_CORRUPT, "the index is wrong for chunk %" PRId64,
                            list[i].number - array->first_entry);
         total += entry.bytes;
@@ -314,17 +305,16 @@ static int read_chunks(struct array_file *file, const struct filtered_array *arr
 
 static int filtered_transfer(struct array_file *file, const struct transfer *transfer)
 {
-    const struct filtered_file *own = file->handle;
-    const struct filtered_array *array = &own->arrays[transfer->variable->array - file->arrays];
+    const struct stored_array *array = transfer->variable->array;
     int64_t count;
-    struct numbered_entry *list = list_chunks(array, transfer, &count);
+    struct index_entry *list = list_chunks(array, transfer, &count);
     int result = (file->writing ? write_chunks : read_chunks)(file, array, transfer, list, count);
     free(list);
     return result;
 }
 
 /* Rank 0 gets every rank's entries, and frees them. */
-static int gather_entries(struct array_file *file, struct numbered_entry **all, size_t *count)
+static int gather_entries(struct array_file *file, struct index_entry **all, size_t *count)
 {
     const struct filtered_file *own = file->handle;
     int bytes = (int)(own->written_count * sizeof *own->written), total = 0;
@@ -353,7 +343,7 @@ static int write_index(struct array_file *file)
         return file->member == 0 && move_headers(file)
                    ? -1
                    : move_entries(file, own->written, (int64_t)own->written_count);
-    struct numbered_entry *all;
+    struct index_entry *all;
     size_t count;
     int result = gather_entries(file, &all, &count);
     if (result == 0 && file->member == 0) {
@@ -380,7 +370,6 @@ static int filtered_close(struct array_file *file)
     int result = MPI_CHECK(file->problem, MPI_File_close(&own->handle));
     free(own->written);
     free(own->index);
-    free(own->arrays);
     free(own);
     return result;
 }

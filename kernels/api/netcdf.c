@@ -38,44 +38,20 @@ static void describe(struct problem *problem, int code, const char *call)
         }                                    \
     } while (0)
 
-struct netcdf_variable {
-    int group, id;
-};
-
-struct netcdf_file {
-    int handle;
-    struct netcdf_variable *variables;
-};
-
-struct netcdf_extent {
-    int dims;
-    size_t size[MAX_DIMS + 1];
-};
-
-static struct netcdf_extent netcdf_extent(const struct file_array *array, int64_t record_axis,
-                                          const int64_t *axes)
-{
-    struct file_extent extent = file_extent(array, record_axis, axes);
-    struct netcdf_extent converted = {.dims = extent.dims};
-    for (int axis = 0; axis < extent.dims; axis++)
-        converted.size[axis] = (size_t)extent.size[axis];
-    return converted;
-}
-
 struct netcdf_dimensions {
     int count, ids[MAX_DIMS + 1];
 };
 
-static int define_dimensions(const struct file_array *array, int handle,
+static int define_dimensions(const struct stored_array *array, int handle,
                              struct netcdf_dimensions *dimensions, struct problem *problem)
 {
-    struct netcdf_extent extent = netcdf_extent(array, NC_UNLIMITED, array->bounds.shape.size);
+    struct file_extent extent = file_extent(array, NC_UNLIMITED, array->bounds.shape.size);
     dimensions->count = extent.dims;
     for (int axis = 0; axis < extent.dims; axis++) {
         struct label name = dimension_name(array, axis);
         if (nc_inq_dimid(handle, name.text, &dimensions->ids[axis]) != NC_NOERR)
             NC_TRY(problem,
-                   nc_def_dim(handle, name.text, extent.size[axis], &dimensions->ids[axis]));
+                   nc_def_dim(handle, name.text, extent.netcdf[axis], &dimensions->ids[axis]));
     }
     return 0;
 }
@@ -94,52 +70,51 @@ static int define_type(enum dtype dtype, int group, nc_type *type, struct proble
     return 0;
 }
 
-static int define_storage(const struct file_array *array, struct netcdf_variable made,
-                          struct problem *problem)
+static int define_storage(const struct variable *variable, struct problem *problem)
 {
+    const struct stored_array *array = variable->array;
     const struct spec *spec = array->spec;
-    struct netcdf_extent chunk = netcdf_extent(array, 1, array->chunk.size);
-    NC_TRY(problem,
-           nc_def_var_chunking(made.group, made.id, array->chunk.dims ? NC_CHUNKED : NC_CONTIGUOUS,
-                               array->chunk.dims ? chunk.size : NULL));
+    struct file_extent chunk = file_extent(array, 1, array->chunk.size);
+    NC_TRY(problem, nc_def_var_chunking(variable->group_id, variable->id,
+                                        array->chunk.dims ? NC_CHUNKED : NC_CONTIGUOUS,
+                                        array->chunk.dims ? chunk.netcdf : NULL));
 #if HAS_NETCDF_4_9
     static const int methods[] = {NC_NOQUANTIZE, NC_QUANTIZE_BITGROOM, NC_QUANTIZE_GRANULARBR,
                                   NC_QUANTIZE_BITROUND};
     if (spec->quantize.method)
-        NC_TRY(problem, nc_def_var_quantize(made.group, made.id, methods[spec->quantize.method],
-                                            spec->quantize.kept));
+        NC_TRY(problem, nc_def_var_quantize(variable->group_id, variable->id,
+                                            methods[spec->quantize.method], spec->quantize.kept));
 #endif
     if (!spec->filter.codec)
         return 0;
     struct filter_stage stage = hdf5_filter_stage(array);
     if (stage.after_shuffle)
-        NC_TRY(problem, nc_def_var_deflate(made.group, made.id, 1, 0, 0));
-    NC_TRY(problem,
-           nc_def_var_filter(made.group, made.id, stage.id, stage.value_count, stage.values));
+        NC_TRY(problem, nc_def_var_deflate(variable->group_id, variable->id, 1, 0, 0));
+    NC_TRY(problem, nc_def_var_filter(variable->group_id, variable->id, stage.id, stage.value_count,
+                                      stage.values));
     return 0;
 }
 
-static int write_attributes(const struct variable *variable, struct netcdf_variable made,
-                            struct problem *problem)
+static int write_attributes(const struct variable *variable, struct problem *problem)
 {
     for (int64_t i = 0; i < variable->array->spec->attributes; i++) {
         struct attribute attribute = attribute_of(variable, i);
-        NC_TRY(problem, nc_put_att_text(made.group, made.id, attribute.name, strlen(attribute.text),
-                                        attribute.text));
+        NC_TRY(problem, nc_put_att_text(variable->group_id, variable->id, attribute.name,
+                                        strlen(attribute.text), attribute.text));
     }
     return 0;
 }
 
-static int read_attributes(const struct variable *variable, struct netcdf_variable found,
-                           struct problem *problem)
+static int read_attributes(const struct variable *variable, struct problem *problem)
 {
     for (int64_t i = 0; i < variable->array->spec->attributes; i++) {
         struct attribute attribute = attribute_of(variable, i);
         char text[sizeof attribute.text] = "";
         size_t length;
-        NC_TRY(problem, nc_inq_attlen(found.group, found.id, attribute.name, &length));
+        NC_TRY(problem, nc_inq_attlen(variable->group_id, variable->id, attribute.name, &length));
         if (length < sizeof text)
-            NC_TRY(problem, nc_get_att_text(found.group, found.id, attribute.name, text));
+            NC_TRY(problem,
+                   nc_get_att_text(variable->group_id, variable->id, attribute.name, text));
         if (attribute_check(variable, i, text, problem))
             return -1;
     }
@@ -148,56 +123,51 @@ static int read_attributes(const struct variable *variable, struct netcdf_variab
 
 static int define_variables(struct array_file *file)
 {
-    struct netcdf_file *own = file->handle;
     struct problem *problem = file->problem;
     struct netcdf_dimensions dimensions = {0};
     nc_type types[DTYPE_COUNT] = {NC_NAT}; /* of the present group */
-    int group = own->handle, old_fill;
-    NC_TRY(problem, nc_set_fill(own->handle, file->spec->fill ? NC_FILL : NC_NOFILL, &old_fill));
+    int group = file->id, old_fill;
+    NC_TRY(problem, nc_set_fill(file->id, file->spec->fill ? NC_FILL : NC_NOFILL, &old_fill));
     for (int64_t i = 0; i < file->open_count; i++) {
-        const struct variable *variable = &file->variables[i];
+        struct variable *variable = &file->variables[i];
         struct variable_name name = variable_name(variable);
         enum dtype dtype = variable->array->spec->dtype;
         if ((i == 0 || variable->array != variable[-1].array) &&
-            define_dimensions(variable->array, own->handle, &dimensions, problem))
+            define_dimensions(variable->array, file->id, &dimensions, problem))
             return -1;
         if (*name.group && (i == 0 || variable->group != variable[-1].group)) {
-            NC_TRY(problem, nc_def_grp(own->handle, name.group, &group));
+            NC_TRY(problem, nc_def_grp(file->id, name.group, &group));
             memset(types, NC_NAT, sizeof types);
         }
         if (types[dtype] == NC_NAT && define_type(dtype, group, &types[dtype], problem))
             return -1;
-        struct netcdf_variable *made = &own->variables[i];
-        made->group = group;
+        variable->group_id = group;
         NC_TRY(problem, nc_def_var(group, name.name, types[dtype], dimensions.count, dimensions.ids,
-                                   &made->id));
-        if (define_storage(variable->array, *made, problem) ||
-            write_attributes(variable, *made, problem))
+                                   &variable->id));
+        if (define_storage(variable, problem) || write_attributes(variable, problem))
             return -1;
     }
-    NC_TRY(problem, nc_enddef(own->handle));
+    NC_TRY(problem, nc_enddef(file->id));
     return 0;
 }
 
 static int find_variable(const struct array_file *file, int64_t index, const char *group,
                          const char *name)
 {
-    const struct netcdf_file *own = file->handle;
-    const struct variable *variable = &file->variables[index];
-    struct netcdf_variable *found = &own->variables[index];
-    found->group = own->handle;
+    struct variable *variable = &file->variables[index];
+    variable->group_id = file->id;
     if (*group)
-        NC_TRY(file->problem, nc_inq_grp_full_ncid(own->handle, group, &found->group));
-    NC_TRY(file->problem, nc_inq_varid(found->group, name, &found->id));
+        NC_TRY(file->problem, nc_inq_grp_full_ncid(file->id, group, &variable->group_id));
+    NC_TRY(file->problem, nc_inq_varid(variable->group_id, name, &variable->id));
     /* netCDF reads a variable's metadata at its first use, and collectively. That must not be an
      * independent read, which ranks that own nothing leave out. */
     if (!file->serial)
-        NC_TRY(file->problem, nc_inq_varndims(found->group, found->id, &(int){0}));
+        NC_TRY(file->problem, nc_inq_varndims(variable->group_id, variable->id, &(int){0}));
     if (file->spec->chunk_cache)
-        NC_TRY(file->problem,
-               nc_set_var_chunk_cache(found->group, found->id, (size_t)file->spec->chunk_cache,
-                                      hdf5_cache_slots(variable->array), 0.75F));
-    return read_attributes(variable, *found, file->problem);
+        NC_TRY(file->problem, nc_set_var_chunk_cache(variable->group_id, variable->id,
+                                                     (size_t)file->spec->chunk_cache,
+                                                     hdf5_cache_slots(variable->array), 0.75F));
+    return read_attributes(variable, file->problem);
 }
 
 static int find_variables(struct array_file *file)
@@ -220,34 +190,32 @@ static int find_variables(struct array_file *file)
 
 static int netcdf_open(struct array_file *file)
 {
-    struct netcdf_file *own = file->handle = xcalloc(1, sizeof *own);
     struct problem *problem = file->problem;
-    own->variables = xcalloc((size_t)file->open_count, sizeof *own->variables);
     if (file->writing && file->serial)
-        NC_TRY(problem, nc_create(file->path, NC_NETCDF4, &own->handle));
+        NC_TRY(problem, nc_create(file->path, NC_NETCDF4, &file->id));
     else if (file->writing)
-        NC_TRY(problem,
-               nc_create_par(file->path, NC_NETCDF4, file->comm, file->hints, &own->handle));
+        NC_TRY(problem, nc_create_par(file->path, NC_NETCDF4, file->comm, file->hints, &file->id));
     else if (file->serial)
-        NC_TRY(problem, nc_open(file->path, NC_NOWRITE, &own->handle));
+        NC_TRY(problem, nc_open(file->path, NC_NOWRITE, &file->id));
     else
-        NC_TRY(problem, nc_open_par(path_for_reading(file), NC_NOWRITE, file->comm, file->hints,
-                                    &own->handle));
+        NC_TRY(problem,
+               nc_open_par(path_for_reading(file), NC_NOWRITE, file->comm, file->hints, &file->id));
     if (file->writing ? define_variables(file) : find_variables(file))
         return -1;
     for (int64_t i = 0; !file->serial && file->collective && i < file->open_count; i++)
-        NC_TRY(problem,
-               nc_var_par_access(own->variables[i].group, own->variables[i].id, NC_COLLECTIVE));
+        NC_TRY(problem, nc_var_par_access(file->variables[i].group_id, file->variables[i].id,
+                                          NC_COLLECTIVE));
     return 0;
 }
 
 /* The function's name says what type the buffer has; the plain one means the variable's own. */
-static int call_vara(bool writing, const struct transfer *transfer, struct netcdf_variable at,
-                     const size_t *start, const size_t *count, void *values)
+static int call_vara(bool writing, const struct transfer *transfer, const size_t *start,
+                     const size_t *count, void *values)
 {
-#define VARA(type)                                                      \
-    (writing ? nc_put_vara##type(at.group, at.id, start, count, values) \
-             : nc_get_vara##type(at.group, at.id, start, count, values))
+    const struct variable *variable = transfer->variable;
+#define VARA(type)                                                                       \
+    (writing ? nc_put_vara##type(variable->group_id, variable->id, start, count, values) \
+             : nc_get_vara##type(variable->group_id, variable->id, start, count, values))
     if (transfer->dtype == transfer->variable->array->spec->dtype)
         return VARA();
     switch (transfer->dtype) {
@@ -276,14 +244,12 @@ static int transfer_box(const struct box *box, int64_t offset, void *argument)
 {
     struct array_file *file = ((struct netcdf_call *)argument)->file;
     const struct transfer *transfer = ((struct netcdf_call *)argument)->transfer;
-    const struct netcdf_file *own = file->handle;
-    const struct file_array *array = transfer->variable->array;
+    const struct stored_array *array = transfer->variable->array;
     hdf5_catch_transfer();
     hdf5_forget_error();
     int code =
-        call_vara(file->writing, transfer, own->variables[transfer->variable - file->variables],
-                  netcdf_extent(array, transfer->record, box->start).size,
-                  netcdf_extent(array, 1, box->shape.size).size,
+        call_vara(file->writing, transfer, file_extent(array, transfer->record, box->start).netcdf,
+                  file_extent(array, 1, box->shape.size).netcdf,
                   transfer->values + offset * dtype_bytes(transfer->dtype));
     if (code == NC_NOERR)
         return hdf5_note_caught_io_mode(file);
@@ -301,29 +267,18 @@ static int netcdf_transfer(struct array_file *file, const struct transfer *trans
 
 static int netcdf_sync(struct array_file *file)
 {
-    const struct netcdf_file *own = file->handle;
-    NC_TRY(file->problem, nc_sync(own->handle));
+    NC_TRY(file->problem, nc_sync(file->id));
     return 0;
 }
 
 static int netcdf_close(struct array_file *file)
 {
-    struct netcdf_file *own = file->handle;
-    NC_TRY(file->problem, nc_close(own->handle));
-    free(own->variables);
-    free(own);
+    NC_TRY(file->problem, nc_close(file->id));
     return 0;
 }
 
-static const struct file_ops *choose_ops(const struct array_file *file)
-{
-    static const struct file_ops ops = {.open = netcdf_open,
-                                        .transfer = netcdf_transfer,
-                                        .sync = netcdf_sync,
-                                        .close = netcdf_close};
-    (void)file;
-    return &ops;
-}
+static const struct file_ops ops = {
+    .open = netcdf_open, .transfer = netcdf_transfer, .sync = netcdf_sync, .close = netcdf_close};
 
 static int netcdf_prepare(const struct spec *spec, struct problem *problem)
 {
@@ -340,11 +295,11 @@ static int netcdf_prepare(const struct spec *spec, struct problem *problem)
 }
 
 /* Asks the library, in a file that exists only in memory. */
-static int choose_chunk(const struct array_file *file, const struct file_array *array,
+static int choose_chunk(const struct array_file *file, const struct stored_array *array,
                         struct shape *chunk)
 {
     struct problem *problem = file->problem;
-    struct netcdf_extent extent = netcdf_extent(array, 0, array->bounds.shape.size);
+    struct file_extent extent = file_extent(array, 0, array->bounds.shape.size);
     struct netcdf_dimensions dimensions;
     int handle, variable, storage;
     nc_type type;
@@ -354,11 +309,11 @@ static int choose_chunk(const struct array_file *file, const struct file_array *
         return -1;
     NC_TRY(problem, nc_def_var(handle, "v0", type, dimensions.count, dimensions.ids, &variable));
     NC_TRY(problem, nc_def_var_chunking(handle, variable, NC_CHUNKED, NULL));
-    NC_TRY(problem, nc_inq_var_chunking(handle, variable, &storage, extent.size));
+    NC_TRY(problem, nc_inq_var_chunking(handle, variable, &storage, extent.netcdf));
     NC_TRY(problem, nc_close(handle));
     chunk->dims = array->bounds.shape.dims;
     for (int axis = 0; axis < chunk->dims; axis++)
-        chunk->size[axis] = (int64_t)extent.size[extent.dims - chunk->dims + axis];
+        chunk->size[axis] = (int64_t)extent.netcdf[extent.dims - chunk->dims + axis];
     return 0;
 }
 
@@ -392,7 +347,7 @@ const struct api api_netcdf = {
              API_COLLECTIVE_RECORDS | API_CONVERTS | API_ONE_BOX | API_NETCDF,
     .formats = FORMAT_NETCDF4,
 #if HAVE_NETCDF
-    .ops = choose_ops,
+    .ops = &ops,
     .version = version,
     .prepare = netcdf_prepare,
     .choose_chunk = choose_chunk,

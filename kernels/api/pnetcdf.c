@@ -20,11 +20,6 @@
                         ncmpi_strerror(code_));                               \
     } while (0)
 
-struct pnetcdf_extent {
-    int dims;
-    MPI_Offset size[MAX_DIMS + 1];
-};
-
 /* The boxes of a varn call, which an array's variables share. */
 struct box_list {
     struct transfer made_for;
@@ -33,50 +28,37 @@ struct box_list {
 };
 
 struct pnetcdf_file {
-    int handle;
-    int *variables;
     int *requests;
     size_t request_count;
     struct box_list boxes;
 };
 
-static struct pnetcdf_extent pnetcdf_extent(const struct file_array *array, int64_t record_axis,
-                                            const int64_t *axes)
+static int define_dimensions(struct array_file *file, const struct stored_array *array, int *ids)
 {
-    struct file_extent extent = file_extent(array, record_axis, axes);
-    struct pnetcdf_extent converted = {.dims = extent.dims};
-    for (int axis = 0; axis < extent.dims; axis++)
-        converted.size[axis] = extent.size[axis];
-    return converted;
-}
-
-static int define_dimensions(struct array_file *file, const struct file_array *array, int *ids)
-{
-    const struct pnetcdf_file *own = file->handle;
-    struct pnetcdf_extent extent = pnetcdf_extent(array, NC_UNLIMITED, array->bounds.shape.size);
+    struct file_extent extent = file_extent(array, NC_UNLIMITED, array->bounds.shape.size);
     for (int axis = 0; axis < extent.dims; axis++) {
         struct label name = dimension_name(array, axis);
-        if (ncmpi_inq_dimid(own->handle, name.text, &ids[axis]) != NC_NOERR)
+        if (ncmpi_inq_dimid(file->id, name.text, &ids[axis]) != NC_NOERR)
             PNC_TRY(file->problem,
-                    ncmpi_def_dim(own->handle, name.text, extent.size[axis], &ids[axis]));
+                    ncmpi_def_dim(file->id, name.text, extent.pnetcdf[axis], &ids[axis]));
     }
     return 0;
 }
 
-static int define_variable(struct array_file *file, const struct variable *variable,
-                           const int *dimensions, int *id)
+static int define_variable(struct array_file *file, struct variable *variable,
+                           const int *dimensions)
 {
     static const nc_type types[DTYPE_COUNT] = {NC_FLOAT, NC_DOUBLE, NC_BYTE,
                                                NC_SHORT, NC_INT,    NC_INT64};
-    const struct pnetcdf_file *own = file->handle;
-    const struct file_array *array = variable->array;
+    const struct stored_array *array = variable->array;
     int dims = array->bounds.shape.dims + (array->spec->records > 0);
-    PNC_TRY(file->problem, ncmpi_def_var(own->handle, variable_path(variable, "_").name,
-                                         types[array->spec->dtype], dims, dimensions, id));
+    PNC_TRY(file->problem,
+            ncmpi_def_var(file->id, variable_path(variable, "_").name, types[array->spec->dtype],
+                          dims, dimensions, &variable->id));
     for (int64_t i = 0; i < array->spec->attributes; i++) {
         struct attribute attribute = attribute_of(variable, i);
         PNC_TRY(file->problem,
-                ncmpi_put_att_text(own->handle, *id, attribute.name,
+                ncmpi_put_att_text(file->id, variable->id, attribute.name,
                                    (MPI_Offset)strlen(attribute.text), attribute.text));
     }
     return 0;
@@ -84,35 +66,33 @@ static int define_variable(struct array_file *file, const struct variable *varia
 
 static int define_variables(struct array_file *file)
 {
-    const struct pnetcdf_file *own = file->handle;
     const struct spec *spec = file->spec;
     int dimensions[MAX_DIMS + 1], old_fill;
-    PNC_TRY(file->problem,
-            ncmpi_set_fill(own->handle, spec->fill ? NC_FILL : NC_NOFILL, &old_fill));
+    PNC_TRY(file->problem, ncmpi_set_fill(file->id, spec->fill ? NC_FILL : NC_NOFILL, &old_fill));
     for (int64_t i = 0; i < file->open_count; i++) {
-        const struct variable *variable = &file->variables[i];
+        struct variable *variable = &file->variables[i];
         if (((i == 0 || variable->array != variable[-1].array) &&
              define_dimensions(file, variable->array, dimensions)) ||
-            define_variable(file, variable, dimensions, &own->variables[i]))
+            define_variable(file, variable, dimensions))
             return -1;
     }
     if (spec->alignment)
-        PNC_TRY(file->problem, ncmpi__enddef(own->handle, 0, spec->alignment, 0, spec->alignment));
+        PNC_TRY(file->problem, ncmpi__enddef(file->id, 0, spec->alignment, 0, spec->alignment));
     else
-        PNC_TRY(file->problem, ncmpi_enddef(own->handle));
+        PNC_TRY(file->problem, ncmpi_enddef(file->id));
     return 0;
 }
 
-static int read_attributes(struct array_file *file, const struct variable *variable, int id)
+static int read_attributes(struct array_file *file, const struct variable *variable)
 {
-    const struct pnetcdf_file *own = file->handle;
+    int id = variable->id;
     for (int64_t i = 0; i < variable->array->spec->attributes; i++) {
         struct attribute attribute = attribute_of(variable, i);
         char text[sizeof attribute.text] = "";
         MPI_Offset length;
-        PNC_TRY(file->problem, ncmpi_inq_attlen(own->handle, id, attribute.name, &length));
+        PNC_TRY(file->problem, ncmpi_inq_attlen(file->id, id, attribute.name, &length));
         if (length < (MPI_Offset)sizeof text)
-            PNC_TRY(file->problem, ncmpi_get_att_text(own->handle, id, attribute.name, text));
+            PNC_TRY(file->problem, ncmpi_get_att_text(file->id, id, attribute.name, text));
         if (attribute_check(variable, i, text, file->problem))
             return -1;
     }
@@ -121,13 +101,12 @@ static int read_attributes(struct array_file *file, const struct variable *varia
 
 static int find_variables(struct array_file *file)
 {
-    const struct pnetcdf_file *own = file->handle;
     for (int64_t i = 0; i < file->open_count; i++) {
         struct variable_name path = variable_path(&file->variables[i], "_");
         PNC_TRY(file->problem,
-                ncmpi_inq_varid(own->handle, file->source_name ? file->source_name : path.name,
-                                &own->variables[i]));
-        if (read_attributes(file, &file->variables[i], own->variables[i]))
+                ncmpi_inq_varid(file->id, file->source_name ? file->source_name : path.name,
+                                &file->variables[i].id));
+        if (read_attributes(file, &file->variables[i]))
             return -1;
     }
     return 0;
@@ -154,38 +133,36 @@ static int make_hints(const struct array_file *file, MPI_Info *hints)
 
 static int pnetcdf_open(struct array_file *file)
 {
-    struct pnetcdf_file *own = file->handle = xcalloc(1, sizeof *own);
+    file->handle = xcalloc(1, sizeof(struct pnetcdf_file));
     struct problem *problem = file->problem;
-    own->variables = xcalloc((size_t)file->open_count, sizeof *own->variables);
     MPI_Info hints;
     if (make_hints(file, &hints))
         return -1;
     if (file->writing)
-        PNC_TRY(problem, ncmpi_create(file->comm, file->path, NC_64BIT_DATA, hints, &own->handle));
+        PNC_TRY(problem, ncmpi_create(file->comm, file->path, NC_64BIT_DATA, hints, &file->id));
     else
         PNC_TRY(problem,
-                ncmpi_open(file->comm, path_for_reading(file), NC_NOWRITE, hints, &own->handle));
+                ncmpi_open(file->comm, path_for_reading(file), NC_NOWRITE, hints, &file->id));
     MPI_TRY(problem, MPI_Info_free(&hints));
     if (file->writing ? define_variables(file) : find_variables(file))
         return -1;
     if (!file->collective)
-        PNC_TRY(problem, ncmpi_begin_indep_data(own->handle));
+        PNC_TRY(problem, ncmpi_begin_indep_data(file->id));
     return 0;
 }
 
 /* PnetCDF fills fixed-size variables by itself, but records only on request. */
 static int pnetcdf_add_record(struct array_file *file, int64_t record)
 {
-    const struct pnetcdf_file *own = file->handle;
     if (!file->spec->fill)
         return 0;
     if (!file->collective)
-        PNC_TRY(file->problem, ncmpi_end_indep_data(own->handle));
+        PNC_TRY(file->problem, ncmpi_end_indep_data(file->id));
     for (int64_t i = 0; i < file->open_count; i++)
         if (record < file->variables[i].array->spec->records)
-            PNC_TRY(file->problem, ncmpi_fill_var_rec(own->handle, own->variables[i], record));
+            PNC_TRY(file->problem, ncmpi_fill_var_rec(file->id, file->variables[i].id, record));
     if (!file->collective)
-        PNC_TRY(file->problem, ncmpi_begin_indep_data(own->handle));
+        PNC_TRY(file->problem, ncmpi_begin_indep_data(file->id));
     return 0;
 }
 
@@ -193,13 +170,13 @@ static int list_box(const struct box *box, int64_t offset, void *argument)
 {
     (void)offset;
     struct box_list *list = argument;
-    const struct file_array *array = list->made_for.variable->array;
-    struct pnetcdf_extent start = pnetcdf_extent(array, list->made_for.record, box->start);
-    struct pnetcdf_extent count = pnetcdf_extent(array, 1, box->shape.size);
+    const struct stored_array *array = list->made_for.variable->array;
+    struct file_extent start = file_extent(array, list->made_for.record, box->start);
+    struct file_extent count = file_extent(array, 1, box->shape.size);
     size_t dims = (size_t)start.dims;
     MPI_Offset *numbers = list->numbers + 2 * dims * (size_t)list->count;
-    list->starts[list->count] = memcpy(numbers, start.size, dims * sizeof *numbers);
-    list->counts[list->count++] = memcpy(numbers + dims, count.size, dims * sizeof *numbers);
+    list->starts[list->count] = memcpy(numbers, start.pnetcdf, dims * sizeof *numbers);
+    list->counts[list->count++] = memcpy(numbers + dims, count.pnetcdf, dims * sizeof *numbers);
     return 0;
 }
 
@@ -239,9 +216,9 @@ static int list_boxes(struct box_list *list, const struct transfer *transfer,
 static int pnetcdf_transfer(struct array_file *file, const struct transfer *transfer)
 {
     struct pnetcdf_file *own = file->handle;
-    const struct file_array *array = transfer->variable->array;
+    const struct stored_array *array = transfer->variable->array;
     const struct box *box = &transfer->region.box;
-    int id = own->variables[transfer->variable - file->variables];
+    int id = transfer->variable->id;
     MPI_Offset count = region_elements(&transfer->region);
     /* The slabs of many variables lie side by side, and PnetCDF merges the requests. */
     bool queued = file->nonblocking || (array->regions == REGIONS_SLABS && file->open_count > 1);
@@ -260,11 +237,11 @@ static int pnetcdf_transfer(struct array_file *file, const struct transfer *tran
     if (region_has_runs(&transfer->region)) {
         if (list_boxes(&own->boxes, transfer, file->problem))
             return -1;
-        CALL(varn, own->handle, id, own->boxes.count, own->boxes.starts, own->boxes.counts,
+        CALL(varn, file->id, id, own->boxes.count, own->boxes.starts, own->boxes.counts,
              transfer->values, count, memory.type);
     } else {
-        CALL(vara, own->handle, id, pnetcdf_extent(array, transfer->record, box->start).size,
-             pnetcdf_extent(array, 1, box->shape.size).size, transfer->values, count, memory.type);
+        CALL(vara, file->id, id, file_extent(array, transfer->record, box->start).pnetcdf,
+             file_extent(array, 1, box->shape.size).pnetcdf, transfer->values, count, memory.type);
     }
     return message_free(&memory, file->problem);
 }
@@ -276,8 +253,8 @@ static int pnetcdf_complete(struct array_file *file)
         return 0;
     int count = (int)own->request_count;
     int *statuses = xcalloc(own->request_count, sizeof *statuses);
-    int code = file->collective ? ncmpi_wait_all(own->handle, count, own->requests, statuses)
-                                : ncmpi_wait(own->handle, count, own->requests, statuses);
+    int code = file->collective ? ncmpi_wait_all(file->id, count, own->requests, statuses)
+                                : ncmpi_wait(file->id, count, own->requests, statuses);
     for (int i = 0; code == NC_NOERR && i < count; i++)
         code = statuses[i];
     free(statuses);
@@ -287,34 +264,27 @@ static int pnetcdf_complete(struct array_file *file)
 
 static int pnetcdf_sync(struct array_file *file)
 {
-    const struct pnetcdf_file *own = file->handle;
-    PNC_TRY(file->problem, ncmpi_sync(own->handle));
+    PNC_TRY(file->problem, ncmpi_sync(file->id));
     return 0;
 }
 
 static int pnetcdf_close(struct array_file *file)
 {
     struct pnetcdf_file *own = file->handle;
-    PNC_TRY(file->problem, ncmpi_close(own->handle));
+    PNC_TRY(file->problem, ncmpi_close(file->id));
     free(own->boxes.starts);
     free(own->boxes.numbers);
-    free(own->variables);
     free(own->requests);
     free(own);
     return 0;
 }
 
-static const struct file_ops *choose_ops(const struct array_file *file)
-{
-    static const struct file_ops ops = {.open = pnetcdf_open,
-                                        .add_record = pnetcdf_add_record,
-                                        .transfer = pnetcdf_transfer,
-                                        .complete = pnetcdf_complete,
-                                        .sync = pnetcdf_sync,
-                                        .close = pnetcdf_close};
-    (void)file;
-    return &ops;
-}
+static const struct file_ops ops = {.open = pnetcdf_open,
+                                    .add_record = pnetcdf_add_record,
+                                    .transfer = pnetcdf_transfer,
+                                    .complete = pnetcdf_complete,
+                                    .sync = pnetcdf_sync,
+                                    .close = pnetcdf_close};
 
 static void version(struct text *text)
 {
@@ -329,7 +299,7 @@ const struct api api_pnetcdf = {
     .flags = API_MPIIO | API_FILL | API_NONBLOCKING | API_CONVERTS | API_NETCDF,
     .formats = FORMAT_CLASSIC,
 #if HAVE_PNETCDF
-    .ops = choose_ops,
+    .ops = &ops,
     .version = version,
 #endif
 };

@@ -11,18 +11,18 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-struct tiling raw_chunks(const struct file_array *array)
+struct tiling raw_chunks(const struct stored_array *array)
 {
     const struct shape *shape = &array->bounds.shape;
     return tiling_make(shape, array->chunk.dims ? &array->chunk : shape);
 }
 
-static int64_t array_bytes(const struct file_array *array)
+static int64_t array_bytes(const struct stored_array *array)
 {
     return box_elements(&array->bounds) * dtype_bytes(array->spec->dtype);
 }
 
-int64_t raw_stride(const struct file_array *array)
+int64_t raw_stride(const struct stored_array *array)
 {
     /* MPI-IO's views count in elements, so the gaps must be whole ones. */
     int64_t aligned = round_up(array_bytes(array), size_max(array->spec->alignment, 1));
@@ -61,7 +61,7 @@ int64_t raw_file_bytes(const struct array_file *file)
 {
     int64_t end = 0;
     for (int64_t i = 0; i < file->variable_count; i++) {
-        const struct file_array *array = file->variables[i].array;
+        const struct stored_array *array = file->variables[i].array;
         int64_t last = raw_offset(&file->variables[i], file_copies(file, array) - 1);
         end = size_max(end, last + array_bytes(array));
     }
@@ -74,7 +74,7 @@ int64_t raw_gap_bytes(const struct array_file *file)
     for (int64_t i = 0; i < file->variable_count; i++)
         most = size_max(most, spec_copies(file->variables[i].array->spec));
     for (int64_t i = 0; i < file->variable_count; i++) {
-        const struct file_array *array = file->variables[i].array;
+        const struct stored_array *array = file->variables[i].array;
         if (spec_copies(array->spec) < most)
             gaps += (spec_copies(array->spec) - file_copies(file, array)) * raw_stride(array);
     }
@@ -305,11 +305,5 @@ static int posix_close(struct array_file *file)
 const struct file_ops posix_ops = {
     .open = posix_open, .transfer = posix_transfer, .sync = posix_sync, .close = posix_close};
 
-static const struct file_ops *choose_ops(const struct array_file *file)
-{
-    (void)file;
-    return &posix_ops;
-}
-
 const struct api api_posix = {
-    .name = "posix", .extension = "bin", .flags = API_COMPOUND | API_RAW, .ops = choose_ops};
+    .name = "posix", .extension = "bin", .flags = API_COMPOUND | API_RAW, .ops = &posix_ops};

@@ -12,9 +12,9 @@ int64_t raw_file_bytes(const struct array_file *file);
 int64_t raw_gap_bytes(const struct array_file *file);
 int64_t raw_offset(const struct variable *variable, int64_t record);
 /* Bytes from one of an array's variables to the next. */
-int64_t raw_stride(const struct file_array *array);
+int64_t raw_stride(const struct stored_array *array);
 /* A contiguous array is one chunk. */
-struct tiling raw_chunks(const struct file_array *array);
+struct tiling raw_chunks(const struct stored_array *array);
 
 /* Reads and writes such a file with pread and pwrite. */
 extern const struct file_ops posix_ops;

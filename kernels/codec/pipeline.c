@@ -19,16 +19,17 @@
 
 enum { FLAG_REVERSE = 0x100 }; /* H5Z_FLAG_REVERSE */
 
-struct output {
+struct coded_chunk {
     void *data;
     int64_t room;
     int64_t bytes;
 };
 
-static struct output encode(const struct codec_settings *settings, const void *chunk, int64_t bytes)
+static struct coded_chunk encode(const struct codec_settings *settings, const void *chunk,
+                                 int64_t bytes)
 {
     const struct codec_library *library = settings->filter.codec->library;
-    struct output out = {.room = library->bound(bytes), .bytes = CODEC_FAILED};
+    struct coded_chunk out = {.room = library->bound(bytes), .bytes = CODEC_FAILED};
     if (out.room > LARGEST_CHUNK)
         return out;
     out.data = ALLOCATE(out.room);
@@ -39,15 +40,15 @@ static struct output encode(const struct codec_settings *settings, const void *c
 }
 
 /* Other writers need not record the chunk's size, so it is only a first guess. */
-static struct output decode(const struct codec_settings *settings, const void *packed,
-                            int64_t bytes)
+static struct coded_chunk decode(const struct codec_settings *settings, const void *packed,
+                                 int64_t bytes)
 {
     const struct codec_library *library = settings->filter.codec->library;
     int64_t room = library->stated_bytes ? library->stated_bytes(packed, bytes) : 0;
     if (room <= 0)
         room = settings->chunk_bytes ? settings->chunk_bytes : 4 * bytes + KIB;
     for (;; room *= 2) {
-        struct output out = {.room = size_min(room, LARGEST_CHUNK), .bytes = CODEC_FAILED};
+        struct coded_chunk out = {.room = size_min(room, LARGEST_CHUNK), .bytes = CODEC_FAILED};
         out.data = ALLOCATE(out.room);
         if (out.data)
             out.bytes = library->decode(packed, bytes, out.data, out.room);
@@ -61,8 +62,8 @@ size_t pipeline_run(const struct codec *codec, unsigned flags, size_t count, con
                     size_t bytes, size_t *capacity, void **buffer)
 {
     struct codec_settings settings = codec_read_values(codec, values, count);
-    struct output out = flags & FLAG_REVERSE ? decode(&settings, *buffer, (int64_t)bytes)
-                                             : encode(&settings, *buffer, (int64_t)bytes);
+    struct coded_chunk out = flags & FLAG_REVERSE ? decode(&settings, *buffer, (int64_t)bytes)
+                                                  : encode(&settings, *buffer, (int64_t)bytes);
     if (out.bytes <= 0) {
         RELEASE(out.data);
         return 0;

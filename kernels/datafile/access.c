@@ -3,6 +3,8 @@
 #include "kernels/base/checked.h"
 #include "kernels/base/memory.h"
 #include "kernels/datafile/local_file.h"
+#include "kernels/model/buffer.h"
+#include "kernels/model/tiling.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -180,44 +182,29 @@ int convert_values(const struct variable_info *info, const void *stored, int64_t
 /* Values that are to be converted are held in pieces of at most this size. */
 #define PIECE_BYTES (64 * MIB)
 
-struct reading {
+struct open_variable {
     struct local_file file;
     struct variable_info info;
     enum dtype dtype;
 };
 
-/* The first `elements` or fewer of a box, as a box: whole along the axes after `*axis`. */
-static struct shape piece_shape(const struct shape *shape, int64_t elements, int *axis)
-{
-    struct shape piece = *shape;
-    for (*axis = 0;; ++*axis) {
-        piece.size[*axis] = 1;
-        int64_t fitting = elements / shape_elements(&piece);
-        if (fitting > 0) {
-            piece.size[*axis] = size_min(fitting, shape->size[*axis]);
-            return piece;
-        }
-    }
-}
-
-static int read_converted(struct reading *reading, const struct box *box, char *values,
+static int read_converted(struct open_variable *reading, const struct box *box, char *values,
                           struct problem *problem)
 {
-    int axis;
     int64_t width = dtype_bytes(reading->info.dtype);
-    struct box step = *box;
-    step.shape = piece_shape(&box->shape, PIECE_BYTES / width, &axis);
-    void *stored = malloc((size_t)(box_elements(&step) * width));
-    int result = stored ? 0 : FAIL(problem, "out of memory");
-    for (bool more = true; more && result == 0;) {
-        struct box piece = box_intersect(&step, box);
+    struct shape ones = shape_of_ones(box->shape.dims);
+    struct tiling pieces = tiling_in_runs(&box->shape, &ones, PIECE_BYTES / width);
+    char *stored;
+    if (buffer_allocate(shape_elements(&pieces.tile) * width, &stored, problem))
+        return -1;
+    int result = 0;
+    for (int64_t i = 0; result == 0 && i < tiling_count(&pieces); i++) {
+        struct box local = tiling_tile(&pieces, i), piece = box_absolute(&local, box);
         if (reading->file.reader->read(&reading->file, &reading->info, &piece, stored, problem) ||
             convert_values(&reading->info, stored, box_elements(&piece), reading->dtype, values,
                            problem))
             result = -1;
         values += box_elements(&piece) * dtype_bytes(reading->dtype);
-        step.start[axis] += piece.shape.size[axis] - 1;
-        more = box_advance(box, axis + 1, step.start);
     }
     free(stored);
     return result;
@@ -233,7 +220,7 @@ int variable_check_filter(const struct variable_info *info, struct problem *prob
 }
 
 /* The description may be another process's, and older than the file. */
-static int check_readable(struct reading *reading, const struct variable_info *described,
+static int check_readable(struct open_variable *reading, const struct variable_info *described,
                           const struct box *box, struct problem *problem)
 {
     struct variable_info *info = &reading->info;
@@ -251,7 +238,7 @@ static int check_readable(struct reading *reading, const struct variable_info *d
     return 0;
 }
 
-static int read_variable(struct reading *reading, const struct variable_info *described,
+static int read_variable(struct open_variable *reading, const struct variable_info *described,
                          const struct box *box, void *values, struct problem *problem)
 {
     if (check_readable(reading, described, box, problem))
@@ -266,7 +253,7 @@ static int read_variable(struct reading *reading, const struct variable_info *de
 int datafile_read(const char *path, const struct variable_info *info, const struct box *box,
                   enum dtype dtype, void *values, struct problem *problem)
 {
-    struct reading reading = {.info.filter = "none", .dtype = dtype};
+    struct open_variable reading = {.info.filter = "none", .dtype = dtype};
     struct problem cause = {0};
     if (local_file_open(path, &reading.file, &cause) == 0 &&
         read_variable(&reading, info, box, values, &cause))

@@ -20,10 +20,10 @@
 /* Processor time, so that a slow file system is never taken for an endless loop. */
 enum { MOST_CPU_SECONDS = 120 };
 
-struct answer *answer_for(const char *topic, const char *path, const char *name)
+struct file_answer *answer_for(const char *topic, const char *path, const char *name)
 {
     static struct map known;
-    static struct answer **answers;
+    static struct file_answer **answers;
     static size_t answer_count;
     struct stat status;
     if (stat(path, &status))
@@ -35,7 +35,7 @@ struct answer *answer_for(const char *topic, const char *path, const char *name)
     size_t index = map_add(&known, key, answer_count);
     free(key);
     if (!answers || index == answer_count)
-        *APPEND(answers, answer_count) = xcalloc(1, sizeof(struct answer));
+        *APPEND(answers, answer_count) = xcalloc(1, sizeof(struct file_answer));
     return answers[index];
 }
 
@@ -47,7 +47,7 @@ static _Noreturn void answer_as_child(question *ask, const void *subject, int ou
         signal(faults[i], SIG_DFL);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     setrlimit(RLIMIT_CPU, &(struct rlimit){MOST_CPU_SECONDS, MOST_CPU_SECONDS + 1});
-    struct answer answer = {0};
+    struct file_answer answer = {0};
     ask(subject, &answer.bytes, &answer.problem);
     _exit(!write_fully(out, answer.bytes.data, answer.bytes.length) ||
           !write_fully(out, &answer, sizeof answer));
@@ -79,7 +79,7 @@ static void explain_death(int status, struct problem *problem)
                     how);
 }
 
-static void await_child(pid_t child, int in, struct answer *answer)
+static void await_child(pid_t child, int in, struct file_answer *answer)
 {
     char buffer[16 * KIB];
     struct text *bytes = &answer->bytes;
@@ -87,7 +87,7 @@ static void await_child(pid_t child, int in, struct answer *answer)
         text_add_bytes(bytes, buffer, (size_t)got);
     int status = 0;
     TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
-    struct answer sent = {0};
+    struct file_answer sent = {0};
     if (bytes->length >= sizeof sent)
         memcpy(&sent, bytes->data + bytes->length - sizeof sent, sizeof sent);
     if (status != 0 || bytes->length != sent.bytes.length + sizeof sent) {
@@ -98,7 +98,7 @@ static void await_child(pid_t child, int in, struct answer *answer)
     answer->problem = sent.problem;
 }
 
-void answer_obtain(struct answer *answer, question *ask, const void *subject)
+void answer_obtain(struct file_answer *answer, question *ask, const void *subject)
 {
     if (answer->known)
         return;

@@ -55,7 +55,7 @@ static const struct classic_type types[] = {
 };
 
 /* After the first problem, everything reads as 0, which ends all loops. */
-struct parser {
+struct header_parser {
     const struct local_file *file;
     int64_t at;
     int count_bytes, offset_bytes;
@@ -64,19 +64,19 @@ struct parser {
     struct problem problem;
 };
 
-static bool healthy(const struct parser *parser)
+static bool healthy(const struct header_parser *parser)
 {
     return parser->problem.status == STATUS_OK;
 }
 
-static void damaged(struct parser *parser, const char *what)
+static void damaged(struct header_parser *parser, const char *what)
 {
     problem_set(&parser->problem, STATUS_ERROR,
                 "the netCDF header is damaged: %s before byte %" PRId64, what, parser->at);
 }
 
 /* Skips the bytes when `buffer` is NULL. Everything is padded to whole words. */
-static void take(struct parser *parser, int64_t bytes, void *buffer)
+static void take(struct header_parser *parser, int64_t bytes, void *buffer)
 {
     if (bytes > parser->file->bytes - parser->at)
         problem_set(&parser->problem, STATUS_ERROR,
@@ -88,7 +88,7 @@ static void take(struct parser *parser, int64_t bytes, void *buffer)
     parser->at += round_up(bytes, WORD);
 }
 
-static uint64_t take_bits(struct parser *parser, int bytes)
+static uint64_t take_bits(struct header_parser *parser, int bytes)
 {
     unsigned char digits[8] = {0};
     take(parser, bytes, digits);
@@ -98,7 +98,7 @@ static uint64_t take_bits(struct parser *parser, int bytes)
     return number;
 }
 
-static int64_t take_number(struct parser *parser, int bytes)
+static int64_t take_number(struct header_parser *parser, int bytes)
 {
     uint64_t number = take_bits(parser, bytes);
     if (number > INT64_MAX)
@@ -106,12 +106,12 @@ static int64_t take_number(struct parser *parser, int bytes)
     return healthy(parser) ? (int64_t)number : 0;
 }
 
-static int64_t take_count(struct parser *parser)
+static int64_t take_count(struct header_parser *parser)
 {
     return take_number(parser, parser->count_bytes);
 }
 
-static char *take_name(struct parser *parser)
+static char *take_name(struct header_parser *parser)
 {
     char name[LONGEST_NAME + 1] = "";
     int64_t length = take_count(parser);
@@ -121,7 +121,7 @@ static char *take_name(struct parser *parser)
     return xstrdup(name);
 }
 
-static struct classic_type take_type(struct parser *parser)
+static struct classic_type take_type(struct header_parser *parser)
 {
     int64_t code = take_number(parser, WORD);
     if (code >= 1 && code <= (int64_t)COUNT_OF(types))
@@ -130,7 +130,7 @@ static struct classic_type take_type(struct parser *parser)
     return types[0];
 }
 
-static int64_t take_list_length(struct parser *parser, int64_t tag)
+static int64_t take_list_length(struct header_parser *parser, int64_t tag)
 {
     int64_t found = take_number(parser, WORD), length = take_count(parser);
     if (found != tag && (found != 0 || length != 0))
@@ -138,7 +138,7 @@ static int64_t take_list_length(struct parser *parser, int64_t tag)
     return length;
 }
 
-static void take_dimensions(struct parser *parser)
+static void take_dimensions(struct header_parser *parser)
 {
     for (int64_t n = take_list_length(parser, TAG_DIMENSIONS); n > 0 && healthy(parser); n--) {
         free(take_name(parser));
@@ -148,7 +148,7 @@ static void take_dimensions(struct parser *parser)
 }
 
 /* Returns how many there are. */
-static int64_t skip_attributes(struct parser *parser)
+static int64_t skip_attributes(struct header_parser *parser)
 {
     int64_t count = take_list_length(parser, TAG_ATTRIBUTES);
     for (int64_t n = count; n > 0 && healthy(parser); n--) {
@@ -160,7 +160,7 @@ static int64_t skip_attributes(struct parser *parser)
 }
 
 /* Returns the number of elements, without the unlimited dimension. */
-static int64_t take_shape(struct parser *parser, struct classic_variable *variable)
+static int64_t take_shape(struct header_parser *parser, struct classic_variable *variable)
 {
     int64_t elements = 1;
     variable->dims = take_count(parser);
@@ -179,7 +179,7 @@ static int64_t take_shape(struct parser *parser, struct classic_variable *variab
     return elements;
 }
 
-static void take_variables(struct parser *parser, struct classic_header *header)
+static void take_variables(struct header_parser *parser, struct classic_header *header)
 {
     for (int64_t n = take_list_length(parser, TAG_VARIABLES); n > 0 && healthy(parser); n--) {
         struct classic_variable *variable = APPEND(header->variables, header->variable_count);
@@ -217,7 +217,7 @@ static int64_t records_present(const struct classic_header *header, int64_t file
     return 0;
 }
 
-static void check_extent(struct parser *parser, const struct classic_header *header)
+static void check_extent(struct header_parser *parser, const struct classic_header *header)
 {
     int64_t needed = 0;
     for (size_t i = 0; i < header->variable_count; i++) {
@@ -238,7 +238,7 @@ static void check_extent(struct parser *parser, const struct classic_header *hea
                     parser->file->bytes, needed);
 }
 
-static void take_version(struct parser *parser)
+static void take_version(struct header_parser *parser)
 {
     uint64_t version = take_bits(parser, WORD) & 0xFF;
     if (version != 1 && version != 2 && version != 5)
@@ -251,7 +251,7 @@ static void take_version(struct parser *parser)
 static int open_file(struct local_file *file, struct problem *problem)
 {
     struct classic_header *header = file->state = xcalloc(1, sizeof *header);
-    struct parser parser = {.file = file};
+    struct header_parser parser = {.file = file};
     take_version(&parser);
     uint64_t records = take_bits(&parser, parser.count_bytes);
     bool streamed = records == (parser.count_bytes == WORD ? UINT32_MAX : UINT64_MAX);
@@ -392,7 +392,7 @@ static int read_box(struct local_file *file, const struct variable_info *info,
 static int read_shape(struct local_file *file, const char *attribute, struct shape *shape,
                       struct problem *problem)
 {
-    struct parser parser = {.file = file};
+    struct header_parser parser = {.file = file};
     take_version(&parser);
     parser.at = ((const struct classic_header *)file->state)->attributes_at;
     for (int64_t n = take_list_length(&parser, TAG_ATTRIBUTES); n > 0 && healthy(&parser); n--) {
@@ -416,7 +416,7 @@ static int read_shape(struct local_file *file, const char *attribute, struct sha
     return FAIL(problem, "is missing");
 }
 
-const struct reader classic_reader = {
+const struct file_reader classic_reader = {
     .open = open_file,
     .close = close_file,
     .list = list,

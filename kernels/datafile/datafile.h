@@ -2,6 +2,7 @@
 #ifndef KERNELS_DATAFILE_DATAFILE_H
 #define KERNELS_DATAFILE_DATAFILE_H
 
+#include "kernels/base/checked.h"
 #include "kernels/codec/filter.h"
 #include "kernels/model/box.h"
 #include "kernels/model/dtype.h"
@@ -34,6 +35,11 @@ struct variable_info {
     char netcdf_obstacle[256]; /* why the format is FORMAT_HDF5, and not FORMAT_NETCDF4 */
     unsigned missing_filter;   /* the id of one that this process cannot decode, or 0 */
 };
+
+static inline int64_t variable_bytes(const struct variable_info *info)
+{
+    return size_mul(shape_elements(&info->shape), dtype_bytes(info->dtype));
+}
 
 /* Whether enough of the variable was never written to distort a measurement. */
 static inline bool variable_has_holes(const struct variable_info *info)

@@ -226,17 +226,17 @@ static void ask_for_map(const void *reference, struct text *answer, struct probl
     free(map.marks);
 }
 
-static struct answer *answer_about(const char *reference)
+static struct file_answer *answer_about(const char *reference)
 {
     char *path;
     const char *name;
     decomp_map_split(reference, &path, &name);
-    struct answer *answer = answer_for("map", path, name);
+    struct file_answer *answer = answer_for("map", path, name);
     free(path);
     return answer;
 }
 
-static int map_from_answer(const char *reference, const struct answer *answer,
+static int map_from_answer(const char *reference, const struct file_answer *answer,
                            const struct decomp_map **map, struct problem *problem)
 {
     if (blame_file(reference, &answer->problem, problem))
@@ -252,7 +252,7 @@ static int map_from_answer(const char *reference, const struct answer *answer,
 int decomp_map_describe(const char *reference, const struct decomp_map **map,
                         struct problem *problem)
 {
-    struct answer *answer = answer_about(reference);
+    struct file_answer *answer = answer_about(reference);
     answer_obtain(answer, ask_for_map, reference);
     return map_from_answer(reference, answer, map, problem);
 }
@@ -262,10 +262,10 @@ int decomp_map_broadcast(const char *reference, MPI_Comm comm, const struct deco
 {
     int rank;
     MPI_TRY(problem, MPI_Comm_rank(comm, &rank));
-    struct answer *answer = answer_about(reference);
+    struct file_answer *answer = answer_about(reference);
     if (rank == 0)
         answer_obtain(answer, ask_for_map, reference);
-    struct answer sent = *answer;
+    struct file_answer sent = *answer;
     MPI_TRY(problem, MPI_Bcast(&sent, sizeof sent, MPI_BYTE, 0, comm));
     if (rank != 0)
         sent.bytes.data = xcalloc(sent.bytes.length, 1);

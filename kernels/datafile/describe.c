@@ -21,11 +21,6 @@ int datafile_split(const char *reference, char **path, char **variable, struct p
     return 0;
 }
 
-static int64_t variable_bytes(const struct variable_info *info)
-{
-    return size_mul(shape_elements(&info->shape), dtype_bytes(info->dtype));
-}
-
 static int describe_named(struct local_file *file, const char *name, struct variable_info *info,
                           struct problem *problem)
 {
@@ -164,7 +159,7 @@ static void ask_for_variable(const void *data, struct text *answer, struct probl
 static const struct text *ask(const char *topic, question *function, const struct subject *subject,
                               struct problem *problem)
 {
-    struct answer *answer = answer_for(topic, subject->path, subject->variable);
+    struct file_answer *answer = answer_for(topic, subject->path, subject->variable);
     answer_obtain(answer, function, subject);
     if (answer->problem.status == STATUS_OK)
         return &answer->bytes;

@@ -12,14 +12,14 @@
 static const char damaged[] = "HDF5 cannot describe it";
 static const char unplaced[] = "HDF5 cannot tell where it is stored";
 
-struct cause {
+struct hdf5_cause {
     struct text innermost;
     bool out_of_memory;
 };
 
 static herr_t keep_cause(unsigned depth, const H5E_error2_t *error, void *data)
 {
-    struct cause *cause = data;
+    struct hdf5_cause *cause = data;
     if (depth == 0 && error->desc)
         text_printf(&cause->innermost, ": %.*s", (int)strcspn(error->desc, "\n"), error->desc);
     if (depth == 0)
@@ -29,7 +29,7 @@ static herr_t keep_cause(unsigned depth, const H5E_error2_t *error, void *data)
 
 int fail_with_hdf5_cause(const char *what, struct problem *problem)
 {
-    struct cause cause = {0};
+    struct hdf5_cause cause = {0};
     bool known = H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_cause, &cause) >= 0;
     problem_set(problem, STATUS_ERROR, "%s%s",
                 cause.out_of_memory ? "HDF5 ran out of memory" : what,
@@ -255,7 +255,7 @@ int release_id(hid_t id, int result, struct problem *problem)
     return result;
 }
 
-int dataset_describe(hid_t dataset, struct variable_info *info, struct problem *problem)
+int hdf5_dataset_describe(hid_t dataset, struct variable_info *info, struct problem *problem)
 {
     static const struct {
         hid_t (*get)(hid_t dataset);
@@ -296,7 +296,7 @@ static int read_as(hid_t dataset, hid_t type, const struct box *box, void *value
 }
 
 /* The native form of the file's type keeps the sign and a compound's member names. */
-int dataset_read(hid_t dataset, const struct box *box, void *values, struct problem *problem)
+int hdf5_dataset_read(hid_t dataset, const struct box *box, void *values, struct problem *problem)
 {
     struct variable_info stored = {0};
     hid_t in_file = H5Dget_type(dataset);
@@ -338,15 +338,15 @@ static int measure_extent(const struct local_file *file, hid_t dataset, struct v
         haddr_t offset = H5Dget_offset(dataset);
         if (offset > INT64_MAX)
             return fail_with_hdf5_cause(unplaced, problem);
-        int64_t bytes = shape_elements(&info->shape) * dtype_bytes(info->dtype);
+        int64_t bytes = variable_bytes(info);
         info->stored_share =
             (double)local_file_stored(file, (int64_t)offset, bytes) / (double)bytes;
     }
     return 0;
 }
 
-int dataset_measure(const struct local_file *file, hid_t dataset, struct variable_info *info,
-                    struct problem *problem)
+int hdf5_dataset_measure(const struct local_file *file, hid_t dataset, struct variable_info *info,
+                         struct problem *problem)
 {
     hid_t properties = H5Dget_create_plist(dataset);
     if (properties < 0)

@@ -6,11 +6,11 @@
 
 #include <hdf5.h>
 
-int dataset_describe(hid_t dataset, struct variable_info *info, struct problem *problem);
+int hdf5_dataset_describe(hid_t dataset, struct variable_info *info, struct problem *problem);
 /* Sets `info->stored_share` of a dataset that has been described. */
-int dataset_measure(const struct local_file *file, hid_t dataset, struct variable_info *info,
-                    struct problem *problem);
-int dataset_read(hid_t dataset, const struct box *box, void *values, struct problem *problem);
+int hdf5_dataset_measure(const struct local_file *file, hid_t dataset, struct variable_info *info,
+                         struct problem *problem);
+int hdf5_dataset_read(hid_t dataset, const struct box *box, void *values, struct problem *problem);
 
 /* Fails with `what` and the innermost cause of the HDF5 call that has just failed. */
 int fail_with_hdf5_cause(const char *what, struct problem *problem);

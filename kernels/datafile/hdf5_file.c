@@ -20,7 +20,7 @@
 /* A variable's name has room for this many bytes, and so for half as many levels of groups. */
 enum { LONGEST_NAME = sizeof((struct variable_info *)NULL)->name - 1 };
 
-struct state {
+struct open_hdf5 {
     hid_t id;
     /* The groups on the way to the latest variable stay open. HDF5 would walk the whole path for
      * each look-up, which is quadratic in the depth. */
@@ -36,12 +36,12 @@ struct state {
 
 static hid_t file_id(const struct local_file *file)
 {
-    return ((const struct state *)file->state)->id;
+    return ((const struct open_hdf5 *)file->state)->id;
 }
 
 static int open_file(struct local_file *file, struct problem *problem)
 {
-    struct state *state = file->state = xcalloc(1, sizeof *state);
+    struct open_hdf5 *state = file->state = xcalloc(1, sizeof *state);
     state->id = H5I_INVALID_HID;
     if (H5Eget_auto2(H5E_DEFAULT, &state->printer, &state->printer_data) < 0 ||
         H5Eset_auto2(H5E_DEFAULT, NULL, NULL) < 0)
@@ -60,7 +60,7 @@ static int open_file(struct local_file *file, struct problem *problem)
 }
 
 /* Nothing was written, so a failure here loses nothing. */
-static void close_ids(struct state *state)
+static void close_ids(struct open_hdf5 *state)
 {
     while (state->depth)
         (void)H5Oclose(state->groups[--state->depth].id);
@@ -71,7 +71,7 @@ static void close_ids(struct state *state)
 
 static void close_file(struct local_file *file)
 {
-    struct state *state = file->state;
+    struct open_hdf5 *state = file->state;
     close_ids(state);
     (void)H5Eset_auto2(H5E_DEFAULT, state->printer, state->printer_data);
     free(state);
@@ -86,7 +86,7 @@ static const char *leaf_of(const char *name)
 /* The group that holds `name`, open until the next call. Negative when there is none. */
 static hid_t group_of(struct local_file *file, const char *name)
 {
-    struct state *state = file->state;
+    struct open_hdf5 *state = file->state;
     size_t length = (size_t)(leaf_of(name) - name), shared = 0;
     if (length > LONGEST_NAME)
         return H5I_INVALID_HID;
@@ -156,13 +156,13 @@ static char *stored_name(struct local_file *file, const char *shown)
     return xstrdup(shown);
 }
 
-struct listing {
+struct name_listing {
     struct strings *names;
     struct text path;
     struct map seen; /* an object may have many names, and groups may form a cycle */
 };
 
-static bool is_new(hid_t object, struct listing *listing)
+static bool is_new(hid_t object, struct name_listing *listing)
 {
     struct text key = {0};
 #if H5_VERSION_GE(1, 12, 0)
@@ -188,7 +188,7 @@ static bool is_new(hid_t object, struct listing *listing)
  * What a soft link leads to has a name of its own. */
 static herr_t list_link(hid_t group, const char *name, const H5L_info_t *link, void *data)
 {
-    struct listing *listing = data;
+    struct name_listing *listing = data;
     if (link->type == H5L_TYPE_SOFT && H5Oexists_by_name(group, name, H5P_DEFAULT) > 0)
         return 0;
     size_t length = listing->path.length;
@@ -212,7 +212,7 @@ static herr_t list_link(hid_t group, const char *name, const H5L_info_t *link, v
 
 static int list(struct local_file *file, struct strings *names, struct problem *problem)
 {
-    struct listing listing = {.names = names};
+    struct name_listing listing = {.names = names};
     (void)is_new(file_id(file), &listing);
     int result = 0;
     if (H5Literate(file_id(file), H5_INDEX_NAME, H5_ITER_INC, NULL, list_link, &listing) < 0)
@@ -274,7 +274,7 @@ static int describe(struct local_file *file, struct variable_info *info, struct 
     /* Releases before 4.4.1 left no mark on the file, but gave every variable dimension scales. */
     info->made_by_netcdf =
         H5Aexists(file_id(file), "_NCProperties") > 0 || H5Aexists(dataset, "DIMENSION_LIST") > 0;
-    return release_id(dataset, dataset_describe(dataset, info, problem), problem);
+    return release_id(dataset, hdf5_dataset_describe(dataset, info, problem), problem);
 }
 
 static int measure(struct local_file *file, struct variable_info *info, struct problem *problem)
@@ -282,15 +282,16 @@ static int measure(struct local_file *file, struct variable_info *info, struct p
     hid_t dataset = open_dataset(file, info->hdf5_name, problem);
     return dataset < 0
                ? -1
-               : release_id(dataset, dataset_measure(file, dataset, info, problem), problem);
+               : release_id(dataset, hdf5_dataset_measure(file, dataset, info, problem), problem);
 }
 
 static int read_box(struct local_file *file, const struct variable_info *info,
                     const struct box *box, void *values, struct problem *problem)
 {
     hid_t dataset = open_dataset(file, info->hdf5_name, problem);
-    return dataset < 0 ? -1
-                       : release_id(dataset, dataset_read(dataset, box, values, problem), problem);
+    return dataset < 0
+               ? -1
+               : release_id(dataset, hdf5_dataset_read(dataset, box, values, problem), problem);
 }
 
 static int read_shape(struct local_file *file, const char *name, struct shape *shape,
@@ -315,14 +316,14 @@ static int read_shape(struct local_file *file, const char *name, struct shape *s
 /* netCDF-C numbers a file's groups with a short. */
 enum { DEEPEST = 100, MOST_GROUPS = 32767 };
 
-struct walk {
+struct link_walk {
     int depth, groups;
     struct problem *problem;
 };
 
 static herr_t follow_link(hid_t group, const char *name, const H5L_info_t *link, void *data);
 
-static int enter_group(hid_t group, struct walk *walk)
+static int enter_group(hid_t group, struct link_walk *walk)
 {
     if (walk->depth == DEEPEST)
         return FAIL(walk->problem, "the file's groups form a cycle, or lie over %d deep", DEEPEST);
@@ -336,7 +337,7 @@ static int enter_group(hid_t group, struct walk *walk)
 
 static herr_t follow_link(hid_t group, const char *name, const H5L_info_t *link, void *data)
 {
-    struct walk *walk = data;
+    struct link_walk *walk = data;
     (void)link;
     hid_t object = H5Oopen(group, name, H5P_DEFAULT);
     if (object < 0)
@@ -349,7 +350,7 @@ static herr_t follow_link(hid_t group, const char *name, const H5L_info_t *link,
  * the same walk, and fails if a link leads nowhere or the walk does not end. */
 static int check_links(struct local_file *file, struct problem *obstacle)
 {
-    return enter_group(file_id(file), &(struct walk){.problem = obstacle});
+    return enter_group(file_id(file), &(struct link_walk){.problem = obstacle});
 }
 
 #if HAVE_NETCDF
@@ -460,7 +461,7 @@ static int try_netcdf(struct local_file *file, struct variable_info *info, struc
     return problem->status == STATUS_OK ? 0 : -1;
 }
 
-const struct reader hdf5_reader = {
+const struct file_reader hdf5_reader = {
     .open = open_file,
     .close = close_file,
     .list = list,

@@ -10,11 +10,11 @@ struct local_file {
     char *path; /* absolute, so that no library takes it for a URL */
     int fd;
     int64_t bytes;
-    const struct reader *reader;
+    const struct file_reader *reader;
     void *state; /* the reader's own */
 };
 
-struct reader {
+struct file_reader {
     int (*open)(struct local_file *file, struct problem *problem);
     /* Also after a failed `open`. */
     void (*close)(struct local_file *file);
@@ -37,7 +37,7 @@ struct reader {
     int (*try_netcdf)(struct local_file *file, struct variable_info *info, struct problem *problem);
 };
 
-extern const struct reader classic_reader, hdf5_reader;
+extern const struct file_reader classic_reader, hdf5_reader;
 
 /* Picks the reader by the file's first bytes, and opens it. Close the file even after a failure. */
 int local_file_open(const char *path, struct local_file *file, struct problem *problem);

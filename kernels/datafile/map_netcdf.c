@@ -19,14 +19,14 @@
 enum { WINDOW_VALUES = 65536, PIO_HOLE = -1 };
 
 /* An integer variable, read through a window so that it is never in memory whole. */
-struct column {
+struct map_column {
     struct variable_info info; /* no dimensions when the file lacks it */
     int64_t first, count;
     int64_t values[WINDOW_VALUES];
 };
 
-struct columns {
-    struct column counts, own_counts, starts, lengths; /* ParallelIO has counts and starts */
+struct map_columns {
+    struct map_column counts, own_counts, starts, lengths; /* ParallelIO has counts and starts */
     int64_t stored[WINDOW_VALUES];
 };
 
@@ -39,7 +39,7 @@ static bool has_variable(struct map_file *map, const char *name)
 }
 
 static int open_column(struct map_file *map, const char *prefix, const char *name, int dims,
-                       struct column *column, struct problem *problem)
+                       struct map_column *column, struct problem *problem)
 {
     struct variable_info *info = &column->info;
     snprintf(info->name, sizeof info->name, "%s%s", prefix, name);
@@ -70,11 +70,11 @@ static struct box window_at(const struct shape *shape, int64_t index)
     return window;
 }
 
-static int value_at(struct map_file *map, struct column *column, int64_t index, int64_t *value,
+static int value_at(struct map_file *map, struct map_column *column, int64_t index, int64_t *value,
                     struct problem *problem)
 {
     if (index < column->first || index >= column->first + column->count) {
-        struct columns *columns = map->state;
+        struct map_columns *columns = map->state;
         const struct variable_info *info = &column->info;
         if (index >= shape_elements(&info->shape))
             return FAIL(problem, "%s ends after %" PRId64 " values", info->name,
@@ -91,7 +91,8 @@ static int value_at(struct map_file *map, struct column *column, int64_t index, 
     return 0;
 }
 
-static int blame(const struct column *column, int64_t index, int64_t rank, struct problem *problem)
+static int blame(const struct map_column *column, int64_t index, int64_t rank,
+                 struct problem *problem)
 {
     const struct variable_info *info = &column->info;
     if (info->shape.dims == 1)
@@ -104,8 +105,8 @@ static int blame(const struct column *column, int64_t index, int64_t rank, struc
 
 static int open_pio(struct map_file *map, const char *name, struct problem *problem)
 {
-    struct columns *columns = map->state;
-    struct column *sizes = &columns->own_counts;
+    struct map_columns *columns = map->state;
+    struct map_column *sizes = &columns->own_counts;
     if (name)
         return FAIL(problem, "it holds a single map: leave out ':%.100s'", name);
     if (open_column(map, "", "global_size", 1, sizes, problem) ||
@@ -129,7 +130,7 @@ static int open_pio(struct map_file *map, const char *name, struct problem *prob
 
 static int read_pio(struct map_file *map, int64_t rank, int64_t count, struct problem *problem)
 {
-    struct columns *columns = map->state;
+    struct map_columns *columns = map->state;
     int64_t width = columns->starts.info.shape.size[1];
     if (count > width) {
         problem_set(problem, STATUS_ERROR, "%" PRId64 " entries, but a row of map holds %" PRId64,
@@ -170,7 +171,7 @@ static char *choose_map(struct map_file *map, const char *name, struct problem *
 
 static int open_e3sm(struct map_file *map, const char *prefix, struct problem *problem)
 {
-    struct columns *columns = map->state;
+    struct map_columns *columns = map->state;
     char dims[sizeof columns->counts.info.name], own[sizeof dims];
     snprintf(dims, sizeof dims, "%sdims", prefix);
     snprintf(own, sizeof own, "%sfill_starts", prefix);
@@ -195,7 +196,7 @@ static int open_e3sm(struct map_file *map, const char *prefix, struct problem *p
 
 static int read_e3sm(struct map_file *map, int64_t rank, int64_t count, struct problem *problem)
 {
-    struct columns *columns = map->state;
+    struct map_columns *columns = map->state;
     int64_t own = count;
     if (columns->own_counts.info.shape.dims &&
         value_at(map, &columns->own_counts, rank, &own, problem))
@@ -224,7 +225,7 @@ static int read_e3sm(struct map_file *map, int64_t rank, int64_t count, struct p
 
 static int open_map(struct map_file *map, const char *name, struct problem *problem)
 {
-    map->state = xcalloc(1, sizeof(struct columns));
+    map->state = xcalloc(1, sizeof(struct map_columns));
     if (has_variable(map, "maplen"))
         return open_pio(map, name, problem);
     char *prefix = choose_map(map, name, problem);
@@ -235,7 +236,7 @@ static int open_map(struct map_file *map, const char *name, struct problem *prob
 
 static int read_rank(struct map_file *map, int64_t rank, struct problem *problem)
 {
-    struct columns *columns = map->state;
+    struct map_columns *columns = map->state;
     int64_t count;
     if (value_at(map, &columns->counts, rank, &count, problem) || map_expect(map, count, problem))
         return blame(&columns->counts, rank, rank, problem);

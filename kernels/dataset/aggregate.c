@@ -176,7 +176,7 @@ static void copy_within_rank(const struct dataset *dataset, const struct slab *s
     int64_t size = dtype_bytes(whole->dtype);
     bool writing = dataset->file.writing;
     struct box kept = box_intersect(&whole->region.box, &slab->tile);
-    const struct file_array *stored = slab->turn.variable->array;
+    const struct stored_array *stored = slab->turn.variable->array;
     if (slab->runs && writing && stored->holes && stored->spec->fill)
         set_unwritten(stored->spec, tile, box_elements(&slab->tile));
     else if (slab->runs && writing && stored->holes)

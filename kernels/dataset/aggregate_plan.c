@@ -70,7 +70,7 @@ static bool steps_are_whole_chunks(const struct dataset *dataset, struct turn *t
     return true;
 }
 
-static int64_t bytes_in_memory(const struct file_array *stored)
+static int64_t bytes_in_memory(const struct stored_array *stored)
 {
     return box_elements(&stored->bounds) * dtype_bytes(spec_memory_dtype(stored->spec));
 }
@@ -93,7 +93,7 @@ static int64_t slab_bytes(const struct dataset *dataset)
 
 static void cut_into_tiles(struct dataset *dataset, int64_t index, int64_t share)
 {
-    const struct file_array *stored = &dataset->file.arrays[index];
+    const struct stored_array *stored = &dataset->file.arrays[index];
     const struct shape *shape = &stored->bounds.shape;
     struct array_route *route = &dataset->aggregation->arrays[index];
     int io_count = dataset->aggregation->io_count;
@@ -236,7 +236,7 @@ static int choose_routes(struct dataset *dataset, bool *exchanges)
     int gaps = false;
     for (int64_t i = 0; i < dataset->array_count; i++) {
         const struct array *array = &dataset->arrays[i];
-        struct file_array *stored = &dataset->file.arrays[i];
+        struct stored_array *stored = &dataset->file.arrays[i];
         enum route route = choose_route(dataset, array);
         *exchanges |= route != ROUTE_DIRECT;
         gaps |= route != ROUTE_DIRECT && stored->holes && !array_has_runs(array);

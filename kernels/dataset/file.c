@@ -39,7 +39,7 @@ int remote_rank(const struct kernel_context *context)
 /* A file holds the smallest box around its ranks' blocks, and around runs the whole array.
  * `ranks` is NULL for all. */
 static void find_bounds(const struct array *array, const int *ranks, int count,
-                        struct file_array *stored)
+                        struct stored_array *stored)
 {
     struct box whole = box_whole(&array->partition.shape);
     bool runs = decomp_has_runs(&array->spec->decomp);
@@ -61,7 +61,7 @@ static void find_bounds(const struct array *array, const int *ranks, int count,
 }
 
 static int choose_chunk(const struct array *array, const struct array_file *file,
-                        struct file_array *stored)
+                        struct stored_array *stored)
 {
     const struct spec *spec = array->spec;
     struct partition writers;
@@ -79,8 +79,7 @@ static int choose_chunk(const struct array *array, const struct array_file *file
     if (spec->chunk.kind == CHUNK_AUTO)
         filter_widen_chunk(&spec->filter, &stored->bounds.shape, &stored->chunk);
     /* A file for each rank or node may hold less than the array that was checked. */
-    return filter_check(&spec->filter, spec->dtype,
-                        shape_elements(&stored->chunk) * dtype_bytes(spec->dtype),
+    return filter_check(&spec->filter, spec->dtype, stored_chunk_bytes(stored),
                         spec->api->flags & API_HDF5, file->problem);
 }
 
@@ -88,7 +87,7 @@ static void list_variables(struct array_file *file)
 {
     for (int64_t group = 0, number = 0; group < size_max(file->spec->groups, 1); group++) {
         for (int64_t i = 0; i < file->array_count; i++) {
-            const struct file_array *array = &file->arrays[i];
+            const struct stored_array *array = &file->arrays[i];
             int64_t count = size_max(array->spec->variables, 1);
             for (int64_t v = 0; box_elements(&array->bounds) && v < count; v++)
                 *APPEND(file->variables, file->variable_count) =
@@ -125,6 +124,14 @@ static int name_file(const struct dataset *dataset, int number, struct array_fil
     return 0;
 }
 
+static const struct file_ops *choose_ops(const struct array_file *file)
+{
+    const struct api *api = file->spec->api;
+    if (api->filtered_ops && file_is_filtered(file))
+        return api->filtered_ops;
+    return api->serial_ops && file->serial ? api->serial_ops : api->ops;
+}
+
 int file_describe(const struct dataset *dataset, int rank, struct array_file *file)
 {
     const struct kernel_context *context = dataset->context;
@@ -146,7 +153,7 @@ int file_describe(const struct dataset *dataset, int rank, struct array_file *fi
             *APPEND(ranks, count) = other;
     int result = name_file(dataset, number, file);
     for (int64_t i = 0; result == 0 && i < file->array_count; i++) {
-        struct file_array *stored = &file->arrays[i];
+        struct stored_array *stored = &file->arrays[i];
         stored->spec = dataset->arrays[i].spec;
         find_bounds(&dataset->arrays[i], ranks, count, stored);
         if (dataset->source)
@@ -158,7 +165,7 @@ int file_describe(const struct dataset *dataset, int rank, struct array_file *fi
     if (result)
         return -1;
     list_variables(file);
-    file->ops = dataset->spec->api->ops(file);
+    file->ops = choose_ops(file);
     return 0;
 }
 
@@ -169,7 +176,7 @@ int file_join(const struct dataset *dataset, int rank, bool serial_alone, struct
         return -1;
     file->hints = context->hints;
     file->serial = context->ranks == 1 && serial_alone && (dataset->spec->api->flags & API_HDF5);
-    file->ops = dataset->spec->api->ops(file);
+    file->ops = choose_ops(file);
     file_membership(context, rank, &file->member, &file->members);
     /* A split gathers and sorts an entry for every rank, on every rank. */
     if (context->files == FILES_PER_RANK)

@@ -14,7 +14,7 @@ static int write_slice(struct input_writer *input, const struct variable *variab
                        const struct box *slice)
 {
     struct array_file *file = &input->file;
-    const struct file_array *stored = variable->array;
+    const struct stored_array *stored = variable->array;
     const struct array *array = array_of(input->dataset, file, variable);
     struct box box = box_relative(slice, &stored->bounds);
     if (array->spec->filter.codec && (!stored->holes || decomp_has_runs(&array->spec->decomp))) {

@@ -83,7 +83,7 @@ static void find_gaps(const struct array *array, const struct box *bounds, int r
 static int plan_check(struct file_check *check, int64_t index, int rank)
 {
     const struct array *array = &check->dataset->arrays[index];
-    const struct file_array *stored = &check->file.arrays[index];
+    const struct stored_array *stored = &check->file.arrays[index];
     struct check_plan *plan = &check->arrays[index];
     if (!box_elements(&stored->bounds))
         return 0;
@@ -194,7 +194,7 @@ static int read_tile(struct file_check *check, const struct transfer *transfer)
 {
     struct array_file *file = &check->file;
     struct transfer in_file = transfer_in_file(*transfer);
-    const struct file_array *stored = transfer->variable->array;
+    const struct stored_array *stored = transfer->variable->array;
     int64_t bytes = region_elements(&transfer->region) * dtype_bytes(transfer->dtype);
     /* A read leaves the buffer alone past a file's end, and in a chunk that has no storage. */
     if (stored->holes && !stored->spec->fill)
@@ -212,7 +212,7 @@ static int check_tile(struct file_check *check, const struct variable *variable,
 {
     const struct array *array = array_of(check->dataset, &check->file, variable);
     const struct check_plan *plan = &check->arrays[array - check->dataset->arrays];
-    const struct file_array *stored = variable->array;
+    const struct stored_array *stored = variable->array;
     struct box local = tiling_tile(&plan->tiles, index),
                tile = box_absolute(&local, &stored->bounds);
     int64_t bytes = box_elements(&tile) * dtype_bytes(array->spec->dtype);

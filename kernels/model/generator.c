@@ -284,7 +284,7 @@ VECTORIZED static void store_ramp(enum dtype dtype, int64_t first, int64_t count
 static void fill_ramp(const struct pattern *pattern, const struct stretch *stretch, void *values)
 {
     int64_t parts = parts_of(pattern->dtype);
-    store_ramp(dtype_part(pattern->dtype), stretch->position * parts + stretch->array,
+    store_ramp(dtype_part(pattern->dtype), stretch->position * parts + stretch->variable,
                stretch->count * parts, values);
 }
 
@@ -360,7 +360,7 @@ static void fill_sample(const struct pattern *pattern, const struct stretch *str
     }
     point[0] = rest % window->size[0];
     /* Each variable starts at another column. */
-    int64_t column = (point[last] + stretch->array) % width;
+    int64_t column = (point[last] + stretch->variable) % width;
     point[last] = 0;
     struct box whole = box_whole(window);
     const char *row = pattern->sample + box_offset(&whole, point) * size;

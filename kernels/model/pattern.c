@@ -11,7 +11,7 @@
 enum { CHECKED_BYTES = 1024, CACHE_LINE_BYTES = 64 };
 
 /* Visits a box in stretches, in the order of a buffer that holds it. */
-struct walk {
+struct stretch_walk {
     struct stretch stretch;
     int64_t offset; /* of the stretch in the buffer */
     struct box box, whole;
@@ -20,12 +20,12 @@ struct walk {
     int64_t run, left_in_run, longest;
 };
 
-static struct walk walk_start(const struct pattern *pattern, struct instance instance,
-                              const struct box *box)
+static struct stretch_walk walk_start(const struct pattern *pattern, struct instance instance,
+                                      const struct box *box)
 {
-    struct walk walk = {
-        .stretch = {.array = instance.array,
-                    .key = mix64(mix64(pattern->seed) + (uint64_t)instance.array)},
+    struct stretch_walk walk = {
+        .stretch = {.variable = instance.variable,
+                    .key = mix64(mix64(pattern->seed) + (uint64_t)instance.variable)},
         .box = *box,
         .whole = box_whole(&pattern->shape),
         .outer_axes = box->shape.dims - 1,
@@ -42,7 +42,7 @@ static struct walk walk_start(const struct pattern *pattern, struct instance ins
     return walk;
 }
 
-static bool walk_next(struct walk *walk)
+static bool walk_next(struct stretch_walk *walk)
 {
     walk->offset += walk->stretch.count;
     walk->stretch.position += walk->stretch.count;
@@ -63,7 +63,7 @@ void pattern_fill(const struct pattern *pattern, struct instance instance, const
     if (!box_elements(box))
         return;
     int64_t size = dtype_bytes(pattern->dtype);
-    for (struct walk walk = walk_start(pattern, instance, box); walk_next(&walk);)
+    for (struct stretch_walk walk = walk_start(pattern, instance, box); walk_next(&walk);)
         pattern->spec.generator->fill(pattern, &walk.stretch, (char *)values + walk.offset * size);
 }
 
@@ -104,7 +104,7 @@ int pattern_check(const struct pattern *pattern, struct instance instance, const
     const struct generator *generator = pattern->spec.generator;
     _Alignas(64) char expected[STRETCH_BYTES];
     int64_t size = dtype_bytes(pattern->dtype);
-    struct walk walk = walk_start(pattern, instance, box);
+    struct stretch_walk walk = walk_start(pattern, instance, box);
     walk.longest = CHECKED_BYTES / size;
     while (walk_next(&walk)) {
         const char *found = (const char *)values + walk.offset * size;
@@ -119,8 +119,8 @@ int pattern_check(const struct pattern *pattern, struct instance instance, const
             continue;
         report_difference(pattern->dtype, box, walk.offset + at, expected + at * size,
                           found + at * size, problem);
-        if (instance.array || instance.record)
-            problem_prefix(problem, "array %" PRId64 ", record %" PRId64 ": ", instance.array,
+        if (instance.variable || instance.record)
+            problem_prefix(problem, "array %" PRId64 ", record %" PRId64 ": ", instance.variable,
                            instance.record);
         return -1;
     }

@@ -28,8 +28,8 @@ struct pattern {
 
 /* Elements that follow each other in the whole array. */
 struct stretch {
-    int64_t array;
-    uint64_t key;     /* from the seed and the array */
+    int64_t variable;
+    uint64_t key;     /* from the seed and the variable */
     int64_t position; /* of the first, in row-major order */
     int64_t count;    /* at most STRETCH_BYTES' worth */
 };
@@ -48,7 +48,7 @@ struct generator {
 
 /* One record of one variable. */
 struct instance {
-    int64_t array;
+    int64_t variable;
     int64_t record;
 };
 

@@ -39,14 +39,15 @@ void blocks_free(struct block_list *blocks)
     free(blocks->items);
 }
 
-struct reading {
+struct matrix_reading {
     const struct overrides *overrides;
     struct value_scope scope;
     int64_t total; /* the least that the blocks so far multiply out to */
     struct problem *problem;
 };
 
-static int overlay_entries(struct reading *reading, const struct block *block, struct axis *axis)
+static int overlay_entries(struct matrix_reading *reading, const struct block *block,
+                           struct axis *axis)
 {
     const struct node *entries = reading->overrides->entries[axis->id];
     if (!axis->count)
@@ -65,7 +66,7 @@ static int overlay_entries(struct reading *reading, const struct block *block, s
 }
 
 /* A value that --set replaces is never read, so it may name what this machine lacks. */
-static int read_axes(struct reading *reading, const struct node *const given[PARAM_COUNT],
+static int read_axes(struct matrix_reading *reading, const struct node *const given[PARAM_COUNT],
                      struct block *block)
 {
     const struct overrides *overrides = reading->overrides;
@@ -83,7 +84,7 @@ static int read_axes(struct reading *reading, const struct node *const given[PAR
     return 0;
 }
 
-static int read_block(struct reading *reading, const struct node *map, const char *key,
+static int read_block(struct matrix_reading *reading, const struct node *map, const char *key,
                       struct block_list *blocks)
 {
     if (map->kind != NODE_MAP)
@@ -103,7 +104,7 @@ static int read_block(struct reading *reading, const struct node *map, const cha
     return read_axes(reading, given, block);
 }
 
-static int count_block(struct reading *reading, const struct block *block)
+static int count_block(struct matrix_reading *reading, const struct block *block)
 {
     int64_t product = 1;
     for (size_t i = 0; i < block->count; i++)
@@ -112,7 +113,8 @@ static int count_block(struct reading *reading, const struct block *block)
     return block_check_total(block, reading->total, reading->problem);
 }
 
-static int read_blocks(struct reading *reading, const struct node *node, struct block_list *blocks)
+static int read_blocks(struct matrix_reading *reading, const struct node *node,
+                       struct block_list *blocks)
 {
     bool several = node->kind == NODE_LIST;
     if (several && !node->count)
@@ -124,7 +126,8 @@ static int read_blocks(struct reading *reading, const struct node *node, struct 
     return 0;
 }
 
-static int read_excludes(struct reading *reading, const struct node *node, struct block_list *rules)
+static int read_excludes(struct matrix_reading *reading, const struct node *node,
+                         struct block_list *rules)
 {
     bool several = node->kind == NODE_LIST;
     if (several && node->count > CONFIG_MAX_EXCLUDES)
@@ -147,7 +150,7 @@ static int read_matrix(const struct node *root, const struct overrides *override
     static const struct overrides none;
     const struct node *blocks = node_find(root, "matrix"), *excludes = node_find(root, "exclude");
     const struct node implied = {.kind = NODE_MAP, .origin = root->origin};
-    struct reading reading = {overrides, {&config->settings, folder}, .problem = problem};
+    struct matrix_reading reading = {overrides, {&config->settings, folder}, .problem = problem};
     if (read_blocks(&reading, blocks ? blocks : &implied, &config->matrix))
         return -1;
     reading.overrides = &none;

@@ -12,7 +12,7 @@
 enum { LONGEST_QUOTATION = 120 };
 
 /* KEY=VALUE, or KEY.ENTRY=VALUE. */
-struct assignment {
+struct override {
     const char *origin;
     char *key, *entry, *value;
     int id; /* of the parameter, or -1 */
@@ -71,7 +71,7 @@ static struct node *split_values(enum param_id id, const char *text)
 
 /* MCA and environment values are often lists in their own right, such as self,tcp. Among hints
  * only cb_config_list is, and it has colons. */
-static bool commas_separate(const struct assignment *assignment)
+static bool commas_separate(const struct override *assignment)
 {
     if (assignment->id < 0)
         return false;
@@ -81,7 +81,7 @@ static bool commas_separate(const struct assignment *assignment)
 }
 
 /* As in mca.io_ompio_num_aggregators=2,4 and hints=a=1,b=2. */
-static int check_commas(const struct assignment *assignment, struct problem *problem)
+static int check_commas(const struct override *assignment, struct problem *problem)
 {
     const char *value = assignment->value, *comma = strchr(value, ',');
     if (assignment->id < 0 || !comma)
@@ -100,7 +100,7 @@ static int check_commas(const struct assignment *assignment, struct problem *pro
     return 0;
 }
 
-static int read_value(const struct assignment *assignment, struct node **node,
+static int read_value(const struct override *assignment, struct node **node,
                       struct problem *problem)
 {
     const char *value = assignment->value;
@@ -117,7 +117,7 @@ static int read_value(const struct assignment *assignment, struct node **node,
     return 0;
 }
 
-static void set_target(const struct assignment *assignment, struct node *value, struct node *root)
+static void set_target(const struct override *assignment, struct node *value, struct node *root)
 {
     struct node *targets = node_find(root, "targets");
     if (!targets || targets->kind != NODE_MAP)
@@ -125,7 +125,7 @@ static void set_target(const struct assignment *assignment, struct node *value, 
     node_put(targets, assignment->entry, value);
 }
 
-static void set_entry(const struct assignment *assignment, struct node *value,
+static void set_entry(const struct override *assignment, struct node *value,
                       struct overrides *overrides)
 {
     struct node **entries = &overrides->entries[assignment->id];
@@ -149,7 +149,7 @@ static void set_axis(int id, struct node *value, struct overrides *overrides)
 }
 
 /* Cuts `word` up in place. */
-static int parse_assignment(char *word, struct assignment *assignment, struct problem *problem)
+static int parse_assignment(char *word, struct override *assignment, struct problem *problem)
 {
     char *sign = strchr(word, '=');
     if (!sign)
@@ -176,7 +176,7 @@ static int parse_assignment(char *word, struct assignment *assignment, struct pr
 static int apply(char *word, const char *origin, struct node *root, struct overrides *overrides,
                  struct problem *problem)
 {
-    struct assignment assignment = {.origin = origin};
+    struct override assignment = {.origin = origin};
     struct node *value;
     if (parse_assignment(word, &assignment, problem) || read_value(&assignment, &value, problem))
         return -1;

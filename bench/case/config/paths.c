@@ -14,7 +14,7 @@
 
 enum { DEEPEST_DEFAULT = 8 };
 
-struct expansion {
+struct path_expansion {
     const char *next;
     struct text path;
     struct problem lack; /* kept apart, so that a mistake further on still comes out */
@@ -29,7 +29,7 @@ static size_t name_length(const char *text)
     return isdigit((unsigned char)*text) ? 0 : length;
 }
 
-static void add_home(struct expansion *expansion, const char *user)
+static void add_home(struct path_expansion *expansion, const char *user)
 {
     const char *home = *user ? NULL : getenv("HOME");
     if (!home || !*home) {
@@ -41,7 +41,7 @@ static void add_home(struct expansion *expansion, const char *user)
     text_add(&expansion->path, home);
 }
 
-static void expand_tilde(struct expansion *expansion, bool used)
+static void expand_tilde(struct path_expansion *expansion, bool used)
 {
     size_t length = strcspn(++expansion->next, "/}$");
     char *user = xformat("%.*s", (int)length, expansion->next);
@@ -51,10 +51,10 @@ static void expand_tilde(struct expansion *expansion, bool used)
     free(user);
 }
 
-static int expand_text(struct expansion *expansion, int depth, bool used);
+static int expand_text(struct path_expansion *expansion, int depth, bool used);
 
 /* `used` is false in a default that is not needed, which is only checked. */
-static int expand_variable(struct expansion *expansion, int depth, bool used)
+static int expand_variable(struct path_expansion *expansion, int depth, bool used)
 {
     bool braced = expansion->next[1] == '{';
     const char *start = expansion->next + 1 + braced;
@@ -80,7 +80,7 @@ static int expand_variable(struct expansion *expansion, int depth, bool used)
     return 0;
 }
 
-static int expand_text(struct expansion *expansion, int depth, bool used)
+static int expand_text(struct path_expansion *expansion, int depth, bool used)
 {
     if (depth > DEEPEST_DEFAULT)
         return FAIL(expansion->problem, "defaults nest deeper than the limit of %d",
@@ -146,7 +146,7 @@ static int locate(const char *path, const char *beside, bool beside_first, const
 int path_find(const char *written, const char *beside, bool beside_first, const char **path,
               struct problem *problem)
 {
-    struct expansion expansion = {.next = written, .problem = problem};
+    struct path_expansion expansion = {.next = written, .problem = problem};
     int result = expand_text(&expansion, 0, true);
     if (result == 0 && expansion.lack.status != STATUS_OK)
         result = FAIL_AS(problem, STATUS_SKIPPED, "%s", expansion.lack.text);

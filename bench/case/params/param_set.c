@@ -15,7 +15,7 @@ struct param_set param_set_of(const int *ids)
 
 struct param_set all_params(void)
 {
-    return params_with(workload_params(), tunable_params());
+    return params_with(work_params(), tunable_params());
 }
 
 struct param_set tunable_params(void)
@@ -26,7 +26,7 @@ struct param_set tunable_params(void)
     return set;
 }
 
-struct param_set workload_params(void)
+struct param_set work_params(void)
 {
     struct param_set set;
     for (int id = 0; id < PARAM_COUNT; id++)

@@ -15,8 +15,8 @@ struct param_set {
 struct param_set param_set_of(const int *ids);
 struct param_set all_params(void);
 struct param_set tunable_params(void);
-/* All but the tunables. */
-struct param_set workload_params(void);
+/* All but the tunables: they say what the work is. */
+struct param_set work_params(void);
 /* Whether the value is there and is not the default, whoever gave it; and all that are so. */
 bool is_changed(const char *const values[PARAM_COUNT], enum param_id id);
 struct param_set changed_params(const char *const values[PARAM_COUNT]);

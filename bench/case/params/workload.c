@@ -9,7 +9,7 @@
 static struct workload **workloads;
 static size_t workload_count;
 
-static struct map_file *map_files;
+static struct named_map *map_files;
 static size_t map_file_count;
 
 const struct workload *workload_find(const char *name)
@@ -83,7 +83,7 @@ const char *map_file_path(const char *name)
     return NULL;
 }
 
-void map_file_put(struct map_file file)
+void map_file_put(struct named_map file)
 {
     if (!map_file_path(file.name))
         *APPEND(map_files, map_file_count) = file;
@@ -98,7 +98,7 @@ const char *map_file_add(const char *path)
         *colon = '_';
     const char *name = NULL;
     for (int number = 1; !name || !equal(map_file_path(name), path); number++)
-        map_file_put((struct map_file){name = numbered(plain, number), intern(path)});
+        map_file_put((struct named_map){name = numbered(plain, number), intern(path)});
     free(plain);
     return name;
 }

@@ -29,14 +29,14 @@ bool workload_gives(const struct workload *workload, enum param_id id);
 /* The value that the workload's cases have unless they are given one: "" if its arrays differ. */
 const char *workload_default(const struct workload *workload, enum param_id id);
 
-struct map_file {
+struct named_map {
     const char *name, *path; /* interned; the path is absolute */
 };
 
 /* Returns the file's short name, which is its own unless another file has that. */
 const char *map_file_add(const char *path);
 /* Adds a file under the name that another process gave it. */
-void map_file_put(struct map_file file);
+void map_file_put(struct named_map file);
 /* NULL when no file has that name. */
 const char *map_file_path(const char *name);
 /* For a value "map:NAME[:PART]", returns "PATH[:PART]". Otherwise NULL. */

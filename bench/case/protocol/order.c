@@ -78,12 +78,12 @@ void order_encode(const struct order *order, struct text *bytes)
     text_free(&body);
 }
 
-struct reader {
+struct order_reader {
     const char *next, *end;
     bool overrun;
 };
 
-static const char *take_string(struct reader *reader)
+static const char *take_string(struct order_reader *reader)
 {
     const char *string = reader->next;
     const char *end = memchr(string, '\0', (size_t)(reader->end - string));
@@ -94,16 +94,16 @@ static const char *take_string(struct reader *reader)
     return string;
 }
 
-static int64_t take_integer(struct reader *reader)
+static int64_t take_integer(struct order_reader *reader)
 {
     return strtoll(take_string(reader), NULL, 10);
 }
 
-static void take_workloads(struct reader *reader)
+static void take_workloads(struct order_reader *reader)
 {
     for (int64_t left = take_integer(reader); left > 0 && !reader->overrun; left--) {
         const char *name = intern(take_string(reader));
-        map_file_put((struct map_file){name, intern(take_string(reader))});
+        map_file_put((struct named_map){name, intern(take_string(reader))});
     }
     for (int64_t left = take_integer(reader); left > 0 && !reader->overrun; left--) {
         struct workload workload = {.origin = "the order", .name = take_string(reader)};
@@ -120,7 +120,7 @@ static void take_workloads(struct reader *reader)
 
 int order_decode(const char *bytes, size_t length, struct order *order, struct problem *problem)
 {
-    struct reader reader = {bytes, bytes + length, false};
+    struct order_reader reader = {bytes, bytes + length, false};
     *order = (struct order){0};
     int64_t parameters = take_integer(&reader);
     if (parameters != PARAM_COUNT || take_integer(&reader) != sizeof *order ||

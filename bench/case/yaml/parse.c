@@ -13,7 +13,7 @@
 
 #define LARGEST_DOCUMENT (256 * MIB)
 
-struct reader {
+struct yaml_reader {
     const char *origin, *bytes;
     size_t length;
     yaml_parser_t parser;
@@ -27,7 +27,7 @@ struct reader {
     int64_t copies, copied_bytes;
 };
 
-static size_t line_at_offset(const struct reader *reader, size_t offset)
+static size_t line_at_offset(const struct yaml_reader *reader, size_t offset)
 {
     size_t line = 1;
     for (size_t at = 0; at < offset && at < reader->length; at++)
@@ -36,7 +36,7 @@ static size_t line_at_offset(const struct reader *reader, size_t offset)
 }
 
 /* Lines count from 0. Without its zero bytes, UTF-16 shows its ASCII signs as well. */
-static bool line_has(const struct reader *reader, size_t wanted, const char *sign)
+static bool line_has(const struct yaml_reader *reader, size_t wanted, const char *sign)
 {
     struct text signs = {0};
     for (size_t at = 0, line = 0; at < reader->length && line <= wanted; at++) {
@@ -48,7 +48,7 @@ static bool line_has(const struct reader *reader, size_t wanted, const char *sig
     return found;
 }
 
-static const char *advice_for_line(const struct reader *reader, size_t line)
+static const char *advice_for_line(const struct yaml_reader *reader, size_t line)
 {
     const char *no_break = reader->parser.encoding == YAML_UTF8_ENCODING ? "\xC2\xA0" : "\xA0";
     const struct {
@@ -72,7 +72,7 @@ static const char *advice_for_line(const struct reader *reader, size_t line)
     return "";
 }
 
-static int explain_bad_bytes(const struct reader *reader)
+static int explain_bad_bytes(const struct yaml_reader *reader)
 {
     const yaml_parser_t *parser = &reader->parser;
     size_t line = line_at_offset(reader, parser->problem_offset);
@@ -88,7 +88,7 @@ static int explain_bad_bytes(const struct reader *reader)
                 reader->origin, line, (unsigned)parser->problem_value);
 }
 
-static int explain(const struct reader *reader)
+static int explain(const struct yaml_reader *reader)
 {
     const yaml_parser_t *parser = &reader->parser;
     if (!parser->problem)
@@ -106,7 +106,7 @@ static int explain(const struct reader *reader)
     return -1;
 }
 
-static bool start_parser(const struct reader *reader, yaml_parser_t *parser)
+static bool start_parser(const struct yaml_reader *reader, yaml_parser_t *parser)
 {
     if (!yaml_parser_initialize(parser))
         return false;
@@ -121,7 +121,7 @@ static bool start_parser(const struct reader *reader, yaml_parser_t *parser)
 
 /* libyaml's parser takes quadratic time over %TAG lines, so its scanner looks for one first. That
  * in turn is quadratic in the depth of brackets, and stops where the reader will. */
-static size_t line_of_tag_directive(const struct reader *reader)
+static size_t line_of_tag_directive(const struct yaml_reader *reader)
 {
     yaml_parser_t scanner;
     if (!memchr(reader->bytes, '%', reader->length) || !start_parser(reader, &scanner))
@@ -145,12 +145,12 @@ static size_t line_of_tag_directive(const struct reader *reader)
 #define REFUSE(reader, ...) \
     (problem_set((reader)->problem, STATUS_ERROR, __VA_ARGS__), blame_event(reader), -1)
 
-static void blame_event(const struct reader *reader)
+static void blame_event(const struct yaml_reader *reader)
 {
     problem_prefix(reader->problem, "%s:%d: ", reader->origin, reader->line);
 }
 
-static int advance(struct reader *reader)
+static int advance(struct yaml_reader *reader)
 {
     yaml_event_delete(&reader->event);
     if (!yaml_parser_parse(&reader->parser, &reader->event))
@@ -159,14 +159,14 @@ static int advance(struct reader *reader)
     return 0;
 }
 
-static int check_depth(struct reader *reader, int depth)
+static int check_depth(struct yaml_reader *reader, int depth)
 {
     if (depth > DOCUMENT_MAX_DEPTH)
         return REFUSE(reader, "nesting is deeper than the limit of %d levels", DOCUMENT_MAX_DEPTH);
     return 0;
 }
 
-static int charge_copy(struct reader *reader, const struct node *node, int depth)
+static int charge_copy(struct yaml_reader *reader, const struct node *node, int depth)
 {
     reader->copies++;
     reader->copied_bytes += node->text ? (int64_t)strlen(node->text) : 0;
@@ -181,7 +181,7 @@ static int charge_copy(struct reader *reader, const struct node *node, int depth
     return check_depth(reader, depth);
 }
 
-static int read_alias(struct reader *reader, int depth, struct node **node)
+static int read_alias(struct yaml_reader *reader, int depth, struct node **node)
 {
     const char *name = (const char *)reader->event.data.alias.anchor;
     size_t index;
@@ -199,7 +199,7 @@ static int read_alias(struct reader *reader, int depth, struct node **node)
     return 0;
 }
 
-static int check_tag(struct reader *reader, const char *tag)
+static int check_tag(struct yaml_reader *reader, const char *tag)
 {
     static const char *const harmless[] = {
         "!", YAML_STR_TAG, YAML_INT_TAG, YAML_FLOAT_TAG, YAML_BOOL_TAG, YAML_SEQ_TAG, YAML_MAP_TAG,
@@ -211,9 +211,9 @@ static int check_tag(struct reader *reader, const char *tag)
         reader, "the tag '%.100s' is not supported. Put a value that starts with ! in quotes", tag);
 }
 
-static int read_node(struct reader *reader, int depth, struct node **node);
+static int read_node(struct yaml_reader *reader, int depth, struct node **node);
 
-static int read_scalar(struct reader *reader, struct node *scalar)
+static int read_scalar(struct yaml_reader *reader, struct node *scalar)
 {
     const yaml_event_t *event = &reader->event;
     const char *text = (const char *)event->data.scalar.value;
@@ -225,7 +225,7 @@ static int read_scalar(struct reader *reader, struct node *scalar)
     return 0;
 }
 
-static int read_list(struct reader *reader, int depth, struct node *list)
+static int read_list(struct yaml_reader *reader, int depth, struct node *list)
 {
     while (advance(reader) == 0) {
         if (reader->event.type == YAML_SEQUENCE_END_EVENT)
@@ -239,7 +239,7 @@ static int read_list(struct reader *reader, int depth, struct node *list)
 }
 
 /* A mapping's own keys win over merged ones, and earlier sources over later ones. */
-static int merge(struct reader *reader, const struct node *source, int depth, struct node *map,
+static int merge(struct yaml_reader *reader, const struct node *source, int depth, struct node *map,
                  struct map *keys)
 {
     if (source->kind != NODE_MAP)
@@ -257,7 +257,7 @@ static int merge(struct reader *reader, const struct node *source, int depth, st
 }
 
 /* `merges` collects the mappings under merge keys, without owning them. */
-static int read_entry(struct reader *reader, int depth, struct node *map, struct map *keys,
+static int read_entry(struct yaml_reader *reader, int depth, struct node *map, struct map *keys,
                       struct node *merges)
 {
     struct node *key, *value;
@@ -285,7 +285,7 @@ static int read_entry(struct reader *reader, int depth, struct node *map, struct
     return 0;
 }
 
-static int read_map(struct reader *reader, int depth, struct node *map)
+static int read_map(struct yaml_reader *reader, int depth, struct node *map)
 {
     struct map keys = {0};
     struct node merges = {.kind = NODE_LIST};
@@ -299,23 +299,23 @@ static int read_map(struct reader *reader, int depth, struct node *map)
     return result;
 }
 
-struct opening {
+struct node_start {
     enum node_kind kind;
     const yaml_char_t *anchor, *tag;
 };
 
-static struct opening opening_of(const yaml_event_t *event)
+static struct node_start opening_of(const yaml_event_t *event)
 {
     if (event->type == YAML_SEQUENCE_START_EVENT)
-        return (struct opening){NODE_LIST, event->data.sequence_start.anchor,
-                                event->data.sequence_start.tag};
+        return (struct node_start){NODE_LIST, event->data.sequence_start.anchor,
+                                   event->data.sequence_start.tag};
     if (event->type == YAML_MAPPING_START_EVENT)
-        return (struct opening){NODE_MAP, event->data.mapping_start.anchor,
-                                event->data.mapping_start.tag};
-    return (struct opening){NODE_SCALAR, event->data.scalar.anchor, event->data.scalar.tag};
+        return (struct node_start){NODE_MAP, event->data.mapping_start.anchor,
+                                   event->data.mapping_start.tag};
+    return (struct node_start){NODE_SCALAR, event->data.scalar.anchor, event->data.scalar.tag};
 }
 
-static size_t open_anchor(struct reader *reader, const char *name)
+static size_t open_anchor(struct yaml_reader *reader, const char *name)
 {
     size_t index = map_add(&reader->anchor_indexes, name, reader->anchor_count);
     if (index == reader->anchor_count)
@@ -324,7 +324,7 @@ static size_t open_anchor(struct reader *reader, const char *name)
     return index;
 }
 
-static int read_contents(struct reader *reader, int depth, struct node *node)
+static int read_contents(struct yaml_reader *reader, int depth, struct node *node)
 {
     if (node->kind == NODE_SCALAR)
         return read_scalar(reader, node);
@@ -332,11 +332,11 @@ static int read_contents(struct reader *reader, int depth, struct node *node)
 }
 
 /* Reads the node that starts at the current event, and stops on its last one. */
-static int read_node(struct reader *reader, int depth, struct node **node)
+static int read_node(struct yaml_reader *reader, int depth, struct node **node)
 {
     if (reader->event.type == YAML_ALIAS_EVENT)
         return read_alias(reader, depth, node);
-    struct opening opening = opening_of(&reader->event);
+    struct node_start opening = opening_of(&reader->event);
     if (check_depth(reader, depth) || check_tag(reader, (const char *)opening.tag))
         return -1;
     bool anchored = opening.anchor;
@@ -355,7 +355,7 @@ static int read_node(struct reader *reader, int depth, struct node **node)
 }
 
 /* Documents with nothing in them, as after a last "---", do not count. */
-static int read_stream(struct reader *reader, struct node **root)
+static int read_stream(struct yaml_reader *reader, struct node **root)
 {
     size_t line = line_of_tag_directive(reader);
     if (line)
@@ -384,8 +384,8 @@ static int read_stream(struct reader *reader, struct node **root)
 int document_parse(const char *origin, const char *bytes, size_t length, struct node **root,
                    struct problem *problem)
 {
-    struct reader reader = {intern(origin), length ? bytes : "", length, .problem = problem,
-                            .retired = node_new(NODE_LIST)};
+    struct yaml_reader reader = {intern(origin), length ? bytes : "", length, .problem = problem,
+                                 .retired = node_new(NODE_LIST)};
     struct node *tree = NULL;
     int result = read_stream(&reader, &tree);
     if (result == 0)

@@ -118,20 +118,20 @@ static void add_launches(struct estimator *estimator, const struct measurement *
 }
 
 /* Returns its rounds. Checking a file, or writing the one that is to be read, counts as a pass. */
-static int add_workload(struct estimator *estimator, const struct measurements *workload)
+static int add_cohort(struct estimator *estimator, const struct measurements *cohort)
 {
     const struct settings *settings = &estimator->run->settings;
-    const struct measurement *first = workload->items[0];
+    const struct measurement *first = cohort->items[0];
     double pass_s = 0, pass_bytes = 0, whole_s = 0, in_sample = passes_in_sample(first->is.values);
-    for (size_t i = 0; i < workload->count; i++) {
-        struct traffic pass = pass_of(estimator, workload->items[i]);
+    for (size_t i = 0; i < cohort->count; i++) {
+        struct traffic pass = pass_of(estimator, cohort->items[i]);
         pass_s += pass.seconds;
         pass_bytes += pass.bytes;
         /* No stonewall ends the writing of a read's input. */
         whole_s +=
-            pass.seconds * fmax((double)workload->items[i]->is.pass_bytes / fmax(pass.bytes, 1), 1);
+            pass.seconds * fmax((double)cohort->items[i]->is.pass_bytes / fmax(pass.bytes, 1), 1);
     }
-    int rounds = rounds_within_budget(settings, pass_s * in_sample / (double)workload->count);
+    int rounds = rounds_within_budget(settings, pass_s * in_sample / (double)cohort->count);
     bool iterates = *first->is.values[PARAM_ITERATIONS];
     double passes = in_sample * (settings->repetitions + fmax(settings->warmup, iterates));
     /* Other kernels check in memory what they have read. */
@@ -139,9 +139,9 @@ static int add_workload(struct estimator *estimator, const struct measurements *
     double untimed = !writes || settings->verify == VERIFY_LAST ? 1 : settings->verify ? passes : 0;
     estimator->bytes += rounds * passes * pass_bytes;
     estimator->seconds += rounds * (passes * pass_s + untimed * (writes ? pass_s : whole_s));
-    for (size_t i = 0; i < workload->count; i++) {
-        estimator->seconds += rounds * passes * pauses_of(workload->items[i]);
-        add_launches(estimator, workload->items[i], rounds);
+    for (size_t i = 0; i < cohort->count; i++) {
+        estimator->seconds += rounds * passes * pauses_of(cohort->items[i]);
+        add_launches(estimator, cohort->items[i], rounds);
     }
     return rounds;
 }
@@ -193,14 +193,14 @@ static void print_cost(const struct run *run, const struct pace *pace, double me
     if (pace->node_rate == 0)
         estimator.pace.node_rate = USUAL_NODE_RATE;
     index_earlier(&estimator);
-    struct workloads workloads = workloads_of(&run->measurements);
+    struct cohorts cohorts = cohorts_of(&run->measurements);
     size_t runnable = 0;
-    int most = workloads.count ? 0 : run->settings.rounds, least = run->settings.rounds;
-    for (size_t i = 0; i < workloads.count; i++) {
-        int rounds = add_workload(&estimator, &workloads.items[i]);
+    int most = cohorts.count ? 0 : run->settings.rounds, least = run->settings.rounds;
+    for (size_t i = 0; i < cohorts.count; i++) {
+        int rounds = add_cohort(&estimator, &cohorts.items[i]);
         least = (int)size_min(least, rounds);
         most = (int)size_max(most, rounds);
-        runnable += workloads.items[i].count;
+        runnable += cohorts.items[i].count;
     }
     fputc('\n', out);
     print_wrapped(out,
@@ -211,7 +211,7 @@ static void print_cost(const struct run *run, const struct pace *pace, double me
                   format_bytes(estimator.bytes).text, format_bytes(memory).text);
     if (runnable)
         print_time(&estimator, out);
-    workloads_free(&workloads);
+    cohorts_free(&cohorts);
     map_free(&estimator.by_id);
     map_free(&estimator.by_kind);
     map_free(&estimator.launch_places);

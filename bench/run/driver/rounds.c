@@ -17,11 +17,11 @@ enum { LEAST_ROUNDS_FOR_PRECISION = 10, MOST_ROUNDS_WITHOUT_BUDGET = 100 };
  * together add little to it (Haybittle and Peto). */
 static const struct allowance beyond_doubt = {.family = 50};
 
-struct workloads workloads_of(const struct measurements *measurements)
+struct cohorts cohorts_of(const struct measurements *measurements)
 {
-    struct workloads workloads = {0};
+    struct cohorts cohorts = {0};
     struct param_set work =
-        params_without(workload_params(), PARAM_SET(PARAM_API, PARAM_TARGET, PARAM_LABEL));
+        params_without(work_params(), PARAM_SET(PARAM_API, PARAM_TARGET, PARAM_LABEL));
     struct map places = {0};
     struct text key = {0};
     for (size_t i = 0; i < measurements->count; i++) {
@@ -29,21 +29,21 @@ struct workloads workloads_of(const struct measurements *measurements)
         if (measurement->is.status != STATUS_OK || measurement->held_back)
             continue;
         size_t place =
-            map_add(&places, values_key(measurement->is.values, work, &key), workloads.count);
-        if (place == workloads.count)
-            APPEND(workloads.items, workloads.count);
-        measurements_add(&workloads.items[place], measurement);
+            map_add(&places, values_key(measurement->is.values, work, &key), cohorts.count);
+        if (place == cohorts.count)
+            APPEND(cohorts.items, cohorts.count);
+        measurements_add(&cohorts.items[place], measurement);
     }
     text_free(&key);
     map_free(&places);
-    return workloads;
+    return cohorts;
 }
 
-void workloads_free(struct workloads *workloads)
+void cohorts_free(struct cohorts *cohorts)
 {
-    for (size_t i = 0; i < workloads->count; i++)
-        free(workloads->items[i].items);
-    free(workloads->items);
+    for (size_t i = 0; i < cohorts->count; i++)
+        free(cohorts->items[i].items);
+    free(cohorts->items);
 }
 
 int rounds_within_budget(const struct settings *settings, double sample_s)
@@ -71,13 +71,13 @@ struct limit {
     bool clear; /* or else it is for their cost that there are fewer rounds */
 };
 
-static struct limit limit_of(const struct settings *settings, const struct measurements *workload)
+static struct limit limit_of(const struct settings *settings, const struct measurements *cohort)
 {
-    struct estimate *times = xcalloc(workload->count, sizeof *times);
+    struct estimate *times = xcalloc(cohort->count, sizeof *times);
     int most_done = 0, measured = 0;
     double total_s = 0;
-    for (size_t i = 0; i < workload->count; i++) {
-        const struct measurement *measurement = workload->items[i];
+    for (size_t i = 0; i < cohort->count; i++) {
+        const struct measurement *measurement = cohort->items[i];
         times[i] = measurement_estimate(measurement);
         most_done = (int)size_max(most_done, measurement->rounds_done);
         measured += times[i].rounds > 0;
@@ -87,7 +87,7 @@ static struct limit limit_of(const struct settings *settings, const struct measu
     }
     struct limit limit = {measured ? rounds_within_budget(settings, total_s / measured)
                                    : settings->rounds,
-                          settings->stop_when_clear && is_all_clear(times, workload->count)};
+                          settings->stop_when_clear && is_all_clear(times, cohort->count)};
     /* A round that some of its cases have had is completed. */
     if (limit.clear || limit.rounds < most_done)
         limit.rounds = (int)size_min(most_done, settings->rounds);
@@ -107,27 +107,27 @@ void run_limit_rounds(struct run *run)
 {
     if (!has_limits(run))
         return;
-    struct workloads workloads = workloads_of(&run->measurements);
-    for (size_t i = 0; i < workloads.count; i++) {
-        int rounds = limit_of(&run->settings, &workloads.items[i]).rounds;
-        for (size_t j = 0; j < workloads.items[i].count; j++)
-            workloads.items[i].items[j]->rounds_wanted = rounds;
+    struct cohorts cohorts = cohorts_of(&run->measurements);
+    for (size_t i = 0; i < cohorts.count; i++) {
+        int rounds = limit_of(&run->settings, &cohorts.items[i]).rounds;
+        for (size_t j = 0; j < cohorts.items[i].count; j++)
+            cohorts.items[i].items[j]->rounds_wanted = rounds;
     }
-    workloads_free(&workloads);
+    cohorts_free(&cohorts);
 }
 
 void run_print_limits(const struct run *run, FILE *out)
 {
     if (!has_limits(run) || run->stopped)
         return;
-    struct workloads workloads = workloads_of(&run->measurements);
+    struct cohorts cohorts = cohorts_of(&run->measurements);
     size_t slow = 0, clear = 0;
-    for (size_t i = 0; i < workloads.count; i++) {
-        struct limit limit = limit_of(&run->settings, &workloads.items[i]);
+    for (size_t i = 0; i < cohorts.count; i++) {
+        struct limit limit = limit_of(&run->settings, &cohorts.items[i]);
         if (limit.rounds < run->settings.rounds)
-            *(limit.clear ? &clear : &slow) += workloads.items[i].count;
+            *(limit.clear ? &clear : &slow) += cohorts.items[i].count;
     }
-    workloads_free(&workloads);
+    cohorts_free(&cohorts);
     if (slow)
         fprintf(
             out,
@@ -154,19 +154,19 @@ bool run_extend_for_precision(struct run *run)
 {
     if (run->settings.precision == 0)
         return false;
-    struct workloads workloads = workloads_of(&run->measurements);
+    struct cohorts cohorts = cohorts_of(&run->measurements);
     bool extended = false;
-    for (size_t i = 0; i < workloads.count; i++) {
-        const struct measurements *workload = &workloads.items[i];
+    for (size_t i = 0; i < cohorts.count; i++) {
+        const struct measurements *cohort = &cohorts.items[i];
         bool wanting = false;
-        for (size_t j = 0; !wanting && j < workload->count; j++)
-            wanting = lacks_precision(&run->settings, workload->items[j]);
-        for (size_t j = 0; wanting && j < workload->count; j++)
-            if (workload->items[j]->rounds_done)
-                workload->items[j]->rounds_wanted =
-                    (int)size_max(workload->items[j]->rounds_done + 1, LEAST_ROUNDS_FOR_PRECISION);
+        for (size_t j = 0; !wanting && j < cohort->count; j++)
+            wanting = lacks_precision(&run->settings, cohort->items[j]);
+        for (size_t j = 0; wanting && j < cohort->count; j++)
+            if (cohort->items[j]->rounds_done)
+                cohort->items[j]->rounds_wanted =
+                    (int)size_max(cohort->items[j]->rounds_done + 1, LEAST_ROUNDS_FOR_PRECISION);
         extended |= wanting;
     }
-    workloads_free(&workloads);
+    cohorts_free(&cohorts);
     return extended;
 }

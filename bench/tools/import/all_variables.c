@@ -18,16 +18,11 @@
 enum { MOST_SAMPLES = 32, SAMPLES_MIB = 512 };
 enum { MOST_ARRAYS = 10000, MOST_ELEMENTS_ON_ROOT = 64 };
 
-struct array {
+struct imported {
     const struct variable_info *info;
     int64_t variables; /* that it stands for; 0 when an earlier array stands for it */
     bool sampled;
 };
-
-static int64_t bytes_of(const struct variable_info *info)
-{
-    return shape_elements(&info->shape) * dtype_bytes(info->dtype);
-}
 
 /* A record is a chunk of its own, so a variable whose chunks hold several is written whole. */
 static int64_t records_of(const struct variable_info *info)
@@ -80,7 +75,7 @@ static void add_layout(struct text *yaml, const struct variable_info *info)
     add_departures(yaml, info);
 }
 
-static void join_alike(struct array *arrays, size_t count)
+static void join_alike(struct imported *arrays, size_t count)
 {
     struct map firsts = {0};
     for (size_t i = 0; i < count; i++) {
@@ -94,38 +89,38 @@ static void join_alike(struct array *arrays, size_t count)
 }
 
 /* Values matter only to a filter, and most in the largest variables. */
-static void choose_samples(struct array *arrays, size_t count)
+static void choose_samples(struct imported *arrays, size_t count)
 {
     int64_t room = SAMPLES_MIB * MIB;
     for (int chosen = 0; chosen < MOST_SAMPLES; chosen++) {
-        struct array *best = NULL;
-        for (struct array *array = arrays; array < arrays + count; array++) {
+        struct imported *best = NULL;
+        for (struct imported *array = arrays; array < arrays + count; array++) {
             const struct variable_info *info = array->info;
-            bool usable = !info->missing_filter && !info->is_text && bytes_of(info) &&
+            bool usable = !info->missing_filter && !info->is_text && variable_bytes(info) &&
                           !strchr(info->name, ':') && !info->name[utf8_span(info->name)];
             if (usable && array->variables && !array->sampled && !equal(info->filter, "none") &&
-                (!best || bytes_of(info) > bytes_of(best->info)))
+                (!best || variable_bytes(info) > variable_bytes(best->info)))
                 best = array;
         }
         if (!best || room <= 0)
             return;
         best->sampled = true;
-        room -= bytes_of(best->info);
+        room -= variable_bytes(best->info);
     }
 }
 
 static void add_arrays(struct text *yaml, const char *path, const struct file_survey *survey)
 {
-    struct array *arrays = xcalloc(survey->count, sizeof *arrays);
+    struct imported *arrays = xcalloc(survey->count, sizeof *arrays);
     for (size_t i = 0; i < survey->count; i++)
-        arrays[i] = (struct array){.info = &survey->variables[i], .variables = 1};
+        arrays[i] = (struct imported){.info = &survey->variables[i], .variables = 1};
     bool joined = survey->count > MOST_ARRAYS;
     if (joined)
         join_alike(arrays, survey->count);
     if (!path[utf8_span(path)])
         choose_samples(arrays, survey->count);
     struct map taken = {0};
-    for (const struct array *array = arrays; array < arrays + survey->count; array++) {
+    for (const struct imported *array = arrays; array < arrays + survey->count; array++) {
         if (!array->variables)
             continue;
         char *name = array_name(array->info->name, joined, &taken),
@@ -149,7 +144,7 @@ static void add_workload_heading(struct text *yaml, const struct file_survey *su
     double bytes = 0;
     bool all_netcdf = true;
     for (size_t i = 0; i < survey->count; i++) {
-        bytes += (double)bytes_of(&survey->variables[i]);
+        bytes += (double)variable_bytes(&survey->variables[i]);
         all_netcdf &= survey->variables[i].made_by_netcdf;
     }
     text_printf(

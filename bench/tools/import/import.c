@@ -39,12 +39,11 @@ static const char *api_name(const struct variable_info *info)
 
 static void add_heading(struct text *yaml, const char *path, const struct variable_info *info)
 {
-    int64_t bytes = shape_elements(&info->shape) * dtype_bytes(info->dtype);
     text_printf(yaml,
                 "# Writes %s as %s file stores it, with that file's own values.\n"
                 "# Save this, and run: bench --config FILE (--dry-run shows the traffic first).\n"
                 "# Make any value a list to compare the choices.\n",
-                format_bytes((double)bytes).text, format_name(info));
+                format_bytes((double)variable_bytes(info)).text, format_name(info));
     add_name(yaml, path);
     text_add(yaml, "# targets: {scratch: /path/to/measure}\nmatrix:\n");
 }

@@ -267,7 +267,7 @@ static bool answer_axis(enum param_id id, struct docket *docket, struct answers 
 static struct param_set contested_params(const struct result_list *cases)
 {
     struct groups workloads =
-        group_by(cases, params_without(workload_params(), PARAM_SET(PARAM_API, PARAM_TARGET)));
+        group_by(cases, params_without(work_params(), PARAM_SET(PARAM_API, PARAM_TARGET)));
     struct param_set contested = {0};
     for (size_t i = 0; i < workloads.count; i++)
         contested = params_with(contested, varying_params(&workloads.items[i]));

@@ -119,7 +119,7 @@ static struct param_set distinguishing(const struct comparison *comparison)
     result_list_free(&sides);
     if (comparison->request.axis != NO_AXIS && !comparison->old_folder)
         set.has[comparison->request.axis] = other_keys_vary(comparison);
-    return comparison->request.best ? params_common(set, workload_params()) : set;
+    return comparison->request.best ? params_common(set, work_params()) : set;
 }
 
 static bool is_skipped(const struct pair *pair)

@@ -114,7 +114,7 @@ static struct contenders enter(const struct result_list *cases, const struct pai
 {
     struct contenders contenders = {0};
     struct groups groups = {0};
-    struct param_set kept = workload_params();
+    struct param_set kept = work_params();
     for (size_t i = 0; i < rule->axes.count; i++)
         kept.has[rule->axes.items[i].param] |= !rule->axes.items[i].key;
     if (rule->best)
@@ -207,7 +207,7 @@ void pair_cases(const struct result_list *baselines, const struct result_list *o
                 const struct pairing_rule *rule, struct pairs *pairs)
 {
     struct matcher matcher = {
-        .compared = rule->best ? workload_params() : all_params(),
+        .compared = rule->best ? work_params() : all_params(),
         .following = following_params(&rule->axes),
         .exact = rule->exact,
         .baselines = enter(baselines, rule),

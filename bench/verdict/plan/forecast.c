@@ -314,7 +314,7 @@ struct suspects find_suspects(const struct results *run)
     struct result_list cases = {0};
     for (size_t i = 0; i < run->count; i++)
         result_list_add(&cases, &run->items[i]);
-    struct groups workloads = group_by(&cases, workload_params());
+    struct groups workloads = group_by(&cases, work_params());
     for (size_t i = 0; i < workloads.count; i++)
         for (size_t j = 0; j < workloads.items[i].count; j++)
             if (status_is_failure(workloads.items[i].items[j]->status))

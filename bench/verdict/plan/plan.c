@@ -75,7 +75,7 @@ const char *target_of(const struct result *result)
 /* The parameters in which the cases behind one row agree. */
 static struct param_set row_params(const struct plan_request *request)
 {
-    struct param_set set = params_without(workload_params(), PARAM_SET(PARAM_SHAPE, PARAM_SCALE));
+    struct param_set set = params_without(work_params(), PARAM_SET(PARAM_SHAPE, PARAM_SCALE));
     return request->ranks || request->nodes ? params_without(set, PLACEMENT_PARAMS) : set;
 }
 
