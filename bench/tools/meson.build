@@ -1,4 +1,5 @@
 # Commands that run cases and judge them.
+subdir('check')
 subdir('doctor')
 subdir('explain')
 subdir('import')

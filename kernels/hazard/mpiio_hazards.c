@@ -217,8 +217,8 @@ int write_holes(struct attempt *attempt)
 
 int write_append(struct attempt *attempt)
 {
-    /* ompio's default view has 4 MiB, and it goes wrong in a file that is longer. */
-    static const int sizes[] = {4 << 20, 1 << 16, 1 << 16};
+    /* ompio 4.1 finds the end of a file that has up to 6 MiB. */
+    static const int sizes[] = {8 << 20, 1 << 16, 1 << 16};
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         MPI_File file;
         MPI_Offset end;

@@ -41,6 +41,8 @@ struct hazard_outcomes outcomes_find(const struct node *manifest, struct check_s
         outcomes.passed |= status == STATUS_OK ? HAZARD_BIT(id) : 0;
         outcomes.failed |= status_is_failure(status) ? HAZARD_BIT(id) : 0;
         outcomes.absent |= status == STATUS_SKIPPED ? HAZARD_BIT(id) : 0;
+        outcomes.insisted |=
+            node_find(node_find(entry, "again"), hazard_names[id]) ? HAZARD_BIT(id) : 0;
     }
     return outcomes;
 }
@@ -51,11 +53,15 @@ static struct node *mapping_at(struct node *parent, const char *key)
     return found && found->kind == NODE_MAP ? found : node_put(parent, key, node_new(NODE_MAP));
 }
 
-void outcomes_put(struct node *manifest, struct check_site site, const char *const *values,
-                  enum hazard_id hazard, enum status status, const char *io_used)
+void outcomes_put(struct node *manifest, const struct wanted_check *ran, enum hazard_id hazard,
+                  enum status status, const char *io_used)
 {
-    struct node *entry = mapping_at(mapping_at(mapping_at(manifest, "hazards"), site_name(site)),
-                                    combination_name(values));
+    struct node *entry =
+        mapping_at(mapping_at(mapping_at(manifest, "hazards"), site_name(ran->site)),
+                   combination_name(ran->values));
+    if (ran->insists)
+        node_put(mapping_at(entry, "again"), hazard_names[hazard],
+                 node_scalar(status_name(status)));
     if (io_used && !node_find(entry, "io_used"))
         node_put(entry, "io_used", node_scalar(io_used));
     if (!status_is_failure(stored_status(entry, hazard)))

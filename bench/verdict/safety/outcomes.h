@@ -15,10 +15,19 @@ struct check_site {
     int ranks;
 };
 
+/* Hazards that have yet to run under some settings. */
+struct wanted_check {
+    struct check_site site;
+    const char *values[PARAM_COUNT];
+    unsigned hazards;
+    bool insists; /* on races that have passed once, with many more tries */
+};
+
 /* Sets of hazards. One that is in none has not been run to its end. */
 struct hazard_outcomes {
     unsigned passed, failed;
-    unsigned absent;     /* this build lacks its library */
+    unsigned absent; /* this build lacks its library */
+    unsigned insisted;
     const char *io_used; /* or NULL */
 };
 
@@ -26,8 +35,8 @@ struct hazard_outcomes {
 struct hazard_outcomes outcomes_find(const struct node *manifest, struct check_site site,
                                      const char *const *values);
 /* A failure stays, whatever a later try finds. STATUS_SKIPPED stands for an absent library. */
-void outcomes_put(struct node *manifest, struct check_site site, const char *const *values,
-                  enum hazard_id hazard, enum status status, const char *io_used);
+void outcomes_put(struct node *manifest, const struct wanted_check *ran, enum hazard_id hazard,
+                  enum status status, const char *io_used);
 
 /* What the recording behind a run shows of its program. */
 struct program_traits {

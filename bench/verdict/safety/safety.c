@@ -149,22 +149,51 @@ static unsigned broken(const struct hearing *hearing)
     return hearing->before.passed & hearing->after.failed;
 }
 
+static unsigned races(void)
+{
+    unsigned set = 0;
+    for (int id = 0; id < HAZARD_COUNT; id++)
+        set |= hazards[id].races ? HAZARD_BIT(id) : 0;
+    return set;
+}
+
+static unsigned suspected_of(const char *io)
+{
+    unsigned set = 0;
+    for (int id = 0; id < HAZARD_COUNT; id++)
+        set |= hazards[id].suspect && equal(hazards[id].suspect, io) ? HAZARD_BIT(id) : 0;
+    return set;
+}
+
+/* The races that have passed, perhaps by luck. */
+static unsigned lucky(struct hazard_outcomes outcomes)
+{
+    return outcomes.passed & races() & ~outcomes.insisted;
+}
+
 /* A hazard that fails anyway matters only for what a switch of MPI-IO mends. */
 static bool find_wanted(const struct hearing *hearing, struct wanted_check *wanted)
 {
+    unsigned if_switched = hearing->switches_io ? ALL_HAZARDS : 0;
     const struct {
         const char *const *values;
         unsigned hazards;
+        bool insists;
     } steps[] = {
-        {hearing->baseline, not_run(hearing->before)},
+        {hearing->baseline, not_run(hearing->before), false},
+        {hearing->proposed.values, not_run(hearing->after) & (if_switched | hearing->before.passed),
+         false},
+        {hearing->baseline, lucky(hearing->before) & hearing->after.failed, true},
         {hearing->proposed.values,
-         not_run(hearing->after) & (hearing->switches_io ? ALL_HAZARDS : hearing->before.passed)},
-        {hearing->bare, hearing->switches_io ? not_run(hearing->after_bare) & broken(hearing) : 0},
+         lucky(hearing->after) & if_switched & suspected_of(hearing->proposed.io), true},
+        {hearing->bare, not_run(hearing->after_bare) & if_switched & broken(hearing), false},
+        {hearing->bare, lucky(hearing->after_bare) & if_switched & broken(hearing), true},
     };
     for (size_t i = 0; !hearing->sets_nothing && i < COUNT_OF(steps); i++) {
         if (!steps[i].hazards)
             continue;
-        *wanted = (struct wanted_check){hearing->site, .hazards = steps[i].hazards};
+        *wanted = (struct wanted_check){hearing->site, .hazards = steps[i].hazards,
+                                        .insists = steps[i].insists};
         memcpy(wanted->values, steps[i].values, sizeof wanted->values);
         return true;
     }
@@ -208,7 +237,8 @@ static const char *refuse_for_wrong_data(const struct hearing *hearing)
 
 static const char *refuse_for_hazards(const struct hearing *hearing)
 {
-    unsigned own = broken(hearing) & (hearing->switches_io ? hearing->after_bare.passed : ~0U);
+    struct hazard_outcomes without = hearing->switches_io ? hearing->after_bare : hearing->before;
+    unsigned own = broken(hearing) & without.passed & ~lucky(without);
     return own ? intern_format("It breaks %s, which work without it.", describe_programs(own))
                : NULL;
 }
@@ -217,10 +247,7 @@ static const char *refuse_for_hazards(const struct hearing *hearing)
  * fails a hazard too is no comfort, since it may fail in other programs. */
 static unsigned endangered(const struct hearing *hearing)
 {
-    unsigned set = broken(hearing);
-    for (int id = 0; id < HAZARD_COUNT; id++)
-        if (hazards[id].suspect && equal(hazards[id].suspect, hearing->proposed.io))
-            set |= HAZARD_BIT(id) & ~hearing->after.passed;
+    unsigned set = broken(hearing) | (suspected_of(hearing->proposed.io) & ~hearing->after.passed);
     return hearing->switches_io ? set : 0;
 }
 
@@ -250,20 +277,12 @@ static bool replay_decides(const struct hearing *hearing)
     return passed;
 }
 
-/* A replay has its own file names, and a race may spare it. It decides all else. */
-static unsigned left_open_by_replay(void)
-{
-    unsigned set = HAZARD_BIT(HAZARD_COLON);
-    for (int id = 0; id < HAZARD_COUNT; id++)
-        set |= hazards[id].races ? HAZARD_BIT(id) : 0;
-    return set;
-}
-
 static const char *refuse_for_program(const struct hearing *hearing)
 {
     unsigned met = endangered(hearing) & hearing->program.uses;
+    /* A replay has its own file names, and a race may spare it. It decides all else. */
     if (met && replay_decides(hearing))
-        met &= hearing->program.known ? left_open_by_replay() : 0;
+        met &= hearing->program.known ? HAZARD_BIT(HAZARD_COLON) | races() : 0;
     if (!met)
         return NULL;
     return intern_format("It %s %s, and %s.", met & ~broken(hearing) ? "may break" : "breaks",

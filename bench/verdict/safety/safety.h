@@ -60,13 +60,6 @@ const char *clearance_name(enum clearance clearance);
 struct variant safety_with_companions(const struct safety_basis *basis, struct variant variant,
                                       const char *io_used);
 
-/* Hazards that have yet to run under some settings. */
-struct wanted_check {
-    struct check_site site;
-    const char *values[PARAM_COUNT];
-    unsigned hazards;
-};
-
 /* The next thing that an unchecked proposal waits for. False if there is none. */
 bool safety_wants_check(const struct safety_basis *basis, const struct proposal *proposal,
                         struct wanted_check *wanted);
