@@ -7,6 +7,7 @@ unit_tests = cmocka.found() ? listing.stdout().split() : []
 foreach source : unit_tests
   name = fs.stem(source)
   test(name, executable(name, source, dependencies: [core_dep, cmocka],
+                        c_args: '-DTESTS_FOLDER="@0@"'.format(meson.current_source_dir()),
                         override_options: ['optimization=0'], build_by_default: false),
        suite: ['unit', fs.name(fs.parent(source))], timeout: 120)
 endforeach

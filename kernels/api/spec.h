@@ -86,6 +86,7 @@ struct spec {
     bool collective_metadata, nonblocking;
     enum exchange_method exchange;
     int64_t stripe_count, stripe_size; /* 0: the folder's */
+    const char *setstripe;             /* a whole layout, in place of those */
     enum bind bind;
     enum io_component io;
     const char *pml, *fcoll, *btl;

@@ -1,9 +1,11 @@
 """Striping, on a preloaded stand-in for Lustre."""
+import os
 import struct
 import subprocess
 
 import pytest
 from driver_support import PRELOADS, SMALL, assert_all_ok, warning_tags
+from harness import ROOT
 
 
 def plain_layout(count, size, pool=b""):
@@ -11,14 +13,21 @@ def plain_layout(count, size, pool=b""):
     return struct.pack("<II16xIHH", magic, 1, size, count, 0) + pool.ljust(16 * bool(pool), b"\0")
 
 
-def run_on_lustre(workspace, matrix, code=0, layout=None, **env):
+def run_on_lustre(workspace, matrix, code=0, layout=None, system=None, **env):
+    """`system` has the files of /sys and /proc that the client would offer."""
     lustre = workspace.folder / "lustre"
-    lustre.mkdir()
+    lustre.mkdir(exist_ok=True)
     if layout:
         (lustre / ".layout").write_bytes(layout)
+    for name, text in (system or {}).items():
+        path = workspace.folder / "system" / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+    preload = f"{PRELOADS / 'fake_lustre.so'} {os.environ.get('LD_PRELOAD', '')}"
     run = workspace.run(matrix, targets={"tmp": str(workspace.target), "lustre": str(lustre)},
-                        env={"LD_PRELOAD": str(PRELOADS / "fake_lustre.so"),
-                             "FAKE_LUSTRE": str(lustre), **env}, code=code)
+                        env={"LD_PRELOAD": preload, "FAKE_LUSTRE": str(lustre),
+                             "FAKE_LUSTRE_SYSTEM": str(workspace.folder / "system"), **env},
+                        code=code)
     assert {path.name for path in lustre.iterdir()} <= {".layout"}
     return run
 
@@ -52,23 +61,52 @@ def test_a_striping_that_lustre_refuses_is_an_error(workspace):
 
 @pytest.mark.stack_independent
 def test_what_is_not_set_stays_as_the_folder_has_it(workspace):
-    case = {**SMALL, "target": "lustre"}
-    run = run_on_lustre(workspace, [{**case, "stripe_count": 2}, {**case, "stripe_size": "2 MiB"}],
+    asked = [{"stripe_count": 2}, {"stripe_size": "2 MiB"}, {"setstripe": "-E 1m -c1 -E eof -c 4"},
+             {"setstripe": "-c 2 -p disk"}, {"setstripe": "-o 1,3 -S 256K"}, {}]
+    run = run_on_lustre(workspace, [{**SMALL, "target": "lustre", **case} for case in asked],
                         layout=plain_layout(6, 2**23, pool=b"flash"))
-    assert [(row["stripe_count_used"], row["stripe_size_used"]) for row in run.summary] == [
-        ("2", str(2**23)), ("6", str(2**21))]
+    assert [row["layout_used"].lstrip("'") for row in run.summary] == [
+        "-c 2 -S 8M -p flash", "-c 6 -S 2M -p flash", "-E 1M -c 1 -p flash -E -1 -c 4 -p flash",
+        "-c 2 -S 1M -p disk", "-o 1,3 -S 256K", "-c 6 -S 8M -p flash"]
 
 
 @pytest.mark.stack_independent
-def test_ompio_is_said_to_misread_a_progressive_layout(workspace):
-    parts = [(0, 4096, plain_layout(1, 2**20)), (4096, 2**64 - 1, plain_layout(4, 2**22))]
-    layout = struct.pack("<IIIHH16x", 0x0BD60BD0, 192, 0, 0, len(parts))
-    for index, (start, end, _) in enumerate(parts):
-        layout += struct.pack("<IIQQII16x", index, 0, start, end, 128 + 32 * index, 32)
-    run = run_on_lustre(workspace, {
-        **SMALL, "target": "lustre", "io": "ompio", "fcoll": ["dynamic_gen2", "vulcan"],
-        "stripe_count": ["default", 2]}, layout=layout + b"".join(part[2] for part in parts))
-    assert {row["stripe_size_used"] for row in run.summary} == {str(2**22)}
-    assert [(row["fcoll"], row["stripe_count"]) for row in run.summary
-            if "misreads this progressive layout" in row["warnings"]] == [
-        ("dynamic_gen2", "default")]
+@pytest.mark.parametrize("client, misreads", [("2.12.9_ddn38", True), ("2.14.52", False)])
+def test_ompio_is_said_to_misread_a_progressive_layout_on_old_clients(workspace, client, misreads):
+    run = run_on_lustre(
+        workspace, {**SMALL, "target": "lustre", "io": "ompio", "fcoll": "dynamic_gen2",
+                    "stripe_count": ["default", 2]},
+        layout=(ROOT / "tests/lustre-layouts/pfl.dir.lov").read_bytes(),
+        system={"sys/fs/lustre/version": client + "\n"})
+    assert ["striping" in warning_tags(row) for row in run.summary] == [misreads, False]
+
+
+@pytest.mark.stack_independent
+def test_the_room_is_that_of_the_layouts_osts_pool_and_quota(workspace):
+    rooms = {"-c 1": (60, "striping over 1 OST"), "-c 2": (100, "striping over 2 OSTs"),
+             "-c -1": (40, "the fullest OST"), "-c 2 -p flash": (20, "the pool flash"),
+             "-o 0,3": (20, "the layout's OST fake-OST0003"), "-c 3": (110, "the project's quota"),
+             "-E 4M -c 1 -p flash -E -1 -c 1 -p none": (64, "striping over 1 OST")}
+    lustre = {"FAKE_LUSTRE_OSTS": "60 50 40 10", "FAKE_LUSTRE_QUOTA_MIB": "110", "system": {
+        "proc/fs/lustre/lov/fake-clilov/pools/flash": "fake-OST0002_UUID\nfake-OST0003_UUID\n"}}
+    case = {**SMALL, "target": "lustre", "api": "posix", "dtype": "int8"}
+    run = run_on_lustre(workspace, [
+        {**case, "setstripe": list(rooms)},
+        {**case, "shape": "1024x65536", "files": ["shared", "per-rank"]},
+        {**case, "shape": "1024x1024", "records": 1000, "stonewall": "5s"}], **lustre)
+    assert [(int(row["room_bytes"]) / 2**20, row["room_limit"])
+            for row in run.summary[:len(rooms)]] == list(rooms.values())
+    assert "striping over 1 OST" in run.row(files="shared", status="skipped")["reason"]
+    assert run.row(files="per-rank")["status"] == "ok"
+    # Lustre may choose the fullest OST.
+    assert 0 < int(run.row(records=1000)["file_bytes"]) <= 10 * 2**20
+    found = run.record["file_systems"]["lustre"]
+    assert (found["usable_bytes"], found["limited_by"], found["osts"]) == (
+        110 * 2**20, "the project's quota", 4)
+
+
+@pytest.mark.stack_independent
+def test_a_full_ost_is_named(workspace):
+    run = run_on_lustre(workspace, {**SMALL, "target": "lustre", "api": "posix"}, code=1,
+                        FAKE_LUSTRE_FILLS="1")
+    assert run.row(status="error")["reason"].startswith("the OST fake-OST0000 is full")

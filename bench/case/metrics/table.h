@@ -144,4 +144,17 @@ METRIC(DATA_RANKS, "data_ranks_used", "Ranks that moved data", UNIT_COUNT, OF_SA
        SAMPLES_MAX, "of `io_ranks_used`, those with an eighth of the largest rank's bytes or more")
 METRIC(FILTER, "filter_used", "Filter", UNIT_TEXT, OF_CASE, RANKS_FIRST, SAMPLES_SAME,
        "the filter of the largest array that has one, also in a workload or a `source`")
+METRIC(LAYOUT, "layout_used", "Lustre layout", UNIT_TEXT, OF_CASE, RANKS_FIRST, SAMPLES_SAME,
+       "the file's whole Lustre layout, read back from it, as options of `lfs setstripe`")
+METRIC(ROOM_BYTES, "room_bytes", "Room", UNIT_BYTES, OF_CASE, RANKS_FIRST, SAMPLES_LAST,
+       "on Lustre, how large the case's files could have become together")
+METRIC(ROOM_LIMIT, "room_limit", "Limit of the room", UNIT_TEXT, OF_CASE, RANKS_FIRST, SAMPLES_LAST,
+       "what set that limit, if it was not the file system's free space: the striping, a pool, "
+       "an OST or a quota")
+METRIC(LOCK_CALLBACKS, "lock_callbacks", "Locks called back", UNIT_COUNT, OF_SAMPLE, RANKS_SUM,
+       SAMPLES_MEAN, "how often Lustre took one of its own locks from a node in one pass, where "
+       "the client's counter can be read")
+METRIC(TRANSPORT, "transport_used", "Transport", UNIT_TEXT, OF_CASE, RANKS_FIRST, SAMPLES_SAME,
+       "what carried the messages between nodes, or between the ranks of the only node: "
+       "`rc_verbs`, `tcp`, `openib`, `sm`")
 /* clang-format on */

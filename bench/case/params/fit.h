@@ -2,7 +2,7 @@
 #ifndef BENCH_CASE_PARAMS_FIT_H
 #define BENCH_CASE_PARAMS_FIT_H
 
-#include "bench/case/system/filesystem.h"
+#include "bench/case/system/lustre_room.h"
 #include "kernels/kernel.h"
 
 struct node_room {
@@ -11,8 +11,12 @@ struct node_room {
     const struct filesystem *target; /* NULL for a case that writes no file */
     const char *target_path;
     bool target_shared; /* so it holds the other nodes' data too */
+    struct storage_room storage;
 };
 
+/* Finds what `files` files of the case may take up together in the room's target. */
+void fit_find_storage(struct node_room *room, const struct spec *spec,
+                      const struct footprint *footprint, int64_t files, enum ost_luck luck);
 /* What the ranks of one node need, MPI's own buffers included. */
 int64_t fit_node_memory(const struct footprint *footprint, int64_t ranks);
 /* STATUS_SKIPPED, with the figures. */

@@ -1,6 +1,7 @@
 #include "bench/case/params/params.h"
 
 #include "bench/case/params/mapping.h"
+#include "bench/case/system/lustre_layout.h"
 #include "kernels/api/api.h"
 #include "kernels/base/choice.h"
 #include "kernels/base/map.h"
@@ -257,6 +258,19 @@ static void store_component(const struct text *canonical, void *field)
 PARSER(value_component)
 {
     if (add_component(param, text, canonical, problem))
+        return -1;
+    store_component(canonical, field);
+    return 0;
+}
+
+PARSER(value_layout)
+{
+    struct lustre_layout layout;
+    if (strcasecmp(text, "default") == 0)
+        text_add(canonical, "default");
+    else if (layout_parse(text, &layout, problem) == 0)
+        layout_format(&layout, canonical);
+    else
         return -1;
     store_component(canonical, field);
     return 0;

@@ -12,8 +12,6 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#define LUSTRE_MAGIC 0x0BD00BD0U
-
 static bool is_below(const char *path, const char *mount)
 {
     size_t length = strlen(mount);

@@ -5,12 +5,19 @@
 
 #include <stdint.h>
 
+#define LUSTRE_MAGIC 0x0BD00BD0U
+
 struct filesystem {
     char type[32];
     char mount_options[400];
     int64_t free_bytes, total_bytes; /* both 0 where the file system does not say */
     bool in_memory;
     bool lustre;
+};
+
+struct storage_room {
+    int64_t bytes;     /* INT64_MAX where the file system does not say */
+    const char *limit; /* "the pool flash", interned; NULL for the file system's free space */
 };
 
 /* STATUS_SKIPPED when there is no such folder. */

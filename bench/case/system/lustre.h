@@ -1,27 +1,24 @@
-/* Lustre's striping, through the extended attribute lustre.lov, so that no Lustre tool is needed.
- */
+/* A mounted Lustre, through its attribute, its ioctls and its files in /sys and /proc, so that no
+ * Lustre tool or library is needed. */
 #ifndef BENCH_CASE_SYSTEM_LUSTRE_H
 #define BENCH_CASE_SYSTEM_LUSTRE_H
 
-#include "kernels/base/problem.h"
+#include "bench/case/system/lustre_layout.h"
+#include "kernels/api/spec.h"
 
-#include <stddef.h>
-#include <stdint.h>
-
-struct striping {
-    int64_t count;    /* -1: all targets; 0: the default */
-    int64_t size;     /* 0: the default */
-    char pool[16];    /* of storage targets, or "" */
-    bool progressive; /* other parts of the file have other stripes */
-};
-
-/* Of a composite layout, gives the part that holds the last of the file's `file_bytes`. */
-int lustre_parse_layout(const unsigned char *layout, size_t length, int64_t file_bytes,
-                        struct striping *striping, struct problem *problem);
-int lustre_read_layout(const char *path, struct striping *striping, struct problem *problem);
-/* For the files of `file_bytes` that will be created in the folder, as `lfs setstripe` does. A
- * `count` or `size` of 0, and the pool, stay as the folder has them. */
-int lustre_set_layout(const char *folder, int64_t count, int64_t size, int64_t file_bytes,
+/* Of a folder, the one that it gives to new files. */
+int lustre_read_layout(const char *path, struct lustre_layout *layout, struct problem *problem);
+int lustre_set_layout(const char *folder, const struct lustre_layout *layout,
                       struct problem *problem);
+/* The layout for a case's files of `file_bytes` below the folder. What the case does not set stays
+ * as the folder has it, and so does the pool. Returns whether it sets anything. */
+bool lustre_wanted_layout(const char *folder, const struct spec *spec, int64_t file_bytes,
+                          struct lustre_layout *layout);
+
+/* The release of this node's client, as 21457 for 2.14.57; 0 if it is not known. */
+int lustre_client_release(void);
+/* How often servers have called one of this node's locks back, for another client that wanted it.
+ * NAN where the counter cannot be read, which usually takes root. */
+double lustre_lock_callbacks(void);
 
 #endif

@@ -202,7 +202,8 @@ void manifest_add_host(struct node *manifest, struct map *places, const char *pl
 void manifest_add_target(struct node *manifest, const char *path, const struct event *target)
 {
     static const char *const keys[] = {"type",        "mount_options", "free_bytes",
-                                       "total_bytes", "shared",        NULL};
+                                       "total_bytes", "usable_bytes",  "limited_by",
+                                       "osts",        "shared",        NULL};
     struct node *entry = section(section(manifest, "file_systems"), event_get(target, "name"));
     node_put(entry, "path", node_scalar(path));
     put_fields(entry, target, keys);

@@ -6,14 +6,16 @@
 
 #include <stdlib.h>
 
-static int check_here(const struct footprint *footprint, const struct placement *placement,
-                      const struct target *target, struct problem *skip)
+static int check_here(const struct spec *spec, const struct footprint *footprint,
+                      const struct placement *placement, const struct target *target,
+                      struct problem *skip)
 {
     static struct filesystem filesystem;
     static const char *described; /* reading the mounts again for each case would take long */
-    struct node_room room = {placement->most,
-                             memory_available(fit_node_memory(footprint, placement->most)), NULL,
-                             NULL, placement->nodes == 1};
+    struct node_room room = {.ranks = placement->most,
+                             .memory_bytes =
+                                 memory_available(fit_node_memory(footprint, placement->most)),
+                             .target_shared = placement->nodes == 1};
     if (target) {
         if (described != intern(target->path) &&
             filesystem_describe(target->path, &filesystem, skip))
@@ -24,6 +26,8 @@ static int check_here(const struct footprint *footprint, const struct placement 
             return -1;
         room.target = &filesystem;
         room.target_path = target->path;
+        /* Only the ranks know how many files there will be. */
+        fit_find_storage(&room, spec, footprint, MANY_FILES, EMPTIEST_OSTS);
     }
     return fit_check(footprint, &room, skip);
 }
@@ -62,7 +66,7 @@ static int check(struct run *run, const struct measurement *measurement, bool he
     if (result == 0)
         result = check_same_nodes(run, measurement, &placement, skip);
     if (result == 0 && here)
-        result = check_here(&footprint, &placement, target, skip);
+        result = check_here(&spec, &footprint, &placement, target, skip);
     strings_free(&variables);
     free(placement.counts);
     return result;

@@ -3,9 +3,11 @@
 
 #include "bench/case/mpi/flavour.h"
 #include "bench/case/system/clock.h"
+#include "bench/case/system/lustre.h"
 #include "bench/run/worker/growth.h"
 #include "bench/run/worker/probe.h"
 #include "bench/run/worker/syscalls.h"
+#include "bench/run/worker/target.h"
 #include "bench/run/worker/watchdog.h"
 #include "kernels/base/map.h"
 #include "kernels/base/warning.h"
@@ -65,6 +67,12 @@ static int get_ready(struct running_case *running)
     return running->spec.kernel->before_sample(&running->context);
 }
 
+/* The counter is the node's, so one rank reads it. NAN on rank 0 unless the target is Lustre. */
+static double lock_callbacks(const struct running_case *running)
+{
+    return target_is_lustre(running) ? lustre_lock_callbacks() : running->context.rank ? 0 : NAN;
+}
+
 /* Leaves this rank's figures for one pass in the case's sample. */
 static int run_passes(struct running_case *running, int64_t passes, bool probed)
 {
@@ -76,6 +84,7 @@ static int run_passes(struct running_case *running, int64_t passes, bool probed)
         number[stage_metrics[stage]] = 0;
     if (running->spec.stonewall_s > 0)
         running->timeline = (struct timeline){0};
+    double callbacks = lock_callbacks(running);
     syscalls_reset();
     MPI_TRY(&context->problem, MPI_Barrier(context->comm));
     watchdog_restart(running->timeout_s);
@@ -102,6 +111,8 @@ static int run_passes(struct running_case *running, int64_t passes, bool probed)
     number[METRIC_CALLS] = (double)counted.calls / (double)passes;
     number[METRIC_CALL_BYTES] = (double)counted.bytes / (double)passes;
     number[METRIC_LOCKS] = (double)counted.locks / (double)passes;
+    callbacks = lock_callbacks(running) - callbacks;
+    number[METRIC_LOCK_CALLBACKS] = isnan(callbacks) ? INFINITY : callbacks / (double)passes;
     /* A stall in a sampled call counts many times over. */
     double call_s = fmin(counted.seconds / (double)passes, number[METRIC_TOTAL_S]);
     bool seen = isfinite(counted.seconds);

@@ -50,6 +50,19 @@ static void name_node(const struct world *world, struct problem *skip)
         problem_prefix(skip, "on %s: ", host);
 }
 
+/* The room for any number of files with the folder's own layout. */
+static void add_lustre_room(const struct launch_folder *parent, struct outgoing *event)
+{
+    struct node_room room = {.target = &parent->filesystem, .target_path = parent->target};
+    fit_find_storage(&room, &(struct spec){0}, &(struct footprint){0}, MANY_FILES, EMPTIEST_OSTS);
+    struct lustre_layout layout;
+    lustre_wanted_layout(parent->target, &(struct spec){0}, 0, &layout);
+    event_integer(event, "usable_bytes", room.storage.bytes);
+    event_text(event, "limited_by", room.storage.limit ? room.storage.limit : "");
+    event_integer(event, "osts",
+                  lustre_usable_osts(parent->target, layout_last_part(&layout, LAYOUT_EOF)->pool));
+}
+
 static void report_target(const struct running_case *running, const struct launch_folder *parent)
 {
     struct outgoing event;
@@ -59,6 +72,8 @@ static void report_target(const struct running_case *running, const struct launc
     event_text(&event, "mount_options", parent->filesystem.mount_options);
     event_integer(&event, "free_bytes", parent->filesystem.free_bytes);
     event_integer(&event, "total_bytes", parent->filesystem.total_bytes);
+    if (parent->filesystem.lustre && running->world->rank == 0)
+        add_lustre_room(parent, &event);
     if (running->world->nodes.count > 1)
         event_text(&event, "shared", parent->shared ? "true" : "false");
     event_send(&event);
@@ -133,6 +148,14 @@ static int64_t records_that_fit(const struct running_case *running, const struct
     return fit;
 }
 
+static int64_t file_count(const struct running_case *running)
+{
+    int files = running->context.files;
+    return files == FILES_PER_RANK   ? running->world->ranks
+           : files == FILES_PER_NODE ? running->world->nodes.count
+                                     : 1;
+}
+
 static void check_room(struct running_case *running, struct problem *skip)
 {
     int ranks = running->world->nodes.local_ranks;
@@ -145,6 +168,13 @@ static void check_room(struct running_case *running, struct problem *skip)
         room.target = &parent->filesystem;
         room.target_path = parent->target;
         room.target_shared = parent->shared;
+        /* A stonewalled write would go on until an OST is full, which others need too. */
+        fit_find_storage(&room, &running->spec, &running->footprint, file_count(running),
+                         running->footprint.record.total ? FULLEST_OSTS : EMPTIEST_OSTS);
+        if (parent->filesystem.lustre) {
+            running->facts.number[METRIC_ROOM_BYTES] = (double)room.storage.bytes;
+            running->facts.text[METRIC_ROOM_LIMIT] = room.storage.limit;
+        }
     }
     fit_check(&running->footprint, &room, skip);
     name_node(running->world, skip);
@@ -152,16 +182,19 @@ static void check_room(struct running_case *running, struct problem *skip)
         running->context.room_records = records_that_fit(running, &room);
 }
 
+static bool wanted_layout(const struct running_case *running, struct lustre_layout *layout)
+{
+    return lustre_wanted_layout(running->launch_folder->target, &running->spec,
+                                running->footprint.file.total / file_count(running), layout);
+}
+
 static int make_case_folder(struct running_case *running, struct problem *skip)
 {
-    const struct spec *spec = &running->spec;
+    struct lustre_layout layout;
     if (make_folder(running->folder, running->launch_folder->target, skip) ||
-        !(spec->stripe_count || spec->stripe_size))
+        !target_is_lustre(running) || !wanted_layout(running, &layout))
         return 0;
-    const struct amount *file = &running->footprint.file;
-    return lustre_set_layout(running->folder, spec->stripe_count, spec->stripe_size,
-                             running->context.files == FILES_PER_RANK ? file->largest : file->total,
-                             &running->world->problem);
+    return lustre_set_layout(running->folder, &layout, &running->world->problem);
 }
 
 /* ROMIO and PnetCDF take what comes before a colon for a kind of file system, so the libraries
@@ -229,30 +262,62 @@ void target_report_files(const struct running_case *running)
     event_send_metrics("facts", &facts);
 }
 
+bool target_is_lustre(const struct running_case *running)
+{
+    return running->launch_folder && running->launch_folder->filesystem.lustre;
+}
+
+/* A file does not remember whether its OSTs were chosen. Returns the first part that is not as it
+ * was asked to be, or NULL. */
+static const struct layout_part *match_parts(struct lustre_layout *found,
+                                             const struct lustre_layout *wanted)
+{
+    const struct layout_part *differing = NULL;
+    for (int i = 0; i < found->part_count && i < wanted->part_count; i++) {
+        struct layout_part *part = &found->parts[i];
+        const struct layout_part *asked = &wanted->parts[i];
+        if (part->ost_count)
+            part->choice = asked->choice;
+        if (!differing && ((asked->count > 0 && asked->count != part->count) ||
+                           (asked->size && asked->size != part->size) ||
+                           (*asked->pool && !equal(asked->pool, part->pool))))
+            differing = part;
+    }
+    return differing;
+}
+
 void target_check_striping(struct running_case *running)
 {
-    const struct spec *spec = &running->spec;
     struct problem problem = {0};
-    struct striping found;
-    if (!running->launch_folder || !running->launch_folder->filesystem.lustre)
+    struct lustre_layout found, wanted;
+    struct stat status = {0};
+    if (!target_is_lustre(running) || !running->context.path)
         return;
     if (lustre_read_layout(running->context.path, &found, &problem)) {
         context_warn(&running->context, WARN_STRIPING, "%s", problem.text);
         return;
     }
-    running->facts.text[METRIC_STRIPE_COUNT] = found.count < 0 ? "all" : NULL;
-    running->facts.number[METRIC_STRIPE_COUNT] = (double)found.count;
-    running->facts.number[METRIC_STRIPE_SIZE] = (double)found.size;
-    if (found.progressive) {
+    bool asked = wanted_layout(running, &wanted);
+    const struct layout_part *differing = match_parts(&found, &wanted);
+    const struct layout_part *last =
+        layout_last_part(&found, stat(running->context.path, &status) ? 0 : status.st_size);
+    struct text arguments = {0};
+    layout_format(&found, &arguments);
+    running->facts.text[METRIC_LAYOUT] = intern_text(&arguments);
+    running->facts.text[METRIC_STRIPE_COUNT] = last->count < 0 ? "all" : NULL;
+    running->facts.number[METRIC_STRIPE_COUNT] = (double)last->count;
+    running->facts.number[METRIC_STRIPE_SIZE] = (double)last->size;
+    /* Since 2.14.52, a client answers ompio's question with the striping of the last part. */
+    int release = lustre_client_release();
+    if (found.composite && release && release < 21452) {
         struct outgoing event;
         event_start(&event, "progressive");
         event_send(&event);
     }
-    if ((spec->stripe_count > 0 && spec->stripe_count != found.count) ||
-        (spec->stripe_size && spec->stripe_size != found.size))
+    if (asked && differing)
         context_warn(&running->context, WARN_STRIPING,
-                     "the file has %" PRId64 " stripes of %s, not what was asked for", found.count,
-                     format_bytes((double)found.size).text);
+                     "the file has %d stripes of %s, not what was asked for", differing->count,
+                     format_bytes((double)differing->size).text);
 }
 
 int target_leave(struct running_case *running)

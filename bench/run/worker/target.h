@@ -8,6 +8,8 @@
 int target_enter(struct running_case *running, struct problem *skip);
 /* Not collective. Sends what the prepared case uses, which the driver then knows if it crashes. */
 void target_report_files(const struct running_case *running);
+/* Known to each node's first rank, and false on the others. */
+bool target_is_lustre(const struct running_case *running);
 /* For rank 0. Reads the file's Lustre layout back into the case's facts. */
 void target_check_striping(struct running_case *running);
 int target_leave(struct running_case *running);

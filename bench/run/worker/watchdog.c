@@ -1,6 +1,7 @@
 #include "bench/run/worker/watchdog.h"
 
 #include "bench/case/system/clock.h"
+#include "bench/case/system/lustre_room.h"
 #include "bench/case/system/scratch.h"
 #include "bench/run/worker/backtrace.h"
 #include "bench/run/worker/syscalls.h"
@@ -44,7 +45,7 @@ static struct {
     volatile double allowed_s, last_progress;
     volatile double done, last_advance; /* of the present pass */
     volatile sig_atomic_t overdue, times_continued;
-    char probe[PATH_MAX];
+    char probe[PATH_MAX], probe_folder[PATH_MAX];
     const char *node_folder;
     const char *scratch[MOST_SCRATCH_FOLDERS];
     volatile size_t scratch_count;
@@ -78,6 +79,14 @@ static void remove_scratch(void)
 static const char *probe_target(void)
 {
     static const char zeros[1 << 20];
+    static char sentence[200];
+    /* Our own file would be put on another OST. */
+    const char *ost = lustre_full_ost(watchdog.probe_folder);
+    if (ost) {
+        stpcpy(stpcpy(stpcpy(sentence, "the OST "), ost),
+               " is full, although others have room: stripe the file over more OSTs");
+        return sentence;
+    }
     int fd = open(watchdog.probe, O_WRONLY | O_CREAT | O_CLOEXEC, 0600), cause = fd < 0 ? errno : 0;
     if (fd >= 0 && !write_fully(fd, zeros, sizeof zeros))
         cause = errno;
@@ -271,6 +280,7 @@ int watchdog_times_continued(void)
 void watchdog_set_probe_folder(const char *folder)
 {
     watchdog.probe[0] = '\0';
+    snprintf(watchdog.probe_folder, sizeof watchdog.probe_folder, "%s", folder ? folder : "");
     if (folder)
         snprintf(watchdog.probe, sizeof watchdog.probe, "%s/probe-%d", folder, watchdog.rank);
 }

@@ -108,7 +108,10 @@ static const char *misfit(int64_t memory, int64_t space, bool in_memory, bool sh
     struct filesystem target = {.total_bytes = 99 * GIB, .free_bytes = space * GIB};
     target.in_memory = in_memory;
     problem = (struct problem){0};
-    fit_check(&footprint, &(struct node_room){2, memory * GIB, &target, "/t", shared}, &problem);
+    fit_check(
+        &footprint,
+        &(struct node_room){2, memory * GIB, &target, "/t", shared, {target.free_bytes, NULL}},
+        &problem);
     return problem.text;
 }
 

@@ -1,111 +1,171 @@
-/* Layouts are built from the structures of Lustre's lustre_user.h, and not from offsets. */
 #include "tests/unit/unit.h"
 
-#include "bench/case/system/lustre.h"
+#include "bench/case/system/lustre_layout.h"
 #include "kernels/base/checked.h"
+#include "kernels/base/files.h"
+#include "kernels/base/map.h"
 #include "kernels/base/memory.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-struct plain {
-    uint32_t magic, pattern;
-    uint64_t object[2];
-    uint32_t stripe_size;
-    uint16_t stripe_count, generation;
+/* `folder` is NULL where it reads back as `given`. `file` and `osts` are from lfs getstripe. */
+static const struct {
+    const char *name, *given, *folder, *file, *osts;
+} recorded[] = {
+    {"all", "-c -1 -S 256K", NULL, "-c 4 -S 256K", NULL},
+    {"dom", "-E 128K -L mdt -E -1 -c 2 -S 128K", NULL, "-E 128K -L mdt -E -1 -c 2 -S 128K", "30"},
+    {"flr", "-N -c 1 -S 256K -N -c 2 -S 512K", NULL, "-N -c 1 -S 256K -N -c 2 -S 512K", "130"},
+    /* Lustre leaves the first OST out of a folder's attribute. */
+    {"index", "-i 1 -c 1 -S 256K", "-c 1 -S 256K", "-c 1 -S 256K", "1"},
+    {"list", "-o 1,3 -S 256K", NULL, "-c 2 -S 256K", "13"},
+    {"none", NULL, NULL, "-c 1 -S 4M", "1"},
+    {"over", "-C 8 -S 128K", NULL, "-C 8 -S 128K", NULL},
+    {"overall", "-C -2 -S 128K", NULL, "-C 8 -S 128K", "23012301"},
+    {"pfl", "-E 256K -c 1 -S 64K -E 4M -c 2 -S 256K -E -1 -c 4 -S 1M", NULL,
+     "-E 256K -c 1 -S 64K -E 4M -c 2 -S 256K -E -1 -c 4 -S 1M", NULL},
+    {"pflpool", "-E 256K -c 1 -S 64K -p flash -E -1 -c -1 -S 256K -p flash", NULL,
+     "-E 256K -c 1 -S 64K -p flash -E -1 -c 2 -S 256K -p flash", "232"},
+    {"plain", "-c 2 -S 256K", NULL, "-c 2 -S 256K", NULL},
+    {"pool", "-c 1 -S 256K -p flash", NULL, "-c 1 -S 256K -p flash", NULL},
+    {"sel", "-E 128M -z 64M -c 1 -E -1 -z 64M -c 2", NULL,
+     "-E 128M -z 64M -c 1 -S 4M -E -1 -z 64M -c 2 -S 4M", "1"},
 };
 
-struct pooled {
-    struct plain plain;
-    char pool[16];
-};
+static struct lustre_layout layout;
 
-struct entry {
-    uint32_t id, flags;
-    uint64_t start, end;
-    uint32_t offset, size;
-    uint64_t padding[2];
-};
-
-struct composite {
-    uint32_t magic, size, generation;
-    uint16_t flags, entry_count;
-    uint64_t padding[2];
-    struct entry entries[3];
-    struct plain small;
-    struct pooled medium;
-    struct plain large;
-};
-
-#define PART(field) offsetof(struct composite, field), sizeof(((struct composite *)0)->field)
-
-static const struct composite progressive = {
-    .magic = 0x0BD60BD0,
-    .size = sizeof(struct composite),
-    .entry_count = 3,
-    .entries = {{1, 0x10, 0, 4 * MIB, PART(small), {0}},
-                {2, 0x10, 4 * MIB, 8 * GIB, PART(medium), {0}},
-                {3, 0, 8 * GIB, UINT64_MAX, PART(large), {0}}},
-    .small = {0x0BD10BD0, 1, {5, 6}, MIB, 1, 9},
-    .medium = {{0x0BD30BD0, 1, {5, 6}, 4 * MIB, 300, 9}, "flash"},
-    .large = {0x0BD10BD0, 1, {5, 6}, 2 * GIB, 0xFFFF, 9}};
-
-static void expect(const void *layout, size_t length, int64_t file_bytes, struct striping wanted)
+static struct text bytes_of(const char *name, const char *kind)
 {
-    struct striping found;
-    assert_int_equal(lustre_parse_layout(layout, length, file_bytes, &found, &(struct problem){0}),
-                     0);
-    assert_int_equal(found.count, wanted.count);
-    assert_int_equal(found.size, wanted.size);
+    struct text bytes = {0};
+    const char *path = intern_format("%s/lustre-layouts/%s.%s.lov", TESTS_FOLDER, name, kind);
+    assert_int_equal(read_file(path, MIB, &bytes, &(struct problem){0}), 0);
+    return bytes;
 }
 
-/* From a copy of just that length, so that a sanitizer sees a read beyond it. */
-static void expect_refusal(const void *layout, size_t length, const char *cause)
+static const char *formatted(void)
 {
-    struct striping found;
+    struct text text = {0};
+    layout_format(&layout, &text);
+    return intern_text(&text);
+}
+
+static const char *decoded(struct text bytes)
+{
+    assert_null(layout_decode((const unsigned char *)bytes.data, bytes.length, &layout));
+    text_free(&bytes);
+    return formatted();
+}
+
+static const char *parsed(const char *arguments)
+{
     struct problem problem = {0};
-    unsigned char *copy = memcpy(xcalloc(length, 1), layout, length);
-    assert_int_equal(lustre_parse_layout(copy, length, 9 * GIB, &found, &problem), -1);
-    assert_contains(problem.text, cause);
-    free(copy);
+    return layout_parse(arguments, &layout, &problem) ? intern(problem.text) : formatted();
 }
 
-static void plain_and_pool_layouts_are_read(void **state)
+static void recorded_layouts_read_as_lfs_reads_them(void **state)
 {
     (void)state;
-    expect(&progressive.small, sizeof(struct plain), GIB,
-           (struct striping){.count = 1, .size = MIB});
-    expect(&progressive.medium, sizeof(struct pooled), GIB,
-           (struct striping){.count = 300, .size = 4 * MIB});
+    for (size_t i = 0; i < COUNT_OF(recorded); i++) {
+        if (recorded[i].given)
+            assert_string_equal(decoded(bytes_of(recorded[i].name, "dir")),
+                                recorded[i].folder ? recorded[i].folder : recorded[i].given);
+        assert_string_equal(decoded(bytes_of(recorded[i].name, "file")), recorded[i].file);
+        char osts[32] = "";
+        for (int at = 0; at < layout.ost_count; at++)
+            osts[at] = (char)('0' + layout.osts[at]);
+        if (recorded[i].osts)
+            assert_string_equal(osts, recorded[i].osts);
+    }
 }
 
-static void a_composite_layout_gives_the_part_that_holds_the_end(void **state)
+static void our_bytes_are_those_that_lfs_sets(void **state)
 {
     (void)state;
-    expect(&progressive, sizeof progressive, 0, (struct striping){.count = 1, .size = MIB});
-    expect(&progressive, sizeof progressive, 4 * MIB, (struct striping){.count = 1, .size = MIB});
-    expect(&progressive, sizeof progressive, 4 * MIB + 1,
-           (struct striping){.count = 300, .size = 4 * MIB});
-    expect(&progressive, sizeof progressive, 9 * GIB,
-           (struct striping){.count = -1, .size = 2 * GIB});
+    for (size_t i = 0; i < COUNT_OF(recorded); i++) {
+        if (!recorded[i].given)
+            continue;
+        struct text ours = {0}, theirs = bytes_of(recorded[i].name, "dir");
+        assert_string_equal(parsed(recorded[i].given), recorded[i].given);
+        layout_encode(&layout, &ours);
+        assert_int_equal(ours.length, theirs.length);
+        if (layout.composite) /* the head and the entries; lfs leaves stray bytes in the rest */
+            assert_memory_equal(ours.data, theirs.data, 32 + 48 * (size_t)ours.data[14]);
+        assert_string_equal(decoded(ours), decoded(theirs));
+    }
 }
 
-static void damaged_and_foreign_layouts_are_refused(void **state)
+static void other_spellings_give_one_text(void **state)
 {
     (void)state;
-    for (size_t length = 0; length < sizeof progressive; length++)
-        expect_refusal(&progressive, length, "layout");
-    expect_refusal(&(struct plain){.magic = 0x0BD70BD0}, sizeof(struct plain), "0x0BD70BD0");
-    struct composite damaged = progressive;
-    damaged.entries[2].offset = UINT32_MAX;
-    expect_refusal(&damaged, sizeof damaged, "no part");
+    static const char *const pairs[][2] = {
+        {"lfs setstripe --stripe-count=4  --stripe-size 1024k", "-c 4 -S 1M"},
+        {"-c4\t-S1MiB --pool fs.flash -i -1", "-c 4 -S 1M -p flash"},
+        {"-E 64m -c 2 -S 1M -p flash -E eof",
+         "-E 64M -c 2 -S 1M -p flash -E -1 -c 2 -S 1M -p flash"},
+        {"-E 1M -p flash -E -1 -p none", "-E 1M -p flash -E -1 -p none"},
+        {"-o 0-2 -o 7", "-o 0,1,2,7"},
+        {"-N2 -c 1", "-N -c 1 -N -c 1"},
+    };
+    for (size_t i = 0; i < COUNT_OF(pairs); i++)
+        assert_string_equal(parsed(pairs[i][0]), pairs[i][1]);
+}
+
+static void bad_arguments_are_refused_with_their_cause(void **state)
+{
+    (void)state;
+    static const char *const pairs[][2] = {
+        {"-c 4 /scratch", "without a folder"},
+        {"-c", "needs a value"},
+        {"-c 2001", "-1 to 2000"},
+        {"-S 100K", "multiple of 64K"},
+        {"-S 8G", "smaller than 4G"},
+        {"-S 99999999P", "no size"},
+        {"-E 4M -E 1M", "not beyond"},
+        {"-E 4M -c 1", "-E -1"},
+        {"-c 1 -E -1", "must come before"},
+        {"-L mdt", "first component"},
+        {"-p 'a;b'", "no pool"},
+        {"-o 0-9999", "too many OSTs"},
+        {"-z 64M", "needs -E"},
+        {"-N16 -E 1M -E 2M -E -1", "32 components"},
+    };
+    for (size_t i = 0; i < COUNT_OF(pairs); i++)
+        assert_contains(parsed(pairs[i][0]), pairs[i][1]);
+}
+
+static void the_last_part_is_the_one_that_holds_the_end(void **state)
+{
+    (void)state;
+    parsed("-N -E 4M -c 1 -E -1 -c 2 -N -c 3");
+    assert_int_equal(layout_last_part(&layout, 4 * MIB)->count, 1);
+    assert_int_equal(layout_last_part(&layout, 4 * MIB + 1)->count, 2);
+    assert_int_equal(layout_last_part(&layout, LAYOUT_EOF)->count, 2);
+}
+
+static void cut_and_foreign_layouts_are_refused(void **state)
+{
+    (void)state;
+    struct text bytes = bytes_of("pflpool", "file");
+    for (size_t length = 0; length < bytes.length; length++) {
+        /* A copy of just that length, so that a sanitizer sees a read beyond it. */
+        unsigned char *copy = memcpy(xcalloc(length, 1), bytes.data, length);
+        assert_non_null(layout_decode(copy, length, &layout));
+        free(copy);
+    }
+    bytes.data[2] = (char)0xD7;
+    assert_contains(layout_decode((unsigned char *)bytes.data, bytes.length, &layout), "unknown");
+    text_free(&bytes);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(plain_and_pool_layouts_are_read),
-        cmocka_unit_test(a_composite_layout_gives_the_part_that_holds_the_end),
-        cmocka_unit_test(damaged_and_foreign_layouts_are_refused),
+        cmocka_unit_test(recorded_layouts_read_as_lfs_reads_them),
+        cmocka_unit_test(our_bytes_are_those_that_lfs_sets),
+        cmocka_unit_test(other_spellings_give_one_text),
+        cmocka_unit_test(bad_arguments_are_refused_with_their_cause),
+        cmocka_unit_test(the_last_part_is_the_one_that_holds_the_end),
+        cmocka_unit_test(cut_and_foreign_layouts_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
