@@ -32,3 +32,11 @@ const struct hazard hazards[HAZARD_COUNT] = {
 #endif
     },
 };
+
+unsigned racing_hazards(void)
+{
+    unsigned set = 0;
+    for (int id = 0; id < HAZARD_COUNT; id++)
+        set |= hazards[id].races ? HAZARD_BIT(id) : 0;
+    return set;
+}

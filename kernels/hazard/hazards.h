@@ -38,4 +38,6 @@ extern const struct hazard hazards[HAZARD_COUNT];
 /* The values of the parameter. Ends with NULL. */
 extern const char *const hazard_names[HAZARD_COUNT + 1];
 
+unsigned racing_hazards(void);
+
 #endif

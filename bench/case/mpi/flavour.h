@@ -101,6 +101,12 @@ extern const struct mpi_flavour *const mpi_flavour;
 /* The one that a run.yaml names as its version of MPI. */
 const struct mpi_flavour *mpi_flavour_of(const char *version);
 
+/* What ROMIO prints in any MPI before it aborts for want of a lock, and what that means. */
+#define ROMIO_LOCK_SYMPTOM "This requires fcntl(2) to be implemented"
+#define ROMIO_LOCK_CAUSE                                                                           \
+    "ROMIO aborts because the file system gives it no file locks, as Lustre under noflock: mount " \
+    "it with flock, or set the hint romio_ds_write=disable"
+
 /* Whether ROMIO, built with these options of its configure, has the driver for Lustre. */
 bool romio_options_have_lustre(const char *options);
 

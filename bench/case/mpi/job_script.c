@@ -5,13 +5,20 @@
 #include "bench/case/params/param_set.h"
 #include "bench/case/system/secrets.h"
 #include "kernels/base/checked.h"
+#include "kernels/base/files.h"
 #include "kernels/base/map.h"
 #include "kernels/base/memory.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define HINTS_FILE "romio-hints.txt"
+/* ROMIO reads one file only: that of ROMIO_HINTS, or else this one. So ours has to include the
+ * site's hints. Of two lines for one hint the first counts. */
+#define SITE_HINTS_FILE "/etc/romio-hints"
+/* The shell reads the old file before it empties the new, which may be the same. */
+#define SITE_HINTS_WORD "\"$(cat \"${ROMIO_HINTS:-" SITE_HINTS_FILE "}\" 2>/dev/null)\""
 
 /* The ways in which a hint can reach its library. */
 enum hint_route { BY_ROMIO_FILE, BY_PNETCDF_VARIABLE, BY_MCA, BY_PROGRAM };
@@ -165,7 +172,7 @@ static void add_romio_hints(const struct script *script, const char *io_used, co
     if (hints.count && file) {
         add_export(script->lines, "", "ROMIO_HINTS", file);
     } else if (hints.count) {
-        strings_printf(script->lines, "%s >" HINTS_FILE, line.data);
+        strings_printf(script->lines, "%s " SITE_HINTS_WORD " >" HINTS_FILE, line.data);
         strings_add(script->lines, "export ROMIO_HINTS=\"$PWD/" HINTS_FILE "\"");
     }
     text_free(&line);
@@ -295,6 +302,12 @@ void job_script_hints_file(const char *const *values, const char *io_used, struc
         *strchr(hints.items[i], '=') = ' ';
         text_printf(contents, "%s\n", hints.items[i]);
     }
+    const char *site = mapping_find(values[PARAM_ENV], "ROMIO_HINTS");
+    site = site ? site : getenv("ROMIO_HINTS");
+    /* Most sites have no such file. */
+    if (hints.count)
+        read_file(site && access(site, R_OK) == 0 ? site : SITE_HINTS_FILE, MIB, contents,
+                  &(struct problem){0});
     strings_free(&hints);
 }
 

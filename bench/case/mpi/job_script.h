@@ -18,7 +18,8 @@ void job_script_complete_striping(const char **values, const char *count_used,
                                   const char *size_used);
 /* Adds the variables that the run needed whatever its components, as on shared cores. */
 void job_script_machine_lines(const struct node *manifest, struct strings *lines);
-/* Adds the contents of `hints_file`, which stay empty unless the case has hints for ROMIO. */
+/* Adds the contents of `hints_file`, which stay empty unless the case has hints for ROMIO.
+ * Those that this machine gives every program follow them. */
 void job_script_hints_file(const char *const *values, const char *io_used, struct text *contents);
 
 /* Whether a job script can turn one case into the other, with no change to the program. `io_used`

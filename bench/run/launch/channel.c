@@ -3,6 +3,7 @@
 #include "bench/case/protocol/order.h"
 #include "bench/case/system/secrets.h"
 #include "kernels/base/checked.h"
+#include "kernels/base/map.h"
 #include "kernels/base/memory.h"
 
 #include <errno.h>
@@ -183,6 +184,8 @@ void channel_explain(const struct channel *channel, struct text *explanation)
 
 const char *channel_find_cause(const struct channel *channel)
 {
+    if (strstr(text_string(&channel->recent), ROMIO_LOCK_SYMPTOM))
+        return intern(ROMIO_LOCK_CAUSE);
     return mpi_flavour->find_cause(text_string(&channel->recent), &channel->environment);
 }
 

@@ -50,8 +50,9 @@ bool hazard_has_outcome(const struct measurement *trial)
 {
     if (trial->is.status == STATUS_OK)
         return trial->rounds_done;
+    const char *outer_cause = trial->failure.target;
     return status_is_failure(trial->is.status) && trial->facts[METRIC_NODES] &&
-           !trial->failure.target && !trial->failure.slow;
+           (!outer_cause || equal(outer_cause, ROMIO_LOCK_CAUSE)) && !trial->failure.slow;
 }
 
 enum status hazard_status(const struct measurement *trial)
@@ -60,7 +61,13 @@ enum status hazard_status(const struct measurement *trial)
     return trial->is.status == STATUS_OK && trial->alone ? STATUS_CRASH : trial->is.status;
 }
 
-/* Two nodes, if the run shared the target among several. */
+int hazard_nodes(const struct node *manifest, const char *target)
+{
+    const char *shared =
+        node_text(node_find(node_find(manifest, "file_systems"), target), "shared");
+    return shared && equal(shared, "true") ? 2 : 1;
+}
+
 static struct variant variant_for(const struct node *manifest, const struct wanted_check *wanted)
 {
     struct variant variant = {{0}};
@@ -68,9 +75,7 @@ static struct variant variant_for(const struct node *manifest, const struct want
     for (int id = 0; id < PARAM_COUNT; id++)
         if (script.has[id] && is_changed(wanted->values, id))
             variant = variant_with(variant, id, wanted->values[id]);
-    const char *shared =
-        node_text(node_find(node_find(manifest, "file_systems"), wanted->site.target), "shared");
-    variant = variant_with_count(variant, PARAM_NODES, shared && equal(shared, "true") ? 2 : 1);
+    variant = variant_with_count(variant, PARAM_NODES, hazard_nodes(manifest, wanted->site.target));
     variant = variant_with_count(variant, PARAM_RANKS, wanted->site.ranks);
     variant = variant_with(variant, PARAM_LABEL, wanted->insists ? "again" : NULL);
     return variant_with(variant, PARAM_TARGET, wanted->site.target);
@@ -165,7 +170,9 @@ struct safety check_proposal(const struct safety_basis *basis, const struct prop
     run_free(&run);
     settings_free(&given);
     *seconds_left -= clock_now() - began;
-    if (problem.status)
-        print_wrapped(stderr, "bench: the hazard check did not finish: %s", problem.text);
+    static const char *last_said;
+    if (problem.status && intern(problem.text) != last_said)
+        print_wrapped(stderr, "bench: the hazard check did not finish: %s",
+                      last_said = intern(problem.text));
     return safety_judge(basis, proposal);
 }

@@ -18,6 +18,8 @@ struct safety check_proposal(const struct safety_basis *basis, const struct prop
 
 /* The run's settings, made fit for hazards. */
 struct settings hazard_settings(const struct settings *given);
+/* Two, if the run has shared the target among nodes. */
+int hazard_nodes(const struct node *manifest, const char *target);
 /* Runs a set of hazards under the variant's settings, in as few launches as their failures allow.
  * `trials` gets the measurement of each, or NULL. */
 void run_hazards(struct run *run, struct variant variant, unsigned set,

@@ -1,1 +1,1 @@
-sources += files('check.c')
+sources += files('check.c', 'folder.c')

@@ -7,6 +7,8 @@
 #include "bench/case/table/table.h"
 #include "bench/run/driver/trials.h"
 #include "bench/tools/doctor/linkage.h"
+#include "bench/tools/doctor/unsafe_programs.h"
+#include "bench/verdict/safety/locks.h"
 #include "build_config.h"
 #include "kernels/api/api.h"
 #include "kernels/base/checked.h"
@@ -242,6 +244,11 @@ static void print_machine(const struct run *run)
                                                : ", local to each node");
         else
             print_line(stdout, "  %-10s %s: not reached", target->name, target->path);
+        const struct lock_mode *locks =
+            lock_mode_of(field(found, "type"), field(found, "mount_options"));
+        if (locks->option)
+            print_labelled(stdout, "", 13,
+                           intern_format("Mounted with %s. %s", locks->option, locks->meaning));
     }
 }
 
@@ -259,6 +266,15 @@ static enum exit_code examine(struct checks *checks, const char *folder)
     puts("\nA tiny verified run of each part:");
     size_t broken = print_checks(checks, folder);
     putchar('\n');
+    if (!none_works(checks)) {
+        print_unsafe_programs(run, checks->base.given[PARAM_TARGET]);
+        run_finish(run);
+        puts("Only a newer library mends such a fault, so these do not count as problems.\n");
+    }
+    if (run->stopped) {
+        print_line(stdout, "Ended early: %s.", run->stopped);
+        return EXIT_FAILED;
+    }
     broken += linkage_check();
     if (broken)
         printf("%zu problem%s.\n", broken, plural(broken));

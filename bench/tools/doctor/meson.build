@@ -1,4 +1,5 @@
 sources += files(
   'doctor.c',
   'linkage.c',
+  'unsafe_programs.c',
 )

@@ -149,14 +149,6 @@ static unsigned broken(const struct hearing *hearing)
     return hearing->before.passed & hearing->after.failed;
 }
 
-static unsigned races(void)
-{
-    unsigned set = 0;
-    for (int id = 0; id < HAZARD_COUNT; id++)
-        set |= hazards[id].races ? HAZARD_BIT(id) : 0;
-    return set;
-}
-
 static unsigned suspected_of(const char *io)
 {
     unsigned set = 0;
@@ -168,7 +160,7 @@ static unsigned suspected_of(const char *io)
 /* The races that have passed, perhaps by luck. */
 static unsigned lucky(struct hazard_outcomes outcomes)
 {
-    return outcomes.passed & races() & ~outcomes.insisted;
+    return outcomes.passed & racing_hazards() & ~outcomes.insisted;
 }
 
 /* A hazard that fails anyway matters only for what a switch of MPI-IO mends. */
@@ -282,7 +274,7 @@ static const char *refuse_for_program(const struct hearing *hearing)
     unsigned met = endangered(hearing) & hearing->program.uses;
     /* A replay has its own file names, and a race may spare it. It decides all else. */
     if (met && replay_decides(hearing))
-        met &= hearing->program.known ? HAZARD_BIT(HAZARD_COLON) | races() : 0;
+        met &= hearing->program.known ? HAZARD_BIT(HAZARD_COLON) | racing_hazards() : 0;
     if (!met)
         return NULL;
     return intern_format("It %s %s, and %s.", met & ~broken(hearing) ? "may break" : "breaks",

@@ -66,7 +66,8 @@ static void hints_go_by_the_way_that_their_library_has(void **state)
         filled((struct values){{[PARAM_HINTS] = "cb_nodes=2;nc_ibuf_size=9;stripe_width=4"}});
     expect(run, values.of, "romio",
            "export OMPI_MCA_io=romio321\n"
-           "printf '%s\\n' 'cb_nodes 2' 'stripe_width 4' >romio-hints.txt\n"
+           "printf '%s\\n' 'cb_nodes 2' 'stripe_width 4' "
+           "\"$(cat \"${ROMIO_HINTS:-/etc/romio-hints}\" 2>/dev/null)\" >romio-hints.txt\n"
            "export ROMIO_HINTS=\"$PWD/romio-hints.txt\"\n"
            "export PNETCDF_HINTS=nc_ibuf_size=9");
     expect(run, values.of, "ompio",
