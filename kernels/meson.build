@@ -12,6 +12,7 @@ sources += files(
   'churn.c',
   'hazard.c',
   'interleave.c',
+  'program.c',
   'read.c',
   'registry.c',
   'write.c',

@@ -25,6 +25,7 @@
 #define WARN_LOCAL "local"                   /* an exchange in which no data leaves its rank */
 #define WARN_MIXED "mixed"                   /* the rounds did not all measure the same thing */
 #define WARN_NOISY "noisy"                   /* launches disagree */
+#define WARN_OUTPUT "output"                 /* not all of a program's could be compared */
 #define WARN_OVERSUBSCRIBED "oversubscribed" /* ranks share a core */
 #define WARN_PLACEMENT "placement"           /* ranks are not where they were asked to be */
 #define WARN_REARRANGED "rearranged"  /* ranks exchanged runs that the library has no call for */
@@ -36,6 +37,7 @@
 #define WARN_SUSPENDED "suspended" /* a time includes a stop of the job */
 #define WARN_TCP "tcp"             /* between nodes that have a faster fabric */
 #define WARN_UNSTABLE "unstable"   /* failed after other cases, but not alone */
+#define WARN_WHOLE_RUN "whole run" /* a setting makes a program slower in all */
 #define WARN_WINDOW "window"       /* only part of the sample is used */
 
 /* Takes "tag: text", and keeps the worst of each tag. */

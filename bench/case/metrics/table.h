@@ -157,4 +157,10 @@ METRIC(LOCK_CALLBACKS, "lock_callbacks", "Locks called back", UNIT_COUNT, OF_SAM
 METRIC(TRANSPORT, "transport_used", "Transport", UNIT_TEXT, OF_CASE, RANKS_FIRST, SAMPLES_SAME,
        "what carried the messages between nodes, or between the ranks of the only node: "
        "`rc_verbs`, `tcp`, `openib`, `sm`")
+METRIC(WALL_S, "wall_s", "Whole run", UNIT_SECONDS, OF_SAMPLE, RANKS_FIRST, SAMPLES_MEAN,
+       "for [`bench try`](try.md), the command's time from start to end")
+METRIC(OUTPUT, "output", "Output", UNIT_TEXT, OF_CASE, RANKS_FIRST, SAMPLES_LAST,
+       "`same`, `differs` or `varies`, against the program's files under its own settings")
+METRIC(COMPARED_BYTES, "compared_bytes", "Output compared", UNIT_BYTES, OF_CASE, RANKS_FIRST,
+       SAMPLES_LAST, "how much of those files that rests on")
 /* clang-format on */

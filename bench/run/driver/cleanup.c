@@ -20,7 +20,7 @@ int cleanup_main(int count, char **words)
     return 0;
 }
 
-static int clean_up_elsewhere(struct launch_request request, struct problem *problem)
+int run_on_each_node(struct launch_request request, double seconds, struct problem *problem)
 {
     /* A template may know only {ranks}, and then only the same request reaches the same nodes. */
     const struct placement *used = request.placement;
@@ -35,7 +35,7 @@ static int clean_up_elsewhere(struct launch_request request, struct problem *pro
     struct text output = {0};
     int result = command_line_make(&request, &line, problem);
     if (result == 0)
-        result = process_capture(&line.argv, &line.environment, CLEANUP_SECONDS, &output, problem);
+        result = process_capture(&line.argv, &line.environment, seconds, &output, problem);
     text_free(&output);
     command_line_free(&line);
     strings_free(&added);
@@ -57,7 +57,7 @@ int cleanup_nodes(const char *run_id, const struct settings *settings,
     /* Shared folders go first, from here, so that the nodes do not all work on them at once. */
     cleanup_main((int)words.count - 1, words.items + 1);
     struct launch_request request = {allocation, settings, placement, NULL, &words, NULL, run_id};
-    int result = allocation->local ? 0 : clean_up_elsewhere(request, problem);
+    int result = allocation->local ? 0 : run_on_each_node(request, CLEANUP_SECONDS, problem);
     strings_free(&words);
     return result;
 }

@@ -55,6 +55,8 @@ static int check(struct run *run, const struct measurement *measurement, bool he
     if (case_to_spec(measurement->is.values, &spec, skip) ||
         spec.kernel->estimate(&spec, &footprint, skip))
         return -1;
+    if (!spec.kernel->pass)
+        return FAIL_AS(skip, STATUS_SKIPPED, "only bench try runs a program: bench try -- COMMAND");
     *memory_bytes = fit_node_memory(&footprint, spec.ranks);
     if (target && target->missing)
         return FAIL_AS(skip, STATUS_SKIPPED, "target %s: %s", target->name, target->missing);

@@ -44,6 +44,8 @@ static bool has_filter(const struct result *result)
 
 /* clang-format off */
 DETECTOR(leaks, result_warns(result, WARN_LEAK), "")
+DETECTOR(has_uncompared_output, true, result_warning(result, WARN_OUTPUT))
+DETECTOR(slows_whole_run, true, result_warning(result, WARN_WHOLE_RUN))
 DETECTOR(is_unverified, !equal(result->verified, "yes") && !equal(result->verified, "weak"), "")
 DETECTOR(has_ignored_setting,
     !axes || chose(result, axes, PARAM_HINTS) || chose(result, axes, PARAM_MCA) ||
