@@ -1,6 +1,6 @@
 #include "bench/cli/plan.h"
 
-#include "bench/case/results/result_list.h"
+#include "bench/verdict/plan/plan_wording.h"
 #include "kernels/base/choice.h"
 #include "kernels/base/map.h"
 #include "kernels/base/memory.h"
@@ -114,6 +114,23 @@ int read_plan_request(const struct arguments *arguments, const struct results *r
     return read_limits(arguments, results, request, problem);
 }
 
+static void print_plan(const struct plan *plan)
+{
+    struct table table = {0};
+    struct strings notes = plan_notes(plan);
+    plan_add_table(plan, &table);
+    table_print(&table, stdout);
+    for (size_t i = 0; i < notes.count; i++) {
+        fputs(i ? "" : "\n", stdout);
+        print_wrapped(stdout, "%s", notes.items[i]);
+    }
+    putchar('\n');
+    for (size_t i = 0; i < plan->advice_count; i++)
+        print_wrapped(stdout, "%s", plan_advice_text(plan, &plan->advice[i]));
+    table_free(&table);
+    strings_free(&notes);
+}
+
 static int carry_out(const struct arguments *arguments, struct plan_call *call)
 {
     struct problem problem = {0};
@@ -127,7 +144,15 @@ static int carry_out(const struct arguments *arguments, struct plan_call *call)
     if (where_select(&call->where, &call->results, &call->cases, &problem) ||
         plan_make(&call->results, &call->cases, &call->request, &call->plan, &problem))
         return report_problem(&problem, EXIT_FAILED);
-    (csv ? plan_print_csv : json ? plan_print_json : plan_print)(&call->plan, stdout);
+    struct text out = {0};
+    if (csv)
+        plan_add_csv(&call->plan, &out);
+    else if (json)
+        plan_add_json(&call->plan, &out, NULL);
+    else
+        print_plan(&call->plan);
+    printf("%s%s", text_string(&out), json ? "\n" : "");
+    text_free(&out);
     return EXIT_OK;
 }
 

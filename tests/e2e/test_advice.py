@@ -40,10 +40,11 @@ def test_striping_is_advised_whole(tmp_path):
     assert "lfs setstripe -c 8 -S 4096K " in bench("compare", folder).stdout
 
 
-def test_a_plan_says_which_of_its_tunables_had_no_effect(tmp_path):
+def test_a_plan_does_not_choose_a_tunable_that_had_no_effect(tmp_path):
     warning = "ignored: no known library reads the hint cb_nodez (did you mean cb_nodes?)"
-    for seconds in 1, 3:
-        folder = write_run(tmp_path / f"run{seconds}", [
-            case(steady(2)), case(steady(seconds), hints="cb_nodez=2", warnings=warning)])
-        advice = closing("plan", folder, "--size", "64MiB")
-        assert ("cb_nodez=2" in advice) == (f"Warning, {warning}." in advice) == (seconds == 1)
+    folder = write_run(tmp_path / "run", [
+        case(steady(2)), case(steady(1), hints="cb_nodez=2", warnings=warning)])
+    advice = closing("plan", folder, "--size", "64MiB")
+    assert "takes 2.00 s" in advice and "cb_nodez" not in advice
+    assert "did you mean" in closing("plan", folder, "--size", "64MiB",
+                                     "--where", "hints=cb_nodez=2")

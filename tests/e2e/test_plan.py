@@ -21,6 +21,7 @@ RECORD = {
 
 
 def sweep(gib_s=1, fixed_s=0.0, ratio=1, sizes=(16, 64, 256), rounds=6, **columns):
+    columns.setdefault("fs_type", RECORD["file_systems"][columns.get("target", "tmp")]["type"])
     return [case(steady(fixed_s + mib / 1024 / gib_s, rounds), shape=f"{mib}x262144",
                  bytes=mib * MIB, file_bytes=int(mib * MIB / ratio), **columns)
             for mib in sizes]
@@ -85,7 +86,7 @@ def test_the_best_tunables_work_and_are_verified(run_of):
     row = plan(folder, "20GiB")
     assert (row["io"], row["steps"], float(row["time_s"])) == ("romio", "2", approx(10))
     shown = bench("plan", folder, "--size", "20GiB").stdout
-    assert "use tmp with steps=2 io=romio" in shown and "crash (SIGSEGV)" in shown
+    assert "Write to tmp with steps=2 io=romio" in shown and "crash: SIGSEGV" in shown
 
 
 def test_compression_is_chosen_when_nothing_else_fits(run_of):
@@ -134,8 +135,8 @@ def test_useless_bounds_give_no_recommendation(run_of):
     question = ("2TiB", "--ranks", 512)
     found = advice(folder, *question)
     assert (found["verdict"], found["target"]) == ("cannot tell", None)
-    assert "cannot tell" in found["text"] and "use lustre" not in found["text"]
-    assert "measure 512 GiB or more on 512 ranks and 128 nodes" in found["text"]
+    assert "cannot tell" in found["text"] and "Write to" not in found["text"]
+    assert "512 GiB and --set ranks=512 --set nodes=128" in found["text"]
     assert advice(folder, *question, "--every", "30m")["verdict"] == "cannot tell"
     assert advice(folder, *question, "--every", "7d")["target"] == "lustre"
     assert advice(folder, "1GiB")["target"] == "lustre"
@@ -188,7 +189,7 @@ def test_each_source_gets_a_time_and_no_space(run_of):
     assert [(row["io"], float(row["time_s"]), row["space_bytes"], row["ceiling_s"])
             for row in rows] == [("romio", approx(2), "", "1")] * 2
     shown = " ".join(closing("plan", folder, "--size", "64MiB").split())
-    assert shown.count("use io=romio: one read takes 1.00 s.") == 2
+    assert shown.count("source with io=romio. One read of 64.0 MiB on 2 ranks takes 1.00 s") == 2
 
 
 def test_json_has_the_rows_of_the_csv_and_the_printed_advice(run_of):
@@ -205,6 +206,8 @@ def test_the_text_fits_a_log(run_of):
                      for each in sweep(ratio=2, filter="zstd:1", io=io, target=target)])
     shown = bench("plan", folder, "--size", "2TiB", "--ranks", 512, "--every", "30m").stdout
     assert max(map(len, shown.splitlines())) <= 120 and "beyond nodes" in shown
+    narrow = bench("plan", folder, "--size", "2TiB", "--ranks", 512, env={"COLUMNS": "60"}).stdout
+    assert max(map(len, narrow.splitlines())) <= 60 and "fits" in narrow.splitlines()[0]
 
 
 def test_each_workload_gets_advice_and_its_own_filters_count(run_of):
@@ -216,7 +219,7 @@ def test_each_workload_gets_advice_and_its_own_filters_count(run_of):
     given = json.loads(bench("plan", folder, "--size", "128MiB", "--json").stdout)
     assert [(row["time_s"], row["ratio"], row["flags"]) for row in given["rows"]] == [
         (2, 1, "no drain"), (2, 2, "synthetic ratio, no drain")]
-    assert ["with workload=wrf, use" in each["text"] for each in given["advice"]] == [False, True]
+    assert ["With workload=wrf, write" in each["text"] for each in given["advice"]] == [False, True]
 
 
 @pytest.mark.parametrize("columns, flagged", [
@@ -266,7 +269,7 @@ def test_targets_that_failed_or_were_skipped_are_named(run_of):
     folder = run_of(sweep() + [case([], target="shm", status="error", reason="disk full"),
                                case([], target="lustre", status="skipped", reason="no SCRATCH")])
     shown = bench("plan", folder, "--size", "1GiB").stdout
-    assert "error (disk full)" in shown and "Nothing ran on lustre: no SCRATCH" in shown
+    assert "error: disk full" in shown and "Nothing ran on lustre: no SCRATCH" in shown
     assert "nothing to plan from" in bench("plan", folder, "--size", "1GiB", "--where",
                                            "target=shm", code=1).stderr
 
@@ -293,7 +296,7 @@ def test_a_setting_that_crashed_in_a_larger_workload_is_not_planned_for_that_siz
                      case(steady(9), io="romio", **probe)])
     assert [plan(folder, size, "--where", "decomp=rows")["io"]
             for size in ("1GiB", "8GiB")] == ["ompio", "romio"]
-    assert "Beware: io=ompio failed (crash) at 3.00 GiB with ranks=1." in advice(
+    assert "io=ompio failed (crash) at 3.00 GiB with ranks=1" in advice(
         folder, "8GiB", "--where", "decomp=blocks")["text"]
 
 
@@ -301,5 +304,8 @@ def test_one_lucky_round_does_not_choose_the_tunables(run_of):
     folder = run_of([*sweep(2, rounds=1, io="ompio", pml="ob1"), *sweep(1, io="romio", pml="ob1"),
                      *sweep(3, rounds=1, io="ompio", pml="ucx")])
     assert plan(folder, "64MiB")["io"] == "romio"
-    assert "by luck" not in advice(folder, "64MiB")["text"]
-    assert "by luck" in advice(folder, "64MiB", "--where", "io=ompio")["text"]
+
+
+@pytest.mark.parametrize("gain, chosen", [(1.05, "1"), (1.3, "8")])
+def test_a_default_stays_unless_leaving_it_surely_gains(run_of, gain, chosen):
+    assert plan(run_of(sweep(gain, steps=8) + sweep(steps=1)), "1GiB")["steps"] == chosen

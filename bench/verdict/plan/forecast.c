@@ -1,6 +1,9 @@
 #include "bench/verdict/plan/forecast.h"
 
+#include "bench/verdict/compare/verdict.h"
+#include "kernels/base/map.h"
 #include "kernels/base/memory.h"
+#include "kernels/base/units.h"
 #include "kernels/base/warning.h"
 
 #include <ctype.h>
@@ -10,6 +13,7 @@
 
 #define MOST_CREDIBLE_RATIO 20
 #define LEAST_UNPADDED_RATIO 0.9
+#define LEAST_NOTABLE_RATIO 1.05
 /* Bounds whose ends differ more than this settle nothing. */
 #define MOST_USEFUL_SPAN 10
 /* A failure may begin this many times below the size at which it was seen. */
@@ -136,9 +140,23 @@ bool is_source_read(const struct result *result)
     return *result->values[PARAM_SOURCE];
 }
 
-bool may_be_cached(const struct result *result, const struct storage *storage)
+int forecast_count(const struct forecast *forecast, enum severity severity)
 {
-    return storage->in_memory || case_caveat(result, CAVEAT_CACHE, NULL);
+    int count = 0;
+    for (int id = 0; id < CAVEAT_COUNT; id++)
+        count += forecast->caveats[id] && caveat_kinds[id].severity == severity;
+    return count;
+}
+
+const char *forecast_bytes(const struct forecast *forecast, double bytes)
+{
+    const char *each = forecast->node_local && forecast->nodes > 1 ? " a node" : "";
+    return isnan(bytes) ? "" : intern_format("%s%s", format_bytes(bytes).text, each);
+}
+
+static void flag(struct forecast *forecast, enum caveat_id id, bool holds)
+{
+    forecast->caveats[id] = holds ? "" : NULL;
 }
 
 static double measured_ratio(const struct result *result)
@@ -204,12 +222,12 @@ static void adjust_to_placement(const struct placement *near, const struct place
         struct prediction other = far ? predict(far, question) : *time;
         *time = predict_at_ranks(time, near->growth, far ? &other : NULL,
                                  far ? near->growth / far->growth : 1);
-        forecast->caveats[CAVEAT_RANKS] = !far || (far->growth > 1) == (near->growth > 1);
+        flag(forecast, CAVEAT_RANKS, !far || (far->growth > 1) == (near->growth > 1));
     }
     double more_nodes = near->wanted_nodes / near->nodes;
     if (more_nodes == 1 || (far && near->growth != 1 && !forecast->caveats[CAVEAT_RANKS]))
         return;
-    forecast->caveats[CAVEAT_NODES] = true;
+    flag(forecast, CAVEAT_NODES, true);
     if (question->storage->node_local) {
         /* Each node has its own disk, but the write waits for the slowest. */
         time->low_s = fmin(time->low_s, time->time_s);
@@ -253,30 +271,39 @@ static void apply_ceilings(const struct placement *near, const struct question *
     if (isinf(rate))
         return;
     forecast->least_s = demand->bytes / (demand->already_stored ? 1 : usable_ratio(nearest)) / rate;
-    forecast->caveats[CAVEAT_ABOVE_CEILING] =
-        (double)nearest->bytes / measured_ratio(nearest) / nearest->time.mean_s >
-        most_rate(question, near->nodes);
+    flag(forecast, CAVEAT_ABOVE_CEILING,
+         (double)nearest->bytes / measured_ratio(nearest) / nearest->time.mean_s >
+             most_rate(question, near->nodes));
     if (forecast->time.basis != BASIS_EXTRAPOLATED)
         return;
-    forecast->caveats[CAVEAT_CEILING] = forecast->least_s > forecast->time.low_s;
+    flag(forecast, CAVEAT_CEILING, forecast->least_s > forecast->time.low_s);
+    if (forecast->least_s >= forecast->time.time_s)
+        forecast->caveats[CAVEAT_CEILING] = ", and the real time may be much longer";
     predict_at_least(&forecast->time, forecast->least_s);
 }
 
-static void add_caveats(const struct storage *storage, struct forecast *forecast)
+/* Only a value that the plan chooses can be a trade. */
+static void add_caveats(const struct demand *demand, struct forecast *forecast)
 {
     const struct result *nearest = forecast->nearest;
-    bool *caveats = forecast->caveats;
-    caveats[CAVEAT_FAILED_LARGER] = forecast->suspect && !caveats[CAVEAT_FAILED];
-    caveats[CAVEAT_UNVERIFIED] = case_caveat(nearest, CAVEAT_UNVERIFIED, NULL);
-    caveats[CAVEAT_CACHE] = may_be_cached(nearest, storage);
-    caveats[CAVEAT_RATIO] = ratio_is_inflated(nearest);
-    caveats[CAVEAT_SYNTHETIC] = case_caveat(nearest, CAVEAT_SYNTHETIC, NULL);
-    caveats[CAVEAT_WINDOW] = forecast->ratio > 1 && result_warns(nearest, WARN_WINDOW);
-    caveats[CAVEAT_PADDING] = forecast->ratio < LEAST_UNPADDED_RATIO && caveats[CAVEAT_SIZE];
-    caveats[CAVEAT_WIDE] = forecast->time.high_s > MOST_USEFUL_SPAN * forecast->time.low_s;
-    caveats[CAVEAT_FEW_ROUNDS] = forecast->time.few_rounds;
-    caveats[CAVEAT_NOISY] = case_caveat(nearest, CAVEAT_NOISY, NULL);
-    caveats[CAVEAT_OVERSUBSCRIBED] = case_caveat(nearest, CAVEAT_OVERSUBSCRIBED, NULL);
+    const char **caveats = forecast->caveats;
+    const char *size = *nearest->values[PARAM_WORKLOAD] ? "scale" : "shape";
+    double plain_bytes = forecast->need_bytes * forecast->ratio;
+    for (int id = 0; id < CAVEAT_COUNT; id++)
+        if (caveat_kinds[id].weighs & ON_PLAN && !caveats[id])
+            caveats[id] = case_caveat(
+                nearest, id, caveat_kinds[id].severity == SEVERITY_TRADE ? &demand->chosen : NULL);
+    if (caveats[CAVEAT_SYNTHETIC] && forecast->ratio > LEAST_NOTABLE_RATIO)
+        caveats[CAVEAT_SYNTHETIC] = intern_format(
+            " (uncompressed, the files take %s%s)", forecast_bytes(forecast, plain_bytes),
+            plain_bytes > forecast->capacity_bytes ? " and do not fit" : "");
+    if (forecast->ratio > 1 && result_warns(nearest, WARN_WINDOW))
+        caveats[CAVEAT_WINDOW] = size;
+    if (forecast->ratio < LEAST_UNPADDED_RATIO && caveats[CAVEAT_SIZE])
+        caveats[CAVEAT_PADDING] = size;
+    flag(forecast, CAVEAT_RATIO, ratio_is_inflated(nearest));
+    flag(forecast, CAVEAT_WIDE, forecast->time.high_s > MOST_USEFUL_SPAN * forecast->time.low_s);
+    flag(forecast, CAVEAT_FEW_ROUNDS, forecast->time.few_rounds);
 }
 
 /* The one tunable in which two cases differ, where it applies to both; or NO_AXIS. */
@@ -317,7 +344,7 @@ struct suspects find_suspects(const struct results *run)
     struct groups workloads = group_by(&cases, work_params());
     for (size_t i = 0; i < workloads.count; i++)
         for (size_t j = 0; j < workloads.items[i].count; j++)
-            if (status_is_failure(workloads.items[i].items[j]->status))
+            if (result_has_failed(workloads.items[i].items[j]))
                 add_suspects(workloads.items[i].items[j], &workloads.items[i], &suspects);
     groups_free(&workloads);
     result_list_free(&cases);
@@ -326,8 +353,7 @@ struct suspects find_suspects(const struct results *run)
 
 /* Stacks fail from some size of a rank's part on. So another workload's failure counts if its part
  * is larger than those measured here, and not far above the wanted one. */
-static const struct suspect *suspect_ahead(const struct placement *near,
-                                           const struct demand *demand)
+static const char *failure_ahead(const struct placement *near, const struct demand *demand)
 {
     const struct result *largest = near->cases.items[near->cases.count - 1];
     for (size_t i = 0; i < demand->suspects.count; i++) {
@@ -338,7 +364,11 @@ static const struct suspect *suspect_ahead(const struct placement *near,
             failure->values[PARAM_API] == largest->values[PARAM_API] &&
             is_write(failure) == is_write(largest) && part > (double)largest->bytes / near->ranks &&
             part <= SUSPECT_MARGIN * demand->bytes / near->wanted_ranks)
-            return suspect;
+            return intern_format("%s failed (%s) at %s with ranks=%s",
+                                 describe_values(failure->values, PARAM_SET(suspect->param)),
+                                 status_name(failure->status),
+                                 format_bytes((double)failure->bytes).text,
+                                 failure->values[PARAM_RANKS]);
     }
     return NULL;
 }
@@ -352,15 +382,16 @@ static void fill_forecast(const struct placement *all, size_t count,
     forecast->ranks = (int)near->wanted_ranks;
     forecast->nodes = (int)near->wanted_nodes;
     forecast->time = predict(near, question);
-    forecast->caveats[CAVEAT_SIZE] = forecast->time.basis == BASIS_EXTRAPOLATED;
+    flag(forecast, CAVEAT_SIZE, forecast->time.basis == BASIS_EXTRAPOLATED);
     forecast->distance = placement_distance(near);
     if (forecast->caveats[CAVEAT_SIZE])
         forecast->distance += fabs(log2(bytes / (double)forecast->nearest->bytes));
     adjust_to_placement(near, second_placement(all, count, near), question, forecast);
-    forecast->suspect = suspect_ahead(near, question->demand);
+    if (!forecast->failure)
+        forecast->caveats[CAVEAT_FAILED_LARGER] = failure_ahead(near, question->demand);
     add_space(question, forecast);
     apply_ceilings(near, question, forecast);
-    add_caveats(question->storage, forecast);
+    add_caveats(question->demand, forecast);
     double stored = question->demand->bytes /
                     (question->demand->already_stored ? 1 : usable_ratio(forecast->nearest));
     forecast->beyond_memory = stored > question->storage->memory_bytes * near->wanted_nodes;
@@ -369,7 +400,7 @@ static void fill_forecast(const struct placement *all, size_t count,
 static const struct result *first_failure(const struct result_list *cases)
 {
     for (size_t i = 0; i < cases->count; i++)
-        if (status_is_failure(cases->items[i]->status))
+        if (result_has_failed(cases->items[i]))
             return cases->items[i];
     return NULL;
 }
@@ -382,6 +413,7 @@ static struct forecast blank_forecast(const struct result_list *cases,
                 question->demand->nodes, &placement);
     return (struct forecast){
         .nearest = cases->items[0],
+        .failure = first_failure(cases),
         .ranks = (int)placement.wanted_ranks,
         .nodes = (int)placement.wanted_nodes,
         .time = {.time_s = NAN, .worst_s = NAN, .low_s = NAN, .high_s = NAN, .model_error = NAN},
@@ -392,7 +424,7 @@ static struct forecast blank_forecast(const struct result_list *cases,
         .capacity_bytes = question->demand->capacity_bytes,
         .node_local = question->storage->node_local,
         .fit = FIT_UNKNOWN,
-        .caveats[CAVEAT_FAILED] = first_failure(cases) != NULL,
+        .caveats[CAVEAT_FAILED] = first_failure(cases) ? "" : NULL,
     };
 }
 
@@ -420,25 +452,48 @@ static struct forecast forecast_tunables(const struct result_list *cases,
     return forecast;
 }
 
+static int departures(const struct forecast *forecast, const struct demand *demand)
+{
+    int count = 0;
+    for (int id = 0; id < PARAM_COUNT; id++)
+        count += demand->chosen.has[id] && is_changed(forecast->nearest->values, id);
+    return count;
+}
+
+static bool clearly_gains(const struct forecast *candidate, const struct forecast *usual)
+{
+    const struct estimate *own = &candidate->nearest->time, *other = &usual->nearest->time;
+    struct estimate after = estimate_scaled(own, candidate->time.time_s / own->mean_s);
+    struct estimate before = estimate_scaled(other, usual->time.time_s / other->mean_s);
+    return judge_candidate("", &before, "", &after, 1).decision == DECISION_USE;
+}
+
 /* Speed counts last: first the tunables must work, fit or come nearest to it, and have been
- * measured near the demand, over enough rounds. */
-static bool is_better(const struct forecast *a, const struct forecast *b)
+ * measured near the demand, over enough rounds. As in a verdict, a default stays unless leaving it
+ * surely gains. */
+static bool is_better(const struct forecast *a, const struct forecast *b,
+                      const struct demand *demand)
 {
     const int leads[] = {
         !isnan(a->time.time_s) - !isnan(b->time.time_s),
-        b->caveats[CAVEAT_FAILED] - a->caveats[CAVEAT_FAILED],
-        b->caveats[CAVEAT_FAILED_LARGER] - a->caveats[CAVEAT_FAILED_LARGER],
-        b->caveats[CAVEAT_UNVERIFIED] - a->caveats[CAVEAT_UNVERIFIED],
-        b->caveats[CAVEAT_RATIO] - a->caveats[CAVEAT_RATIO],
+        !a->failure - !b->failure,
+        forecast_count(b, SEVERITY_VOID) - forecast_count(a, SEVERITY_VOID),
+        !a->caveats[CAVEAT_FAILED_LARGER] - !b->caveats[CAVEAT_FAILED_LARGER],
+        !a->caveats[CAVEAT_UNVERIFIED] - !b->caveats[CAVEAT_UNVERIFIED],
+        !a->caveats[CAVEAT_RATIO] - !b->caveats[CAVEAT_RATIO],
         (int)a->fit - (int)b->fit,
         a->fit == FIT_NO ? (a->need_bytes < b->need_bytes) - (a->need_bytes > b->need_bytes) : 0,
+        forecast_count(b, SEVERITY_DOUBT) - forecast_count(a, SEVERITY_DOUBT),
         (int)lround(b->distance - a->distance),
-        b->caveats[CAVEAT_FEW_ROUNDS] - a->caveats[CAVEAT_FEW_ROUNDS],
+        !a->caveats[CAVEAT_FEW_ROUNDS] - !b->caveats[CAVEAT_FEW_ROUNDS],
     };
     for (size_t i = 0; i < COUNT_OF(leads); i++)
         if (leads[i])
             return leads[i] > 0;
-    return a->time.time_s < b->time.time_s;
+    int more = departures(a, demand) - departures(b, demand);
+    if (!more || isnan(a->time.time_s))
+        return a->time.time_s < b->time.time_s;
+    return more > 0 ? clearly_gains(a, b) : !clearly_gains(b, a);
 }
 
 struct forecast forecast_workload(const struct result_list *cases, const struct storage *storage,
@@ -446,16 +501,13 @@ struct forecast forecast_workload(const struct result_list *cases, const struct 
 {
     struct groups choices = group_by(cases, tunable_params());
     struct question question = {storage, demand, (int)choices.count};
-    struct forecast best = forecast_tunables(&choices.items[0], &question);
-    best.failure = first_failure(&choices.items[0]);
-    for (size_t i = 1; i < choices.count; i++) {
+    struct forecast best = {0};
+    for (size_t i = 0; i < choices.count; i++) {
         struct forecast forecast = forecast_tunables(&choices.items[i], &question);
-        forecast.failure = first_failure(&choices.items[i]);
-        if (is_better(&forecast, &best))
+        if (!i || is_better(&forecast, &best, demand))
             best = forecast;
     }
     best.failure = best.failure ? best.failure : first_failure(cases);
-    best.unproven = choices.count > 1 && best.caveats[CAVEAT_FEW_ROUNDS];
     groups_free(&choices);
     return best;
 }

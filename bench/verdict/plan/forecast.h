@@ -37,16 +37,15 @@ struct demand {
     double capacity_bytes;    /* on each node, if node-local; NAN when not known */
     double ceiling, link;     /* bytes a second of the target and of a node; 0 when not known */
     struct suspects suspects; /* of the whole run */
+    struct param_set chosen;  /* the tunables that vary in it */
 };
 
 enum fit { FIT_NO, FIT_UNKNOWN, FIT_YES };
 
 /* Where no case worked, the numbers are NAN. So is the space for a read of a source. */
 struct forecast {
-    const struct result *nearest;  /* with the chosen tunables, and the size nearest the demand */
-    const struct result *failure;  /* of any tunables of this workload, or NULL */
-    const struct suspect *suspect; /* behind CAVEAT_FAILED_LARGER, or NULL */
-    bool unproven;                 /* it is the fastest of several, over too few rounds to know */
+    const struct result *nearest; /* with the chosen tunables, and the size nearest the demand */
+    const struct result *failure; /* of any tunables of this scenario, or NULL */
     int ranks, nodes;
     struct prediction time;
     double least_s;                 /* that the known ceilings allow; NAN without any */
@@ -56,8 +55,8 @@ struct forecast {
     bool node_local;
     bool beyond_memory; /* the output is larger than the memory of its nodes */
     enum fit fit;
-    bool caveats[CAVEAT_COUNT];
-    double distance; /* doublings between the demand and what was measured */
+    const char *caveats[CAVEAT_COUNT]; /* the detail of each that it has, else NULL */
+    double distance;                   /* doublings between the demand and what was measured */
 };
 
 /* `cases` ran, and differ only in size, placement and tunables. Chooses the best tunables. */
@@ -67,8 +66,11 @@ struct forecast forecast_workload(const struct result_list *cases, const struct 
 /* The caller frees the items. */
 struct suspects find_suspects(const struct results *run);
 
-/* Whether memory, and not the storage, may explain the case's time. */
-bool may_be_cached(const struct result *result, const struct storage *storage);
+/* How many of its caveats have this severity. */
+int forecast_count(const struct forecast *forecast, enum severity severity);
+/* The bytes that a forecast needs or has room for: "2.00 GiB a node", or "" for NAN. Interned. */
+const char *forecast_bytes(const struct forecast *forecast, double bytes);
+
 bool is_direct(const struct result *result);
 bool is_filtered(const struct result *result);
 bool is_write(const struct result *result);

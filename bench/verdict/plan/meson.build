@@ -1,1 +1,1 @@
-sources += files('forecast.c', 'plan.c', 'report.c', 'size_model.c')
+sources += files('forecast.c', 'plan.c', 'plan_wording.c', 'size_model.c')

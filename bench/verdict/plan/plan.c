@@ -8,6 +8,10 @@
 #include <math.h>
 #include <stdlib.h>
 
+/* How far beyond the largest measured size a plan has been checked; see docs/performance.md. */
+#define MOST_TRUSTED_GROWTH 4
+enum { ROUNDS_ADVISED = 12 };
+
 /* Cases that differ in these stand for different programs, and each gets its own advice. */
 #define PROGRAM_PARAMS PARAM_SET(PARAM_WORKLOAD, PARAM_SOURCE)
 
@@ -107,14 +111,21 @@ static struct forecast forecast_on_target(const struct plan *plan, const struct 
     demand.ceiling = limits.ceiling;
     demand.link = request->link;
     demand.suspects = plan->suspects;
+    demand.chosen = plan->tunables_shown;
     struct forecast forecast = forecast_workload(cases, &storage, &demand);
-    forecast.caveats[CAVEAT_MEMORY] = stores && storage.in_memory && !request->reserved_memory;
+    if (stores && storage.in_memory && !request->reserved_memory)
+        forecast.caveats[CAVEAT_MEMORY] = "";
     return forecast;
+}
+
+static bool is_usable(const struct forecast *forecast)
+{
+    return !isnan(forecast->time.time_s) && !forecast->caveats[CAVEAT_FAILED];
 }
 
 static bool is_better_drain(const struct forecast *a, const struct forecast *b)
 {
-    if (a->node_local || isnan(a->time.time_s) || a->caveats[CAVEAT_FAILED])
+    if (a->node_local || !is_usable(a))
         return false;
     return !b->nearest || a->fit > b->fit || (a->fit == b->fit && a->time.time_s < b->time.time_s);
 }
@@ -134,7 +145,7 @@ static void add_drain(const struct plan *plan, const struct result_list *same_wo
             row->drain = drain;
     }
     groups_free(&targets);
-    row->forecast.caveats[CAVEAT_NO_DRAIN] = !row->drain.nearest;
+    row->forecast.caveats[CAVEAT_NO_DRAIN] = row->drain.nearest ? NULL : "";
 }
 
 static bool agree(const struct result *a, const struct result *b, struct param_set set)
@@ -185,33 +196,6 @@ static void sort_out(const struct result_list *cases, struct result_list *ran,
             result_list_add(ran, cases->items[i]);
 }
 
-double plan_least_s(const struct plan_row *row)
-{
-    return row->forecast.time.low_s + row->drain.time.low_s;
-}
-
-double plan_most_s(const struct plan_row *row)
-{
-    return fmax(row->forecast.time.high_s, row->forecast.time.time_s) +
-           fmax(row->drain.time.high_s, row->drain.time.time_s);
-}
-
-bool plan_is_usable(const struct forecast *forecast)
-{
-    return !isnan(forecast->time.time_s) && !forecast->caveats[CAVEAT_FAILED];
-}
-
-static bool same_work(const struct plan *plan, const struct forecast *a, const struct forecast *b)
-{
-    return agree(a->nearest, b->nearest, params_without(plan->workload_shown, PLACEMENT_PARAMS));
-}
-
-bool plan_rivals(const struct plan *plan, const struct forecast *a, const struct forecast *b)
-{
-    return same_work(plan, a, b) && a->ranks == b->ranks &&
-           target_of(a->nearest) != target_of(b->nearest);
-}
-
 /* The page cache helps an output that fits into it, and only such a one. */
 static bool suits_size(const struct forecast *forecast)
 {
@@ -225,8 +209,9 @@ static void flag_buffered(struct plan *plan)
         struct forecast *own = &row->forecast;
         for (size_t i = 0; own->beyond_memory && !is_direct(own->nearest) && i < plan->count; i++) {
             const struct forecast *twin = &plan->rows[i].forecast;
-            own->caveats[CAVEAT_BUFFERED] |= is_direct(twin->nearest) && plan_is_usable(twin) &&
-                                             agree(own->nearest, twin->nearest, others);
+            if (is_direct(twin->nearest) && is_usable(twin) &&
+                agree(own->nearest, twin->nearest, others))
+                own->caveats[CAVEAT_BUFFERED] = "";
         }
     }
 }
@@ -236,15 +221,15 @@ static void flag_buffered(struct plan *plan)
 static bool is_better_advice(const struct plan *plan, const struct forecast *a,
                              const struct forecast *b)
 {
-    if (plan_is_usable(a) != plan_is_usable(b))
-        return plan_is_usable(a);
+    if (is_usable(a) != is_usable(b))
+        return is_usable(a);
     if (is_write(a->nearest) != is_write(b->nearest))
         return is_write(a->nearest);
     struct param_set work = params_without(plan->workload_shown, PLACEMENT_PARAMS);
     if (!agree(a->nearest, b->nearest, params_without(work, PARAM_SET(PARAM_DIRECT))))
         return false;
     const int leads[] = {a->ranks - b->ranks, (int)a->fit - (int)b->fit,
-                         b->caveats[CAVEAT_CACHE] - a->caveats[CAVEAT_CACHE],
+                         forecast_count(b, SEVERITY_DOUBT) - forecast_count(a, SEVERITY_DOUBT),
                          suits_size(a) - suits_size(b)};
     for (size_t i = 0; i < COUNT_OF(leads); i++)
         if (leads[i])
@@ -253,15 +238,55 @@ static bool is_better_advice(const struct plan *plan, const struct forecast *a,
                             : a->time.time_s < b->time.time_s;
 }
 
-/* Wide bounds still settle the matter when even the upper one keeps up with the interval. */
-static enum advice_verdict verdict_on(const struct plan_row *row, double every_s)
+static struct further_run further_run(const struct plan *plan, const struct forecast *forecast)
 {
-    if (!plan_is_usable(&row->forecast))
-        return ADVICE_FAILED;
-    if (row->forecast.fit == FIT_NO)
-        return ADVICE_NO_ROOM;
-    bool keeps_up = plan_most_s(row) <= every_s;
-    return row->forecast.caveats[CAVEAT_WIDE] && !keeps_up ? ADVICE_CANNOT_TELL : ADVICE_USE;
+    struct further_run run = {0};
+    double wanted = (double)plan->request->bytes, measured = (double)forecast->nearest->bytes;
+    if (forecast->caveats[CAVEAT_SIZE])
+        run.bytes = fmin(wanted, fmax(wanted / MOST_TRUSTED_GROWTH, 2 * measured));
+    if (forecast->caveats[CAVEAT_RANKS] || forecast->caveats[CAVEAT_NODES]) {
+        run.ranks = forecast->ranks;
+        run.nodes = forecast->nodes;
+    }
+    if (forecast->caveats[CAVEAT_WIDE] && forecast->time.basis != BASIS_EXTRAPOLATED)
+        run.rounds = ROUNDS_ADVISED;
+    return run;
+}
+
+/* So that nobody takes a faster target that is too small, or trusts a lead that is none. */
+static void find_rivals(const struct plan *plan, struct plan_advice *advice)
+{
+    const struct forecast *best = &advice->row->forecast;
+    struct param_set work = params_without(plan->workload_shown, PLACEMENT_PARAMS);
+    for (size_t i = 0; i < plan->count; i++) {
+        const struct forecast *rival = &plan->rows[i].forecast;
+        bool as_fast =
+            advice->verdict == PLAN_USE && rival->time.low_s <= best->time.high_s &&
+            forecast_count(rival, SEVERITY_DOUBT) <= forecast_count(best, SEVERITY_DOUBT);
+        if (agree(rival->nearest, best->nearest, work) && rival->ranks == best->ranks &&
+            target_of(rival->nearest) != target_of(best->nearest) && is_usable(rival) &&
+            (rival->fit == FIT_NO || as_fast))
+            *APPEND(advice->rivals, advice->rival_count) = rival;
+    }
+}
+
+/* Wide bounds still settle the matter when even the upper one keeps up with the interval. */
+static void decide(const struct plan *plan, struct plan_advice *advice)
+{
+    const struct forecast *best = &advice->row->forecast;
+    const struct prediction *write = &best->time, *drain = &advice->row->drain.time;
+    double every_s = plan->request->every_s;
+    double most_s = fmax(write->high_s, write->time_s) + fmax(drain->high_s, drain->time_s);
+    advice->verdict = !is_usable(best)                                     ? PLAN_FAILED
+                      : best->fit == FIT_NO                                ? PLAN_NO_ROOM
+                      : best->caveats[CAVEAT_WIDE] && !(most_s <= every_s) ? PLAN_CANNOT_TELL
+                                                                           : PLAN_USE;
+    find_rivals(plan, advice);
+    if (advice->verdict > PLAN_CANNOT_TELL)
+        return;
+    if (most_s > every_s)
+        advice->pace = write->low_s + drain->low_s > every_s ? PACE_LOST : PACE_DOUBTFUL;
+    advice->further = further_run(plan, best);
 }
 
 static void advise(struct plan *plan)
@@ -271,12 +296,13 @@ static void advise(struct plan *plan)
         while (at < plan->advice_count && !agree(plan->advice[at].row->forecast.nearest,
                                                  row->forecast.nearest, PROGRAM_PARAMS))
             at++;
-        struct advice advice = {verdict_on(row, plan->request->every_s), row};
         if (at == plan->advice_count)
-            *APPEND(plan->advice, plan->advice_count) = advice;
+            APPEND(plan->advice, plan->advice_count)->row = row;
         else if (is_better_advice(plan, &row->forecast, &plan->advice[at].row->forecast))
-            plan->advice[at] = advice;
+            plan->advice[at].row = row;
     }
+    for (size_t i = 0; i < plan->advice_count; i++)
+        decide(plan, &plan->advice[i]);
 }
 
 /* Those that vary, but for what merely comes with each workload file, such as its type. */
@@ -318,6 +344,8 @@ int plan_make(const struct results *results, const struct result_list *cases,
 
 void plan_free(struct plan *plan)
 {
+    for (size_t i = 0; i < plan->advice_count; i++)
+        free(plan->advice[i].rivals);
     free(plan->rows);
     free(plan->advice);
     free(plan->suspects.items);
@@ -339,11 +367,10 @@ int64_t largest_planned_size(const struct result_list *cases)
 
 /* What shows best how fast a target is: plain data that reached it, from the most ranks, at the
  * largest size. Of those, the fastest. */
-static bool tells_more(const struct result *a, const struct result *b,
-                       const struct storage *storage)
+static bool tells_more(const struct result *a, const struct result *b)
 {
     const double leads[] = {
-        may_be_cached(b, storage) - may_be_cached(a, storage),
+        !case_caveat(a, CAVEAT_CACHE, NULL) - !case_caveat(b, CAVEAT_CACHE, NULL),
         is_filtered(b) - is_filtered(a),
         strtod(a->values[PARAM_RANKS], NULL) - strtod(b->values[PARAM_RANKS], NULL),
         (double)(a->bytes - b->bytes),
@@ -354,14 +381,13 @@ static bool tells_more(const struct result *a, const struct result *b,
     return a->time.typical_s < b->time.typical_s;
 }
 
-static const struct result *most_telling(const struct result_list *cases, bool writes,
-                                         const struct storage *storage)
+static const struct result *most_telling(const struct result_list *cases, bool writes)
 {
     const struct result *best = NULL;
     for (size_t i = 0; i < cases->count; i++) {
         const struct result *result = cases->items[i];
         if (result->status == STATUS_OK && result->bytes && is_write(result) == writes &&
-            (!best || tells_more(result, best, storage)))
+            (!best || tells_more(result, best)))
             best = result;
     }
     return best;
@@ -380,8 +406,8 @@ size_t target_summaries(const struct results *results, const struct result_list 
         if (is_source_read(own->items[0]))
             continue;
         struct storage storage = storage_of(results->manifest, own);
-        const struct result *write = most_telling(own, true, &storage);
-        const struct result *read = most_telling(own, false, &storage);
+        const struct result *write = most_telling(own, true);
+        const struct result *read = most_telling(own, false);
         *APPEND(*summaries, count) = (struct target_summary){
             .name = target_of(own->items[0]),
             .fs_type = storage.type,
@@ -390,8 +416,8 @@ size_t target_summaries(const struct results *results, const struct result_list 
             .in_memory = storage.in_memory,
             .write = write,
             .read = read,
-            .cached = (write && may_be_cached(write, &storage)) ||
-                      (read && may_be_cached(read, &storage)),
+            .cached = (write && case_caveat(write, CAVEAT_CACHE, NULL)) ||
+                      (read && case_caveat(read, CAVEAT_CACHE, NULL)),
         };
     }
     groups_free(&targets);

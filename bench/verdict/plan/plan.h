@@ -4,8 +4,6 @@
 
 #include "bench/verdict/plan/forecast.h"
 
-#include <stdio.h>
-
 /* What the user knows of a target. */
 struct target_limits {
     const char *target; /* interned */
@@ -28,11 +26,24 @@ struct plan_row {
     struct forecast drain; /* to the fastest shared target; without `nearest` if there is none */
 };
 
-enum advice_verdict { ADVICE_USE, ADVICE_CANNOT_TELL, ADVICE_NO_ROOM, ADVICE_FAILED };
+enum plan_verdict { PLAN_USE, PLAN_CANNOT_TELL, PLAN_NO_ROOM, PLAN_FAILED };
+/* Whether a write and its drain end before the next output. */
+enum pace { PACE_KEPT, PACE_DOUBTFUL, PACE_LOST };
 
-struct advice {
-    enum advice_verdict verdict;
+/* The run that would narrow the bounds. What it need not change is 0. */
+struct further_run {
+    double bytes;
+    int ranks, nodes, rounds;
+};
+
+/* What to do. plan_wording.h only renders it. */
+struct plan_advice {
+    enum plan_verdict verdict;
     const struct plan_row *row; /* the best one, or the one that comes nearest */
+    enum pace pace;
+    struct further_run further;
+    const struct forecast **rivals; /* the other targets that have no room, or may be as fast */
+    size_t rival_count;
 };
 
 struct plan {
@@ -40,7 +51,7 @@ struct plan {
     const struct plan_request *request;
     struct plan_row *rows;
     size_t count;
-    struct advice *advice; /* for each workload file and source, or one for the whole run */
+    struct plan_advice *advice; /* for each workload file and source, or one for the whole run */
     size_t advice_count;
     struct param_set workload_shown, tunables_shown; /* those that vary in the run */
     struct suspects suspects;
@@ -52,21 +63,6 @@ struct plan {
 int plan_make(const struct results *results, const struct result_list *cases,
               const struct plan_request *request, struct plan *plan, struct problem *problem);
 void plan_free(struct plan *plan);
-
-/* The table, what its flags mean, and a closing paragraph that says what to do. */
-void plan_print(const struct plan *plan, FILE *out);
-void plan_print_csv(const struct plan *plan, FILE *out);
-void plan_print_json(const struct plan *plan, FILE *out);
-/* The object that plan_print_json prints. */
-void plan_add_json(const struct plan *plan, struct text *json, const char *key);
-
-/* The bounds of a write and its drain together. */
-double plan_least_s(const struct plan_row *row);
-double plan_most_s(const struct plan_row *row);
-/* It has a time, and its tunables failed nowhere. */
-bool plan_is_usable(const struct forecast *forecast);
-/* Whether the two do the same work on the same ranks, and so differ in their target. */
-bool plan_rivals(const struct plan *plan, const struct forecast *a, const struct forecast *b);
 
 /* The case's target, or "source" for a read of one. Interned. */
 const char *target_of(const struct result *result);

@@ -10,6 +10,7 @@
 #include "bench/verdict/compare/report.h"
 #include "bench/verdict/explain/report.h"
 #include "bench/verdict/history/report.h"
+#include "bench/verdict/plan/plan_wording.h"
 #include "kernels/base/files.h"
 #include "kernels/base/memory.h"
 #include "kernels/base/warning.h"
