@@ -1,1 +1,1 @@
-sources += files('note.c')
+sources += files('note.c', 'reader.c', 'typemap.c')

@@ -44,8 +44,8 @@ int note_stream_open(struct note_stream *stream, const char *path, const char *m
     }
     for (int byte; *magic && (byte = getc_unlocked(stream->file)) != EOF; stream->position++)
         if (byte != (unsigned char)*magic++)
-            return FAIL(problem, "%s is damaged, or was not written by this version of bench record",
-                        path);
+            return FAIL(problem,
+                        "%s is damaged, or was not written by this version of bench record", path);
     return 0;
 }
 
