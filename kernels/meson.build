@@ -6,6 +6,7 @@ subdir('hdf5')
 subdir('datafile')
 subdir('api')
 subdir('dataset')
+subdir('replay')
 subdir('hazard')
 sources += files(
   'alltoallw.c',

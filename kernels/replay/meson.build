@@ -1,1 +1,1 @@
-sources += files('note.c', 'reader.c', 'typemap.c')
+sources += files('index.c', 'note.c', 'reader.c', 'survey.c', 'typemap.c')

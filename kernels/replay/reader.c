@@ -37,6 +37,36 @@ bool call_opens(const struct recorded_call *call)
     return call->op == OP_MPI_OPEN || call->op == OP_POSIX_OPEN;
 }
 
+bool call_removes(const struct recorded_call *call)
+{
+    return call->op == OP_MPI_DELETE || call->op == OP_POSIX_UNLINK;
+}
+
+bool call_resizes(const struct recorded_call *call)
+{
+    return call->op == OP_MPI_SET_SIZE || call->op == OP_MPI_PREALLOCATE ||
+           call->op == OP_POSIX_TRUNCATE || call->op == OP_POSIX_ALLOCATE;
+}
+
+bool call_has_request(const struct recorded_call *call)
+{
+    return (call->op == OP_MPI_WRITE || call->op == OP_MPI_READ) &&
+           call->flags & (TRAIT_NONBLOCKING | TRAIT_SPLIT);
+}
+
+bool call_reader_removes(const struct call_reader *reader)
+{
+    return call_removes(&reader->call) ||
+           (reader->call.op == OP_MPI_CLOSE && reader->handle->flags & OPEN_DELETE_ON_CLOSE);
+}
+
+int64_t call_reader_moved(const struct call_reader *reader)
+{
+    const struct recorded_call *call = &reader->call;
+    bool whole = call->outcome || call->op == OP_MPI_WRITE || call_has_request(call);
+    return whole ? reader->bytes : size_min(call->moved, reader->bytes);
+}
+
 int64_t call_reader_group(const struct call_reader *reader)
 {
     const struct recorded_call *call = &reader->call;
@@ -58,6 +88,21 @@ void call_reader_walk(const struct call_reader *reader, int64_t skip, int64_t by
 {
     typemap_walk(reader->handle->filetype, reader->handle->displacement, reader->position + skip,
                  bytes, visit, argument);
+}
+
+static void keep_place(void *place, int64_t at, int64_t bytes)
+{
+    (void)bytes;
+    *(int64_t *)place = at;
+}
+
+void call_reader_span(const struct call_reader *reader, int64_t *first, int64_t *past)
+{
+    int64_t bytes = call_reader_moved(reader), last = -1;
+    *first = 0;
+    call_reader_walk(reader, 0, bytes > 0, keep_place, first);
+    call_reader_walk(reader, bytes - 1, bytes > 0, keep_place, &last);
+    *past = last + 1;
 }
 
 static bool within(int64_t value, int64_t past)
@@ -126,6 +171,29 @@ static bool count_members(struct rank_group *group)
         cells = size_mul(cells, size_max(group->sizes[axis], 0));
     group->members = (int)members;
     return members > 0 && members <= group->highest + 1 && (!group->axes || cells == members);
+}
+
+int *rank_group_members(const struct rank_group *group)
+{
+    int *ranks = xcalloc((size_t)group->members, sizeof *ranks), *next = ranks;
+    for (const int *run = group->runs; run < group->runs + 3L * group->run_count; run += 3)
+        for (int i = 0; i < run[1]; i++)
+            *next++ = run[0] + i * run[2];
+    return ranks;
+}
+
+bool rank_group_fits(const struct rank_group *group, int rank)
+{
+    int *ranks = rank_group_members(group);
+    bool *seen = xcalloc((size_t)group->highest + 1, sizeof *seen), fits = true;
+    for (int i = 0; i < group->members; i++) {
+        fits &= !seen[ranks[i]];
+        seen[ranks[i]] = true;
+    }
+    fits = fits && rank <= group->highest && seen[rank];
+    free(seen);
+    free(ranks);
+    return fits;
 }
 
 static int define_group(struct call_reader *reader, struct problem *problem)
@@ -257,9 +325,9 @@ static bool has_type(const struct call_reader *reader, int64_t slot)
     return within(slot, CALLS_TYPES) && reader->types[slot];
 }
 
-static bool names_path(const struct recorded_call *call)
+bool call_names_path(const struct recorded_call *call)
 {
-    return call_opens(call) || call->op == OP_MPI_DELETE || call->op >= OP_POSIX_UNLINK;
+    return call_opens(call) || call_removes(call) || call->op == OP_POSIX_RENAME;
 }
 
 static int check_slots(const struct call_reader *reader, struct problem *problem)
@@ -267,7 +335,7 @@ static int check_slots(const struct call_reader *reader, struct problem *problem
     const struct recorded_call *call = &reader->call;
     bool view = call->op == OP_MPI_SET_VIEW;
     bool typed = view || call->op == OP_MPI_WRITE || call->op == OP_MPI_READ;
-    if ((names_path(call) && !has_path(reader, call->path)) ||
+    if ((call_names_path(call) && !has_path(reader, call->path)) ||
         (call->op == OP_POSIX_RENAME && !has_path(reader, call->count)))
         return FAIL(problem, "a call has a path that is not defined");
     if (!within(call->group, CALLS_GROUPS) ||
@@ -296,7 +364,7 @@ static int check_numbers(struct call_reader *reader, struct problem *problem)
     int64_t *latest = &state->offsets[call->handle][call->op];
     bool from_end = call->op == OP_MPI_SEEK && call->count > -FARTHEST_BYTE;
     if (__builtin_add_overflow(*latest, call->offset, latest) || *latest > FARTHEST_BYTE ||
-        *latest < (names_path(call) ? FOUND_UNKNOWN : 0) || call->count > FARTHEST_BYTE ||
+        *latest < (call_names_path(call) ? FOUND_UNKNOWN : 0) || call->count > FARTHEST_BYTE ||
         (call->count < 0 && !from_end) || !within(call->moved, FARTHEST_BYTE))
         return FAIL(problem, "a call has an offset or a count that is out of range");
     call->offset = *latest;
@@ -349,7 +417,7 @@ static int place_transfer(struct call_reader *reader, struct problem *problem)
     reader->position = size_mul(call->offset, handle->etype_bytes);
     if (!view_holds(handle, reader->position, reader->bytes))
         return FAIL(problem, "a call moves bytes that its view has no place for");
-    if (!handle->mpi || !(call->flags & (TRAIT_NONBLOCKING | TRAIT_SPLIT)) || call->outcome)
+    if (!call_has_request(call) || call->outcome)
         return 0;
     request = &reader->unfolding->requests[call->request];
     if (*request)
@@ -377,7 +445,7 @@ static int apply_call(struct call_reader *reader, struct problem *problem)
         return open_handle(reader, problem);
     if (call->op == OP_MPI_WAIT)
         return complete_request(reader, problem);
-    if (call->op == OP_MEET || names_path(call))
+    if (call->op == OP_MEET || call_names_path(call))
         return 0;
     struct recorded_handle *handle = reader->handle = &reader->handles[call->handle];
     if (!handle->open || handle->mpi != (call->op < OP_POSIX_OPEN))

@@ -18,6 +18,11 @@ struct rank_group {
     uint64_t hash; /* the same on all members */
 };
 
+/* Their ranks in the world. The caller frees them. */
+int *rank_group_members(const struct rank_group *group);
+/* Whether `rank` is a member, and none is so twice. */
+bool rank_group_fits(const struct rank_group *group, int rank);
+
 struct recorded_handle {
     bool open, mpi;
     char *path;
@@ -68,11 +73,22 @@ void call_reader_close(struct call_reader *reader);
 bool call_moves_data(const struct recorded_call *call);
 bool call_writes(const struct recorded_call *call);
 bool call_opens(const struct recorded_call *call);
+bool call_names_path(const struct recorded_call *call);
+bool call_removes(const struct recorded_call *call);
+/* To `offset` plus `count`. */
+bool call_resizes(const struct recorded_call *call);
+bool call_has_request(const struct recorded_call *call);
+/* Also by closing it. */
+bool call_reader_removes(const struct call_reader *reader);
+/* The bytes that the latest read or write moved, or would have if it had not failed. */
+int64_t call_reader_moved(const struct call_reader *reader);
 /* The group whose members all make the latest call, or -1 if it is one rank's own. */
 int64_t call_reader_group(const struct call_reader *reader);
 /* Visits the places in the file of some of the latest read's or write's bytes. */
 void call_reader_walk(const struct call_reader *reader, int64_t skip, int64_t bytes,
                       run_visitor *visit, void *argument);
+/* Where the first of those that it moved lies, and where the last ends. Both are 0 for none. */
+void call_reader_span(const struct call_reader *reader, int64_t *first, int64_t *past);
 /* Whether so many bytes from this position in the handle's view have a place in a file. */
 bool view_holds(const struct recorded_handle *handle, int64_t position, int64_t bytes);
 
