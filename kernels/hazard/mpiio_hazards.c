@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <malloc.h>
 #include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -198,7 +199,7 @@ static bool is_hole(const struct attempt *attempt, int64_t offset)
     return offset % step >= HOLE_BLOCK;
 }
 
-int write_holes(struct attempt *attempt)
+static int write_around_holes(struct attempt *attempt)
 {
     MPI_File file;
     if (open_on(attempt, attempt->comm, &file))
@@ -213,6 +214,15 @@ int write_holes(struct attempt *attempt)
     attempt->bytes -= (int64_t)(HOLE_WRITES - 1) * HOLE_BLOCK; /* nothing follows the last gap */
     attempt->is_gap = is_hole;
     return close_file(attempt, &file);
+}
+
+/* What ends up in the gaps is the library's fresh memory, which is often zero by chance. */
+int write_holes(struct attempt *attempt)
+{
+    mallopt(M_PERTURB, 0x5A);
+    int result = write_around_holes(attempt);
+    mallopt(M_PERTURB, 0);
+    return result;
 }
 
 int write_append(struct attempt *attempt)
@@ -261,7 +271,7 @@ static int race_goes_on(struct attempt *attempt, bool *goes_on)
  * of the aggregators' shares. */
 static int write_small_on(struct attempt *attempt, MPI_Comm comm)
 {
-    enum { STEP_BYTES = 4000, HEADER_BYTES = 700, STEPS_IN_BATCH = 100, MOST_BATCHES = 50 };
+    enum { STEP_BYTES = 4000, HEADER_BYTES = 700, STEPS_IN_BATCH = 25, MOST_BATCHES = 200 };
     MPI_File file;
     bool goes_on = true;
     if (open_on(attempt, comm, &file) ||

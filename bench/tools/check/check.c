@@ -2,6 +2,7 @@
 
 #include "bench/case/mpi/stack.h"
 #include "bench/case/system/clock.h"
+#include "bench/case/system/scratch.h"
 #include "bench/case/table/table.h"
 #include "bench/run/driver/manifest.h"
 #include "bench/run/driver/supervise.h"
@@ -166,6 +167,8 @@ struct safety check_proposal(const struct safety_basis *basis, const struct prop
             continue;
         run_finish(&run);
         save_outcomes(basis, &problem);
+        if (!run.launches)
+            scratch_remove(run.store.folder);
     }
     run_free(&run);
     settings_free(&given);
