@@ -214,3 +214,15 @@ def test_a_launch_loads_no_component_that_only_waits_and_declines(workspace):
     log = (run.folder / "logs" / "launch-1.log").read_text()
     assert run.row()["pml_used"] == "ob1" and "libmpi" in log
     assert "mca_mtl_psm" not in log and "mca_mtl_ofi" not in log
+
+
+def test_what_carried_the_messages_is_recorded_under_either_pml(workspace):
+    case = {**SMALL, "api": "posix"}
+    run = workspace.run([case, {**case, "btl": "tcp"}, {**case, "pml": "ucx"},
+                         {**case, "pml": "ucx", "env": {"UCX_TLS": "rc,tcp,self"}},
+                         {**case, "pml": "ucx", "env": {"UCX_TLS": "rc"}}], code=1)
+    assert [row["transport_used"] for row in run.summary] == ["sm", "tcp", "sm", "tcp", ""]
+    assert ["component" in warning_tags(row) for row in run.summary[:4]] == [False] * 3 + [True]
+    reason = run.row(status="error")["reason"]
+    assert reason.startswith("no usable transports") and "set UCX_TLS" in reason
+    assert len(reason) < 200

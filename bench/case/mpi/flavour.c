@@ -13,8 +13,20 @@ const struct mpi_flavour *const mpi_flavour = &open_mpi;
 const struct mpi_flavour *const mpi_flavour = &mpich;
 #endif
 
+bool mpi_is_cray(const char *version)
+{
+    return strcasestr(version, "Cray MPICH");
+}
+
+bool mpi_is_intel(const char *version)
+{
+    return starts_with(version, "Intel(R) MPI");
+}
+
 const struct mpi_flavour *mpi_flavour_of(const char *version)
 {
+    if (mpi_is_cray(version) || mpi_is_intel(version))
+        return &mpich;
     for (size_t i = 0; i < COUNT_OF(flavours); i++)
         if (starts_with(version, flavours[i]->name))
             return flavours[i];

@@ -13,8 +13,9 @@
  * values, interned, and NULL until seen. */
 struct components_seen {
     const char *pml, *io, *fcoll;
-    struct strings transports;
-    bool in_file; /* so a selection is fcoll's, not the pml's */
+    struct strings transports, ucx_transports;
+    const char *ucx_lacks; /* a transport that UCX_TLS asks for */
+    bool in_file;          /* so a selection is fcoll's, not the pml's */
 };
 
 /* A kind of component, such as io or pml. */
@@ -106,6 +107,11 @@ const struct mpi_flavour *mpi_flavour_of(const char *version);
 #define ROMIO_LOCK_CAUSE                                                                           \
     "ROMIO aborts because the file system gives it no file locks, as Lustre under noflock: mount " \
     "it with flock, or set the hint romio_ds_write=disable"
+
+/* Derivatives of MPICH, by their version text. They are untested, and follow their manuals. */
+bool mpi_is_cray(const char *version);
+bool mpi_is_intel(const char *version);
+#define INTEL_DRIVERS_VARIABLE "I_MPI_EXTRA_FILESYSTEM"
 
 /* Whether ROMIO, built with these options of its configure, has the driver for Lustre. */
 bool romio_options_have_lustre(const char *options);

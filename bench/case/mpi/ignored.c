@@ -145,7 +145,7 @@ static const char *why_hint_is_unread(const struct usage *usage, const struct hi
     if (romio ? !(hint->flags & ROMIO) : !is_among(hint->name, mpi_flavour->ompio_hints))
         return romio ? "under ROMIO" : "under this ompio";
     if (((hint->flags & LUSTRE) || (!romio && (hint->flags & PNETCDF))) &&
-        !(usage->on_lustre && stack_has_lustre_driver(io)))
+        !(usage->on_lustre && stack_has_lustre_driver(io, usage->spec->env)))
         return usage->on_lustre ? "without a Lustre driver" : "on this file system";
     if (romio && build_lacks(hint, "romio_ds_write"))
         return "under this ROMIO";

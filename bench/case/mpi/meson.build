@@ -6,4 +6,5 @@ sources += files(
   'open_mpi.c',
   'selection.c',
   'stack.c',
+  'transport.c',
 )

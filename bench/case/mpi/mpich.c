@@ -1,5 +1,6 @@
 /* MPICH, with its launcher Hydra. It has ROMIO built in, and no components to choose among. */
 #include "bench/case/mpi/flavour.h"
+#include "bench/case/mpi/transport.h"
 
 #include <mpi.h>
 #include <stddef.h>
@@ -27,8 +28,8 @@ static void add_mpirun_flags(enum bind bind, const char *hosts, const struct str
 
 static const char *find_cause(const char *output, const struct strings *environment)
 {
-    (void)output, (void)environment;
-    return NULL;
+    (void)environment;
+    return transport_fault(output);
 }
 
 /* The version text has the options of MPICH's configure, which ROMIO's got too. */
@@ -39,7 +40,9 @@ static int find_components(struct strings *components)
     if (MPI_Get_library_version(version, &length) != MPI_SUCCESS)
         return -1;
     strings_add(components, "io_romio");
-    if (romio_options_have_lustre(version))
+    if (mpi_is_intel(version))
+        strings_add(components, "adio_lustre-on-request");
+    else if (mpi_is_cray(version) || romio_options_have_lustre(version))
         strings_add(components, "adio_lustre");
     return 0;
 }
@@ -79,8 +82,9 @@ const struct mpi_flavour mpich = {
     .set_by_mpirun = LIST("HYDI_", "MPI_LOCAL", "MPIR_CVAR_CH3_INTERFACE_HOSTNAME="),
     .set_by_user = LIST(NULL),
     .never_set_by_user = LIST(NULL),
-    .recorded = LIST("MPIR_CVAR_", "MPICH_", "HYDRA_"),
-    .tuning = LIST("MPIR_CVAR_CH4_NETMOD=", "MPIR_CVAR_NOLOCAL=", "MPICH_MPIIO_"),
+    .recorded = LIST("MPIR_CVAR_", "MPICH_", "HYDRA_", "I_MPI_"),
+    .tuning =
+        LIST("MPIR_CVAR_CH4_NETMOD=", "MPIR_CVAR_NOLOCAL=", "MPICH_MPIIO_", INTEL_DRIVERS_VARIABLE),
     .shared_memory_prefix = "/dev/shm/mpich_shm_",
     .add_needed_variables = add_needed_variables,
 

@@ -1,5 +1,6 @@
 /* Open MPI 4 and 5. */
 #include "bench/case/mpi/flavour.h"
+#include "bench/case/mpi/transport.h"
 #include "bench/case/system/process.h"
 #include "bench/case/system/topology.h"
 #include "kernels/base/map.h"
@@ -92,7 +93,9 @@ static const char *find_cause(const char *output, const struct strings *environm
     };
     for (size_t i = 0; i < COUNT_OF(causes); i++) {
         const char *inherited = getenv(causes[i].variable);
-        if (!inherited || !strstr(output, causes[i].symptom) ||
+        /* Open MPI 4 often loses the message of a rank that aborts, and says so instead. */
+        bool lost = inherited && equal(inherited, "self") && strstr(output, "util/show_help.c");
+        if (!inherited || !(lost || strstr(output, causes[i].symptom)) ||
             !equal(inherited, variable_value(environment, causes[i].variable)))
             continue;
         char *cause = xformat("the inherited %s=%s %s: unset it, or give %s in the config",
@@ -102,7 +105,7 @@ static const char *find_cause(const char *output, const struct strings *environm
         free(cause);
         return kept;
     }
-    return NULL;
+    return transport_fault(output);
 }
 
 /* The value of a variable that is text, wherever it was set. Interned, or NULL. */
@@ -198,6 +201,7 @@ static void (*set_level)(int stream, int level);
 /* Does nothing with an Open MPI whose output could not be turned off again. */
 static void request_selection(void)
 {
+    ucx_request_transports();
     *(void **)&get_level = dlsym(RTLD_DEFAULT, "opal_output_get_verbosity");
     *(void **)&set_level = dlsym(RTLD_DEFAULT, "opal_output_set_verbosity");
     if (!get_level || !set_level)
@@ -235,6 +239,8 @@ static bool read_selection(struct components_seen *seen, const char *line)
     const char *message = strstr(line, "] "), *name; /* after "[host:pid]" */
     if (!message)
         return false;
+    if (ucx_read_transports(seen, line))
+        return true;
     /* Open MPI 5 may tear such a line, and put another rank's backtrace into the gap. */
     if (strstr(message, " frame "))
         return false;

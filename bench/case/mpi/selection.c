@@ -1,6 +1,10 @@
 #include "bench/case/mpi/selection.h"
 
+#include "bench/case/mpi/stack.h"
+#include "bench/case/mpi/transport.h"
 #include "bench/case/params/case.h"
+#include "bench/case/params/mapping.h"
+#include "bench/case/params/param_set.h"
 #include "kernels/api/api.h"
 #include "kernels/base/map.h"
 #include "kernels/base/warning.h"
@@ -69,6 +73,26 @@ static const char *check_fcoll(const struct components_seen *seen, const char *c
     return NULL;
 }
 
+/* Both pmls pass over a transport that does not work, if another will do. */
+static void warn_of_unused_transports(const struct components_seen *seen, const char *const *values,
+                                      const char *used, struct strings *warnings)
+{
+    struct strings asked = {0};
+    if (seen->transports.count && is_changed(values, PARAM_BTL))
+        strings_split(&asked, values[PARAM_BTL], '+');
+    for (size_t i = 0; i < asked.count; i++)
+        if (stack_needs_hardware("btl", asked.items[i]) &&
+            !strings_contain(&seen->transports, asked.items[i]))
+            strings_printf(warnings,
+                           WARN_COMPONENT ": btl %s was not used: %s carried the messages",
+                           asked.items[i], used);
+    strings_free(&asked);
+    if (seen->ucx_lacks && mapping_find(values[PARAM_ENV], "UCX_TLS"))
+        strings_printf(warnings,
+                       WARN_COMPONENT ": UCX has no transport %s here: %s carried the messages",
+                       seen->ucx_lacks, used);
+}
+
 int selection_check(struct components_seen *seen, const char *const *values,
                     struct components_used *used, struct strings *warnings, struct problem *problem)
 {
@@ -83,6 +107,8 @@ int selection_check(struct components_seen *seen, const char *const *values,
         warn_if_chosen(values, PARAM_BTL, seen->pml, warnings);
     else
         used->btl = intern(transports ? transports : UNVERIFIED);
+    used->transport = transport_used(seen) ? transport_used(seen) : intern(UNVERIFIED);
+    warn_of_unused_transports(seen, values, used->transport, warnings);
     if (*values[PARAM_IO]) {
         used->io = confirm(values, PARAM_IO, seen->io, problem);
         used->fcoll = check_fcoll(seen, values, warnings, problem);

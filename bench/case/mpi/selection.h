@@ -8,7 +8,7 @@
 
 /* Interned, or NULL where the case has none. */
 struct components_used {
-    const char *io, *pml, *btl, *fcoll;
+    const char *io, *pml, *btl, *fcoll, *transport;
 };
 
 /* "sm+tcp", or "self" alone; NULL until seen. */

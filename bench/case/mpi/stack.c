@@ -236,9 +236,18 @@ void stack_list(const char *framework, struct strings *names)
     }
 }
 
-bool stack_has_lustre_driver(const char *io)
+bool stack_lustre_driver_needs_request(void)
 {
-    return installed_name(equal(io, "romio") ? "adio" : "fs", "lustre");
+    return strings_contain(stack_components(), "adio_lustre-on-request");
+}
+
+bool stack_has_lustre_driver(const char *io, const char *env)
+{
+    if (!stack_lustre_driver_needs_request())
+        return installed_name(equal(io, "romio") ? "adio" : "fs", "lustre");
+    const char *request = mapping_find(env ? env : "", INTEL_DRIVERS_VARIABLE);
+    request = request ? request : getenv(INTEL_DRIVERS_VARIABLE);
+    return request && starts_with_any(request, LIST("enable", "yes", "on", "1"));
 }
 
 const struct framework *stack_framework(const char *name)

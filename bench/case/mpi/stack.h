@@ -33,7 +33,8 @@ const struct framework *stack_framework(const char *name);
 /* Whether a component works only with a network of its own kind. */
 bool stack_needs_hardware(const char *framework, const char *name);
 /* `io` is ompio or romio. */
-bool stack_has_lustre_driver(const char *io);
+bool stack_has_lustre_driver(const char *io, const char *env);
+bool stack_lustre_driver_needs_request(void);
 
 /* False for a value that only another MPI could run. */
 bool stack_can_have(enum param_id id, const char *value);

@@ -154,7 +154,8 @@ static void warn_of_launch(const struct launch *launch, struct measurement *meas
                          launch->nodes, launch->first_node_ranks, placement->nodes,
                          placement->counts[0]);
     const char *fabrics = manifest_fabrics(launch->run->manifest);
-    if (launch->nodes > 1 && fabrics && facts[METRIC_BTL] && strstr(facts[METRIC_BTL], "tcp"))
+    if (launch->nodes > 1 && fabrics && facts[METRIC_TRANSPORT] &&
+        equal(facts[METRIC_TRANSPORT], "tcp"))
         measurement_warn(measurement,
                          WARN_TCP ": traffic between nodes goes over TCP, although there is %s",
                          fabrics);
@@ -167,11 +168,14 @@ static void warn_of_launch(const struct launch *launch, struct measurement *meas
                          "time, by default through one aggregator: set stripe_count, or try "
                          "another fcoll or io");
     if (facts[METRIC_FS_TYPE] && equal(facts[METRIC_FS_TYPE], "lustre") && facts[METRIC_IO] &&
-        !equal(facts[METRIC_IO], UNVERIFIED) && !stack_has_lustre_driver(facts[METRIC_IO]))
-        measurement_warn(measurement,
-                         WARN_DRIVER
-                         ": this %s has no Lustre driver, so it ignores stripes and their hints",
-                         facts[METRIC_IO]);
+        !equal(facts[METRIC_IO], UNVERIFIED) &&
+        !stack_has_lustre_driver(facts[METRIC_IO], launch->spec.env))
+        measurement_warn(
+            measurement,
+            WARN_DRIVER ": this %s has no Lustre driver, so it ignores stripes and their hints%s",
+            facts[METRIC_IO],
+            stack_lustre_driver_needs_request() ? ", until you set " INTEL_DRIVERS_VARIABLE "=on"
+                                                : "");
 }
 
 static void warn_of_ignored(struct measurement *measurement, const struct components_used *used)
@@ -198,6 +202,8 @@ int launch_note_components(struct launch *launch, struct measurement *measuremen
         measurement_set_fact(measurement, METRIC_PML, used.pml);
     if (used.btl)
         measurement->facts[METRIC_BTL] = used.btl;
+    if (used.transport && !launch->failure.status)
+        measurement_set_fact(measurement, METRIC_TRANSPORT, used.transport);
     if (used.io)
         measurement_set_fact(measurement, METRIC_IO, used.io);
     if (used.fcoll)

@@ -253,6 +253,9 @@ static void launch_run(struct launch *launch)
         explain_exit(launch, task, memory_kills() > kills_before);
     if (status_is_failure(launch->failure.status) && !launch->failure.target)
         launch->failure.target = channel_find_cause(&launch->channel);
+    /* The launcher's last words are in the log, and add nothing to a known cause. */
+    if (launch->failure.target && launch->failure.exited)
+        launch->failure.message = NULL;
     /* Wrong data stays wrong, whatever ended the launch before its other samples were checked. */
     if (launch->verdict.status == STATUS_CORRUPT && !launch->failure.target &&
         launch->failure.checked_samples <= launch->verdict.checked_samples) {

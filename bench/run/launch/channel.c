@@ -152,7 +152,9 @@ static bool is_prose(const char *line)
     struct components_seen seen = {0};
     bool selection =
         mpi_flavour->read_selection(&seen, line) || seen.pml || seen.io || seen.transports.count;
+    selection |= seen.ucx_transports.count > 0;
     strings_free(&seen.transports);
+    strings_free(&seen.ucx_transports);
     return !selection && !starts_with(line, "== ") && line[strspn(line, "-*= \t")];
 }
 
@@ -195,6 +197,7 @@ void channel_free(struct channel *channel)
     if (channel->log)
         fclose(channel->log);
     strings_free(&channel->seen.transports);
+    strings_free(&channel->seen.ucx_transports);
     strings_free(&channel->environment);
     text_free(&channel->unsent);
     text_free(&channel->unread);
