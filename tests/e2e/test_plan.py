@@ -309,3 +309,13 @@ def test_one_lucky_round_does_not_choose_the_tunables(run_of):
 @pytest.mark.parametrize("gain, chosen", [(1.05, "1"), (1.3, "8")])
 def test_a_default_stays_unless_leaving_it_surely_gains(run_of, gain, chosen):
     assert plan(run_of(sweep(gain, steps=8) + sweep(steps=1)), "1GiB")["steps"] == chosen
+
+
+def test_settings_come_with_their_check_and_unsafe_ones_are_passed_over(run_of):
+    folder = run_of(sweep(9, fcoll="two_phase") + sweep(2, fcoll="dynamic") +
+                    sweep(fcoll="default"))
+    found = advice(folder, "64MiB")
+    assert (plan(folder, "64MiB")["fcoll"], found["check"]["outcome"]) == ("dynamic", "unchecked")
+    assert found["check"]["text"] in found["text"]
+    assert "fcoll=two_phase is faster, but is not advised" in found["text"]
+    assert advice(folder, "64MiB", "--where", "fcoll=two_phase")["target"] is None

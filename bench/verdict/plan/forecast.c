@@ -392,6 +392,10 @@ static void fill_forecast(const struct placement *all, size_t count,
     add_space(question, forecast);
     apply_ceilings(near, question, forecast);
     add_caveats(question->demand, forecast);
+    struct proposal proposal = proposal_of(forecast->nearest->values, NULL);
+    struct safety safety = safety_judge(question->demand->basis, &proposal);
+    forecast->clearance = safety.clearance;
+    forecast->check = safety.sentence;
     double stored = question->demand->bytes /
                     (question->demand->already_stored ? 1 : usable_ratio(forecast->nearest));
     forecast->beyond_memory = stored > question->storage->memory_bytes * near->wanted_nodes;
@@ -476,6 +480,7 @@ static bool is_better(const struct forecast *a, const struct forecast *b,
 {
     const int leads[] = {
         !isnan(a->time.time_s) - !isnan(b->time.time_s),
+        (b->clearance == CLEARANCE_REFUSED) - (a->clearance == CLEARANCE_REFUSED),
         !a->failure - !b->failure,
         forecast_count(b, SEVERITY_VOID) - forecast_count(a, SEVERITY_VOID),
         !a->caveats[CAVEAT_FAILED_LARGER] - !b->caveats[CAVEAT_FAILED_LARGER],
@@ -501,11 +506,17 @@ struct forecast forecast_workload(const struct result_list *cases, const struct 
 {
     struct groups choices = group_by(cases, tunable_params());
     struct question question = {storage, demand, (int)choices.count};
-    struct forecast best = {0};
+    struct forecast best = {0}, refused = {.time.time_s = INFINITY};
     for (size_t i = 0; i < choices.count; i++) {
         struct forecast forecast = forecast_tunables(&choices.items[i], &question);
         if (!i || is_better(&forecast, &best, demand))
             best = forecast;
+        if (forecast.clearance == CLEARANCE_REFUSED && forecast.time.time_s < refused.time.time_s)
+            refused = forecast;
+    }
+    if (refused.time.time_s < best.time.time_s && best.clearance != CLEARANCE_REFUSED) {
+        best.refused = refused.nearest;
+        best.refusal = refused.check;
     }
     best.failure = best.failure ? best.failure : first_failure(cases);
     groups_free(&choices);

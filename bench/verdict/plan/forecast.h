@@ -5,6 +5,7 @@
 #include "bench/case/results/result_list.h"
 #include "bench/verdict/caveats/caveats.h"
 #include "bench/verdict/plan/size_model.h"
+#include "bench/verdict/safety/safety.h"
 
 #define PLACEMENT_PARAMS \
     PARAM_SET(PARAM_RANKS, PARAM_NODES, PARAM_RANKS_PER_NODE, PARAM_WRITE_RANKS)
@@ -38,6 +39,7 @@ struct demand {
     double ceiling, link;     /* bytes a second of the target and of a node; 0 when not known */
     struct suspects suspects; /* of the whole run */
     struct param_set chosen;  /* the tunables that vary in it */
+    const struct safety_basis *basis;
 };
 
 enum fit { FIT_NO, FIT_UNKNOWN, FIT_YES };
@@ -46,6 +48,10 @@ enum fit { FIT_NO, FIT_UNKNOWN, FIT_YES };
 struct forecast {
     const struct result *nearest; /* with the chosen tunables, and the size nearest the demand */
     const struct result *failure; /* of any tunables of this scenario, or NULL */
+    enum clearance clearance;     /* of its tunables, and what must be said with them or NULL */
+    const char *check;
+    const struct result *refused; /* faster tunables that may not be advised, or NULL; and why */
+    const char *refusal;
     int ranks, nodes;
     struct prediction time;
     double least_s;                 /* that the known ceilings allow; NAN without any */

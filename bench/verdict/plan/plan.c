@@ -111,6 +111,7 @@ static struct forecast forecast_on_target(const struct plan *plan, const struct 
     demand.ceiling = limits.ceiling;
     demand.link = request->link;
     demand.suspects = plan->suspects;
+    demand.basis = &plan->basis;
     demand.chosen = plan->tunables_shown;
     struct forecast forecast = forecast_workload(cases, &storage, &demand);
     if (stores && storage.in_memory && !request->reserved_memory)
@@ -120,7 +121,8 @@ static struct forecast forecast_on_target(const struct plan *plan, const struct 
 
 static bool is_usable(const struct forecast *forecast)
 {
-    return !isnan(forecast->time.time_s) && !forecast->caveats[CAVEAT_FAILED];
+    return !isnan(forecast->time.time_s) && !forecast->caveats[CAVEAT_FAILED] &&
+           forecast->clearance != CLEARANCE_REFUSED;
 }
 
 static bool is_better_drain(const struct forecast *a, const struct forecast *b)
@@ -323,6 +325,7 @@ int plan_make(const struct results *results, const struct result_list *cases,
     struct result_list ran = {0};
     *plan =
         (struct plan){.results = results, .request = request, .suspects = find_suspects(results)};
+    plan->basis = safety_basis_of(results);
     sort_out(cases, &ran, &plan->skipped);
     struct param_set varying = chosen_params(&ran);
     plan->workload_shown = params_without(params_common(varying, row_params(request)),
@@ -349,6 +352,7 @@ void plan_free(struct plan *plan)
     free(plan->rows);
     free(plan->advice);
     free(plan->suspects.items);
+    safety_basis_free(&plan->basis);
     result_list_free(&plan->skipped);
     *plan = (struct plan){0};
 }

@@ -55,6 +55,7 @@ struct plan {
     size_t advice_count;
     struct param_set workload_shown, tunables_shown; /* those that vary in the run */
     struct suspects suspects;
+    struct safety_basis basis;
     struct result_list skipped; /* a case of each target on which nothing ran */
 };
 

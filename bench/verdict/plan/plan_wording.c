@@ -108,6 +108,8 @@ static void export_row(const struct plan *plan, const struct plan_row *row, stru
     for (int id = 0; id < PARAM_COUNT; id++)
         if (params[id].flags & PARAM_APPENDED)
             export_text(export, params[id].name, forecast->nearest->values[id]);
+    export_text(export, "check",
+                forecast_has_time(forecast) ? clearance_name(forecast->clearance) : "");
     export_text(export, "doubts", flags_of(forecast, SEVERITY_DOUBT));
     export_end_row(export);
 }
@@ -145,6 +147,7 @@ static void add_table_row(const struct plan *plan, const struct plan_row *row, s
         {"model error", TABLE_RIGHT,
          isnan(time->model_error) ? "" : intern_format("%.0f%%", 100 * time->model_error)},
         {"tunables", TABLE_LEFT, tunables_words(plan, own)},
+        {"check", TABLE_LEFT, own->clearance ? clearance_name(own->clearance) : ""},
         {"drain", TABLE_LEFT,
          drain->nearest
              ? intern_format("%s (%s)", duration_words(&drain->time), target_name_of(drain))
@@ -241,7 +244,9 @@ static void add_opening(const struct plan *plan, const struct plan_advice *advic
     const struct forecast *own = &advice->row->forecast;
     const char *tunables = tunables_words(plan, own), *target = target_name_of(own);
     if (advice->verdict == PLAN_FAILED)
-        text_add(text, "nothing can be advised, since no choice of tunables was sound.");
+        text_add(text, own->clearance == CLEARANCE_REFUSED
+                           ? "nothing can be advised, since even the best setting is unsafe."
+                           : "nothing can be advised, since every setting failed somewhere.");
     else if (advice->verdict == PLAN_NO_ROOM)
         text_printf(text,
                     "keep fewer copies, %sor get more space: no target has room. The nearest is "
@@ -283,6 +288,11 @@ const char *plan_advice_text(const struct plan *plan, const struct plan_advice *
         if (own->caveats[id] && (*own->caveats[id] || caveat_kinds[id].severity > SEVERITY_NOTE))
             add_sentence(&text, "Note that %s.", caveat_clause(id, own->caveats[id]));
     add_further_run(&advice->further, &text);
+    if (own->refused)
+        add_sentence(&text, "%s is faster, but is not advised. %s",
+                     describe_values(own->refused->values, plan->tunables_shown), own->refusal);
+    if (own->check && advice->verdict != PLAN_NO_ROOM)
+        add_sentence(&text, "%s", own->check);
     return intern_text(&text);
 }
 
@@ -295,6 +305,10 @@ static void add_advice(const struct plan *plan, const struct plan_advice *advice
     json_text(json, "target", advice->verdict == PLAN_USE ? target_name_of(own) : NULL);
     json_integer(json, "row", advice->row - plan->rows);
     json_text(json, "text", plan_advice_text(plan, advice));
+    json_open(json, "check", "{");
+    json_text(json, "outcome", clearance_name(own->clearance));
+    json_text(json, "text", own->check);
+    json_close(json, "}");
     json_open(json, "no_room", "[");
     for (size_t i = 0; i <= advice->rival_count; i++) {
         const struct forecast *each = i < advice->rival_count ? advice->rivals[i] : own;
