@@ -3,6 +3,7 @@
 #define KERNELS_API_SPEC_H
 
 #include "kernels/datafile/datafile.h"
+#include "kernels/datafile/decomp_map.h"
 #include "kernels/model/decomp.h"
 #include "kernels/model/pattern.h"
 #include "kernels/model/quantize.h"
@@ -51,7 +52,8 @@ struct spec {
     enum dtype dtype;
     struct memory_dtype memory_dtype;
     struct decomp decomp;
-    double imbalance; /* a fraction */
+    enum map_order map_order; /* already in the shape */
+    double imbalance;         /* a fraction */
     int64_t halo;
     enum communicator communicator;
     int64_t variables, groups, attributes, records;

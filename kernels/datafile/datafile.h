@@ -29,11 +29,12 @@ struct variable_info {
     int64_t attributes;  /* without those that netCDF-4 keeps for itself */
     bool is_scalar;      /* it then has the shape 1 */
     bool is_text;        /* it then counts as int8, with an axis for the characters of a string */
-    bool is_unsigned;
+    bool is_unsigned, is_virtual;
     bool made_by_netcdf;       /* not merely readable by it */
     char unmirrored[256];      /* what the fields above leave out: "fletcher32, zlib level 0" */
     char netcdf_obstacle[256]; /* why the format is FORMAT_HDF5, and not FORMAT_NETCDF4 */
-    unsigned missing_filter;   /* the id of one that this process cannot decode, or 0 */
+    char passed_over[256];   /* a larger variable that was not chosen, for its data is not there */
+    unsigned missing_filter; /* the id of one that this process cannot decode, or 0 */
 };
 
 static inline int64_t variable_bytes(const struct variable_info *info)

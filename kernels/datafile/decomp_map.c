@@ -10,6 +10,7 @@
 #include "kernels/model/mpi_check.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -89,21 +90,29 @@ struct scan {
 };
 
 /* Returns the first element of the entry that had an owner already, or -1. */
-static int64_t take_ownership(uint64_t *owned, struct flat_run entry)
+static int64_t take_ownership(struct scan *scan, struct flat_run entry)
 {
+    int64_t twice = -1;
     for (int64_t at = entry.start, end = at + entry.count, bits; at < end; at += bits) {
         bits = size_min(end - at, 64 - at % 64);
-        uint64_t mask = UINT64_MAX >> (64 - bits) << at % 64;
-        if (owned[at / 64] & mask)
-            return at / 64 * 64 + __builtin_ctzll(owned[at / 64] & mask);
-        owned[at / 64] |= mask;
+        uint64_t mask = UINT64_MAX >> (64 - bits) << at % 64, taken = scan->owned[at / 64] & mask;
+        if (taken && twice < 0)
+            twice = at / 64 * 64 + __builtin_ctzll(taken);
+        scan->map->distinct += taken ? bits - __builtin_popcountll(taken) : bits;
+        scan->owned[at / 64] |= mask;
     }
-    return -1;
+    return twice;
+}
+
+static uint64_t hashed(uint64_t hash, int64_t a, int64_t b)
+{
+    return mix64(mix64(hash + (uint64_t)a) + (uint64_t)b);
 }
 
 static void add_to_hash(struct decomp_map *map, int64_t a, int64_t b)
 {
-    map->hash = mix64(mix64(map->hash + (uint64_t)a) + (uint64_t)b);
+    map->hash = hashed(map->hash, a, b);
+    map->c_hash = hashed(map->c_hash, a, b);
 }
 
 static void end_run(struct scan *scan)
@@ -121,9 +130,11 @@ static int scan_entry(struct map_file *file, struct flat_run entry, struct probl
     struct scan *scan = file->visitor;
     if (check_inside(file, scan->array_elements, entry, problem))
         return -1;
-    scan->twice = take_ownership(scan->owned, entry);
-    if (scan->twice >= 0)
-        return FAIL(problem, "index %" PRId64 " has two writers", scan->twice + file->first_index);
+    int64_t twice = take_ownership(scan, entry);
+    if (twice >= 0 && !*scan->map->conflict) {
+        scan->twice = twice;
+        return FAIL(problem, "index %" PRId64 " has two writers", twice + file->first_index);
+    }
     if (entry.start != scan->run.start + scan->run.count) {
         end_run(scan);
         scan->run.start = entry.start;
@@ -174,8 +185,10 @@ static int scan_ranks(struct map_file *file, struct scan *scan, struct problem *
     file->visit = scan_entry;
     file->visit_box = scan_box;
     file->visitor = scan;
-    for (int axis = 0; axis < map->shape.dims; axis++)
-        add_to_hash(map, -1, map->shape.size[axis]);
+    for (int axis = 0; axis < map->shape.dims; axis++) {
+        map->hash = hashed(map->hash, -1, map->shape.size[axis]);
+        map->c_hash = hashed(map->c_hash, -1, shape_reversed(&map->shape).size[axis]);
+    }
     for (int64_t rank = 0; rank < map->ranks; rank++) {
         map->marks[rank] = (struct map_mark){file->position, map->elements, map->runs, map->boxes};
         add_to_hash(map, -2, rank);
@@ -196,11 +209,11 @@ static size_t marks_bytes(const struct decomp_map *map)
     return (size_t)(map->ranks + 1) * sizeof *map->marks;
 }
 
-int decomp_map_scan(const char *reference, struct decomp_map *map, struct problem *problem)
+/* Unless the map has its `conflict`, the first one ends the scan and becomes that. */
+static int scan_file(struct decomp_map *map, struct problem *problem)
 {
     struct map_file file;
-    *map = (struct decomp_map){.reference = reference};
-    int result = map_open(reference, &file, problem);
+    int result = map_open(map->reference, &file, problem);
     if (result == 0) {
         struct scan scan = {.map = map, .array_elements = shape_elements(&file.shape), .twice = -1};
         map->shape = file.shape;
@@ -210,9 +223,35 @@ int decomp_map_scan(const char *reference, struct decomp_map *map, struct proble
         result = map->marks && scan.owned ? scan_ranks(&file, &scan, problem)
                                           : FAIL(problem, "there is not enough memory to check it");
         free(scan.owned);
+        map->reversible = file.format == &map_text && !file.has_own_entries;
+        if (scan.twice >= 0)
+            snprintf(map->conflict, sizeof map->conflict, "%.255s", problem->text);
     }
     map_close(&file);
     return result;
+}
+
+int decomp_map_scan(const char *reference, struct decomp_map *map, struct problem *problem)
+{
+    *map = (struct decomp_map){.reference = reference};
+    int result = scan_file(map, problem);
+    if (*map->conflict) {
+        struct decomp_map again = {.reference = reference};
+        memcpy(again.conflict, map->conflict, sizeof again.conflict);
+        free(map->marks);
+        *map = again;
+        *problem = (struct problem){0};
+        result = scan_file(map, problem);
+    }
+    map->order = MAP_ORDER_FORTRAN;
+    return result == 0 && map->reversible ? map_find_order(map, problem) : result;
+}
+
+bool decomp_map_fits(const struct decomp_map *map, const struct shape *shape)
+{
+    struct shape reversed = shape_reversed(shape);
+    return shape_equal(&map->shape, shape) ||
+           (map->reversible && shape_equal(&map->shape, &reversed));
 }
 
 /* The answer is the map, then its marks. */

@@ -7,6 +7,8 @@
 
 #include <mpi.h>
 
+enum map_order { MAP_ORDER_AUTO, MAP_ORDER_C, MAP_ORDER_FORTRAN };
+
 /* Where a rank's entries begin in the file, and what the ranks before it hold. */
 struct map_mark {
     int64_t position, elements, runs, boxes;
@@ -20,6 +22,13 @@ struct decomp_map {
     int64_t elements, runs; /* of all ranks together; the array may have more elements */
     int64_t boxes;          /* 0, unless all its entries are boxes */
     uint64_t hash;          /* of the shape and each rank's runs, so the same in every format */
+    uint64_t c_hash;        /* the same with the axes reversed */
+    /* A text map does not say which axis its header lists first. `shape` takes it for the fastest,
+     * and `order` is what the entries show, or MAP_ORDER_AUTO. */
+    bool reversible;
+    enum map_order order;
+    int64_t distinct;       /* fewer than `elements` where ranks share some, as only readers may */
+    char conflict[256];     /* the first such element and its place, or empty */
     struct map_mark *marks; /* one for each rank, and one for the end */
 };
 
@@ -28,7 +37,7 @@ struct decomp_map {
 void decomp_map_split(const char *reference, char **path, const char **name);
 
 /* Reads the whole map, once for each state of its file. Fails with the file, the place and the
- * cause when it is malformed, points outside its array, or gives an element to two writers. */
+ * cause when it is malformed or points outside its array. */
 int decomp_map_describe(const char *reference, const struct decomp_map **map,
                         struct problem *problem);
 /* Collective: rank 0 describes the map for all, and all fail together. decomp_map_describe then
@@ -37,6 +46,9 @@ int decomp_map_broadcast(const char *reference, MPI_Comm comm, const struct deco
                          struct problem *problem);
 /* decomp_map_describe without its cache and its child process. The caller frees `marks`. */
 int decomp_map_scan(const char *reference, struct decomp_map *map, struct problem *problem);
+
+/* Whether the map can be for an array of this shape. */
+bool decomp_map_fits(const struct decomp_map *map, const struct shape *shape);
 
 /* The part of one of `ranks` ranks. As in e3sm_io, fewer ranks than the map's take its ranks in
  * consecutive groups, the larger groups first, and ranks beyond the map's are left empty. */
@@ -51,6 +63,8 @@ struct map_part {
     int64_t run_count, box_count;
 };
 
+/* map_order.c: sets `order` of a reversible map. */
+int map_find_order(struct decomp_map *map, struct problem *problem);
 /* Reads that part and no other, without MPI. */
 int decomp_map_load(const struct decomp_map *map, int64_t rank, int64_t ranks,
                     struct map_part *part, struct problem *problem);

@@ -5,6 +5,7 @@
 #include "kernels/datafile/answer.h"
 #include "kernels/datafile/local_file.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -105,9 +106,11 @@ static int describe_fullest(struct local_file *file, const struct strings *names
                             struct variable_info *info, struct problem *problem)
 {
     struct problem first_refusal = {0};
+    char absent[sizeof info->passed_over] = "";
+    int64_t absent_bytes = 0;
     bool found = false;
     for (size_t i = 0; i < names->count; i++) {
-        struct variable_info candidate;
+        struct variable_info candidate = {0};
         struct problem refusal = {0};
         if (describe_usable(file, names->items[i], &candidate, &refusal)) {
             problem_set(&first_refusal, refusal.status, "%s", refusal.text);
@@ -115,7 +118,16 @@ static int describe_fullest(struct local_file *file, const struct strings *names
             found = true;
             *info = candidate;
         }
+        if ((refusal.status ? candidate.is_virtual : variable_has_holes(&candidate)) &&
+            variable_bytes(&candidate) > absent_bytes) {
+            absent_bytes = variable_bytes(&candidate);
+            snprintf(absent, sizeof absent, "%.200s%s",
+                     refusal.status ? refusal.text : candidate.name,
+                     refusal.status ? "" : ", of which much has no storage");
+        }
     }
+    if (found && absent_bytes > variable_bytes(info))
+        memcpy(info->passed_over, absent, sizeof absent);
     return found ? 0 : FAIL(problem, "no usable variable; %s", first_refusal.text);
 }
 
@@ -200,7 +212,8 @@ static void ask_for_all(const void *data, struct text *answer, struct problem *p
         struct variable_info info;
         struct problem refusal = {0};
         if (describe_named(&file, names.items[i], &info, &refusal) ||
-            (!has_values_in_a_record(&info) && reject_empty(&info, &refusal))) {
+            (!has_values_in_a_record(&info) && reject_empty(&info, &refusal)) ||
+            (info.is_virtual && file.reader->measure(&file, &info, &refusal))) {
             text_printf(&left_out, "%.200s: %s%c", names.items[i], refusal.text, '\0');
         } else {
             text_add_bytes(answer, (const char *)&info, sizeof info);

@@ -211,6 +211,7 @@ static void mirror_stage(const struct filter_stage *stage, struct variable_info 
 static int describe_storage(hid_t properties, struct variable_info *info, struct problem *problem)
 {
     H5D_layout_t layout = H5Pget_layout(properties);
+    info->is_virtual = layout == H5D_VIRTUAL;
     if (layout == H5D_COMPACT || layout == H5D_VIRTUAL)
         note_unmirrored(info, "the %s layout", layout == H5D_COMPACT ? "compact" : "virtual");
     if (layout != H5D_CHUNKED)
@@ -353,10 +354,12 @@ int hdf5_dataset_measure(const struct local_file *file, hid_t dataset, struct va
         return fail_with_hdf5_cause(unplaced, problem);
     H5D_layout_t layout = H5Pget_layout(properties);
     int raw_files = layout < 0 ? -1 : H5Pget_external_count(properties);
-    if (release_id(properties, raw_files < 0 ? fail_with_hdf5_cause(unplaced, problem) : 0,
-                   problem))
-        return -1;
     info->stored_share = 1;
+    int result = raw_files < 0 ? fail_with_hdf5_cause(unplaced, problem) : 0;
+    if (result == 0 && layout == H5D_VIRTUAL)
+        result = hdf5_virtual_measure(dataset, properties, info, problem);
+    if (release_id(properties, result, problem))
+        return -1;
     if (layout == H5D_CHUNKED)
         return measure_chunks(dataset, info, problem);
     return layout == H5D_CONTIGUOUS && !raw_files ? measure_extent(file, dataset, info, problem)

@@ -10,6 +10,9 @@ int hdf5_dataset_describe(hid_t dataset, struct variable_info *info, struct prob
 /* Sets `info->stored_share` of a dataset that has been described. */
 int hdf5_dataset_measure(const struct local_file *file, hid_t dataset, struct variable_info *info,
                          struct problem *problem);
+/* The same for a virtual dataset. Fails when none of its sources is there. */
+int hdf5_virtual_measure(hid_t dataset, hid_t creation, struct variable_info *info,
+                         struct problem *problem);
 int hdf5_dataset_read(hid_t dataset, const struct box *box, void *values, struct problem *problem);
 
 /* Fails with `what` and the innermost cause of the HDF5 call that has just failed. */

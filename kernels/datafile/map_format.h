@@ -16,10 +16,11 @@ struct map_file {
     const struct map_format *format;
     struct shape shape;
     int64_t ranks;
-    int64_t first_index; /* what the format calls the array's first element: 0 or 1 */
-    int64_t position;    /* of the next rank's entries, in the format's own unit */
-    int64_t entries;     /* read so far */
-    void *state;         /* the format's own; one allocation */
+    int64_t first_index;  /* what the format calls the array's first element: 0 or 1 */
+    int64_t position;     /* of the next rank's entries, in the format's own unit */
+    bool has_own_entries; /* ranges or boxes, which only `bench record` writes */
+    int64_t entries;      /* read so far */
+    void *state;          /* the format's own; one allocation */
 
     /* Takes each entry that is no hole, with `start` from 0. It may lie anywhere. */
     int (*visit)(struct map_file *map, struct flat_run entry, struct problem *problem);

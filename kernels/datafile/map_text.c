@@ -1,7 +1,7 @@
 /* ParallelIO's text maps:
  *
  *     version 2001 npes 2 ndims 2
- *     4 3                              the dimensions, fastest first
+ *     4 3                              the dimensions, fastest or slowest first
  *     0 5                              a rank, and how many entries it has
  *     3 4 0 1 2                        flat indices from 1; 0 is a hole
  *     1 0
@@ -205,6 +205,7 @@ static int take_entry(struct map_file *map, struct lexer *lexer, struct problem 
         rest = scan_number(rest + (is_box ? 1 : 2), &last);
     if (!rest || *rest || last < first)
         return reject_word(lexer, "an index", problem);
+    map->has_own_entries |= is_box || last > first;
     if (is_box)
         return take_box(map, first - 1, last - 1, problem);
     return first ? map->visit(map, (struct flat_run){first - 1, last - first + 1}, problem) : 0;

@@ -39,8 +39,9 @@ static void add_turn(struct dataset *dataset, struct round *round, struct turn t
     slab->dtype = fills ? turn.array->spec->dtype : turn.whole.dtype;
     round->bytes += round_up(box_elements(&slab->tile) * dtype_bytes(slab->dtype), 16);
     slab->packed_offset = round->bytes;
+    /* Readers may share elements, so their runs can outgrow the tile. */
     if (slab->runs)
-        round->bytes += round_up(box_elements(&slab->tile) * dtype_bytes(turn.whole.dtype), 16);
+        round->bytes += round_up(slab->runs->all_elements * dtype_bytes(turn.whole.dtype), 16);
 }
 
 static void add_part(struct peer_parts *parts, struct message message, MPI_Aint offset)

@@ -25,7 +25,7 @@ struct tile_runs {
     /* On a rank that takes the tile: everyone's runs within it, member after member. Short runs are
      * copied faster by a plain loop than through a datatype, so they travel packed. */
     struct flat_run *all;
-    int64_t all_count;
+    int64_t all_count, all_elements;
     int64_t *elements; /* of each member */
 };
 

@@ -189,9 +189,11 @@ static int send_runs(struct dataset *dataset, const struct turn *turn)
     if (result == 0 && index < tiling_count(&turn->route->tiles) && !turn->route->runs[index].all) {
         struct tile_runs *tile = &turn->route->runs[index];
         tile->elements = xcalloc((size_t)file->members, sizeof *tile->elements);
-        for (int member = 0; member < file->members; member++)
+        for (int member = 0; member < file->members; member++) {
             for (int i = 0; i < counts[member]; i++)
                 tile->elements[member] += all[tile->all_count++].count;
+            tile->all_elements += tile->elements[member];
+        }
         tile->all = all;
     } else {
         free(all);

@@ -21,9 +21,11 @@ static bool reads_pieces(const struct array *array)
 static int check_options(const struct array *array, struct problem *problem)
 {
     const struct spec *spec = array->spec;
-    if (array->map && !shape_equal(&array->map->shape, &spec->shape))
+    if (array->map && !decomp_map_fits(array->map, &spec->shape))
         return FAIL_AS(problem, STATUS_IMPOSSIBLE, "the map is for %s, and the shape is %s",
                        shape_format(&array->map->shape).text, shape_format(&spec->shape).text);
+    if (array->map && *array->map->conflict && array->writing)
+        return FAIL_AS(problem, STATUS_IMPOSSIBLE, "the map's %s", array->map->conflict);
     if (spec->halo && array_has_runs(array))
         return FAIL_AS(problem, STATUS_IMPOSSIBLE,
                        "a halo needs one block on each rank, and this decomposition gives runs");
@@ -150,7 +152,10 @@ static struct amount owned_elements(const struct array *array)
 
 int64_t array_pass_bytes(const struct array *array)
 {
-    return size_mul(owned_elements(array).total, dtype_bytes(array->spec->dtype));
+    /* As with a halo, an element that several ranks read counts once. */
+    bool mapped = array->map && !reads_pieces(array);
+    return size_mul(mapped ? array->map->distinct : owned_elements(array).total,
+                    dtype_bytes(array->spec->dtype));
 }
 
 /* A record is the one before, moved one index along the first axis. Where a rank's part looks the
@@ -240,6 +245,7 @@ int array_load(struct array *array, struct kernel_context *context)
     if (load_region(array))
         return -1;
     int64_t elements = reads_pieces(array)     ? owned_elements(array).largest
+                       : array->most_boxes     ? array->box_offsets[array->box_count]
                        : array_has_runs(array) ? region_elements(&array->region)
                                                : box_elements(&array->memory);
     array->record_stride = array->writing ? record_stride(array, elements, &array->memory) : 0;

@@ -45,7 +45,7 @@ static void find_bounds(const struct array *array, const int *ranks, int count,
     bool runs = decomp_has_runs(&array->spec->decomp);
     if (!ranks || count == array->spec->ranks) {
         stored->bounds = whole;
-        stored->holes = array->map && array->map->elements < box_elements(&whole);
+        stored->holes = array->map && array->map->distinct < box_elements(&whole);
         return;
     }
     int64_t owned = 0;

@@ -71,6 +71,14 @@ struct shape shape_of_ones(int dims)
     return shape;
 }
 
+struct shape shape_reversed(const struct shape *shape)
+{
+    struct shape reversed = *shape;
+    for (int axis = 0; axis < shape->dims; axis++)
+        reversed.size[axis] = shape->size[shape->dims - 1 - axis];
+    return reversed;
+}
+
 struct shape shape_clip(const struct shape *shape, const struct shape *limit)
 {
     struct shape clipped = *shape;

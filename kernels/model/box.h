@@ -33,6 +33,7 @@ struct shape_label shape_format(const struct shape *shape);
 int64_t shape_elements(const struct shape *shape);
 bool shape_equal(const struct shape *a, const struct shape *b);
 struct shape shape_of_ones(int dims);
+struct shape shape_reversed(const struct shape *shape);
 /* The smaller size along each axis. */
 struct shape shape_clip(const struct shape *shape, const struct shape *limit);
 /* Halves the leading axes until no more than `limit` elements are left. */

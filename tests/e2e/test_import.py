@@ -120,6 +120,23 @@ def test_every_departure_from_the_file_gets_a_comment(tmp_path):
     assert "# Not mirrored: the virtual layout." in bench("import", path, "v").stdout
 
 
+def test_a_virtual_dataset_counts_only_where_its_sources_are_there(tmp_path):
+    layout = h5py.VirtualLayout((4, 50, 50), "f4")
+    for i in range(4):
+        layout[i] = h5py.VirtualSource(f"frame{i}.h5", "data", (50, 50))
+    path = write_hdf5(tmp_path / "master.h5", {"angle": field((9, 9))})
+    with h5py.File(path, "a") as file:
+        file.create_virtual_dataset("frames", layout)
+    for flags in ([], ["--all"]):
+        text = bench("import", path, *flags).stdout
+        assert "shape: 9x9" in text and "frame0.h5:data is missing" in text and "50x50" not in text
+    assert "frame0.h5:data is missing" in bench("import", path, "frames", code=2).stderr
+    write_hdf5(tmp_path / "frame1.h5", {"data": field((50, 50))})
+    write_hdf5(tmp_path / "frame2.h5", {"other": field((50, 50))})
+    text = bench("import", path).stdout
+    assert "shape: 4x50x50" in text and "About 75% of it has no storage" in text
+
+
 def test_what_netcdf4_adds_to_the_stored_values_gets_a_comment(tmp_path):
     path = write_netcdf(tmp_path / "a.nc", {"long": field((6, 5))}, unlimited=True)
     with netCDF4.Dataset(path, "a") as file:

@@ -54,7 +54,7 @@ def test_a_workload_over_two_nodes_in_shared_and_local_folders(two_nodes, worksp
     write_text_map(workspace.folder / "map.txt", [3, 4], [[7, 0], [1, 9, 2], [], [4, 11]])
     path = workspace.folder / "mixed.yaml"
     path.write_text(yaml.safe_dump({"records": 2, "arrays": [
-        {"decomp": "map:map.txt", "variables": 2}, {"shape": "9x7"},
+        {"decomp": "map:map.txt", "shape": "3x4", "variables": 2}, {"shape": "9x7"},
         {"shape": "5x37", "decomp": "scattered:2"}, {"shape": 1, "decomp": "root"}]}))
     run = workspace.run(
         {"workload": str(path), "ranks": 3, "nodes": 2, "kernel": ["write", "read"], "sync": False,

@@ -4,10 +4,11 @@ import re
 import netCDF4
 import numpy as np
 import pytest
+import yaml
 
 from datafiles import field, read_h5py, write_netcdf
-from harness import bench
-from maps import write_e3sm_maps, write_pio_map, write_text_map
+from harness import Run, bench
+from maps import write_box_map, write_e3sm_maps, write_pio_map, write_text_map
 
 pytestmark = pytest.mark.stack_independent
 
@@ -49,13 +50,54 @@ def test_one_map_is_one_case_in_every_format(tmp_path):
 def test_each_format_is_loaded_on_fewer_ranks(workspace):
     references = in_every_format(workspace.folder, SHAPE, PARTS, UNOWNED)
     run = workspace.run([{"api": "hdf5", "ranks": 3, "decomp": f"map:{reference}", "fill": True,
-                          "pattern": "ramp", "label": f"n{number}"}
+                          "shape": "3x4", "pattern": "ramp", "label": f"n{number}"}
                          for number, reference in enumerate(references)],
                         "--keep", "--strict", warmup=0)
     assert len(run.summary) == len(references)
     for row in run.summary:
         assert (row["bytes"], row["verified"]) == ("36", "yes")
         assert list(read_h5py(row["file"]).flat) == [i * (i not in UNOWNED) for i in range(12)]
+
+
+def slowest_first(folder, name, parts):
+    """A 3x8 array, as ParallelIO's C interface lists it."""
+    return write_text_map(folder / name, (8, 3), parts)
+
+
+def test_the_order_of_a_text_maps_axes(workspace):
+    halves = np.arange(24).reshape(3, 2, 4).swapaxes(0, 1).reshape(2, 12)
+    shown = slowest_first(workspace.folder, "shown.dat", halves)
+    hidden = slowest_first(workspace.folder, "hidden.dat", [range(12), range(12, 24)])
+    assert case_id(shown) == case_id(write_pio_map(workspace.folder / "a.nc", (3, 8), halves))
+    blocks = [("3x8", shown, {}), ("8x3", shown, {"map_order": "fortran"}),
+              ("3x8", hidden, {"map_order": "c"}), ("8x3", hidden, {"shape": "8x3"})]
+    run = workspace.run([{"api": "hdf5", "decomp": f"map:{path}", "label": f"n{i}", **more}
+                         for i, (_, path, more) in enumerate(blocks)], "--keep", warmup=0)
+    for i, (shape, _, _) in enumerate(blocks):
+        row = run.row(label=f"n{i}", shape=shape, verified="yes")
+        assert "x".join(map(str, read_h5py(row["file"]).shape)) == shape
+    asked = bench("--set", f"decomp=map:{hidden}", "--set", "api=hdf5", "--dry-run", code=2)
+    assert all(word in asked.stderr for word in ("map_order", "3x8", "8x3"))
+
+    # A run keeps its meaning, also one that an earlier release stored without the order.
+    record = run.record
+    del record["config"]["matrix"][1]["map_order"]
+    (run.folder / "run.yaml").write_text(yaml.safe_dump(record))
+    bench("--resume", run.folder, "--set", "rounds=2")
+    assert [(row["shape"], row["rounds"]) for row in Run(run.folder).summary] == [
+        (shape, "2") for shape, _, _ in blocks]
+
+
+def test_readers_may_share_elements(workspace):
+    runs = write_text_map(workspace.folder / "halo.dat", (40,),
+                          [[39, *range(21)], [*range(19, 40), 0, 0], range(5, 35)])
+    boxes = write_box_map(workspace.folder / "boxes.dat", (4, 10),
+                          [[np.s_[:, :6], np.s_[:, 2:7]], [np.s_[:, 4:]]])
+    run = workspace.run({"kernel": "read", "api": ["mpiio", "hdf5", "netcdf", "pnetcdf"],
+                         "decomp": [f"map:{runs}", f"map:{boxes}"], "variables": 2,
+                         "access": ["independent", "aggregate"]}, warmup=0)
+    assert [(row["bytes"], row["verified"]) for row in run.summary] == [("320", "yes")] * 16
+    assert "two writers" in refusal(runs)
 
 
 @pytest.mark.parametrize("ranks", [2, 700])

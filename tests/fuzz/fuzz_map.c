@@ -1,5 +1,5 @@
 /* Reads an input as a decomposition map. The parts of one that is accepted must lie inside its
- * array, not overlap, and add up. */
+ * array, overlap only if it says so, and add up. */
 #include "tests/fuzz/fuzz.h"
 
 #include "kernels/base/files.h"
@@ -10,7 +10,7 @@ enum { RANKS = 3, MOST_ELEMENTS = 1 << 20 };
 
 static void check_parts(const struct decomp_map *map)
 {
-    int64_t size = shape_elements(&map->shape), total = 0, in_boxes = 0;
+    int64_t size = shape_elements(&map->shape), total = 0, in_boxes = 0, distinct = 0;
     bool *owned = xcalloc((size_t)size, sizeof *owned);
     for (int rank = 0; rank < RANKS; rank++) {
         struct problem problem = {0};
@@ -18,7 +18,8 @@ static void check_parts(const struct decomp_map *map)
         REQUIRE(decomp_map_load(map, rank, RANKS, &part, &problem) == 0, problem.text);
         for (const struct flat_run *run = part.runs; run < part.runs + part.run_count; run++) {
             for (int64_t at = run->start; at < run->start + run->count; at++, total++) {
-                REQUIRE(at >= 0 && at < size && !owned[at], "");
+                REQUIRE(at >= 0 && at < size && (!owned[at] || *map->conflict), "");
+                distinct += !owned[at];
                 owned[at] = true;
             }
         }
@@ -28,6 +29,7 @@ static void check_parts(const struct decomp_map *map)
         free(part.boxes);
     }
     REQUIRE(total == map->elements && in_boxes == (map->boxes ? total : 0), "");
+    REQUIRE(distinct == map->distinct, "");
     free(owned);
 }
 

@@ -218,6 +218,23 @@ static int hide_variables(struct block_list *blocks, bool stored, struct problem
     return result;
 }
 
+/* A run stores its map_order, because one without it is from a release that knew only fortran. */
+static void state_map_order(struct block *block, bool stored)
+{
+    bool mapped = false;
+    for (const struct axis *axis = block->axes; axis < block->axes + block->count; axis++)
+        for (size_t i = 0; i < axis->count; i++)
+            mapped |= param_map(axis->id, axis->values[i].text) != NULL;
+    if (!mapped || block_axis(block, PARAM_MAP_ORDER) || block_axis(block, PARAM_SHAPE))
+        return;
+    struct axis *place = APPEND(block->axes, block->count);
+    for (; place > block->axes && place[-1].id > PARAM_MAP_ORDER; place--)
+        *place = place[-1];
+    *place = (struct axis){.id = PARAM_MAP_ORDER};
+    *APPEND(place->values, place->count) = (struct axis_value){
+        intern(stored ? "fortran" : "auto"), block->place.origin, .line = block->place.line};
+}
+
 /* Changes `root`. `folder` is that of the config file, or NULL. `stored` is a run's own config. */
 static int read_tree(struct node *root, const char *folder, bool stored,
                      const struct strings *words, struct config *config, struct problem *problem)
@@ -231,6 +248,8 @@ static int read_tree(struct node *root, const char *folder, bool stored,
         result = settings_read(root, &made.settings, problem);
     if (result == 0)
         result = read_matrix(root, &overrides, folder, &made, problem);
+    for (size_t i = 0; result == 0 && i < made.matrix.count; i++)
+        state_map_order(&made.matrix.items[i], stored);
     if (result == 0 && (hide_words(&made.settings.launcher, problem) ||
                         hide_words(&made.settings.launcher_args, problem) ||
                         hide_variables(&made.matrix, stored, problem) ||

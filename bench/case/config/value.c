@@ -104,7 +104,8 @@ static int read_map(enum param_id id, const struct node *node, const struct valu
                     const char **canonical, struct problem *problem)
 {
     char *written;
-    const char *part, *path, *shape;
+    const char *part, *path;
+    const struct decomp_map *map;
     decomp_map_split(param_map(id, node->text), &written, &part);
     int result = value_find_file(node, trim(written), scope, &path, problem);
     free(written);
@@ -113,7 +114,7 @@ static int read_map(enum param_id id, const struct node *node, const struct valu
     const char *brief =
         intern_format("map:%s%s%s", map_file_add(path), part ? ":" : "", part ? part : "");
     return value_canonical(id, brief, canonical, problem) ||
-                   case_map_shape(*canonical, &shape, problem)
+                   case_find_map(*canonical, &map, problem)
                ? -1
                : 0;
 }

@@ -130,16 +130,17 @@ static int read_name(const struct node *map, struct workload *workload, struct m
 static int settle_shape(const struct node *map, struct workload_array *array,
                         struct problem *problem)
 {
-    const char *mapped, **shape = &array->values[PARAM_SHAPE];
-    if (case_map_shape(array->values[PARAM_DECOMP], &mapped, problem))
+    const char **shape = &array->values[PARAM_SHAPE];
+    const struct decomp_map *owners;
+    if (case_find_map(array->values[PARAM_DECOMP], &owners, problem))
         return node_blame(map, "decomp", problem);
-    if (!*shape && !mapped)
+    if (!*shape && !owners)
         return FAIL_AT(map, NULL, problem,
                        "the array '%s' has no shape: give one, such as shape: 72x866", array->name);
-    if (*shape && mapped && *shape != mapped)
-        return FAIL_AT(map, "shape", problem, "'%s' is %s, but its map is of %s: leave it out",
-                       array->name, *shape, mapped);
-    *shape = *shape ? *shape : mapped;
+    if (owners && case_map_shape(owners, array->values[PARAM_MAP_ORDER], shape, problem)) {
+        problem_prefix(problem, "the array '%s': ", array->name);
+        return node_blame(map, "shape", problem);
+    }
     return 0;
 }
 

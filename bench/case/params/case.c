@@ -146,26 +146,57 @@ static int look_at_user_file(struct draft *draft)
     return status_is_skip(problem.status) ? 0 : -1;
 }
 
-int case_map_shape(const char *decomp, const char **shape, struct problem *problem)
+int case_find_map(const char *decomp, const struct decomp_map **map, struct problem *problem)
 {
     const char *reference = map_file_reference(PARAM_DECOMP, decomp);
-    const struct decomp_map *map;
-    if (reference && decomp_map_describe(reference, &map, problem))
-        return -1;
-    *shape = reference ? intern(shape_format(&map->shape).text) : NULL;
+    *map = NULL;
+    return reference ? decomp_map_describe(reference, map, problem) : 0;
+}
+
+int case_map_shape(const struct decomp_map *map, const char *order, const char **shape,
+                   struct problem *problem)
+{
+    struct shape reversed = shape_reversed(&map->shape);
+    const char *fortran = intern(shape_format(&map->shape).text);
+    const char *c = map->reversible ? intern(shape_format(&reversed).text) : fortran;
+    const char *mapped = map->order == MAP_ORDER_C ? c : fortran;
+    if (order && !equal(order, "auto"))
+        mapped = equal(order, "c") ? c : fortran;
+    else if (*shape == c || *shape == fortran)
+        mapped = *shape;
+    else if (!*shape && map->order == MAP_ORDER_AUTO)
+        return FAIL(
+            problem,
+            "%s does not show which axis it lists first: set map_order to c if the array is "
+            "%s, as in SCORPIO's maps, or to fortran if it is %s",
+            map->reference, c, fortran);
+    if (*shape && *shape != mapped)
+        return FAIL(problem, "the map is of %s, and the shape is %s", mapped, *shape);
+    *shape = mapped;
     return 0;
 }
 
 static int look_at_map(struct draft *draft, enum param_id id)
 {
-    const char *mapped, *shape = draft->resolved->values[PARAM_SHAPE];
+    const struct spec *spec = &draft->spec;
+    const char *const *values = draft->resolved->values;
+    const char *shape = *values[PARAM_SHAPE] ? values[PARAM_SHAPE] : NULL;
+    const char *order = values[PARAM_MAP_ORDER];
+    const struct decomp_map *map;
     *draft->blamed = id;
-    if (case_map_shape(applies(draft, id) ? draft->resolved->values[id] : NULL, &mapped,
-                       draft->problem))
+    if (case_find_map(applies(draft, id) ? values[id] : NULL, &map, draft->problem))
         return -1;
-    if (mapped && *shape && shape != mapped)
-        return FAIL(draft->problem, "the map is of %s, and the shape is %s", mapped, shape);
-    return mapped ? set(draft, PARAM_SHAPE, mapped) : 0;
+    if (!map)
+        return 0;
+    if (*map->conflict && kernel_has(spec, KERNEL_WRITES))
+        return FAIL(draft->problem, "%s: %s. Only readers may share elements", map->reference,
+                    map->conflict);
+    /* A plain raw file has no axes, so its calls are the same in either order. */
+    bool flat = api_has(spec, API_RAW) && !draft->given[PARAM_CHUNK] && !spec->filter.codec &&
+                spec->layout == LAYOUT_CONTIGUOUS && !spec->piece.dims;
+    if (flat && !shape && !spec->map_order && !map->order)
+        order = "fortran";
+    return case_map_shape(map, order, &shape, draft->problem) ? -1 : set(draft, PARAM_SHAPE, shape);
 }
 
 static int look_at_files(struct draft *draft)
@@ -283,7 +314,7 @@ static int resolve_array(struct draft *whole, const struct workload_array *array
     for (int id = 0; id < PARAM_COUNT; id++)
         given[id] = whole->given[id] ? whole->given[id] : array->values[id];
     /* A shape that came from the array's map goes with that. */
-    if (look && !whole->given[PARAM_SHAPE] &&
+    if (look && !whole->given[PARAM_SHAPE] && given[PARAM_DECOMP] != array->values[PARAM_DECOMP] &&
         map_file_reference(PARAM_DECOMP, given[PARAM_DECOMP]) &&
         map_file_reference(PARAM_DECOMP, array->values[PARAM_DECOMP]))
         given[PARAM_SHAPE] = NULL;
@@ -389,17 +420,20 @@ static int by_name(const void *a, const void *b)
 }
 
 /* A map counts by its content, wherever it lies. */
-static const char *identity_of(enum param_id id, const char *value)
+static const char *identity_of(enum param_id id, const char *const values[PARAM_COUNT])
 {
+    const char *value = values[id];
     const char *reference = map_file_reference(id, value);
     const struct decomp_map *map;
     if (!reference || decomp_map_describe(reference, &map, &(struct problem){0}))
         return value;
-    return intern_format("map:%016" PRIx64, map->hash);
+    bool as_listed = !map->reversible || !*values[PARAM_SHAPE] ||
+                     equal(values[PARAM_SHAPE], shape_format(&map->shape).text);
+    return intern_format("map:%016" PRIx64, as_listed ? map->hash : map->c_hash);
 }
 
 /* Adds the values of an array, those of the case, or both: by name and without defaults, so that
- * neither a new parameter nor a new order changes an id. */
+ * neither a new parameter nor a new order changes an id. A map's order shows in the shape. */
 static void add_identity(const char *const values[PARAM_COUNT], bool of_array, bool of_case,
                          struct text *identity)
 {
@@ -407,11 +441,11 @@ static void add_identity(const char *const values[PARAM_COUNT], bool of_array, b
     size_t count = 0;
     for (int id = 0; id < PARAM_COUNT; id++)
         if ((params[id].flags & PARAM_ARRAY ? of_array : of_case) && id != PARAM_WORKLOAD &&
-            *values[id] && !equal(values[id], params[id].default_value))
+            id != PARAM_MAP_ORDER && *values[id] && !equal(values[id], params[id].default_value))
             ids[count++] = id;
     qsort(ids, count, sizeof *ids, by_name);
     for (size_t i = 0; i < count; i++)
-        mapping_add(identity, params[ids[i]].name, identity_of(ids[i], values[ids[i]]));
+        mapping_add(identity, params[ids[i]].name, identity_of(ids[i], values));
 }
 
 /* The case shows a value that its arrays share, or that it gave to those to which it applies. Given

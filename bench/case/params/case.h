@@ -44,7 +44,11 @@ int case_to_spec(const char *const values[PARAM_COUNT], struct spec *spec, struc
 /* The values of one array of a case's workload, as those of a case without a workload. */
 int case_array(const char *const values[PARAM_COUNT], size_t index, struct bench_case *array,
                struct problem *problem);
-/* Checks the map that a decomposition names, and yields its shape; NULL if it names none. */
-int case_map_shape(const char *decomp, const char **shape, struct problem *problem);
+struct decomp_map;
+/* Checks the map that a decomposition names. `*map` is NULL if it names none. */
+int case_find_map(const char *decomp, const struct decomp_map **map, struct problem *problem);
+/* Checks the array's shape, or sets it if it is NULL. `order` is a value of map_order, or NULL. */
+int case_map_shape(const struct decomp_map *map, const char *order, const char **shape,
+                   struct problem *problem);
 
 #endif

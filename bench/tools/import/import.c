@@ -44,6 +44,10 @@ static void add_heading(struct text *yaml, const char *path, const struct variab
                 "# Save this, and run: bench --config FILE (--dry-run shows the traffic first).\n"
                 "# Make any value a list to compare the choices.\n",
                 format_bytes((double)variable_bytes(info)).text, format_name(info));
+    char passed_over[sizeof info->passed_over];
+    make_utf8(memcpy(passed_over, info->passed_over, sizeof passed_over));
+    if (*passed_over)
+        add_entry(yaml, "# ", "Passed over", passed_over, NULL);
     add_name(yaml, path);
     text_add(yaml, "# targets: {scratch: /path/to/measure}\nmatrix:\n");
 }

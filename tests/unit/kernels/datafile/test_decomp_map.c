@@ -121,9 +121,6 @@ static void a_refusal_has_the_file_the_line_and_the_cause(void **state)
         {HEADER "0 2\n1 2\n1 3\n4", "line 6: rank 1: entry 2 of 3: the file ends"},
         {HEADER "0 1\n1\n1 0\n", "rank 2: the file ends"},
         {HEADER "0 1\n1\n1 0\n2 0\n3 1\n5\n", "line 7: rank 2: more numbers follow"},
-        {HEADER "0 1\n1\n1 2\n5 6\n2 1\n6\n",
-         "line 8: rank 2: entry 1 of 1: index 6 has two writers, ranks 1 and 2"},
-        {HEADER "0 1\n1\n1 3\n5 6 5\n", "rank 1 lists it twice"},
         {HEADER "0 1\n0\n1 0\n2 0\n", "no rank has an element"},
     };
     for (size_t i = 0; i < COUNT_OF(pairs); i++) {
@@ -133,6 +130,43 @@ static void a_refusal_has_the_file_the_line_and_the_cause(void **state)
         assert_int_equal(decomp_map_describe(path, &map, &problem), -1);
         assert_true(starts_with(problem.text, path));
         assert_contains(problem.text, pairs[i][1]);
+    }
+}
+
+static void shared_elements_are_counted_once_and_the_first_is_named(void **state)
+{
+    (void)state;
+    struct decomp_map map = scanned(HEADER "0 1\n1\n1 2\n5 6\n2 2\n6 1\n");
+    assert_string_equal(map.conflict,
+                        "line 8: rank 2: entry 1 of 2: index 6 has two writers, ranks 1 and 2");
+    assert_true(map.elements == 5 && map.distinct == 3);
+    free(map.marks);
+    map = scanned(HEADER "0 1\n1\n1 3\n5 6 5\n2 0\n");
+    assert_contains(map.conflict, "rank 1 lists it twice");
+    free(map.marks);
+}
+
+static void the_entries_show_the_order_only_where_one_fits(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *rest;
+        enum map_order order;
+    } maps[] = {
+        {"2\n3 4\n0 6\n1 4 5 8 9 12\n1 0\n", MAP_ORDER_C},
+        {"2\n4 3\n0 6\n1 4 5 8 9 12\n1 0\n", MAP_ORDER_FORTRAN},
+        {"3\n2 3 5\n0 4\n2 8 17 23\n1 0\n", MAP_ORDER_C},     /* two columns on both levels */
+        {"2\n3 4\n0 3\n1 2 3\n1 3\n4 5 6\n", MAP_ORDER_AUTO}, /* rows, or an even split */
+        {"2\n3 4\n0 3\n1 6 7\n1 0\n", MAP_ORDER_AUTO},
+        {"2\n3 4\n0 3\n1..2 5..6 9..10\n1 0\n", MAP_ORDER_FORTRAN}, /* a recording's */
+        {"2\n1 9\n0 2\n1 6\n1 0\n", MAP_ORDER_FORTRAN},             /* it does not matter */
+    };
+    for (size_t i = 0; i < COUNT_OF(maps); i++) {
+        char *contents = xformat("version 2001 npes 2 ndims %s", maps[i].rest);
+        struct decomp_map map = scanned(contents);
+        assert_int_equal(map.order, maps[i].order);
+        free(map.marks);
+        free(contents);
     }
 }
 
@@ -191,6 +225,8 @@ int main(void)
         cmocka_unit_test(ranks_are_dealt_out_in_groups),
         cmocka_unit_test(the_hash_follows_the_content_and_not_its_spelling),
         cmocka_unit_test(a_refusal_has_the_file_the_line_and_the_cause),
+        cmocka_unit_test(shared_elements_are_counted_once_and_the_first_is_named),
+        cmocka_unit_test(the_entries_show_the_order_only_where_one_fits),
         cmocka_unit_test(a_rank_reads_only_its_own_part),
         cmocka_unit_test(a_map_that_changed_is_not_loaded),
         cmocka_unit_test(a_name_is_a_word_after_the_last_colon),
