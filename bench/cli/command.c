@@ -1,5 +1,6 @@
 #include "bench/cli/command.h"
 
+#include "bench/case/mpi/flavour.h"
 #include "kernels/base/choice.h"
 #include "kernels/base/memory.h"
 
@@ -127,4 +128,16 @@ int report_problem(const struct problem *problem, enum exit_code code)
 {
     fprintf(stderr, "bench: %s\n", problem->text);
     return (int)code;
+}
+
+int check_launcher_comes_after(const struct arguments *arguments, struct problem *problem)
+{
+    const char *const counts[] = {mpi_flavour->size_variable, "SLURM_STEP_NUM_TASKS"};
+    const char *name = arguments->command->name;
+    for (size_t i = 0; i < COUNT_OF(counts); i++)
+        if (variable_number(counts[i], 1) > 1)
+            return FAIL(problem,
+                        "the launcher goes after %s: bench %s --output DIR -- srun -n 8 ./program",
+                        name, name);
+    return 0;
 }

@@ -44,6 +44,9 @@ const struct strings *option_values(const struct arguments *arguments, const cha
 const char *option_value(const struct arguments *arguments, const char *name);
 bool option_given(const struct arguments *arguments, const char *name);
 
+/* For a command that runs the user's own: fails in one of several tasks of a launcher. */
+int check_launcher_comes_after(const struct arguments *arguments, struct problem *problem);
+
 /* Prints "bench: cause" on standard error, and returns `code`. */
 int report_problem(const struct problem *problem, enum exit_code code);
 
