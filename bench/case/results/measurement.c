@@ -189,6 +189,10 @@ struct metric_row measurement_figures(const struct measurement *measurement,
     number[METRIC_MIB_S] = measurement_mib_s(measurement, time->typical_s);
     number[METRIC_MIB_S_LO] = measurement_mib_s(measurement, time->high_s);
     number[METRIC_MIB_S_HI] = measurement_mib_s(measurement, time->low_s);
+    /* Of a program that could not be recorded, only the whole time is known. */
+    if (time->samples &&
+        measurement->samples->number[METRIC_WALL_S] == measurement->samples->number[METRIC_TOTAL_S])
+        number[METRIC_TIME_S] = number[METRIC_MEAN_S] = number[METRIC_WORST_S] = NAN;
     number[METRIC_STORED_MIB_S] = stored / (double)MIB / number[METRIC_TIME_S];
     return row;
 }

@@ -121,7 +121,12 @@ enum channel_news channel_next(struct channel *channel, struct event *event)
     if (next_buffered(channel, false, event))
         return CHANNEL_EVENT;
     fflush(channel->log);
-    if (!process_read(&channel->process, send_more(channel) ? 0.002 : 0.5, &channel->unread))
+    bool sending = send_more(channel);
+    if (!sending && channel->ends_input && channel->process.input >= 0) {
+        close(channel->process.input);
+        channel->process.input = -1;
+    }
+    if (!process_read(&channel->process, sending ? 0.002 : 0.5, &channel->unread))
         return CHANNEL_CLOSED;
     return next_buffered(channel, false, event) ? CHANNEL_EVENT : CHANNEL_QUIET;
 }

@@ -15,6 +15,7 @@ struct channel {
     struct text unsent, unread;
     size_t sent, read;
     size_t asked_for; /* of `unsent`, by rank 0 */
+    bool ends_input;  /* once all is sent */
     bool closed;
     struct components_seen seen;
     struct task_end task_end;
