@@ -11,6 +11,7 @@ subdir('hazard')
 sources += files(
   'alltoallw.c',
   'churn.c',
+  'copy.c',
   'hazard.c',
   'interleave.c',
   'program.c',

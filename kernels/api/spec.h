@@ -65,7 +65,7 @@ struct spec {
     enum cache cache;
     struct shape piece; /* no axes: the rank's block. A size of 0: the whole axis */
     int64_t pieces;
-    const char *target;
+    const char *target, *from_target;
     int64_t iterations;
     int64_t write_ranks;
     struct decomp write_decomp, to_decomp;

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -56,7 +57,18 @@ static int look_at_pages(const char *path, bool evict, int64_t *pages, struct pr
     return 0;
 }
 
-/* Warns if over a tenth of the files' pages are in memory. */
+/* Warns if over a tenth of all ranks' pages are in memory. */
+static int warn_of_sums(struct kernel_context *context, int64_t *pages, const char *meaning)
+{
+    MPI_TRY(&context->problem,
+            MPI_Allreduce(MPI_IN_PLACE, pages, PAGE_SUMS, MPI_INT64_T, MPI_SUM, context->comm));
+    pages[CACHED] = size_min(pages[CACHED], pages[LOOKED_AT]);
+    if (pages[CACHED] * 10 > pages[LOOKED_AT])
+        context_warn(context, WARN_CACHED, "%.0f%% of the file %s",
+                     100.0 * (double)pages[CACHED] / (double)pages[LOOKED_AT], meaning);
+    return 0;
+}
+
 static int warn_of_pages(struct dataset *dataset, bool evict, const char *meaning)
 {
     struct kernel_context *context = dataset->context;
@@ -68,13 +80,7 @@ static int warn_of_pages(struct dataset *dataset, bool evict, const char *meanin
     /* Each node holds its own part of a shared file, whose size must count only once. */
     if (dataset->file.member != 0)
         pages[LOOKED_AT] = 0;
-    MPI_TRY(&context->problem,
-            MPI_Allreduce(MPI_IN_PLACE, pages, PAGE_SUMS, MPI_INT64_T, MPI_SUM, context->comm));
-    pages[CACHED] = size_min(pages[CACHED], pages[LOOKED_AT]);
-    if (pages[CACHED] * 10 > pages[LOOKED_AT])
-        context_warn(context, WARN_CACHED, "%.0f%% of the file %s",
-                     100.0 * (double)pages[CACHED] / (double)pages[LOOKED_AT], meaning);
-    return 0;
+    return warn_of_sums(context, pages, meaning);
 }
 
 /* 0 if it cannot be told. */
@@ -108,6 +114,19 @@ int dataset_set_cache(struct dataset *dataset)
                      "much larger",
                      cache);
     return warn_of_pages(dataset, true, "stayed in memory, so the read is not cold");
+}
+
+int cache_evict_own_file(struct kernel_context *context, int fd)
+{
+    int64_t pages[PAGE_SUMS] = {0};
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+    if (filesystem_magic(path) != TMPFS_MAGIC &&
+        look_at_pages(path, true, pages, &context->problem))
+        return -1;
+    if (private_cache(path))
+        context_warn(context, WARN_CACHED, "%s, which bench cannot empty", private_cache(path));
+    return warn_of_sums(context, pages, "stayed in memory, so the read is not cold");
 }
 
 enum { OPENED, OPENED_DIRECT, IN_MEMORY, OPEN_SUMS };

@@ -60,6 +60,7 @@ struct kernel_context {
     uint64_t seed;
     MPI_Info hints;
     const char *path_prefix; /* data files are this path with a suffix */
+    const char *from_folder; /* of from_target */
     bool folder_shared;      /* every node sees the same folder */
     enum files files;        /* never FILES_AUTO */
     int64_t room_records;    /* how many of a stonewalled write fit the target */

@@ -115,6 +115,8 @@ int dataset_move_until_stonewall(struct dataset *dataset);
 /* cache.c */
 /* Evicts the files from the page cache if `cache` is cold, and warns of what stays. */
 int dataset_set_cache(struct dataset *dataset);
+/* The same for a file of each rank's own. On tmpfs, memory is the storage. */
+int cache_evict_own_file(struct kernel_context *context, int fd);
 /* For `direct`, before the first pass: sets the context's `skip` unless the library opens the file
  * with O_DIRECT. */
 int dataset_confirm_direct(struct dataset *dataset);

@@ -125,7 +125,7 @@ static int read_text(enum param_id id, const struct node *node, const struct val
     const char *text = node->text;
     if (param_map(id, text))
         return read_map(id, node, scope, canonical, problem);
-    if (id == PARAM_TARGET)
+    if (id == PARAM_TARGET || id == PARAM_FROM_TARGET)
         return settings_choose_target(scope->settings, text, canonical, problem);
     if (value_takes_ranges(id) && strstr(text, ".."))
         return read_range(id, text, canonical, problem);

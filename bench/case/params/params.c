@@ -463,7 +463,7 @@ static bool own_files(const struct spec *spec)
 
 static bool has_target(const struct spec *spec)
 {
-    return own_files(spec) || kernel_has(spec, KERNEL_OWN_CALLS);
+    return own_files(spec) || kernel_has(spec, KERNEL_OWN_CALLS | KERNEL_COPIES);
 }
 
 static bool filtered(const struct spec *spec)

@@ -68,6 +68,7 @@ void order_encode(const struct order *order, struct text *bytes)
     for (const struct task *task = order->tasks; task < order->tasks + order->count; task++) {
         add_string(&body, task->id);
         add_string(&body, task->folder);
+        add_string(&body, task->from_folder ? task->from_folder : "");
         add_integer(&body, task->samples_done);
         for (int id = 0; id < PARAM_COUNT; id++)
             add_string(&body, task->values[id]);
@@ -134,6 +135,7 @@ int order_decode(const char *bytes, size_t length, struct order *order, struct p
         const char **values = xcalloc(PARAM_COUNT, sizeof *values);
         task->id = take_string(&reader);
         task->folder = take_string(&reader);
+        task->from_folder = take_string(&reader);
         task->samples_done = (int)take_integer(&reader);
         task->values = values;
         for (int id = 0; id < PARAM_COUNT; id++)

@@ -12,6 +12,7 @@ struct task {
     const char *const *values; /* PARAM_COUNT of them */
     const char *folder;        /* of the target; "" for none */
     int samples_done;          /* in this round, by a launch that was cut short */
+    const char *from_folder;   /* of from_target; NULL or "" for none */
 };
 
 enum probed_passes { PROBE_NONE, PROBE_SAMPLES, PROBE_FIRST_WARMUP };

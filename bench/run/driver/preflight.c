@@ -60,6 +60,10 @@ static int check(struct run *run, const struct measurement *measurement, bool he
     *memory_bytes = fit_node_memory(&footprint, spec.ranks);
     if (target && target->missing)
         return FAIL_AS(skip, STATUS_SKIPPED, "target %s: %s", target->name, target->missing);
+    const struct target *from =
+        settings_target(&run->settings, measurement->is.values[PARAM_FROM_TARGET]);
+    if (from && from->missing)
+        return FAIL_AS(skip, STATUS_SKIPPED, "target %s: %s", from->name, from->missing);
     if (placement_make(&run->allocation, &spec, run->settings.oversubscribe, &placement, skip))
         return -1;
     *memory_bytes = fit_node_memory(&footprint, placement.most);

@@ -81,9 +81,12 @@ static void encode_order(struct launch *launch, struct text *bytes)
                           .count = launch->count};
     for (size_t i = 0; i < launch->count; i++) {
         const struct measurement *measurement = launch->cases[i];
+        const struct target *from =
+            settings_target(settings, measurement->is.values[PARAM_FROM_TARGET]);
         order.tasks[i] = (struct task){
             measurement->is.id, measurement->is.values, run_target_path(run, measurement),
-            launch->recheck ? settings->repetitions : measurement_unverified_samples(measurement)};
+            launch->recheck ? settings->repetitions : measurement_unverified_samples(measurement),
+            from ? from->path : NULL};
     }
     order_encode(&order, bytes);
     free(order.tasks);

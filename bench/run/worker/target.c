@@ -126,7 +126,9 @@ static void choose_files(struct running_case *running, struct problem *skip)
 {
     struct kernel_context *context = &running->context;
     context->folder_shared = running->launch_folder->shared;
-    context->files = running->spec.files;
+    context->files =
+        running->spec.kernel->flags & KERNEL_COPIES ? FILES_PER_RANK : running->spec.files;
+    context->from_folder = running->task->from_folder;
     if (context->files == FILES_AUTO)
         context->files = context->folder_shared ? FILES_SHARED : FILES_PER_NODE;
     if (context->files == FILES_SHARED && !context->folder_shared)

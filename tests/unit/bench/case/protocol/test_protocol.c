@@ -153,7 +153,7 @@ static void an_order_arrives_whole_or_not_at_all(void **state)
     const char *values[PARAM_COUNT];
     for (int id = 0; id < PARAM_COUNT; id++)
         values[id] = id == PARAM_LABEL ? "two\nlines" : "";
-    struct task tasks[] = {{"c1", values, "", 0}, {"c2", values, "/a b", 3}};
+    struct task tasks[] = {{"c1", values, "", 0, NULL}, {"c2", values, "/a b", 3, "/c"}};
     struct order sent = {.launch = 4,
                          .repetitions = 5,
                          .keep = true,
