@@ -1,6 +1,5 @@
 """`bench record` on small real programs, and the replays of what it wrote."""
 import os
-import random
 import shlex
 import shutil
 import signal
@@ -143,7 +142,7 @@ def test_fortran_and_netcdf4(tmp_path):
             for row in seen.times} == {("fortran.yaml", "mpiio", "3360", "3360"),
                                        ("ocean.yaml", "netcdf", "2048", "2048"),
                                        ("ocean-read.yaml", "netcdf", "4096", "2048")}
-    assert "Not mirrored, 21.5% of the bytes: elements that were moved more than once" in seen.said
+    assert "21.5% of the bytes: elements that were moved more than once" in seen.said
     seen.replay()
 
 
@@ -208,14 +207,14 @@ def test_odd_datasets_and_settings_give_workloads_that_run(habits):
     habits.replay()
 
 
-def test_a_time_loop_becomes_records_and_groups_are_named(tmp_path):
+def test_a_time_loop_becomes_records(tmp_path):
     # AddressSanitizer is particular about what is loaded before it.
     program = compile_like_bench("writer.c", tmp_path / "writer", "-fsanitize=address")
     seen = Recording(tmp_path, "bash", "-c", 'ASAN_OPTIONS+=:detect_leaks=0 exec "$@"', "sh", *FOUR,
                      program, "habits")
     assert seen.arrays("loop", "shape", "decomp", "records", "steps") == [("80", "rows", "3", "2")]
     assert float(seen.load("loop")["compute"].removesuffix("s")) >= 0.3
-    assert "of several groups of ranks with a file each, one is replayed" in seen.said
+    assert seen.load("part")["ranks"] == 2
 
 
 def test_netcdf4_used_by_one_rank_alone(tmp_path):
@@ -238,7 +237,7 @@ def test_a_full_folder_does_no_harm(writer, unwatched, tmp_path):
     seen = Recording(tmp_path, *FOUR, writer, "mpiio", "pnetcdf",
                      before=with_mounts("mount -t tmpfs -o size=4k tmpfs seen"))
     assert (seen.done.stdout, contents(tmp_path)) == (OWN_OUTPUT, unwatched)
-    assert "3 of 4 processes end early" in seen.said and "No space left" in seen.said
+    assert "4 processes could keep no notes" in seen.said
 
 
 def test_programs_without_parallel_io_get_a_message_and_keep_their_status(tmp_path):
@@ -282,21 +281,15 @@ def test_making_a_recording_again_keeps_an_edited_config(seen, tmp_path):
     assert contents(folder / "recording") == contents(seen.folder)
 
 
-def test_notes_fold_again_and_damage_never_crashes(seen, tmp_path):
-    notes = shutil.copytree(seen.folder / "notes", tmp_path / "notes")
-    bench("record", "--output", tmp_path)
-    assert contents(tmp_path) == contents(seen.folder)
-    draws, messages = random.Random(1), ""
-    for trial in range(24):
-        path = draws.choice(sorted(notes.iterdir()))
-        whole = path.read_bytes()
-        damaged = bytearray(whole[:draws.randrange(1, len(whole))] if trial % 4 == 0 else whole)
-        for _ in range(trial % 4):
-            damaged[draws.randrange(len(damaged))] = draws.randrange(256)
-        path.write_bytes(damaged)
-        messages += bench("record", "--output", tmp_path).stderr
-        path.write_bytes(whole)
-    assert "are damaged" in messages and "end early" in messages
+@pytest.mark.parametrize("part", ["notes", "calls"])
+def test_damage_is_refused_with_its_place(seen, tmp_path, part):
+    folder = shutil.copytree(seen.folder, tmp_path / "seen")
+    path = min((folder / part).iterdir())
+    whole = path.read_bytes()
+    path.write_bytes(whole[:14] + b"\x7e\0\0" + whole[14:])
+    said = bench("record", "--output", folder, code=1).stderr
+    assert f"{path} is damaged at byte 14: a note is of no known kind" in " ".join(said.split())
+    assert sorted(os.listdir(folder)) == sorted(os.listdir(seen.folder))
 
 
 @pytest.mark.slurm

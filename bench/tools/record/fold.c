@@ -15,7 +15,7 @@ enum { MOST_VARIABLES = 100000, MOST_ATTRIBUTES = 1000, MOST_RAW_VARIABLES = 100
 /* In a file without records, a pause of this length starts another output. */
 #define PAUSE_SECONDS 0.25
 
-const char *const noted_api_names[] = {"mpiio", "hdf5", "netcdf", "pnetcdf"};
+const char *const noted_api_names[] = {"mpiio", "hdf5", "netcdf", "pnetcdf", "posix"};
 
 struct folding {
     struct splitter *splitter;
@@ -89,13 +89,23 @@ static void clear_per_member(struct folding *folding)
 static void sum_up(struct folding *folding, struct draft *draft, const struct transfer_list *calls)
 {
     clear_per_member(folding);
-    for (size_t i = 0; i < calls->count; i++)
-        draft->calls = size_max(draft->calls, ++folding->per_member[calls->items[i].member]);
+    for (const struct noted_transfer *is = calls->items; is < calls->items + calls->count; is++)
+        draft->calls =
+            size_max(draft->calls, folding->per_member[is->member] += 1 + is->later_calls);
     for (size_t i = 0; i < draft->moving.count; i++) {
         const struct noted_transfer *is = &draft->moving.items[i];
-        draft->bytes += (double)is->bytes;
-        draft->collective_bytes += is->flags & CALL_COLLECTIVE ? (double)is->bytes : 0;
+        double bytes = (double)is->bytes + (double)is->later_bytes;
+        draft->bytes += bytes;
+        draft->collective_bytes += is->flags & CALL_COLLECTIVE ? bytes : 0;
     }
+}
+
+static bool was_counted(const struct transfer_list *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (list->items[i].later_calls)
+            return true;
+    return false;
 }
 
 static bool is_collective(const struct draft *draft)
@@ -125,7 +135,7 @@ static void split_roughly(struct folding *folding, struct draft *draft)
 static int64_t steps_of(struct folding *folding, const struct draft *draft)
 {
     int64_t members = 0, records = size_max(draft->records, 1);
-    if (is_collective(draft))
+    if (is_collective(draft) || was_counted(&draft->moving))
         return draft->calls / records;
     clear_per_member(folding);
     for (size_t i = 0; i < draft->moving.count; i++)
@@ -242,6 +252,35 @@ static struct draft raw_draft(struct folding *folding, const struct noted_variab
     return draft;
 }
 
+/* Of a list whose later transfers were only counted, each call becomes a record of mean size. */
+static void fold_counted(struct folding *folding, struct draft *draft)
+{
+    int64_t records = size_max(draft->calls, 1), size = dtype_bytes(draft->dtype);
+    clear_per_member(folding);
+    for (const struct noted_transfer *is = draft->moving.items;
+         is < draft->moving.items + draft->moving.count; is++)
+        folding->per_member[is->member] =
+            size_add(folding->per_member[is->member], size_add(is->bytes, is->later_bytes));
+    for (int member = 0; member < folding->session->members; member++)
+        folding->per_member[member] =
+            divide_up(folding->per_member[member], size_mul(records, size));
+    draft->split = split_by_amounts(folding->per_member, folding->session->members);
+    draft->records = records;
+    draft->chunk.dims = 0;
+    approximate(folding, draft->bytes, "the very many calls of a long run become equal records");
+}
+
+static void fold_raw_counted(struct folding *folding, const struct noted_variable *variable,
+                             const struct transfer_list *all)
+{
+    struct draft draft = raw_draft(folding, variable, *all);
+    folding->output->bytes += draft.bytes;
+    if (folding->session->api == NOTED_POSIX || draft.bytes <= 0)
+        return;
+    fold_counted(folding, &draft);
+    add_array(folding, &draft);
+}
+
 static void fold_torn_calls(struct folding *folding, const struct noted_variable *variable,
                             struct transfer_list *placed)
 {
@@ -336,10 +375,11 @@ static bool gather(struct folding *folding, const struct transfer_list *all, str
         const struct slab_bounds *bounds = slab_bounds(folding->trace, is.region, variable->dims);
         if (bounds)
             is.bytes = size_mul(bounds->elements, element_bytes(variable->element));
-        folding->output->bytes += (double)is.bytes;
+        double bytes = (double)is.bytes + (double)is.later_bytes;
+        folding->output->bytes += bytes;
         if (!bounds)
-            leave_out(folding, (double)is.bytes, "raw chunks, and calls that take a file datatype");
-        if (!bounds || !is.bytes)
+            leave_out(folding, bytes, "raw chunks, and calls that take a file datatype");
+        if (!bounds || bytes <= 0)
             continue;
         for (int axis = 0; axis < variable->dims; axis++)
             field->size[axis] = size_max(field->size[axis], bounds->high[axis]);
@@ -373,7 +413,9 @@ static void find_records(struct folding *folding, struct draft *draft, struct fi
 {
     struct transfer_list *moving = &draft->moving;
     struct field first = *field, record = *field;
+    bool counted = was_counted(moving);
     int64_t records = 0;
+    double each = 0;
     uint64_t signature = 0;
     qsort(moving->items, moving->count, sizeof *moving->items, by_position);
     for (size_t at = 0; at < moving->count; at += record.count, records++) {
@@ -387,6 +429,9 @@ static void find_records(struct folding *folding, struct draft *draft, struct fi
         if (at == 0) {
             first = record;
             signature = own;
+            each = bytes;
+        } else if (own != signature && counted && records > 1) {
+            break;
         } else if (own != signature) {
             if (at + record.count < moving->count || is_finished(folding->session))
                 return;
@@ -398,7 +443,7 @@ static void find_records(struct folding *folding, struct draft *draft, struct fi
     }
     *field = first;
     field->size[field->shift_axis] = 1;
-    draft->records = records;
+    draft->records = counted && each > 0 ? llround(fmin(draft->bytes / each, INT32_MAX)) : records;
 }
 
 /* With a file for each rank, the arrays are stacked along their first axis. */
@@ -466,7 +511,10 @@ static void fold_named(struct folding *folding, const struct noted_variable *var
     } else if (field.count) {
         if (single && variable->unlimited_axis >= 0)
             find_records(folding, &draft, &field);
-        split_named(folding, &draft, &field);
+        if (was_counted(all) && (!draft.records || folding->session->several_files))
+            fold_counted(folding, &draft);
+        else
+            split_named(folding, &draft, &field);
         add_array(folding, &draft);
     }
     free(draft.moving.items);
@@ -492,6 +540,8 @@ static void find_raw_records(struct output *output, int64_t pauses)
     int64_t outputs = fewer ? pauses : pauses + 1;
     for (struct folded_array *is = output->arrays; is < output->arrays + output->array_count;
          is++) {
+        if (is->records)
+            continue;
         int64_t records = common % outputs == 0 && is->variables % outputs == 0 ? outputs : 1;
         if (is->variables / records > MOST_RAW_VARIABLES)
             records = is->variables;
@@ -612,10 +662,13 @@ bool output_fold(struct splitter *splitter, struct session *session, enum direct
         const struct transfer_list *transfers = &variable->transfers[direction];
         for (size_t at = 0; at < transfers->count; at++)
             folding.queued += (transfers->items[at].flags & CALL_QUEUED) != 0;
+        bool counted = session->api == NOTED_POSIX || was_counted(transfers);
         if (transfers->count)
-            (variable->name ? fold_named : fold_raw)(&folding, variable, transfers);
+            (variable->name ? fold_named
+             : counted      ? fold_raw_counted
+                            : fold_raw)(&folding, variable, transfers);
     }
-    if (output->bytes > 0) {
+    if (output->array_count) {
         find_pauses(&folding);
         output->parameters = file_parameters(&folding);
     }

@@ -6,6 +6,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <ftw.h>
 #include <limits.h>
 #include <stdio.h>
@@ -21,15 +22,19 @@ static bool exists(const char *folder, const char *name)
     return lstat(intern_format("%s/%s", folder, name), &(struct stat){0}) == 0;
 }
 
-static struct strings names_in(const char *folder)
+struct strings names_in_folder(const char *folder, const char *pattern)
 {
     struct strings names = {0};
-    DIR *listing = opendir(folder);
-    for (const struct dirent *entry; listing && (entry = readdir(listing));)
-        if (!equal(entry->d_name, ".") && !equal(entry->d_name, ".."))
-            strings_add(&names, entry->d_name);
-    if (listing)
-        closedir(listing);
+    struct dirent **entries;
+    int count = scandir(folder, &entries, NULL, versionsort);
+    for (int i = 0; i < count; i++) {
+        const char *name = entries[i]->d_name;
+        if (!equal(name, ".") && !equal(name, "..") && fnmatch(pattern, name, 0) == 0)
+            strings_add(&names, name);
+        free(entries[i]);
+    }
+    if (count >= 0)
+        free(entries);
     return names;
 }
 
@@ -47,7 +52,7 @@ static int make_draft(const char *given, struct recording_folder *folder, struct
 
 int folder_begin(const char *given, struct recording_folder *folder, struct problem *problem)
 {
-    struct strings names = names_in(given);
+    struct strings names = names_in_folder(given, "*");
     bool used = names.count;
     strings_free(&names);
     if (used)
@@ -77,9 +82,14 @@ static int remove_entry(const char *path, const struct stat *facts, int kind, st
     return remove(path);
 }
 
+void remove_tree(const char *path)
+{
+    nftw(path, remove_entry, 1, FTW_DEPTH | FTW_PHYS);
+}
+
 void folder_discard(const struct recording_folder *folder, const char *part)
 {
-    nftw(intern_format("%s/%s", folder->draft, part), remove_entry, 1, FTW_DEPTH | FTW_PHYS);
+    remove_tree(intern_format("%s/%s", folder->draft, part));
 }
 
 /* Making a recording again from its notes gives the files that are there already. */
@@ -113,7 +123,7 @@ static int make_inner_folder(const char *given, const char **place, struct probl
 int folder_publish(const struct recording_folder *folder, const char **place,
                    struct problem *problem)
 {
-    struct strings names = names_in(folder->draft);
+    struct strings names = names_in_folder(folder->draft, "*");
     bool taken = false;
     for (size_t i = 0; i < names.count; i++)
         taken |= exists(folder->given, names.items[i]) && !is_there_already(folder, names.items[i]);
@@ -125,6 +135,11 @@ int folder_publish(const struct recording_folder *folder, const char **place,
             rename(intern_format("%s/%s", folder->draft, names.items[i]), to) != 0)
             result = FAIL(problem, "cannot write %s: %s", to, strerror(errno));
     }
+    /* Made again from a finished recording, it shares that one's calls. */
+    if (result == 0 && taken && folder->source != folder->draft &&
+        exists(folder->given, CALLS_FOLDER) &&
+        symlink("../" CALLS_FOLDER, intern_format("%s/" CALLS_FOLDER, *place)) != 0)
+        result = FAIL(problem, "cannot write in %s: %s", *place, strerror(errno));
     if (result == 0)
         folder_discard(folder, "");
     strings_free(&names);

@@ -3,7 +3,7 @@
 #ifndef BENCH_TOOLS_RECORD_FOLDER_H
 #define BENCH_TOOLS_RECORD_FOLDER_H
 
-#include "kernels/base/problem.h"
+#include "kernels/base/text.h"
 
 /* Strings are interned. */
 struct recording_folder {
@@ -23,5 +23,10 @@ int folder_publish(const struct recording_folder *folder, const char **place,
                    struct problem *problem);
 /* Removes a part of the draft, or with "" all of it. */
 void folder_discard(const struct recording_folder *folder, const char *part);
+
+/* Those that match a shell's pattern, in the order of their numbers. None if it cannot be read. */
+struct strings names_in_folder(const char *folder, const char *pattern);
+/* Only for folders that we have made. */
+void remove_tree(const char *path);
 
 #endif

@@ -1,4 +1,8 @@
-sources += files('fold.c', 'folder.c', 'program.c', 'raw.c', 'recording.c', 'runs.c', 'split.c', 'stand_in.c', 'trace.c')
+sources += files(
+  'activity.c', 'failed_call.c', 'fold.c', 'folder.c', 'hazard_uses.c', 'jobs.c', 'program.c',
+  'raw.c', 'recording.c', 'replay_config.c', 'runs.c', 'seal.c', 'split.c', 'trace.c',
+  'trace_calls.c', 'trace_notes.c',
+)
 
 # The recorder takes only declarations from the libraries, and calls the program's own copies.
 declarations = []
@@ -7,8 +11,10 @@ foreach dep : deps
 endforeach
 recorder = shared_library(
   'bench_record',
-  'preload/binding.c', 'preload/hdf5.c', 'preload/intercept.c', 'preload/mpiio.c',
-  'preload/netcdf.c', 'preload/writer.c',
+  'preload/binding.c', 'preload/call_log.c', 'preload/crash.c', 'preload/datatypes.c',
+  'preload/descriptors.c', 'preload/hdf5.c', 'preload/intercept.c', 'preload/mpiio.c',
+  'preload/netcdf.c', 'preload/own_files.c', 'preload/posix.c', 'preload/repeats.c',
+  'preload/streams.c', 'preload/world.c', 'preload/writer.c',
   c_args: cc.get_supported_arguments('-Wno-missing-field-initializers'),
   include_directories: root,
   dependencies: [declarations, libdl, dependency('threads')],

@@ -1,13 +1,11 @@
-/* The notes that each process of a recorded program leaves in a file of its own, whose name
- * starts with the time.
- *
- * A file is NOTES_MAGIC and then notes. A note is its kind, how many numbers it has, the numbers,
- * the length of its text, and the text. A number has its sign in the lowest bit, and takes seven
- * bits a byte, the lowest first. The file may end anywhere. */
+/* The notes that each process of a recorded program leaves for the model, in a file of its own
+ * whose name starts with the time. They have the calls to HDF5, netCDF and PnetCDF, and in
+ * recordings by release 0.1.0 also those to MPI-IO. The encoding is that of kernels/replay/note.h.
+ */
 #ifndef BENCH_TOOLS_RECORD_NOTES_H
 #define BENCH_TOOLS_RECORD_NOTES_H
 
-#include <stdint.h>
+#include "kernels/replay/calls.h"
 
 #define NOTES_MAGIC "bench notes 1\n"
 #define NOTES_VARIABLE "BENCH_RECORD_NOTES" /* names the folder that has NOTES_FOLDER */
@@ -19,7 +17,7 @@ enum { NOTES_MAX_MIB = 256, NOTES_MAX_DIMS = 32 };
 /* Each with its numbers; then its text. Files are numbered from 0 in each process. */
 enum note_kind {
     NOTE_PROCESS,   /* rank, ranks; the host */
-    NOTE_COMPONENT, /* ; the MPI-IO component that the environment asks for */
+    NOTE_COMPONENT, /* ; the MPI-IO that the environment asks for, in release 0.1.0 */
     NOTE_OPEN,      /* file, api, member, members (0 without MPI-IO), alignment, whether metadata is
                        collective, whether it is only for reading; the path */
     NOTE_HINT,      /* file; key=value */
@@ -48,7 +46,25 @@ enum slab_form {
  * bytes in the view. A datatype is its combiner, size and extent, the counts of its integers,
  * addresses and datatypes, and then those, as MPI_Type_get_contents gives them. */
 
-enum noted_api { NOTED_MPIIO, NOTED_HDF5, NOTED_NETCDF, NOTED_PNETCDF, NOTED_APIS };
+enum noted_api { NOTED_MPIIO, NOTED_HDF5, NOTED_NETCDF, NOTED_PNETCDF, NOTED_POSIX, NOTED_APIS };
+
+/* Ours, in the flags of a recorded call that opens. The replay passes them over. */
+enum {
+    OPEN_FOR_NETCDF = 1 << 24,
+    OPEN_BY_OMPIO = 1 << 25,
+    OPEN_BY_ROMIO = 1 << 26,
+    OPEN_IO_CHOSEN = 1 << 27, /* the environment asks for a component */
+    OPEN_NAME_SHIFT = 32,     /* above: where in the path the name that the program gave starts */
+};
+
+/* MPI's combiner for each type_kind. */
+#define TYPE_COMBINERS                                                                      \
+    {                                                                                       \
+        MPI_COMBINER_NAMED, MPI_COMBINER_DUP, MPI_COMBINER_CONTIGUOUS, MPI_COMBINER_VECTOR, \
+            MPI_COMBINER_HVECTOR, MPI_COMBINER_INDEXED, MPI_COMBINER_HINDEXED,              \
+            MPI_COMBINER_INDEXED_BLOCK, MPI_COMBINER_HINDEXED_BLOCK, MPI_COMBINER_STRUCT,   \
+            MPI_COMBINER_SUBARRAY, MPI_COMBINER_DARRAY, MPI_COMBINER_RESIZED                \
+    }
 
 enum role {
     ROLE_OPEN,
@@ -80,6 +96,14 @@ enum element_class {
 
 /* An element's class and bytes as one number. 0 is unknown. */
 #define ELEMENT(class, bytes) ((int64_t)(bytes)*CLASSES + (class))
+
+static inline int64_t basic_element(enum basic_class basic, int64_t bytes)
+{
+    return ELEMENT(basic == BASIC_REAL      ? CLASS_REAL
+                   : basic == BASIC_COMPLEX ? CLASS_COMPLEX
+                                            : CLASS_INTEGER,
+                   bytes);
+}
 
 static inline enum element_class element_class(int64_t element)
 {

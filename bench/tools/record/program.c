@@ -4,6 +4,8 @@
 #include "bench/case/system/install.h"
 #include "bench/case/system/process.h"
 #include "bench/tools/record/notes.h"
+#include "bench/tools/record/tail.h"
+#include "kernels/base/files.h"
 #include "kernels/base/map.h"
 #include "kernels/base/memory.h"
 
@@ -103,7 +105,8 @@ int program_prepare(const struct strings *command, const char *folder,
 {
     const char *first = *command->items, *path = find_program(first);
     struct strings names = {0};
-    if (program_check_recorder(problem))
+    if (program_check_recorder(problem) ||
+        make_folders(intern_format("%s/" TAILS_FOLDER, folder), problem))
         return -1;
     /* In front of other tools, such as Darshan, the recorder sees the program's own calls. */
     put_before(environment, "LD_PRELOAD", install_recorder());

@@ -5,7 +5,8 @@
 #include "bench/case/table/csv.h"
 #include "bench/case/table/table.h"
 #include "bench/tools/import/lines.h"
-#include "bench/tools/record/stand_in.h"
+#include "bench/tools/record/fold.h"
+#include "bench/tools/record/replay_config.h"
 #include "kernels/base/files.h"
 #include "kernels/base/memory.h"
 
@@ -28,14 +29,14 @@ struct kind {
 
 struct recording {
     struct trace *trace;
-    const char *folder;
+    const char *folder, *target;
     struct splitter splitter;
     struct output *outputs;
     const char **workloads; /* of each output; NULL if nothing of it is mirrored */
     size_t output_count;
     struct kind *kinds;
     size_t kind_count;
-    struct map names;
+    struct map names, series;
     struct departures departures;
     double bytes;
 };
@@ -69,46 +70,35 @@ static const char *workload_name(struct recording *recording, const struct outpu
     return name;
 }
 
-/* `places` has, for each output that stands for others, 1 + the place of its kind so far. */
-static struct kind *kind_of(struct recording *recording, struct output *output,
-                            struct stand_in stand_in, size_t *places)
+/* A series of files has one workload for each size, as far as its order of magnitude goes. That is
+ * the workload of the first such file. */
+static struct kind *kind_of(struct recording *recording, size_t place)
 {
-    const struct output *model = &recording->outputs[stand_in.output];
-    if (!stand_in.is_equal) {
-        departures_add(&output->departures,
-                       (struct departure){"files of a series that keeps changing are stood for by "
-                                          "the nearest in size",
-                                          false, output->replay_bytes});
-        output->replay_bytes = model->replay_bytes;
-    }
-    if (!places[stand_in.output]) {
+    struct output *output = &recording->outputs[place];
+    const struct session *session = output->session;
+    const char *series =
+        intern_format("%d %d %d %d %d %s", output->direction, session->api, session->members,
+                      ilogb(output->bytes), ilogb((double)output->variables + 1),
+                      path_without_numbers(session->path));
+    size_t number = map_add(&recording->series, series, recording->kind_count);
+    if (number == recording->kind_count)
         *APPEND(recording->kinds, recording->kind_count) =
-            (struct kind){workload_name(recording, model), .first = stand_in.output};
-        places[stand_in.output] = recording->kind_count;
-    }
-    return &recording->kinds[places[stand_in.output] - 1];
+            (struct kind){workload_name(recording, output), .first = place};
+    const struct output *model = &recording->outputs[recording->kinds[number].first];
+    if (model->replay_bytes != output->replay_bytes)
+        departures_add(
+            &output->departures,
+            (struct departure){
+                "files of a series that keeps changing are stood for by one of like size", false,
+                output->replay_bytes});
+    output->replay_bytes = model->replay_bytes;
+    return &recording->kinds[number];
 }
 
 static void add_departures_of(struct departures *sum, const struct output *output)
 {
     for (size_t i = 0; i < output->departures.count; i++)
         departures_add(sum, output->departures.items[i]);
-}
-
-/* Groups of ranks that each have a file of a kind usually work at the same time. */
-static void allow_for_groups(struct recording *recording, struct kind *kind)
-{
-    struct map leaders = {0};
-    for (size_t i = 0; i < recording->output_count; i++)
-        if (recording->workloads[i] == kind->name)
-            map_add(&leaders, intern_format("%d", recording->outputs[i].session->leader), 0);
-    struct departure one_group = {
-        "of several groups of ranks with a file each, one is replayed, and the time is one group's",
-        false, leaders.count > 1 ? kind->bytes : 0};
-    departures_add(&kind->departures, one_group);
-    departures_add(&recording->departures, one_group);
-    kind->seconds /= (double)leaders.count;
-    map_free(&leaders);
 }
 
 static int by_falling_time(const void *left, const void *right)
@@ -121,6 +111,8 @@ static void fold_sessions(struct recording *recording)
 {
     struct trace *trace = recording->trace;
     map_add(&recording->names, "config.yaml", 0);
+    map_add(&recording->names, REPLAY_CONFIG, 0);
+    map_add(&recording->names, PROGRAM_TRAITS, 0);
     for (size_t i = 0; i < trace->session_count * DIRECTIONS; i++) {
         struct output output;
         if (output_fold(&recording->splitter, &trace->sessions[i / DIRECTIONS],
@@ -128,12 +120,11 @@ static void fold_sessions(struct recording *recording)
             *APPEND(recording->outputs, recording->output_count) = output;
     }
     recording->workloads = xcalloc(recording->output_count, sizeof *recording->workloads);
-    struct stand_in *stand_ins = choose_stand_ins(recording->outputs, recording->output_count);
-    size_t *places = xcalloc(recording->output_count, sizeof *places);
     for (size_t i = 0; i < recording->output_count; i++) {
         struct output *output = &recording->outputs[i];
-        struct kind *kind =
-            output->array_count ? kind_of(recording, output, stand_ins[i], places) : NULL;
+        struct kind *kind = output->array_count ? kind_of(recording, i) : NULL;
+        if (output->session->api == NOTED_POSIX)
+            continue;
         recording->bytes += output->bytes;
         add_departures_of(&recording->departures, output);
         if (!kind)
@@ -144,10 +135,6 @@ static void fold_sessions(struct recording *recording)
         kind->seconds += output->seconds;
         add_departures_of(&kind->departures, output);
     }
-    free(stand_ins);
-    free(places);
-    for (size_t i = 0; i < recording->kind_count; i++)
-        allow_for_groups(recording, &recording->kinds[i]);
     if (recording->kinds)
         qsort(recording->kinds, recording->kind_count, sizeof *recording->kinds, by_falling_time);
 }
@@ -156,7 +143,7 @@ static const char *departure_line(const struct departure *departure, double tota
 {
     double percent = 100 * departure->bytes / total;
     return intern_format("%s, %s%.1f%% of the bytes: %s.",
-                         departure->left_out ? "Not mirrored" : "Approximated",
+                         departure->left_out ? "Not in the model" : "Approximated in the model",
                          percent < 0.1 ? "under " : "", fmax(percent, 0.1), departure->what);
 }
 
@@ -251,10 +238,11 @@ static int write_config(const struct recording *recording, struct problem *probl
     int ranks = recording->outputs[recording->kinds->first].session->members;
     double pause = 0;
     struct text yaml = {0};
-    text_add(&yaml, "# The I/O of a recorded program, whose own times are in recorded.csv.\n");
+    text_add(&yaml,
+             "# A model of a recorded program's I/O, whose own times are in recorded.csv.\n");
     add_comments(&yaml, &recording->departures, recording->bytes);
-    text_add(&yaml, "name: replay\n"
-                    "# targets: {scratch: /a/folder/on/the/file/system/that/the/program/uses}\n");
+    text_add(&yaml, "name: replay\n");
+    replay_config_add_target(&yaml, recording->target);
     add_entry(&yaml, "", "oversubscribe", "true", "the program's ranks, even on fewer cores");
     text_add(&yaml, "matrix:\n  workload:  # the costliest first, which tune takes\n");
     for (size_t i = 0; i < recording->kind_count; i++) {
@@ -304,6 +292,37 @@ static void add_columns(struct table *table, const char *const *titles, size_t o
         table_add_column(table, titles[i], i < on_the_left ? TABLE_LEFT : TABLE_RIGHT);
 }
 
+static void add_row(struct table *table, const char *name, enum noted_api api, int ranks,
+                    const char *variables, const struct kind *kind)
+{
+    table_add(table, name);
+    table_add(table, noted_api_names[api]);
+    table_printf(table, "%d", ranks);
+    table_add(table, variables);
+    table_printf(table, "%zu", kind->outputs);
+    table_add(table, format_bytes(kind->bytes).text);
+    table_add(table, format_seconds(kind->seconds).text);
+}
+
+/* Those files are in the replay, and have no workload. */
+static bool add_posix_row(const struct recording *recording, struct table *table)
+{
+    struct kind all = {0};
+    int ranks = 0;
+    for (const struct output *is = recording->outputs;
+         is < recording->outputs + recording->output_count; is++) {
+        if (is->session->api != NOTED_POSIX)
+            continue;
+        ranks = is->session->members > ranks ? is->session->members : ranks;
+        all.outputs++;
+        all.bytes += is->bytes;
+        all.seconds += is->seconds;
+    }
+    if (all.outputs)
+        add_row(table, "-", NOTED_POSIX, ranks, "-", &all);
+    return all.outputs;
+}
+
 static void print_summary(const struct recording *recording, FILE *out)
 {
     struct table table = {0};
@@ -315,16 +334,11 @@ static void print_summary(const struct recording *recording, FILE *out)
     for (size_t i = 0; i < recording->kind_count; i++) {
         const struct kind *kind = &recording->kinds[i];
         const struct output *output = &recording->outputs[kind->first];
-        table_add(&table, kind->name);
-        table_add(&table, noted_api_names[output->session->api]);
-        table_printf(&table, "%d", output->session->members);
-        table_printf(&table, "%" PRId64, output->variables);
-        table_printf(&table, "%zu", kind->outputs);
-        table_add(&table, format_bytes(kind->bytes).text);
-        table_add(&table, format_seconds(kind->seconds).text);
+        add_row(&table, kind->name, output->session->api, output->session->members,
+                intern_format("%" PRId64, output->variables), kind);
         parallel |= output->session->members > 1 || !output->session->serial;
     }
-    if (recording->kind_count)
+    if (add_posix_row(recording, &table) || recording->kind_count)
         table_print(&table, out);
     table_free(&table);
     if (recording->kind_count && !parallel)
@@ -334,10 +348,10 @@ static void print_summary(const struct recording *recording, FILE *out)
         print_wrapped(out, "%s", departure_line(&recording->departures.items[i], recording->bytes));
 }
 
-int recording_write(struct trace *trace, const char *folder, FILE *out, bool *moved,
-                    struct problem *problem)
+int recording_write(struct trace *trace, const char *folder, const char *target, FILE *out,
+                    bool *moved, struct problem *problem)
 {
-    struct recording recording = {trace, folder, .splitter.trace = trace};
+    struct recording recording = {trace, folder, target, .splitter.trace = trace};
     fold_sessions(&recording);
     *moved = recording.output_count > 0;
     int result = *moved ? write_times(&recording, problem) : 0;
@@ -355,6 +369,7 @@ int recording_write(struct trace *trace, const char *folder, FILE *out, bool *mo
     free(recording.kinds);
     free(recording.departures.items);
     map_free(&recording.names);
+    map_free(&recording.series);
     splitter_free(&recording.splitter);
     return result;
 }

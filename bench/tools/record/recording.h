@@ -8,9 +8,10 @@
 #include <stdio.h>
 
 /* Folds the trace, writes the files, and tells `out` what they hold and lack. `moved` is set if the
- * program read or wrote anything; otherwise nothing is written. */
-int recording_write(struct trace *trace, const char *folder, FILE *out, bool *moved,
-                    struct problem *problem);
+ * program read or wrote anything; otherwise nothing is written. `target` is the program's folder,
+ * or NULL. */
+int recording_write(struct trace *trace, const char *folder, const char *target, FILE *out,
+                    bool *moved, struct problem *problem);
 
 /* Whether the case replays a recorded program. */
 bool recording_has(const struct bench_case *is);

@@ -23,7 +23,8 @@ struct noted_transfer {
     int64_t order; /* rises from call to call of one member */
     int member;
     unsigned flags;
-    int64_t collective_call; /* its number among the opening's, from 1; or 0 */
+    int64_t collective_call;          /* its number among the opening's, from 1; or 0 */
+    int64_t later_calls, later_bytes; /* of the member's transfers after it, which are not kept */
 };
 
 struct transfer_list {
@@ -31,7 +32,7 @@ struct transfer_list {
     size_t count;
 };
 
-/* An MPI-IO file has one, without a name or axes. */
+/* A file of MPI-IO or POSIX has one, without a name or axes. */
 struct noted_variable {
     const char *name, *quantize;
     int64_t element, size[NOTES_MAX_DIMS], chunk[NOTES_MAX_DIMS];
@@ -54,7 +55,6 @@ struct session {
     const char *path, *hints;
     enum noted_api api;
     int members;
-    int leader;         /* member 0's rank in the program */
     bool alone;         /* each member opened it by itself */
     bool several_files; /* and under another path */
     bool serial;        /* without MPI-IO */
@@ -78,7 +78,7 @@ struct trace {
     struct map hosts;
     struct strings obstacles;
     struct strings uncounted; /* ways in which data moved without a transfer */
-    size_t processes, unfinished, damaged;
+    size_t processes, unfinished;
     int64_t steps_left; /* bounds the work of turning regions into runs */
 
     struct noted_region **regions;
@@ -89,13 +89,8 @@ struct trace {
     size_t allocation_count;
 };
 
-/* Takes one process's notes up to their end, or up to the first that makes no sense. Processes come
- * in the order in which they started. */
-void trace_add(struct trace *trace, const char *bytes, size_t length);
-/* After the last of them. */
+/* After the last notes. */
 void trace_finish(struct trace *trace);
-/* Both, for all notes in a folder. */
-int trace_read(const char *folder, struct trace *trace, struct problem *problem);
 /* Zeroed memory that is freed with the trace. */
 void *trace_allocate(struct trace *trace, size_t count, size_t size);
 void trace_free(struct trace *trace);

@@ -14,7 +14,8 @@
 enum {
     RETURNS_ID = FIRST_OWN_FLAG,
     CLOSES_ID = FIRST_OWN_FLAG << 1,
-    DROPS_ID = FIRST_OWN_FLAG << 2
+    DROPS_ID = FIRST_OWN_FLAG << 2,
+    SELECTS = FIRST_OWN_FLAG << 3,
 };
 enum { LISTED_AT_ONCE = 32768, NAMED_OBJECTS = 16384, OPENS_FOR_WRITING = 1 };
 
@@ -54,7 +55,7 @@ static void note_file(struct call *call, hid_t access)
     file->alignment = (int64_t)alignment;
     file->collective_metadata = reads || writes;
     file->name_hash = name_hash(call->result);
-    note_open(call, call->result, ARGUMENT(const char *, 0));
+    note_open(call, call->result);
 }
 
 static void created(struct call *call)
@@ -114,11 +115,16 @@ static void note_dataset(hid_t dataset, const char *name, struct variable *varia
     H5D_fill_value_t value = H5D_FILL_VALUE_DEFAULT;
     ASK(H5Pget_fill_time)(creation, &when);
     ASK(H5Pfill_value_defined)(creation, &value);
+    H5D_alloc_time_t allocation = H5D_ALLOC_TIME_DEFAULT;
+    ASK(H5Pget_alloc_time)(creation, &allocation);
+    /* Chunks that are made ahead, as always in parallel, are filled with the default value too. */
+    bool ahead = allocation == H5D_ALLOC_TIME_EARLY && ASK(H5Pget_layout)(creation) == H5D_CHUNKED;
     struct variable_facts facts = {
         .name = name + (*name == '/'),
         .element = element_of(type),
         .fill = when == H5D_FILL_TIME_ALLOC ||
-                (when == H5D_FILL_TIME_IFSET && value == H5D_FILL_VALUE_USER_DEFINED),
+                (when == H5D_FILL_TIME_IFSET && (value == H5D_FILL_VALUE_USER_DEFINED ||
+                                                 (value == H5D_FILL_VALUE_DEFAULT && ahead))),
         .unlimited_axis = -1};
     find_shape(dataset, creation, &facts);
     note_variable(variable, &facts);
@@ -134,17 +140,34 @@ static void note_dataset(hid_t dataset, const char *name, struct variable *varia
     ASK(H5Tclose)(type);
 }
 
+/* The same on all ranks, and each time that it is opened. */
+static uint64_t address_of(hid_t dataset)
+{
+    uint64_t address = (uint32_t)dataset;
+#if H5_VERSION_GE(1, 12, 0)
+    H5O_info2_t info;
+    if (ASK(H5Oget_info3)(dataset, &info, H5O_INFO_BASIC) >= 0)
+        memcpy(&address, &info.token, sizeof address);
+#else
+    H5O_info_t info;
+    if (ASK(H5Oget_info2)(dataset, &info, H5O_INFO_BASIC) >= 0)
+        address = info.addr;
+#endif
+    return address;
+}
+
 static const struct variable *variable_of(const struct open_file *file, hid_t dataset)
 {
     struct variable *variable = variable_find(file, dataset);
     if (variable->id)
         return variable;
     char name[PATH_MAX] = "";
-    /* For an object that was not opened by name, HDF5 would search the file. */
-    if (!file->collective_metadata || named_objects[dataset % NAMED_OBJECTS] == dataset)
+    /* For an object that was not opened by name, HDF5 would search the whole file. */
+    if (named_objects[dataset % NAMED_OBJECTS] == dataset)
         ASK(H5Iget_name)(dataset, name, sizeof name);
     if (!*name)
-        snprintf(name, sizeof name, "unnamed%" PRIu32, (uint32_t)dataset);
+        snprintf(name, sizeof name, "unnamed%" PRIu64,
+                 file->collective_metadata ? (uint32_t)dataset : address_of(dataset));
     note_dataset(dataset, name, variable);
     return variable;
 }
@@ -170,9 +193,7 @@ static void copied(struct call *call)
 {
     static bool told;
     (void)call;
-    if (!told)
-        note(NOTE_UNCOUNTED, NULL, 0, "with H5Ocopy");
-    told = true;
+    note_uncounted("with H5Ocopy", &told);
 }
 
 struct selection {
@@ -251,6 +272,46 @@ static bool list_selection(struct listing *listing, void *argument)
     return true;
 }
 
+/* HDF5 has no call that returns the selection in a transfer list, so its making is followed. */
+enum { SPACE_IN_LIST = 2, KNOWN_LISTS = 64, MOST_SLABS = 16 };
+
+static struct listed_selection {
+    hid_t list;
+    int count; /* past MOST_SLABS, the selection is not known */
+    struct listed_slab {
+        H5S_seloper_t operation;
+        hsize_t numbers[4][H5S_MAX_RANK]; /* start, stride, count, block */
+    } slabs[MOST_SLABS];
+} listed_selections[KNOWN_LISTS];
+
+static void remember_slab(const struct call *call)
+{
+    hid_t list = ARGUMENT(hid_t, 0);
+    struct listed_selection *known = &listed_selections[(uint64_t)list % KNOWN_LISTS];
+    H5S_seloper_t operation = ARGUMENT(H5S_seloper_t, 2);
+    if (known->list != list || operation == H5S_SELECT_SET)
+        known->count = 0;
+    known->list = list;
+    if (known->count++ >= MOST_SLABS)
+        return;
+    struct listed_slab *slab = &known->slabs[known->count - 1];
+    slab->operation = known->count == 1 ? H5S_SELECT_SET : operation;
+    for (int i = 0; i < 4; i++)
+        for (unsigned axis = 0; axis < ARGUMENT(unsigned, 1) && axis < H5S_MAX_RANK; axis++)
+            slab->numbers[i][axis] = call->arguments[3 + i] ? ARGUMENT(hsize_t *, 3 + i)[axis] : 1;
+}
+
+static bool select_as_listed(hid_t space, hid_t list)
+{
+    const struct listed_selection *known = &listed_selections[(uint64_t)list % KNOWN_LISTS];
+    bool whole = known->list == list && known->count <= MOST_SLABS;
+    for (const struct listed_slab *is = known->slabs; whole && is < known->slabs + known->count;
+         is++)
+        whole = ASK(H5Sselect_hyperslab)(space, is->operation, is->numbers[0], is->numbers[1],
+                                         is->numbers[2], is->numbers[3]) >= 0;
+    return whole;
+}
+
 static void note_transfer(struct call *call, hid_t dataset, hid_t type, hid_t space, hid_t options)
 {
     H5FD_mpio_xfer_t mode = H5FD_MPIO_INDEPENDENT;
@@ -261,6 +322,12 @@ static void note_transfer(struct call *call, hid_t dataset, hid_t type, hid_t sp
     bool own = space <= INT16_MAX;
     struct selection selection = {variable_of(call->file, dataset),
                                   .space = own ? ASK(H5Dget_space)(dataset) : space};
+    if (space == SPACE_IN_LIST && !select_as_listed(selection.space, options)) {
+        static bool told;
+        note_uncounted("with a selection in a transfer list that was copied, or has many parts",
+                       &told);
+        ASK(H5Sselect_none)(selection.space);
+    }
     int64_t region = note_region(list_selection, &selection);
     int64_t elements = region ? 0 : ASK(H5Sget_select_npoints)(selection.space);
     NOTE(NOTE_TRANSFER, "", call->file->number, selection.variable->id, region, selection.shift, 0,
@@ -307,7 +374,6 @@ static void dropped(struct call *call)
         return;
     NOTE(NOTE_CALL, "", call->file->number, ROLE_CLOSE, 0, 0, 0);
     call->file->library = NULL;
-    writer_flush();
 }
 
 /* An id that is gone cannot be asked for its file, which is most likely the latest. */
@@ -315,6 +381,8 @@ static struct open_file *file_of(const struct call *call)
 {
     hid_t object = ARGUMENT(hid_t, 0);
     struct open_file *file = file_find(&hdf5, object);
+    if (call->flags & SELECTS)
+        return NULL;
     if (call->flags & DROPS_ID &&
         ((int)call->result > 0 || (!file && named_objects[object % NAMED_OBJECTS] != object)))
         return NULL;
@@ -330,6 +398,26 @@ static struct open_file *file_of(const struct call *call)
     return file_holding(object);
 }
 
+/* Asking about an id that is none would print an error. */
+static struct open_file *file_before(const struct call *call)
+{
+    hid_t object = ARGUMENT(hid_t, 0);
+    struct open_file *file = file_find(&hdf5, object), *first = file_next(&hdf5, NULL);
+    if (file || !first || !file_next(&hdf5, first))
+        return file ? file : first;
+    if (call->entry->describe == moved_several)
+        object = object && call->arguments[1] ? *ARGUMENT(hid_t *, 1) : 0;
+    H5I_type_t type = ASK(H5Iis_valid)(object) > 0 ? ASK(H5Iget_type)(object) : H5I_BADID;
+    bool in_file = type == H5I_FILE || type == H5I_GROUP || type == H5I_DATASET || type == H5I_ATTR;
+    return in_file ? file_holding(object) : NULL;
+}
+
+static void before(struct call *call)
+{
+    if (call->flags & SELECTS)
+        remember_slab(call);
+}
+
 static void inside(const struct call *call)
 {
     if (call->entry->describe == moved && ARGUMENT(hid_t, 3) > INT16_MAX)
@@ -341,7 +429,12 @@ static bool failed(const struct call *call)
     return (call->flags & RETURNS_ID ? call->result : (int)call->result) < 0;
 }
 
-static const struct library hdf5 = {"H5get_libversion", failed, file_of, NULL, inside, NULL};
+static const struct library hdf5 = {.marker = "H5get_libversion",
+                                    .failed = failed,
+                                    .file_before = file_before,
+                                    .file_of = file_of,
+                                    .before = before,
+                                    .inside = inside};
 
 /* clang-format off */
 #define H5(name, ...) ENTRY(hdf5, name, __VA_ARGS__)
@@ -367,6 +460,7 @@ H5_BOTH(H5Oopen, ROLE_OTHER, RETURNS_ID, named)
 H5_BOTH(H5Dset_extent, ROLE_OTHER)
 H5(H5Dextend, ROLE_OTHER)
 H5(H5Dflush, ROLE_OTHER)
+H5(H5Pset_dataset_io_hyperslab_selection, ROLE_OTHER, SELECTS)
 H5_BOTH(H5Dclose, ROLE_OTHER, CLOSES_ID)
 H5_BOTH(H5Oclose, ROLE_OTHER, CLOSES_ID)
 H5_BOTH(H5Dwrite, ROLE_MOVE, CALL_WRITES, moved)

@@ -1,31 +1,33 @@
 #include "bench/tools/record/preload/intercept.h"
 
+#include "bench/tools/record/preload/own_files.h"
 #include "kernels/base/hash.h"
 
 #include <errno.h>
-#include <limits.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdatomic.h>
-#include <stdlib.h>
+#include <stdio.h>
 #include <string.h>
 #include <time.h>
-#include <unistd.h>
 
-enum { MOST_OPEN_FILES = 1024, KNOWN_VARIABLES = 16384, PATIENCE_SECONDS = 5 };
+enum { KNOWN_VARIABLES = 16384, KNOWN_REGIONS = 8192, PATIENCE_SECONDS = 5 };
 
 _Thread_local struct under_way under_way;
 
-static _Atomic enum { WAITING, RECORDING, STOPPED } state;
+static atomic_bool stopped;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static struct open_file files[MOST_OPEN_FILES], *files_end = files;
+static struct open_file files[LIBRARY_PATHS], *files_end = files;
 static struct variable variables[KNOWN_VARIABLES];
+static int64_t known_regions[KNOWN_REGIONS];
 static int64_t files_opened, last_call_end;
+static char opening_hints[HINTS_BYTES];
 
 /* Our queries take the libraries' own locks, which a thread may hold while it waits for ours. */
 static bool lock(void)
 {
     struct timespec deadline;
-    if (state == STOPPED)
+    if (stopped)
         return false;
     if (pthread_mutex_trylock(&mutex) == 0)
         return true;
@@ -33,43 +35,8 @@ static bool lock(void)
     deadline.tv_sec += PATIENCE_SECONDS;
     if (pthread_mutex_timedlock(&mutex, &deadline) == 0)
         return true;
-    state = STOPPED;
+    stopped = true;
     return false;
-}
-
-static void stop(void)
-{
-    state = STOPPED;
-}
-
-/* Launchers and shells inherit the preload too. Only a process of an MPI job takes notes. */
-static void start(void)
-{
-    const char *folder = getenv(NOTES_VARIABLE), *obstacle = NULL;
-    const char *component = requested_component();
-    char host[HOST_NAME_MAX + 1] = "";
-    int rank = 0, ranks = 1;
-    if (!folder || !world_find(&rank, &ranks, &obstacle))
-        return;
-    writer_open(folder);
-    gethostname(host, HOST_NAME_MAX);
-    NOTE(NOTE_PROCESS, host, rank, ranks);
-    if (component)
-        note(NOTE_COMPONENT, NULL, 0, component);
-    if (obstacle)
-        writer_end(obstacle);
-    pthread_atfork(NULL, NULL, stop);
-    last_call_end = now_ns();
-    state = obstacle ? STOPPED : RECORDING;
-}
-
-/* Libraries may still close files after this, from their own exit handlers. */
-__attribute__((destructor)) static void finish(void)
-{
-    if (state == RECORDING && pthread_mutex_trylock(&mutex) == 0) {
-        writer_end("");
-        pthread_mutex_unlock(&mutex);
-    }
 }
 
 struct open_file *file_next(const struct library *library, struct open_file *file)
@@ -88,31 +55,99 @@ struct open_file *file_find(const struct library *library, word handle)
     return file;
 }
 
-static struct open_file *file_add(void)
+static int path_slot(const struct open_file *file)
 {
+    return file ? FIRST_LIBRARY_PATH + (int)(file - files) : NO_PATH;
+}
+
+/* Takes a slot, which is free again unless note_open follows. */
+static struct open_file *file_add(const struct call *call)
+{
+    static const struct library opening;
+    char absolute[PATH_MAX];
     struct open_file *file = file_next(NULL, NULL);
-    if (!file && files_end == files + MOST_OPEN_FILES) {
-        writer_end("it had more than 1024 files open at once");
-        stop();
+    if (!file && files_end == files + LIBRARY_PATHS) {
+        journal_note(JOURNAL_NOTES, NOTE_END, NULL, 0, "it had more than 1024 files open at once");
+        stopped = true;
         return NULL;
     }
     file = file ? file : files_end++;
-    *file = (struct open_file){.number = files_opened++, .parallel = under_way.members > 0};
+    *file = (struct open_file){&opening};
+    path_make_absolute(AT_FDCWD, ARGUMENT(const char *, call->entry->library->path_at), absolute);
+    if (*absolute && log_enter()) {
+        log_path(path_slot(file), absolute);
+        log_leave();
+    }
     return file;
 }
 
-void note_open(struct call *call, word handle, const char *path)
+bool hints_describe(MPI_Info info, char text[HINTS_BYTES])
 {
-    struct open_file *file = call->file, *stale = file_find(call->entry->library, handle);
+    int keys = 0, found;
+    size_t length = 0;
+    if (info && info != NO_INFO)
+        MPI(Info_get_nkeys)(info, &keys);
+    for (int i = 0; i < keys; i++) {
+        char key[MPI_MAX_INFO_KEY + 1], value[MPI_MAX_INFO_VAL + 1];
+        if (!MPI(Info_get_nthkey)(info, i, key) &&
+            !MPI(Info_get)(info, key, MPI_MAX_INFO_VAL, value, &found) && found &&
+            !strpbrk(key, "=\n") && !strchr(value, '\n') &&
+            length + strlen(key) + strlen(value) + 2 < HINTS_BYTES)
+            length += (size_t)sprintf(text + length, "%s=%s\n", key, value);
+    }
+    text[length] = '\0';
+    return length;
+}
+
+void remember_opening(MPI_Comm comm, MPI_Info info)
+{
+    if (under_way.entry && under_way.entry->role == ROLE_OPEN && !under_way.members && comm &&
+        comm != NO_COMM && !MPI(Comm_rank)(comm, &under_way.member) &&
+        !MPI(Comm_size)(comm, &under_way.members))
+        hints_describe(info, opening_hints);
+}
+
+void note_open(struct call *call, word handle)
+{
+    const struct library *library = call->entry->library;
+    struct open_file *file = call->file, *stale = file_find(library, handle);
     if (stale)
         stale->library = NULL;
-    file->library = call->entry->library;
+    file->library = library;
     file->handle = handle;
-    file->inner_handle = under_way.inner_handle;
-    NOTE(NOTE_OPEN, path, file->number, file->api, under_way.member, under_way.members,
-         file->alignment, file->collective_metadata, file->read_only);
-    if (file->parallel)
-        note_remembered_hints(file);
+    file->number = files_opened++;
+    NOTE(NOTE_OPEN, ARGUMENT(const char *, library->path_at), file->number, file->api,
+         under_way.member, under_way.members, file->alignment, file->collective_metadata,
+         file->read_only);
+    for (char *rest = opening_hints, *hint;
+         file->parallel && *(hint = strsep(&rest, "\n")) && rest;)
+        NOTE(NOTE_HINT, hint, file->number);
+}
+
+void note_uncounted(const char *how, bool *told)
+{
+    if (!*told)
+        journal_note(JOURNAL_NOTES, NOTE_UNCOUNTED, NULL, 0, how);
+    *told = true;
+}
+
+int64_t note_region(bool (*list)(struct listing *, void *), void *argument)
+{
+    struct listing first = {.hash = 1}, second = {.hash = 1, .writing = true};
+    if (!list(&first, argument))
+        return 0;
+    int64_t id = (int64_t)(first.hash >> 2) + 1, *known = &known_regions[id % KNOWN_REGIONS];
+    if (*known == id)
+        return id;
+    *known = id;
+    journal_add(JOURNAL_NOTES, NOTE_REGION);
+    journal_add(JOURNAL_NOTES, 1 + first.count);
+    journal_add(JOURNAL_NOTES, id);
+    if (list(&second, argument) && second.count == first.count)
+        journal_end_note(JOURNAL_NOTES, "");
+    else
+        journal_close(JOURNAL_NOTES);
+    return id;
 }
 
 struct variable *variable_find(const struct open_file *file, word key)
@@ -141,7 +176,7 @@ void note_variable(struct variable *variable, const struct variable_facts *facts
         numbers[count++] = facts->size[axis];
         numbers[count++] = facts->chunk[axis];
     }
-    note(NOTE_VARIABLE, numbers, count, facts->name);
+    journal_note(JOURNAL_NOTES, NOTE_VARIABLE, numbers, count, facts->name);
 }
 
 void note_filter(const struct variable *variable, unsigned id, const unsigned *values, size_t count)
@@ -150,52 +185,42 @@ void note_filter(const struct variable *variable, unsigned id, const unsigned *v
     count = count < MOST_FILTER_VALUES ? count : MOST_FILTER_VALUES;
     for (size_t i = 0; i < count; i++)
         numbers[3 + i] = values[i];
-    note(NOTE_FILTER, numbers, 3 + count, "");
-}
-
-/* A call that has no entry point, such as H5Lexists, may move metadata through MPI-IO. */
-static void note_stray_move(const struct call *call, int64_t began, int64_t ended)
-{
-    static bool told;
-    for (const struct open_file *file = files; file < files_end; file++) {
-        if (!file->library || file->inner_handle != call->arguments[0])
-            continue;
-        NOTE(NOTE_CALL, "", file->number, ROLE_OTHER, 0, began - last_call_end, ended - began);
-        last_call_end = ended;
-        return;
-    }
-    if (!told)
-        note(NOTE_UNCOUNTED, NULL, 0,
-             "in files that it was not seen to open, as through an external link");
-    told = true;
+    journal_note(JOURNAL_NOTES, NOTE_FILTER, numbers, 3 + count, "");
 }
 
 static void note_call(struct call *call, int64_t began, int64_t ended)
 {
+    static bool told;
     const struct entry *entry = call->entry;
-    if (!call->file)
-        call->file = entry->role == ROLE_OPEN ? file_add() : entry->library->file_of(call);
+    if (entry->role == ROLE_OPEN)
+        call->file->parallel = under_way.members > 0;
+    else
+        call->file = entry->library->file_of(call);
     if (!call->file && entry->role == ROLE_MOVE && call->arguments[0])
-        note_stray_move(call, began, ended);
+        note_uncounted("in files that it was not seen to open, as through an external link", &told);
     if (!call->file)
         return;
-    if (entry->describe)
+    if (entry->describe && (entry->role != ROLE_MOVE || journal_is_open(JOURNAL_NOTES)))
         entry->describe(call);
     NOTE(NOTE_CALL, "", call->file->number, entry->role, call->flags % FIRST_OWN_FLAG,
-         began - last_call_end, ended - began);
+         last_call_end ? began - last_call_end : 0, ended - began);
     last_call_end = ended;
     if (entry->role == ROLE_CLOSE)
         call->file->library = NULL;
-    if (entry->role == ROLE_CLOSE || entry->role == ROLE_SYNC)
-        writer_flush();
-    else
-        writer_flush_if_cheap(ended - began);
 }
 
-static word pass_on(void *function, const word *w)
+/* No query is made, since that would replace the library's account of the failure. */
+static void note_failure(const struct call *call)
 {
-    return ((word(*)(ENTRY_WORDS))function)(w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8],
-                                            w[9], w[10], w[11]);
+    enum role role = call->entry->role;
+    if (log_enter()) {
+        log_failure(call->entry->name, path_slot(call->file), (int)call->result,
+                    role == ROLE_MOVE || role == ROLE_WAIT || role == ROLE_SYNC ||
+                        role == ROLE_CLOSE);
+        log_leave();
+    }
+    if (role == ROLE_OPEN && call->file)
+        call->file->library = NULL;
 }
 
 static word pass_inner(const struct call *call, struct binding binding, const word *arguments)
@@ -205,15 +230,24 @@ static word pass_inner(const struct call *call, struct binding binding, const wo
     under_way.library = binding.library;
     under_way.collective |= call->flags & CALL_COLLECTIVE;
     bool telling = call->entry->role == ROLE_OPEN || under_way.wants_elements;
-    if (telling && library->inside && state == RECORDING && lock()) {
+    if (telling && library->inside && lock()) {
         library->inside(call);
         pthread_mutex_unlock(&mutex);
     }
     word result = pass_on(binding.function, arguments);
-    if (call->entry->role == ROLE_OPEN && library->inner_handle && (int)result == 0)
-        under_way.inner_handle = library->inner_handle(call);
     under_way.library = outer;
     return result;
+}
+
+static void prepare(struct call *call)
+{
+    const struct library *library = call->entry->library;
+    if (!lock())
+        return;
+    call->file = call->entry->role == ROLE_OPEN ? file_add(call) : library->file_before(call);
+    if (library->before)
+        library->before(call);
+    pthread_mutex_unlock(&mutex);
 }
 
 word intercept(const struct entry *entry, const word *arguments, const void *caller)
@@ -227,25 +261,21 @@ word intercept(const struct entry *entry, const word *arguments, const void *cal
         return -1;
     if (under_way.entry)
         return pass_inner(&call, binding, arguments);
-    if (state != RECORDING && entry->role != ROLE_OPEN)
+    if (log_state != LOG_RECORDING)
         return pass_on(binding.function, arguments);
 
     under_way = (struct under_way){.entry = entry, .library = binding.library};
-    if ((state == WAITING || library->before) && lock()) {
-        if (state == WAITING)
-            start();
-        if (state == RECORDING && library->before)
-            library->before(&call);
-        pthread_mutex_unlock(&mutex);
-    }
+    prepare(&call);
     errno = error;
-    int64_t began = now_ns();
+    log_enter_library(entry->name, path_slot(call.file));
+    int64_t began = log_thread.began;
     call.result = pass_on(binding.function, arguments);
-    int64_t ended = now_ns();
     error = errno;
-    /* After a failure, a query would replace the library's account of it. */
-    if (state == RECORDING && !library->failed(&call) && lock()) {
-        note_call(&call, began, ended);
+    log_leave_library();
+    if (library->failed(&call)) {
+        note_failure(&call);
+    } else if (log_state == LOG_RECORDING && lock()) {
+        note_call(&call, began, log_thread.began);
         pthread_mutex_unlock(&mutex);
     }
     under_way = (struct under_way){0};

@@ -1,364 +1,524 @@
-/* MPI-IO's entry points, and what the other libraries need of MPI. */
+/* MPI-IO's entry points, whether the program calls them or a library does. */
+#include "bench/tools/record/preload/datatypes.h"
 #include "bench/tools/record/preload/intercept.h"
+#include "bench/tools/record/preload/own_files.h"
 
-#include <stdio.h>
+#include "kernels/base/hash.h"
+
+#include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    AT_OFFSET = FIRST_OWN_FLAG,
-    LARGE_COUNT = FIRST_OWN_FLAG << 1,
-    ONE_REQUEST = FIRST_OWN_FLAG << 2,
-};
-enum { MOST_REQUESTS = 256, MOST_HINTS = 32, HINT_BYTES = 320, MOST_TYPE_ARGUMENTS = 1 << 22 };
+enum { LARGE_COUNT = 1 << 30, NO_REQUEST = -1, BUCKETS = 4096 };
+#define FARTHEST (INT64_C(1) << 56)
 
-/* Open MPI's named handles are symbols, which a process without it would lack. */
-#ifdef OPEN_MPI
-#define IS_OPEN_MPI true
-#define WORLD ASK(PMPI_Comm_f2c)(0)
-#define NO_INFO ASK(PMPI_Info_f2c)(0)
-#define NO_DATATYPE ASK(PMPI_Type_f2c)(0)
-#else
-#define IS_OPEN_MPI false
-#define WORLD MPI_COMM_WORLD
-#define NO_INFO MPI_INFO_NULL
-#define NO_DATATYPE MPI_DATATYPE_NULL
-#endif
+static struct mpi_file {
+    MPI_File file; /* NULL in a free slot */
+    int handle, split_request;
+    int64_t in_library, etype_bytes;
+    int64_t pointer; /* the individual one, or -1 if it has to be asked for */
+} files[CALLS_HANDLES], *files_end = files;
 
-static const struct library mpiio;
-
-static char hints[MOST_HINTS][HINT_BYTES];
-static int hint_count;
-
-static struct pending {
+/* Requests that no wait has completed. Their lists are linked by slots plus 1. */
+static struct file_request {
     MPI_Request request;
-    struct open_file *file;
+    int handle, next;
     const MPI_Request *awaited; /* the program's copy, during a wait */
-} pending[MOST_REQUESTS];
-static int pending_count;
+} requests[CALLS_REQUESTS];
+static int buckets[BUCKETS], free_requests, requests_used;
+static _Atomic int requests_pending;
 
-bool world_find(int *rank, int *ranks, const char **obstacle)
-{
-    int started = 0, ended = 0;
-    if (ASK(PMPI_Initialized)(&started) || ASK(PMPI_Finalized)(&ended) || !started || ended)
-        return false;
-    if ((binding_symbol(under_way.library, "ompi_mpi_comm_world") != NULL) != IS_OPEN_MPI) {
-        *obstacle = "it uses another MPI library than the one that bench was built with";
-        return true;
-    }
-    return !ASK(PMPI_Comm_rank)(WORLD, rank) && !ASK(PMPI_Comm_size)(WORLD, ranks);
-}
-
-const char *requested_component(void)
-{
-    return IS_OPEN_MPI ? getenv("OMPI_MCA_io") : NULL;
-}
-
-static void remember_hints(MPI_Info info)
-{
-    int keys = 0, found;
-    hint_count = 0;
-    if (!info || info == NO_INFO || ASK(PMPI_Info_get_nkeys)(info, &keys))
-        return;
-    for (int i = 0; i < keys && hint_count < MOST_HINTS; i++) {
-        char key[MPI_MAX_INFO_KEY + 1], value[MPI_MAX_INFO_VAL + 1];
-        if (!ASK(PMPI_Info_get_nthkey)(info, i, key) &&
-            !ASK(PMPI_Info_get)(info, key, MPI_MAX_INFO_VAL, value, &found) && found &&
-            snprintf(hints[hint_count], HINT_BYTES, "%s=%s", key, value) < HINT_BYTES)
-            hint_count++;
-    }
-}
-
-void remember_opening(MPI_Comm comm, MPI_Info info)
-{
-    if (under_way.members || ASK(PMPI_Comm_rank)(comm, &under_way.member) ||
-        ASK(PMPI_Comm_size)(comm, &under_way.members))
-        return;
-    remember_hints(info);
-}
-
-void note_remembered_hints(const struct open_file *file)
-{
-    for (int i = 0; i < hint_count; i++)
-        NOTE(NOTE_HINT, hints[i], file->number);
-}
-
-struct contents {
-    int combiner, integer_count, address_count, type_count;
-    int *integers;
-    MPI_Aint *addresses;
-    MPI_Datatype *types;
+/* A call between log_enter and log_leave. */
+struct file_call {
+    const struct mpi_call *call;
+    struct mpi_file *file; /* NULL if it has none */
+    struct recorded_call noted;
+    int path;
+    bool unsound; /* its arguments are such that it could not be made again */
+    word result;
 };
 
-static bool read_envelope(MPI_Datatype type, struct contents *is)
+static bool begin(struct file_call *is, const struct mpi_call *call, MPI_File file, enum call_op op)
 {
-    *is = (struct contents){0};
-#if MPI_VERSION >= 4
-    /* The older call is fatal for a type that was made with large counts. */
-    MPI_Count integers, addresses, large, types;
-    if (ASK(PMPI_Type_get_envelope_c)(type, &integers, &addresses, &large, &types, &is->combiner) ||
-        large)
+    if (!file || !log_enter())
         return false;
-#endif
-    return !ASK(PMPI_Type_get_envelope)(type, &is->integer_count, &is->address_count,
-                                        &is->type_count, &is->combiner);
-}
-
-/* A basic type has no contents. Free them only after a success. */
-static bool read_contents(MPI_Datatype type, struct contents *is)
-{
-    if (!read_envelope(type, is))
-        return false;
-    if (!is->type_count) {
-        *is = (struct contents){.combiner = MPI_COMBINER_NAMED};
-        return true;
+    for (struct mpi_file *own = files; own < files_end; own++) {
+        if (own->file == file) {
+            *is = (struct file_call){call,
+                                     own,
+                                     {.op = op, .flags = own->in_library, .handle = own->handle},
+                                     own->handle};
+            return true;
+        }
     }
-    size_t count = (size_t)is->address_count + (size_t)is->type_count + (size_t)is->integer_count;
-    is->addresses = count <= MOST_TYPE_ARGUMENTS ? malloc(count * sizeof(MPI_Aint)) : NULL;
-    if (!is->addresses)
-        return false;
-    is->types = (MPI_Datatype *)(is->addresses + is->address_count);
-    is->integers = (int *)(is->types + is->type_count);
-    if (!ASK(PMPI_Type_get_contents)(type, is->integer_count, is->address_count, is->type_count,
-                                     is->integers, is->addresses, is->types))
-        return true;
-    free(is->addresses);
+    log_leave();
     return false;
 }
 
-static void free_contents(struct contents *is)
+static bool make(struct file_call *is)
 {
-    struct contents inner;
-    for (int i = 0; i < is->type_count; i++)
-        if (!read_envelope(is->types[i], &inner) || inner.type_count)
-            ASK(PMPI_Type_free)(&is->types[i]);
-    free(is->addresses);
+    is->unsound |= is->noted.offset > FARTHEST || is->noted.type < 0 || is->noted.etype < 0 ||
+                   (is->noted.offset < 0 && is->file);
+    log_start(is->unsound ? NULL : &is->noted, is->call->name, is->path);
+    is->result = mpi_pass_on(is->call);
+    log_return();
+    return (int)is->result == MPI_SUCCESS;
 }
 
-bool datatype_is_null(MPI_Datatype type)
+static void note_failure(const struct file_call *is)
 {
-    return type == NO_DATATYPE;
+    int class = (int)is->result;
+    MPI(Error_class)((int)is->result, &class);
+    log_failure(is->call->name, is->path, class, is->file != NULL);
 }
 
-int64_t datatype_bytes(MPI_Datatype type)
+static word end(struct file_call *is)
 {
-    MPI_Count bytes = 0;
-    return ASK(PMPI_Type_size_x)(type, &bytes) ? 0 : bytes;
-}
-
-int64_t datatype_element(MPI_Datatype type)
-{
-    struct contents is;
-    char name[MPI_MAX_OBJECT_NAME] = "";
-    int length;
-    if (!read_contents(type, &is))
-        return 0;
-    if (is.type_count) {
-        int64_t element = datatype_element(is.types[0]);
-        free_contents(&is);
-        return element;
+    int error = errno;
+    if ((int)is->result != MPI_SUCCESS) {
+        note_failure(is);
+        is->noted.outcome = OUTCOME_FAILED;
     }
-    ASK(PMPI_Type_get_name)(type, name, &length);
-    bool real = strstr(name, "DOUBLE") || strstr(name, "FLOAT") || strstr(name, "REAL");
-    return ELEMENT(strstr(name, "COMPLEX") ? CLASS_COMPLEX
-                   : real                  ? CLASS_REAL
-                                           : CLASS_INTEGER,
-                   datatype_bytes(type));
+    if (!is->unsound)
+        log_call(is->noted);
+    log_leave();
+    errno = error;
+    return is->result;
 }
 
-static bool list_datatype(struct listing *listing, void *argument)
+static int hints_slot(MPI_Info info)
 {
-    MPI_Datatype type = *(MPI_Datatype *)argument;
-    MPI_Count lower, extent;
-    struct contents is;
-    if (ASK(PMPI_Type_get_extent_x)(type, &lower, &extent) || !read_contents(type, &is))
+    static uint64_t hashes[CALLS_HINTS];
+    static char text[HINTS_BYTES];
+    if (!hints_describe(info, text))
+        return HINTS_NONE;
+    uint64_t hash = hash_bytes(text, strlen(text));
+    int slot = 1 + (int)(hash % (CALLS_HINTS - 1));
+    if (hashes[slot] != hash)
+        DEFINE(CALLS_HINT, text, slot);
+    hashes[slot] = hash;
+    return slot;
+}
+
+/* ROMIO takes these for the name of its driver. */
+static const char *without_prefix(const char *path)
+{
+    static const char *const prefixes[] = {
+        "ufs:", "nfs:", "lustre:", "gpfs:", "xfs:", "pvfs2:", "daos:", "panfs:", "ime:", "beegfs:"};
+    for (size_t i = 0; path && i < sizeof prefixes / sizeof *prefixes; i++)
+        if (strncmp(path, prefixes[i], strlen(prefixes[i])) == 0)
+            return path + strlen(prefixes[i]);
+    return path;
+}
+
+/* What is opened while MPI ends is a profiler's log. */
+static bool begin_by_name(const char *path, char absolute[PATH_MAX])
+{
+    if (log_thread.in_mpi || !log_enter())
         return false;
-    const int64_t head[] = {is.combiner,      datatype_bytes(type), extent,
-                            is.integer_count, is.address_count,     is.type_count};
-    for (size_t i = 0; i < sizeof head / sizeof *head; i++)
-        list_number(listing, head[i]);
-    for (int i = 0; i < is.integer_count; i++)
-        list_number(listing, is.integers[i]);
-    for (int i = 0; i < is.address_count; i++)
-        list_number(listing, is.addresses[i]);
-    bool whole = true;
-    for (int i = 0; whole && i < is.type_count; i++)
-        whole = list_datatype(listing, &is.types[i]);
-    free_contents(&is);
-    return whole;
+    if (path_make_absolute(AT_FDCWD, without_prefix(path), absolute) && path_is_own(absolute, true))
+        return true;
+    log_leave();
+    return false;
 }
 
-static bool list_bytes(struct listing *listing, void *argument)
+/* The files that MPI-IO opens for a call that is not noted are still not the program's. */
+static word unnoted(const struct mpi_call *call, int unused)
 {
-    (void)argument;
-    const int64_t byte[] = {MPI_COMBINER_NAMED, 1, 1, 0, 0, 0};
-    for (size_t i = 0; i < sizeof byte / sizeof *byte; i++)
-        list_number(listing, byte[i]);
-    return true;
+    (void)unused;
+    bool outer = log_thread.in_call;
+    log_thread.in_call = true;
+    word result = mpi_pass_on(call);
+    log_thread.in_call = outer;
+    return result;
 }
 
-static word opened_handle(const struct call *call)
+static int64_t open_flags_of(int mode)
 {
-    return (word)*ARGUMENT(MPI_File *, 4);
+    return (mode & MPI_MODE_WRONLY ? 0 : OPEN_READS) | (mode & MPI_MODE_RDONLY ? 0 : OPEN_WRITES) |
+           (mode & MPI_MODE_CREATE ? OPEN_CREATES : 0) |
+           (mode & MPI_MODE_EXCL ? OPEN_EXCLUSIVE : 0) |
+           (mode & MPI_MODE_APPEND ? OPEN_APPENDS : 0) |
+           (mode & MPI_MODE_DELETE_ON_CLOSE ? OPEN_DELETE_ON_CLOSE : 0) |
+           (mode & MPI_MODE_UNIQUE_OPEN ? OPEN_UNIQUE : 0) |
+           (mode & MPI_MODE_SEQUENTIAL ? OPEN_SEQUENTIAL : 0);
 }
 
-static void opened(struct call *call)
+static void add_file(const struct file_call *is, MPI_File handle)
 {
-    call->file->api = NOTED_MPIIO;
-    call->file->read_only = ARGUMENT(int, 2) & MPI_MODE_RDONLY;
-    call->file->etype_bytes = 1;
-    call->file->pointer = -1;
-    call->file->view = note_region(list_bytes, NULL);
-    note_open(call, opened_handle(call), ARGUMENT(const char *, 1));
+    struct mpi_file *file = files;
+    while (file < files_end && file->file)
+        file++;
+    files_end += file == files_end;
+    *file = (struct mpi_file){handle,     is->path,
+                              NO_REQUEST, log_thread.in_library ? TRAIT_IN_LIBRARY : 0,
+                              1,          is->noted.flags & OPEN_APPENDS ? -1 : 0};
 }
 
-static void hinted(struct call *call)
+/* After an opening. ROMIO is written on top of MPI, whereas ompio uses Open MPI's insides. */
+static int64_t component_flags(void)
 {
-    remember_hints(ARGUMENT(MPI_Info, 1));
-    note_remembered_hints(call->file);
+#ifdef OPEN_MPI
+    const char *asked = getenv("OMPI_MCA_io");
+    bool barred = asked && (strncmp(asked, "romio", 5) == 0 || strcmp(asked, "^ompio") == 0);
+    return (asked && *asked ? OPEN_IO_CHOSEN : 0) |
+           (log_thread.met_inside || barred ? OPEN_BY_ROMIO : OPEN_BY_OMPIO);
+#else
+    return OPEN_BY_ROMIO;
+#endif
 }
 
-static void sought(struct call *call)
+static word opened(const struct mpi_call *call, int unused)
 {
-    call->file->pointer = -1;
-}
-
-static void viewed(struct call *call)
-{
-    MPI_Datatype type = ARGUMENT(MPI_Datatype, 3);
-    call->file->pointer = 0;
-    call->file->displacement = ARGUMENT(MPI_Offset, 1);
-    call->file->etype_bytes = datatype_bytes(ARGUMENT(MPI_Datatype, 2));
-    call->file->view = note_region(list_datatype, &type);
-    remember_hints(ARGUMENT(MPI_Info, 5));
-    note_remembered_hints(call->file);
-}
-
-static bool moves_pointer(const struct call *call)
-{
-    return call->entry->role == ROLE_MOVE && !(call->flags & (AT_OFFSET | CALL_SHARED_POINTER));
-}
-
-static void moved(struct call *call)
-{
-    struct open_file *file = call->file;
-    int at = call->flags & AT_OFFSET ? 3 : 2;
-    int64_t count = call->flags & LARGE_COUNT ? ARGUMENT(MPI_Count, at) : ARGUMENT(int, at);
-    int64_t position = call->flags & AT_OFFSET ? ARGUMENT(MPI_Offset, 1) : call->position;
-    MPI_Datatype type = ARGUMENT(MPI_Datatype, at + 1);
-    int64_t bytes = count ? count * datatype_bytes(type) : 0;
-    if (moves_pointer(call) && file->etype_bytes)
-        file->pointer = position + bytes / file->etype_bytes;
-    NOTE(NOTE_TRANSFER, "", file->number, 0, file->view, file->displacement,
-         position * file->etype_bytes, bytes, call->flags % FIRST_OWN_FLAG,
-         count ? datatype_element(type) : 0);
-    if (call->flags & CALL_QUEUED && pending_count < MOST_REQUESTS)
-        pending[pending_count++] =
-            (struct pending){.request = *ARGUMENT(MPI_Request *, at + 2), .file = call->file};
-}
-
-static void awaited(struct call *call)
-{
-    (void)call;
-    for (int i = pending_count - 1; i >= 0; i--) {
-        if (pending[i].awaited && *pending[i].awaited != pending[i].request)
-            pending[i] = pending[--pending_count];
-        else
-            pending[i].awaited = NULL;
+    char absolute[PATH_MAX];
+    MPI_Comm comm = ARGUMENT(MPI_Comm, 0);
+    if (log_state != LOG_RECORDING || !comm || comm == NO_COMM ||
+        !begin_by_name(ARGUMENT(const char *, 1), absolute))
+        return unnoted(call, unused);
+    int member = 0, members = 0, group = group_slot(comm, &member, &members);
+    int handle = group < 0 ? -1 : log_take_handle();
+    if (handle < 0) {
+        log_leave();
+        return unnoted(call, unused);
     }
+    remember_opening(comm, ARGUMENT(MPI_Info, 3));
+    log_path(handle, absolute);
+    struct file_call is = {call, .path = handle};
+    is.noted = (struct recorded_call){
+        .op = OP_MPI_OPEN,
+        .flags = open_flags_of(ARGUMENT(int, 2)) | name_flags(absolute, ARGUMENT(const char *, 1)) |
+                 (under_way.entry ? under_way.entry->library->open_flag : 0),
+        .handle = handle,
+        .offset = member ? FOUND_UNKNOWN : path_found(absolute),
+        .path = handle,
+        .group = group,
+        .hints = hints_slot(ARGUMENT(MPI_Info, 3))};
+    log_thread.met_inside = false;
+    if (make(&is)) {
+        add_file(&is, *ARGUMENT(MPI_File *, 4));
+        is.noted.flags |= component_flags();
+    } else {
+        log_free_handle(handle);
+    }
+    return end(&is);
+}
+
+static word deleted(const struct mpi_call *call, int unused)
+{
+    char absolute[PATH_MAX];
+    if (!begin_by_name(ARGUMENT(const char *, 0), absolute))
+        return unnoted(call, unused);
+    log_path(PATH_NAMED, absolute);
+    struct file_call is = {
+        call,
+        NULL,
+        {.op = OP_MPI_DELETE, .offset = path_found(absolute), .path = PATH_NAMED},
+        PATH_NAMED};
+    make(&is);
+    return end(&is);
+}
+
+/* Requests */
+
+static int *bucket_of(MPI_Request request)
+{
+    return &buckets[mix64((uint64_t)(word)request) % BUCKETS];
+}
+
+static void note_wait(int slot)
+{
+    struct file_request *done = &requests[slot];
+    int *link = bucket_of(done->request);
+    while (*link && *link != slot + 1)
+        link = &requests[*link - 1].next;
+    *link = *link ? done->next : 0;
+    log_call((struct recorded_call){.op = OP_MPI_WAIT, .handle = done->handle, .request = slot});
+    *done = (struct file_request){.handle = -1, .next = free_requests};
+    free_requests = slot + 1;
+    /* A loop then has the same slots in each turn. */
+    if (--requests_pending == 0)
+        free_requests = requests_used = 0;
+}
+
+/* Those of one handle, or with -1 all. The replay then waits sooner than the program did. */
+static void give_up_requests(int handle)
+{
+    for (int slot = 0; slot < requests_used; slot++)
+        if (requests[slot].handle >= 0 && (handle < 0 || requests[slot].handle == handle))
+            note_wait(slot);
+    for (struct mpi_file *file = files; handle < 0 && file < files_end; file++)
+        file->split_request = NO_REQUEST;
+}
+
+static int next_request(void)
+{
+    if (requests_pending == CALLS_REQUESTS)
+        give_up_requests(-1);
+    return free_requests ? free_requests - 1 : requests_used;
+}
+
+/* `request` is NULL for a split call. */
+static int add_request(struct mpi_file *file, const MPI_Request *request)
+{
+    int slot = next_request();
+    if (free_requests)
+        free_requests = requests[slot].next;
+    else
+        requests_used++;
+    requests[slot] = (struct file_request){.handle = file->handle};
+    if (request) {
+        requests[slot].request = *request;
+        requests[slot].next = *bucket_of(*request);
+        *bucket_of(*request) = slot + 1;
+    } else {
+        file->split_request = slot;
+    }
+    requests_pending++;
+    return slot;
+}
+
+/* Marks the requests of files among them, lists their slots, and returns how many. */
+static int mark_awaited(const MPI_Request *given, int count, int *marked)
+{
+    int found = 0;
+    for (int i = 0; given && i < count; i++) {
+        int link = *bucket_of(given[i]);
+        while (link && (requests[link - 1].request != given[i] || requests[link - 1].awaited))
+            link = requests[link - 1].next;
+        if (link)
+            requests[marked[found++] = link - 1].awaited = &given[i];
+    }
+    return found;
 }
 
 /* A wait counts as I/O if any of its requests is a file's. */
-static void find_awaited(struct call *call)
+static word awaited(const struct mpi_call *call, bool several)
 {
-    bool one = call->flags & ONE_REQUEST;
-    const MPI_Request *requests = ARGUMENT(const MPI_Request *, one ? 0 : 1);
-    for (struct pending *own = pending; own < pending + pending_count; own++) {
-        own->awaited = NULL;
-        for (int i = 0; requests && !own->awaited && i < (one ? 1 : ARGUMENT(int, 0)); i++)
-            if (requests[i] == own->request && own->file->library == &mpiio)
-                own->awaited = &requests[i];
-        if (own->awaited)
-            call->file = own->file;
+    int marked[CALLS_REQUESTS];
+    if (!requests_pending || !log_enter())
+        return mpi_pass_on(call);
+    int count = mark_awaited(ARGUMENT(const MPI_Request *, several), several ? ARGUMENT(int, 0) : 1,
+                             marked);
+    if (!count) {
+        log_leave();
+        return mpi_pass_on(call);
     }
+    int handle = requests[*marked].handle;
+    struct file_call is = {
+        call, files, {.op = OP_MPI_WAIT, .handle = handle, .request = *marked}, handle};
+    if (!make(&is))
+        note_failure(&is);
+    for (int i = 0; i < count; i++) {
+        struct file_request *one = &requests[marked[i]];
+        if (one->awaited && *one->awaited != one->request)
+            note_wait(marked[i]);
+        one->awaited = NULL;
+    }
+    log_progress();
+    log_leave();
+    return is.result;
 }
 
-static void inside(const struct call *call)
+static word ended_split(const struct mpi_call *call, int unused)
 {
-    if (call->entry->role == ROLE_OPEN)
-        remember_opening(ARGUMENT(MPI_Comm, 0), ARGUMENT(MPI_Info, 3));
+    struct file_call is;
+    if (!begin(&is, call, ARGUMENT(MPI_File, 0), OP_MPI_WAIT))
+        return unnoted(call, unused);
+    is.noted.request = is.file->split_request;
+    is.unsound = is.noted.request == NO_REQUEST;
+    if (!make(&is))
+        note_failure(&is);
+    if (is.file->split_request != NO_REQUEST)
+        note_wait(is.file->split_request);
+    is.file->split_request = NO_REQUEST;
+    log_leave();
+    return is.result;
 }
 
-static struct open_file *file_of(const struct call *call)
+/* Calls on an open file */
+
+static word closed(const struct mpi_call *call, int unused)
 {
-    return call->entry->role == ROLE_WAIT ? NULL : file_find(&mpiio, call->arguments[0]);
+    struct file_call is;
+    if (!call->arguments[0] || !begin(&is, call, *ARGUMENT(MPI_File *, 0), OP_MPI_CLOSE))
+        return unnoted(call, unused);
+    give_up_requests(is.path);
+    is.file->file = NULL;
+    make(&is);
+    log_free_handle(is.path);
+    return end(&is);
 }
 
-static void before(struct call *call)
+static word changed(const struct mpi_call *call, enum call_op op)
 {
-    enum role role = call->entry->role;
-    inside(call);
-    if (role == ROLE_WAIT)
-        find_awaited(call);
-    if (role == ROLE_CLOSE && call->arguments[0])
-        call->file = file_find(&mpiio, (word)*ARGUMENT(MPI_File *, 0));
-    /* ROMIO walks the view from its start to answer, so the pointer is followed here. */
-    struct open_file *file = moves_pointer(call) ? file_of(call) : NULL;
-    MPI_Offset position = file ? file->pointer : 0;
-    if (position < 0 && ASK(PMPI_File_get_position)(ARGUMENT(MPI_File, 0), &position))
-        position = 0;
-    call->position = position;
+    struct file_call is;
+    if (!begin(&is, call, ARGUMENT(MPI_File, 0), op))
+        return unnoted(call, 0);
+    if (op == OP_MPI_SET_SIZE || op == OP_MPI_PREALLOCATE)
+        is.noted.offset = ARGUMENT(MPI_Offset, 1);
+    if (op == OP_MPI_SET_ATOMIC)
+        is.noted.count = ARGUMENT(int, 1) != 0;
+    if (op == OP_MPI_SET_INFO)
+        is.noted.hints = hints_slot(ARGUMENT(MPI_Info, 1));
+    make(&is);
+    return end(&is);
 }
 
-static bool failed(const struct call *call)
+static word viewed(const struct mpi_call *call, int unused)
 {
-    return (int)call->result != MPI_SUCCESS;
+    struct file_call is;
+    MPI_Offset displacement = ARGUMENT(MPI_Offset, 1);
+    const char *representation = ARGUMENT(const char *, 4);
+    if (!begin(&is, call, ARGUMENT(MPI_File, 0), OP_MPI_SET_VIEW))
+        return unnoted(call, unused);
+    if (displacement == MPI_DISPLACEMENT_CURRENT &&
+        !MPI(File_get_position_shared)(is.file->file, &displacement))
+        MPI(File_get_byte_offset)(is.file->file, displacement, &displacement);
+    struct logged_type filetype = datatype_log(ARGUMENT(MPI_Datatype, 3));
+    struct logged_type etype = datatype_log(ARGUMENT(MPI_Datatype, 2));
+    is.noted.offset = displacement;
+    is.noted.type = filetype.slot;
+    is.noted.etype = etype.slot;
+    is.noted.hints = hints_slot(ARGUMENT(MPI_Info, 5));
+    is.noted.flags |= filetype.fresh ? TRAIT_FRESH_TYPE : 0;
+    if (representation && strcasecmp(representation, "external32") == 0)
+        is.noted.flags |= TRAIT_EXTERNAL32;
+    if (make(&is)) {
+        is.file->pointer = 0;
+        is.file->etype_bytes = etype.size;
+    }
+    return end(&is);
 }
 
-static const struct library mpiio = {"PMPI_Get_version", failed, file_of, before, inside,
-                                     opened_handle};
+/* ROMIO walks the view from its start to answer, so the pointer is followed here. */
+static int64_t pointer_of(struct mpi_file *file)
+{
+    MPI_Offset position = 0;
+    if (file->pointer < 0)
+        file->pointer = MPI(File_get_position)(file->file, &position) ? 0 : position;
+    return file->pointer;
+}
+
+static word sought(const struct mpi_call *call, bool shared)
+{
+    struct file_call is;
+    MPI_Offset offset = ARGUMENT(MPI_Offset, 1);
+    int whence = ARGUMENT(int, 2);
+    if (!begin(&is, call, ARGUMENT(MPI_File, 0), OP_MPI_SEEK))
+        return unnoted(call, 0);
+    is.noted.flags |=
+        (shared ? TRAIT_SHARED_POINTER : 0) | (whence == MPI_SEEK_END ? TRAIT_FROM_END : 0);
+    is.noted.count = whence == MPI_SEEK_END ? offset : 0;
+    is.noted.offset = whence == MPI_SEEK_SET ? offset : 0;
+    if (!make(&is))
+        return end(&is);
+    if (!shared) {
+        is.file->pointer = whence == MPI_SEEK_SET ? offset : -1;
+        is.noted.offset = pointer_of(is.file);
+    } else if (whence != MPI_SEEK_SET && !MPI(File_get_position_shared)(is.file->file, &offset)) {
+        is.noted.offset = offset;
+    }
+    is.unsound |= is.noted.offset < 0;
+    return end(&is);
+}
+
+/* Of a read that has returned. MPI_BYTE counts whatever the call's type was. */
+static int64_t bytes_read(const MPI_Status *status, int64_t asked)
+{
+#ifdef OPEN_MPI
+    MPI_Datatype byte = MPI(Type_f2c)(1);
+#else
+    MPI_Datatype byte = MPI_BYTE;
+#endif
+    MPI_Count bytes = -1;
+    MPI(Get_elements_x)(status, byte, &bytes);
+    return bytes >= 0 && bytes < asked ? bytes : asked;
+}
+
+static word moved(const struct mpi_call *given, enum call_op op, int traits)
+{
+    struct file_call is;
+    word arguments[12];
+    MPI_Status status;
+    const struct mpi_call *call = &(struct mpi_call){given->name, given->next, arguments};
+    memcpy(arguments, given->arguments, sizeof arguments);
+    if (!begin(&is, call, ARGUMENT(MPI_File, 0), op))
+        return unnoted(call, 0);
+    int count_at = traits & TRAIT_AT_OFFSET ? 3 : 2, last = count_at + 2;
+    bool at_pointer = !(traits & (TRAIT_AT_OFFSET | TRAIT_SHARED_POINTER));
+    bool later = traits & (TRAIT_NONBLOCKING | TRAIT_SPLIT), counts = op == OP_MPI_READ && !later;
+    struct logged_type type = datatype_log(ARGUMENT(MPI_Datatype, count_at + 1));
+    is.noted.flags |= (traits & ~LARGE_COUNT) | (type.fresh ? TRAIT_FRESH_TYPE : 0);
+    is.noted.offset = at_pointer                 ? pointer_of(is.file)
+                      : traits & TRAIT_AT_OFFSET ? arguments[1]
+                                                 : 0;
+    is.noted.count = traits & LARGE_COUNT ? arguments[count_at] : ARGUMENT(int, count_at);
+    is.noted.type = type.slot;
+    is.noted.request = later ? next_request() : 0;
+    is.unsound = is.noted.count < 0 || (type.size && is.noted.count > FARTHEST / type.size);
+    if (counts && ARGUMENT(MPI_Status *, last) == MPI_STATUS_IGNORE) {
+        memset(&status, 0xff, sizeof status);
+        arguments[last] = (word)&status;
+    }
+    under_way.collective |= traits & TRAIT_COLLECTIVE;
+    bool done = make(&is) && !is.unsound;
+    int64_t asked = done ? is.noted.count * type.size : 0;
+    is.noted.moved = counts && asked ? bytes_read(ARGUMENT(MPI_Status *, last), asked) : asked;
+    if (at_pointer)
+        is.file->pointer = done && is.noted.moved == asked && is.file->etype_bytes
+                               ? is.noted.offset + asked / is.file->etype_bytes
+                               : -1;
+    if (done && later)
+        is.noted.request =
+            add_request(is.file, traits & TRAIT_SPLIT ? NULL : ARGUMENT(MPI_Request *, last));
+    return end(&is);
+}
 
 /* clang-format off */
-/* Fortran's calls arrive at the profiling names. */
-#define MPI(name, ...) ENTRY(mpiio, MPI_##name, __VA_ARGS__) ENTRY(mpiio, PMPI_##name, __VA_ARGS__)
 #if MPI_VERSION >= 4
-#define MOVE(name, how) \
-    MPI(name, ROLE_MOVE, how, moved) MPI(name##_c, ROLE_MOVE, (how) | LARGE_COUNT, moved)
+#define MOVE(name, op, traits) \
+    MPI_WRAPPER(name, moved, op, traits) MPI_WRAPPER(name##_c, moved, op, (traits) | LARGE_COUNT)
 #else
-#define MOVE(name, how) MPI(name, ROLE_MOVE, how, moved)
+#define MOVE(name, op, traits) MPI_WRAPPER(name, moved, op, traits)
 #endif
-#define MOVES(verb, way) \
-    MOVE(File_##verb, way) \
-    MOVE(File_##verb##_at, (way) | AT_OFFSET) \
-    MOVE(File_##verb##_all, (way) | CALL_COLLECTIVE) \
-    MOVE(File_##verb##_at_all, (way) | AT_OFFSET | CALL_COLLECTIVE) \
-    MOVE(File_##verb##_shared, (way) | CALL_SHARED_POINTER)
-#define ALL_MOVES(verb, way) \
-    MOVES(verb, way) \
-    MOVES(i##verb, (way) | CALL_QUEUED) \
-    MOVE(File_##verb##_ordered, (way) | CALL_SHARED_POINTER | CALL_COLLECTIVE) \
-    MOVE(File_##verb##_all_begin, (way) | CALL_COLLECTIVE) \
-    MOVE(File_##verb##_at_all_begin, (way) | AT_OFFSET | CALL_COLLECTIVE) \
-    MOVE(File_##verb##_ordered_begin, (way) | CALL_SHARED_POINTER | CALL_COLLECTIVE) \
-    MPI(File_##verb##_all_end, ROLE_OTHER) \
-    MPI(File_##verb##_at_all_end, ROLE_OTHER) \
-    MPI(File_##verb##_ordered_end, ROLE_OTHER)
+#define MOVES(verb, op, traits) \
+    MOVE(File_##verb, op, traits) \
+    MOVE(File_##verb##_at, op, (traits) | TRAIT_AT_OFFSET) \
+    MOVE(File_##verb##_all, op, (traits) | TRAIT_COLLECTIVE) \
+    MOVE(File_##verb##_at_all, op, (traits) | TRAIT_AT_OFFSET | TRAIT_COLLECTIVE) \
+    MOVE(File_##verb##_shared, op, (traits) | TRAIT_SHARED_POINTER)
+#define SPLIT_MOVE(name, op, traits) \
+    MOVE(name##_begin, op, (traits) | TRAIT_COLLECTIVE | TRAIT_SPLIT) \
+    MPI_WRAPPER(name##_end, ended_split, 0)
+#define ALL_MOVES(verb, op) \
+    MOVES(verb, op, 0) \
+    MOVES(i##verb, op, TRAIT_NONBLOCKING) \
+    MOVE(File_##verb##_ordered, op, TRAIT_SHARED_POINTER | TRAIT_COLLECTIVE) \
+    SPLIT_MOVE(File_##verb##_all, op, 0) \
+    SPLIT_MOVE(File_##verb##_at_all, op, TRAIT_AT_OFFSET) \
+    SPLIT_MOVE(File_##verb##_ordered, op, TRAIT_SHARED_POINTER)
 
-MPI(File_open, ROLE_OPEN, 0, opened)
-MPI(File_close, ROLE_CLOSE)
-MPI(File_sync, ROLE_SYNC)
-MPI(File_set_view, ROLE_OTHER, 0, viewed)
-MPI(File_set_info, ROLE_OTHER, 0, hinted)
-MPI(File_seek, ROLE_OTHER, 0, sought)
-MPI(File_set_size, ROLE_OTHER)
-MPI(File_preallocate, ROLE_OTHER)
-ALL_MOVES(write, CALL_WRITES)
-ALL_MOVES(read, 0)
-MPI(Wait, ROLE_WAIT, ONE_REQUEST, awaited)
-MPI(Test, ROLE_WAIT, ONE_REQUEST, awaited)
-MPI(Waitall, ROLE_WAIT, 0, awaited)
-MPI(Waitany, ROLE_WAIT, 0, awaited)
-MPI(Waitsome, ROLE_WAIT, 0, awaited)
-MPI(Testall, ROLE_WAIT, 0, awaited)
-MPI(Testany, ROLE_WAIT, 0, awaited)
-MPI(Testsome, ROLE_WAIT, 0, awaited)
+MPI_WRAPPER(File_open, opened, 0)
+MPI_WRAPPER(File_close, closed, 0)
+MPI_WRAPPER(File_delete, deleted, 0)
+MPI_WRAPPER(File_sync, changed, OP_MPI_SYNC)
+MPI_WRAPPER(File_set_info, changed, OP_MPI_SET_INFO)
+MPI_WRAPPER(File_set_atomicity, changed, OP_MPI_SET_ATOMIC)
+MPI_WRAPPER(File_set_size, changed, OP_MPI_SET_SIZE)
+MPI_WRAPPER(File_preallocate, changed, OP_MPI_PREALLOCATE)
+MPI_WRAPPER(File_get_size, changed, OP_MPI_GET_SIZE)
+MPI_WRAPPER(File_set_view, viewed, 0)
+MPI_WRAPPER(File_seek, sought, false)
+MPI_WRAPPER(File_seek_shared, sought, true)
+MPI_WRAPPER(File_get_position_shared, unnoted, 0)
+ALL_MOVES(write, OP_MPI_WRITE)
+ALL_MOVES(read, OP_MPI_READ)
+MPI_WRAPPER(Wait, awaited, false)
+MPI_WRAPPER(Test, awaited, false)
+MPI_WRAPPER(Waitall, awaited, true)
+MPI_WRAPPER(Waitany, awaited, true)
+MPI_WRAPPER(Waitsome, awaited, true)
+MPI_WRAPPER(Testall, awaited, true)
+MPI_WRAPPER(Testany, awaited, true)
+MPI_WRAPPER(Testsome, awaited, true)

@@ -128,7 +128,7 @@ static void netcdf_opened(struct call *call)
     bool classic = format != NC_FORMAT_NETCDF4 && format != NC_FORMAT_NETCDF4_CLASSIC;
     call->file->api = classic ? NOTED_PNETCDF : NOTED_NETCDF;
     call->file->read_only = is_read_only(call, ARGUMENT(int, 1));
-    note_open(call, id >> GROUP_BITS, ARGUMENT(const char *, 0));
+    note_open(call, id >> GROUP_BITS);
 }
 
 static bool is_unlimited(int group, int dimension)
@@ -250,8 +250,12 @@ static void netcdf_moved(struct call *call)
         note_request(call, &request, call->flags / MEMORY_TYPE);
 }
 
-static const struct library netcdf = {"nc_inq_libvers", failed, netcdf_file_of, netcdf_before,
-                                      NULL};
+static const struct library netcdf = {.marker = "nc_inq_libvers",
+                                      .open_flag = OPEN_FOR_NETCDF,
+                                      .failed = failed,
+                                      .file_before = netcdf_file_of,
+                                      .file_of = netcdf_file_of,
+                                      .before = netcdf_before};
 
 /* clang-format off */
 #define NC(name, ...) ENTRY(netcdf, name, __VA_ARGS__)
@@ -309,7 +313,7 @@ static void pnetcdf_opened(struct call *call)
 {
     call->file->api = NOTED_PNETCDF;
     call->file->read_only = is_read_only(call, ARGUMENT(int, 2));
-    note_open(call, *ARGUMENT(int *, 4), ARGUMENT(const char *, 1));
+    note_open(call, *ARGUMENT(int *, 4));
 }
 
 static bool pnetcdf_shape(int file, int id, struct variable_facts *facts)
@@ -411,8 +415,13 @@ static void pnetcdf_moved_by_datatype(struct call *call)
              call->flags % FIRST_OWN_FLAG, 0);
 }
 
-static const struct library pnetcdf = {"ncmpi_inq_libvers", failed, pnetcdf_file_of, pnetcdf_before,
-                                       pnetcdf_opening};
+static const struct library pnetcdf = {.marker = "ncmpi_inq_libvers",
+                                       .path_at = 1,
+                                       .failed = failed,
+                                       .file_before = pnetcdf_file_of,
+                                       .file_of = pnetcdf_file_of,
+                                       .before = pnetcdf_before,
+                                       .inside = pnetcdf_opening};
 
 /* clang-format off */
 #define PNC(name, ...) ENTRY(pnetcdf, name, __VA_ARGS__)

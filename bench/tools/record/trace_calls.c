@@ -1,0 +1,233 @@
+/* Each call is turned into the notes that a library's call would have left. */
+#include "bench/tools/record/trace_calls.h"
+
+#include "bench/tools/record/jobs.h"
+#include "bench/tools/record/trace_notes.h"
+#include "kernels/base/checked.h"
+#include "kernels/base/hash.h"
+#include "kernels/base/memory.h"
+
+#include <mpi.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_VIEW_NUMBERS = 1 << 23 };
+
+struct traced_handle {
+    int64_t file; /* its number in the notes, plus 1; 0 if it is a library's */
+    int64_t view;
+};
+
+struct call_tracer {
+    struct trace *trace;
+    struct note_taker *taker;
+    struct traced_handle handles[CALLS_HANDLES];
+    int64_t files, pause_ns;
+    struct map size_places;
+    int64_t *sizes, handle_sizes[CALLS_HANDLES]; /* of files that are only read, or -1 */
+    size_t size_count;
+};
+
+#define TAKE(tracer, kind, text, ...)                                     \
+    note_taker_add((tracer)->taker, kind, (const int64_t[]){__VA_ARGS__}, \
+                   sizeof((const int64_t[]){__VA_ARGS__}) / sizeof(int64_t), text)
+
+struct view_numbers {
+    int64_t *items;
+    size_t count;
+};
+
+static void restore_constants(const struct typemap *type, int64_t *arguments)
+{
+    static const int dealings[] = {[DEALT_NONE] = MPI_DISTRIBUTE_NONE,
+                                   [DEALT_BLOCK] = MPI_DISTRIBUTE_BLOCK,
+                                   [DEALT_CYCLIC] = MPI_DISTRIBUTE_CYCLIC};
+    int64_t *order = &arguments[type->argument_count - 1];
+    *order = *order == AXES_C ? MPI_ORDER_C : MPI_ORDER_FORTRAN;
+    for (int64_t axis = 0; type->kind == TYPE_DARRAY && axis < arguments[2]; axis++) {
+        int64_t *how = &arguments[3 + arguments[2] + axis];
+        *how = dealings[(uint64_t)*how % COUNT_OF(dealings)];
+    }
+}
+
+static void list_view(const struct typemap *type, struct view_numbers *list)
+{
+    static const int combiners[TYPE_KINDS] = TYPE_COMBINERS;
+    size_t arguments = type->part_count ? type->argument_count : 0;
+    const int64_t head[] = {combiners[type->kind], type->size, type->extent,
+                            (int64_t)arguments,    0,          (int64_t)type->part_count};
+    for (size_t i = 0; i < COUNT_OF(head) + arguments; i++)
+        *APPEND(list->items, list->count) =
+            i < COUNT_OF(head) ? head[i] : type->arguments[i - COUNT_OF(head)];
+    if (type->kind == TYPE_SUBARRAY || type->kind == TYPE_DARRAY)
+        restore_constants(type, list->items + list->count - arguments);
+    for (size_t i = 0; i < type->part_count && list->count < MOST_VIEW_NUMBERS; i++)
+        list_view(type->parts[i], list);
+}
+
+static int64_t take_view(struct call_tracer *tracer, const struct typemap *type)
+{
+    struct view_numbers list = {0};
+    *APPEND(list.items, list.count) = 0;
+    list_view(type, &list);
+    int64_t id = (int64_t)(hash_bytes(list.items, list.count * sizeof *list.items) >> 2) + 1;
+    *list.items = id;
+    if (list.count < MOST_VIEW_NUMBERS)
+        note_taker_add(tracer->taker, NOTE_REGION, list.items, list.count, "");
+    free(list.items);
+    return id;
+}
+
+static void take_hints(struct call_tracer *tracer, const struct call_reader *reader, int64_t file)
+{
+    struct strings hints = {0};
+    if (reader->call.hints != HINTS_NONE)
+        strings_split(&hints, reader->hints[reader->call.hints], '\n');
+    for (size_t i = 0; i < hints.count; i++)
+        TAKE(tracer, NOTE_HINT, hints.items[i], file);
+    strings_free(&hints);
+}
+
+static void find_member(const struct call_reader *reader, int64_t *member, int64_t *members)
+{
+    const struct rank_group *group = &reader->groups[reader->call.group];
+    bool world = reader->call.group == GROUP_WORLD;
+    *member = world ? reader->rank : 0;
+    *members = world ? reader->ranks : group->numbers ? group->members : 1;
+    int *ranks = group->numbers ? rank_group_members(group) : NULL;
+    while (ranks && *member < *members - 1 && ranks[*member] != reader->rank)
+        ++*member;
+    free(ranks);
+}
+
+/* Only a group's first member has looked at the file, and the lowest rank is read first. */
+static void remember_size(struct call_tracer *tracer, const struct call_reader *reader)
+{
+    size_t place = map_add(&tracer->size_places, reader->handle->path, tracer->size_count);
+    if (place == tracer->size_count)
+        *APPEND(tracer->sizes, tracer->size_count) = -1;
+    int64_t *size = &tracer->sizes[place];
+    bool read_only = !(reader->call.flags & OPEN_WRITES);
+    *size = read_only ? size_max(*size, reader->call.offset) : *size;
+    tracer->handle_sizes[reader->call.handle] = read_only ? *size : -1;
+}
+
+static void take_open(struct call_tracer *tracer, const struct call_reader *reader)
+{
+    const struct recorded_call *call = &reader->call;
+    int64_t member = 0, members = 0;
+    tracer->handles[call->handle] = (struct traced_handle){0};
+    if (call->flags & TRAIT_IN_LIBRARY || call->outcome)
+        return;
+    if (!tracer->files)
+        TAKE(tracer, NOTE_PROCESS, reader->host ? reader->host : "", reader->rank,
+             size_max(reader->ranks, 1));
+    if (reader->handle->mpi)
+        find_member(reader, &member, &members);
+    remember_size(tracer, reader);
+    TAKE(tracer, NOTE_OPEN, name_as_given(reader->handle), tracer->files,
+         reader->handle->mpi ? NOTED_MPIIO : NOTED_POSIX, member, members, 0, 0,
+         !(call->flags & OPEN_WRITES));
+    tracer->handles[call->handle] =
+        (struct traced_handle){++tracer->files, take_view(tracer, reader->handle->filetype)};
+}
+
+struct bytes_before {
+    int64_t end, bytes;
+};
+
+static void count_before(void *argument, int64_t at, int64_t bytes)
+{
+    struct bytes_before *count = argument;
+    count->bytes += size_max(size_min(bytes, count->end - at), 0);
+}
+
+/* A collective or nonblocking read does not tell that it met the end of the file. */
+static int64_t bytes_moved(const struct call_tracer *tracer, const struct call_reader *reader)
+{
+    struct bytes_before count = {.end = tracer->handle_sizes[reader->call.handle]};
+    int64_t bytes = call_reader_moved(reader), first, past;
+    if (reader->call.op != OP_MPI_READ || count.end < 0 ||
+        reader->call.flags & TRAIT_SHARED_POINTER)
+        return bytes;
+    call_reader_span(reader, &first, &past);
+    if (past <= count.end)
+        return bytes;
+    call_reader_walk(reader, 0, bytes, count_before, &count);
+    return count.bytes;
+}
+
+static int64_t element_in(const struct typemap *type)
+{
+    while (type->part_count)
+        type = *type->parts;
+    return type->argument_count && type->size < GIB
+               ? basic_element((enum basic_class) * type->arguments, type->size)
+               : 0;
+}
+
+static int64_t noted_flags(const struct recorded_call *call)
+{
+    return (call_writes(call) ? CALL_WRITES : 0) |
+           (call->flags & TRAIT_COLLECTIVE ? CALL_COLLECTIVE : 0) |
+           (call->flags & TRAIT_NONBLOCKING ? CALL_QUEUED : 0) |
+           (call->flags & TRAIT_SHARED_POINTER ? CALL_SHARED_POINTER : 0);
+}
+
+static enum role role_of(const struct recorded_call *call)
+{
+    if (call->op == OP_MPI_CLOSE || call->op == OP_POSIX_CLOSE)
+        return ROLE_CLOSE;
+    if (call->op == OP_MPI_SYNC || call->op == OP_POSIX_SYNC)
+        return ROLE_SYNC;
+    return call_opens(call)          ? ROLE_OPEN
+           : call_moves_data(call)   ? ROLE_MOVE
+           : call->op == OP_MPI_WAIT ? ROLE_WAIT
+                                     : ROLE_OTHER;
+}
+
+static void take_call(void *state, const struct call_reader *reader)
+{
+    struct call_tracer *tracer = state;
+    const struct recorded_call *call = &reader->call;
+    if (call_opens(call))
+        take_open(tracer, reader);
+    tracer->pause_ns +=
+        call->pause_ns + call->library_ns + (call->op == OP_MEET ? call->own_ns : 0);
+    struct traced_handle *own =
+        reader->handle ? &tracer->handles[reader->handle - reader->handles] : NULL;
+    if (!own || !own->file || call->outcome)
+        return;
+    take_hints(tracer, reader, own->file - 1);
+    if (call->op == OP_MPI_SET_VIEW)
+        own->view = take_view(tracer, reader->handle->filetype);
+    if (call_moves_data(call))
+        TAKE(tracer, NOTE_TRANSFER, "", own->file - 1, 0, own->view, reader->handle->displacement,
+             reader->position, bytes_moved(tracer, reader), noted_flags(call),
+             reader->bytes ? element_in(reader->memory) : 0);
+    TAKE(tracer, NOTE_CALL, "", own->file - 1, role_of(call), noted_flags(call), tracer->pause_ns,
+         call->own_ns);
+    tracer->pause_ns = 0;
+}
+
+static void begin_rank(void *state, size_t job)
+{
+    struct call_tracer *tracer = state;
+    (void)job;
+    note_taker_free(tracer->taker);
+    tracer->taker = note_taker_create(tracer->trace);
+    tracer->files = tracer->pause_ns = 0;
+}
+
+int trace_add_calls(struct trace *trace, const struct strings *jobs, struct problem *problem)
+{
+    struct call_tracer *tracer = xcalloc(1, sizeof *tracer);
+    tracer->trace = trace;
+    int result =
+        jobs_visit(jobs, (struct call_visitor){begin_rank, take_call, NULL, tracer}, problem);
+    note_taker_free(tracer->taker);
+    map_free(&tracer->size_places);
+    free(tracer->sizes);
+    free(tracer);
+    return result;
+}
