@@ -4,8 +4,7 @@
 #include "bench/cli/shipped.h"
 
 static const struct option_spec options[] = {
-    {"config", "FILE", "one write or read workload; a path, or the name of a shipped config",
-     false},
+    {"config", "FILE", "one write, read or replay; a path, or the name of a shipped config", false},
     {"set", "KEY=VALUE", "replace a setting or a parameter: budget=60s (10m unless given)", true},
     {"output", "DIR", "the run's folder; results/NAME-TIME unless given", false},
     {0},

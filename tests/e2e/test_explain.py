@@ -201,3 +201,60 @@ def test_a_folder_without_counts_and_wrong_calls():
     assert {row["basis"] for row in rows_of(example, "--counts")} == {"counts"}
     assert "has no case 'x'" in bench("explain", example, "x", code=2).stderr
     assert "several cases" in bench("explain", example, "c", code=2).stderr
+
+
+def scattered(seconds, **columns):
+    return counted(seconds, **{"calls": 100000, "decomp": "cols", "io": "ompio",
+                               "fcoll": "default", "fcoll_used": "individual",
+                               "io_used": columns.get("io", "ompio"), **columns})
+
+
+def leading_finding(folder, *arguments):
+    cases = json.loads(bench("explain", folder, *arguments, "--counts", "--json").stdout)["cases"]
+    finding = cases[0]["findings"][0]
+    return ({each["remedy"]: each for each in finding[key]} for key in ("remedies", "withheld"))
+
+
+@pytest.mark.stack_independent
+@pytest.mark.parametrize("romio, cause", [
+    ({"status": "corrupt"}, "wrong data"), ({"status": "corrupt", "shape": "8x8"}, "wrong data"),
+    ({"status": "crash"}, "crash")])
+def test_a_setting_that_failed_in_the_folder_is_told_of_and_not_offered(tmp_path, romio, cause):
+    folder = write_run(tmp_path / "run", [scattered(2), scattered(1, io="romio", **romio)])
+    offered, withheld = leading_finding(folder)
+    assert "access=aggregate" in offered and "io=romio" not in offered
+    assert cause in withheld["io=romio"]["check"]
+    shown = bench("explain", folder, "--counts").stdout
+    assert "Do not use io=romio" in shown and "--set io=romio" not in shown
+
+
+@pytest.mark.stack_independent
+def test_a_remedy_says_who_applies_it_and_a_case_with_nothing_to_gain_gets_none(tmp_path):
+    tiny = scattered(0.004, shape="8x8", bytes=256, call_s=0, open_s=0.004, transfer_s=0)
+    folder = write_run(tmp_path / "run", [scattered(2), tiny])
+    offered, _ = leading_finding(folder)
+    assert offered["io=romio"]["applied_by"] == "job script"
+    assert offered["io=romio"]["clearance"] == "unchecked"
+    assert offered["access=aggregate"]["applied_by"] == "program"
+    assert "memory" in offered["access=aggregate"]["gives_up"]
+    assert {(row["case"], row["applied_by"]) for row in rows_of(folder, "--counts")} == {
+        (f"c{0:016x}", "program")}
+    assert [(row["finding"], row["remedy"]) for row in rows_of(
+        folder, "--counts", "--where", "shape=8x8")] == [("metadata", "")]
+
+
+@pytest.mark.stack_independent
+def test_stored_trials_tell_a_wide_interval_from_no_gain_and_keep_wrong_data(tmp_path):
+    folder = write_run(tmp_path / "run", [scattered(2)])
+    (folder / "explain").mkdir()
+    write_run(folder / "explain" / "trials-1", [
+        scattered(2, label=f"c{0:016x}"),
+        case([[1.0], [1.5], [2.1], [1.2]], label="access=aggregate", access="aggregate"),
+        scattered(2, label="fcoll=vulcan", fcoll="vulcan"),
+        scattered(1, label="io=romio", io="romio", status="corrupt")])
+    offered, withheld = leading_finding(folder)
+    wide = offered["access=aggregate"]
+    assert wide["speedup_lo"] < 1 < 2 < wide["speedup_hi"]
+    assert wide["decision"] == "cannot tell" and "rounds would" in wide["text"]
+    assert offered["fcoll=vulcan"]["decision"] == "keep"
+    assert list(withheld) == ["io=romio"]

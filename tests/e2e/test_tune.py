@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from driver_support import MPIRUN, script, wait_for
 from harness import BENCH, BUILD, ROOT, Run, bench
-from injection import leftovers, slow_storage
+from injection import fault, leftovers, slow_storage
 
 pytestmark = [pytest.mark.stack_independent, pytest.mark.in_memory]
 
@@ -47,7 +47,6 @@ def test_confirms_a_gain_in_fresh_rounds_and_prints_a_recipe_that_works(workspac
     assert {row["access"] for row in search.summary} == {"collective", "independent", "aggregate"}
     assert not {row["case"] for row in search.samples} & {row["case"] for row in run.samples}
     losers = [row for row in search.rows(access="collective", status="ok")][1:]
-    # The search for an unchanged program takes up some of them again, as the noise has it.
     assert "1" in [row["rounds"] for row in losers]
 
     compared = bench("compare", run.folder, "--by", "label", "--best", "--csv").stdout
@@ -72,12 +71,43 @@ def test_discards_what_is_fast_because_it_loses_data(workspace):
     assert "discarded" in run.done.stdout
 
 
+def test_what_gave_wrong_data_is_not_advised_in_any_variant(workspace):
+    """ompio's many calls are slow, and ROMIO stores a wrong bit, but only in collective calls."""
+    slow = slow_storage(call=1000)
+    run = tune(workspace, {**SMALL, "env": {
+        **slow, "LD_PRELOAD": f"{FAULTS} {slow['LD_PRELOAD']}", "FAULT": "flip",
+        "FAULT_IO": "romio"}}, warmup=0)
+    assert Run(run.folder / "search").rows(io="romio", access="collective", status="corrupt")
+    assert "io=romio gave wrong data" in run.done.stdout
+    assert run.row(label="tuned")["io_used"] == "ompio"
+    assert "romio" not in {row["io_used"] for row in run.summary}
+    scripts = "".join(path.read_text() for path in run.folder.glob("settings*.sh"))
+    assert "export OMPI_MCA_pml" in scripts
+    assert "OMPI_MCA_io=romio" not in scripts and "two_phase" not in scripts
+    for row in Run(run.folder / "search").summary:
+        assert row["fcoll"] != "two_phase"
+        assert "num_aggregators=2" not in row["mca"] or "datasieving=0" in row["mca"]
+
+
+def test_a_setting_that_breaks_a_hazard_gives_way_to_the_next_best(workspace):
+    """The fastest environment damages only MPI-IO, which this workload does not use."""
+    def slow(microseconds):
+        return fault("sleep", "pwrite", bytes=256 * 64 * 4, amount=microseconds)
+    harmful = fault("flip")
+    run = tune(workspace, [{**SMALL, "api": "posix", "ranks": 1, "env": env} for env in (
+        slow(150000), harmful, slow(30000))], warmup=0)
+    assert "FAULT_AMOUNT=30000" in run.row(label="tuned")["env"]
+    said = " ".join(run.done.stdout.split())
+    assert "faster in the search, but is not advised. It breaks" in said
+    assert "flip" not in (run.folder / "settings.sh").read_text()
+
+
 def test_finds_a_way_round_a_default_that_crashes_among_the_configs_cases(workspace):
     matrix = with_fault(FAULT="crash", FAULT_IN="pwrite", FAULT_MIN_BYTES=32768)
     run = tune(workspace, {**matrix, "api": "posix", "ranks": 1, "steps": [1, 4], "pml": "ucx"})
     assert run.row(label="default")["status"] == "crash"
     assert run.row(label="tuned")["status"] == "ok"
-    assert "The default fails (crash)" in run.done.stdout and "/* steps: 4 */" in run.done.stdout
+    assert "crash" in run.done.stdout and "/* steps: 4 */" in run.done.stdout
 
     # Its advice must work for another program, in an environment that has nothing else.
     output = run_example(workspace, f". {run.folder}/settings.sh; unset LD_PRELOAD; "
@@ -89,7 +119,7 @@ def test_finds_a_way_round_a_default_that_crashes_among_the_configs_cases(worksp
 def test_goes_straight_to_the_remedies_when_the_default_is_cut_off(workspace):
     matrix = {**with_fault(FAULT="hang"), "shape": "2048x1024", "io": "ompio"}
     run = tune(workspace, matrix, timeout="1s", budget="14s")
-    assert "The default did not finish a pass in time" in " ".join(run.done.stdout.split())
+    assert "a pass did not finish in time" in " ".join(run.done.stdout.split())
     assert [(row["access"], row["io"]) for row in Run(run.folder / "search").summary[1:3]] == [
         ("aggregate", "ompio"), ("collective", "romio")]
 

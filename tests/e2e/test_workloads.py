@@ -309,7 +309,7 @@ def test_tune_finds_a_chunk_for_both_a_series_and_a_map(workspace):
                                "pattern": "smooth", "piece": ["*x1x1", "1x*x*"], "pieces": 8},
                               warmup=0)
     said = " ".join(bench("tune", "--config", config, "--output", output).stdout.split())
-    chunk = re.search(r"Confirmed: chunk=(\d+)x(\d+)x(\d+) reads all the pieces", said)
+    chunk = re.search(r"Use chunk=(\d+)x(\d+)x(\d+): it is", said)
     assert int(chunk[1]) > 1 and int(chunk[2]) * int(chunk[3]) > 1
     assert "piece *x1x1: " in said and "piece 1x*x*: " in said
     assert {row["ratio"] for row in Run(output).summary} == {""}

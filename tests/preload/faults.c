@@ -21,6 +21,7 @@
  * Each of these narrows the fault. A call's bytes are those that this rank hands over or asks for.
  *
  * FAULT_RANK         only on this rank of MPI_COMM_WORLD
+ * FAULT_IO           only if OMPI_MCA_io starts with this
  * FAULT_MIN_RANKS    only with at least so many ranks
  * FAULT_MIN_BYTES    only in calls of at least so many bytes
  * FAULT_BYTES        only in calls of exactly so many bytes
@@ -109,6 +110,12 @@ static bool is_unlucky(void)
     return (double)draw < strtod(chance, NULL) * 0x1p64;
 }
 
+static bool has_chosen_io(void)
+{
+    const char *wanted = getenv("FAULT_IO"), *io = getenv("OMPI_MCA_io");
+    return !wanted || (io && !strncmp(io, wanted, strlen(wanted)));
+}
+
 /* The call's number among those that meet the conditions, or 0 when it is spared. */
 static int64_t struck_call(const char *function, int64_t bytes)
 {
@@ -117,7 +124,7 @@ static int64_t struck_call(const char *function, int64_t bytes)
     int64_t primer = number("FAULT_AFTER_BYTES", -1);
     bool was_primed = primed || primer < 0;
     primed |= bytes == primer;
-    if (world_rank < 0 || !was_primed || !is_chosen(function) ||
+    if (world_rank < 0 || !was_primed || !is_chosen(function) || !has_chosen_io() ||
         number("FAULT_RANK", world_rank) != world_rank ||
         world_size < number("FAULT_MIN_RANKS", 0) || bytes < number("FAULT_MIN_BYTES", 0) ||
         number("FAULT_BYTES", bytes) != bytes)

@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 struct variant variant_of(const struct bench_case *original)
 {
@@ -13,6 +14,13 @@ struct variant variant_of(const struct bench_case *original)
         if (case_needs(original, id))
             variant.given[id] = original->values[id];
     return variant;
+}
+
+struct variant variant_of_values(const char *const values[PARAM_COUNT])
+{
+    struct bench_case original = {0};
+    memcpy(original.values, values, sizeof original.values);
+    return variant_of(&original);
 }
 
 struct variant variant_with(struct variant variant, enum param_id id, const char *value)

@@ -10,6 +10,7 @@ struct variant {
 
 /* Defaults, and values that only repeat others, are left open, so that they follow a change. */
 struct variant variant_of(const struct bench_case *original);
+struct variant variant_of_values(const char *const values[PARAM_COUNT]);
 /* `value` may be NULL. Returns a changed copy, as do the next two. */
 struct variant variant_with(struct variant variant, enum param_id id, const char *value);
 struct variant variant_with_count(struct variant variant, enum param_id id, int64_t count);

@@ -3,7 +3,7 @@
 #include "bench/case/mpi/stack.h"
 #include "bench/case/table/table.h"
 #include "bench/run/driver/trials.h"
-#include "bench/verdict/explain/remedies.h"
+#include "bench/tools/check/check.h"
 #include "kernels/base/checked.h"
 #include "kernels/base/files.h"
 #include "kernels/base/memory.h"
@@ -67,7 +67,7 @@ static int add_named(struct session *session, const char *id, struct problem *pr
                     status_name(found->status),
                     status_is_failure(found->status) ? ": bench shrink reduces a failure" : "");
     if (!can_be_explained(found))
-        return FAIL(problem, "explain is for the kernels write and read, not %s",
+        return FAIL(problem, "explain is for the kernels write, read and replay, not %s",
                     found->values[PARAM_KERNEL]);
     add_once(&session->cases, found);
     return 0;
@@ -166,13 +166,6 @@ static int start_run(const struct session *session, const char *kind, enum verif
                         session->request->call, problem);
 }
 
-static struct variant variant_of_result(const struct result *result)
-{
-    struct bench_case original = {0};
-    memcpy(original.values, result->values, sizeof original.values);
-    return variant_of(&original);
-}
-
 /* The same bytes, ranks and target, in one aligned call a rank for each GiB. */
 static struct variant baseline_of(const struct result *result)
 {
@@ -181,7 +174,7 @@ static struct variant baseline_of(const struct result *result)
         PARAM_TARGET, PARAM_SYNC,  PARAM_CACHE,        PARAM_BIND,
         PARAM_PML,    PARAM_BTL,   PARAM_STRIPE_COUNT, PARAM_STRIPE_SIZE,
         PARAM_MCA,    PARAM_ENV,   PARAM_DIRECT};
-    struct variant original = variant_of_result(result), baseline = {{0}};
+    struct variant original = variant_of_values(result->values), baseline = {{0}};
     for (size_t i = 0; i < COUNT_OF(kept); i++)
         baseline.given[kept[i]] = original.given[kept[i]];
     int64_t ranks = size_max(strtoll(result->values[PARAM_RANKS], NULL, 10), 1);
@@ -214,9 +207,10 @@ static void run_probes(struct run *run, struct probed_case *cases, size_t count)
         run->settings.repetitions = effort->probed_passes;
         for (struct probed_case *each = cases; each < cases + count; each++) {
             if (effort_for(each->result) == effort)
-                each->itself = want(run, variant_of_result(each->result), 1);
-            /* A source lies on a file system where bench writes nothing. */
-            if (*each->result->values[PARAM_TARGET] &&
+                each->itself = want(run, variant_of_values(each->result->values), 1);
+            /* A source lies on a file system where bench writes nothing, and no one pass is like
+             * a program's mix of writes, reads and syncs. */
+            if (*each->result->values[PARAM_TARGET] && !is_replay(each->result->values) &&
                 effort == (each->result->bytes < GIB ? efforts : effort_for(each->result)))
                 each->baseline = want(run, baseline_of(each->result), 1);
         }
@@ -256,7 +250,7 @@ static int keep_probes(const struct session *session, const struct run *run,
                    probed->result->id,
                    probed->itself ? probed->itself->is.reason : "it cannot exist here");
     if (all)
-        explanations_add(all, probed->result, &evidence);
+        explanations_add(all, probed->result, &evidence, session->request->case_ids.count);
     text_free(&yaml);
     node_free(probes);
     return result;
@@ -294,84 +288,84 @@ static int probe_cases(const struct session *session, struct explanations *all,
     return result;
 }
 
-/* Trying. */
+/* Checking and trying. */
 
-static void judge(struct remedy *remedy, const struct measurement *usual,
-                  const struct measurement *changed, int family)
+/* The remedies on offer for a case, each once. The caller frees `items`. */
+static struct remedies on_offer(const struct explanation *each)
 {
-    remedy->tried = true;
-    remedy->gain.verdict = VERDICT_FAILED;
-    if (!usual || !changed) {
-        remedy->failure = "there can be no such case";
-        return;
-    }
-    const struct measurement *lacking = measurement_has_times(usual) ? changed : usual;
-    if (!measurement_has_times(lacking)) {
-        remedy->failure = intern_format("%s%s, %s", lacking == usual ? "the case itself: " : "",
-                                        status_name(lacking->is.status), lacking->is.reason);
-        return;
-    }
-    struct estimate before = measurement_estimate(usual), after = measurement_estimate(changed);
-    remedy->gain = contrast_estimates(&before, &after, &(struct allowance){.family = family});
-    remedy->rounds = after.rounds;
+    struct remedies found = {0};
+    struct map seen = {0};
+    for (const struct prescriptions *all = each->remedies; all < each->remedies + CAUSE_COUNT;
+         all++)
+        for (const struct prescription *one = all->items; one < all->items + all->count; one++)
+            if (one->clearance != CLEARANCE_REFUSED &&
+                map_add(&seen, one->remedy.settings, found.count) == found.count)
+                *APPEND(found.items, found.count) = one->remedy;
+    map_free(&seen);
+    return found;
 }
 
-struct trial {
-    struct remedy *remedy;
-    const struct measurement *changed;
-};
+/* A remedy that the check refuses makes room for another, which then needs the check. */
+static void check_remedies(const struct session *session, struct explanations *all)
+{
+    struct safety_basis basis = safety_basis_of(session->results);
+    basis.folder = session->request->output ? session->folder : basis.folder;
+    double seconds_left = CHECK_SECONDS;
+    for (bool refused = true; refused;) {
+        refused = false;
+        explanations_prescribe(all, session->results, session->folder);
+        for (const struct explanation *each = all->items; each < all->items + all->count; each++) {
+            struct remedies remedies = on_offer(each);
+            for (size_t i = 0; i < remedies.count; i++) {
+                struct proposal proposal = remedy_proposal(each->result, &remedies.items[i]);
+                if (safety_judge(&basis, &proposal).clearance == CLEARANCE_UNCHECKED)
+                    refused |= check_proposal(&basis, &proposal, &seconds_left).clearance ==
+                               CLEARANCE_REFUSED;
+            }
+            free(remedies.items);
+        }
+    }
+    safety_basis_free(&basis);
+}
 
-/* The case and its remedies take turns, so that a drift of the machine favours none. */
-static void try_case(const struct session *session, struct run *run, struct explanation *each)
+/* The case and its remedies take turns in a run of their own, so that a drift of the machine
+ * favours none. */
+static int try_remedies(const struct session *session, const struct explanation *each,
+                        struct problem *problem)
 {
     const struct effort *effort = effort_for(each->result);
     int rounds =
         is_overridden(session, "rounds=") ? session->config.settings.rounds : effort->rounds;
-    struct variant original = variant_of_result(each->result);
-    struct trial trials[CAUSE_COUNT * MOST_REMEDIES];
-    int count = 0, distinct = 0;
-    for (struct cause *cause = each->causes.items; cause < each->causes.items + each->causes.count;
-         cause++) {
-        for (struct remedy *remedy = cause->remedies;
-             remedy < cause->remedies + cause->remedy_count; remedy++) {
-            trials[count] =
-                (struct trial){remedy, want(run, variant_with_remedy(original, remedy), rounds)};
-            int first = 0;
-            while (trials[first].changed != trials[count].changed)
-                first++;
-            distinct += first == count++;
-        }
+    struct remedies remedies = on_offer(each);
+    struct variant original = variant_of_values(each->result->values);
+    struct run run = {0};
+    int result = remedies.count ? start_run(session, "trials", VERIFY_EVERY, &run, problem) : 0;
+    if (remedies.count && result == 0) {
+        want(&run, variant_with(original, PARAM_LABEL, each->result->id), rounds);
+        for (const struct remedy *one = remedies.items; one < remedies.items + remedies.count;
+             one++)
+            want(&run, variant_with(variant_with_remedy(original, one), PARAM_LABEL, one->settings),
+                 rounds);
+        run.settings.warmup = effort->warmup;
+        run.settings.repetitions = effort->tried_passes;
+        print_line(stderr, "Trying %zu remed%s for %s in %d rounds, in %s.", remedies.count,
+                   remedies.count == 1 ? "y" : "ies", each->result->id, rounds, run.store.folder);
+        trials_finish(&run);
     }
-    if (!count)
-        return;
-    const struct measurement *usual = want(run, original, rounds);
-    run->settings.warmup = effort->warmup;
-    run->settings.repetitions = effort->tried_passes;
-    print_line(stderr, "Trying %d remed%s for %s in %d rounds, in %s.", distinct,
-               distinct == 1 ? "y" : "ies", each->result->id, rounds, run->store.folder);
-    trials_finish(run);
-    for (int i = 0; i < count; i++)
-        judge(trials[i].remedy, usual, trials[i].changed, distinct);
+    run_free(&run);
+    free(remedies.items);
+    return result;
 }
 
-/* Each case has a run of its own, so that no round is older than its rivals'. */
-static int try_remedies(const struct session *session, struct explanations *all,
-                        struct problem *problem)
+static int run_cases(struct session *session, struct explanations *all, struct problem *problem)
 {
-    int result = 0;
-    for (size_t i = 0; result == 0 && i < all->count && !run_signal(); i++) {
-        struct run run = {0};
-        int remedies = 0;
-        for (int j = 0; j < all->items[i].causes.count; j++)
-            remedies += all->items[i].causes.items[j].remedy_count;
-        if (!remedies)
-            continue;
-        result = start_run(session, "trials", VERIFY_EVERY, &run, problem);
-        if (result == 0)
-            try_case(session, &run, &all->items[i]);
-        run_free(&run);
-    }
-    return result;
+    if (load_config(session, problem) || probe_cases(session, all, problem))
+        return -1;
+    check_remedies(session, all);
+    for (size_t i = 0; session->request->try_remedies && i < all->count && !run_signal(); i++)
+        if (try_remedies(session, &all->items[i], problem))
+            return -1;
+    return 0;
 }
 
 static int explain_cases(struct session *session, struct explanations *all, struct problem *problem)
@@ -387,10 +381,7 @@ static int explain_cases(struct session *session, struct explanations *all, stru
         return FAIL(problem, "--try cannot run the cases of %s again: %s%s", run->folder, obstacle,
                     advice);
     if (!obstacle && !request->counts_only)
-        return load_config(session, problem) || probe_cases(session, all, problem) ||
-                       (request->try_remedies && try_remedies(session, all, problem))
-                   ? -1
-                   : 0;
+        return run_cases(session, all, problem);
     if (!request->counts_only)
         print_wrapped(stderr,
                       "The cases of %s are not run again, since %s%s. This is what its counts, and "
@@ -402,7 +393,7 @@ static int explain_cases(struct session *session, struct explanations *all, stru
             evidence_of_result(run, session->cases.items[i], NULL, &evidence);
         else
             evidence_load(run, session->folder, session->cases.items[i], &evidence);
-        explanations_add(all, session->cases.items[i], &evidence);
+        explanations_add(all, session->cases.items[i], &evidence, request->case_ids.count);
     }
     return 0;
 }
@@ -414,8 +405,10 @@ int explain(const struct results *run, const struct explain_request *request,
                               .request = request,
                               .folder = request->output ? request->output : profile_folder(run)};
     int result = choose_cases(&session, problem) || explain_cases(&session, all, problem) ? -1 : 0;
-    if (result == 0)
+    if (result == 0) {
         explanations_compare(all, run, session.folder);
+        explanations_prescribe(all, run, session.folder);
+    }
     config_free(&session.config);
     result_list_free(&session.cases);
     return result;

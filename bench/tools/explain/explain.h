@@ -2,7 +2,7 @@
 #ifndef BENCH_TOOLS_EXPLAIN_EXPLAIN_H
 #define BENCH_TOOLS_EXPLAIN_EXPLAIN_H
 
-#include "bench/verdict/explain/report.h"
+#include "bench/verdict/explain/explanation.h"
 
 struct explain_request {
     struct strings case_ids; /* or their starts; none for the cases most in need */

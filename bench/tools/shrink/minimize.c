@@ -1,10 +1,12 @@
 #include "bench/tools/shrink/minimize.h"
 
+#include "bench/case/mpi/job_script.h"
 #include "bench/case/mpi/stack.h"
 #include "bench/case/params/param_set.h"
 #include "bench/case/params/workload.h"
 #include "bench/case/system/clock.h"
 #include "bench/case/table/table.h"
+#include "bench/verdict/explain/evidence.h"
 #include "kernels/api/api.h"
 #include "kernels/base/checked.h"
 #include "kernels/base/memory.h"
@@ -75,7 +77,10 @@ static enum outcome outcome_of(const struct shrink_search *search,
 static struct attempt try_once(struct shrink_search *search, const struct variant *variant,
                                int number)
 {
-    static const char *const words[] = {"fails", "passes", "fails otherwise", "could not run"};
+    static const char *const words[] = {[OUTCOME_SAME] = "fails",
+                                        [OUTCOME_PASSES] = "passes",
+                                        [OUTCOME_OTHER] = "fails otherwise",
+                                        [OUTCOME_UNKNOWN] = "could not run"};
     struct run *run = search->run;
     number += search->short_tries;
     char *label = number > 1 ? xformat("try %d", number) : NULL;
@@ -83,10 +88,10 @@ static struct attempt try_once(struct shrink_search *search, const struct varian
     free(label);
     struct measurement *measurement = run_must_stop(run) ? NULL : trial_add(run, &labelled, 1);
     if (!measurement)
-        return (struct attempt){OUTCOME_UNKNOWN, NULL};
+        return (struct attempt){.outcome = OUTCOME_UNKNOWN};
     bool is_new = measurement_is_pending(measurement);
     run_execute(run);
-    struct attempt attempt = {outcome_of(search, measurement), measurement};
+    struct attempt attempt = {outcome_of(search, measurement), .measurement = measurement};
     measurement->rounds_wanted = measurement->rounds_done;
     if (is_new) {
         const char *change = case_difference(&run->measurements.items[0]->is, &measurement->is);
@@ -406,7 +411,9 @@ static void try_change(struct shrink_search *search, enum param_id id, const cha
     struct bench_case changed;
     /* The parameter may mean nothing here, or have this value already. */
     if (variant_resolve(search->run, &variant, &changed, &(struct problem){0}) ||
-        !*case_difference(failing, &changed))
+        !*case_difference(failing, &changed) ||
+        (is_replay(failing->values) &&
+         !job_script_can_change(failing->values, changed.values, NULL)))
         return;
     struct attempt attempt = try_variant(search, &variant);
     for (size_t i = 0; i < search->change_count; i++)
@@ -469,6 +476,9 @@ void minimize(struct shrink_search *search, const struct variant *failing)
         pin_components(search);
         reduce_workload(search);
         drop_needless(search);
+    }
+    /* A replay's ranks and sizes are its program's. */
+    if (search->original && !is_replay(search->original->is.values)) {
         reduce_ranks(search);
         reduce_grid(search);
         reduce_shape(search);

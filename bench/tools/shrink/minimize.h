@@ -8,6 +8,7 @@
 enum outcome {
     OUTCOME_SAME,    /* fails in the same way */
     OUTCOME_PASSES,  /* in every try */
+    OUTCOME_UNSAFE,  /* the same, but with a setting that must not be advised */
     OUTCOME_OTHER,   /* fails in another way */
     OUTCOME_UNKNOWN, /* cannot run, or there was no time */
 };
@@ -15,6 +16,7 @@ enum outcome {
 struct attempt {
     enum outcome outcome;
     struct measurement *measurement; /* the try that decided; NULL for a case that cannot exist */
+    const char *danger;              /* sentences on its safety, or NULL */
 };
 
 struct shrink_search {

@@ -2,7 +2,9 @@
 
 #include "bench/case/results/reader.h"
 #include "bench/case/table/table.h"
+#include "bench/tools/check/check.h"
 #include "bench/tools/shrink/minimize.h"
+#include "bench/verdict/explain/evidence.h"
 #include "build_config.h"
 #include "kernels/base/files.h"
 #include "kernels/base/memory.h"
@@ -162,6 +164,11 @@ static double block_bytes(const struct measurement *measurement, bool in_one_cal
 static void add_threshold(struct page *page, const struct shrink_search *search)
 {
     const struct measurement *smallest = search->smallest, *passing = search->nearest_pass;
+    if (is_replay(smallest->is.values)) {
+        text_add(&page->text,
+                 "A replay keeps its program's ranks and sizes, and needs its recording.\n");
+        return;
+    }
     if (!passing) {
         text_add(&page->text, *smallest->is.values[PARAM_SHAPE]
                                   ? "No smaller size was seen to pass.\n"
@@ -197,6 +204,8 @@ static void add_changes(struct page *page, const struct shrink_search *search, e
             text_printf(&page->text, ": %s, ", status_name(measurement->is.status));
             add_code(page, measurement->is.reason);
         }
+        if (search->changes[i].danger)
+            text_printf(&page->text, ". %s", search->changes[i].danger);
         text_add(&page->text, "\n");
         first = false;
     }
@@ -239,6 +248,7 @@ static void add_findings(struct page *page, const struct shrink_search *search)
             &page->text,
             "The search ended early, so a smaller case may fail, and other changes may help.\n");
     add_changes(page, search, OUTCOME_PASSES, "Avoided by any one of");
+    add_changes(page, search, OUTCOME_UNSAFE, "Avoided, but not safely, by");
     add_changes(page, search, OUTCOME_SAME, "Not avoided by");
     add_changes(page, search, OUTCOME_OTHER, "Fails in another way with");
 }
@@ -318,6 +328,31 @@ static void report(const struct shrink_search *search)
                run->store.folder, run->store.folder);
 }
 
+/* Users take what avoids a failure for advice. */
+static void check_changes(struct shrinking *shrinking)
+{
+    struct shrink_search *search = &shrinking->search;
+    struct run *run = &shrinking->run;
+    struct safety_basis basis = {run->store.folder, .manifest = run->manifest};
+    double seconds_left = CHECK_SECONDS;
+    for (size_t i = 0; i < run->measurements.count; i++) {
+        const struct measurement *each = run->measurements.items[i];
+        safety_basis_add(&basis, each->is.values, each->is.status, each->facts[METRIC_IO]);
+    }
+    for (struct attempt *each = search->changes; each < search->changes + search->change_count;
+         each++) {
+        if (each->outcome != OUTCOME_PASSES)
+            continue;
+        struct proposal proposal =
+            proposal_of(each->measurement->is.values, search->smallest->is.values);
+        struct safety safety = check_proposal(&basis, &proposal, &seconds_left);
+        each->danger = safety.sentence;
+        if (safety.clearance == CLEARANCE_REFUSED)
+            each->outcome = OUTCOME_UNSAFE;
+    }
+    safety_basis_free(&basis);
+}
+
 static void print_no_failure(const struct shrink_search *search)
 {
     const struct run *run = search->run;
@@ -344,6 +379,7 @@ enum exit_code shrink(const char *folder, const char *case_id, const struct stri
     if (start(&shrinking, folder, case_id, overrides, *options, problem) == 0) {
         minimize(search, &shrinking.failing);
         run_finish(&shrinking.run);
+        check_changes(&shrinking);
         if (search->original)
             report(search);
         else

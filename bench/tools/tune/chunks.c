@@ -2,10 +2,10 @@
 
 #include "bench/case/params/param_set.h"
 #include "bench/case/results/digest.h"
-#include "bench/case/stats/contrast.h"
 #include "bench/case/system/clock.h"
 #include "bench/case/table/table.h"
 #include "bench/tools/tune/instructions.h"
+#include "bench/verdict/explain/change.h"
 #include "kernels/api/spec.h"
 #include "kernels/base/checked.h"
 #include "kernels/base/memory.h"
@@ -208,38 +208,26 @@ static void print_pieces(const struct candidate *usual, const struct candidate *
     }
 }
 
-/* Returns whether the tuned chunk is to be recommended. */
+/* Returns whether the tuned chunk is to be advised. */
 static bool print_verdict(const struct candidate *usual, const struct candidate *tuned)
 {
     struct estimate before = total_time(usual), after = total_time(tuned);
-    struct contrast contrast = contrast_estimates(&before, &after, NULL);
-    if (!tuned->chunk)
+    if (!tuned->chunk) {
         puts(before.samples ? "No gain: no chunk that was tried beat the default."
                             : "No chunk that was tried reads every piece.");
-    else if (!after.samples)
-        print_line(stdout, "No gain: chunk=%s led the search, but was not confirmed.",
-                   tuned->chunk);
-    else if (!before.samples)
-        print_line(stdout, "The default does not read every piece, and chunk=%s does.",
-                   tuned->chunk);
-    else if (isnan(contrast.low))
-        print_line(stdout,
-                   "No gain confirmed: chunk=%s led the search, but the budget left too few fresh "
-                   "rounds to tell. Give it more, with --set budget=TIME.",
-                   tuned->chunk);
-    else
-        print_line(stdout,
-                   "%s: chunk=%s reads all the pieces %.2f times as fast as the default (95%% "
-                   "interval %.2f to %.2f, from %d fresh rounds).",
-                   contrast.verdict == VERDICT_FASTER ? "Confirmed" : "No gain", tuned->chunk,
-                   contrast.speedup, contrast.low, contrast.high, after.rounds);
+        return false;
+    }
+    struct verdict verdict =
+        judge_candidate("the default", &before, intern_format("chunk=%s", tuned->chunk), &after, 1);
+    print_wrapped(stdout, "%s", describe_trial(&verdict, after.rounds));
     if (after.samples)
         print_pieces(usual, tuned);
-    return after.samples && (!before.samples || contrast.verdict == VERDICT_FASTER);
+    return verdict.decision == DECISION_USE;
 }
 
-bool chunks_tune(struct run *search, struct run *confirmation)
+bool chunks_tune(struct tuning *tuning)
 {
+    struct run *search = &tuning->search, *confirmation = &tuning->confirmation;
     struct measurements given = {0};
     for (size_t i = 0; i < search->measurements.count; i++) {
         search->measurements.items[i]->rounds_wanted = 0;
@@ -260,13 +248,11 @@ bool chunks_tune(struct run *search, struct run *confirmation)
     progress_start(&confirmation->progress, false, confirmation->deadline);
     trials_finish(confirmation);
     digest_print(&confirmation->measurements, 0, confirmation->store.folder, stdout);
-    print_line(stdout, "The chunks that the search tried are in %s.", search->store.folder);
-    bool gained = print_verdict(&usual, &tuned) && tuned.cases.count;
+    bool gained = print_verdict(&usual, &tuned) && tuned.cases.count &&
+                  give_instructions(tuning, tuned.cases.items[0], "");
     bool works = usual.cases.count && total_time(&usual).samples;
-    if (gained)
-        give_instructions(confirmation, &given.items[0]->is, tuned.cases.items[0], "");
-    else if (works)
-        write_settings(confirmation, &given.items[0]->is, usual.cases.items[0], "");
+    if (works && !gained)
+        keep_default(tuning);
     free(usual.cases.items);
     free(tuned.cases.items);
     free(given.items);

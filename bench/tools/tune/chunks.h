@@ -2,7 +2,7 @@
 #ifndef BENCH_TOOLS_TUNE_CHUNKS_H
 #define BENCH_TOOLS_TUNE_CHUNKS_H
 
-#include "bench/run/driver/trials.h"
+#include "bench/tools/tune/tuning.h"
 #include "kernels/model/box.h"
 
 /* Whether these cases read pieces of a file whose chunks bench chooses. */
@@ -14,8 +14,8 @@ int chunks_check(const struct measurements *cases, struct problem *problem);
 struct shape chunk_for_pieces(const struct shape *array, const struct shape *pieces, size_t count,
                               int64_t elements);
 
-/* Searches from the cases of `search`, the first having the default chunk, then measures the winner
- * afresh in `confirmation` and prints the verdict. Returns whether either of the two works. */
-bool chunks_tune(struct run *search, struct run *confirmation);
+/* Searches, measures the winner afresh and prints the verdict. Returns whether it or the default
+ * works. */
+bool chunks_tune(struct tuning *tuning);
 
 #endif

@@ -4,6 +4,8 @@
 #include "bench/case/params/mapping.h"
 #include "bench/case/system/install.h"
 #include "bench/case/table/table.h"
+#include "bench/verdict/explain/remedies.h"
+#include "kernels/base/files.h"
 #include "kernels/base/memory.h"
 
 #include <stdlib.h>
@@ -33,42 +35,24 @@ static void add_info_calls(const struct strings *hints, struct strings *program)
 static void add_changes(const struct bench_case *original, const struct measurement *tuned,
                         struct strings *program)
 {
-    const char *const *before = original->values, *const *after = tuned->is.values;
-    if (before[PARAM_ACCESS] != after[PARAM_ACCESS] && equal(after[PARAM_ACCESS], "aggregate")) {
-        strings_add(
-            program,
-            "/* exchange the blocks into contiguous slabs, and let each rank move its slab */");
-        strings_printf(program, "/* a short example to copy: %s/docs/aggregate.c */",
-                       install_data_folder());
-    } else if (before[PARAM_ACCESS] != after[PARAM_ACCESS]) {
-        strings_printf(program, "/* use %s reads and writes */", after[PARAM_ACCESS]);
-    }
-    if (before[PARAM_CHUNK] != after[PARAM_CHUNK] && tuned->facts[METRIC_CHUNK])
-        strings_printf(program, "/* chunks of %s: H5Pset_chunk, nc_def_var_chunking */",
-                       tuned->facts[METRIC_CHUNK]);
-    if (before[PARAM_ALIGNMENT] != after[PARAM_ALIGNMENT])
-        strings_printf(program,
-                       "/* align to %s bytes: H5Pset_alignment, nc_set_alignment, ncmpi__enddef */",
-                       after[PARAM_ALIGNMENT]);
-    if (before[PARAM_COLLECTIVE_METADATA] != after[PARAM_COLLECTIVE_METADATA] &&
-        equal(after[PARAM_COLLECTIVE_METADATA], "true"))
-        strings_add(program,
-                    "H5Pset_all_coll_metadata_ops(fapl, 1); H5Pset_coll_metadata_write(fapl, 1);");
-}
-
-/* The tunables that the search never changes, but that a case of the config may have brought in. */
-static void add_other_changes(const struct bench_case *original, const struct bench_case *tuned,
-                              struct strings *program)
-{
     for (int id = 0; id < PARAM_COUNT; id++) {
+        const char *value = tuned->is.values[id];
         if ((params[id].flags & (PARAM_LAUNCH | PARAM_STRIPING | PARAM_MAPPING)) ||
-            !(params[id].flags & PARAM_TUNABLE) || id == PARAM_ACCESS || id == PARAM_CHUNK ||
-            id == PARAM_ALIGNMENT || id == PARAM_COLLECTIVE_METADATA)
+            !(params[id].flags & PARAM_TUNABLE) || !*value || value == original->values[id] ||
+            case_is_implied(&tuned->is, id) ||
+            !(case_has(&tuned->is, id) || case_has(original, id)))
             continue;
-        const char *value = tuned->values[id];
-        if (*value && value != original->values[id] && !case_is_implied(tuned, id) &&
-            (case_has(tuned, id) || case_has(original, id)))
-            strings_printf(program, "/* %s: %s */", params[id].name, value);
+        struct remedy remedy = remedy_of_change(id, value);
+        strings_printf(program, "/* %s: %s */", params[id].name,
+                       id == PARAM_CHUNK && tuned->facts[METRIC_CHUNK] ? tuned->facts[METRIC_CHUNK]
+                                                                       : value);
+        if (remedy.action)
+            strings_printf(program, "/* %s. */", remedy.action);
+        if (remedy.gives_up)
+            strings_printf(program, "/* That gives up %s. */", remedy.gives_up);
+        if (id == PARAM_ACCESS && equal(value, "aggregate"))
+            strings_printf(program, "/* A short example to copy: %s/docs/aggregate.c */",
+                           install_data_folder());
     }
 }
 
@@ -83,77 +67,99 @@ static void print_part(const char *title, struct strings *lines)
     strings_free(lines);
 }
 
-static void add_script(struct run *run, const struct measurement *tuned, const char *suffix,
+/* Takes over the text. */
+static void save(struct tuning *tuning, const char *name, struct text *contents)
+{
+    replace_file(intern_format("%s/%s", tuning->folder, name), contents,
+                 &tuning->confirmation.store.problem);
+    text_free(contents);
+}
+
+static void add_script(struct tuning *tuning, const struct measurement *tuned, const char *suffix,
                        struct strings *lines)
 {
-    const char *io = tuned->facts[METRIC_IO];
+    const struct node *manifest = tuning->search.manifest;
+    const char *io = tuned->facts[METRIC_IO], *name = intern_format("romio-hints%s.txt", suffix);
     struct bench_case shown = tuned->is;
     job_script_complete_striping(shown.values, tuned->facts[METRIC_STRIPE_COUNT],
                                  tuned->facts[METRIC_STRIPE_SIZE]);
     struct text hints = {0};
-    char *folder = realpath(run->store.folder, NULL);
-    char *path = xformat("%s/romio-hints%s.txt", folder ? folder : run->store.folder, suffix);
+    char *folder = realpath(tuning->folder, NULL);
     job_script_hints_file(shown.values, io, &hints);
     if (hints.length)
-        store_replace(&run->store, strrchr(path, '/') + 1, &hints);
-    job_script_lines(shown.values, io, run->manifest, path, lines);
-    job_script_machine_lines(run->manifest, lines);
-    free(path);
+        save(tuning, name, &hints);
+    job_script_lines(shown.values, io, manifest,
+                     intern_format("%s/%s", folder ? folder : tuning->folder, name), lines);
+    job_script_machine_lines(manifest, lines);
     free(folder);
 }
 
-/* Leaves in `script` and `program` what is to be done in each. */
-static void write_script(struct run *run, const struct bench_case *original,
-                         const struct measurement *tuned, const char *suffix,
-                         struct strings *script, struct strings *program)
+static void add_comment(struct text *file, const char *indent, const char *comment)
 {
-    add_script(run, tuned, suffix, script);
-    add_changes(original, tuned, program);
-    add_other_changes(original, &tuned->is, program);
+    text_printf(file, "# %s", indent);
+    text_add_printable(file, comment);
+    text_add(file, "\n");
+}
+
+/* `remark` may be NULL. */
+static void write_script(struct tuning *tuning, const char *suffix, const char *remark,
+                         const struct strings *program, const struct strings *script)
+{
     struct text file = {0};
-    text_add(&file, "# From bench tune. Source this in the job script, before the launcher.\n");
+    add_comment(&file, "", "From bench tune. Source this in the job script, before the launcher.");
+    if (remark)
+        add_comment(&file, "", remark);
     if (program->count)
-        text_add(&file, "# It was measured together with these changes to the program:\n");
-    for (size_t i = 0; i < program->count; i++) {
-        text_add(&file, "#   ");
-        text_add_printable(&file, program->items[i]);
-        text_add(&file, "\n");
-    }
+        add_comment(&file, "", "It was measured together with these changes to the program:");
+    for (size_t i = 0; i < program->count; i++)
+        add_comment(&file, "  ", program->items[i]);
     for (size_t i = 0; i < script->count; i++)
         text_printf(&file, "%s\n", script->items[i]);
-    char *name = xformat("settings%s.sh", suffix);
-    store_replace(&run->store, name, &file);
-    free(name);
+    save(tuning, intern_format("settings%s.sh", suffix), &file);
 }
 
-void write_settings(struct run *run, const struct bench_case *original,
-                    const struct measurement *tuned, const char *suffix)
+void keep_default(struct tuning *tuning)
 {
-    struct strings script = {0}, program = {0};
-    write_script(run, original, tuned, suffix, &script, &program);
+    const struct measurement *usual = tuning_default(tuning);
+    struct safety safety = tuning_check(tuning, &usual->is);
+    struct strings script = {0};
+    const char *remark = safety.sentence;
+    if (safety.clearance == CLEARANCE_REFUSED)
+        remark = intern_format(
+            "The config's own setting is not advised, so settings.sh sets nothing. %s", remark);
+    else if (measurement_has_times(usual))
+        add_script(tuning, usual, "", &script);
+    if (remark)
+        print_wrapped(stdout, "%s", remark);
+    write_script(tuning, "", remark, &(struct strings){0}, &script);
     strings_free(&script);
-    strings_free(&program);
 }
 
-void give_instructions(struct run *run, const struct bench_case *original,
-                       const struct measurement *tuned, const char *suffix)
+bool give_instructions(struct tuning *tuning, const struct measurement *tuned, const char *suffix)
 {
+    struct safety safety = tuning_check(tuning, &tuned->is);
     struct strings script = {0}, program = {0}, hints = {0};
-    write_script(run, original, tuned, suffix, &script, &program);
+    if (safety.clearance == CLEARANCE_REFUSED) {
+        print_wrapped(stdout, "Do not use %s after all. %s", tuning_name(tuning, &tuned->is),
+                      safety.sentence);
+        return false;
+    }
+    if (safety.sentence)
+        print_wrapped(stdout, "%s", safety.sentence);
+    add_script(tuning, tuned, suffix, &script);
+    add_changes(&tuning_default(tuning)->is, tuned, &program);
+    write_script(tuning, suffix, safety.sentence, &program, &script);
     /* A program's own hints win over those of a job script, so it must change them itself. */
-    if (!job_script_can_change(original->values, tuned->is.values, tuned->facts[METRIC_IO]))
+    if (!keeps_program(tuning, &tuned->is, tuned->facts[METRIC_IO]))
         mapping_entries(tuned->is.values[PARAM_HINTS], &hints);
     add_info_calls(&hints, &program);
-    char *title =
-        xformat("In the job script (or source %s/settings%s.sh):", run->store.folder, suffix);
-    print_part(title, &script);
+    print_part(
+        intern_format("In the job script (or source %s/settings%s.sh):", tuning->folder, suffix),
+        &script);
     print_part("In the program:", &program);
-
     struct text yaml = {0};
-    char *name = xformat("tuned%s.yaml", suffix);
-    case_write_config(&run->settings, &tuned->is, &yaml);
-    store_replace(&run->store, name, &yaml);
-    free(name);
-    free(title);
+    case_write_config(&tuning->confirmation.settings, &tuned->is, &yaml);
+    save(tuning, intern_format("tuned%s.yaml", suffix), &yaml);
     strings_free(&hints);
+    return true;
 }

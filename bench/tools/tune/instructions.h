@@ -2,13 +2,13 @@
 #ifndef BENCH_TOOLS_TUNE_INSTRUCTIONS_H
 #define BENCH_TOOLS_TUNE_INSTRUCTIONS_H
 
-#include "bench/run/driver/trials.h"
+#include "bench/tools/tune/tuning.h"
 
-/* Writes settings`suffix`.sh into the run's folder, and romio-hints`suffix`.txt if it needs one. */
-void write_settings(struct run *run, const struct bench_case *original,
-                    const struct measurement *tuned, const char *suffix);
-/* The same, and prints the instructions, and writes the case as tuned`suffix`.yaml. */
-void give_instructions(struct run *run, const struct bench_case *original,
-                       const struct measurement *tuned, const char *suffix);
+/* Writes settings`suffix`.sh, romio-hints`suffix`.txt if that needs one, and the case as
+ * tuned`suffix`.yaml, and prints what to do. Returns false, and writes nothing, if the case is
+ * unsafe. */
+bool give_instructions(struct tuning *tuning, const struct measurement *tuned, const char *suffix);
+/* For when there is no gain: a job script that sources settings.sh must find one all the same. */
+void keep_default(struct tuning *tuning);
 
 #endif

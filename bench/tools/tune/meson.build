@@ -3,4 +3,5 @@ sources += files(
   'instructions.c',
   'search.c',
   'tune.c',
+  'tuning.c',
 )

@@ -1,230 +1,20 @@
 #include "bench/tools/tune/search.h"
 
-#include "bench/case/mpi/job_script.h"
-#include "bench/case/mpi/stack.h"
+#include "bench/case/params/param_set.h"
 #include "bench/case/system/clock.h"
 #include "bench/case/table/table.h"
-#include "bench/verdict/compare/caveats.h"
 #include "bench/verdict/explain/remedies.h"
-#include "kernels/api/api.h"
 #include "kernels/base/memory.h"
-#include "kernels/kernel.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-/* Each step proposes alternatives to the best case so far, which differ in one tunable. */
-struct search_step {
-    struct run *run;
-    const struct config *config;
-    const struct measurement *best;
-    struct variant base; /* of `best` */
-    struct spec spec;    /* likewise */
-    bool same_program;   /* only what a job script can set */
-    struct measurements candidates;
-};
-
-static bool keeps_program(const struct run *run, const struct bench_case *changed, const char *io)
-{
-    return job_script_can_change(run->measurements.items[0]->is.values, changed->values, io);
-}
-
-static void propose(struct search_step *step, struct variant variant)
-{
-    struct bench_case resolved;
-    if (step->same_program &&
-        (variant_resolve(step->run, &variant, &resolved, &(struct problem){0}) ||
-         !keeps_program(step->run, &resolved, step->best->facts[METRIC_IO])))
-        return;
-    struct measurement *measurement = trial_add(step->run, &variant, 0);
-    if (measurement)
-        measurements_add(&step->candidates, measurement);
-}
-
-static bool is_open(const struct search_step *step, enum param_id id)
-{
-    /* Alignment would put gaps between the arrays of a raw file. */
-    return *step->best->is.values[id] && !config_sets(step->config, id) &&
-           !(id == PARAM_ALIGNMENT && api_has(&step->spec, API_RAW));
-}
-
-static bool ran_with(const struct search_step *step, const char *io)
-{
-    return step->best->facts[METRIC_IO] && equal(step->best->facts[METRIC_IO], io);
-}
-
-static bool is_collective(const struct search_step *step)
-{
-    return uses_collective_buffering(&step->spec, ran_with(step, "romio") ? "romio" : "ompio");
-}
-
-static void propose_other_io(struct search_step *step, struct variant variant)
-{
-    struct strings components = {0};
-    stack_list("io", &components);
-    for (size_t i = 0; i < components.count; i++)
-        if (!ran_with(step, components.items[i]))
-            propose(step, variant_with(variant, PARAM_IO, components.items[i]));
-    strings_free(&components);
-}
-
-/* Cheap and promising ones first, since the budget may end before the last. */
-static void propose_components(struct search_step *step)
-{
-    static const char *const accesses[] = {"aggregate", "collective", "independent"};
-    struct strings algorithms = {0};
-    stack_list("fcoll", &algorithms);
-    for (size_t i = 0; i < COUNT_OF(accesses); i++) {
-        struct variant variant = variant_with(step->base, PARAM_ACCESS, accesses[i]);
-        propose(step, variant);
-        propose_other_io(step, variant);
-    }
-    struct variant ompio = variant_with(step->base, PARAM_ACCESS, "collective");
-    if (!ran_with(step, "ompio"))
-        ompio = variant_with(ompio, PARAM_IO, "ompio");
-    for (size_t i = 0; i < algorithms.count; i++)
-        if (!step->best->facts[METRIC_FCOLL] ||
-            !equal(step->best->facts[METRIC_FCOLL], algorithms.items[i]))
-            propose(step, variant_with(ompio, PARAM_FCOLL, algorithms.items[i]));
-    strings_free(&algorithms);
-}
-
-/* ompio's settings are MCA variables here, because those need no change to the user's program. */
-static void propose_setting(struct search_step *step, struct variant base, const char *variable,
-                            const char *hint, int64_t value)
-{
-    char *text = xformat("%lld", (long long)value);
-    if (ran_with(step, "romio"))
-        propose(step, variant_with_entry(base, PARAM_HINTS, hint, text));
-    else if (ran_with(step, "ompio") && variable)
-        propose(step, variant_with_entry(base, PARAM_MCA, variable, text));
-    free(text);
-}
-
-static bool uses_aggregators(const struct search_step *step)
-{
-    const char *fcoll = step->best->facts[METRIC_FCOLL];
-    return is_collective(step) && !(fcoll && equal(fcoll, "individual"));
-}
-
-static void propose_aggregators(struct search_step *step)
-{
-    const char *used = step->best->facts[METRIC_NODES];
-    int64_t nodes = used ? size_max(1, strtol(used, NULL, 10)) : 1;
-    /* Left to itself, ROMIO takes at most one aggregator from each node. */
-    struct variant base = ran_with(step, "romio")
-                              ? variant_with_entry(step->base, PARAM_HINTS, "cb_config_list", "*:*")
-                              : step->base;
-    const int64_t counts[] = {nodes / 4, nodes, 2 * nodes, 4 * nodes, 16 * nodes};
-    for (size_t i = 0; uses_aggregators(step) && step->spec.ranks > 1 && i < COUNT_OF(counts); i++)
-        propose_setting(step, base, mpi_flavour->aggregators_mca, "cb_nodes",
-                        size_min(size_max(counts[i], 1), step->spec.ranks));
-}
-
-static void propose_buffers(struct search_step *step)
-{
-    static const int64_t sizes[] = {MIB, 4 * MIB, 64 * MIB};
-    const char *sieve =
-        kernel_has(&step->spec, KERNEL_WRITES) ? "ind_wr_buffer_size" : "ind_rd_buffer_size";
-    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
-        if (uses_aggregators(step))
-            propose_setting(step, step->base, mpi_flavour->buffer_mca, "cb_buffer_size", sizes[i]);
-        else if (step->spec.access == ACCESS_INDEPENDENT)
-            propose_setting(step, step->base, NULL, sieve, sizes[i]);
-    }
-}
-
-static void propose_romio_switches(struct search_step *step)
-{
-    bool writes = kernel_has(&step->spec, KERNEL_WRITES);
-    const char *buffering = writes ? "romio_cb_write" : "romio_cb_read";
-    if (!ran_with(step, "romio") || step->spec.access == ACCESS_AGGREGATE)
-        return;
-    if (is_collective(step)) {
-        propose(step, variant_with_entry(step->base, PARAM_HINTS, buffering, "enable"));
-        propose(step, variant_with_entry(step->base, PARAM_HINTS, buffering, "disable"));
-    }
-    propose(step, variant_with_entry(step->base, PARAM_HINTS,
-                                     writes ? "romio_ds_write" : "romio_ds_read", "disable"));
-}
-
-/* Chunks change a raw file's format, but are invisible to readers of HDF5. */
-static void propose_chunks(struct search_step *step)
-{
-    static const int64_t limits[] = {MIB, 16 * MIB};
-    const struct spec *spec = &step->spec;
-    bool may_chunk =
-        spec->layout == LAYOUT_CHUNKED || (api_has(spec, API_HDF5) && is_open(step, PARAM_LAYOUT));
-    struct shape shape, grid;
-    if (!may_chunk || config_sets(step->config, PARAM_CHUNK))
-        return;
-    struct variant chunked = variant_with(step->base, PARAM_LAYOUT, "chunked");
-    propose(step, variant_with(chunked, PARAM_CHUNK, "rank"));
-    const struct spec *first = spec_array(spec, 0);
-    if (!spec->shape.dims || spec_geometry(first, &shape, &grid, &(struct problem){0}))
-        return;
-    struct shape block = grid_block(&grid, &shape, 0).shape;
-    for (size_t i = 0; i < COUNT_OF(limits); i++) {
-        struct shape chunk = shape_halved_to(&block, limits[i] / dtype_bytes(first->dtype));
-        if (!shape_equal(&chunk, &block))
-            propose(step, variant_with(chunked, PARAM_CHUNK, shape_format(&chunk).text));
-    }
-}
-
-/* None without a profile of the case. */
-static struct causes causes_of(const struct run *run, const struct measurement *measurement)
-{
-    struct estimate time = measurement_estimate(measurement);
-    struct evidence evidence = {.values = measurement->is.values,
-                                .figures = measurement_figures(measurement, &time),
-                                .bytes = (double)measurement->is.pass_bytes,
-                                .flavour = mpi_flavour};
-    evidence_add_passes(&evidence, node_find(run->profiles, measurement->is.id));
-    return evidence.probed ? causes_with_remedies(&evidence) : (struct causes){0};
-}
-
-/* Only those that leave the file as it is. */
-static void propose_remedies(struct search_step *step)
-{
-    /* A pass that was cut off leaves no profile, and most of its neighbours would be cut off too.
-     */
-    if (step->best->is.status == STATUS_TIMEOUT) {
-        propose(step, variant_with(step->base, PARAM_ACCESS, "aggregate"));
-        propose_other_io(step, step->base);
-    }
-    struct causes causes = causes_of(step->run, step->best);
-    if (causes.count)
-        print_line(stderr, "the default: %s", causes.items[0].evidence);
-    for (const struct cause *cause = causes.items; cause < causes.items + causes.count; cause++)
-        for (int i = 0; i < cause->remedy_count; i++)
-            if (starts_with_any(cause->remedies[i].settings,
-                                LIST("access=", "io=", "fcoll=", "hints.")))
-                propose(step, variant_with_remedy(step->base, &cause->remedies[i]));
-}
-
-/* In the order of their usual effect. Without a function, a parameter gets its `values` in turn. */
-static const struct tunable {
-    const char *name;
-    void (*propose)(struct search_step *step);
-    enum param_id id;
-    const char *values[5];
-} tunables[] = {
-    {"access and components", .propose = propose_components},
-    {"stripe count", NULL, PARAM_STRIPE_COUNT, {"1", "4", "16", "all"}},
-    {"chunk shape", .propose = propose_chunks},
-    {"aggregators", .propose = propose_aggregators},
-    {"buffer size", .propose = propose_buffers},
-    {"ROMIO's switches", .propose = propose_romio_switches},
-    {"stripe size", NULL, PARAM_STRIPE_SIZE, {"1MiB", "4MiB", "16MiB"}},
-    {"alignment", NULL, PARAM_ALIGNMENT, {"4KiB", "1MiB"}},
-    {"collective metadata", NULL, PARAM_COLLECTIVE_METADATA, {"true"}},
-};
-
-/* A change must win by this much to be worth making. */
+/* A change must win by this much to be built upon. */
 #define LEAST_SPEEDUP 1.05
 #define MENDING_SPEEDUP 2.0
-#define HANGING_FRACTION 0.1 /* of the budget: a pass that takes longer cannot be tuned in it */
-#define CONFIRMATION_FRACTION 0.5 /* of the budget, at most */
+/* Of the budget. A longer pass of the default leaves no time for its rounds in the confirmation. */
+#define HANGING_FRACTION (1.0 / 6)
+#define CONFIRMATION_FRACTION 0.5 /* unless its fewest rounds need more */
 
 /* After each round, only so many go on, and only those within this factor of the fastest. */
 static const struct {
@@ -232,11 +22,19 @@ static const struct {
     double within;
 } cuts[] = {{4, 1.6}, {2, 1.25}};
 
-enum { SEARCH_ROUNDS = sizeof cuts / sizeof cuts[0] + 1 };
+enum { SEARCH_ROUNDS = sizeof cuts / sizeof cuts[0] + 1, MOST_FAILURES_TOLD = 4 };
+
+/* Each step changes the best case so far. */
+struct climb {
+    struct tuning *tuning;
+    struct measurement *best;
+    bool same_program;              /* only what a job script or the file system can set */
+    struct measurements candidates; /* for the next step */
+};
 
 static double seconds_of(const struct measurement *measurement)
 {
-    bool correct = measurement && measurement->is.status == STATUS_OK && measurement->rounds_done;
+    bool correct = measurement->rounds_done && measurement->is.status == STATUS_OK;
     return correct ? measurement_estimate(measurement).typical_s : INFINITY;
 }
 
@@ -247,190 +45,373 @@ static int by_speed(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
-static void measure_round(struct run *run, const struct measurements *remaining,
-                          struct measurement *best)
+static bool is_refused(struct tuning *tuning, const struct measurement *measurement)
 {
-    for (size_t i = 0; i < remaining->count; i++)
-        remaining->items[i]->rounds_wanted = remaining->items[i]->rounds_done + 1;
-    /* So that its figure is not only from before the machine changed. */
-    if (best)
-        best->rounds_wanted = best->rounds_done + 1;
-    run_execute(run);
+    return tuning_judge(tuning, &measurement->is).clearance == CLEARANCE_REFUSED;
 }
+
+/* Proposing. */
+
+static struct evidence evidence_of(const struct run *run, const struct measurement *measurement)
+{
+    struct estimate time = measurement_estimate(measurement);
+    struct evidence evidence = {.values = measurement->is.values,
+                                .figures = measurement_figures(measurement, &time),
+                                .bytes = (double)measurement->is.pass_bytes,
+                                .flavour = mpi_flavour};
+    evidence_add_passes(&evidence, node_find(run->profiles, measurement->is.id));
+    return evidence;
+}
+
+/* The config's choice of components and calls is only where the search starts. */
+static bool overrules_config(const struct climb *climb, const struct variant *changed)
+{
+    struct param_set open = PARAM_SET(PARAM_ACCESS, PARAM_IO, PARAM_FCOLL, PARAM_HINTS, PARAM_MCA);
+    struct variant base = variant_of(&climb->best->is);
+    for (int id = 0; id < PARAM_COUNT; id++)
+        if (!open.has[id] && changed->given[id] != base.given[id] &&
+            config_sets(climb->tuning->config, id))
+            return true;
+    return false;
+}
+
+static void propose(struct climb *climb, const struct remedy *remedy)
+{
+    struct tuning *tuning = climb->tuning;
+    const char *io = climb->best->facts[METRIC_IO];
+    struct variant variant = variant_with_remedy(variant_of(&climb->best->is), remedy);
+    struct bench_case resolved;
+    if (remedy->step == NOT_SEARCHED || overrules_config(climb, &variant))
+        return;
+    variant = tuning_make_safe(tuning, variant, io);
+    if (variant_resolve(&tuning->search, &variant, &resolved, &(struct problem){0}) ||
+        (climb->same_program && !keeps_program(tuning, &resolved, io)))
+        return;
+    struct safety safety = tuning_judge(tuning, &resolved);
+    if (safety.clearance != CLEARANCE_REFUSED) {
+        struct measurement *measurement = trial_add(&tuning->search, &variant, 0);
+        if (measurement)
+            measurements_add(&climb->candidates, measurement);
+    } else if (!tuning->untried && resolved.values[PARAM_IO] != climb->best->is.values[PARAM_IO]) {
+        tuning->untried =
+            intern_format("%s was not tried. %s", tuning_name(tuning, &resolved), safety.sentence);
+    }
+}
+
+static void propose_all(struct climb *climb, struct remedies remedies)
+{
+    for (size_t i = 0; i < remedies.count; i++)
+        propose(climb, &remedies.items[i]);
+    free(remedies.items);
+}
+
+static void propose_for_causes(struct climb *climb)
+{
+    struct evidence evidence = evidence_of(&climb->tuning->search, climb->best);
+    struct causes causes = evidence.probed ? find_causes(&evidence) : (struct causes){0};
+    if (causes.count)
+        print_line(stderr, "the default: %s", causes.items[0].evidence);
+    for (int i = 0; i < causes.count; i++)
+        propose_all(climb, remedies_for_cause(&evidence, causes.items[i].tag));
+    /* A pass that was cut off leaves no profile, and most of its neighbours would be cut off too.
+     */
+    if (climb->best->is.status == STATUS_TIMEOUT)
+        propose_all(climb, remedies_for_cause(&evidence, CAUSE_LIBRARY_CPU));
+}
+
+/* Choosing. */
 
 static bool has_idle_setting(const struct measurement *measurement)
 {
     for (size_t i = 0; i < measurement->warnings.count; i++)
-        if (starts_with_any(measurement->warnings.items[i], no_effect_tags))
+        if (starts_with_any(measurement->warnings.items[i], LIST(WARN_IGNORED, WARN_COMPONENT)))
             return true;
     return false;
 }
 
 /* A case that only adds a setting without effect can win by noise alone. */
-static void drop_ineffective(struct measurements *remaining, const struct measurement *best)
+static bool is_ineffective(const struct measurement *candidate, const struct measurement *best)
 {
-    size_t kept = 0;
-    for (size_t i = 0; i < remaining->count; i++) {
-        const struct measurement *candidate = remaining->items[i];
-        bool differs = candidate->facts[METRIC_IO] != best->facts[METRIC_IO];
-        for (int id = 0; id < PARAM_COUNT; id++)
-            differs |= id != PARAM_FCOLL && id != PARAM_LABEL &&
-                       !(params[id].flags & PARAM_MAPPING) &&
-                       candidate->is.values[id] != best->is.values[id];
-        if (differs || !has_idle_setting(candidate) || has_idle_setting(best))
-            remaining->items[kept++] = remaining->items[i];
-    }
-    remaining->count = kept;
+    bool differs = candidate->facts[METRIC_IO] != best->facts[METRIC_IO];
+    for (int id = 0; id < PARAM_COUNT; id++)
+        differs |= id != PARAM_FCOLL && id != PARAM_LABEL && !(params[id].flags & PARAM_MAPPING) &&
+                   candidate->is.values[id] != best->is.values[id];
+    return !differs && has_idle_setting(candidate) && !has_idle_setting(best);
 }
 
-static void drop_slow(struct measurements *remaining, const struct measurement *best, size_t number)
+/* Leaves those that work, have an effect and are not known to be unsafe, the fastest first. */
+static void sift(const struct climb *climb, struct measurements *cases)
 {
-    if (!remaining->count)
-        return;
-    qsort(remaining->items, remaining->count, sizeof(struct measurement *), by_speed);
-    double fastest = fmin(seconds_of(remaining->items[0]), seconds_of(best));
     size_t kept = 0;
-    while (kept < remaining->count && isfinite(seconds_of(remaining->items[kept])) &&
-           (number + 1 == SEARCH_ROUNDS ||
-            (kept < cuts[number].most &&
-             seconds_of(remaining->items[kept]) <= cuts[number].within * fastest)))
-        kept++;
-    remaining->count = kept;
+    for (size_t i = 0; i < cases->count; i++)
+        if (isfinite(seconds_of(cases->items[i])) &&
+            !is_ineffective(cases->items[i], climb->best) &&
+            !is_refused(climb->tuning, cases->items[i]))
+            cases->items[kept++] = cases->items[i];
+    cases->count = kept;
+    if (kept)
+        qsort(cases->items, kept, sizeof(struct measurement *), by_speed);
 }
 
-/* Returns the fastest candidate if it clearly beats `best`, else `best`. */
-static struct measurement *pick_fastest(struct run *run, const struct measurements *candidates,
-                                        struct measurement *best)
+static void race(const struct climb *climb, struct measurements *field)
 {
-    struct measurements remaining = {0};
-    struct map seen = {0};
-    for (size_t i = 0; i < candidates->count; i++)
-        if (candidates->items[i] != best && map_add(&seen, candidates->items[i]->is.id, i) == i)
-            measurements_add(&remaining, candidates->items[i]);
-    for (size_t number = 0; number < SEARCH_ROUNDS && remaining.count && !run->stopped; number++) {
+    struct run *run = &climb->tuning->search;
+    struct measurement *best = climb->best;
+    struct measurements leaders = *field;
+    for (size_t round = 0; round < SEARCH_ROUNDS && leaders.count && !run->stopped; round++) {
         /* A far lead needs no second look, only the choice among those that have it. */
-        bool is_far = number && MENDING_SPEEDUP * seconds_of(remaining.items[0]) < seconds_of(best);
-        if (is_far && remaining.count == 1)
+        bool is_far = round && MENDING_SPEEDUP * seconds_of(leaders.items[0]) < seconds_of(best);
+        if (is_far && leaders.count == 1)
             break;
-        measure_round(run, &remaining, number && !is_far ? best : NULL);
-        drop_ineffective(&remaining, best);
-        drop_slow(&remaining, best, number);
+        for (size_t i = 0; i < leaders.count; i++)
+            leaders.items[i]->rounds_wanted = round ? leaders.items[i]->rounds_done + 1 : 1;
+        /* So that its figure is not only from before the machine changed. */
+        if (round && !is_far)
+            best->rounds_wanted = best->rounds_done + 1;
+        run_execute(run);
+        sift(climb, field);
+        for (leaders.count = 0;
+             round + 1 < SEARCH_ROUNDS && leaders.count < field->count &&
+             leaders.count < cuts[round].most &&
+             seconds_of(field->items[leaders.count]) <=
+                 cuts[round].within * fmin(seconds_of(field->items[0]), seconds_of(best));)
+            leaders.count++;
     }
-    if (remaining.count && seconds_of(remaining.items[0]) * LEAST_SPEEDUP < seconds_of(best))
-        best = remaining.items[0];
-    free(remaining.items);
-    map_free(&seen);
-    return best;
+    sift(climb, field);
 }
 
-/* Returns the best case after trying one tunable, beside any candidates that `step` has. */
-static struct measurement *try_tunable(struct search_step step, const struct tunable *tunable,
-                                       struct measurement *best)
+/* Makes the fastest that passes the hazard check the best, if it clearly beats that. */
+static void adopt_fastest(struct climb *climb, const struct measurements *sifted)
 {
-    step.best = best;
-    step.base = variant_of(&best->is);
-    case_to_spec(best->is.values, &step.spec, &(struct problem){0});
-    if (tunable->propose)
-        tunable->propose(&step);
-    for (const char *const *value = tunable->values; *value && is_open(&step, tunable->id); value++)
-        propose(&step, variant_with(step.base, tunable->id, *value));
-    struct measurement *winner = pick_fastest(step.run, &step.candidates, best);
-    if (step.candidates.count && isfinite(seconds_of(winner))) {
-        const char *change = case_difference(&step.run->measurements.items[0]->is, &winner->is);
-        print_line(stderr, "after %s%s: %.0f MiB/s with %s", tunable->name,
-                   step.same_program ? ", for the program as it is" : "",
-                   measurement_mib_s(winner, seconds_of(winner)), *change ? change : "the default");
+    for (size_t i = 0; i < sifted->count; i++) {
+        if (!(seconds_of(sifted->items[i]) * LEAST_SPEEDUP < seconds_of(climb->best)))
+            return;
+        if (tuning_clears(climb->tuning, &sifted->items[i]->is)) {
+            climb->best = sifted->items[i];
+            return;
+        }
     }
-    free(step.candidates.items);
-    return winner;
+}
+
+static struct measurements beating_default(struct tuning *tuning, bool same_program)
+{
+    struct measurements found = {0};
+    for (size_t i = 1; i < tuning->search.measurements.count; i++) {
+        struct measurement *tried = tuning->search.measurements.items[i];
+        if (seconds_of(tried) * LEAST_SPEEDUP < seconds_of(tuning_default(tuning)) &&
+            (!same_program || keeps_program(tuning, &tried->is, tried->facts[METRIC_IO])))
+            measurements_add(&found, tried);
+    }
+    sift(&(struct climb){tuning, .best = tuning_default(tuning)}, &found);
+    return found;
+}
+
+struct measurements search_runners_up(struct tuning *tuning)
+{
+    return beating_default(tuning, true);
+}
+
+/* From the default to the fastest safe case of all that have run. */
+static void start_over(struct climb *climb)
+{
+    struct measurements found = beating_default(climb->tuning, climb->same_program);
+    climb->best = tuning_default(climb->tuning);
+    adopt_fastest(climb, &found);
+    free(found.items);
+}
+
+/* What is far slower than a case that may be advised need not be waited for. */
+static void limit_passes(const struct climb *climb)
+{
+    double usual_s = seconds_of(tuning_default(climb->tuning));
+    double pass_s = climb->same_program || isinf(usual_s) ? seconds_of(climb->best) : usual_s;
+    if (isfinite(pass_s) && climb->tuning->config->settings.timeout_s == 0)
+        climb->tuning->search.settings.timeout_s = 1 + fmin(5 * pass_s, 2 * pass_s + 2);
+}
+
+/* Lets the candidates compete. */
+static void take_step(struct climb *climb, const char *name)
+{
+    struct tuning *tuning = climb->tuning;
+    struct measurements field = {0};
+    struct map seen = {0};
+    for (size_t i = 0; i < climb->candidates.count; i++)
+        if (climb->candidates.items[i] != climb->best &&
+            map_add(&seen, climb->candidates.items[i]->is.id, i) == i)
+            measurements_add(&field, climb->candidates.items[i]);
+    bool any = field.count;
+    limit_passes(climb);
+    race(climb, &field);
+    /* It may have failed in a later round, or share a setting with one that gave wrong data. */
+    if (climb->best != tuning_default(tuning) &&
+        (isinf(seconds_of(climb->best)) || is_refused(tuning, climb->best)))
+        start_over(climb);
+    adopt_fastest(climb, &field);
+    if (any && isfinite(seconds_of(climb->best)))
+        print_line(stderr, "after %s%s: %.0f MiB/s with %s", name,
+                   climb->same_program ? ", for the program as it is" : "",
+                   measurement_mib_s(climb->best, seconds_of(climb->best)),
+                   tuning_name(tuning, &climb->best->is));
+    free(field.items);
+    free(climb->candidates.items);
+    climb->candidates = (struct measurements){0};
+    map_free(&seen);
+}
+
+static bool leads_by_far(const struct climb *climb)
+{
+    return MENDING_SPEEDUP * seconds_of(climb->best) < seconds_of(tuning_default(climb->tuning));
 }
 
 /* Whether a remedy has won by far, and left no cause that takes most of the time. Stripes may gain
  * even then, and a small pass is mostly latency. */
-static bool is_mended(const struct run *run, const struct measurement *best)
+static bool is_mended(const struct climb *climb)
 {
-    const struct target *target = settings_target(&run->settings, best->is.values[PARAM_TARGET]);
-    if (!(MENDING_SPEEDUP * seconds_of(best) < seconds_of(run->measurements.items[0])) ||
-        best->is.pass_bytes < 8 * MIB || (target && run->striped[target - run->settings.targets]))
+    const struct bench_case *best = &climb->best->is;
+    struct evidence evidence = evidence_of(&climb->tuning->search, climb->best);
+    if (!leads_by_far(climb) || best->pass_bytes < 8 * MIB || *best->values[PARAM_STRIPE_COUNT] ||
+        !evidence.probed)
         return false;
-    struct causes causes = causes_of(run, best);
+    struct causes causes = find_causes(&evidence);
     return causes.count && (causes.items[0].tag >= CAUSE_SYNC || causes.items[0].share < 0.5);
 }
 
-/* The candidates of `step` compete in the first tunable. NULL if nothing works. */
-static struct measurement *try_tunables(struct search_step step, struct measurement *best)
+/* Only the first step can find a way round a default that fails. */
+static void take_all_steps(struct climb *climb)
 {
-    /* For the program as it is, the candidates are the components, as already measured. */
-    best = try_tunable(step, step.same_program ? &(struct tunable){.name = "components"} : tunables,
-                       best);
-    step.candidates = (struct measurements){0};
-    for (size_t i = 1;
-         i < COUNT_OF(tunables) && isfinite(seconds_of(best)) && !run_must_stop(step.run); i++)
-        best = try_tunable(step, &tunables[i], best);
-    return isfinite(seconds_of(best)) ? best : NULL;
-}
-
-/* The fastest few of the cases so far that beat the default and need no change to the program. */
-static struct measurements fastest_for_same_program(const struct run *run)
-{
-    struct measurements found = {0};
-    for (size_t i = 1; i < run->measurements.count; i++) {
-        struct measurement *tried = run->measurements.items[i];
-        if (seconds_of(tried) * LEAST_SPEEDUP < seconds_of(run->measurements.items[0]) &&
-            keeps_program(run, &tried->is, tried->facts[METRIC_IO]))
-            measurements_add(&found, tried);
+    for (enum tune_step step = STEP_COMPONENTS;
+         step < STEP_COUNT && !run_must_stop(&climb->tuning->search) &&
+         (step == STEP_COMPONENTS || isfinite(seconds_of(climb->best)));
+         step++) {
+        struct evidence evidence = evidence_of(&climb->tuning->search, climb->best);
+        propose_all(climb, remedies_for_step(&evidence, step));
+        take_step(climb, tune_step_name(step));
     }
-    if (found.count)
-        drop_slow(&found, run->measurements.items[0], 0);
-    return found;
 }
 
-struct tune_winners tune_search(struct run *run, const struct config *config, double end,
-                                int rounds)
+/* Runs the default, and keeps back the time that the confirmation will need. */
+static void measure_default(struct tuning *tuning)
 {
-    struct search_step step = {.run = run, .config = config};
+    struct run *run = &tuning->search;
+    const struct settings *wanted = &tuning->confirmation.settings;
+    double start = clock_now(), end = tuning->confirmation.deadline;
+    if (run->settings.timeout_s == 0)
+        run->settings.timeout_s = fmax(1, HANGING_FRACTION * (end - start));
+    run_execute(run);
+    double launch_s = clock_now() - start, pass_s = seconds_of(tuning_default(tuning));
+    double round_s = launch_s, least_s = 0;
+    if (isfinite(pass_s)) {
+        /* The default and two winners; or at least the default without a warm-up, and a winner. */
+        round_s = 3 * launch_s + 2 * (wanted->repetitions + wanted->warmup) * pass_s;
+        least_s = 1.3 * LEAST_ROUNDS_FOR_INTERVAL * (launch_s - run->settings.warmup * pass_s);
+    }
+    double kept_s =
+        fmax(fmin(wanted->rounds * round_s, CONFIRMATION_FRACTION * (end - start)), least_s);
+    trials_set_deadline(run, end - fmin(kept_s, 0.7 * (end - start)));
+}
+
+/* The winner is checked even when the search has had no more time for that. */
+static void settle(struct climb *climb)
+{
+    while (climb->best != tuning_default(climb->tuning) &&
+           tuning_check(climb->tuning, &climb->best->is).clearance == CLEARANCE_REFUSED)
+        start_over(climb);
+}
+
+static const struct measurement *winner_of(const struct climb *climb)
+{
+    return isfinite(seconds_of(climb->best)) ? climb->best : NULL;
+}
+
+struct tune_winners tune_search(struct tuning *tuning, bool for_same_program_too)
+{
+    struct run *run = &tuning->search;
+    struct climb climb = {tuning, .best = tuning_default(tuning)};
+    climb.same_program = is_replay(climb.best->is.values);
     for (size_t i = 1; i < run->measurements.count; i++) {
         run->measurements.items[i]->rounds_wanted = 0;
-        measurements_add(&step.candidates, run->measurements.items[i]);
+        measurements_add(&climb.candidates, run->measurements.items[i]);
     }
-    double start = clock_now();
-    /* A default that hangs must leave time for the others. */
-    double given_timeout = run->settings.timeout_s;
-    if (given_timeout == 0)
-        run->settings.timeout_s = fmax(1, HANGING_FRACTION * (end - start));
-    struct node *profiles = run->profiles = node_new(NODE_MAP);
+    run->profiles = node_new(NODE_MAP);
     run->probes_warmup = true;
-    run_execute(run);
-    double now = clock_now(), launch_s = now - start,
-           pass_s = seconds_of(run->measurements.items[0]);
-    /* Confirming runs the default and two winners, with the config's passes instead of one. */
-    double passes = config->settings.repetitions + config->settings.warmup;
-    double round_s = 3 * launch_s + (isfinite(pass_s) ? 2 * passes * pass_s : 0);
-    run->deadline = end - fmin(rounds * round_s, CONFIRMATION_FRACTION * (end - start));
-    /* What is many times slower than the default need not be waited for. */
-    if (isfinite(pass_s) && given_timeout == 0)
-        run->settings.timeout_s = 1 + 5 * pass_s;
-
-    struct measurement *usual = run->measurements.items[0];
-    struct measurement *best =
-        try_tunable(step, &(struct tunable){"the remedies", .propose = propose_remedies}, usual);
-    bool mended = is_mended(run, best);
+    measure_default(tuning);
+    propose_for_causes(&climb);
+    take_step(&climb, "the remedies");
+    bool mended = is_mended(&climb);
+    node_free(run->profiles);
     run->profiles = NULL;
-    node_free(profiles);
-    step.candidates = (struct measurements){0};
-    struct tune_winners winners = {.overall = mended ? best : try_tunables(step, best)};
-    if (winners.overall &&
-        !keeps_program(run, &winners.overall->is, winners.overall->facts[METRIC_IO])) {
-        step.same_program = true;
-        step.candidates = fastest_for_same_program(run);
-        /* Another remedy may do nearly as well. */
-        if (mended && step.candidates.count &&
-            MENDING_SPEEDUP * seconds_of(step.candidates.items[0]) < seconds_of(usual)) {
-            winners.same_program = step.candidates.items[0];
-            free(step.candidates.items);
-        } else {
-            winners.same_program = try_tunables(step, usual);
-        }
+    if (!mended)
+        take_all_steps(&climb);
+    settle(&climb);
+    struct tune_winners winners = {.overall = winner_of(&climb)};
+    if (for_same_program_too &&
+        !keeps_program(tuning, &climb.best->is, climb.best->facts[METRIC_IO])) {
+        struct climb second = {tuning, .same_program = true};
+        start_over(&second);
+        /* Another remedy may have done nearly as well. */
+        if (!mended || !leads_by_far(&second))
+            take_all_steps(&second);
+        settle(&second);
+        winners.same_program = winner_of(&second);
+        /* Those steps may have seen wrong data. */
+        if (is_refused(tuning, climb.best))
+            winners = (struct tune_winners){.overall = winners.same_program};
     }
+    run_finish(run);
     return winners;
+}
+
+/* Telling. */
+
+static void print_failures(const struct tuning *tuning, enum status status)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < tuning->search.measurements.count; i++) {
+        const struct bench_case *is = &tuning->search.measurements.items[i]->is;
+        if (is->status == status && count++ < MOST_FAILURES_TOLD)
+            print_wrapped(stdout, "  %s %s: %s", tuning_name(tuning, is),
+                          status == STATUS_CORRUPT
+                              ? "gave wrong data"
+                              : intern_format("failed (%s)", status_name(status)),
+                          is->reason);
+    }
+    if (count > MOST_FAILURES_TOLD)
+        print_line(stdout, "  So did %zu more.", count - MOST_FAILURES_TOLD);
+}
+
+void search_print(struct tuning *tuning, const struct measurement *winner)
+{
+    const struct run *run = &tuning->search;
+    const struct measurement *unsafe = NULL;
+    double to_beat = seconds_of(winner ? winner : tuning_default(tuning)) / LEAST_SPEEDUP;
+    size_t tried = 0, slow = 0, failed = 0;
+    for (size_t i = 0; i < run->measurements.count; i++) {
+        const struct measurement *each = run->measurements.items[i];
+        tried += !status_is_skip(each->is.status);
+        slow += each->is.status == STATUS_TIMEOUT;
+        failed += status_is_failure(each->is.status) && each->is.status != STATUS_TIMEOUT;
+        if (seconds_of(each) < to_beat && is_refused(tuning, each))
+            to_beat = seconds_of(unsafe = each);
+    }
+    struct text text = {0};
+    text_printf(&text, "The search tried %zu setting%s", tried, plural(tried));
+    if (run->stopped)
+        text_printf(&text, ", until %s",
+                    run->stopped == run->deadline_cause ? "its share of the budget ended"
+                                                        : run->stopped);
+    putchar('\n');
+    print_wrapped(stdout, "%s.%s", text.data,
+                  slow || failed
+                      ? intern_format(" It discarded %zu that failed and %zu that took too long.",
+                                      failed, slow)
+                      : "");
+    text_free(&text);
+    static const enum status told[] = {STATUS_CORRUPT, STATUS_CRASH, STATUS_LEAK, STATUS_ERROR};
+    for (size_t i = 0; i < COUNT_OF(told); i++)
+        print_failures(tuning, told[i]);
+    if (unsafe)
+        print_wrapped(stdout, "%s was faster in the search, but is not advised. %s",
+                      tuning_name(tuning, &unsafe->is), tuning_judge(tuning, &unsafe->is).sentence);
+    else if (tuning->untried)
+        print_wrapped(stdout, "%s", tuning->untried);
 }

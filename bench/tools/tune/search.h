@@ -1,19 +1,22 @@
-/* The search of `bench tune`: tries one tunable after another, and drops slow values early. */
+/* The search of `bench tune`: tries the remedies step by step, and drops slow ones early. */
 #ifndef BENCH_TOOLS_TUNE_SEARCH_H
 #define BENCH_TOOLS_TUNE_SEARCH_H
 
-#include "bench/run/driver/trials.h"
+#include "bench/tools/tune/tuning.h"
 
-/* The fastest correct cases. Either may be the default, or NULL if nothing works. */
+/* The fastest cases that work and may be advised. Either may be the default, or NULL. */
 struct tune_winners {
     const struct measurement *overall;
     const struct measurement *same_program; /* only if `overall` needs a change to the program */
 };
 
-/* Searches from the cases that `run` has, the first being the default, until the tunables run out
- * or the run must stop. `end` is when the confirmation must be over, on the clock of clock_now, and
- * the search leaves it time for `rounds` rounds. */
-struct tune_winners tune_search(struct run *run, const struct config *config, double end,
-                                int rounds);
+/* Goes on until the steps run out, or the time that is left is needed for the confirmation. */
+struct tune_winners tune_search(struct tuning *tuning, bool for_same_program_too);
+
+/* The cases that beat the default and need no change to the program, the fastest first, without
+ * those that are known to be unsafe. The caller frees `items`. */
+struct measurements search_runners_up(struct tuning *tuning);
+/* How many settings it tried, which failed, and which were faster than `winner` but are unsafe. */
+void search_print(struct tuning *tuning, const struct measurement *winner);
 
 #endif

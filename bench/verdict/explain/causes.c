@@ -133,7 +133,10 @@ static struct inquiry open_inquiry(const struct evidence *evidence)
                          .ranks = fmax(strtod(evidence->values[PARAM_RANKS], NULL), 1),
                          .moved = sum_classes(profile->call_bytes, 0, SIZE_CLASSES),
                          .ranks_per_chunk = chunk_overlap(evidence),
-                         .writes = equal(evidence->values[PARAM_KERNEL], "write"),
+                         .writes = is_replay(evidence->values)
+                                       ? 2 * profile->writes >
+                                             sum_classes(profile->calls, 0, SIZE_CLASSES)
+                                       : equal(evidence->values[PARAM_KERNEL], "write"),
                          .filtered = filter_in_file(evidence)};
     if (profile->peer_s >= 0 && evidence->steady &&
         profile->busiest_s >= STRAGGLER_FACTOR * profile->peer_s &&

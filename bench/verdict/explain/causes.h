@@ -2,7 +2,6 @@
 #ifndef BENCH_VERDICT_EXPLAIN_CAUSES_H
 #define BENCH_VERDICT_EXPLAIN_CAUSES_H
 
-#include "bench/case/stats/contrast.h"
 #include "bench/verdict/explain/evidence.h"
 
 /* Those that bring about others come first, and lead where the shares are equal. */
@@ -25,23 +24,10 @@ enum cause_tag {
     CAUSE_COUNT
 };
 
-enum { MOST_REMEDIES = 3 };
-
-/* Strings are interned. */
-struct remedy {
-    const char *settings; /* words for --set, separated by spaces */
-    bool tried;
-    const char *failure; /* why a trial has no times, or NULL */
-    struct contrast gain;
-    int rounds;
-};
-
 struct cause {
     enum cause_tag tag;
     double share;         /* of the case's time; those of related causes overlap */
     const char *evidence; /* a sentence without its full stop */
-    struct remedy remedies[MOST_REMEDIES];
-    int remedy_count;
 };
 
 /* The largest share first. */

@@ -16,6 +16,11 @@ const char *profile_folder(const struct results *run)
     return intern_format("%s/explain", run->folder);
 }
 
+bool is_replay(const char *const *values)
+{
+    return equal(values[PARAM_KERNEL], "replay");
+}
+
 bool can_be_explained(const struct result *result)
 {
     return result->time.rounds && result->bytes && !*result->values[PARAM_ITERATIONS];

@@ -26,7 +26,9 @@ struct evidence {
     struct profile baseline;
 };
 
-/* Whether it is a write or a read that has times. */
+/* Whether the case makes a recorded program's calls, which no parameter can change. */
+bool is_replay(const char *const *values);
+/* Whether it is a write, a read or a replay that has times. */
 bool can_be_explained(const struct result *result);
 
 /* `probes` may be NULL. Otherwise it has lists of profiles under "passes" and "baseline". */

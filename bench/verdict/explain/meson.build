@@ -1,1 +1,9 @@
-sources += files('causes.c', 'evidence.c', 'remedies.c', 'report.c')
+sources += files(
+  'causes.c',
+  'change.c',
+  'evidence.c',
+  'explanation.c',
+  'findings_export.c',
+  'prescriptions.c',
+  'remedies.c',
+)

@@ -1,11 +1,231 @@
 #include "bench/verdict/explain/remedies.h"
 
+#include "bench/case/mpi/job_script.h"
+#include "bench/case/mpi/selection.h"
+#include "bench/case/mpi/stack.h"
 #include "bench/case/params/mapping.h"
+#include "bench/case/params/param_set.h"
+#include "kernels/api/api.h"
 #include "kernels/base/checked.h"
 #include "kernels/base/map.h"
+#include "kernels/base/memory.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
+
+enum trait {
+    OMPIO = 1 << 0,
+    ROMIO = 1 << 1,
+    BUFFERED = 1 << 2, /* its collective calls go through aggregators */
+    INDEPENDENT = 1 << 3,
+    AGGREGATED = 1 << 4,
+    PIECES = 1 << 5,
+    IMBALANCED = 1 << 6,
+    LATER_RANK_BUSIEST = 1 << 7,
+    OVER_TCP = 1 << 8,
+    SETS_BUFFER = 1 << 9,
+    SETS_CACHE = 1 << 10,
+    AUTOMATIC_CHUNK = 1 << 11,
+    MAY_CHUNK = 1 << 12, /* chunks change a raw file's format, but not what HDF5's readers see */
+    RAW = 1 << 13,
+    FILE_FOR_EACH_RANK = 1 << 14,
+    SLOW_CODEC = 1 << 15,
+    FEW_STRIPES = 1 << 16,
+    PNETCDF_GATHERS = 1 << 17,
+};
+
+#define FOR(cause) (1U << CAUSE_##cause)
+#define SCATTERED (FOR(INDEPENDENT) | FOR(AMPLIFICATION) | FOR(LOCKS))
+#define BUFFER_SIZES "1048576,4194304,67108864"
+#define AGGREGATE_SLABS                                                           \
+    "Exchange the blocks into contiguous slabs, and let each rank move its slab", \
+        "memory for a second copy of the data"
+#define CHUNK_FOR_EACH_RANK "Make each rank's block a chunk", "chunks that suit other readers"
+#define MORE_AGGREGATORS "Change the number of aggregators", "memory for a buffer on each"
+#define ALIGN_ARRAYS                                                              \
+    "Align the arrays, with H5Pset_alignment, nc_set_alignment or ncmpi__enddef", \
+        "the space between them"
+
+static const struct remedy_row {
+    const char *settings;
+    enum applier applied_by; /* or the program, where a job script cannot override it */
+    const char *action, *gives_up;
+    unsigned causes;
+    enum tune_step step;
+    unsigned when, unless;
+} rows[] = {
+#include "bench/verdict/explain/remedies.def"
+};
+
+/* A case, as the table sees it. */
+struct patient {
+    const struct evidence *evidence;
+    const char *now[PARAM_COUNT]; /* its values, with the components that really ran */
+    struct spec spec;             /* zeroed if its workload is not at hand */
+    unsigned traits;
+};
+
+const char *applier_name(enum applier applier)
+{
+    static const char *const names[] = {"job script", "file system", "program"};
+    return names[applier];
+}
+
+const char *tune_step_name(enum tune_step step)
+{
+    static const char *const names[STEP_COUNT] = {
+        NULL,          "access and components", "stripe count",     "chunk shape",
+        "aggregators", "buffer size",           "ROMIO's switches", "stripe size",
+        "alignment",   "collective metadata"};
+    return names[step];
+}
+
+static bool is(const struct patient *patient, enum param_id id, const char *value)
+{
+    return equal(patient->now[id], value);
+}
+
+static unsigned traits_of(const struct patient *patient)
+{
+    const struct evidence *evidence = patient->evidence;
+    const char *const *now = patient->now, *filter = filter_in_file(evidence);
+    const char *stripes = evidence->figures.text[METRIC_STRIPE_COUNT];
+    bool replay = is_replay(now), pnetcdf = is(patient, PARAM_API, "pnetcdf");
+    bool collective = patient->spec.api && !replay
+                          ? uses_collective_buffering(&patient->spec, now[PARAM_IO])
+                          : replay || is(patient, PARAM_ACCESS, "collective");
+    return OMPIO * is(patient, PARAM_IO, "ompio") | ROMIO * is(patient, PARAM_IO, "romio") |
+           BUFFERED * (collective && !is(patient, PARAM_FCOLL, "individual")) |
+           INDEPENDENT * (replay || is(patient, PARAM_ACCESS, "independent")) |
+           AGGREGATED * is(patient, PARAM_ACCESS, "aggregate") |
+           PIECES * is_changed(now, PARAM_PIECE) | IMBALANCED * is_changed(now, PARAM_IMBALANCE) |
+           LATER_RANK_BUSIEST * (evidence->profile.busiest_rank > 0) |
+           OVER_TCP * (strstr(now[PARAM_BTL], "tcp") != NULL) |
+           SETS_BUFFER * (mapping_find(now[PARAM_HINTS], "cb_buffer_size") != NULL) |
+           SETS_CACHE * is_changed(now, PARAM_CHUNK_CACHE) |
+           AUTOMATIC_CHUNK * is(patient, PARAM_CHUNK, "auto") |
+           MAY_CHUNK * (is(patient, PARAM_LAYOUT, "chunked") ||
+                        (patient->spec.api && api_has(&patient->spec, API_HDF5))) |
+           RAW * (patient->spec.api && api_has(&patient->spec, API_RAW)) |
+           FILE_FOR_EACH_RANK * is(patient, PARAM_FILES, "per-rank") |
+           SLOW_CODEC * (filter && !starts_with_any(filter, LIST("lzf", "blosc"))) |
+           FEW_STRIPES * (stripes && strtol(stripes, NULL, 10) < 4) |
+           PNETCDF_GATHERS * (pnetcdf && collective && stack_names_hint("nc_num_aggrs_per_node"));
+}
+
+static void examine(const struct evidence *evidence, struct patient *patient)
+{
+    const char *io = evidence->figures.text[METRIC_IO],
+               *fcoll = evidence->figures.text[METRIC_FCOLL];
+    *patient = (struct patient){.evidence = evidence};
+    memcpy(patient->now, evidence->values, sizeof patient->now);
+    if (io && starts_with_any(io, LIST("ompio", "romio")))
+        patient->now[PARAM_IO] = io;
+    if (fcoll && *patient->now[PARAM_FCOLL])
+        patient->now[PARAM_FCOLL] = fcoll;
+    if (case_to_spec(evidence->values, &patient->spec, &(struct problem){0}))
+        patient->spec = (struct spec){0};
+    patient->traits = traits_of(patient);
+}
+
+/* What the table's {NAME}s stand for. */
+
+/* With 8 in place of 1, so that there are not too many. */
+static void add_chunk_like_pieces(const struct patient *patient, struct strings *values)
+{
+    struct strings sizes = {0}, axes = {0};
+    struct text chunk = {0};
+    strings_split(&sizes, patient->now[PARAM_PIECE], 'x');
+    strings_split(&axes, patient->now[PARAM_SHAPE], 'x');
+    for (size_t i = 0; sizes.count == axes.count && i < sizes.count; i++) {
+        int64_t whole = strtoll(axes.items[i], NULL, 10), piece = strtoll(sizes.items[i], NULL, 10);
+        text_printf(&chunk, "%s%lld", i ? "x" : "",
+                    (long long)(piece ? size_min(size_max(piece, 8), whole) : whole));
+    }
+    strings_add(values, chunk.length ? intern_text(&chunk) : "rank");
+    strings_free(&sizes);
+    strings_free(&axes);
+}
+
+static void add_block_parts(const struct spec *spec, struct strings *values)
+{
+    struct shape shape, grid;
+    if (!spec->shape.dims ||
+        spec_geometry(spec_array(spec, 0), &shape, &grid, &(struct problem){0}))
+        return;
+    struct shape block = grid_block(&grid, &shape, 0).shape;
+    for (int64_t limit = MIB; limit <= 16 * MIB; limit *= 16) {
+        struct shape chunk =
+            shape_halved_to(&block, limit / dtype_bytes(spec_array(spec, 0)->dtype));
+        if (!shape_equal(&chunk, &block))
+            strings_add(values, shape_format(&chunk).text);
+    }
+}
+
+static void add_aggregators(const struct patient *patient, struct strings *values)
+{
+    const char *used = patient->evidence->figures.text[METRIC_NODES];
+    int64_t nodes = used ? size_max(1, strtol(used, NULL, 10)) : 1,
+            ranks = strtol(patient->now[PARAM_RANKS], NULL, 10);
+    const int64_t counts[] = {nodes / 4, nodes, 2 * nodes, 4 * nodes, 16 * nodes};
+    for (size_t i = 0; ranks > 1 && i < COUNT_OF(counts); i++)
+        strings_printf(values, "%lld", (long long)size_min(size_max(counts[i], 1), ranks));
+}
+
+static void add_values(const struct patient *patient, const char *name, struct strings *values)
+{
+    const struct evidence *evidence = patient->evidence;
+    bool reads = is(patient, PARAM_KERNEL, "read"), has_choice = !evidence->flavour->only_io;
+    /* A program may do both. */
+    bool both = is_replay(patient->now);
+    if (equal(name, "direction"))
+        strings_split(values, both ? "write,read" : reads ? "read" : "write", ',');
+    else if (equal(name, "rd or wr"))
+        strings_add(values, reads ? "rd" : "wr");
+    else if (equal(name, "ranks"))
+        strings_add(values, patient->now[PARAM_RANKS]);
+    else if (equal(name, "block"))
+        strings_add(values, evidence->profile.block_bytes > MIB
+                                ? intern_format("%.0f", evidence->profile.block_bytes)
+                                : "1MiB");
+    else if (equal(name, "other io") && has_choice && patient->traits & (OMPIO | ROMIO))
+        strings_add(values, patient->traits & OMPIO ? "romio" : "ompio");
+    else if (equal(name, "each io"))
+        strings_split(values, has_choice ? "ompio,romio" : patient->now[PARAM_IO], ',');
+    else if (equal(name, "each fcoll") && *patient->now[PARAM_IO])
+        stack_list("fcoll", values);
+    else if (equal(name, "aggregators"))
+        add_aggregators(patient, values);
+    else if (equal(name, "pieces"))
+        add_chunk_like_pieces(patient, values);
+    else if (equal(name, "block parts"))
+        add_block_parts(&patient->spec, values);
+}
+
+/* Adds `settings` once for each choice of its values. */
+static void multiply_out(const struct patient *patient, const char *settings, struct strings *all)
+{
+    const char *start = strchr(settings, '{'), *end = NULL, *comma = strchr(settings, ',');
+    struct strings values = {0};
+    if (comma && (!start || comma < start)) {
+        start = (const char *)memrchr(settings, '=', (size_t)(comma - settings)) + 1;
+        end = comma + strcspn(comma, " {");
+        end += *end == '{' ? strcspn(end, "}") + 1 : 0;
+        strings_split(&values, intern_format("%.*s", (int)(end - start), start), ',');
+    } else if (start) {
+        end = strchr(start, '}') + 1;
+        add_values(patient, intern_format("%.*s", (int)(end - start - 2), start + 1), &values);
+    } else {
+        strings_add(all, settings);
+    }
+    for (size_t i = 0; i < values.count; i++)
+        multiply_out(
+            patient,
+            intern_format("%.*s%s%s", (int)(start - settings), settings, values.items[i], end),
+            all);
+    strings_free(&values);
+}
 
 /* KEY=VALUE, or MAPPING.KEY=VALUE. */
 struct assignment {
@@ -36,208 +256,103 @@ struct variant variant_with_remedy(struct variant variant, const struct remedy *
     return variant;
 }
 
-struct advice {
-    const struct evidence *evidence;
-    struct cause *cause;
-    const char *direction; /* "write" or "read", as in ROMIO's hints */
-    bool ompio, romio;
-};
-
-static bool is(const struct advice *advice, enum param_id id, const char *value)
-{
-    return equal(advice->evidence->values[id], value);
-}
-
 /* A parameter is also empty where the arrays of a workload differ in it. */
-static bool varies_among_arrays(const struct advice *advice, enum param_id id)
+static bool applies(const struct patient *patient, struct assignment set)
 {
-    const struct evidence *evidence = advice->evidence;
-    if (!*evidence->values[PARAM_WORKLOAD] || *evidence->values[PARAM_SOURCE])
+    const char *const *now = patient->now;
+    if (set.key || *now[set.id])
+        return true;
+    if (set.id == PARAM_ACCESS)
+        return is(patient, PARAM_API, "posix") && equal(set.value, "aggregate");
+    if (!*now[PARAM_WORKLOAD] || *now[PARAM_SOURCE])
         return false;
-    return id == PARAM_FILTER  ? filter_in_file(evidence) != NULL
-           : id == PARAM_CHUNK ? evidence->figures.text[METRIC_CHUNK] != NULL
-                               : id == PARAM_STEPS && !is(advice, PARAM_ACCESS, "aggregate");
+    return set.id == PARAM_FILTER  ? filter_in_file(patient->evidence) != NULL
+           : set.id == PARAM_CHUNK ? patient->evidence->figures.text[METRIC_CHUNK] != NULL
+                                   : set.id == PARAM_STEPS && !(patient->traits & AGGREGATED);
 }
 
-/* Leaves out the words that change nothing, or whose parameter does not apply. */
-static void offer(struct advice *advice, const char *settings)
+/* Without the words that change nothing, or that do not apply. One word may make the next apply. */
+static const char *effective_words(const struct patient *patient, const char *settings)
 {
-    const char *const *values = advice->evidence->values;
     struct strings words = {0};
     struct text kept = {0};
-    /* Pieces are not a decomposition, so there is nothing to aggregate. */
-    if (strstr(settings, "access=aggregate") && *values[PARAM_PIECE] &&
-        !is(advice, PARAM_PIECE, "block"))
-        return;
     strings_split(&words, settings, ' ');
     for (size_t i = 0; i < words.count; i++) {
         const char *word = intern(words.items[i]);
         struct assignment set = parse_word(words.items[i]);
-        const char *now = set.key ? mapping_find(values[set.id], set.key) : values[set.id];
-        bool applies = set.key || *now || set.id == PARAM_IO_RANKS ||
-                       varies_among_arrays(advice, set.id) ||
-                       (set.id == PARAM_ACCESS && is(advice, PARAM_API, "posix"));
-        if (applies && !(now && equal(now, set.value))) {
+        const char *now =
+            set.key ? mapping_find(patient->now[set.id], set.key) : patient->now[set.id];
+        bool follows = kept.length && set.id != PARAM_IO;
+        if ((follows || applies(patient, set)) && !(now && equal(now, set.value))) {
             text_separate(&kept, " ");
             text_add(&kept, word);
         }
     }
     strings_free(&words);
-    const char *remedy = intern_text(&kept);
-    if (*remedy && advice->cause->remedy_count < MOST_REMEDIES)
-        advice->cause->remedies[advice->cause->remedy_count++].settings = remedy;
+    return intern_text(&kept);
 }
 
-static void offer_other_io(struct advice *advice)
+static void offer(const struct patient *patient, struct remedy remedy, struct remedies *found)
 {
-    if (!advice->evidence->flavour->only_io && (advice->ompio || advice->romio))
-        offer(advice, advice->ompio ? "io=romio" : "io=ompio");
+    const char *const *values = patient->evidence->values;
+    for (size_t i = 0; i < found->count; i++)
+        if (found->items[i].settings == remedy.settings)
+            return;
+    struct variant changed;
+    memcpy(changed.given, values, sizeof changed.given);
+    changed = variant_with_remedy(changed, &remedy);
+    if (!job_script_can_change(values, changed.given, patient->now[PARAM_IO]))
+        remedy.applied_by = BY_PROGRAM;
+    if (remedy.applied_by != BY_PROGRAM || !is_replay(values))
+        *APPEND(found->items, found->count) = remedy;
 }
 
-static void offer_collective_buffering(struct advice *advice)
+static struct remedy remedy_of_row(const struct remedy_row *row, const char *settings)
 {
-    const char *fcoll = advice->evidence->figures.text[METRIC_FCOLL];
-    if (is(advice, PARAM_ACCESS, "aggregate"))
-        return;
-    if (advice->romio)
-        offer(advice,
-              intern_format("access=collective hints.romio_cb_%s=enable", advice->direction));
-    else if (advice->ompio &&
-             (!fcoll || equal(fcoll, "individual") || is(advice, PARAM_ACCESS, "independent")))
-        offer(advice, "access=collective fcoll=vulcan");
+    return (struct remedy){settings, row->action, row->applied_by, row->gives_up, row->step};
 }
 
-static void offer_more_writers(struct advice *advice)
+static struct remedies find_remedies(const struct evidence *evidence, unsigned causes,
+                                     enum tune_step step)
 {
-    const char *ranks = advice->evidence->values[PARAM_RANKS];
-    offer(advice, "access=aggregate io_ranks=all");
-    if (is(advice, PARAM_ACCESS, "collective") && advice->romio)
-        offer(advice, intern_format("hints.cb_nodes=%s hints.cb_config_list=*:*", ranks));
-    else if (is(advice, PARAM_ACCESS, "collective") && advice->ompio)
-        offer(advice, intern_format("hints.cb_nodes=%s", ranks));
-}
-
-/* Chunks like the pieces, with 8 in place of 1 so that there are not too many. */
-static void offer_chunks_for_reading(struct advice *advice)
-{
-    const char *const *values = advice->evidence->values;
-    struct strings sizes = {0}, axes = {0};
-    struct text chunk = {0};
-    strings_split(&sizes, values[PARAM_PIECE], 'x');
-    strings_split(&axes, values[PARAM_SHAPE], 'x');
-    bool pieces = !is(advice, PARAM_PIECE, "block") && sizes.count == axes.count;
-    for (size_t i = 0; pieces && i < sizes.count; i++) {
-        int64_t whole = strtoll(axes.items[i], NULL, 10), piece = strtoll(sizes.items[i], NULL, 10);
-        text_printf(&chunk, "%s%lld", i ? "x" : "",
-                    (long long)(piece ? size_min(size_max(piece, 8), whole) : whole));
+    struct remedies found = {0};
+    struct patient patient;
+    examine(evidence, &patient);
+    for (const struct remedy_row *row = rows; row < rows + COUNT_OF(rows); row++) {
+        if (!(row->causes & causes || (step && row->step == step)) || row->when & ~patient.traits ||
+            row->unless & patient.traits)
+            continue;
+        struct strings all = {0};
+        multiply_out(&patient, row->settings, &all);
+        for (size_t i = 0; i < all.count; i++) {
+            const char *settings = effective_words(&patient, all.items[i]);
+            if (*settings)
+                offer(&patient, remedy_of_row(row, settings), &found);
+        }
+        strings_free(&all);
     }
-    offer(advice, intern_format("chunk=%s", pieces ? text_string(&chunk) : "rank"));
-    if (pieces && is(advice, PARAM_CHUNK_CACHE, "default"))
-        offer(advice, "chunk_cache=256MiB");
-    text_free(&chunk);
-    strings_free(&sizes);
-    strings_free(&axes);
+    return found;
 }
 
-static void offer_less_exchange(struct advice *advice)
+struct remedies remedies_for_cause(const struct evidence *evidence, enum cause_tag cause)
 {
-    if (strstr(advice->evidence->values[PARAM_BTL], "tcp"))
-        offer(advice, "btl=default");
-    if (mapping_find(advice->evidence->values[PARAM_HINTS], "cb_buffer_size"))
-        offer(advice, "hints.cb_buffer_size=16777216");
-    offer(advice, is(advice, PARAM_ACCESS, "aggregate") ? "access=collective" : "access=aggregate");
-    offer(advice, "files=per-rank");
+    return find_remedies(evidence, 1U << cause, NOT_SEARCHED);
 }
 
-static void offer_faster_codec(struct advice *advice)
+struct remedies remedies_for_step(const struct evidence *evidence, enum tune_step step)
 {
-    const char *filter = filter_in_file(advice->evidence);
-    if (filter && !starts_with_any(filter, LIST("lzf", "blosc")))
-        offer(advice, "filter=zstd:1");
-    offer(advice, "filter=none");
+    return find_remedies(evidence, 0, step);
 }
 
-static void offer_larger_calls(struct advice *advice)
+struct remedy remedy_of_change(enum param_id id, const char *value)
 {
-    offer(advice, "steps=1");
-    if (!is(advice, PARAM_CHUNK, "auto"))
-        offer(advice, "chunk=rank");
-    offer(advice, "access=aggregate");
-    offer_collective_buffering(advice);
-    offer_other_io(advice);
-}
-
-static void suggest_remedies(const struct evidence *evidence, struct cause *cause)
-{
-    const char *io = evidence->figures.text[METRIC_IO];
-    io = io && starts_with_any(io, LIST("ompio", "romio")) ? io : evidence->values[PARAM_IO];
-    struct advice advice = {evidence, cause, evidence->values[PARAM_KERNEL], equal(io, "ompio"),
-                            equal(io, "romio")};
-    switch (cause->tag) {
-    case CAUSE_STRAGGLER:
-        if (strtod(evidence->values[PARAM_IMBALANCE], NULL) > 0)
-            offer(&advice, "access=aggregate");
-        /* Rank 0 then does all the I/O. */
-        if (evidence->profile.busiest_rank > 0)
-            offer(&advice, "access=aggregate io_ranks=1");
-        offer(&advice, "bind=core");
-        break;
-    case CAUSE_CHUNK_OVERREAD:
-        offer_chunks_for_reading(&advice);
-        break;
-    case CAUSE_SHARED_CHUNKS:
-        offer(&advice, "chunk=rank");
-        offer(&advice, "access=aggregate");
-        break;
-    case CAUSE_SMALL_CALLS:
-        offer_larger_calls(&advice);
-        break;
-    case CAUSE_AMPLIFICATION:
-        offer(&advice, "fill=false");
-        /* fall through */
-    case CAUSE_INDEPENDENT:
-    case CAUSE_LOCKS:
-        offer(&advice, "access=aggregate");
-        offer_collective_buffering(&advice);
-        if (advice.romio)
-            offer(&advice, intern_format("hints.romio_ds_%s=disable", advice.direction));
-        break;
-    case CAUSE_FEW_WRITERS:
-        offer_more_writers(&advice);
-        break;
-    case CAUSE_MISALIGNED:
-        offer(&advice, evidence->profile.block_bytes > MIB
-                           ? intern_format("alignment=%.0f", evidence->profile.block_bytes)
-                           : "alignment=1MiB");
-        offer(&advice, "files=per-rank");
-        break;
-    case CAUSE_LIBRARY_CPU:
-        offer(&advice, "access=aggregate");
-        offer_other_io(&advice);
-        break;
-    case CAUSE_EXCHANGE:
-        offer_less_exchange(&advice);
-        break;
-    case CAUSE_CODEC:
-        offer_faster_codec(&advice);
-        break;
-    case CAUSE_METADATA:
-        offer(&advice,
-              is(&advice, PARAM_FILES, "per-rank") ? "files=auto" : "collective_metadata=true");
-        offer_other_io(&advice);
-        break;
-    case CAUSE_SYNC:
-        offer(&advice, "sync=false");
-        break;
-    default:
-        break;
+    const char *key = intern_format(" %s=", params[id].name);
+    for (const struct remedy_row *row = rows; row < rows + COUNT_OF(rows); row++) {
+        const char *values = strstr(intern_format(" %s ", row->settings), key);
+        if (values && row->step && row->applied_by == BY_PROGRAM &&
+            (values[strcspn(values + 1, " ,") + 1] == ',' ||
+             starts_with(values + strlen(key), intern_format("%s ", value))))
+            return remedy_of_row(row, NULL);
     }
-}
-
-struct causes causes_with_remedies(const struct evidence *evidence)
-{
-    struct causes causes = find_causes(evidence);
-    for (int i = 0; i < causes.count; i++)
-        suggest_remedies(evidence, &causes.items[i]);
-    return causes;
+    return (struct remedy){0};
 }

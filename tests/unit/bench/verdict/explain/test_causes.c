@@ -6,6 +6,7 @@
 #include "kernels/base/map.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 static struct bench_case resolved;
 
@@ -52,26 +53,59 @@ static void add_calls(struct evidence *evidence, double count, double bytes, dou
 
 static struct cause assert_leads(const struct evidence *evidence, const char *name)
 {
-    struct causes causes = causes_with_remedies(evidence);
+    struct causes causes = find_causes(evidence);
     assert_true(causes.count > 0);
     assert_string_equal(cause_name(causes.items[0].tag), name);
     return causes.items[0];
+}
+
+/* For the leading cause, with | between them, and * after those that a job script applies. */
+static const char *remedies_of(const struct evidence *evidence, enum tune_step step)
+{
+    struct remedies found = step ? remedies_for_step(evidence, step)
+                                 : remedies_for_cause(evidence, find_causes(evidence).items[0].tag);
+    struct text text = {0};
+    for (size_t i = 0; i < found.count; i++)
+        text_printf(&text, "%s%s%s", i ? "|" : "", found.items[i].settings,
+                    found.items[i].applied_by == BY_JOB_SCRIPT ? "*" : "");
+    free(found.items);
+    return intern_text(&text);
+}
+
+static void a_row_gives_a_remedy_for_each_value_that_changes_the_case(void **state)
+{
+    (void)state;
+    struct evidence evidence = evidence_of("api=hdf5 decomp=cols");
+    assert_string_equal(remedies_of(&evidence, STEP_CHUNKS),
+                        "layout=chunked chunk=rank|layout=chunked chunk=256x1024");
+    assert_string_equal(remedies_of(&evidence, STEP_AGGREGATORS),
+                        "mca.io_ompio_num_aggregators=1*|mca.io_ompio_num_aggregators=2*|"
+                        "mca.io_ompio_num_aggregators=4*");
+    assert_string_equal(remedies_of(&evidence, STEP_STRIPE_COUNT), "");
+    /* A job script cannot override the program's own hint. */
+    evidence = evidence_of("io=romio hints=romio_cb_write=disable");
+    evidence.figures.text[METRIC_IO] = "romio";
+    assert_string_equal(remedies_of(&evidence, STEP_SWITCHES),
+                        "hints.romio_cb_write=enable|hints.romio_ds_write=disable*");
 }
 
 static void small_calls_are_blamed_on_independence_only_where_ranks_interleave(void **state)
 {
     (void)state;
     static const char *const cases[][3] = {
-        {"decomp=cols", "small calls", "access=aggregate"},
-        {"decomp=cols access=independent", "independent", "access=aggregate"},
-        {"steps=1024 access=independent", "small calls", "steps=1"}};
+        {"decomp=cols", "small calls", "access=aggregate|fcoll=vulcan*|io=romio*"},
+        {"decomp=cols access=independent", "independent",
+         "access=aggregate|access=collective fcoll=vulcan"},
+        {"steps=1024 access=independent", "small calls",
+         "steps=1|access=aggregate|access=collective fcoll=vulcan|io=romio*"}};
     for (size_t i = 0; i < 3; i++) {
         struct evidence evidence = evidence_of(cases[i][0]);
+        evidence.figures.text[METRIC_FCOLL] = "individual";
         add_calls(&evidence, 262144, 256, 0.97);
         struct cause cause = assert_leads(&evidence, cases[i][1]);
         assert_contains(cause.evidence, "262,144 writes of 256 B");
         assert_contains(cause.evidence, "97% of the time");
-        assert_string_equal(cause.remedies[0].settings, cases[i][2]);
+        assert_string_equal(remedies_of(&evidence, NOT_SEARCHED), cases[i][2]);
     }
 }
 
@@ -120,7 +154,7 @@ static void what_costs_nothing_against_the_baseline_is_no_fault(void **state)
     evidence.profile.blamed[ACTIVITY_EXCHANGE] = 0.3;
     evidence.baseline.seconds = 0.9;
     assert_contains(assert_leads(&evidence, "at the limit").evidence, "1.11 times");
-    assert_int_equal(causes_with_remedies(&evidence).count, 1);
+    assert_int_equal(find_causes(&evidence).count, 1);
 }
 
 static void what_is_far_slower_than_the_baseline_is_not_at_the_limit(void **state)
@@ -169,11 +203,12 @@ static void chunks_are_held_against_what_the_ranks_want(void **state)
     assert_leads(&evidence, "codec");
     evidence = evidence_of("api=hdf5 kernel=read filter=zlib chunk=1x4096 piece=*x1");
     evidence.profile.blamed[ACTIVITY_CODEC] = 1;
-    assert_string_equal(assert_leads(&evidence, "chunk overread").remedies[0].settings,
-                        "chunk=4096x8");
+    assert_leads(&evidence, "chunk overread");
+    assert_string_equal(remedies_of(&evidence, NOT_SEARCHED), "chunk=4096x8|chunk_cache=256MiB");
     evidence.profile.blamed[ACTIVITY_CODEC] = 0;
     evidence.profile.blamed[ACTIVITY_EXCHANGE] = 1;
-    assert_string_equal(assert_leads(&evidence, "exchange").remedies[0].settings, "files=per-rank");
+    assert_leads(&evidence, "exchange");
+    assert_string_equal(remedies_of(&evidence, NOT_SEARCHED), "files=per-rank");
 }
 
 static void only_open_mpi_is_told_to_change_its_component(void **state)
@@ -182,9 +217,9 @@ static void only_open_mpi_is_told_to_change_its_component(void **state)
     struct evidence evidence = evidence_of("decomp=cols");
     evidence.figures.text[METRIC_IO] = "romio";
     evidence.profile.blamed[ACTIVITY_LIBRARY] = 1;
-    assert_string_equal(assert_leads(&evidence, "library cpu").remedies[1].settings, "io=ompio");
+    assert_string_equal(remedies_of(&evidence, NOT_SEARCHED), "access=aggregate|io=ompio*");
     evidence.flavour = &mpich;
-    assert_int_equal(assert_leads(&evidence, "library cpu").remedy_count, 1);
+    assert_string_equal(remedies_of(&evidence, NOT_SEARCHED), "access=aggregate");
 }
 
 static void a_stored_profile_is_whole_or_not_used(void **state)
@@ -202,6 +237,7 @@ static void a_stored_profile_is_whole_or_not_used(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_row_gives_a_remedy_for_each_value_that_changes_the_case),
         cmocka_unit_test(small_calls_are_blamed_on_independence_only_where_ranks_interleave),
         cmocka_unit_test(an_activity_that_takes_the_time_is_its_own_finding),
         cmocka_unit_test(large_calls_are_slow_for_three_reasons),

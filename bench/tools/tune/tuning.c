@@ -1,0 +1,90 @@
+#include "bench/tools/tune/tuning.h"
+
+#include "bench/case/mpi/job_script.h"
+#include "bench/case/system/clock.h"
+#include "bench/tools/check/check.h"
+
+#define CHECKING_FRACTION 0.1 /* of the budget */
+
+struct measurement *tuning_default(const struct tuning *tuning)
+{
+    return tuning->search.measurements.items[0];
+}
+
+const char *tuning_name(const struct tuning *tuning, const struct bench_case *is)
+{
+    const char *change = case_difference(&tuning_default(tuning)->is, is);
+    return *change ? change : "the default";
+}
+
+bool keeps_program(const struct tuning *tuning, const struct bench_case *is, const char *io_used)
+{
+    return job_script_can_change(tuning_default(tuning)->is.values, is->values, io_used);
+}
+
+static void add_witnesses(struct safety_basis *basis, const struct measurements *cases)
+{
+    for (size_t i = 0; i < cases->count; i++) {
+        const struct measurement *each = cases->items[i];
+        if (each->rounds_done || each->is.status != STATUS_OK)
+            safety_basis_add(basis, each->is.values, each->is.status, each->facts[METRIC_IO]);
+    }
+}
+
+static struct safety_basis basis_of(struct tuning *tuning)
+{
+    struct safety_basis basis = {tuning->confirmation.store.folder,
+                                 .manifest = tuning->confirmation.manifest};
+    /* The confirmation has seen no target before its first launch. */
+    const struct node *targets = node_find(tuning->search.manifest, "file_systems");
+    if (targets && !tuning->confirmation.launches)
+        node_put(basis.manifest, "file_systems", node_copy(targets));
+    add_witnesses(&basis, &tuning->search.measurements);
+    add_witnesses(&basis, &tuning->confirmation.measurements);
+    return basis;
+}
+
+/* settings.sh also exports the config's own choices for MPI-IO, which a program may not have. */
+static struct proposal proposal_for(const struct tuning *tuning, const struct bench_case *is)
+{
+    struct proposal proposal = proposal_of(is->values, tuning_default(tuning)->is.values);
+    proposal.baseline[PARAM_IO] = proposal.baseline[PARAM_FCOLL] = proposal.baseline[PARAM_MCA] =
+        "";
+    return proposal;
+}
+
+struct variant tuning_make_safe(struct tuning *tuning, struct variant variant, const char *io_used)
+{
+    struct safety_basis basis = basis_of(tuning);
+    variant = safety_with_companions(&basis, variant, io_used);
+    safety_basis_free(&basis);
+    return variant;
+}
+
+struct safety tuning_judge(struct tuning *tuning, const struct bench_case *is)
+{
+    struct safety_basis basis = basis_of(tuning);
+    struct proposal proposal = proposal_for(tuning, is);
+    safety_basis_add(&basis, is->values, is->status, NULL);
+    struct safety safety = safety_judge(&basis, &proposal);
+    safety_basis_free(&basis);
+    return safety;
+}
+
+struct safety tuning_check(struct tuning *tuning, const struct bench_case *is)
+{
+    struct safety_basis basis = basis_of(tuning);
+    struct proposal proposal = proposal_for(tuning, is);
+    struct safety safety = check_proposal(&basis, &proposal, &(double){CHECK_SECONDS});
+    safety_basis_free(&basis);
+    return safety;
+}
+
+bool tuning_clears(struct tuning *tuning, const struct bench_case *is)
+{
+    double start = clock_now();
+    bool has_time = tuning->checking_s < CHECKING_FRACTION * tuning->search.settings.budget_s;
+    struct safety safety = has_time ? tuning_check(tuning, is) : tuning_judge(tuning, is);
+    tuning->checking_s += clock_now() - start;
+    return safety.clearance != CLEARANCE_REFUSED;
+}
