@@ -2,7 +2,8 @@
 # is a fault of the installed libraries. `bench doctor` runs the same, and says what it means.
 name: hazards
 rounds: 1
-repetitions: 2  # some faults strike only sometimes
+repetitions: 4  # some faults strike only sometimes
+verify: last    # a hazard checks every sample anyway, and this ends it at the first wrong one
 warmup: 0
 timeout: 20s
 oversubscribe: true

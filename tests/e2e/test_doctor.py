@@ -27,6 +27,10 @@ def test_tries_every_part_of_a_sound_stack(workspace):
                  "filter lzf", "filter zstd:3", "filter blosc:lz4:5", "target tmp"):
         assert found[part] == "ok", text
     assert "Open MPI v" in text and "cores" in text and text.endswith("No problems.\n")
+    unsafe = text.partition("With the default")[2].partition("With fcoll")[0]
+    usual, romio = unsafe.split("With io=")
+    assert "(coordinates: an error)" in usual and "colon" not in usual
+    assert "a colon in a file's name" in romio and "(stacked-view: wrong data)" in romio
     plugins = Path(shlex.split(re.search(r"HDF5_PLUGIN_PATH=(.*)", text)[1])[0])
     assert len(list(plugins.glob("*.so"))) == 3
     assert not list(workspace.target.iterdir()) and not list(workspace.folder.glob("bench-*"))
