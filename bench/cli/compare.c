@@ -1,12 +1,8 @@
-#include "bench/case/mpi/flavour.h"
-#include "bench/case/table/json.h"
 #include "bench/case/table/table.h"
 #include "bench/cli/gates.h"
 #include "bench/verdict/answers/answers.h"
+#include "bench/verdict/compare/comparison_print.h"
 #include "bench/verdict/compare/differences.h"
-#include "bench/verdict/compare/ranking_report.h"
-#include "bench/verdict/compare/report.h"
-#include "kernels/base/map.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +10,7 @@
 static const struct option_spec options[] = {
     {"by", "AXIS", "what the sides differ in: io, hints.cb_nodes; with --overall also io,pml",
      false},
-    {"overall", NULL, "rank the values of --by over all workloads, best first", false},
+    {"overall", NULL, "rank the values of --by over all scenarios, best first", false},
     {"baseline", "VALUE", "the value to compare against (default: the axis's first)", false},
     {"best", NULL, "set each side's fastest tunables against the other's", false},
     WHERE_OPTION,
@@ -32,20 +28,18 @@ enum format { PROSE, CSV, JSON, SHELL };
 struct compare_call {
     enum mode mode;
     enum format format;
-    struct ranking_request by; /* --by and --baseline */
-    bool best;
-    double drift;
+    struct question by;
     struct gates gates;
     struct where where;
     size_t run_count;
     struct results runs[2];
     struct result_list cases[2];
     struct checks checks;
-    struct text json; /* an open object */
+    struct text data; /* for standard output; as JSON, an open object */
 };
 
 /* With several axes, it has a value for each: ompio,ob1 or io=ompio,pml=ob1. */
-static int read_baseline(const char *text, struct ranking_request *by, struct problem *problem)
+static int read_baseline(const char *text, struct question *by, struct problem *problem)
 {
     struct strings values = {0};
     if (by->axes.count == 1)
@@ -66,7 +60,7 @@ static int read_baseline(const char *text, struct ranking_request *by, struct pr
     return result;
 }
 
-static int read_axes(const struct arguments *arguments, struct ranking_request *by,
+static int read_axes(const struct arguments *arguments, struct question *by,
                      struct problem *problem)
 {
     const char *axes = option_value(arguments, "by");
@@ -98,9 +92,9 @@ static int choose_output(const struct arguments *arguments, struct compare_call 
         return FAIL(problem, "--drift needs two runs: inside one, the rounds interleave");
     if (overall && call->run_count == 2)
         return FAIL(problem, "--overall ranks the settings of one run");
-    if (overall && (call->best || call->gates.slower > 0))
+    if (overall && (call->by.best || call->gates.slower > 0))
         return FAIL(problem, "%s judges pairs of cases, so it does not go with --overall",
-                    call->best ? "--best" : "--fail-slower");
+                    call->by.best ? "--best" : "--fail-slower");
     if (!overall && call->by.axes.count > 1)
         return FAIL(problem, "--by takes several axes only with --overall");
     if (shell && call->mode == PAIRS)
@@ -112,12 +106,12 @@ static int prepare(const struct arguments *arguments, struct compare_call *call,
                    struct problem *problem)
 {
     call->run_count = arguments->operands.count;
-    call->best = option_given(arguments, "best");
-    call->drift = -1;
+    call->by.best = option_given(arguments, "best");
+    call->by.drift = -1;
     call->where.keeps_inapplicable = true;
     if (read_axes(arguments, &call->by, problem) || gates_parse(arguments, &call->gates, problem) ||
         choose_output(arguments, call, problem) ||
-        option_share(arguments, "drift", &call->drift, problem) ||
+        option_share(arguments, "drift", &call->by.drift, problem) ||
         where_parse(option_values(arguments, "where"), &call->where, problem))
         return -1;
     for (size_t i = 0; i < call->run_count; i++)
@@ -139,68 +133,66 @@ static bool judges_verdicts(const struct gates *gates)
     return gates->unclear && gates->slower == 0 && gates->floor_mib_s == 0;
 }
 
-static void print_script(const struct next_steps *steps)
-{
-    struct text script = {0};
-    next_steps_add_script(steps, &script);
-    fputs(text_string(&script), stdout);
-    text_free(&script);
-}
-
 static void give_answers(struct compare_call *call)
 {
     struct answers answers = {0};
     answers_make(&call->runs[0], &call->cases[0], &answers);
     if (call->format == JSON)
-        answers_add_members(&answers, &call->json);
+        answers_add_members(&answers, &call->data);
     else if (call->format == SHELL)
-        print_script(&answers.steps);
+        text_add(&call->data, next_steps_script(&answers.steps));
     else
         answers_print(&answers, stdout);
     if (call->format == PROSE && gates_given(&call->gates))
         putchar('\n');
     if (judges_verdicts(&call->gates))
-        answers_add_checks(&answers, &call->checks);
+        choices_add_checks(&answers.choices, &call->checks);
     answers_free(&answers);
 }
 
-static void print_ranking(struct compare_call *call, const struct ranking *ranking)
+/* The table is of all cases against the user's baseline. The verdict is that of the answers. */
+static void print_ranking(struct compare_call *call, const struct ranking *table,
+                          const struct choices *choices)
 {
-    struct next_steps steps = find_next_steps(&call->runs[0], &call->cases[0], ranking, 1);
+    struct next_steps steps = find_next_steps(&call->runs[0], choices);
     if (call->format == JSON) {
-        ranking_add_members(ranking, &call->json);
-        json_text(&call->json, "advice", ranking_advice(ranking));
-        next_steps_add_members(&steps, &call->json);
+        ranking_add_members(choices->rankings, table, &call->data);
+        next_steps_add_members(&steps, &call->data);
     } else if (call->format == SHELL) {
-        print_script(&steps);
+        text_add(&call->data, next_steps_script(&steps));
     } else if (call->format == CSV) {
-        ranking_print_csv(ranking, stdout);
+        ranking_export(table, &call->data, false);
     } else {
-        ranking_print_table(ranking, stdout);
+        ranking_print_table(table, stdout);
         putchar('\n');
-        print_wrapped(stdout, "%s", ranking_advice(ranking));
+        print_wrapped(stdout, "%s", verdict_text(&choices->rankings->verdict));
         next_steps_print(&steps, stdout);
     }
+    if (judges_verdicts(&call->gates))
+        choices_add_checks(choices, &call->checks);
 }
 
 static int give_ranking(struct compare_call *call, struct problem *problem)
 {
-    struct ranking ranking = {0};
-    int result = rank_settings(&call->cases[0], &call->by, &ranking, problem);
+    struct choices choices = {0};
+    struct ranking table = {0};
+    int result = choose_one(&call->runs[0], &call->cases[0], &call->by, &choices, problem);
+    call->by.refusals = choices.refusals;
+    result = result || rank_settings(&call->cases[0], &call->by, &table, problem);
     if (!result)
-        print_ranking(call, &ranking);
-    if (!result && judges_verdicts(&call->gates))
-        ranking_add_check(&ranking, &call->checks);
-    ranking_free(&ranking);
+        print_ranking(call, &table, &choices);
+    ranking_free(&table);
+    choices_free(&choices);
     return result;
 }
 
-static void print_pairs(const struct compare_call *call, const struct comparison *comparison,
+static void print_pairs(struct compare_call *call, const struct comparison *comparison,
                         const struct differences *differences)
 {
     FILE *prose = prose_stream(call);
+    const char *check = comparison->safety.sentence;
     if (call->format == CSV)
-        comparison_print_csv(comparison, stdout);
+        comparison_export(comparison, &call->data, false);
     else
         comparison_print_table(comparison, stdout);
     comparison_print_omissions(comparison, prose);
@@ -208,16 +200,10 @@ static void print_pairs(const struct compare_call *call, const struct comparison
         fputs("\n", prose);
         differences_print(differences, prose);
     }
-    if (call->format == CSV && !gates_given(&call->gates))
+    if (call->format == CSV && !gates_given(&call->gates) && !call->by.best)
         return;
     fputs("\n", prose);
-    print_wrapped(prose, "%s", comparison_advice(comparison));
-}
-
-static const struct mpi_flavour *flavour_of(const struct results *run)
-{
-    const char *version = node_text(node_find(run->manifest, "versions"), "mpi");
-    return mpi_flavour_of(version ? version : "");
+    print_wrapped(prose, "%s %s", verdict_text(&comparison->verdict), check ? check : "");
 }
 
 /* A case's id goes by the content of its workload and maps, and pairs go by their names. */
@@ -239,30 +225,19 @@ static void take_old_names(const struct results *old, struct results *new)
 
 static int give_pairs(struct compare_call *call, struct problem *problem)
 {
-    struct case_axis axis =
-        call->by.axes.count ? call->by.axes.items[0] : (struct case_axis){NO_AXIS, NULL};
-    struct compare_request request = {.axis = axis.param,
-                                      .key = axis.key,
-                                      .baseline = call->by.baseline[0],
-                                      .best = call->best,
-                                      .limit = call->gates.slower,
-                                      .drift = call->drift};
-    struct comparison comparison = {0};
+    struct comparison comparison = {.question = call->by, .limit = call->gates.slower};
     struct differences differences = {0};
     int result;
     if (call->run_count == 2) {
-        comparison.old_folder = call->runs[0].folder;
-        comparison.new_folder = call->runs[1].folder;
         take_old_names(&call->runs[0], &call->runs[1]);
-        request.other_mpi = flavour_of(&call->runs[0]) != flavour_of(&call->runs[1]);
-        result = compare_between(&call->cases[0], &call->cases[1], &request, &comparison, problem);
-        differences = find_differences(&call->runs[0], &call->runs[1], &comparison);
+        result = compare_between(call->runs, call->cases, 0, 1, &comparison, problem);
+        differences = find_differences(&call->runs[0], &call->runs[1], &comparison.pairs);
     } else {
-        result = compare_within(&call->cases[0], &request, &comparison, problem);
+        result = compare_within(&call->runs[0], &call->cases[0], &comparison, problem);
     }
     if (!result && call->format == JSON) {
-        comparison_add_members(&comparison, &call->json);
-        differences_add_json(&differences, &call->json, "changed");
+        comparison_add_members(&comparison, &call->data);
+        differences_add_json(&differences, &call->data, "changed");
     } else if (!result) {
         print_pairs(call, &comparison, &differences);
     }
@@ -277,7 +252,8 @@ static int give_pairs(struct compare_call *call, struct problem *problem)
 static bool lacks_axis(const struct compare_call *call)
 {
     return call->run_count == 1 && !call->by.axes.count &&
-           (call->mode == OVERALL || call->format == CSV || call->best || call->gates.slower > 0);
+           (call->mode == OVERALL || call->format == CSV || call->by.best ||
+            call->gates.slower > 0);
 }
 
 static int carry_out(const struct arguments *arguments, struct compare_call *call)
@@ -296,9 +272,11 @@ static int carry_out(const struct arguments *arguments, struct compare_call *cal
                     describe_axes(newest, varying_params(newest)));
         return report_problem(&problem, EXIT_USAGE);
     }
-    json_open(&call->json, NULL, "{");
-    json_integer(&call->json, "format", 1);
-    json_text(&call->json, "kind", mode_names[call->mode]);
+    if (call->format == JSON) {
+        json_open(&call->data, NULL, "{");
+        json_integer(&call->data, "format", 1);
+        json_text(&call->data, "kind", mode_names[call->mode]);
+    }
     if (call->mode == ANSWERS)
         give_answers(call);
     else if (call->mode == OVERALL ? give_ranking(call, &problem) : give_pairs(call, &problem))
@@ -307,10 +285,11 @@ static int carry_out(const struct arguments *arguments, struct compare_call *cal
     if (call->gates.junit && !gates_given(&call->gates))
         checks_add_statuses(&call->checks, newest);
     if (call->format == JSON) {
-        checks_add_json(&call->gates, &call->checks, &call->json, "gate");
-        json_close(&call->json, "}");
-        puts(call->json.data);
+        checks_add_json(&call->gates, &call->checks, &call->data, "gate");
+        json_close(&call->data, "}");
+        text_add(&call->data, "\n");
     }
+    fputs(text_string(&call->data), stdout);
     return gates_finish(arguments, &call->gates, &call->checks, prose_stream(call));
 }
 
@@ -319,7 +298,7 @@ static int run(const struct arguments *arguments)
     struct compare_call call = {0};
     int code = carry_out(arguments, &call);
     checks_free(&call.checks);
-    text_free(&call.json);
+    text_free(&call.data);
     where_free(&call.where);
     for (size_t i = 0; i < call.run_count; i++) {
         result_list_free(&call.cases[i]);

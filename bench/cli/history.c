@@ -1,6 +1,6 @@
 #include "bench/case/table/json.h"
 #include "bench/cli/gates.h"
-#include "bench/verdict/history/report.h"
+#include "bench/verdict/history/history_print.h"
 #include "kernels/base/map.h"
 #include "kernels/base/memory.h"
 

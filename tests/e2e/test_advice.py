@@ -20,8 +20,8 @@ def test_a_setting_without_effect_is_not_credited(tmp_path, axis, plain, value, 
                        **MANIFEST)
     for flags in [], ["--by", axis], ["--by", axis, "--overall"]:
         shown = " ".join(bench("compare", folder, *flags).stdout.split())
-        assert f"Warning, {warning}." in shown
-        assert not any(advice in shown for advice in ("Prefer", "Use ", "export"))
+        assert f"not advised: {warning.partition(': ')[2]}." in shown
+        assert not any(advice in shown for advice in ("Use ", "export"))
     assert warning.partition(": ")[2] in rows_of("compare", folder, "--by", axis)[0]["note"]
 
 

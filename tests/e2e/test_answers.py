@@ -44,6 +44,15 @@ def line(answers, topic):
     return " ".join(line["text"] for line in answers["lines"] if line["topic"] == topic)
 
 
+def axis_of(answers, name):
+    [found] = [axis for axis in answers["axes"] if axis["axis"] == name]
+    return found
+
+
+def tags(verdict):
+    return {(caveat["tag"], caveat["subject"]) for caveat in verdict["caveats"]}
+
+
 def crash(rank=0):
     return {"status": "crash", "reason": f"SIGSEGV on rank {rank} in vulcan_write_all"}
 
@@ -100,12 +109,13 @@ def test_a_one_rank_probe_names_its_crash_once_and_sets_no_capacity(run_of):
     assert not line(answers, "no verdict")
 
 
-def test_a_later_winner_owns_up_to_a_failure_that_its_rival_was_spared(run_of):
+def test_a_failure_counts_against_one_choice_only(run_of):
     folder = run_of(grid(lambda io, target: crash() if (io, target) == ("ompio", "tmp")
                          else steady(1 + (target == "disk")),
                          io=["ompio", "romio"], target=["disk", "tmp"]))
-    assert line(answers_of(folder), "target").endswith(
-        "With io=ompio, tmp failed in 1 case where disk worked.")
+    assert [(axis["best"], axis["decision"], axis["failing"], tags(axis))
+            for axis in answers_of(folder)["axes"]] == [
+        ("io=romio", "use", "ompio", set()), ("target=tmp", "use", None, set())]
 
 
 def test_capacity_is_that_of_plain_data_on_storage(run_of):
@@ -138,18 +148,19 @@ def test_an_early_winner_gives_way_to_a_better_pair(run_of, axis, good, poor, ca
         f"# The settings that bench measured to be best{caveat}.\nexport OMPI_MCA_io=ompio\n")
 
 
-@pytest.mark.parametrize("warning, failures, caveat", [
-    ("unstable: passed alone, but its launch ended in SIGSEGV",
-     "1 case failed among other cases, but not alone.", "1 case failed even so"),
-    ("leak: 35 B in each pass", "None in 2 cases, with the data verified.", "1 case leaked")])
-def test_a_winner_that_is_unstable_or_leaks_says_so(run_of, warning, failures, caveat):
-    folder = run_of([case(steady(2), io="ompio"), case(steady(1), io="romio", warnings=warning)])
-    answers = answers_of(folder)
-    assert line(answers, "failures") == failures
-    assert f"Beware: romio has the warning {warning.split(':')[0]} in 1 case" in line(answers, "io")
-    assert f"For your job script ({caveat}):" in bench("compare", folder).stdout
-    advice = closing("compare", folder, "--by", "io")
-    assert "Prefer" not in advice and "Beware: io=romio leaks or is unstable in 1 pair" in advice
+def test_an_unstable_case_has_failed(run_of):
+    answers = answers_of(run_of([case(steady(2), io="ompio"),
+                                 case(steady(1), io="romio", warnings="unstable: passed alone")]))
+    assert [(each["status"], each["settings"]) for each in answers["failures"]] == [
+        ("unstable", "io=romio")]
+    assert line(answers, "io").startswith("Use ompio: romio failed in 1 case")
+
+
+def test_a_winner_that_leaks_says_so(run_of):
+    folder = run_of([case(steady(2), io="ompio"),
+                     case(steady(1), io="romio", warnings="leak: 35 B in each pass")])
+    assert tags(axis_of(answers_of(folder), "io")) == {("leak", "romio")}
+    assert "For your job script (1 case leaked):" in bench("compare", folder).stdout
 
 
 @pytest.mark.parametrize("late", [[1], [2, 3]])
@@ -163,17 +174,18 @@ def test_wrong_data_is_worse_than_any_other_failure(run_of, late):
     answers = answers_of(run_of(grid(times, io=["ompio", "romio"], shape=[1, 2, 3, 4])))
     assert line(answers, "io").startswith(
         "Use ompio: romio gave wrong data in 1 case where ompio did not.")
-    assert f"ompio itself failed in {len(late)} case" in line(answers, "io")
+    assert (("failures", None) in tags(axis_of(answers, "io"))) == (late != [1])
 
 
 def test_a_target_in_memory_is_not_advised_for_a_rivals_failure(run_of):
     folder = run_of([case([], target="lustre", **crash()),
                      case(steady(1), target="shm", fs_type="tmpfs")])
-    assert line(answers_of(folder), "target").startswith("The best is shm: lustre failed")
+    verdict = axis_of(answers_of(folder), "target")
+    assert (verdict["decision"], verdict["failing"]) == ("trade", "lustre")
 
 
 @pytest.mark.parametrize("overall", [0.99, 1.01])
-def test_a_draw_does_not_hide_a_workload_with_a_clear_winner(run_of, overall):
+def test_a_draw_does_not_hide_a_scenario_with_a_clear_winner(run_of, overall):
     folder = run_of(grid(lambda io, shape: steady(
         1 if io == "ompio" else 0.5 if shape == 7 else overall * 2 ** (1 / 40), 3),
         io=["ompio", "romio"], shape=range(1, 41)))
@@ -183,8 +195,8 @@ def test_a_draw_does_not_hide_a_workload_with_a_clear_winner(run_of, overall):
 def test_a_draw_names_the_failures_of_both_sides(run_of):
     folder = run_of(grid(lambda io, shape: crash() if (io, shape) in (("ompio", 1), ("romio", 2))
                          else steady(1), io=["ompio", "romio"], shape=[1, 2, 3]))
-    assert line(answers_of(folder), "io").endswith(
-        "ompio itself failed in 1 case. Beware: romio failed in 1 case.")
+    advice = line(answers_of(folder), "io")
+    assert "ompio failed in 1 case" in advice and "romio failed in 1 case" in advice
 
 
 @pytest.mark.parametrize("seconds, rounds, more", [
@@ -218,17 +230,16 @@ def test_the_script_sets_the_winners_and_what_they_needed(run_of):
     assert sorted(entry for entry in shown.stdout.splitlines() if entry.startswith("OMPI")) == [
         "OMPI_MCA_a=$(it's)", "OMPI_MCA_pml=ucx", "OMPI_MCA_pml_ucx_tls=any"]
     answers = answers_of(folder)
-    assert line(answers, "bind").startswith("Either will do") and "bind" not in script
+    assert line(answers, "bind").startswith("Either will do") and "bind each" not in script
     assert line(answers, "mca.a").startswith("Use mca.a=$(it's)")
     assert "one node" in line(answers, "pml") and answers["command"] is None
 
 
 def test_a_winner_that_fails_is_not_recommended_in_silence(run_of):
     folder = run_of(grid(
-        lambda io, shape: {"status": "corrupt", "reason": "3 wrong"} if shape == 3
-        else steady(1 + (io == "ompio")), io=["ompio", "romio"], shape=[1, 2, 3]))
-    assert "romio itself failed in 1 case, 1 with wrong data" in line(answers_of(folder), "io")
-    assert "1 case failed even so, 1 with wrong data" in bench("compare", folder, "--shell").stdout
+        lambda io, shape: crash() if shape == 3 else steady(1 + (io == "ompio")),
+        io=["ompio", "romio"], shape=[1, 2, 3]))
+    assert "1 case failed even so" in bench("compare", folder, "--shell").stdout
 
 
 def test_a_faster_setting_that_fails_ranks_last(run_of):
@@ -241,10 +252,10 @@ def test_a_faster_setting_that_fails_ranks_last(run_of):
         "Use ompio: romio failed in 1 case where ompio worked. Where both work, romio is 2.00 ")
 
 
-def test_a_winner_that_was_spared_a_rivals_failure_says_so(run_of):
+def test_a_failure_without_a_partner_is_no_part_of_a_verdict(run_of):
     folder = run_of([case(steady(2), pml="ob1"), case(steady(1), pml="ucx"),
                      case([], pml="ob1", ranks=1, **crash())])
-    assert "ucx was not tried everywhere that ob1 failed" in line(answers_of(folder), "pml")
+    assert line(answers_of(folder), "failures") and "fail" not in line(answers_of(folder), "pml")
     assert not line(answers_of(folder), "one rank")
     assert "collective" in line(answers_of(folder, "--where", "ranks=1"), "one rank")
 
@@ -261,7 +272,7 @@ def test_a_failure_may_follow_the_size_of_a_ranks_part(run_of):
 @pytest.mark.parametrize("romio, words, command", [
     ({"launches": steady(0.5, 2)}, "Cannot tell: romio is 2.00 times as fast as ompio so far", 12),
     ({"launches": [], "status": "skipped", "reason": "no ROMIO"},
-     "Cannot tell: nothing ran with io=romio (no ROMIO)", None),
+     "Cannot tell. Nothing ran with io=romio (no ROMIO)", None),
 ])
 def test_what_cannot_be_decided_is_declined(run_of, romio, words, command):
     folder = run_of([case(steady(1, 2), io="ompio"), {**case([], io="romio"), **romio}])
@@ -302,12 +313,13 @@ def test_overall_leaves_out_what_an_axis_does_not_apply_to(run_of):
     assert [(row["io"], row["speedup"]) for row in rows_of(*call)] == [
         ("romio", "2"), ("ompio", "1")]
     shown = " ".join(bench(*call).stdout.split())
-    assert "1 combination without a workload in common" in shown
-    assert "1 workload with under 3 rounds" in shown
+    assert "1 combination without a scenario in common" in shown
+    assert "Left out: 1 scenario" in shown and "needs 3 rounds" in shown
 
 
 def test_one_key_of_a_mapping_is_an_axis(run_of):
-    folder = run_of([case(steady(seconds * size), hints=f"cb_buffer_size={size}{nodes}")
+    folder = run_of([case(steady(seconds * size), io="romio",
+                          hints=f"cb_buffer_size={size}{nodes}")
                      for size in (1, 2)
                      for nodes, seconds in (("", 4), (";cb_nodes=2", 2), (";cb_nodes=4", 1))])
     by = "compare", folder, "--by", "hints.cb_nodes"
@@ -327,8 +339,8 @@ def test_every_verdict_about_an_ignored_setting_warns_and_none_advises_it(run_of
                      case(steady(1), io="romio", hints="cb_nodez=2", warnings=IGNORED)])
     for flags in [], ["--by", "hints"], ["--by", "hints", "--overall"]:
         shown = " ".join(bench("compare", folder, *flags).stdout.split())
-        assert "(did you mean cb_nodes?)." in shown
-        assert not any(advice in shown for advice in ("Prefer", "Use ", "export"))
+        assert "(did you mean cb_nodes?)." in shown and "Keep the default" in shown
+        assert not any(advice in shown for advice in ("Use ", "export"))
     assert "did you mean" in rows_of("compare", folder, "--by", "hints")[0]["note"]
 
 
@@ -338,22 +350,22 @@ def test_verdicts_on_filters_give_the_ratio_and_the_plugin(run_of):
     assert [row["ratio"] for row in rows_of("compare", folder, "--by", "filter")] == ["4", "2"]
     for flags in [], ["--by", "filter"], ["--by", "filter", "--overall"]:
         shown = " ".join(bench("compare", folder, *flags).stdout.split())
-        assert "2.00 with lzf" in shown and "synthetic" in shown and "plugin for lzf." in shown
+        assert "2.00 with filter=lzf" in shown and "Generated data" in shown
+        assert "plugin for lzf." in shown
 
 
 def test_a_verdict_says_what_else_sets_its_sides_apart(run_of):
     folder = run_of([case(steady(2), target="lustre", env="A=1"),
                      case(steady(1), target="shm", fs_type="tmpfs", files_used="per-node")])
-    assert line(answers_of(folder), "target").startswith("For speed alone, use shm")
-    assert line(answers_of(folder), "target").endswith(
-        "also differ in env. Files on shm take up memory, and are not on storage. The nodes do not "
-        "share shm, so each had its own file.")
+    verdict = axis_of(answers_of(folder), "target")
+    assert verdict["decision"] == "trade" and tags(verdict) == {
+        ("also differ", None), ("in memory", "shm"), ("per-node", "shm"), ("page cache", "shm")}
 
 
 def test_a_run_ends_with_its_answers_and_leaves_a_script(workspace):
     run = workspace.run({"shape": "64x64", "access": ["collective", "independent"]})
     answers = bench("compare", run.folder).stdout
-    assert "a verdict needs 3 rounds" in " ".join(answers.split())
+    assert "an interval needs 3 rounds" in " ".join(answers.split())
     assert run.done.stdout.endswith(answers)
     assert (run.folder / "settings.sh").read_text() == bench(
         "compare", run.folder, "--shell").stdout
@@ -369,7 +381,7 @@ def test_a_run_ends_with_its_answers_and_leaves_a_script(workspace):
     (["--by", "io.x"], 2, "io has no keys"),
     (["--by", "io,pml", "--overall", "--baseline", "ompio"], 2, "a value for each of io,pml"),
     (["--by", "io", "--overall", "--fail-slower", "10%"], 2, "does not go with --overall"),
-    (["--by", "pml", "--overall"], 1, "no two cases that ran differ in pml alone"),
+    (["--by", "pml", "--overall"], 1, "pml does not vary"),
     (["--json", "--shell"], 2, "only one of"),
 ])
 def test_wrong_calls_name_the_cause(run_of, flags, code, message):

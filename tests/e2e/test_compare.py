@@ -37,16 +37,15 @@ def test_every_verdict(run_of):
     assert "could show" in rows[3]["note"] and int(rows[3]["rounds_needed"]) > 4
     assert picked(rows[4:], "mib_s", "speedup", "note") == [("", "", "romio: crash (SIGSEGV)")]
     advice = closing("compare", folder, "--by", "io")
-    assert advice.startswith("It depends") and "beware of io=romio with decomp=1x2" in advice
+    assert advice.startswith("Use ompio: romio failed in 1 case") and "depends on decomp" in advice
 
 
 def test_the_advice_names_the_winner_whichever_is_the_baseline(run_of):
     folder = run_of(case(steady(3), api="mpiio"), case(steady(2), api="hdf5"),
                     case(steady(1), api="pnetcdf"))
     for flags in [], ["--baseline", "PNETCDF"], ["--baseline", "hdf5"]:
-        assert closing("compare", folder, "--by", "api", *flags).startswith("Prefer api=pnetcdf")
-    assert "Slower than api=hdf5: mpiio." in closing("compare", folder, "--by", "api",
-                                                     "--baseline", "hdf5")
+        assert closing("compare", folder, "--by", "api", *flags).startswith("Use pnetcdf")
+        assert "Slower: mpiio" in closing("compare", folder, "--by", "api", *flags)
 
 
 def test_an_empty_parameter_matches_any_value(run_of):
@@ -96,7 +95,7 @@ def test_only_the_rounds_of_the_summary_count(run_of):
                     case(steady(2, 2), label="b"))
     [row] = rows_of("compare", folder, "--by", "label")
     assert picked([row], "speedup", "speedup_lo", "verdict") == [("0.5", "", "unclear")]
-    assert "for want of rounds" in closing("compare", folder, "--by", "label")
+    assert "an interval needs 3 rounds" in closing("compare", folder, "--by", "label")
 
 
 def test_best_sets_the_fastest_working_tunables_against_each_other(run_of):
@@ -149,7 +148,7 @@ def test_two_runs_list_what_changed(run_of):
     assert sorted(line.split() for line in changes.splitlines()[1:]) == [
         ["fcoll_used", "vulcan", "dynamic"], ["hosts", "n1", "n7"],
         ["versions.mpi", "4.1.4", "5.0.11"]]
-    assert closing("compare", old, new).startswith("The new run is slower, by 2.00 times")
+    assert closing("compare", old, new).startswith("The new run is slower: it is 0.50 times")
 
 
 def test_two_runs_may_differ_in_one_axis(run_of):
@@ -213,7 +212,7 @@ def test_damaged_files_name_the_cause(run_of, name, old, new, message):
 
 def test_an_unknown_value_is_kept_with_a_warning(run_of):
     done = bench("compare", run_of(case(steady(2)), case(steady(1), api="adios")), "--by", "api")
-    assert "warning" in done.stderr and "Prefer api=adios" in done.stdout
+    assert "warning" in done.stderr and "Use adios" in done.stdout
 
 
 def test_a_torn_last_sample_is_ignored(run_of):
@@ -245,7 +244,7 @@ def test_the_shipped_configs_expand(name):
     assert "would run here" in bench("--config", name, "--dry-run").stdout
 
 
-def test_runs_of_two_mpi_libraries_pair_by_workload(run_of):
+def test_runs_of_two_mpi_libraries_pair_by_scenario(run_of):
     old = run_of(case(steady(1), io="romio", pml="ob1", decomp="cols"),
                  case(steady(1), io="ompio", pml="ob1", decomp="rows"),
                  name="old", versions={"mpi": "Open MPI v4.1.4"})

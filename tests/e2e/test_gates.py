@@ -28,6 +28,7 @@ def test_a_case_that_was_ok_and_is_skipped_trips_the_gate(tmp_path, others):
 
 LUSTRE = case(steady(1), target="scratch", fs_type="lustre", stripe_count=4)
 CRASH = case([], target="scratch", status="crash", reason="SIGSEGV")
+CORRUPT = {**CRASH, "status": "corrupt", "reason": "3 wrong"}
 UNSTABLE = case(steady(1), target="scratch", warnings="unstable: passed alone")
 
 
@@ -39,6 +40,9 @@ UNSTABLE = case(steady(1), target="scratch", warnings="unstable: passed alone")
     ([{**CRASH, **SKIPPED}], [CRASH], 1, "1 new failure"),
     ([{**UNSTABLE, "warnings": ""}], [UNSTABLE], 1, "1 new failure"),
     ([UNSTABLE], [CRASH], 1, "1 new failure"),
+    ([CRASH], [CORRUPT], 1, "1 new failure"),
+    ([CORRUPT], [CORRUPT], 1, "The gate fails: 1 failure"),
+    ([CRASH], [CRASH], 0, "The gate passes"),
     ([UNSTABLE], [UNSTABLE], 0, "The gate passes")])
 def test_both_gates_see_a_lost_mount_and_every_new_failure(tmp_path, before, after, code, words):
     """As in a real run, a case's id follows its striping."""

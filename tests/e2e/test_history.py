@@ -106,7 +106,15 @@ def test_failures_begin_and_end_across_skips(tmp_path):
     assert changes(*runs) == ["", "failed", "", "", "fixed", "", "failed"]
     text = said(*runs)
     assert ".XXs.sX" in text and "failed with crash: SIGSEGV" in text and "skipped: no ucx" in text
-    assert "history: runs=7 cases=1 slower=0 faster=0 failed=1 fixed=0 skipped=0" in text
+    assert "history: runs=7 cases=1 slower=0 faster=0 failed=1 fixed=0 skipped=0 failing=1" in text
+
+
+def test_wrong_data_trips_the_gate_every_night(tmp_path):
+    runs = nights(tmp_path, [failed("corrupt"), 1, failed("crash")] + [failed("corrupt")] * 2,
+                  [failed("crash")] * 5)
+    for end, news in (1, 0), (4, 1), (5, 0):
+        assert f"failed={news} fixed=0 skipped=0 failing=2" in said(
+            *runs[:end], "--fail-slower", "10%", code=1)
 
 
 @pytest.mark.parametrize("last, flags, code, words", [

@@ -68,7 +68,7 @@ def test_speedups_and_their_conclusion_are_those_of_compare(sweep, tmp_path):
                 for row in read_csv(tmp_path / "pairs.csv") if row["verdict"] != "failed"]
     assert len(expected) == 5
     assert [text for text in Svg(sweep, "speedup-io").texts if "faster" in text] == expected
-    conclusion = bench("compare", sweep, "--by", "io").stdout.strip().split("\n\n")[-1]
+    conclusion = json.loads(bench("compare", sweep, "--by", "io", "--json").stdout)["advice"]
     assert " ".join(conclusion.split()) in Report(sweep).sections["figures"]
 
 

@@ -149,6 +149,11 @@ static struct metric_row read_metrics(struct csv csv)
     return values;
 }
 
+static bool has_times(const struct result *result)
+{
+    return result->status == STATUS_OK || result->status == STATUS_LEAK;
+}
+
 static int read_case(struct csv *csv, void *context, struct problem *problem)
 {
     struct loader *loader = context;
@@ -176,6 +181,9 @@ static int read_case(struct csv *csv, void *context, struct problem *problem)
         csv_integer(csv, 0, metrics[METRIC_ROUNDS].name, &tally->rounds, problem))
         return -1;
     result->summary = read_metrics(*csv);
+    /* Without samples, a case under a stonewall has only the limit of its size. */
+    if (!has_times(result) && strtod(result->values[PARAM_STONEWALL], NULL) > 0)
+        result->bytes = 0;
     return 0;
 }
 
@@ -303,11 +311,6 @@ static void count_lost_cases(struct loader *loader)
                    "bench --resume writes it again",
                    loader->summary.origin, results->lost_cases,
                    results->lost_cases + results->count);
-}
-
-static bool has_times(const struct result *result)
-{
-    return result->status == STATUS_OK || result->status == STATUS_LEAK;
 }
 
 /* Under a stonewall each sample has bytes of its own. Its time becomes that for the case's. */

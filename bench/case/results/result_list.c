@@ -1,14 +1,23 @@
 #include "bench/case/results/result_list.h"
 
+#include "bench/case/table/table.h"
 #include "kernels/base/map.h"
 #include "kernels/base/memory.h"
+#include "kernels/base/warning.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 void result_list_add(struct result_list *cases, const struct result *result)
 {
     *APPEND(cases->items, cases->count) = result;
+}
+
+void result_list_extend(struct result_list *cases, const struct result_list *more)
+{
+    for (size_t i = 0; i < more->count; i++)
+        result_list_add(cases, more->items[i]);
 }
 
 void result_list_free(struct result_list *cases)
@@ -57,42 +66,93 @@ const char *warning_tags(const struct result_list *cases)
     struct strings tags = {0};
     for (size_t i = 0; i < cases->count; i++)
         result_warning_tags(cases->items[i], &tags);
-    char *joined = strings_join(&tags, ", ");
-    const char *kept = intern(joined);
-    free(joined);
-    strings_free(&tags);
-    return kept;
+    return join_all(&tags, ", ");
 }
 
-static struct groups group(const struct result_list *cases, struct param_set set,
-                           const struct axes *axes)
+double mean_ratio(const struct result_list *cases)
+{
+    double sum = 0, count = 0;
+    for (size_t i = 0; i < cases->count; i++) {
+        double ratio = result_ratio(cases->items[i]);
+        sum += isnan(ratio) ? 0 : log(ratio);
+        count += !isnan(ratio);
+    }
+    return count > 0 ? exp(sum / count) : NAN;
+}
+
+const char *result_status(const struct result *result)
+{
+    return result->status == STATUS_OK && result_has_failed(result) ? WARN_UNSTABLE
+                                                                    : status_name(result->status);
+}
+
+static int gravity(const struct result *result)
+{
+    return result_has_failed(result) + status_is_failure(result->status) +
+           (result->status == STATUS_CORRUPT);
+}
+
+bool fails_worse(const struct result *result, const struct result *other)
+{
+    return gravity(result) > (other ? gravity(other) : 0);
+}
+
+struct groups group_by_key(const struct result_list *cases,
+                           void (*key_of)(const struct result *, struct text *key,
+                                          const void *context),
+                           const void *context)
 {
     struct groups groups = {0};
     struct map indexes = {0};
     struct text key = {0};
     for (size_t i = 0; i < cases->count; i++) {
-        const struct result *result = cases->items[i];
-        values_key(result->values, set, &key);
-        for (size_t j = 0; j < axes->count; j++)
-            text_printf(&key, "%s\x1f", axis_value(axes->items[j], result->values));
-        size_t index = map_add(&indexes, text_string(&key), groups.count);
+        text_clear(&key);
+        key_of(cases->items[i], &key, context);
+        if (!key.length)
+            continue;
+        size_t index = map_add(&indexes, key.data, groups.count);
         result_list_add(index < groups.count ? &groups.items[index]
                                              : APPEND(groups.items, groups.count),
-                        result);
+                        cases->items[i]);
     }
     text_free(&key);
     map_free(&indexes);
     return groups;
 }
 
+static void key_of_params(const struct result *result, struct text *key, const void *set)
+{
+    values_key(result->values, *(const struct param_set *)set, key);
+    text_add(key, ".");
+}
+
 struct groups group_by(const struct result_list *cases, struct param_set set)
 {
-    return group(cases, set, &(struct axes){0});
+    return group_by_key(cases, key_of_params, &set);
+}
+
+static void key_of_axes(const struct result *result, struct text *key, const void *context)
+{
+    const struct axes *axes = context;
+    for (size_t i = 0; i < axes->count; i++)
+        text_printf(key, "%s\x1f", axis_value(axes->items[i], result->values));
 }
 
 struct groups group_by_axes(const struct result_list *cases, const struct axes *axes)
 {
-    return group(cases, (struct param_set){0}, axes);
+    return group_by_key(cases, key_of_axes, axes);
+}
+
+static void key_of_skip(const struct result *result, struct text *key, const void *unused)
+{
+    (void)unused;
+    if (status_is_skip(result->status))
+        text_printf(key, "%s.", result->reason);
+}
+
+struct groups group_skips(const struct result_list *cases)
+{
+    return group_by_key(cases, key_of_skip, NULL);
 }
 
 void groups_free(struct groups *groups)

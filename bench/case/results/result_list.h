@@ -12,6 +12,7 @@ struct result_list {
 };
 
 void result_list_add(struct result_list *cases, const struct result *result);
+void result_list_extend(struct result_list *cases, const struct result_list *more);
 void result_list_free(struct result_list *cases);
 /* The parameters with several values, not counting "does not apply". */
 struct param_set varying_params(const struct result_list *cases);
@@ -20,6 +21,13 @@ void result_list_values(const struct result_list *cases, struct case_axis axis,
                         struct strings *values);
 size_t count_status(const struct result_list *cases, enum status status);
 size_t count_warned(const struct result_list *cases, const char *tag);
+/* The geometric mean of their compression ratios, or NAN. */
+double mean_ratio(const struct result_list *cases);
+/* Its status, or "unstable". */
+const char *result_status(const struct result *result);
+/* Wrong data is worse than any other failure, and being unstable is the least. `other` may be NULL.
+ */
+bool fails_worse(const struct result *result, const struct result *other);
 /* The tags of their warnings: "noisy, short". Interned. */
 const char *warning_tags(const struct result_list *cases);
 
@@ -31,6 +39,13 @@ struct groups {
 /* Groups the cases that agree in all of `set`, in the order of the run. */
 struct groups group_by(const struct result_list *cases, struct param_set set);
 struct groups group_by_axes(const struct result_list *cases, const struct axes *axes);
+/* By a key that `key_of` adds to an empty text. A case for which it adds none is left out. */
+struct groups group_by_key(const struct result_list *cases,
+                           void (*key_of)(const struct result *, struct text *key,
+                                          const void *context),
+                           const void *context);
+/* The skipped cases, by their reason. */
+struct groups group_skips(const struct result_list *cases);
 void groups_free(struct groups *groups);
 
 #define WHERE_OPTION                                                                             \

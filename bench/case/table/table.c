@@ -72,6 +72,34 @@ void table_printf(struct table *table, const char *format, ...)
     text_free(&cell);
 }
 
+static void add_titled(struct table *table, const char *title, enum table_alignment alignment,
+                       const char *text)
+{
+    if (!table->has_row) {
+        table_add_column(table, title, alignment);
+        char **place = table->cells.items + table->column_count - 1;
+        char *moved = table->cells.items[table->cells.count - 1];
+        memmove(place + 1, place, (table->cells.count - table->column_count) * sizeof *place);
+        *place = moved;
+    }
+    table_add(table, text);
+}
+
+void table_left(struct table *table, const char *title, const char *text)
+{
+    add_titled(table, title, TABLE_LEFT, text);
+}
+
+void table_right(struct table *table, const char *title, const char *text)
+{
+    add_titled(table, title, TABLE_RIGHT, text);
+}
+
+void table_end_row(struct table *table)
+{
+    table->has_row = true;
+}
+
 void print_line(FILE *out, const char *format, ...)
 {
     struct text raw = {0}, line = {0};
@@ -179,6 +207,15 @@ const char *join_words(struct strings *words, const char *conjunction, size_t mo
     }
     if (named < words->count)
         text_printf(&list, " %s %zu more", conjunction, words->count - named);
+    strings_free(words);
+    return intern_text(&list);
+}
+
+const char *join_all(struct strings *words, const char *separator)
+{
+    struct text list = {0};
+    for (size_t i = 0; i < words->count; i++)
+        text_printf(&list, "%s%s", i ? separator : "", words->items[i]);
     strings_free(words);
     return intern_text(&list);
 }

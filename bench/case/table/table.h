@@ -8,16 +8,21 @@
 
 enum table_alignment { TABLE_LEFT, TABLE_RIGHT };
 
-/* Starts zeroed. Name every column, then add the cells row by row. */
+/* Starts zeroed. Name every column and then add the cells row by row, or give each cell with its
+ * title and end each row. */
 struct table {
     enum table_alignment *alignments;
     size_t column_count;
     struct strings cells; /* the titles first */
+    bool has_row;
 };
 
 void table_add_column(struct table *table, const char *title, enum table_alignment alignment);
 void table_add(struct table *table, const char *text);
 void table_printf(struct table *table, const char *format, ...) PRINTF_LIKE(2);
+void table_left(struct table *table, const char *title, const char *text);
+void table_right(struct table *table, const char *title, const char *text);
+void table_end_row(struct table *table);
 /* Leaves out the columns whose cells are all empty. Columns that do not fit go under each row, as
  * "title: cell": first those of long text, then those furthest right. */
 void table_print(const struct table *table, FILE *out);
@@ -41,6 +46,8 @@ void print_labelled(FILE *out, const char *label, size_t indent, const char *pro
 void add_sentence(struct text *prose, const char *format, ...) PRINTF_LIKE(2);
 /* "a, b and c", or "a, b and 3 more" with `most` of 2. Interned; it frees `words`. */
 const char *join_words(struct strings *words, const char *conjunction, size_t most);
+/* The same with a separator between all. */
+const char *join_all(struct strings *words, const char *separator);
 
 static inline const char *plural(size_t count)
 {

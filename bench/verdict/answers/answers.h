@@ -1,5 +1,5 @@
 /* The answers of a run: what fails, the verdict on each axis, what each target can take, and what
- * to do next. They end the run, and open its report. */
+ * to do next. They end the run, and open its report. answers.c only puts them into words. */
 #ifndef BENCH_VERDICT_ANSWERS_ANSWERS_H
 #define BENCH_VERDICT_ANSWERS_ANSWERS_H
 
@@ -15,8 +15,7 @@ struct answer {
 
 struct answers {
     struct faults faults;
-    struct ranking *rankings; /* one for each axis that has a verdict */
-    size_t ranking_count;
+    struct choices choices;
     struct target_summary *targets;
     size_t target_count;
     struct next_steps steps;
@@ -30,11 +29,8 @@ void answers_make(const struct results *run, const struct result_list *cases,
 void answers_free(struct answers *answers);
 
 void answers_print(const struct answers *answers, FILE *out);
-void answers_add_json(const struct answers *answers, struct text *json, const char *key);
-/* The same, into an object that is already open. */
+/* Into an open object. */
 void answers_add_members(const struct answers *answers, struct text *json);
-/* A check for each choice, of whether its verdict is clear. */
-void answers_add_checks(const struct answers *answers, struct checks *checks);
 
 /* Reads a run that has just ended, prints its answers, and leaves settings.sh in its folder. */
 int answers_end_run(const char *folder, FILE *out, struct problem *problem);

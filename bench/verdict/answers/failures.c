@@ -103,7 +103,7 @@ static struct fault account_for(const struct result_list *failed, const struct r
             map_add(&search.values[id], failed->items[i]->values[id], 0);
     }
     for (size_t i = 0; i < cases->count; i++)
-        if (cases->items[i]->status == STATUS_OK)
+        if (cases->items[i]->status == STATUS_OK && !result_has_failed(cases->items[i]))
             result_list_add(&search.working, cases->items[i]);
     for (int id; (id = most_telling(&search)) != NO_AXIS;)
         name_param(&search, id);
@@ -125,29 +125,15 @@ static struct fault account_for(const struct result_list *failed, const struct r
 
 /* Cases fail in one way if they do so in one function. Where the run names none, their reasons must
  * agree in all but numbers, such as the rank. */
-static struct groups group_by_cause(const struct result_list *cases)
+static void key_of_cause(const struct result *result, struct text *key, const void *unused)
 {
-    struct groups groups = {0};
-    struct map indexes = {0};
-    struct text key = {0};
-    for (size_t i = 0; i < cases->count; i++) {
-        const struct result *result = cases->items[i];
-        if (!status_is_failure(result->status))
-            continue;
-        text_clear(&key);
-        text_add(&key, status_name(result->status));
-        const char *function = result->summary.text[METRIC_FAILED_IN];
-        text_add(&key, function ? function : "");
-        for (const char *at = function ? "" : result->reason; *at; at++)
-            text_add_bytes(&key, at, isalpha((unsigned char)*at) != 0);
-        size_t index = map_add(&indexes, key.data, groups.count);
-        result_list_add(index < groups.count ? &groups.items[index]
-                                             : APPEND(groups.items, groups.count),
-                        result);
-    }
-    map_free(&indexes);
-    text_free(&key);
-    return groups;
+    const char *function = result->summary.text[METRIC_FAILED_IN];
+    (void)unused;
+    if (!result_has_failed(result))
+        return;
+    text_printf(key, "%s%s", result_status(result), function ? function : "");
+    for (const char *at = function ? "" : result->reason; *at; at++)
+        text_add_bytes(key, at, isalpha((unsigned char)*at) != 0);
 }
 
 /* Wrong data goes first, however rare: nothing else would tell its owner. */
@@ -202,7 +188,7 @@ static void join_causes(struct groups *causes, const struct result_list *cases)
 struct faults find_faults(const struct result_list *cases)
 {
     struct faults faults = {0};
-    struct groups causes = group_by_cause(cases);
+    struct groups causes = group_by_key(cases, key_of_cause, NULL);
     if (causes.count)
         qsort(causes.items, causes.count, sizeof *causes.items, by_gravity);
     join_causes(&causes, cases);
@@ -237,7 +223,7 @@ const char *describe_fault(const struct fault *fault)
 {
     struct text text = {0};
     const struct result *smallest = fault->smallest;
-    const char *status = status_name(smallest->status);
+    const char *status = result_status(smallest);
     text_printf(&text, "%c%s", toupper((unsigned char)*status), status + 1);
     if (*fault->settings)
         text_printf(&text, " with %s", fault->settings);
@@ -255,6 +241,7 @@ const char *describe_fault(const struct fault *fault)
 const char *describe_example(const struct fault *fault)
 {
     const struct result *smallest = fault->smallest;
-    return intern_format("Case %s: %s.", smallest->id,
-                         *smallest->reason ? smallest->reason : "no reason given");
+    const char *reason =
+        smallest->status == STATUS_OK ? result_outcome(smallest) : smallest->reason;
+    return intern_format("Case %s: %s.", smallest->id, *reason ? reason : "no reason given");
 }

@@ -8,7 +8,7 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 
-enum { OLD, NEW, MOST_VALUES_SHOWN = 4 };
+enum { OLD = BASELINE, NEW = OTHER, MOST_VALUES_SHOWN = 4 };
 
 /* What differs between any two runs, or is compared case by case. */
 static const char *const ignored_paths[] = {"id",
@@ -74,15 +74,15 @@ static void flatten(const struct node *node, const char *path, bool keyed_by_hos
     }
 }
 
-static void note_what_ran(const struct comparison *comparison, struct facts *facts)
+static void note_what_ran(const struct pairs *pairs, struct facts *facts)
 {
     static const enum metric_id used[] = {METRIC_IO,    METRIC_PML,   METRIC_BTL,    METRIC_FCOLL,
                                           METRIC_FILES, METRIC_CHUNK, METRIC_FS_TYPE};
-    for (size_t i = 0; i < comparison->count; i++) {
-        const struct finding *finding = &comparison->findings[i];
+    for (size_t i = 0; i < pairs->count; i++) {
+        const struct result *const *sides = pairs->items[i].sides;
         for (size_t j = 0; j < COUNT_OF(used); j++) {
-            const char *before = finding->baseline->summary.text[used[j]];
-            const char *after = finding->other->summary.text[used[j]];
+            const char *before = sides[OLD]->summary.text[used[j]];
+            const char *after = sides[NEW]->summary.text[used[j]];
             if (before && after && before != after) {
                 note(facts, OLD, metrics[used[j]].name, before);
                 note(facts, NEW, metrics[used[j]].name, after);
@@ -110,7 +110,7 @@ static const char *list_values(const struct strings *values)
 }
 
 struct differences find_differences(const struct results *old_run, const struct results *new_run,
-                                    const struct comparison *comparison)
+                                    const struct pairs *pairs)
 {
     struct facts facts = {0};
     struct differences differences = {.recorded = old_run->manifest && new_run->manifest};
@@ -118,8 +118,7 @@ struct differences find_differences(const struct results *old_run, const struct 
         flatten(old_run->manifest, "", false, OLD, &facts);
         flatten(new_run->manifest, "", false, NEW, &facts);
     }
-    if (comparison)
-        note_what_ran(comparison, &facts);
+    note_what_ran(pairs, &facts);
     for (size_t i = 0; i < facts.count; i++) {
         struct fact *fact = &facts.items[i];
         if (has_changed(fact))
@@ -138,13 +137,11 @@ struct differences find_differences(const struct results *old_run, const struct 
 void differences_print(const struct differences *differences, FILE *out)
 {
     struct table table = {0};
-    table_add_column(&table, "changed", TABLE_LEFT);
-    table_add_column(&table, "old", TABLE_LEFT);
-    table_add_column(&table, "new", TABLE_LEFT);
     for (size_t i = 0; i < differences->count; i++) {
-        table_add(&table, differences->items[i].name);
-        table_add(&table, differences->items[i].before);
-        table_add(&table, differences->items[i].after);
+        table_left(&table, "changed", differences->items[i].name);
+        table_left(&table, "old", differences->items[i].before);
+        table_left(&table, "new", differences->items[i].after);
+        table_end_row(&table);
     }
     table_print(&table, out);
     table_free(&table);

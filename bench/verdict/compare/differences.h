@@ -2,7 +2,7 @@
 #ifndef BENCH_VERDICT_COMPARE_DIFFERENCES_H
 #define BENCH_VERDICT_COMPARE_DIFFERENCES_H
 
-#include "bench/verdict/compare/comparison.h"
+#include "bench/verdict/compare/pairing.h"
 
 #include <stdio.h>
 
@@ -18,9 +18,9 @@ struct differences {
     bool recorded; /* both runs have a run.yaml */
 };
 
-/* In run.yaml and, unless `comparison` is NULL, in what its paired cases ran on. */
+/* In run.yaml and in what the paired cases ran on. */
 struct differences find_differences(const struct results *old_run, const struct results *new_run,
-                                    const struct comparison *comparison);
+                                    const struct pairs *pairs);
 void differences_print(const struct differences *differences, FILE *out);
 void differences_add_json(const struct differences *differences, struct text *json,
                           const char *key);

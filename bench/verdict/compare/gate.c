@@ -22,6 +22,15 @@ const char *gate_name(enum gate gate)
     return names[gate];
 }
 
+enum gate gate_of_status(const struct result *before, const struct result *now)
+{
+    if (fails_worse(now, before))
+        return GATE_NEW_FAILURE;
+    if (status_is_skip(now->status) && before && before->status == STATUS_OK)
+        return GATE_NEW_SKIP;
+    return now->status == STATUS_CORRUPT ? GATE_FAILURE : GATE_NONE;
+}
+
 void checks_add_named(struct checks *checks, const char *kind, const char *name, enum gate gate,
                       const char *message)
 {

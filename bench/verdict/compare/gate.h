@@ -41,6 +41,10 @@ struct checks {
 bool gates_given(const struct gates *gates);
 const char *gate_name(enum gate gate);
 
+/* What a case's status does to --fail-slower. Wrong data trips it every time, and any other failure
+ * or a skip only when it is new. `before` may be NULL. */
+enum gate gate_of_status(const struct result *before, const struct result *now);
+
 /* The check is named for the case's id and parameters. */
 void checks_add(struct checks *checks, const char *kind, const struct result *result,
                 enum gate gate, const char *message);

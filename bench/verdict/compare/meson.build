@@ -1,14 +1,14 @@
 sources += files(
-  'advice.c',
-  'caveats.c',
+  'choices.c',
   'comparison.c',
+  'comparison_print.c',
   'differences.c',
   'gate.c',
   'matchup.c',
   'pairing.c',
+  'question.c',
   'ranking.c',
-  'ranking_report.c',
-  'report.c',
+  'ranking_print.c',
   'verdict.c',
   'wording.c',
 )

@@ -1,6 +1,6 @@
 #include "bench/verdict/compare/pairing.h"
 
-#include "kernels/base/map.h"
+#include "bench/case/stats/contrast.h"
 #include "kernels/base/memory.h"
 
 #include <limits.h>
@@ -27,7 +27,8 @@ static const struct param_set followers[PARAM_COUNT] = {
 static const enum param_id mpi_params[] = {PARAM_IO, PARAM_PML, PARAM_FCOLL, PARAM_BTL, PARAM_MCA};
 
 struct contender {
-    struct side side;
+    const struct result *result;
+    int picks;
     const char *values[PARAM_COUNT]; /* without the axes */
     int nearest;                     /* the distance to its closest partner */
     size_t bucket;
@@ -40,7 +41,7 @@ struct contenders {
 
 struct matcher {
     struct param_set compared, following;
-    bool exact;
+    bool exact; /* an empty value matches only the default, not any value */
     struct contenders baselines, others;
 };
 
@@ -68,35 +69,31 @@ static int distance(const struct matcher *matcher, const struct contender *a,
     return sum;
 }
 
-/* A case that works beats one that failed, which says more than one that was skipped. */
-static int standing(const struct result *result)
+/* A case that may be advised beats one that only works. A failure says more than a skip. */
+static int merit(const struct question *question, const struct result *result)
 {
-    if (result->status == STATUS_OK)
-        return estimate_has_interval(&result->time) ? 3 : 2;
-    return status_is_failure(result->status);
+    if (result->status != STATUS_OK)
+        return status_is_failure(result->status);
+    return caveat_in(question, result, CAVEAT_UNSAFE) ? 2
+                                                      : 3 + estimate_has_interval(&result->time);
 }
 
-static struct side fastest(const struct result_list *cases)
-{
-    struct side side = {cases->items[0], 0};
-    for (size_t i = 0; i < cases->count; i++) {
-        const struct result *result = cases->items[i];
-        int lead = standing(result) - standing(side.result);
-        if (lead > 0 || (lead == 0 && result_is_faster(result, side.result)))
-            side.result = result;
-        side.picks += result->status == STATUS_OK;
-    }
-    return side;
-}
-
-static void enter_side(struct side side, const struct axes *axes, struct contenders *contenders)
+static void enter_fastest(const struct result_list *cases, const struct question *question,
+                          struct contenders *contenders)
 {
     struct contender *contender = APPEND(contenders->items, contenders->count);
-    *contender = (struct contender){.side = side, .nearest = NO_MATCH};
-    memcpy(contender->values, side.result->values, sizeof contender->values);
-    for (size_t i = 0; i < axes->count; i++) {
-        const char **value = &contender->values[axes->items[i].param];
-        *value = value_apart_from(axes->items[i], *value);
+    *contender = (struct contender){cases->items[0], .nearest = NO_MATCH};
+    for (size_t i = 0; i < cases->count; i++) {
+        const struct result *result = cases->items[i];
+        int lead = i ? merit(question, result) - merit(question, contender->result) : -1;
+        if (lead > 0 || (lead == 0 && result_is_faster(result, contender->result)))
+            contender->result = result;
+        contender->picks += result->status == STATUS_OK;
+    }
+    memcpy(contender->values, contender->result->values, sizeof contender->values);
+    for (size_t i = 0; i < question->axes.count; i++) {
+        const char **value = &contender->values[question->axes.items[i].param];
+        *value = value_apart_from(question->axes.items[i], *value);
     }
 }
 
@@ -110,20 +107,20 @@ static bool was_skipped_with_components(const struct result *result)
     return false;
 }
 
-static struct contenders enter(const struct result_list *cases, const struct pairing_rule *rule)
+static struct contenders enter(const struct result_list *cases, const struct question *question)
 {
     struct contenders contenders = {0};
     struct groups groups = {0};
     struct param_set kept = work_params();
-    for (size_t i = 0; i < rule->axes.count; i++)
-        kept.has[rule->axes.items[i].param] |= !rule->axes.items[i].key;
-    if (rule->best)
+    for (size_t i = 0; i < question->axes.count; i++)
+        kept.has[question->axes.items[i].param] |= !question->axes.items[i].key;
+    if (question->best)
         groups = group_by(cases, kept);
-    for (size_t i = 0; i < (rule->best ? groups.count : cases->count); i++)
-        if (rule->best || !rule->other_mpi || !was_skipped_with_components(cases->items[i]))
-            enter_side(
-                fastest(rule->best ? &groups.items[i] : &(struct result_list){cases->items + i, 1}),
-                &rule->axes, &contenders);
+    for (size_t i = 0; i < (question->best ? groups.count : cases->count); i++)
+        if (question->best || !question->other_mpi || !was_skipped_with_components(cases->items[i]))
+            enter_fastest(question->best ? &groups.items[i]
+                                         : &(struct result_list){cases->items + i, 1},
+                          question, &contenders);
     groups_free(&groups);
     return contenders;
 }
@@ -187,7 +184,8 @@ static void add_partners(const struct matcher *matcher, const struct bucket *buc
         const struct contender *baseline = bucket->items[i];
         int apart = distance(matcher, baseline, other);
         if (apart == other->nearest || (apart == baseline->nearest && apart < FOLLOWS_THE_AXIS))
-            *APPEND(pairs->items, pairs->count) = (struct pair){baseline->side, other->side};
+            *APPEND(pairs->items, pairs->count) =
+                (struct pair){{baseline->result, other->result}, {baseline->picks, other->picks}};
     }
 }
 
@@ -204,16 +202,16 @@ struct param_set following_params(const struct axes *axes)
 }
 
 void pair_cases(const struct result_list *baselines, const struct result_list *others,
-                const struct pairing_rule *rule, struct pairs *pairs)
+                const struct question *question, struct pairs *pairs)
 {
     struct matcher matcher = {
-        .compared = rule->best ? work_params() : all_params(),
-        .following = following_params(&rule->axes),
-        .exact = rule->exact,
-        .baselines = enter(baselines, rule),
-        .others = enter(others, rule),
+        .compared = question->best ? work_params() : all_params(),
+        .following = following_params(&question->axes),
+        .exact = question->between_runs && !question->axes.count,
+        .baselines = enter(baselines, question),
+        .others = enter(others, question),
     };
-    for (size_t i = 0; rule->other_mpi && i < COUNT_OF(mpi_params); i++)
+    for (size_t i = 0; question->other_mpi && i < COUNT_OF(mpi_params); i++)
         matcher.following.has[mpi_params[i]] = true;
     struct bucket *buckets = fill_buckets(&matcher);
     struct contender *first = matcher.others.items;
@@ -228,8 +226,21 @@ void pair_cases(const struct result_list *baselines, const struct result_list *o
     free(matcher.others.items);
 }
 
-void pairs_free(struct pairs *pairs)
+const char *pair_value(const struct pair *pair, enum param_id id)
 {
-    free(pairs->items);
-    *pairs = (struct pairs){0};
+    return pair->sides[*pair->sides[OTHER]->values[id] ? OTHER : BASELINE]->values[id];
+}
+
+bool pair_worked(const struct pair *pair)
+{
+    return pair->sides[BASELINE]->status == STATUS_OK && pair->sides[OTHER]->status == STATUS_OK;
+}
+
+double pair_drift(const struct pair *pair, const struct question *question)
+{
+    if (!question->between_runs)
+        return 0;
+    return question->drift < 0
+               ? likely_drift(&pair->sides[BASELINE]->time, &pair->sides[OTHER]->time)
+               : question->drift;
 }

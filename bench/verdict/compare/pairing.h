@@ -2,25 +2,17 @@
 #ifndef BENCH_VERDICT_COMPARE_PAIRING_H
 #define BENCH_VERDICT_COMPARE_PAIRING_H
 
-#include "bench/case/results/result_list.h"
+#include "bench/verdict/compare/question.h"
 
-struct side {
-    const struct result *result;
-    int picks; /* it is the fastest of this many cases */
-};
+enum side { BASELINE, OTHER, SIDES };
 
+/* Two cases of one scenario: they do the same work, and differ only in what is asked about. */
 struct pair {
-    struct side baseline, other;
+    const struct result *sides[SIDES];
+    int picks[SIDES]; /* each is the fastest of this many cases */
 };
 
-struct pairing_rule {
-    struct axes axes; /* in which partners may differ */
-    bool best;      /* only the fastest tunables of each workload and value of the axes take part */
-    bool exact;     /* an empty value matches only the default, not any value */
-    bool other_mpi; /* components may differ too, where no partner has the same ones */
-};
-
-/* Starts zeroed. */
+/* Starts zeroed. The caller frees the items. */
 struct pairs {
     struct pair *items;
     size_t count;
@@ -28,9 +20,12 @@ struct pairs {
 
 /* Adds a pair for each case and its closest partners on the other side, whatever their status. */
 void pair_cases(const struct result_list *baselines, const struct result_list *others,
-                const struct pairing_rule *rule, struct pairs *pairs);
-void pairs_free(struct pairs *pairs);
-
+                const struct question *question, struct pairs *pairs);
+/* The other side's value, or the baseline's where that is empty. */
+const char *pair_value(const struct pair *pair, enum param_id id);
+bool pair_worked(const struct pair *pair);
+/* The allowance for it, since the rounds of two runs cannot interleave; 0 within one. */
+double pair_drift(const struct pair *pair, const struct question *question);
 /* The parameters that may take their value from these axes, as `layout` does from `filter`. */
 struct param_set following_params(const struct axes *axes);
 

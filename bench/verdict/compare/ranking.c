@@ -1,20 +1,19 @@
 #include "bench/verdict/compare/ranking.h"
 
-#include "bench/verdict/compare/caveats.h"
-#include "bench/verdict/compare/comparison.h"
-#include "kernels/base/map.h"
+#include "bench/case/table/table.h"
+#include "bench/verdict/compare/wording.h"
 #include "kernels/base/memory.h"
+#include "kernels/codec/codec.h"
+#include "kernels/codec/filter.h"
 
 #include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define CLOSE_ENOUGH 1.1 /* an interval this near to 1 is not worth more rounds */
+enum { MOST_BASELINES_TRIED = 16, MOST_NAMED = 3, MOST_FILTERS_NAMED = 6 };
 
-enum { MOST_BASELINES_TRIED = 16, MOST_ROUNDS_WORTH_RUNNING = 100, FIRST_ROUNDS_ADVISED = 12 };
-
-static const char *const *values_of(const struct standing *row)
+const char *const *standing_values(const struct standing *row)
 {
     return row->cases.items[0]->values;
 }
@@ -48,7 +47,7 @@ static const char *join_values(const struct axes *axes, const char *const *value
 
 static void enter_rows(const struct result_list *cases, struct ranking *ranking)
 {
-    const struct axes *axes = &ranking->request.axes;
+    const struct axes *axes = &ranking->question.axes;
     struct groups groups = group_by_axes(cases, axes);
     bool bare = true;
     for (size_t i = 0; i < axes->count; i++)
@@ -56,12 +55,10 @@ static void enter_rows(const struct result_list *cases, struct ranking *ranking)
     for (size_t i = 0; i < groups.count; i++) {
         struct standing row = {.cases = groups.items[i]};
         size_t skips = 0;
-        for (size_t j = 0; j < row.cases.count; j++) {
+        for (size_t j = 0; j < row.cases.count; j++)
             skips += status_is_skip(row.cases.items[j]->status);
-            row.failures += status_is_failure(row.cases.items[j]->status);
-        }
-        row.name =
-            bare ? join_values(axes, values_of(&row)) : describe_combination(axes, values_of(&row));
+        row.name = bare ? join_values(axes, standing_values(&row))
+                        : describe_combination(axes, standing_values(&row));
         if (skips == row.cases.count) {
             result_list_add(&ranking->skipped, row.cases.items[0]);
         } else {
@@ -75,27 +72,31 @@ static void enter_rows(const struct result_list *cases, struct ranking *ranking)
 static bool all_axes_apply(const struct axes *axes, const struct standing *row)
 {
     for (size_t i = 0; i < axes->count; i++)
-        if (!*values_of(row)[axes->items[i].param] && !empty_is_a_value(axes->items[i].param))
+        if (!*standing_values(row)[axes->items[i].param] && !empty_is_a_value(axes->items[i].param))
             return false;
     return true;
 }
 
 /* 3 if it worked beside a partner that did, 2 beside any, 1 if it has partners at all, else 0. */
+static int fitness_beside(const struct ranking *ranking, const struct standing *row,
+                          const struct standing *other)
+{
+    struct pairs pairs = {0};
+    int best = 0;
+    pair_cases(&row->cases, &other->cases, &ranking->question, &pairs);
+    for (const struct pair *pair = pairs.items; pair < pairs.items + pairs.count; pair++)
+        best =
+            (int)fmax(best, 1 + (pair->sides[BASELINE]->status == STATUS_OK) + pair_worked(pair));
+    free(pairs.items);
+    return best;
+}
+
 static int fitness_as_baseline(const struct ranking *ranking, const struct standing *row)
 {
     int best = 0;
-    for (size_t i = 0; i < ranking->count && best < 3; i++) {
-        struct pairs pairs = {0};
+    for (size_t i = 0; i < ranking->count && best < 3; i++)
         if (&ranking->rows[i] != row)
-            pair_cases(&row->cases, &ranking->rows[i].cases,
-                       &(struct pairing_rule){.axes = ranking->request.axes}, &pairs);
-        for (size_t j = 0; j < pairs.count; j++) {
-            bool worked = pairs.items[j].baseline.result->status == STATUS_OK;
-            int fitness = 1 + worked + (worked && pairs.items[j].other.result->status == STATUS_OK);
-            best = fitness > best ? fitness : best;
-        }
-        pairs_free(&pairs);
-    }
+            best = (int)fmax(best, fitness_beside(ranking, row, &ranking->rows[i]));
     return best;
 }
 
@@ -108,7 +109,7 @@ static struct standing *first_fit_baseline(const struct ranking *ranking)
     for (size_t i = 0; i < 2 * ranking->count && best < 3 && tried < MOST_BASELINES_TRIED; i++) {
         bool first_time = i < ranking->count;
         struct standing *row = &ranking->rows[first_time ? i : i - ranking->count];
-        if (all_axes_apply(&ranking->request.axes, row) != first_time)
+        if (all_axes_apply(&ranking->question.axes, row) != first_time)
             continue;
         int fitness = fitness_as_baseline(ranking, row);
         baseline = fitness > best ? row : baseline;
@@ -120,14 +121,14 @@ static struct standing *first_fit_baseline(const struct ranking *ranking)
 
 static struct standing *choose_baseline(const struct ranking *ranking)
 {
-    const struct ranking_request *request = &ranking->request;
-    if (!request->baseline[0])
+    const struct question *question = &ranking->question;
+    if (!question->baseline[0])
         return first_fit_baseline(ranking);
     for (struct standing *row = ranking->rows; row < ranking->rows + ranking->count; row++) {
         bool matches = true;
-        for (size_t i = 0; i < request->axes.count; i++)
-            matches &=
-                equal(axis_value(request->axes.items[i], values_of(row)), request->baseline[i]);
+        for (size_t i = 0; i < question->axes.count; i++)
+            matches &= equal(axis_value(question->axes.items[i], standing_values(row)),
+                             question->baseline[i]);
         if (matches)
             return fitness_as_baseline(ranking, row) ? row : NULL;
     }
@@ -137,64 +138,63 @@ static struct standing *choose_baseline(const struct ranking *ranking)
 static struct matchup match_rows(const struct ranking *ranking, const struct standing *baseline,
                                  const struct standing *other, size_t family)
 {
-    return match_up(&baseline->cases, &other->cases, &ranking->request.axes, (int)family);
-}
-
-static void drop_unpaired(struct ranking *ranking, struct standing baseline)
-{
-    size_t kept = 0;
-    for (size_t i = 0; i < ranking->count; i++) {
-        struct standing *row = &ranking->rows[i];
-        struct pairs pairs = {0};
-        if (!row->is_baseline)
-            pair_cases(&baseline.cases, &row->cases,
-                       &(struct pairing_rule){.axes = ranking->request.axes}, &pairs);
-        if (row->is_baseline || pairs.count)
-            ranking->rows[kept++] = *row;
-        else
-            result_list_free(&row->cases);
-        pairs_free(&pairs);
-    }
-    ranking->unpaired = ranking->count - kept;
-    ranking->count = kept;
+    struct pairs pairs = {0};
+    pair_cases(&baseline->cases, &other->cases, &ranking->question, &pairs);
+    struct matchup matchup =
+        match_up(&pairs, &ranking->question, baseline->name, other->name, (int)family);
+    free(pairs.items);
+    return matchup;
 }
 
 static void measure_against_baseline(struct ranking *ranking, struct standing baseline)
 {
+    size_t kept = 0;
     for (struct standing *row = ranking->rows; row < ranking->rows + ranking->count; row++) {
-        if (!row->is_baseline) {
-            row->over_baseline = match_rows(ranking, &baseline, row, ranking->count - 1);
-            continue;
-        }
-        struct matchup *itself = &row->over_baseline;
-        for (size_t i = 0; i < row->cases.count; i++)
-            itself->workloads += row->cases.items[i]->status == STATUS_OK;
-        double one = itself->workloads ? 1 : NAN;
-        itself->contrast = itself->worst = (struct contrast){one, one, one, VERDICT_SAME, NAN};
+        if (row->is_baseline || fitness_beside(ranking, &baseline, row))
+            ranking->rows[kept++] = *row;
+        else
+            result_list_free(&row->cases);
     }
+    ranking->unpaired = ranking->count - kept;
+    ranking->count = kept;
+    size_t worked = count_status(&baseline.cases, STATUS_OK);
+    double one = worked ? 1 : NAN;
+    struct matchup itself = {
+        .draft = {.contrast = {one, one, one, VERDICT_SAME, NAN}, .scenarios = worked},
+        .worst_speedup = one,
+        .worst_scenario = "",
+        .depends_on = NO_AXIS};
+    for (struct standing *row = ranking->rows; row < ranking->rows + kept; row++)
+        row->over_baseline =
+            row->is_baseline ? itself : match_rows(ranking, &baseline, row, kept - 1);
 }
 
 /* Wrong data goes unnoticed in a real program, so it outweighs any number of other failures. */
-static int64_t gravity(const struct lapses *lapses)
+static int64_t gravity(const struct party *party)
 {
-    return ((int64_t)lapses->corrupt << 32) + (int64_t)lapses->failures;
+    return ((int64_t)party->corrupt << 32) + (int64_t)party->failures;
 }
 
-/* Above 0 if the other side failed worse than the baseline. */
-static int64_t excess_failures(const struct ranking *ranking, const struct matchup *matchup)
+/* Above 0 if the other side must rank behind the baseline, however fast it is: for being void, then
+ * for its failures, then for what it gives up. */
+static int64_t handicap(const struct ranking *ranking, const struct matchup *matchup)
 {
-    return ranking->request.describes
-               ? 0
-               : gravity(&matchup->other_lapses) - gravity(&matchup->baseline_lapses);
+    int64_t burdens[SIDES];
+    for (int side = 0; side < SIDES; side++) {
+        const struct party *party = &matchup->parties[side];
+        burdens[side] = ((int64_t)(party->severity == SEVERITY_VOID) << 61) + 4 * gravity(party) +
+                        party->severity;
+    }
+    return question_kinds(&ranking->question) & ON_CHOICE ? burdens[OTHER] - burdens[BASELINE] : 0;
 }
 
 static bool ranks_before(const struct ranking *ranking, const struct standing *a,
                          const struct standing *b)
 {
     const struct matchup *x = &a->over_baseline, *y = &b->over_baseline;
-    if (excess_failures(ranking, x) != excess_failures(ranking, y))
-        return excess_failures(ranking, x) < excess_failures(ranking, y);
-    return x->workloads && !(x->contrast.speedup <= y->contrast.speedup);
+    if (handicap(ranking, x) != handicap(ranking, y))
+        return handicap(ranking, x) < handicap(ranking, y);
+    return x->draft.scenarios && !(x->draft.contrast.speedup <= y->draft.contrast.speedup);
 }
 
 static void move_up(struct standing *rows, size_t from, size_t to)
@@ -223,138 +223,244 @@ static size_t measure_against_leader(struct ranking *ranking)
     for (size_t i = ranking->count - 1; i > 0; i--) {
         struct matchup *matchup = &ranking->rows[i].under_leader;
         *matchup = match_rows(ranking, &ranking->rows[i], &ranking->rows[0], family);
-        int64_t excess = excess_failures(ranking, matchup);
-        if (excess > 0 || (excess == 0 && matchup->contrast.speedup < 1 - 1e-9))
+        int64_t behind = handicap(ranking, matchup);
+        if (behind > 0 || (behind == 0 && matchup->draft.contrast.speedup < 1 - 1e-9))
             ahead = i;
     }
     return ahead;
 }
 
-bool is_unsound(const struct ranking *ranking, const struct standing *rival)
+static void count_failures(struct ranking *ranking)
 {
-    return excess_failures(ranking, &rival->under_leader) < 0;
-}
-
-bool is_tied(const struct ranking *ranking, const struct standing *rival)
-{
-    return !is_unsound(ranking, rival) && rival->under_leader.contrast.verdict != VERDICT_FASTER;
-}
-
-/* Larger for a rival that the conclusion must rather speak of. */
-static int closeness(const struct ranking *ranking, const struct standing *rival)
-{
-    enum speed_verdict verdict = rival->under_leader.contrast.verdict;
-    if (verdict == VERDICT_FAILED)
-        return 0;
-    if (is_unsound(ranking, rival))
-        return 1;
-    return verdict == VERDICT_FASTER ? 2 : verdict == VERDICT_SAME ? 3 : 4;
-}
-
-static bool is_default(const struct axes *axes, const struct standing *row)
-{
-    for (size_t i = 0; i < axes->count; i++) {
-        const char *value = axis_value(axes->items[i], values_of(row));
-        if (*value && !equal(value, params[axes->items[i].param].default_value))
-            return false;
+    struct standing *leader = ranking->rows, *baseline = leader;
+    while (!baseline->is_baseline)
+        baseline++;
+    for (struct standing *row = leader; row < leader + ranking->count; row++) {
+        struct standing *sides[][SIDES] = {{baseline, row}, {row, leader}};
+        const struct matchup *matchups[] = {&row->over_baseline, &row->under_leader};
+        for (size_t i = 0; i < COUNT_OF(matchups); i++)
+            for (int side = 0; side < SIDES; side++)
+                if (matchups[i]->parties[side].failures > sides[i][side]->failures)
+                    sides[i][side]->failures = matchups[i]->parties[side].failures;
     }
-    return true;
 }
 
-/* Whether some case of it worked with settings that took effect. */
-static bool has_proven_itself(const struct axes *axes, const struct standing *row)
+/* The verdict. */
+
+bool fails_more(const struct standing *rival)
 {
-    for (size_t i = 0; i < row->cases.count; i++)
-        if (row->cases.items[i]->status == STATUS_OK &&
-            !is_ignored_setting(row->cases.items[i], axes))
-            return true;
-    return false;
+    const struct party *parties = rival->under_leader.parties;
+    return gravity(&parties[BASELINE]) > gravity(&parties[OTHER]);
 }
 
-static void advise_rounds(struct ranking *ranking)
+static bool is_barred(const struct ranking *ranking, const struct standing *rival)
+{
+    return handicap(ranking, &rival->under_leader) < 0;
+}
+
+/* What the leader must surely gain. */
+static double gain_needed(const struct ranking *ranking)
+{
+    const struct question *question = &ranking->question;
+    bool changes =
+        question_has_default(question) && !keeps_default(question, ranking->rows[0].cases.items[0]);
+    return changes ? GAIN_THAT_MATTERS : 1;
+}
+
+/* From the rival that the verdict need speak of least. */
+enum closeness { UNTIMED, BARRED, BEATEN, TIED, TIED_DEFAULT };
+
+static enum closeness closeness_of(const struct ranking *ranking, const struct standing *rival)
+{
+    const struct contrast *contrast = &rival->under_leader.draft.contrast;
+    if (contrast->verdict == VERDICT_FAILED)
+        return UNTIMED;
+    if (is_barred(ranking, rival))
+        return BARRED;
+    if (contrast->verdict == VERDICT_FASTER && contrast->low > gain_needed(ranking))
+        return BEATEN;
+    return keeps_default(&ranking->question, rival->cases.items[0]) ? TIED_DEFAULT : TIED;
+}
+
+static const struct standing *closest_rival(const struct ranking *ranking)
+{
+    const struct standing *closest = &ranking->rows[1];
+    for (const struct standing *row = closest; row < ranking->rows + ranking->count; row++) {
+        int lead = (int)closeness_of(ranking, row) - (int)closeness_of(ranking, closest);
+        if (lead > 0 || (lead == 0 && row->under_leader.draft.contrast.low <
+                                          closest->under_leader.draft.contrast.low))
+            closest = row;
+    }
+    return closest;
+}
+
+/* The other rivals: those that fail, that the leader beats, that are barred although they are
+ * faster, or that win in some scenarios. */
+static void survey_field(struct ranking *ranking)
+{
+    struct verdict *verdict = &ranking->verdict;
+    struct strings failing = {0}, beaten = {0};
+    size_t barred = 0;
+    for (struct standing *row = ranking->rows + 1; row < ranking->rows + ranking->count; row++) {
+        const struct matchup *matchup = &row->under_leader;
+        const struct verdict *draft = &matchup->draft;
+        if (fails_more(row) && question_kinds(&ranking->question) & ON_CHOICE) {
+            strings_add(&failing, row->name);
+            verdict->failures += matchup->parties[BASELINE].failures;
+            verdict->corrupt += matchup->parties[BASELINE].corrupt;
+        }
+        if (row == ranking->rival
+                ? draft->contrast.verdict != VERDICT_FASTER
+                : draft->contrast.verdict == VERDICT_SLOWER && barred++ < MOST_NAMED)
+            tell_of_baseline(matchup, verdict);
+        if (row != ranking->rival && !fails_more(row) &&
+            draft->contrast.verdict == VERDICT_FASTER) {
+            strings_add(&beaten, row->name);
+            verdict->largest_lead = fmax(verdict->largest_lead, draft->contrast.speedup);
+        }
+        if (ranking->depends_on == NO_AXIS && !is_barred(ranking, row))
+            ranking->depends_on = matchup->depends_on;
+        if (ranking->depends_on != NO_AXIS && !verdict_find(verdict, CAVEAT_DEPENDS))
+            verdict_note(verdict, *verdict_find(draft, CAVEAT_DEPENDS));
+    }
+    verdict->failing = failing.count ? join_words(&failing, "and", MOST_NAMED) : NULL;
+    verdict->beaten = beaten.count ? join_words(&beaten, "and", MOST_NAMED) : NULL;
+}
+
+static bool is_close_enough(const struct contrast *contrast)
+{
+    return contrast->low >= 1 / GAIN_THAT_MATTERS && contrast->high <= GAIN_THAT_MATTERS;
+}
+
+/* Where no rival is left but those that are barred. */
+static enum decision decide_alone(const struct ranking *ranking)
 {
     const struct matchup *matchup = &ranking->rival->under_leader;
-    const struct log_mean *a = &matchup->baseline_mean, *b = &matchup->other_mean;
-    int rounds = rounds_to_settle_means(a, b, &matchup->allowance);
-    if (isnan(matchup->contrast.low)) {
-        ranking->rounds_advised = FIRST_ROUNDS_ADVISED;
-    } else if (matchup->contrast.low * CLOSE_ENOUGH >= 1 &&
-               matchup->contrast.high <= CLOSE_ENOUGH) {
-        ranking->rounds_advised = 0;
-    } else if (rounds && rounds <= MOST_ROUNDS_WORTH_RUNNING) {
-        ranking->rounds_advised = rounds;
-        ranking->rounds_settle = true;
-    } else {
-        rounds = 2 * (a->rounds < b->rounds ? a->rounds : b->rounds);
-        while (rounds < MOST_ROUNDS_WORTH_RUNNING &&
-               margin_after(a, b, rounds, &matchup->allowance) > CLOSE_ENOUGH)
-            rounds++;
-        ranking->rounds_advised = rounds;
-    }
+    enum speed_verdict speed = matchup->draft.contrast.verdict;
+    if (fails_more(ranking->rival) || speed == VERDICT_FASTER)
+        return DECISION_USE;
+    if (speed == VERDICT_SLOWER && matchup->parties[BASELINE].severity == SEVERITY_TRADE)
+        return DECISION_TRADE;
+    bool stays = keeps_default(&ranking->question, ranking->rows[0].cases.items[0]);
+    return stays ? DECISION_KEEP : DECISION_USE;
 }
 
-/* A leader that may be no better than the default, or than all its rivals, is not recommended. */
+/* A leader that may be no better than the default, or than all its rivals, is not advised. */
+static enum decision decide(const struct ranking *ranking)
+{
+    const struct contrast *contrast = &ranking->verdict.contrast;
+    enum closeness closeness = closeness_of(ranking, ranking->rival);
+    bool is_choice = question_kinds(&ranking->question) & ON_CHOICE;
+    bool ahead_of_one = ranking->verdict.failing;
+    for (size_t i = 1; i < ranking->count; i++)
+        ahead_of_one |= closeness_of(ranking, &ranking->rows[i]) == BEATEN;
+    if (is_choice && ranking->verdict.rival_is_barred)
+        return count_status(&ranking->rows[0].cases, STATUS_OK) ? decide_alone(ranking)
+                                                                : DECISION_WITHHELD;
+    if (is_choice && ahead_of_one && closeness != TIED_DEFAULT)
+        return DECISION_USE;
+    if (ranking->depends_on != NO_AXIS && closeness != BEATEN)
+        return DECISION_DEPENDS;
+    if (contrast->verdict == VERDICT_FASTER)
+        return is_choice ? DECISION_KEEP : DECISION_FIGURE;
+    if (is_close_enough(contrast))
+        return is_choice ? DECISION_EITHER : DECISION_FIGURE;
+    return DECISION_CANNOT_TELL;
+}
+
+static void add_plugin(const char *value, struct strings *plugins)
+{
+    struct filter filter = {0};
+    struct text spelling = {0};
+    if (*value && !filter_parse(value, &filter, &spelling, &(struct problem){0}) && filter.codec &&
+        (filter.codec->flags & CODEC_EXTERNAL || filter.codec->id >= FIRST_PLUGIN_ID))
+        strings_add_once(plugins,
+                         filter.codec->flags & CODEC_EXTERNAL ? value : filter.codec->name);
+    text_free(&spelling);
+}
+
+/* Speed is not what a filter is chosen for. */
+static void tell_of_filters(struct ranking *ranking)
+{
+    struct strings ratios = {0}, plugins = {0};
+    bool synthetic = false;
+    for (struct standing *row = ranking->rows; row < ranking->rows + ranking->count; row++) {
+        if (isnan(mean_ratio(&row->cases)))
+            continue;
+        strings_printf(&ratios, "%.2f with %s", mean_ratio(&row->cases), row->name);
+        add_plugin(standing_values(row)[PARAM_FILTER], &plugins);
+        for (size_t i = 0; i < row->cases.count; i++)
+            synthetic |= case_caveat(row->cases.items[i], CAVEAT_SYNTHETIC, NULL) != NULL;
+    }
+    if (ratios.count)
+        verdict_add(&ranking->verdict, CAVEAT_RATIOS, NULL,
+                    join_words(&ratios, "and", MOST_FILTERS_NAMED));
+    if (synthetic)
+        verdict_add(&ranking->verdict, CAVEAT_SYNTHETIC, NULL, NULL);
+    if (plugins.count)
+        verdict_add(&ranking->verdict, CAVEAT_PLUGIN, NULL,
+                    join_words(&plugins, "and", MOST_FILTERS_NAMED));
+}
+
 static void conclude(struct ranking *ranking)
 {
-    const struct axes *axes = &ranking->request.axes;
-    bool ahead_of_one = false, tied_with_default = false;
-    ranking->rival = &ranking->rows[1];
-    for (const struct standing *row = ranking->rows + 1; row < ranking->rows + ranking->count;
-         row++) {
-        const struct matchup *matchup = &row->under_leader;
-        int lead = closeness(ranking, row) - closeness(ranking, ranking->rival);
-        if (lead > 0 || (lead == 0 &&
-                         matchup->contrast.speedup < ranking->rival->under_leader.contrast.speedup))
-            ranking->rival = row;
-        if (!ranking->upset && matchup->depends_on != NO_AXIS && !is_unsound(ranking, row))
-            ranking->upset = row;
-        ahead_of_one |= !is_tied(ranking, row);
-        tied_with_default |= is_tied(ranking, row) && is_default(axes, row);
-    }
-    bool proven = has_proven_itself(axes, &ranking->rows[0]);
-    ranking->recommended =
-        !ranking->request.describes && ahead_of_one && !tied_with_default && proven;
-    ranking->undecided = closeness(ranking, ranking->rival) == 4;
-    if (ranking->undecided && !ranking->upset && proven)
-        advise_rounds(ranking);
+    struct verdict *verdict = &ranking->verdict;
+    ranking->rival = closest_rival(ranking);
+    const struct matchup *matchup = &ranking->rival->under_leader;
+    *verdict = matchup->draft;
+    verdict->rival_is_barred = is_barred(ranking, ranking->rival);
+    verdict->tied = closeness_of(ranking, ranking->rival) >= TIED;
+    survey_field(ranking);
+    const struct party *rival = &matchup->parties[BASELINE];
+    if (rival->failures && !fails_more(ranking->rival) &&
+        question_kinds(&ranking->question) & ON_CHOICE)
+        verdict_add(verdict, CAVEAT_FAILURES, NULL,
+                    failure_clause(rival->name, rival->failures, rival->corrupt, verdict->leader));
+    verdict->decision = decide(ranking);
+    if (verdict->tied && ranking->depends_on == NO_AXIS && !is_close_enough(&verdict->contrast))
+        verdict_advise_rounds(verdict, matchup->means[BASELINE], matchup->means[OTHER],
+                              &matchup->allowance, gain_needed(ranking));
+    verdict_limit(verdict, matchup->parties[OTHER].severity);
+    if (axes_params(&ranking->question.axes).has[PARAM_FILTER])
+        tell_of_filters(ranking);
 }
 
-static int explain_nothing(const struct result_list *cases, const struct ranking *ranking,
-                           struct problem *problem)
-{
-    const struct ranking_request *request = &ranking->request;
-    const char *axes = describe_axes(cases, varying_params(cases));
-    if (ranking->skipped.count && ranking->count < 2)
-        return FAIL(problem, "nothing to compare: every case with %s was skipped (%s)",
-                    describe_combination(&request->axes, ranking->skipped.items[0]->values),
-                    ranking->skipped.items[0]->reason);
-    return FAIL(
-        problem,
-        "nothing to compare: no two cases that ran differ in %s alone%s. Axes that vary: %s",
-        axes_name(&request->axes), request->baseline[0] ? ", with one at the baseline" : "", axes);
-}
-
-int rank_settings(const struct result_list *cases, const struct ranking_request *request,
+int rank_settings(const struct result_list *cases, const struct question *question,
                   struct ranking *ranking, struct problem *problem)
 {
-    ranking->request = *request;
+    *ranking = (struct ranking){.question = *question,
+                                .verdict.decision = DECISION_CANNOT_TELL,
+                                .depends_on = NO_AXIS,
+                                .given_param = NO_AXIS};
     enter_rows(cases, ranking);
-    struct standing *chosen = choose_baseline(ranking);
-    if (!chosen)
-        return explain_nothing(cases, ranking, problem);
-    chosen->is_baseline = true;
-    struct standing baseline = *chosen;
-    drop_unpaired(ranking, baseline);
-    measure_against_baseline(ranking, baseline);
-    sort_rows(ranking);
-    /* Rows may have met the baseline on different workloads. */
-    size_t ahead = measure_against_leader(ranking);
-    if (ahead) {
-        move_up(ranking->rows, ahead, 0);
-        measure_against_leader(ranking);
+    struct standing *baseline = choose_baseline(ranking);
+    if (baseline) {
+        baseline->is_baseline = true;
+        measure_against_baseline(ranking, *baseline);
+        sort_rows(ranking);
+        /* Rows may have met the baseline in different scenarios. */
+        size_t ahead = measure_against_leader(ranking);
+        if (ahead) {
+            move_up(ranking->rows, ahead, 0);
+            ranking->rows[0].under_leader = (struct matchup){0};
+            measure_against_leader(ranking);
+        }
+        conclude(ranking);
+        count_failures(ranking);
     }
-    conclude(ranking);
-    return 0;
+    const char *unrun = NULL;
+    if (ranking->skipped.count) {
+        const struct result *first = ranking->skipped.items[0];
+        size_t more = ranking->skipped.count - 1;
+        unrun = intern_format("nothing ran with %s%s (%s)",
+                              describe_combination(&question->axes, first->values),
+                              more ? intern_format(" and %zu more", more) : "", first->reason);
+        verdict_add(&ranking->verdict, CAVEAT_NOT_RUN, NULL, unrun);
+    }
+    if (baseline)
+        return 0;
+    return unrun && ranking->count < 2 ? FAIL(problem, "nothing to compare: %s", unrun)
+                                       : explain_no_pairs(cases, question, problem);
 }
 
 void ranking_free(struct ranking *ranking)

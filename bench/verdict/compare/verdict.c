@@ -37,7 +37,8 @@ struct verdict judge_candidate(const char *usual_name, const struct estimate *us
                               .contrast = contrast_estimates(usual, candidate, &allowance),
                               .scenarios = usual->rounds && candidate->rounds};
     if (!candidate->rounds) {
-        verdict_add(&verdict, CAVEAT_FAILURES, candidate_name, "the case did not work");
+        verdict_add(&verdict, CAVEAT_FAILURES, NULL,
+                    intern_format("%s did not work", candidate_name));
     } else if (!usual->rounds) {
         verdict.decision = DECISION_USE;
         verdict.failing = verdict.rival;
@@ -68,10 +69,13 @@ void verdict_note(struct verdict *verdict, struct caveat caveat)
 void verdict_add(struct verdict *verdict, enum caveat_id id, const char *subject,
                  const char *detail)
 {
-    enum severity severity = caveat_kinds[id].severity;
     verdict_note(verdict, (struct caveat){.id = id, .subject = subject, .detail = detail});
-    if (subject && !equal(subject, verdict->leader))
-        return;
+    if (!subject || equal(subject, verdict->leader))
+        verdict_limit(verdict, caveat_kinds[id].severity);
+}
+
+void verdict_limit(struct verdict *verdict, enum severity severity)
+{
     if (severity == SEVERITY_VOID) {
         verdict->decision = DECISION_WITHHELD;
         verdict->rounds_advised = 0;
@@ -80,12 +84,17 @@ void verdict_add(struct verdict *verdict, enum caveat_id id, const char *subject
     }
 }
 
-bool verdict_has(const struct verdict *verdict, enum caveat_id id)
+const struct caveat *verdict_find(const struct verdict *verdict, enum caveat_id id)
 {
     for (size_t i = 0; i < verdict->caveat_count; i++)
         if (verdict->caveats[i].id == id)
-            return true;
-    return false;
+            return &verdict->caveats[i];
+    return NULL;
+}
+
+bool verdict_is_clear(const struct verdict *verdict)
+{
+    return verdict->decision != DECISION_CANNOT_TELL && !verdict->rounds_advised;
 }
 
 /* Each look at a verdict is another chance for luck. At a 50th of the usual error rate, all looks

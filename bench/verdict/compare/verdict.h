@@ -16,7 +16,10 @@ enum decision {
     DECISION_DEPENDS,     /* each side wins in some scenarios */
     DECISION_CANNOT_TELL, /* see `rounds_advised` */
     DECISION_WITHHELD,    /* a caveat voids the advice */
-    DECISION_FASTER,      /* the question is no choice, so there is only the figure */
+    DECISION_FIGURE,      /* the question is no choice, so there is only the figure */
+    DECISION_FASTER,      /* these three are said of a new run */
+    DECISION_SLOWER,
+    DECISION_SAME,
 };
 
 /* Its strings are interned. */
@@ -37,7 +40,7 @@ struct verdict {
     struct contrast contrast;   /* the leader's speed over the rival's */
     size_t scenarios;           /* behind that */
     bool sizes_differ;          /* so it is of bandwidths */
-    bool tied;                  /* with DECISION_USE: the rival may be as good */
+    bool tied;                  /* the rival may be as good */
     bool rival_is_barred;       /* it is not for its speed that the rival is behind */
     const char *given;          /* "io=romio", where it holds only with another choice; or NULL */
     int rounds_advised;         /* would settle or narrow it; 0 if there is no call for more */
@@ -70,7 +73,11 @@ void verdict_add(struct verdict *verdict, enum caveat_id id, const char *subject
                  const char *detail);
 /* The same, but leaves the decision alone. */
 void verdict_note(struct verdict *verdict, struct caveat caveat);
-bool verdict_has(const struct verdict *verdict, enum caveat_id id);
+/* Takes back what a caveat of that severity on the leader does not allow. */
+void verdict_limit(struct verdict *verdict, enum severity severity);
+/* Its first caveat of that kind, or NULL. */
+const struct caveat *verdict_find(const struct verdict *verdict, enum caveat_id id);
+bool verdict_is_clear(const struct verdict *verdict);
 
 /* Whether no two of these times are left in doubt, so that a run may stop early. */
 bool are_told_apart(const struct estimate *times, size_t count);

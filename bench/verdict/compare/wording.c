@@ -1,6 +1,5 @@
 #include "bench/verdict/compare/wording.h"
 
-#include "bench/case/table/json.h"
 #include "bench/case/table/table.h"
 #include "kernels/base/map.h"
 
@@ -16,8 +15,11 @@ static const struct {
     [DECISION_TRADE] = {"trade", "it is a trade"},
     [DECISION_DEPENDS] = {"depends", "there is no one winner"},
     [DECISION_CANNOT_TELL] = {"cannot tell", "cannot tell"},
-    [DECISION_WITHHELD] = {"withheld", "nothing can be advised"},
-    [DECISION_FASTER] = {"faster", ""},
+    [DECISION_WITHHELD] = {"withheld", "no advice"},
+    [DECISION_FIGURE] = {"figure", ""},
+    [DECISION_FASTER] = {"faster", "the new run is faster"},
+    [DECISION_SLOWER] = {"slower", "the new run is slower"},
+    [DECISION_SAME] = {"same", "the new run is as fast as before"},
 };
 
 const char *decision_name(enum decision decision)
@@ -45,6 +47,13 @@ const char *format_interval(const struct contrast *contrast)
                          format_factor(contrast->high).text);
 }
 
+void export_contrast(struct export *export, const struct contrast *contrast)
+{
+    export_number(export, "speedup", contrast->speedup);
+    export_number(export, "speedup_lo", contrast->low);
+    export_number(export, "speedup_hi", contrast->high);
+}
+
 static const char *capitalised(const char *clause)
 {
     return *clause ? intern_format("%c%s", toupper((unsigned char)*clause), clause + 1) : "";
@@ -53,7 +62,7 @@ static const char *capitalised(const char *clause)
 /* "romio is 1.84 times as fast as ompio (95% interval 1.52 to 2.21, 24 scenarios)" */
 static const char *speed_clause(const struct verdict *verdict, const char *leader)
 {
-    bool behind = verdict->contrast.verdict == VERDICT_SLOWER;
+    bool behind = verdict->contrast.verdict == VERDICT_SLOWER && verdict->rival_is_barred;
     struct contrast contrast = behind ? contrast_reversed(verdict->contrast) : verdict->contrast;
     const char *first = behind ? verdict->rival : leader;
     const char *second = behind ? verdict->leader : verdict->rival;
@@ -71,15 +80,13 @@ static const char *speed_clause(const struct verdict *verdict, const char *leade
                          unclear ? "" : " ", unclear ? "" : interval, extent);
 }
 
-/* "ompio failed in 8 cases where romio worked" */
-static const char *failure_clause(const struct verdict *verdict)
+const char *failure_clause(const char *failing, size_t failures, size_t corrupt, const char *spared)
 {
-    size_t failures = verdict->failures, corrupt = verdict->corrupt;
     if (corrupt >= failures)
-        return intern_format("%s gave wrong data in %zu case%s where %s did not", verdict->failing,
-                             corrupt, plural(corrupt), verdict->leader);
-    return intern_format("%s failed in %zu case%s where %s worked%s", verdict->failing, failures,
-                         plural(failures), verdict->leader,
+        return intern_format("%s gave wrong data in %zu case%s where %s did not", failing, corrupt,
+                             plural(corrupt), spared);
+    return intern_format("%s failed in %zu case%s where %s worked%s", failing, failures,
+                         plural(failures), spared,
                          corrupt ? intern_format(", %zu with wrong data", corrupt) : "");
 }
 
@@ -87,20 +94,24 @@ static const char *caveat_text(const struct verdict *verdict, const struct cavea
 {
     const char *clause = caveat_clause(caveat->id, caveat->detail);
     struct label lead = format_factor(caveat->lead.speedup);
-    bool has_lead = caveat->lead.speedup > 0;
+    bool voids = caveat_kinds[caveat->id].severity == SEVERITY_VOID;
+    if (caveat->left_out && voids)
+        return intern_format("Left out: %zu scenario%s with settings that are not advised.",
+                             caveat->left_out, plural(caveat->left_out));
     if (caveat->left_out)
         return intern_format(
-            "That leaves out %zu scenario%s%s, where %s.", caveat->left_out,
-            plural(caveat->left_out),
-            has_lead ? intern_format(" (%s is %s times as fast there)", verdict->leader, lead.text)
-                     : "",
-            clause);
-    if (has_lead)
-        return intern_format("%s is %s times as fast as %s (95%% interval %s), but %s.",
+            "Left out: %zu scenario%s in which %s is %s times as fast, because %s.",
+            caveat->left_out, plural(caveat->left_out), verdict->leader, lead.text, clause);
+    if (caveat->lead.speedup > 0)
+        return intern_format("%s is %s times as fast as %s (95%% interval %s), but %s%s.",
                              caveat->subject, lead.text, verdict->leader,
-                             format_interval(&caveat->lead), clause);
-    return caveat->subject ? intern_format("With %s, %s.", caveat->subject, clause)
-                           : intern_format("%s.", capitalised(clause));
+                             format_interval(&caveat->lead), voids ? "is not advised: " : "",
+                             clause);
+    if (caveat->subject)
+        return intern_format(voids ? "%s is not advised: %s." : "With %s, %s.", caveat->subject,
+                             clause);
+    return intern_format("%s%s.", voids ? "These settings are not advised: " : "",
+                         voids ? clause : capitalised(clause));
 }
 
 /* Whether a caveat gives the rival's lead, so that the opening need not. */
@@ -118,14 +129,20 @@ static void add_opening(const struct verdict *verdict, struct text *prose)
     bool uses = verdict->decision == DECISION_USE;
     bool by_failures = verdict->failing && verdict->rival_is_barred;
     bool gives_speed = verdict->scenarios && !tells_rivals_lead(verdict);
+    const char *failed = verdict->failing ? failure_clause(verdict->failing, verdict->failures,
+                                                           verdict->corrupt, verdict->leader)
+                                          : NULL;
     if (uses)
         action = intern_format("use %s%s%s", verdict->leader, verdict->tied ? " or " : "",
                                verdict->tied ? verdict->rival : "");
     if (by_failures)
-        reason = failure_clause(verdict);
+        reason = failed;
     else if (gives_speed)
-        reason = speed_clause(verdict, uses && !verdict->tied ? "it" : verdict->leader);
-    else if (verdict->decision == DECISION_CANNOT_TELL)
+        reason =
+            speed_clause(verdict, (uses && !verdict->tied) || verdict->decision >= DECISION_FASTER
+                                      ? "it"
+                                      : verdict->leader);
+    else if (verdict->decision == DECISION_CANNOT_TELL && verdict->rival)
         reason = intern_format("no scenario worked with both %s and %s", verdict->leader,
                                verdict->rival);
     if (verdict->given)
@@ -135,7 +152,7 @@ static void add_opening(const struct verdict *verdict, struct text *prose)
     if (by_failures && gives_speed)
         add_sentence(prose, "Where both work, %s.", speed_clause(verdict, verdict->leader));
     if (verdict->failing && !by_failures)
-        add_sentence(prose, "Beware: %s.", failure_clause(verdict));
+        add_sentence(prose, "Beware: %s.", failed);
 }
 
 const char *verdict_text(const struct verdict *verdict)
@@ -153,7 +170,7 @@ const char *verdict_text(const struct verdict *verdict)
         add_sentence(&prose, "About %d rounds %s settle it.", verdict->rounds_advised,
                      isnan(verdict->contrast.low) ? "may" : "would");
     if (verdict->decision == DECISION_USE && ahead && verdict->scenarios > 1 &&
-        !verdict_has(verdict, CAVEAT_EXCEPTION) && !verdict_has(verdict, CAVEAT_DEPENDS))
+        !verdict_find(verdict, CAVEAT_EXCEPTION) && !verdict_find(verdict, CAVEAT_DEPENDS))
         add_sentence(&prose, "It was not clearly slower in any of them.");
     if (verdict->beaten)
         add_sentence(&prose, "Slower: %s, by up to %s times.", verdict->beaten,

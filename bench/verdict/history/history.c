@@ -3,6 +3,7 @@
 #include "kernels/base/map.h"
 #include "kernels/base/memory.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -46,10 +47,11 @@ static void add_entry(struct track *track, const struct result *result, size_t r
     struct entry *entry = APPEND(track->entries, track->count);
     *entry = (struct entry){.result = result, .run = run};
     const struct entry *before = entry_before(track, entry);
-    bool fails = result_has_failed(result), failed = before && result_has_failed(before->result);
-    bool worse = before && before->result->status == STATUS_OK && result->status != STATUS_OK;
-    if (run > 0 && !status_is_skip(result->status) && (fails != failed || worse))
-        entry->status_change = fails ? CHANGE_FAILED : CHANGE_FIXED;
+    if (run > 0 && fails_worse(result, before ? before->result : NULL))
+        entry->status_change = CHANGE_FAILED;
+    else if (before && result_has_failed(before->result) && !result_has_failed(result) &&
+             !status_is_skip(result->status))
+        entry->status_change = CHANGE_FIXED;
 }
 
 static bool has_times(const struct entry *entry)
@@ -146,6 +148,51 @@ static void judge_times(struct history *history, size_t run)
     free(candidates);
 }
 
+/* The entry at which the case's present level of speed began, or NULL if it has had but one. */
+static const struct entry *track_last_shift(const struct track *track)
+{
+    const struct series *series = &track->series;
+    for (size_t i = track->count; series->level_start && i > 0; i--)
+        if (track->entries[i - 1].point == &series->points[series->level_start])
+            return &track->entries[i - 1];
+    return NULL;
+}
+
+/* Whether the newest run lacks a case of the run before, because its Lustre is gone. */
+static bool is_newly_lost(const struct history *history, const struct track *track)
+{
+    const struct entry *last = &track->entries[track->count - 1];
+    return last->run + 2 == history->run_count &&
+           has_lost_lustre(last->result, history->runs[last->run + 1].cases);
+}
+
+static struct night judge_newest(const struct history *history)
+{
+    size_t last = history->run_count - 1;
+    struct night night = {.first_run = last};
+    for (const struct track *track = history->tracks; track < history->tracks + history->count;
+         track++) {
+        const struct entry *newest = newest_entry(history, track), *shift = track_last_shift(track);
+        night.absent += track->entries[track->count - 1].run + 1 == last;
+        night.skipped += is_newly_lost(history, track);
+        if (!newest)
+            continue;
+        for (const struct entry *entry = track->entries; entry <= newest; entry++) {
+            if (entry->speed_change && entry->found_in == last) {
+                night.changes[entry->speed_change]++;
+                night.first_run = entry->run < night.first_run ? entry->run : night.first_run;
+            }
+        }
+        night.changes[newest->status_change]++;
+        night.skipped += entry_is_new_skip(track, newest);
+        night.young += newest->point && isnan(newest->point->drift);
+        night.still_slower += newest->point && shift && shift->speed_change == CHANGE_SLOWER &&
+                              shift->found_in < last;
+        night.failing += result_has_failed(newest->result);
+    }
+    return night;
+}
+
 void history_make(const struct results *runs, const struct result_list *cases, size_t count,
                   struct history *history)
 {
@@ -168,6 +215,7 @@ void history_make(const struct results *runs, const struct result_list *cases, s
         for (size_t i = 0, point = 0; i < track->count; i++)
             if (has_times(&track->entries[i]))
                 track->entries[i].point = &track->series.points[point++];
+    history->newest = judge_newest(history);
 }
 
 void history_free(struct history *history)
@@ -179,30 +227,6 @@ void history_free(struct history *history)
     free(history->tracks);
     free(history->runs);
     *history = (struct history){0};
-}
-
-const struct entry *track_last_shift(const struct track *track)
-{
-    const struct series *series = &track->series;
-    for (size_t i = track->count; series->level_start && i > 0; i--)
-        if (track->entries[i - 1].point == &series->points[series->level_start])
-            return &track->entries[i - 1];
-    return NULL;
-}
-
-struct slide track_slide(const struct track *track, double limit)
-{
-    struct slide slide = {.slowdown = 1};
-    for (const struct entry *entry = track->entries; entry < track->entries + track->count;
-         entry++) {
-        if (!entry->speed_change || !entry->point->shifted || entry->point->passing)
-            continue;
-        if (slide.slowdown <= 1 || slide.slowdown > 1 + limit)
-            slide = (struct slide){.first = entry, .slowdown = 1};
-        slide.slowdown /= entry->shift;
-        slide.last = entry;
-    }
-    return slide;
 }
 
 const struct entry *newest_entry(const struct history *history, const struct track *track)
@@ -220,4 +244,102 @@ const char *change_name(enum change change)
 {
     static const char *const names[CHANGE_COUNT] = {"", "slower", "faster", "failed", "fixed"};
     return names[change];
+}
+
+const char *folder_of(const struct history *history, size_t run)
+{
+    return history->runs[run].results->folder;
+}
+
+/* Shifts that follow each other, and the factor by which they lengthen the time together. */
+struct slide {
+    const struct entry *first, *last; /* NULL without shifts */
+    double slowdown;
+};
+
+/* The case's latest slide. One ends when it has passed `limit`, a share, or is made up for. */
+static struct slide track_slide(const struct track *track, double limit)
+{
+    struct slide slide = {.slowdown = 1};
+    for (const struct entry *entry = track->entries; entry < track->entries + track->count;
+         entry++) {
+        if (!entry->speed_change || !entry->point->shifted || entry->point->passing)
+            continue;
+        if (slide.slowdown <= 1 || slide.slowdown > 1 + limit)
+            slide = (struct slide){.first = entry, .slowdown = 1};
+        slide.slowdown /= entry->shift;
+        slide.last = entry;
+    }
+    return slide;
+}
+
+/* A slowdown trips the gate in the run that proves it, and in the next if it lasts. After that it
+ * is the case's level, and a gate that stayed red would hide the next one. Steps that are each
+ * within the limit add up. */
+static enum gate judge(const struct history *history, const struct track *track,
+                       const struct entry *newest, double limit, const char **message)
+{
+    struct slide slide = track_slide(track, limit);
+    const struct point *point = newest->point;
+    *message = result_outcome(newest->result);
+    /* A case that the first run has cannot have failed newly. */
+    const struct entry *before = status_is_skip(newest->result->status) && newest > track->entries
+                                     ? newest - 1
+                                     : entry_before(track, newest);
+    enum gate gate = gate_of_status(before        ? before->result
+                                    : newest->run ? NULL
+                                                  : newest->result,
+                                    newest->result);
+    if (gate || !point)
+        return gate;
+    if (slide.last && slide.last->found_in + 1 >= newest->run && slide.slowdown > 1 + limit) {
+        *message = intern_format("slower by %.2f times since %s", slide.slowdown,
+                                 folder_of(history, slide.first->run));
+        return GATE_REGRESSION;
+    }
+    if (isnan(point->margin)) {
+        *message = "too few earlier runs";
+        return GATE_CANNOT_TELL;
+    }
+    *message =
+        intern_format("%.2f times as fast as in the runs before (%.2f to %.2f)", point->speedup,
+                      point->speedup / point->margin, point->speedup * point->margin);
+    return point->margin / point->speedup <= 1 + limit ? GATE_PASS : GATE_CANNOT_TELL;
+}
+
+/* NULL if more rounds would do. They narrow only the part of the margin that is not drift. */
+static const char *way_to_tell(const struct point *point, double limit)
+{
+    if (isnan(point->margin))
+        return "That takes more runs.";
+    double least_margin = pow(point->margin, sqrt(point->drift / (point->noise + point->drift)));
+    return least_margin / point->speedup <= 1 + limit
+               ? NULL
+               : "Longer runs would not settle that: wait for the next run, or loosen the limit.";
+}
+
+void history_add_checks(const struct history *history, const struct gates *gates,
+                        struct checks *checks)
+{
+    const struct result_list *cases = history->runs[history->run_count - 1].cases;
+    for (const struct track *track = history->tracks; track < history->tracks + history->count;
+         track++) {
+        const struct entry *newest = newest_entry(history, track);
+        if (newest && gates->slower > 0) {
+            const char *message;
+            enum gate gate = judge(history, track, newest, gates->slower, &message);
+            checks_add(checks, "slower", newest->result, gate, message);
+            if (gate == GATE_CANNOT_TELL && !checks->way_to_tell)
+                checks->way_to_tell = way_to_tell(newest->point, gates->slower);
+        } else if (gates->slower > 0 && is_newly_lost(history, track)) {
+            checks_add_lost_lustre(checks, track->entries[track->count - 1].result);
+        } else if (newest && newest->point && gates->unclear && gates->floor_mib_s == 0) {
+            bool young = isnan(newest->point->drift);
+            checks_add(checks, "verdict", newest->result, young ? GATE_CANNOT_TELL : GATE_PASS,
+                       young ? "too few earlier runs" : "");
+        }
+    }
+    checks_add_floor(checks, cases, gates);
+    if (!gates_given(gates))
+        checks_add_statuses(checks, cases);
 }

@@ -2,7 +2,7 @@
 #ifndef BENCH_VERDICT_HISTORY_HISTORY_H
 #define BENCH_VERDICT_HISTORY_HISTORY_H
 
-#include "bench/case/results/result_list.h"
+#include "bench/verdict/compare/gate.h"
 #include "bench/verdict/history/series.h"
 
 enum change {
@@ -39,18 +39,33 @@ struct track {
     struct series series;
 };
 
+/* What the newest run has shown. */
+struct night {
+    size_t changes[CHANGE_COUNT], skipped;
+    size_t young;        /* cases with too few earlier runs to judge their speed */
+    size_t still_slower; /* since an earlier run */
+    size_t failing;      /* newly or not */
+    size_t absent;       /* cases that the run before had */
+    size_t first_run;    /* in which one of the changes began */
+};
+
 /* Starts zeroed. The runs stay the caller's. */
 struct history {
     struct history_run *runs; /* oldest first */
     size_t run_count;
     struct track *tracks;
     size_t count;
+    struct night newest;
 };
 
 /* Orders the runs by their start, or keeps their order if one of them does not say. */
 void history_make(const struct results *runs, const struct result_list *cases, size_t count,
                   struct history *history);
 void history_free(struct history *history);
+/* The gates judge the newest run. */
+void history_add_checks(const struct history *history, const struct gates *gates,
+                        struct checks *checks);
+const char *folder_of(const struct history *history, size_t run);
 
 /* A change of status comes before one of speed. */
 enum change entry_change(const struct entry *entry);
@@ -60,17 +75,6 @@ const struct entry *entry_before(const struct track *track, const struct entry *
 
 /* Whether it is skipped, and was ok the time before. */
 bool entry_is_new_skip(const struct track *track, const struct entry *entry);
-/* The entry at which the case's present level of speed began, or NULL if it has had but one. */
-const struct entry *track_last_shift(const struct track *track);
-
-/* Shifts that follow each other, and the factor by which they lengthen the time together. */
-struct slide {
-    const struct entry *first, *last; /* NULL without shifts */
-    double slowdown;
-};
-
-/* The case's latest slide. One ends when it has passed `limit`, a share, or is made up for. */
-struct slide track_slide(const struct track *track, double limit);
 /* The case's entry in the newest run, or NULL. */
 const struct entry *newest_entry(const struct history *history, const struct track *track);
 

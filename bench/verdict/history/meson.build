@@ -1,5 +1,5 @@
 sources += files(
   'history.c',
-  'report.c',
+  'history_print.c',
   'series.c',
 )

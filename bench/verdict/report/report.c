@@ -7,9 +7,9 @@
 #include "bench/case/table/json.h"
 #include "bench/case/table/table.h"
 #include "bench/verdict/answers/answers.h"
-#include "bench/verdict/compare/report.h"
-#include "bench/verdict/explain/report.h"
-#include "bench/verdict/history/report.h"
+#include "bench/verdict/compare/comparison_print.h"
+#include "bench/verdict/explain/explanation.h"
+#include "bench/verdict/history/history_print.h"
 #include "bench/verdict/plan/plan_wording.h"
 #include "kernels/base/files.h"
 #include "kernels/base/memory.h"
@@ -110,6 +110,7 @@ static void add_warnings(struct text *json, const struct result *result)
 static void add_case(struct text *json, const struct result *result)
 {
     json_text(json, "status", status_name(result->status));
+    json_flag(json, "failed", result_has_failed(result));
     for (int id = 0; id < PARAM_COUNT; id++)
         json_text(json, params[id].name, result->values[id]);
     add_warnings(json, result);
@@ -184,22 +185,18 @@ static int add_run(struct text *json, const struct results *run, const struct re
 static void add_comparison(struct text *json, const struct report *report, size_t baseline,
                            size_t run, int axis)
 {
-    struct compare_request request = {.axis = axis, .drift = -1};
-    struct comparison comparison = {0};
+    struct comparison comparison = {.question = {{{{axis, NULL}}, axis != NO_AXIS}, .drift = -1}};
     struct problem problem = {0};
-    if (axis == NO_AXIS) {
-        comparison.old_folder = report->runs[baseline].folder;
-        comparison.new_folder = report->runs[run].folder;
-        compare_between(&report->cases[baseline], &report->cases[run], &request, &comparison,
-                        &problem);
-    } else {
-        compare_within(&report->cases[run], &request, &comparison, &problem);
-    }
-    if (comparison.count) {
+    if ((axis == NO_AXIS
+             ? compare_between(report->runs, report->cases, baseline, run, &comparison, &problem)
+             : compare_within(&report->runs[run], &report->cases[run], &comparison, &problem)) ==
+        0) {
         json_open(json, NULL, "{");
         json_integer(json, "baseline_run", (int64_t)baseline);
         json_integer(json, "run", (int64_t)run);
-        comparison_add_json(&comparison, json, "result");
+        json_open(json, "result", "{");
+        comparison_add_members(&comparison, json);
+        json_close(json, "}");
         json_close(json, "}");
     }
     comparison_free(&comparison);
@@ -286,7 +283,9 @@ int report_to_json(const struct report *report, struct text *json, struct proble
     json_integer(json, "newest", (int64_t)newest);
     struct answers answers = {0};
     answers_make(&report->runs[newest], &report->cases[newest], &answers);
-    answers_add_json(&answers, json, "answers");
+    json_open(json, "answers", "{");
+    answers_add_members(&answers, json);
+    json_close(json, "}");
     answers_free(&answers);
     struct explanations explained = {0};
     explanations_load(&report->runs[newest], &report->cases[newest], &explained);

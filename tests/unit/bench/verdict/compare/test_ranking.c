@@ -8,13 +8,13 @@
 
 #include <stdio.h>
 
-enum { TRIALS = 1000, MOST_SETTINGS = 4, WORKLOADS = 6, MOST_ROUNDS = 12 };
+enum { TRIALS = 1000, MOST_SETTINGS = 4, SCENARIOS = 6, MOST_ROUNDS = 12 };
 
 struct design {
     const char *name;
     enum param_id axis; /* each pml has its own launches, and the targets share theirs */
     int settings;
-    int rounds, giants_rounds; /* two of the workloads are giants */
+    int rounds, giants_rounds; /* two of the scenarios are giants */
 };
 
 static const struct design designs[] = {
@@ -27,27 +27,28 @@ static const struct design designs[] = {
 };
 
 struct simulation {
-    struct result results[MOST_SETTINGS][WORKLOADS];
-    double logs[MOST_SETTINGS][WORKLOADS][MOST_ROUNDS];
+    struct result results[MOST_SETTINGS][SCENARIOS];
+    double logs[MOST_SETTINGS][SCENARIOS][MOST_ROUNDS];
     struct result_list cases;
 };
 
 static void lay_out(const struct design *design, struct simulation *run)
 {
     for (int setting = 0; setting < design->settings; setting++) {
-        for (int workload = 0; workload < WORKLOADS; workload++) {
-            struct result *result = &run->results[setting][workload];
-            *result = (struct result){.id = intern_format("%d.%d", setting, workload),
+        for (int scenario = 0; scenario < SCENARIOS; scenario++) {
+            struct result *result = &run->results[setting][scenario];
+            *result = (struct result){.id = intern_format("%d.%d", setting, scenario),
                                       .warnings = "",
+                                      .fs_type = "",
                                       .bytes = 1,
                                       .time.rounds =
-                                          workload < 2 ? design->giants_rounds : design->rounds,
-                                      .log_medians = run->logs[setting][workload]};
+                                          scenario < 2 ? design->giants_rounds : design->rounds,
+                                      .log_medians = run->logs[setting][scenario]};
             for (int id = 0; id < PARAM_COUNT; id++)
                 result->values[id] = intern(params[id].default_value);
             result->values[design->axis] = intern_format("s%d", setting);
-            result->values[PARAM_SHAPE] = intern_format("%d", workload / 2 + 1);
-            result->values[PARAM_DECOMP] = intern(workload % 2 ? "cols" : "rows");
+            result->values[PARAM_SHAPE] = intern_format("%d", scenario / 2 + 1);
+            result->values[PARAM_DECOMP] = intern(scenario % 2 ? "cols" : "rows");
             result_list_add(&run->cases, result);
         }
     }
@@ -62,11 +63,11 @@ static void measure(const struct design *design, double slowdown, uint64_t *seed
         double launch = lognormal(seed, 0.18);
         for (int setting = 0; setting < design->settings; setting++) {
             launch = params[design->axis].flags & PARAM_LAUNCH ? lognormal(seed, 0.18) : launch;
-            for (int workload = 0; workload < WORKLOADS; workload++) {
+            for (int scenario = 0; scenario < SCENARIOS; scenario++) {
                 struct timing timings[REPETITIONS];
-                noisy_round(seed, 1, exp(workload) * launch * (setting == 1 ? slowdown : 1), 1,
+                noisy_round(seed, 1, exp(scenario) * launch * (setting == 1 ? slowdown : 1), 1,
                             timings);
-                log_medians(timings, REPETITIONS, &run->logs[setting][workload][round]);
+                log_medians(timings, REPETITIONS, &run->logs[setting][scenario][round]);
             }
         }
     }
@@ -84,12 +85,12 @@ static struct outcomes simulate(const struct design *design, double slowdown)
     lay_out(design, &run);
     for (int trial = 0; trial < TRIALS; trial++) {
         struct ranking ranking = {0};
-        struct ranking_request request = {.axes = {{{design->axis, NULL}}, 1}};
+        struct question question = {.axes = {{{design->axis, NULL}}, 1}};
         measure(design, slowdown, &seed, &run);
-        assert_int_equal(rank_settings(&run.cases, &request, &ranking, &(struct problem){0}), 0);
+        assert_int_equal(rank_settings(&run.cases, &question, &ranking, &(struct problem){0}), 0);
         bool differs = false;
         for (const struct standing *row = ranking.rows; row < ranking.rows + ranking.count; row++) {
-            const struct contrast *contrast = &row->over_baseline.contrast;
+            const struct contrast *contrast = &row->over_baseline.draft.contrast;
             differs |= contrast->verdict == VERDICT_FASTER || contrast->verdict == VERDICT_SLOWER;
             if (equal(row->name, "s1")) {
                 outcomes.cover += contrast->low <= 1 / slowdown && 1 / slowdown <= contrast->high;
@@ -97,8 +98,8 @@ static struct outcomes simulate(const struct design *design, double slowdown)
             }
         }
         outcomes.differ += differs;
-        outcomes.recommend += ranking.recommended;
-        outcomes.depend += ranking.upset != NULL;
+        outcomes.recommend += ranking.verdict.decision == DECISION_USE;
+        outcomes.depend += ranking.depends_on != NO_AXIS;
         ranking_free(&ranking);
     }
     result_list_free(&run.cases);

@@ -1,8 +1,7 @@
-/* A history for people, for programs and for the gates. */
-#ifndef BENCH_VERDICT_HISTORY_REPORT_H
-#define BENCH_VERDICT_HISTORY_REPORT_H
+/* A history for people and for programs. */
+#ifndef BENCH_VERDICT_HISTORY_HISTORY_PRINT_H
+#define BENCH_VERDICT_HISTORY_HISTORY_PRINT_H
 
-#include "bench/verdict/compare/gate.h"
 #include "bench/verdict/history/history.h"
 
 #include <stdio.h>
@@ -13,10 +12,7 @@ void history_print(const struct history *history, FILE *out);
 void history_print_conclusion(const struct history *history, FILE *out);
 /* A row for each case in each run. */
 void history_add_csv(const struct history *history, struct text *csv);
-/* Adds "runs", "rows", "changes" and "conclusion" to an open object. */
+/* Adds "runs", "rows", "changes", "failing" and "conclusion" to an open object. */
 void history_add_json(const struct history *history, struct text *json);
-/* The gates judge the newest run. */
-void history_add_checks(const struct history *history, const struct gates *gates,
-                        struct checks *checks);
 
 #endif

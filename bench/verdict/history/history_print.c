@@ -1,4 +1,4 @@
-#include "bench/verdict/history/report.h"
+#include "bench/verdict/history/history_print.h"
 
 #include "bench/case/table/json.h"
 #include "bench/case/table/table.h"
@@ -12,11 +12,6 @@
 #include <string.h>
 
 enum { MARKED_RUNS = 30, MOST_CASES_LISTED = 10 };
-
-static const char *folder_of(const struct history *history, size_t run)
-{
-    return history->runs[run].results->folder;
-}
 
 /* Its folder, and its start to the minute. */
 static const char *describe_run(const struct history *history, size_t run)
@@ -48,15 +43,13 @@ static const char *describe_shift(const struct history *history, const struct en
         text_add(&text, ", which is back at its earlier level");
     if (entry->point->passing)
         text_add(&text, "; it did not last");
-    const char *kept = intern(text_string(&text));
-    text_free(&text);
-    return kept;
+    return intern_text(&text);
 }
 
 /* What one run changed. */
 struct news {
     struct strings sentences;
-    struct comparison pairs; /* each changed case, and its run before */
+    struct pairs pairs; /* each changed case, and its run before */
     size_t run_before;
 };
 
@@ -80,8 +73,8 @@ static void add_news(const struct history *history, const struct track *track,
     if (news->sentences.count == count)
         return;
     if (before)
-        *APPEND(news->pairs.findings, news->pairs.count) =
-            (struct finding){.baseline = before->result, .other = result};
+        *APPEND(news->pairs.items, news->pairs.count) =
+            (struct pair){.sides = {before->result, result}};
     size_t run_before = before ? before->run : entry->run - 1;
     news->run_before = run_before > news->run_before ? run_before : news->run_before;
 }
@@ -110,7 +103,7 @@ static struct differences differences_of(const struct history *history, size_t r
 static void news_free(struct news *news)
 {
     strings_free(&news->sentences);
-    free(news->pairs.findings);
+    free(news->pairs.items);
 }
 
 static char mark_of(const struct entry *entry)
@@ -122,7 +115,7 @@ static char mark_of(const struct entry *entry)
     return status_is_skip(entry->result->status) ? 's' : '.';
 }
 
-static void add_marks(const struct history *history, const struct track *track, struct table *table)
+static const char *marks_of(const struct history *history, const struct track *track)
 {
     size_t shown = history->run_count < MARKED_RUNS ? history->run_count : MARKED_RUNS;
     size_t first = history->run_count - shown;
@@ -131,41 +124,36 @@ static void add_marks(const struct history *history, const struct track *track, 
     for (size_t i = 0; i < track->count; i++)
         if (track->entries[i].run >= first)
             marks[track->entries[i].run - first] = mark_of(&track->entries[i]);
-    table_add(table, marks);
+    return intern(marks);
 }
 
-static void add_number(struct table *table, const char *format, double number)
+static const char *format_known(const char *format, double number)
 {
-    table_add(table, isnan(number) ? "" : intern_format(format, number));
+    return isnan(number) ? "" : intern_format(format, number);
 }
 
 static void print_cases(const struct history *history, FILE *out)
 {
     struct param_set telling = telling_params(history);
     struct table table = {0};
-    table_add_column(&table, "case", TABLE_LEFT);
-    table_add_column(&table, "runs", TABLE_LEFT);
-    static const char *const figures[] = {"MiB/s", "time", "speed-up", "drift"};
-    for (size_t i = 0; i < COUNT_OF(figures); i++)
-        table_add_column(&table, figures[i], TABLE_RIGHT);
-    for (int id = 0; id < PARAM_COUNT; id++)
-        if (telling.has[id])
-            table_add_column(&table, params[id].name, TABLE_LEFT);
     for (const struct track *track = history->tracks; track < history->tracks + history->count;
          track++) {
         const struct result *result = track->entries[track->count - 1].result;
         const struct entry *newest = newest_entry(history, track);
         const struct point *point = newest ? newest->point : NULL;
         double mib_s = point ? result_mib_s(result) : NAN;
-        table_add(&table, result->id);
-        add_marks(history, track, &table);
-        add_number(&table, mib_s < 100 ? "%.3g" : "%.0f", mib_s);
-        table_add(&table, point && isnan(mib_s) ? format_seconds(result->time.typical_s).text : "");
-        add_number(&table, "%.2f", point ? point->speedup : NAN);
-        add_number(&table, "%.0f%%", point ? 100 * sqrt(point->drift) : NAN);
+        table_left(&table, "case", result->id);
+        table_left(&table, "runs", marks_of(history, track));
+        table_right(&table, "MiB/s", format_known(mib_s < 100 ? "%.3g" : "%.0f", mib_s));
+        table_right(&table, "time",
+                    point && isnan(mib_s) ? format_seconds(result->time.typical_s).text : "");
+        table_right(&table, "speed-up", format_known("%.2f", point ? point->speedup : NAN));
+        table_right(&table, "drift",
+                    format_known("%.0f%%", point ? 100 * sqrt(point->drift) : NAN));
         for (int id = 0; id < PARAM_COUNT; id++)
             if (telling.has[id])
-                table_add(&table, result->values[id]);
+                table_left(&table, params[id].name, result->values[id]);
+        table_end_row(&table);
     }
     table_print(&table, out);
     table_free(&table);
@@ -205,66 +193,24 @@ void history_print(const struct history *history, FILE *out)
     fputc('\n', out);
 }
 
-/* Whether the newest run lacks a case of the run before, because its Lustre is gone. */
-static bool is_newly_lost(const struct history *history, const struct track *track)
-{
-    const struct entry *last = &track->entries[track->count - 1];
-    return last->run + 2 == history->run_count &&
-           has_lost_lustre(last->result, history->runs[last->run + 1].cases);
-}
-
-/* What the newest run has shown. */
-struct tally {
-    size_t changes[CHANGE_COUNT], skipped;
-    size_t young;                       /* cases with too few earlier runs to judge their speed */
-    size_t still_slower, still_failing; /* since an earlier run */
-    size_t absent;                      /* cases that the run before had */
-    size_t first_run;                   /* in which one of the changes began */
-};
-
-static struct tally tally_newest(const struct history *history)
-{
-    size_t last = history->run_count - 1;
-    struct tally tally = {.first_run = last};
-    for (const struct track *track = history->tracks; track < history->tracks + history->count;
-         track++) {
-        const struct entry *newest = newest_entry(history, track), *shift = track_last_shift(track);
-        tally.absent += track->entries[track->count - 1].run + 1 == last;
-        tally.skipped += is_newly_lost(history, track);
-        if (!newest)
-            continue;
-        for (const struct entry *entry = track->entries; entry <= newest; entry++) {
-            if (entry->speed_change && entry->found_in == last) {
-                tally.changes[entry->speed_change]++;
-                tally.first_run = entry->run < tally.first_run ? entry->run : tally.first_run;
-            }
-        }
-        tally.changes[newest->status_change]++;
-        tally.skipped += entry_is_new_skip(track, newest);
-        tally.young += newest->point && isnan(newest->point->drift);
-        tally.still_slower += newest->point && shift && shift->speed_change == CHANGE_SLOWER &&
-                              shift->found_in < last;
-        tally.still_failing += result_has_failed(newest->result) && !newest->status_change;
-    }
-    return tally;
-}
-
 static void add_count(struct strings *parts, size_t count, const char *state)
 {
     if (count)
         strings_printf(parts, "%zu case%s %s", count, plural(count), state);
 }
 
-static const char *conclude(const struct history *history, const struct tally *tally)
+static const char *conclude(const struct history *history)
 {
+    const struct night *night = &history->newest;
     size_t last = history->run_count - 1;
     struct strings found = {0}, lasting = {0};
     for (enum change change = CHANGE_SLOWER; change < CHANGE_COUNT; change++)
-        add_count(&found, tally->changes[change], change_name(change));
-    add_count(&found, tally->skipped, "newly skipped");
-    add_count(&lasting, tally->still_slower, "slower since an earlier run");
-    add_count(&lasting, tally->still_failing, last ? "failing, though not newly" : "failing");
-    add_count(&lasting, tally->absent, "fewer than the run before");
+        add_count(&found, night->changes[change], change_name(change));
+    add_count(&found, night->skipped, "newly skipped");
+    add_count(&lasting, night->still_slower, "slower since an earlier run");
+    add_count(&lasting, night->failing - night->changes[CHANGE_FAILED],
+              last ? "failing, though not newly" : "failing");
+    add_count(&lasting, night->absent, "fewer than the run before");
     struct text text = {0};
     if (last == 0)
         add_sentence(&text, "There is only one run, %s, so nothing can have changed.",
@@ -272,29 +218,26 @@ static const char *conclude(const struct history *history, const struct tally *t
     else
         add_sentence(&text, "The newest run, %s, shows %s.", folder_of(history, last),
                      found.count ? join_words(&found, "and", CHANGE_COUNT) : "no new change");
-    if (tally->first_run < last)
-        add_sentence(&text, "That began in %s.", folder_of(history, tally->first_run));
+    if (night->first_run < last)
+        add_sentence(&text, "That began in %s.", folder_of(history, night->first_run));
     if (lasting.count)
         add_sentence(&text, "It has %s.", join_words(&lasting, "and", CHANGE_COUNT));
-    if (tally->young)
+    if (night->young)
         add_sentence(&text,
                      "The speed of %zu case%s is not judged yet: that takes %d earlier runs. For "
                      "two runs, use bench compare OLD NEW.",
-                     tally->young, plural(tally->young), LEAST_EARLIER_RUNS);
-    const char *kept = intern(text_string(&text));
-    text_free(&text);
-    return kept;
+                     night->young, plural(night->young), LEAST_EARLIER_RUNS);
+    return intern_text(&text);
 }
 
 void history_print_conclusion(const struct history *history, FILE *out)
 {
-    struct tally tally = tally_newest(history);
-    print_wrapped(out, "%s", conclude(history, &tally));
+    print_wrapped(out, "%s", conclude(history));
     fprintf(out, "history: runs=%zu cases=%zu", history->run_count,
             history->runs[history->run_count - 1].cases->count);
     for (enum change change = CHANGE_SLOWER; change < CHANGE_COUNT; change++)
-        fprintf(out, " %s=%zu", change_name(change), tally.changes[change]);
-    fprintf(out, " skipped=%zu\n", tally.skipped);
+        fprintf(out, " %s=%zu", change_name(change), history->newest.changes[change]);
+    fprintf(out, " skipped=%zu failing=%zu\n", history->newest.skipped, history->newest.failing);
 }
 
 static void export_entry(const struct history *history, const struct entry *entry,
@@ -383,71 +326,6 @@ void history_add_json(const struct history *history, struct text *json)
     export_entries(history, &(struct export){.out = json, .json = true});
     json_close(json, "]");
     add_changes(history, json);
-    struct tally tally = tally_newest(history);
-    json_text(json, "conclusion", conclude(history, &tally));
-}
-
-/* A slowdown trips the gate in the run that proves it, and in the next if it lasts. After that it
- * is the case's level, and a gate that stayed red would hide the next one. Steps that are each
- * within the limit add up. */
-static enum gate judge(const struct history *history, const struct track *track,
-                       const struct entry *newest, double limit, const char **message)
-{
-    struct slide slide = track_slide(track, limit);
-    const struct point *point = newest->point;
-    *message = result_outcome(newest->result);
-    if (newest->status_change == CHANGE_FAILED)
-        return GATE_NEW_FAILURE;
-    if (!point)
-        return entry_is_new_skip(track, newest) ? GATE_NEW_SKIP : GATE_NONE;
-    if (slide.last && slide.last->found_in + 1 >= newest->run && slide.slowdown > 1 + limit) {
-        *message = intern_format("slower by %.2f times since %s", slide.slowdown,
-                                 folder_of(history, slide.first->run));
-        return GATE_REGRESSION;
-    }
-    if (isnan(point->margin)) {
-        *message = "too few earlier runs";
-        return GATE_CANNOT_TELL;
-    }
-    *message =
-        intern_format("%.2f times as fast as in the runs before (%.2f to %.2f)", point->speedup,
-                      point->speedup / point->margin, point->speedup * point->margin);
-    return point->margin / point->speedup <= 1 + limit ? GATE_PASS : GATE_CANNOT_TELL;
-}
-
-/* NULL if more rounds would do. They narrow only the part of the margin that is not drift. */
-static const char *way_to_tell(const struct point *point, double limit)
-{
-    if (isnan(point->margin))
-        return "That takes more runs.";
-    double least_margin = pow(point->margin, sqrt(point->drift / (point->noise + point->drift)));
-    return least_margin / point->speedup <= 1 + limit
-               ? NULL
-               : "Longer runs would not settle that: wait for the next run, or loosen the limit.";
-}
-
-void history_add_checks(const struct history *history, const struct gates *gates,
-                        struct checks *checks)
-{
-    const struct result_list *cases = history->runs[history->run_count - 1].cases;
-    for (const struct track *track = history->tracks; track < history->tracks + history->count;
-         track++) {
-        const struct entry *newest = newest_entry(history, track);
-        if (newest && gates->slower > 0) {
-            const char *message;
-            enum gate gate = judge(history, track, newest, gates->slower, &message);
-            checks_add(checks, "slower", newest->result, gate, message);
-            if (gate == GATE_CANNOT_TELL && !checks->way_to_tell)
-                checks->way_to_tell = way_to_tell(newest->point, gates->slower);
-        } else if (gates->slower > 0 && is_newly_lost(history, track)) {
-            checks_add_lost_lustre(checks, track->entries[track->count - 1].result);
-        } else if (newest && newest->point && gates->unclear && gates->floor_mib_s == 0) {
-            bool young = isnan(newest->point->drift);
-            checks_add(checks, "verdict", newest->result, young ? GATE_CANNOT_TELL : GATE_PASS,
-                       young ? "too few earlier runs" : "");
-        }
-    }
-    checks_add_floor(checks, cases, gates);
-    if (!gates_given(gates))
-        checks_add_statuses(checks, cases);
+    json_integer(json, "failing", (int64_t)history->newest.failing);
+    json_text(json, "conclusion", conclude(history));
 }

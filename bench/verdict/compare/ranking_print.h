@@ -1,0 +1,20 @@
+/* A ranking and its verdict, for people, as CSV or JSON, and for the gates. */
+#ifndef BENCH_VERDICT_COMPARE_RANKING_PRINT_H
+#define BENCH_VERDICT_COMPARE_RANKING_PRINT_H
+
+#include "bench/verdict/compare/choices.h"
+#include "bench/verdict/compare/gate.h"
+#include "bench/verdict/compare/wording.h"
+
+void ranking_print_table(const struct ranking *ranking, FILE *out);
+/* As CSV, or as the items of an open list. */
+void ranking_export(const struct ranking *ranking, struct text *out, bool json);
+/* Adds the verdict to an open object, and the rows of `table` unless that is NULL. */
+void ranking_add_members(const struct ranking *ranking, const struct ranking *table,
+                         struct text *json);
+/* A check for each verdict, of whether it is clear. */
+void choices_add_checks(const struct choices *choices, struct checks *checks);
+/* Adds `check`: the outcome of the safety check of what is advised, or null. */
+void safety_add_member(const struct safety *safety, struct text *json);
+
+#endif
