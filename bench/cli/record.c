@@ -3,8 +3,8 @@
 #include "bench/cli/command.h"
 #include "bench/tools/record/folder.h"
 #include "bench/tools/record/jobs.h"
+#include "bench/tools/record/model_files.h"
 #include "bench/tools/record/program.h"
-#include "bench/tools/record/recording.h"
 #include "bench/tools/record/replay_config.h"
 #include "bench/tools/record/trace_calls.h"
 #include "bench/tools/record/trace_notes.h"
@@ -138,7 +138,7 @@ static int write_draft(const struct arguments *arguments, const struct recording
             result = replay_configs_write(folder, &activity, stderr, &target, problem);
     }
     if (result == 0)
-        result = recording_write(&trace, folder->draft, target, stderr, found, problem);
+        result = model_files_write(&trace, folder->draft, target, stderr, found, problem);
     for (size_t i = 0; i < failures.count; i++)
         print_line(stderr, "%s", failures.items[i]);
     *found |= failures.count > 0;

@@ -8,24 +8,25 @@
 
 #define WARNING_SEPARATOR "; "
 
-#define WARN_AGGREGATORS "aggregators"       /* not as many ranks did I/O as a hint asked for */
-#define WARN_CACHED "cached"                 /* the page cache held the data */
-#define WARN_CHUNK "chunk"                   /* the chunk was cut to the array */
-#define WARN_COMPONENT "component"           /* a chosen component had no effect */
-#define WARN_CONVERTED "converted"           /* the sample had another type */
-#define WARN_DRIVER "driver"                 /* MPI-IO has none for Lustre */
-#define WARN_FEW_ROUNDS "few rounds"         /* no interval, or not the precision asked for */
-#define WARN_FILTER "filter"                 /* some chunks were stored unfiltered */
-#define WARN_HOLES "holes"                   /* gaps in file_bytes, or in the source */
-#define WARN_IDLE "idle ranks"               /* some ranks own nothing of the largest array */
-#define WARN_IGNORED "ignored"               /* a hint or MCA variable had no effect */
-#define WARN_INDEPENDENT "independent"       /* a collective call fell back */
-#define WARN_LEAK "leak"                     /* a write or read loses a little in each pass */
-#define WARN_LEAK_CHECK "leak check"         /* too few iterations to judge */
-#define WARN_LOCAL "local"                   /* an exchange in which no data leaves its rank */
-#define WARN_MIXED "mixed"                   /* the rounds did not all measure the same thing */
-#define WARN_NOISY "noisy"                   /* launches disagree */
-#define WARN_OUTPUT "output"                 /* not all of a program's could be compared */
+#define WARN_AGGREGATORS "aggregators" /* not as many ranks did I/O as a hint asked for */
+#define WARN_CACHED "cached"           /* the page cache held the data */
+#define WARN_CHUNK "chunk"             /* the chunk was cut to the array */
+#define WARN_COMPONENT "component"     /* a chosen component had no effect */
+#define WARN_CONVERTED "converted"     /* the sample had another type */
+#define WARN_DRIVER "driver"           /* MPI-IO has none for Lustre */
+#define WARN_FAR_MODEL "far model"     /* it is far from the recorded calls that it stands for */
+#define WARN_FEW_ROUNDS "few rounds"   /* no interval, or not the precision asked for */
+#define WARN_FILTER "filter"           /* some chunks were stored unfiltered */
+#define WARN_HOLES "holes"             /* gaps in file_bytes, or in the source */
+#define WARN_IDLE "idle ranks"         /* some ranks own nothing of the largest array */
+#define WARN_IGNORED "ignored"         /* a hint or MCA variable had no effect */
+#define WARN_INDEPENDENT "independent" /* a collective call fell back */
+#define WARN_LEAK "leak"               /* a write or read loses a little in each pass */
+#define WARN_LEAK_CHECK "leak check"   /* too few iterations to judge */
+#define WARN_LOCAL "local"             /* an exchange in which no data leaves its rank */
+#define WARN_MIXED "mixed"             /* the rounds did not all measure the same thing */
+#define WARN_NOISY "noisy"             /* launches disagree */
+#define WARN_OUTPUT "output"           /* not all of a program's could be compared */
 #define WARN_OVERSUBSCRIBED "oversubscribed" /* ranks share a core */
 #define WARN_PLACEMENT "placement"           /* ranks are not where they were asked to be */
 #define WARN_REARRANGED "rearranged"  /* ranks exchanged runs that the library has no call for */

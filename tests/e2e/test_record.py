@@ -81,7 +81,7 @@ def test_the_program_is_unchanged_and_a_replay_leaves_its_files(seen, unwatched)
     before = data_files(seen.folder.parent)
     run = seen.replay()
     assert data_files(seen.folder.parent) == before
-    assert "The replay's time over the program's own" in run.done.stdout
+    assert "The model's time over that of the program's own calls" in run.done.stdout
     assert all(row["bytes"] == row["replay_bytes"] for row in seen.times)
 
 

@@ -1,5 +1,6 @@
 sources += files(
-  'activity.c', 'failed_call.c', 'fold.c', 'folder.c', 'hazard_uses.c', 'jobs.c', 'program.c',
+  'activity.c', 'failed_call.c', 'fold.c', 'folder.c', 'hazard_uses.c', 'jobs.c', 'model_files.c',
+  'program.c',
   'raw.c', 'recording.c', 'replay_config.c', 'runs.c', 'seal.c', 'split.c', 'trace.c',
   'trace_calls.c', 'trace_notes.c',
 )

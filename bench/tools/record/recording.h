@@ -1,22 +1,24 @@
-/* A recording's folder: the workloads, their maps, config.yaml and recorded.csv. */
+/* What a run can learn from the recording that its cases come from. */
 #ifndef BENCH_TOOLS_RECORD_RECORDING_H
 #define BENCH_TOOLS_RECORD_RECORDING_H
 
 #include "bench/case/results/measurement.h"
-#include "bench/tools/record/trace.h"
+#include "bench/verdict/safety/outcomes.h"
 
 #include <stdio.h>
 
-/* Folds the trace, writes the files, and tells `out` what they hold and lack. `moved` is set if the
- * program read or wrote anything; otherwise nothing is written. `target` is the program's folder,
- * or NULL. */
-int recording_write(struct trace *trace, const char *folder, const char *target, FILE *out,
-                    bool *moved, struct problem *problem);
-
-/* Whether the case replays a recorded program. */
+/* Whether the case is a recorded program's replay, or its model at the recorded size. */
 bool recording_has(const struct bench_case *is);
 
-/* Sets each case whose workload lies in a recording beside the program's own time. */
+/* These two take a replay, or a model at any size. The path of replay.yaml is NULL if there is
+ * none. */
+struct program_traits recording_traits(const struct bench_case *is);
+const char *recording_replay_of(const struct bench_case *is);
+
+/* Before the rows are written: gives a warning to the cases of a model that is far from the calls
+ * that it stands for. */
+void recording_judge_models(const struct measurements *measurements);
+/* Sets each case of a model beside those calls. */
 void recording_print_nearness(const struct measurements *measurements, FILE *out);
 
 #endif
