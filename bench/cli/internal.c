@@ -8,6 +8,7 @@
 #include "bench/run/driver/cleanup.h"
 #include "bench/run/launch/parent.h"
 #include "bench/run/worker/worker.h"
+#include "bench/tools/try/fingerprints.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -43,6 +44,8 @@ int internal_main(int count, char **words)
         return worker_main(words[1], (int)strtol(words[2], NULL, 10));
     if (equal(part, "cleanup"))
         return cleanup_main(count - 1, words + 1);
+    if (equal(part, "fingerprints") && count == 2)
+        return fingerprints_main(words[1]);
     if (equal(part, "components"))
         return stack_print_components();
     if (equal(part, "parameters"))

@@ -15,12 +15,12 @@
 
 extern const struct command command_run, command_compare, command_explain, command_plan,
     command_history, command_plot, command_tune, command_shrink, command_import, command_record,
-    command_doctor;
+    command_try, command_doctor;
 
 static const struct command *const commands[] = {
     &command_run,     &command_compare, &command_explain, &command_plan,
     &command_history, &command_plot,    &command_tune,    &command_shrink,
-    &command_import,  &command_record,  &command_doctor,
+    &command_import,  &command_record,  &command_try,     &command_doctor,
 };
 
 static void print_overview(FILE *out)

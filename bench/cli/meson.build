@@ -13,5 +13,6 @@ sources += files(
   'run.c',
   'shipped.c',
   'shrink.c',
+  'try.c',
   'tune.c',
 )

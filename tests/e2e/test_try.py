@@ -1,0 +1,227 @@
+"""bench try, on programs that do not check their own output."""
+import os
+import signal
+import subprocess
+
+import h5py
+import numpy
+import pytest
+from driver_support import MPI_ENV, MPIRUN, processes_with, slurm_cluster, wait_for
+from harness import BENCH, Run, bench, compile_like_bench
+from synthetic import rows_of
+
+ENV = {**MPI_ENV, "OMPI_MCA_pml": "ob1", "OMPI_MCA_odls_base_sigkill_timeout": "0"}
+
+
+@pytest.fixture(scope="module")
+def program(tmp_path_factory):
+    return compile_like_bench("tried.c", tmp_path_factory.mktemp("program") / "tried")
+
+
+def attempt(folder, *words, code=0, before=(), rounds=1):
+    done = bench("try", "--output", folder / "tried", "--set", f"rounds={rounds}", *words,
+                 code=code, cwd=folder, env=ENV, before=before)
+    done.words = " ".join(done.stdout.split())
+    return Run(folder / "tried", done)
+
+
+def on(ranks, *command):
+    return ("--", *MPIRUN, "-n", ranks, *command)
+
+
+def outcome(run, **wanted):
+    row = run.row(**wanted)
+    return row["status"], row["output"]
+
+
+def assert_romio_breaks_stacked_view(run, path):
+    assert outcome(run, io="default") == outcome(run, io="ompio") == ("ok", "same")
+    assert outcome(run, io="romio") == ("corrupt", "differs")
+    assert path.name in run.row(io="romio")["reason"]
+    values = numpy.fromfile(path, numpy.int32)
+    assert values.size == 3 * 65536 * 8 and (values == numpy.arange(values.size)).all()
+    assert "romio" not in (run.folder / "settings.sh").read_text()
+    assert not (run.folder / "trial-files.txt").exists()
+
+
+def test_a_setting_that_changes_the_output_is_wrong_data_and_the_right_file_stays(
+        tmp_path, program):
+    run = attempt(tmp_path, "--set", "io=ompio,romio", "--prepare", "rm -f out",
+                  *on(4, program, "stacked", "out"), code=1)
+    assert_romio_breaks_stacked_view(run, tmp_path / "out")
+    own = run.row(io="default")
+    assert (own["kernel"], own["ranks"], own["io_used"]) == ("program", "4", "ompio")
+    assert 0 < float(own["time_s"]) < float(own["wall_s"])
+    assert own["compared_bytes"] == own["bytes"] == str(3 * 65536 * 32)
+    assert "will take about" in run.done.stderr
+    gate = bench("compare", run.folder, "--by", "io", "--fail-below", "1B/s", code=1)
+    assert "corrupt" in gate.stdout
+
+
+@pytest.mark.parametrize("kind, ranks, usual",
+                         [("hdf5", 2, "same"), ("classic-random", 1, "varies")])
+def test_a_stamp_a_log_or_a_random_variable_hides_no_change(tmp_path, program, kind, ranks, usual):
+    run = attempt(tmp_path, "--set", "env.TRIAL=[harmless,wrong]",
+                  *on(ranks, program, kind, "out.nc"), code=1)
+    assert outcome(run, env="") == outcome(run, env="TRIAL=harmless") == ("ok", usual)
+    assert outcome(run, env="TRIAL=wrong") == ("corrupt", "differs")
+    assert "out.nc (1 of 3 variables: fragile)" in run.row(env="TRIAL=wrong")["reason"]
+    harmless = run.row(env="TRIAL=harmless")
+    assert int(harmless["compared_bytes"]) == 4096 * ranks * (3 if usual == "same" else 2)
+    assert "run.log" in harmless["warnings"] and ("noise" in harmless["warnings"]) == (ranks == 1)
+    assert "The output is unchanged" not in run.done.words and "could be compared" in run.done.words
+
+
+def assert_failures_are_results(run, program):
+    assert outcome(run, env="") == ("ok", "same")
+    for trial, status in ("crash", "crash"), ("hang", "timeout"):
+        row = run.row(env=f"TRIAL={trial}")
+        assert row["status"] == status and str(program) in (run.folder / row["log"]).read_text()
+    assert run.row(env="TRIAL=crash")["failed_signal"] == "SIGSEGV"
+    assert processes_with(program) == {}
+
+
+@pytest.mark.alone
+def test_a_crash_a_hang_and_an_exit_status_are_results_that_leave_no_process(tmp_path, program):
+    script = f"setsid {' '.join(MPIRUN)} -n 2 {program} plain out & wait $! # {program}"
+    run = attempt(tmp_path, "--set", "env.TRIAL=[crash,hang,exit]", "--set", "timeout=4s",
+                  "--", "sh", "-c", script, code=1)
+    assert_failures_are_results(run, program)
+    assert "exit status 3" in run.row(env="TRIAL=exit", status="error")["reason"]
+    assert (tmp_path / "hanging").exists() and "came from a trial" in run.done.words
+
+
+@pytest.mark.stack_independent
+def test_a_program_that_appends_is_never_given_to_a_trial(tmp_path, program):
+    run = attempt(tmp_path, "--set", "env.TRIAL=wrong", *on(1, program, "append", "out"), code=1)
+    assert run.row(env="TRIAL=wrong")["status"] == "skipped"
+    assert "appends to or restarts from out.0" in run.done.words and "--prepare" in run.done.words
+    assert (tmp_path / "out.0").read_bytes() == bytes(2 * 4096)
+
+
+@pytest.mark.stack_independent
+def test_an_interruption_says_which_files_came_from_a_trial(tmp_path, program):
+    words = [BENCH, "try", "--set", "env.TRIAL=hang", "--output", "tried",
+             *on(1, program, "plain", "out")]
+    with subprocess.Popen(map(str, words), cwd=tmp_path, env={**os.environ, **ENV}, text=True,
+                          stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as process:
+        wait_for((tmp_path / "hanging").exists)
+        assert "out.0" in (tmp_path / "tried" / "trial-files.txt").read_text()
+        process.send_signal(signal.SIGINT)
+        said = process.communicate(timeout=60)[0]
+    assert process.returncode == 130 and processes_with(program) == {}
+    assert "  out.0" in said.partition("came from a trial")[2].splitlines()
+
+
+@pytest.mark.alone
+def test_a_sourced_script_that_gains_is_advised_after_its_check(tmp_path, program):
+    (tmp_path / "mine.sh").write_text("export TRIAL=fast MY_TOKEN=s3cr3t-value\nunset UNWANTED\n")
+    run = attempt(tmp_path, "--settings", "mine.sh", *on(1, program, "plain", "out"), rounds=4,
+                  before=("env", "SLOW=1", "UNWANTED=1"))
+    assert "Use mine.sh" in run.done.words and "The whole run is" in run.done.words
+    assert "The output is unchanged: 4.00 KiB in 1 file" in run.done.words
+    script = (run.folder / "settings.sh").read_text()
+    assert "export TRIAL=fast" in script and "unset UNWANTED" in script
+    assert "s3cr3t" not in script + (run.folder / "summary.csv").read_text()
+    assert "unchecked" not in script
+    launches = sorted(run.samples, key=lambda row: int(row["launch"]))
+    assert [bool(row["env"]) for row in launches] == [False, True] + [True, False] * 3
+    [pair] = rows_of("compare", run.folder, "--by", "env")
+    assert pair["verdict"] == "faster"
+
+
+@pytest.mark.stack_independent
+def test_a_program_that_cannot_be_recorded_gets_its_time_and_its_input_in_each_run(tmp_path):
+    (tmp_path / "input").write_text("line\n")
+    command = ["sh", "-c", 'echo "$(cat) $TRIAL" >>seen']
+    run = attempt(tmp_path, "--set", "env.TRIAL=a", "--prepare", "echo prepared >>seen", "--",
+                  *command, before=("sh", "-c", 'exec "$@" <input', "sh"))
+    assert (tmp_path / "seen").read_text() == "".join(
+        f"prepared\nline {trial}\n" for trial in ("", "", "a", ""))
+    row = run.row(env="TRIAL=a")
+    assert float(row["wall_s"]) > 0 and (row["output"], row["verified"]) == ("", "no")
+    assert row["time_s"] == ""
+    assert "none of the output could be compared" in run.done.words
+
+
+@pytest.mark.alone
+@pytest.mark.stack_independent
+def test_the_budget_leaves_time_for_a_last_run_under_its_own_settings(tmp_path):
+    run = attempt(tmp_path, "--set", "env.PAUSE=60", "--set", "budget=2s", "--", "sh", "-c",
+                  'echo "${PAUSE-own}" >last; sleep "${PAUSE-0.1}"', rounds=50, code=1)
+    assert run.row(env="PAUSE=60")["status"] == "skipped" and "budget" in run.done.words
+    assert (tmp_path / "last").read_text() == "own\n"
+
+
+@pytest.mark.stack_independent
+@pytest.mark.parametrize("words, cause", [
+    (["--set", "chunk=64x64"], "the program decides"), (["--set", "ranks=2"], "launcher"),
+    (["--set", "stripe_count=4"], "folder"), (["--set", "hints.romio_cb_write=enable"], "io=romio"),
+    (["--set", "repetitions=3"], "not of a program"), ([], "nothing to try"),
+    (["--settings", "missing.sh"], "No such file"), (["--settings", "broken.sh"], "syntax error"),
+    (["--settings", "dos.sh"], "line endings"), (["--set", "env.A=1"], "cannot start")])
+def test_a_wrong_call_is_refused_with_its_cause_and_leaves_nothing(tmp_path, words, cause):
+    (tmp_path / "broken.sh").write_text("if then\n")
+    (tmp_path / "dos.sh").write_bytes(b"export A=1\r\n")
+    assert cause in attempt(tmp_path, *words, "--", "./absent", code=2).done.stderr
+    assert list((tmp_path / "tried").glob("*")) == []
+
+
+def test_hdf5_values_count_however_they_are_stored(tmp_path):
+    def write(path, last, **storage):
+        padded = numpy.dtype([("a", "i1"), ("b", "f8")], align=True)
+        records = numpy.frombuffer(os.urandom(16 * 9), padded).copy()
+        records["a"], records["b"] = 1, last
+        with h5py.File(path, "w") as file:
+            file.create_dataset("records", data=records, **storage)
+            file.create_dataset("g/words", data=["a", "b" * last], dtype=h5py.string_dtype())
+            file.create_dataset("ragged", (2,), h5py.vlen_dtype("i4"))[1] = range(last)
+            file["scalar"] = last
+            large = file.create_dataset("large", (3, 5, 1 << 20), "i4", chunks=storage.get(
+                "chunks") and (1, 1, 4096))
+            large[-1, -1, -1] = last
+            file["empty"] = numpy.zeros((4, 0))
+
+    write(tmp_path / "0", 5)
+    write(tmp_path / "1", 5, chunks=True, compression="gzip")
+    write(tmp_path / "2", 6)
+    host = os.uname().nodename
+    (tmp_path / "questions").write_text("".join(f"{i} {host} - {tmp_path}/{i}\0" for i in range(3)))
+    bench("internal", "fingerprints", tmp_path)
+    answers = (tmp_path / f"fingerprints-of-{host}").read_text().split("\0")[:-1]
+    first, same, other = ({words[5]: words[4] for words in map(str.split, answers)
+                           if words[0] == file and words[1] != "2"} for file in "012")
+    assert len(first) == 6 and first == same
+    assert [name for name in first if first[name] == other[name]] == ["empty"]
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with slurm_cluster() as made:
+        yield made
+
+
+def on_two_nodes(cluster, folder, *words):
+    return attempt(folder, *words, code=1, before=(
+        *cluster.salloc("-N2", "--ntasks-per-node=2"), "env", "-C", folder))
+
+
+SRUN = "--", "srun", "--mpi=pmix", "--kill-on-bad-exit"
+
+
+@pytest.mark.slurm
+def test_on_two_nodes_romio_differs(tmp_path, program, cluster):
+    run = on_two_nodes(cluster, tmp_path, "--set", "io=ompio,romio", "--prepare", "rm -f out",
+                       *SRUN, program, "stacked", "out")
+    assert_romio_breaks_stacked_view(run, tmp_path / "out")
+    assert run.row(io="ompio")["nodes_used"] == "2"
+
+
+@pytest.mark.slurm
+@pytest.mark.alone
+def test_on_two_nodes_local_files_are_compared_and_failures_are_results(tmp_path, program, cluster):
+    run = on_two_nodes(cluster, tmp_path, "--set", "env.TRIAL=[crash,hang,wrong]", "--set",
+                       "timeout=6s", *SRUN, program, "plain", "/dev/shm/out")
+    assert_failures_are_results(run, program)
+    assert run.row(env="")["compared_bytes"] == str(4 * 4096)
+    assert run.row(env="TRIAL=wrong")["reason"].endswith(" /dev/shm/out.3 on n2")
