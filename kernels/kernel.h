@@ -20,6 +20,7 @@ enum kernel_flag {
     KERNEL_OWN_CALLS = 1024,   /* calls MPI-IO on a target by itself: it has no array and no API */
     KERNEL_HAZARDS = 2048, /* runs a hazard; wrong data is expected, and does not end the launch */
     KERNEL_COPIES = 4096,  /* copies a file for each rank from another target, with no API */
+    KERNEL_REPLAYS = 8192, /* makes the calls of a `recording` */
 };
 
 /* Functions that take a context are collective. Only `pass` is timed. */

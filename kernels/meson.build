@@ -17,5 +17,6 @@ sources += files(
   'program.c',
   'read.c',
   'registry.c',
+  'replay.c',
   'write.c',
 )

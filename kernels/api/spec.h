@@ -60,7 +60,8 @@ struct spec {
     double compute_s;
     double stonewall_s; /* 0: none */
     struct pattern_spec pattern;
-    const char *source; /* FILE:VARIABLE */
+    const char *source;    /* FILE:VARIABLE */
+    const char *recording; /* its folder */
     bool sync, direct;
     enum cache cache;
     struct shape piece; /* no axes: the rank's block. A size of 0: the whole axis */

@@ -42,6 +42,7 @@ struct footprint {
     struct amount file;
     /* A stonewalled write has only its first record in `file`; each further one adds up to this. */
     struct amount record;
+    double known_s; /* what a pass took elsewhere, or 0 */
 };
 
 /* Nodes are numbered in the order of their first ranks. */
@@ -70,6 +71,13 @@ struct kernel_context {
     void (*stage_done)(struct kernel_context *context, enum stage stage);
     /* Sleeps, as the program computes. It ends a stretch of STAGE_TRANSFER, and is in no stage. */
     void (*pause)(struct kernel_context *context, double seconds);
+    /* For a kernel that works between its calls. The clock goes off after a stage has ended, and on
+     * with the share of the pass that is done. Both return `elapsed`. */
+    double (*clock_off)(struct kernel_context *context);
+    double (*clock_on)(struct kernel_context *context, double done);
+    /* Adds time that is not sat out to a stage: a recorded library's, and waits for other ranks. */
+    void (*carry)(struct kernel_context *context, enum stage stage, double library_s,
+                  double wait_s);
     /* The share of the pass's data that is handed over, so that a timeout can say how far it came.
      */
     void (*advance)(double done);

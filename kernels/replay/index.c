@@ -182,8 +182,11 @@ int replay_index_check(const struct replay_index *index, const char *recording, 
     return got;
 }
 
-bool replay_index_uses(const struct replay_index *index, enum file_use use)
+bool recording_has_use(const char *recording, enum file_use use)
 {
+    const struct replay_index *index;
+    if (!recording || replay_index_find(recording, &index, &(struct problem){0}))
+        return true;
     for (size_t i = 0; i < index->file_count; i++)
         if (index->files[i].uses & use)
             return true;

@@ -7,6 +7,12 @@
 
 #include <stdint.h>
 
+#define WARN_GAPS "gaps"                          /* what a library never wrote is not zero */
+#define WARN_OTHER_FILESYSTEM "other file system" /* a replay's, than the program's */
+#define WARN_OTHER_PLACEMENT "other placement"    /* the same for its ranks */
+#define WARN_PART "part"                          /* only some of a program's calls are replayed */
+#define WARN_PAUSES "pauses"                      /* a program's long ones were cut */
+#define WARN_UNCHECKED "unchecked file"           /* the calls do not fix its values */
 enum file_use {
     USE_MPIIO = 1 << 0,
     USE_LIBRARY = 1 << 1, /* its format is HDF5's or netCDF's */
@@ -14,6 +20,8 @@ enum file_use {
     USE_WRITTEN = 1 << 3,
     USE_CHANGED = 1 << 4, /* also created, resized, renamed or removed */
     USE_SEVERAL_RANKS = 1 << 5,
+    USE_COLLECTIVE = 1 << 6, /* in a blocking read or write */
+    USE_INPUT = 1 << 7,      /* the program found it, and read it */
 };
 
 /* One path. Those that a rename connects are a family, and agree in the first four fields. */
@@ -74,7 +82,8 @@ int replay_index_find(const char *recording, const struct replay_index **index,
 /* Fails unless this rank's calls are those that the index was made from. */
 int replay_index_check(const struct replay_index *index, const char *recording, int64_t rank,
                        struct problem *problem);
-bool replay_index_uses(const struct replay_index *index, enum file_use use);
+/* Of any file. A recording that cannot be read may have every use. */
+bool recording_has_use(const char *recording, enum file_use use);
 
 /* Without the keeping. Free the index also after a failure. */
 int replay_index_read(const char *recording, struct replay_index *index, struct problem *problem);

@@ -1,1 +1,19 @@
-sources += files('index.c', 'note.c', 'reader.c', 'survey.c', 'typemap.c')
+sources += files(
+  'cargo.c',
+  'expected.c',
+  'hints.c',
+  'index.c',
+  'note.c',
+  'pace.c',
+  'planning.c',
+  'play_mpiio.c',
+  'play_posix.c',
+  'player.c',
+  'playhead.c',
+  'reader.c',
+  'rebuilt_types.c',
+  'scratch_files.c',
+  'survey.c',
+  'typemap.c',
+  'values.c',
+)

@@ -54,6 +54,13 @@ bool call_has_request(const struct recorded_call *call)
            call->flags & (TRAIT_NONBLOCKING | TRAIT_SPLIT);
 }
 
+bool call_reader_has_file(const struct call_reader *reader)
+{
+    const struct recorded_call *call = &reader->call;
+    return call->op != OP_MEET &&
+           !(call_names_path(call) && call->outcome == OUTCOME_FAILED && call->op != OP_MPI_OPEN);
+}
+
 bool call_reader_removes(const struct call_reader *reader)
 {
     return call_removes(&reader->call) ||

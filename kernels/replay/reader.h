@@ -78,6 +78,8 @@ bool call_removes(const struct recorded_call *call);
 /* To `offset` plus `count`. */
 bool call_resizes(const struct recorded_call *call);
 bool call_has_request(const struct recorded_call *call);
+/* Whether it is about a file that is or was there. */
+bool call_reader_has_file(const struct call_reader *reader);
 /* Also by closing it. */
 bool call_reader_removes(const struct call_reader *reader);
 /* The bytes that the latest read or write moved, or would have if it had not failed. */

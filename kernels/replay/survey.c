@@ -132,6 +132,8 @@ static void tally_transfer(struct rank_tally *own)
     int64_t bytes = call_reader_moved(reader), first, past;
     call_reader_span(reader, &first, &past);
     file->moved_bytes = size_add(file->moved_bytes, bytes);
+    if (call->flags & TRAIT_COLLECTIVE && !(call->flags & TRAIT_NONBLOCKING))
+        file->uses |= USE_COLLECTIVE;
     if (call->flags & TRAIT_SHARED_POINTER) {
         file->uses |= USE_SHARED_POINTER;
         past = size_min(size_add(past, file->moved_bytes), FARTHEST_BYTE);
@@ -332,7 +334,7 @@ static void unite_families(struct replay_index *index)
     struct indexed_file *files = index->files;
     for (size_t i = 0; i < index->file_count; i++) {
         struct indexed_file *head = &files[files[i].family = family_of(files, (int64_t)i)];
-        head->uses |= files[i].uses;
+        head->uses |= files[i].uses | (files[i].found > 0 && files[i].read_past ? USE_INPUT : 0);
         if (head->first_rank != files[i].first_rank)
             head->uses |= USE_SEVERAL_RANKS;
         head->last_write = size_max(head->last_write, files[i].last_write);

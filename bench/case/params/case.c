@@ -8,6 +8,7 @@
 #include "kernels/base/memory.h"
 #include "kernels/datafile/decomp_map.h"
 #include "kernels/kernel.h"
+#include "kernels/replay/index.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -79,6 +80,38 @@ static int set_given(struct draft *draft, unsigned flags)
             return -1;
     }
     return 0;
+}
+
+/* Each recording is read through once. */
+static int check_recording(const char *recording, const struct replay_index *index,
+                           struct problem *problem)
+{
+    static struct map checked;
+    if (map_find(&checked, recording, &(size_t){0}))
+        return 0;
+    for (size_t rank = 0; rank < index->rank_count; rank++)
+        if (replay_index_check(index, recording, (int64_t)rank, problem))
+            return -1;
+    map_add(&checked, recording, 0);
+    return 0;
+}
+
+/* It gives the ranks. */
+static int look_at_recording(struct draft *draft)
+{
+    const char *recording = draft->spec.recording;
+    const struct replay_index *index;
+    if (!applies(draft, PARAM_RECORDING))
+        return 0;
+    *draft->blamed = recording ? PARAM_RECORDING : PARAM_KERNEL;
+    if (!recording)
+        return FAIL(draft->problem,
+                    "recording is missing: give the folder that bench record wrote");
+    if (replay_index_find(recording, &index, draft->problem) ||
+        check_recording(recording, index, draft->problem))
+        return -1;
+    return is(draft, PARAM_RANKS, "max") ? set_count(draft, PARAM_RANKS, (int64_t)index->rank_count)
+                                         : 0;
 }
 
 static int resolve_ranks(struct draft *draft)
@@ -208,6 +241,9 @@ static int look_at_files(struct draft *draft)
     *draft->blamed = PARAM_SHAPE;
     if (spec->source && !applies(draft, PARAM_SOURCE) && !spec->shape.dims)
         return FAIL(draft->problem, "a source is only for kernel: read or churn; %s needs a shape",
+                    spec->kernel->name);
+    if (spec->recording && !spec->shape.dims && applies(draft, PARAM_SHAPE))
+        return FAIL(draft->problem, "a recording is only for kernel: replay; %s needs a shape",
                     spec->kernel->name);
     if (!spec->shape.dims && !draft->skip.status && applies(draft, PARAM_SHAPE))
         return FAIL(draft->problem, "shape is missing: give one, such as shape: 4096x4096");
@@ -419,12 +455,15 @@ static int by_name(const void *a, const void *b)
     return strcmp(params[*(const int *)a].name, params[*(const int *)b].name);
 }
 
-/* A map counts by its content, wherever it lies. */
+/* A map or a recording counts by its content, wherever it lies. */
 static const char *identity_of(enum param_id id, const char *const values[PARAM_COUNT])
 {
     const char *value = values[id];
     const char *reference = map_file_reference(id, value);
     const struct decomp_map *map;
+    const struct replay_index *index;
+    if (id == PARAM_RECORDING && replay_index_find(value, &index, &(struct problem){0}) == 0)
+        return intern_format("%016" PRIx64, index->hash);
     if (!reference || decomp_map_describe(reference, &map, &(struct problem){0}))
         return value;
     bool as_listed = !map->reversible || !*values[PARAM_SHAPE] ||
@@ -500,8 +539,8 @@ int case_resolve(const char *const given[PARAM_COUNT], const struct case_context
         merged, context, resolved, .blamed = blamed, .problem = problem, .workload = workload};
     struct text identity = {0};
     *resolved = (struct bench_case){0};
-    bool failed = set_given(&draft, 0) || resolve_ranks(&draft) || check_contradictions(&draft) ||
-                  imply_for_case(&draft) ||
+    bool failed = set_given(&draft, 0) || look_at_recording(&draft) || resolve_ranks(&draft) ||
+                  check_contradictions(&draft) || imply_for_case(&draft) ||
                   (workload ? resolve_arrays(&draft, &identity) : resolve_one_array(&draft));
     if (!failed) {
         add_identity(resolved->values, !workload, true, &identity);

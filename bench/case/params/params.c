@@ -8,6 +8,7 @@
 #include "kernels/base/memory.h"
 #include "kernels/hazard/hazards.h"
 #include "kernels/kernel.h"
+#include "kernels/replay/index.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -489,8 +490,15 @@ static bool uses_mpiio(const struct spec *spec)
     return api_has(spec, API_MPIIO) && !serial;
 }
 
+static bool replays(const struct spec *spec, enum file_use use)
+{
+    return kernel_has(spec, KERNEL_REPLAYS) && recording_has_use(spec->recording, use);
+}
+
 static bool reaches_mpiio(const struct spec *spec)
 {
+    if (kernel_has(spec, KERNEL_REPLAYS))
+        return replays(spec, USE_MPIIO);
     return uses_mpiio(spec) || kernel_has(spec, KERNEL_OWN_CALLS);
 }
 

@@ -26,6 +26,7 @@
 
 #define STARTUP_SECONDS 120.0
 #define LEAST_TIMEOUT_SECONDS 60.0
+#define SLOWEST_REPLAY 10.0 /* over the program */
 #define SLOWEST_BYTES_A_SECOND (10.0 * MIB)
 
 static int make_hints(const struct spec *spec, MPI_Info *hints, struct problem *problem)
@@ -84,6 +85,9 @@ static int set_up(struct running_case *running)
         given > 0 ? 5 + 2 * given * (double)whole / (double)size_max(pass, MIB) + given
                   : 2 * usual_timeout(whole);
     running->untimed_timeout_s += 2 * wall;
+    /* A replay's calls may be many and small. */
+    running->timeout_s += given > 0 ? 0 : ceil(SLOWEST_REPLAY * running->footprint.known_s);
+    running->untimed_timeout_s += ceil(SLOWEST_REPLAY * running->footprint.known_s);
     return 0;
 }
 
