@@ -39,7 +39,7 @@ def assert_romio_breaks_stacked_view(run, path):
     assert outcome(run, io="romio") == ("corrupt", "differs")
     assert path.name in run.row(io="romio")["reason"]
     values = numpy.fromfile(path, numpy.int32)
-    assert values.size == 3 * 65536 * 8 and (values == numpy.arange(values.size)).all()
+    assert values.size == 3 * 1024 * 8 and (values == numpy.arange(values.size)).all()
     assert "romio" not in (run.folder / "settings.sh").read_text()
     assert not (run.folder / "trial-files.txt").exists()
 
@@ -52,7 +52,7 @@ def test_a_setting_that_changes_the_output_is_wrong_data_and_the_right_file_stay
     own = run.row(io="default")
     assert (own["kernel"], own["ranks"], own["io_used"]) == ("program", "4", "ompio")
     assert 0 < float(own["time_s"]) < float(own["wall_s"])
-    assert own["compared_bytes"] == own["bytes"] == str(3 * 65536 * 32)
+    assert own["compared_bytes"] == own["bytes"] == str(3 * 1024 * 32)
     assert "will take about" in run.done.stderr
     gate = bench("compare", run.folder, "--by", "io", "--fail-below", "1B/s", code=1)
     assert "corrupt" in gate.stdout

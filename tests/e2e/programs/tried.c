@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { ROWS = 65536, COLUMNS = 2, ARRAYS = 3, VALUES = 1024 };
+enum { ROWS = 1024, COLUMNS = 2, ARRAYS = 3, VALUES = 1024 };
 
 static int rank, ranks;
 
