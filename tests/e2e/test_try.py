@@ -91,6 +91,13 @@ def test_a_crash_a_hang_and_an_exit_status_are_results_that_leave_no_process(tmp
     assert (tmp_path / "hanging").exists() and "came from a trial" in run.done.words
 
 
+def test_a_setting_that_never_reaches_the_program_is_not_judged(tmp_path, program):
+    run = attempt(tmp_path, "--set", "io=ompio,romio", "--set", "mca.io_ompio_bites_per_agg=64",
+                  *on(1, "--mca", "io", "ompio", program, "plain", "out"), code=1)
+    assert "ran on ompio" in run.row(io="romio", status="error")["reason"]
+    assert "io_ompio_bites_per_agg" in run.row(io="ompio")["warnings"]
+
+
 @pytest.mark.stack_independent
 def test_a_program_that_appends_is_never_given_to_a_trial(tmp_path, program):
     run = attempt(tmp_path, "--set", "env.TRIAL=wrong", *on(1, program, "append", "out"), code=1)
@@ -118,7 +125,7 @@ def test_a_sourced_script_that_gains_is_advised_after_its_check(tmp_path, progra
     (tmp_path / "mine.sh").write_text("export TRIAL=fast MY_TOKEN=s3cr3t-value\nunset UNWANTED\n")
     run = attempt(tmp_path, "--settings", "mine.sh", *on(1, program, "plain", "out"), rounds=4,
                   before=("env", "SLOW=1", "UNWANTED=1"))
-    assert "Use mine.sh" in run.done.words and "The whole run is" in run.done.words
+    assert "Use mine.sh" in run.done.words and "and the whole run is" in run.done.words
     assert "The output is unchanged: 4.00 KiB in 1 file" in run.done.words
     script = (run.folder / "settings.sh").read_text()
     assert "export TRIAL=fast" in script and "unset UNWANTED" in script

@@ -261,6 +261,7 @@ int candidate_of_script(const char *path, struct candidate *candidate, struct pr
     struct text contents = {0};
     candidate_of_own(candidate);
     candidate->name = intern(path);
+    candidate->is_script = true;
     int result = read_file(path, MIB, &contents, problem);
     text_free(&contents);
     /* A bare name would be looked for on PATH. */

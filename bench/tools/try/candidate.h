@@ -9,6 +9,7 @@
 
 struct candidate {
     const char *name; /* interned */
+    bool is_script;
     struct variant variant;
     struct strings environment; /* the program's whole */
     struct strings set, unset;  /* the names of those that are not as ours */
@@ -16,8 +17,9 @@ struct candidate {
 
     struct measurement *measurement;
     struct changed_parts changed;
-    double turn_s;   /* what its last run took, with the work before and after */
-    const char *log; /* of that run */
+    double turn_s;       /* what its last run took, with the work before and after */
+    const char *ignored; /* a clause on its settings that nothing reads, or NULL */
+    const char *log;     /* of that run */
 };
 
 /* The program's own settings. */

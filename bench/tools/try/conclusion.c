@@ -79,6 +79,10 @@ static void record_output(struct proof *proof, struct ruling *ruling)
         measurement->facts[METRIC_VERIFIED] = intern(output->written_over ? "weak" : "yes");
     if (ruling->uncompared)
         measurement_warn(measurement, WARN_OUTPUT ": %s", ruling->uncompared);
+    else if (output->written_over)
+        measurement_warn(
+            measurement, WARN_OUTPUT ": %s",
+            "the program writes over its files in place, which would hide a lost write");
     run_settle(&proof->run, measurement, &outcome);
 }
 
@@ -96,6 +100,10 @@ static void judge(const struct proof *proof, struct ruling *ruling)
     ruling->whole_run = by_wall.contrast;
     if (by_wall.decision == DECISION_USE && ruling->verdict.decision != DECISION_USE)
         ruling->verdict = by_wall;
+    if (ruling->candidate->ignored) {
+        measurement_warn(tried, WARN_IGNORED ": %s", ruling->candidate->ignored);
+        verdict_add(&ruling->verdict, CAVEAT_IGNORED, name, ruling->candidate->ignored);
+    }
     if (ruling->verdict.decision == DECISION_USE && by_wall.contrast.verdict == VERDICT_SLOWER) {
         const char *clause = "the I/O is faster, but the whole run is slower";
         measurement_warn(tried, WARN_WHOLE_RUN ": %s", clause);
@@ -114,7 +122,6 @@ static int by_time(const void *a, const void *b)
                   : (first->candidate > second->candidate) - (first->candidate < second->candidate);
 }
 
-/* A program whose output stayed the same has answered for itself. Any other may meet any hazard. */
 static bool may_be_advised(struct proof *proof, struct ruling *ruling, double *check_s)
 {
     struct run *run = &proof->run;
@@ -207,11 +214,12 @@ static void print_ruling(const struct proof *proof, const struct ruling *ruling)
         struct estimate before = measurement_estimate(proof->candidates->measurement),
                         after = measurement_estimate(measurement);
         bool by_wall = ruling->verdict.contrast.speedup == ruling->whole_run.speedup;
-        if (before.rounds)
-            add_sentence(&prose,
-                         by_wall ? "That is for the whole run." : "That is its time in I/O.");
-        if (before.rounds && !proof->unrecorded)
-            add_gain(&prose, by_wall ? "Its I/O" : "The whole run",
+        if (before.rounds && proof->unrecorded)
+            add_sentence(&prose, "The figure is for the whole run.");
+        else if (before.rounds)
+            add_gain(&prose,
+                     by_wall ? "The figure is for the whole run, and its I/O"
+                             : "The figure is for the time in I/O, and the whole run",
                      by_wall ? contrast_estimates(&before, &after, NULL) : ruling->whole_run);
         add_output(&prose, ruling);
         if (ruling->safety)
@@ -302,10 +310,9 @@ const struct candidate *proof_conclude(struct proof *proof)
         if (i && has_run(&rulings[i]))
             judge(proof, &rulings[i]);
     }
-    if (rulings->output.result != OUTPUT_SAME)
-        program_traits_put(run->manifest, &(struct program_traits){
-                                              true, true, ALL_HAZARDS,
-                                              proof->candidates->measurement->facts[METRIC_IO]});
+    /* A program whose output could be held against a fresh one has answered for itself. */
+    if (rulings->output.result != OUTPUT_SAME || rulings->output.written_over || proof->incomplete)
+        program_traits_put(run->manifest, &proof->traits);
     run_finish(run);
     qsort(rulings + 1, proof->count - 1, sizeof *rulings, by_time);
     double check_s = CHECK_SECONDS;

@@ -1,12 +1,15 @@
 #include "bench/tools/try/proof.h"
 
 #include "bench/case/mpi/flavour.h"
+#include "bench/case/mpi/ignored.h"
 #include "bench/case/params/param_set.h"
 #include "bench/case/system/clock.h"
 #include "bench/case/system/filesystem.h"
 #include "bench/case/system/scratch.h"
 #include "bench/case/table/table.h"
 #include "bench/run/driver/rounds.h"
+#include "bench/tools/record/hazard_uses.h"
+#include "bench/tools/record/jobs.h"
 #include "bench/tools/record/program.h"
 #include "bench/tools/try/attempt.h"
 #include "bench/verdict/compare/verdict.h"
@@ -159,6 +162,16 @@ static void compare_output(struct proof *proof, struct candidate *candidate,
     free(prints.items);
 }
 
+static void find_traits(struct proof *proof, const struct activity *activity, const char *notes)
+{
+    struct strings jobs = jobs_list(notes);
+    proof->traits = (struct program_traits){true, true, 0, activity->io_used};
+    if (!activity->rank_count || !activity->complete ||
+        hazard_uses_find(&jobs, &proof->traits.uses, &(struct problem){0}))
+        proof->traits.uses = ALL_HAZARDS;
+    strings_free(&jobs);
+}
+
 /* A trial leaves the time for a last run under the program's own settings, which nothing but a
  * timeout ends. The caller frees the activity. */
 static int take_turn(struct proof *proof, struct candidate *candidate, struct program_turn *turn,
@@ -185,6 +198,8 @@ static int take_turn(struct proof *proof, struct candidate *candidate, struct pr
     if (!failed) {
         activity_read(notes, &turn->activity, &(struct problem){0});
         turn->failure = failure_of_turn(turn, timeout_s);
+        if (!proof->traits.recorded)
+            find_traits(proof, &turn->activity, notes);
         candidate->log = turn->attempt.log;
         track_files(proof, candidate, turn);
     }
@@ -208,6 +223,23 @@ static void check_took_effect(const struct proof *proof, const struct candidate 
                           asked, used));
     else if (!proof->unrecorded && !(turn->activity.io_s > 0))
         turn->failure = failure_of(STATUS_ERROR, "the program did no I/O, unlike in its first run");
+}
+
+/* A misspelt name would pass for a setting that gains nothing. Which hints PnetCDF reads is not
+ * known here. */
+static void find_unread(struct candidate *candidate, const char *io_used)
+{
+    const struct measurement *measurement = candidate->measurement;
+    const char *fs_type = measurement->facts[METRIC_FS_TYPE];
+    struct spec spec;
+    struct strings clauses = {0};
+    if (!io_used || case_to_spec(measurement->is.values, &spec, &(struct problem){0}))
+        return;
+    spec.env = NULL;
+    spec.hints = spec.hints && strstr(spec.hints, "nc_") ? NULL : spec.hints;
+    struct components_used used = {.io = io_used, .fcoll = spec.fcoll, .pml = spec.pml};
+    find_ignored(&spec, &used, fs_type && equal(fs_type, "lustre"), &clauses);
+    candidate->ignored = clauses.count ? join_words(&clauses, "and", clauses.count) : NULL;
 }
 
 static void add_sample(struct proof *proof, struct measurement *measurement,
@@ -255,6 +287,8 @@ static void measure(struct proof *proof, struct candidate *candidate, bool timed
     }
     if (!turn.failure.status)
         check_took_effect(proof, candidate, &turn);
+    if (!turn.failure.status && !measurement->rounds_done && !candidate->is_script)
+        find_unread(candidate, turn.activity.io_used);
     if (timed && !turn.failure.status)
         add_sample(proof, measurement, &turn);
     if (measurement->is.status == STATUS_OK && (timed || status_is_failure(turn.failure.status)))

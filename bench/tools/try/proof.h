@@ -4,6 +4,7 @@
 
 #include "bench/run/driver/trials.h"
 #include "bench/tools/try/candidate.h"
+#include "bench/verdict/safety/outcomes.h"
 
 /* Starts zeroed, and then gets its run and the fields up to `input`. */
 struct proof {
@@ -18,6 +19,7 @@ struct proof {
     struct outputs outputs;
     const char *unrecorded;          /* why the time in I/O is not known, as a clause; or NULL */
     bool incomplete;                 /* some ranks' files are not known */
+    struct program_traits traits;    /* by its first run */
     const struct candidate *on_disk; /* of the last run; NULL after --prepare */
     bool last_was_cut_off;
     bool broke_off;             /* the program could not be prepared or started again */
