@@ -5,8 +5,8 @@
 #include "bench/run/driver/dry_run.h"
 #include "bench/run/driver/rounds.h"
 #include "bench/run/driver/trials.h"
+#include "bench/tools/check/folder.h"
 #include "bench/tools/record/recording.h"
-#include "bench/verdict/answers/answers.h"
 #include "kernels/base/memory.h"
 
 #include <string.h>
@@ -89,8 +89,9 @@ static int execute(struct run *run, bool strict)
     print_line(stdout, "Results are in %s. For figures and a report: bench plot %s",
                run->store.folder, folder.data);
     text_free(&folder);
+    fflush(stdout);
     if (!run->store.problem.status)
-        answers_end_run(run->store.folder, stdout, &run->store.problem);
+        check_and_answer(run->store.folder, &run->store.problem);
     fflush(stdout);
     if (run->store.problem.status)
         return report_problem(&run->store.problem, EXIT_FAILED);
@@ -171,6 +172,20 @@ static void note_unused_parameters(const struct config *config,
     }
 }
 
+/* The folder must tell what may be advised for the program, also once its recording is gone. */
+static void note_recorded_program(struct run *run)
+{
+    struct program_traits all = {.known = true};
+    for (size_t i = 0; i < run->measurements.count; i++) {
+        struct program_traits traits = recording_traits(&run->measurements.items[i]->is);
+        if (traits.recorded)
+            all = (struct program_traits){true, all.known && traits.known, all.uses | traits.uses,
+                                          traits.io};
+    }
+    if (all.recorded)
+        program_traits_put(run->manifest, &all);
+}
+
 static int run_with(const struct arguments *arguments, struct config *config, struct run *run)
 {
     struct problem problem = {0};
@@ -204,6 +219,7 @@ static int run_with(const struct arguments *arguments, struct config *config, st
         return dry_run(arguments, run);
     if (run_start(run, config, &chosen, &problem))
         return report_problem(&problem, EXIT_USAGE);
+    note_recorded_program(run);
     return execute(run, strict);
 }
 

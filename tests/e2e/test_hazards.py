@@ -32,6 +32,7 @@ def test_each_component_has_its_own_faults(workspace):
     assert failures(run, io="romio") == {
         "nonblocking-cyclic": "crash", "stacked-view": "corrupt", "holes": "corrupt",
         "colon": "error", "coordinates": "error"}
+    assert "Results are in" in run.done.stdout and "export" not in run.done.stdout
     assert "nc_enddef" in run.row(io="ompio", hazard="coordinates")["reason"]
 
 

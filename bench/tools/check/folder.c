@@ -4,6 +4,8 @@
 #include "bench/tools/check/check.h"
 #include "bench/verdict/answers/answers.h"
 
+#include <string.h>
+
 /* For one combination. The user has asked for nothing else, so this only guards against hangs. */
 #define PATIENT_SECONDS 600.0
 
@@ -47,6 +49,40 @@ static void check_cases(struct folder_check *check, const struct results *run)
     }
 }
 
+/* Settings that the check refuses make room for the next best, which then need it. */
+static void check_answers(const struct results *run, double seconds_left)
+{
+    struct safety_basis basis = safety_basis_of(run);
+    struct result_list cases = {0};
+    for (size_t i = 0; i < run->count; i++)
+        result_list_add(&cases, &run->items[i]);
+    struct param_set choosable = params_common(varying_params(&cases), script_params());
+    for (bool refused = memchr(choosable.has, true, sizeof choosable.has); refused;) {
+        struct choices choices = {0};
+        choose_all(run, &cases, &choices);
+        const struct safety *advised = &choices.recommendation.safety;
+        refused = advised->clearance == CLEARANCE_UNCHECKED &&
+                  find_next_steps(run, &choices).settings &&
+                  check_proposal(&basis, &advised->proposal, &seconds_left).clearance ==
+                      CLEARANCE_REFUSED;
+        choices_free(&choices);
+    }
+    result_list_free(&cases);
+    safety_basis_free(&basis);
+}
+
+int check_and_answer(const char *folder, struct problem *problem)
+{
+    struct results run;
+    int result = results_load(folder, &run, problem);
+    if (result == 0) {
+        check_answers(&run, CHECK_SECONDS);
+        result = answers_end_run(&run, stdout, problem);
+    }
+    results_free(&run);
+    return result;
+}
+
 enum exit_code check_folder(const char *folder, struct problem *problem)
 {
     struct results run;
@@ -55,10 +91,11 @@ enum exit_code check_folder(const char *folder, struct problem *problem)
     if (results_load(folder, &run, problem) == 0 && store_open(&store, run.folder, problem) == 0) {
         struct folder_check check = {.basis = safety_basis_of(&run)};
         check_cases(&check, &run);
+        check_answers(&run, PATIENT_SECONDS);
         if (!check.seen.count)
             puts("These cases have no setting that a job script could make.");
         code = check.unchecked ? EXIT_FAILED : EXIT_OK;
-        if (!node_text(run.manifest, "made_by") && answers_end_run(run.folder, stdout, problem))
+        if (!node_text(run.manifest, "made_by") && answers_end_run(&run, stdout, problem))
             code = EXIT_FAILED;
         safety_basis_free(&check.basis);
         map_free(&check.seen);

@@ -271,23 +271,18 @@ static int leave_script(const struct answers *answers, const char *folder, struc
     return result;
 }
 
-int answers_end_run(const char *folder, FILE *out, struct problem *problem)
+int answers_end_run(const struct results *run, FILE *out, struct problem *problem)
 {
-    struct results run;
     struct result_list cases = {0};
     struct answers answers = {0};
-    int result = results_load(folder, &run, problem) ||
-                         where_select(&(struct where){0}, &run, &cases, problem)
-                     ? -1
-                     : 0;
+    int result = where_select(&(struct where){0}, run, &cases, problem);
     if (!result) {
-        answers_make(&run, &cases, &answers);
+        answers_make(run, &cases, &answers);
         fputs("\n", out);
         answers_print(&answers, out);
-        result = leave_script(&answers, folder, problem);
+        result = leave_script(&answers, run->folder, problem);
     }
     answers_free(&answers);
     result_list_free(&cases);
-    results_free(&run);
     return result;
 }

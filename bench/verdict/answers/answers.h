@@ -32,7 +32,7 @@ void answers_print(const struct answers *answers, FILE *out);
 /* Into an open object. */
 void answers_add_members(const struct answers *answers, struct text *json);
 
-/* Reads a run that has just ended, prints its answers, and leaves settings.sh in its folder. */
-int answers_end_run(const char *folder, FILE *out, struct problem *problem);
+/* Prints the answers of a run that has just ended, and leaves settings.sh in its folder. */
+int answers_end_run(const struct results *run, FILE *out, struct problem *problem);
 
 #endif

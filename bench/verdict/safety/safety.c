@@ -9,6 +9,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* The hazards' ranks. Up to 2, ompio does not aggregate, which changes what it gets wrong. More
+ * than 4 would only take longer. */
+enum { FEW_RANKS = 2, MANY_RANKS = 4 };
+
 struct safety_basis safety_basis_of(const struct results *run)
 {
     struct safety_basis basis = {.folder = run->folder, .manifest = run->manifest};
@@ -17,18 +21,31 @@ struct safety_basis safety_basis_of(const struct results *run)
     return basis;
 }
 
+static const char *io_left_to_library(const struct safety_basis *basis, const char *target)
+{
+    for (size_t i = 0; i < basis->defaults.count; i++)
+        if (equal(basis->defaults.items[i].values[PARAM_TARGET], target))
+            return basis->defaults.items[i].io_used;
+    return NULL;
+}
+
 void safety_basis_add(struct safety_basis *basis, const char *const *values, enum status status,
                       const char *io_used)
 {
     bool named = io_used && (equal(io_used, "ompio") || equal(io_used, "romio"));
-    *APPEND(basis->cases.items, basis->cases.count) =
-        (struct witness){values, status, named ? io_used : NULL};
+    struct witness witness = {values, status, named ? io_used : NULL};
+    long ranks = strtol(values[PARAM_RANKS], NULL, 10);
+    witnesses_add(&basis->cases, witness);
+    if (named && !io_left_to_library(basis, values[PARAM_TARGET]) && !mca_value(values, "io"))
+        witnesses_add(&basis->defaults, witness);
+    basis->has_few_ranks |= ranks == FEW_RANKS;
+    basis->has_many_ranks |= ranks > FEW_RANKS;
 }
 
 void safety_basis_free(struct safety_basis *basis)
 {
-    free(basis->cases.items);
-    basis->cases = (struct witnesses){0};
+    witnesses_free(&basis->cases);
+    witnesses_free(&basis->defaults);
 }
 
 struct proposal proposal_of(const char *const *values, const char *const *baseline)
@@ -71,11 +88,7 @@ static const char *default_io(const struct safety_basis *basis, struct check_sit
     const char *io = mpi_flavour_of(version ? version : "")->only_io;
     struct proposal none = proposal_of((const char *[PARAM_COUNT]){0}, NULL);
     io = io ? io : selected_io(outcomes_find(basis->manifest, site, none.values).io_used);
-    for (size_t i = 0; !io && i < basis->cases.count; i++) {
-        const struct witness *witness = &basis->cases.items[i];
-        if (equal(witness->values[PARAM_TARGET], site.target) && !mca_value(witness->values, "io"))
-            io = witness->io_used;
-    }
+    io = io ? io : io_left_to_library(basis, site.target);
     const struct node *inherited =
         node_find(node_find(basis->manifest, "environment"), "inherited");
     io = io ? io : selected_io(node_text(inherited, "OMPI_MCA_io"));
@@ -209,19 +222,17 @@ static const char *refuse_by_rule(const struct hearing *hearing)
 
 static const char *refuse_for_wrong_data(const struct hearing *hearing)
 {
-    struct strings blamed = {0}, proposed = {0}, had = {0};
-    blame_wrong_data(&hearing->basis->cases, &blamed);
+    struct strings proposed = {0}, had = {0};
     single_settings(hearing->proposed.values, &proposed);
     single_settings(hearing->baseline, &had);
     if (hearing->switches_io)
         strings_printf(&proposed, "io=%s", hearing->proposed.io);
     const char *refusal = NULL;
     for (size_t i = 0; !refusal && i < proposed.count; i++)
-        if (strings_contain(&blamed, proposed.items[i]) &&
+        if (gave_wrong_data(&hearing->basis->cases, proposed.items[i]) &&
             !strings_contain(&had, proposed.items[i]))
             refusal =
                 intern_format("It has %s, which gave wrong data in this run.", proposed.items[i]);
-    strings_free(&blamed);
     strings_free(&proposed);
     strings_free(&had);
     return refusal;
@@ -271,18 +282,22 @@ static bool replay_decides(const struct hearing *hearing)
 
 static const char *refuse_for_program(const struct hearing *hearing)
 {
-    unsigned met = endangered(hearing) & hearing->program.uses;
     /* A replay has its own file names, and a race may spare it. It decides all else. */
+    unsigned beyond_replay =
+        hearing->program.known ? HAZARD_BIT(HAZARD_COLON) | racing_hazards() : 0;
+    unsigned met = endangered(hearing) & hearing->program.uses;
     if (met && replay_decides(hearing))
-        met &= hearing->program.known ? HAZARD_BIT(HAZARD_COLON) | racing_hazards() : 0;
+        met &= beyond_replay;
     if (!met)
         return NULL;
+    const char *doubt = "the recorded program may be one of them";
+    if (!hearing->program.known)
+        doubt = "this recording does not show whether the program is one of them. Record it again, "
+                "and run its replay.yaml";
+    else if (!(met & beyond_replay) && !equal(hearing->proposed.values[PARAM_KERNEL], "replay"))
+        doubt = "the recorded program may be one of them. A run of its replay.yaml can decide that";
     return intern_format("It %s %s, and %s.", met & ~broken(hearing) ? "may break" : "breaks",
-                         describe_programs(met),
-                         hearing->program.known
-                             ? "the recorded program may be one of them"
-                             : "this recording does not show whether the program is one of them. "
-                               "Record it again, and run its replay.yaml");
+                         describe_programs(met), doubt);
 }
 
 static const char *(*const refusals[])(const struct hearing *hearing) = {
@@ -345,18 +360,11 @@ static const char *target_at(const struct node *manifest, const char *named, siz
     return given && given->kind == NODE_MAP && given->count ? given->children[0]->key : "";
 }
 
-/* Up to 2 ranks ompio does not aggregate, which changes what it gets wrong. More than 4 would only
- * take longer. */
-enum { FEW_RANKS = 2, MANY_RANKS = 4 };
-
 static bool is_advice_for(const struct safety_basis *basis, const char *given, int ranks)
 {
-    bool few = false, many = false;
-    for (size_t i = 0; i < (*given ? 1 : basis->cases.count); i++) {
-        long count = strtol(*given ? given : basis->cases.items[i].values[PARAM_RANKS], NULL, 10);
-        few |= count == FEW_RANKS;
-        many |= count > FEW_RANKS;
-    }
+    long count = strtol(given, NULL, 10);
+    bool few = *given ? count == FEW_RANKS : basis->has_few_ranks;
+    bool many = *given ? count > FEW_RANKS : basis->has_many_ranks;
     return ranks == MANY_RANKS ? many : few || !many;
 }
 

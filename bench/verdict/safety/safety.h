@@ -14,6 +14,8 @@ struct safety_basis {
     struct node *manifest; /* may be NULL; only the check changes it */
     struct witnesses cases;
     const char *check_command; /* to which the folder is added; NULL for bench doctor --check */
+    struct witnesses defaults; /* for each target, a case that left the MPI-IO to the library */
+    bool has_few_ranks, has_many_ranks;
 };
 
 /* From all cases of a folder: wrong data counts also where --where has left it out. */

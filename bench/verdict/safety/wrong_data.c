@@ -8,6 +8,27 @@
 #include <stdint.h>
 #include <stdlib.h>
 
+struct blame {
+    size_t cases_seen;
+    struct strings settings;
+};
+
+void witnesses_add(struct witnesses *cases, struct witness witness)
+{
+    *APPEND(cases->items, cases->count) = witness;
+    if (witness.status == STATUS_CORRUPT && !cases->blame)
+        cases->blame = xcalloc(1, sizeof *cases->blame);
+}
+
+void witnesses_free(struct witnesses *cases)
+{
+    if (cases->blame)
+        strings_free(&cases->blame->settings);
+    free(cases->blame);
+    free(cases->items);
+    *cases = (struct witnesses){0};
+}
+
 void single_settings(const char *const *values, struct strings *settings)
 {
     for (int id = 0; id < PARAM_COUNT; id++) {
@@ -90,7 +111,7 @@ static void blame_case(const struct witnesses *cases, const struct witness *wron
     free(differences);
 }
 
-void blame_wrong_data(const struct witnesses *cases, struct strings *blamed)
+static void blame_wrong_data(const struct witnesses *cases, struct strings *blamed)
 {
     struct map judged = {0};
     for (size_t i = 0; i < cases->count; i++) {
@@ -106,4 +127,15 @@ void blame_wrong_data(const struct witnesses *cases, struct strings *blamed)
         strings_free(&settings);
     }
     map_free(&judged);
+}
+
+bool gave_wrong_data(const struct witnesses *cases, const char *setting)
+{
+    struct blame *blame = cases->blame;
+    if (blame && blame->cases_seen != cases->count) {
+        strings_free(&blame->settings);
+        blame_wrong_data(cases, &blame->settings);
+        blame->cases_seen = cases->count;
+    }
+    return blame && strings_contain(&blame->settings, setting);
 }

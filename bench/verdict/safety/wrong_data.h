@@ -14,12 +14,16 @@ struct witness {
 struct witnesses {
     struct witness *items;
     size_t count;
+    struct blame *blame; /* kept, since a run may have thousands of settings to judge */
 };
+
+void witnesses_add(struct witnesses *cases, struct witness witness);
+void witnesses_free(struct witnesses *cases);
 
 /* Adds "io=romio", "hints.cb_nodes=2" and so on, for each tunable that is not at its default. */
 void single_settings(const char *const *values, struct strings *settings);
-/* Adds those that set a corrupt case apart from the nearest right ones of the same work. If none
- * does, all of its settings are to blame. */
-void blame_wrong_data(const struct witnesses *cases, struct strings *blamed);
+/* Whether this is one of the settings that set a corrupt case apart from the nearest right ones of
+ * the same work. If none does, all of its settings are to blame. */
+bool gave_wrong_data(const struct witnesses *cases, const char *setting);
 
 #endif

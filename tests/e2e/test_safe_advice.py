@@ -1,0 +1,114 @@
+"""No command lets a setting out that is unsafe, nor an unchecked one without saying so."""
+import json
+import re
+import subprocess
+import time
+
+import pytest
+import yaml
+from harness import BUILD, Run, bench
+from injection import leftovers
+from synthetic import case, steady, write_run
+
+pytestmark = pytest.mark.stack_independent
+
+MANIFEST = {"versions": {"mpi": "Open MPI v4.1.4"}}
+PRELOADS = " ".join(f"{BUILD}/tests/preload/{name}.so"
+                    for name in ("slow_storage", "faults", "nap"))
+SLOW = {"LD_PRELOAD": PRELOADS, "SLOW_SYNC": "360000"}
+ADVISES = r"(?:[Uu]se|Prefer|export) \S*"
+
+
+def outputs(folder, axis):
+    """What each command that gives advice says of the folder, on one line."""
+    commands = [("compare", *flags) for flags in (
+        [], ["--shell"], ["--json"], ["--by", axis], ["--by", axis, "--overall"],
+        ["--by", axis, "--overall", "--shell"], ["--by", axis, "--overall", "--json"])]
+    said = {words: bench(words[0], folder, *words[1:]).stdout for words in commands}
+    return {words: " ".join(text.split()) for words, text in said.items()}
+
+
+@pytest.mark.parametrize("axis, usual, unsafe, safe, record", [
+    ("fcoll", "default", "two_phase", "dynamic", {}),
+    ("mca", "", "io_ompio_num_aggregators=2", "io_ompio_bytes_per_agg=4096", {}),
+    ("io", "ompio", "romio", None, {"file_systems": {"tmp": {"path": "/data/12:00"}}}),
+    ("io", "ompio", "romio", None, {"file_systems": {"tmp": {"mount_options": "rw,noflock"}}}),
+    ("io", "ompio", "romio", None, {"config": {"name": "replay"}})])
+def test_an_old_folder_never_yields_an_unsafe_setting(tmp_path, axis, usual, unsafe, safe, record):
+    seconds = {usual: 4, unsafe: 1, **({safe: 2} if safe else {})}
+    folder = write_run(tmp_path / "run", [case(steady(time), **{axis: value})
+                                          for value, time in seconds.items()], **MANIFEST, **record)
+    for words, text in outputs(folder, axis).items():
+        assert unsafe in text and not re.search(ADVISES + unsafe, text), words
+        if safe:
+            assert re.search(ADVISES + safe, text), words
+            assert "unchecked" in text and "doctor --check" in text, words
+    planned = " ".join(bench("plan", folder, "--size", "64MiB").stdout.split("\n\n")[-1].split())
+    assert "tmp" in planned and unsafe not in planned.partition("not advised")[0].split(". ")[0]
+
+
+def test_the_best_of_each_target_is_a_safe_one(tmp_path):
+    folder = write_run(tmp_path / "run", [
+        case(steady(seconds * slower), target=target, fcoll=fcoll)
+        for target, slower in (("tmp", 1), ("disk", 3))
+        for fcoll, seconds in (("default", 4), ("dynamic", 2), ("two_phase", 1))], **MANIFEST)
+    text = " ".join(bench("compare", folder, "--by", "target", "--best").stdout.split())
+    assert "dynamic" in text and "unchecked" in text
+    assert "two_phase" not in text or "not advised" in text
+
+
+def planted(workspace, *settings, **more):
+    """The default is slow to sync, which the case does and no hazard."""
+    run = workspace.run({"shape": "64x64", "env": [{}, *settings]}, env=SLOW,
+                        rounds=4, warmup=0, **more)
+    assert not leftovers(run, workspace.target)
+    return run
+
+
+@pytest.mark.in_memory
+def test_a_run_advises_the_next_best_setting_and_stores_the_check(workspace):
+    """The fastest setting flips a bit in calls of a size that only a hazard has."""
+    run = planted(workspace, {"SLOW_SYNC": 40000, "FAULT": "flip", "FAULT_BYTES": 1000},
+                  {"SLOW_SYNC": 120000})
+    said = " ".join(run.done.stdout.split())
+    script = (run.folder / "settings.sh").read_text()
+    assert "export SLOW_SYNC=120000" in script and "export FAULT=flip" not in script
+    assert re.search(r"FAULT=flip\S* .*breaks programs that", said) and "unchecked" not in said
+    outcomes = run.record["hazards"]["target=tmp ranks=2"]
+    assert outcomes["default"]["colon"] == "ok" and len(outcomes) >= 3
+    assert json.loads(bench("compare", run.folder, "--json").stdout)["check"]["outcome"] == "safe"
+
+    checks = sorted(run.folder.glob("hazards-*"))
+    bench("--resume", run.folder, "--set", "rounds=5", env=SLOW)
+    assert sorted(run.folder.glob("hazards-*")) == checks and run.record["hazards"]
+
+    (run.folder / "run.yaml").write_text(yaml.safe_dump({**run.record, "hazards": {}}))
+    assert f"doctor --check {run.folder}" in bench("compare", run.folder, "--shell").stdout
+    assert "refused" in bench("doctor", "--check", run.folder, env=SLOW).stdout
+    assert "unchecked" not in bench("compare", run.folder, "--shell").stdout
+    assert "export SLOW_SYNC=120000" in (run.folder / "settings.sh").read_text()
+
+
+@pytest.mark.in_memory
+@pytest.mark.alone
+def test_a_check_that_runs_out_of_time_clears_nothing(workspace):
+    """Under the faster setting the hazards crawl, but never stand still."""
+    run = planted(workspace, {"SLOW_SYNC": 60000, "FAULT": "sleep", "FAULT_AMOUNT": 500000,
+                              "FAULT_BYTES": 2000})
+    trials = Run(run.folder / "hazards-1").record["started_utc"]
+    began = time.mktime(time.strptime(trials[:19], "%Y-%m-%dT%H:%M:%S")) - time.timezone
+    assert time.time() - began < 12
+    assert "did not finish" in run.done.stderr
+    assert "unchecked" in (run.folder / "settings.sh").read_text()
+
+
+def test_the_sites_hints_stay_when_advice_is_sourced(tmp_path):
+    folder = write_run(tmp_path / "run", [
+        case(steady(seconds), io="romio", hints=hints)
+        for seconds, hints in ((2, ""), (1, "cb_nodes=2"))], **MANIFEST)
+    (tmp_path / "settings.sh").write_text(bench("compare", folder, "--shell").stdout)
+    (tmp_path / "site").write_text("cb_nodes 1\nromio_ds_write disable\n")
+    hints = subprocess.run(
+        ["sh", "-ec", 'ROMIO_HINTS=site; . ./settings.sh; . ./settings.sh; cat "$ROMIO_HINTS"'],
+        cwd=tmp_path, capture_output=True, text=True, check=True).stdout.splitlines()
+    assert hints[0] == "cb_nodes 2" and "romio_ds_write disable" in hints
