@@ -6,13 +6,12 @@ import signal
 import subprocess
 
 import pytest
-import yaml
-from driver_support import MPI_ENV, MPIRUN, assert_all_ok, slurm_cluster, wait_for, with_mounts
-from harness import BENCH, PROGRAMS, Run, bench, compile_like_bench, read_csv
+from driver_support import MPIRUN, slurm_cluster, wait_for, with_mounts
+from harness import BENCH, PROGRAMS, bench, compile_like_bench
+from recording_support import ENV, Recording
 
 pytestmark = pytest.mark.stack_independent
 
-ENV = {**MPI_ENV, "OMPI_MCA_pml": "ob1"}
 FOUR = (*MPIRUN, "-n", "4")
 OWN_OUTPUT = "the program's own output\n"
 
@@ -20,36 +19,6 @@ OWN_OUTPUT = "the program's own output\n"
 @pytest.fixture(scope="module")
 def writer(tmp_path_factory):
     return compile_like_bench("writer.c", tmp_path_factory.mktemp("programs") / "writer")
-
-
-class Recording:
-    def __init__(self, place, *command, flags=(), code=0, before=()):
-        self.folder = place / "seen"
-        self.done = bench("record", "--output", self.folder, *flags, "--", *command, cwd=place,
-                          env=ENV, code=code, before=before)
-        self.said = " ".join(self.done.stderr.split())
-
-    def load(self, name):
-        return yaml.safe_load((self.folder / f"{name}.yaml").read_text())
-
-    def arrays(self, name, *keys):
-        return sorted(tuple(str(array.get(key, "")) for key in keys)
-                      for array in self.load(name)["arrays"])
-
-    @property
-    def times(self):
-        return read_csv(self.folder / "recorded.csv")
-
-    def replay(self):
-        """Every workload runs, verifies, and moves the bytes that the recording says."""
-        output = self.folder.with_name("replay")
-        run = Run(output, bench("--config", self.folder / "config.yaml", "--output", output,
-                                *("--set", "rounds=1", "--set", "repetitions=1"),
-                                *("--set", "warmup=0", "--set", "pml=ob1")))
-        assert_all_ok(run)
-        assert ({(row["workload"] + ".yaml", row["bytes"], row["ranks"]) for row in run.summary}
-                == {(row["workload"], row["replay_bytes"], row["ranks"]) for row in self.times})
-        return run
 
 
 def data_files(folder):

@@ -64,12 +64,13 @@ const char *failed_call_describe(const struct call_reader *reader)
     if (!function)
         return NULL;
     bool failed = reader->failure.outcome == OUTCOME_FAILED;
-    const char *cause = failed ? error_text(function, code) : code ? strsignal(code) : NULL;
-    text_printf(&words, "%s %s",
-                failed ? "got an error from"
-                : code ? "crashed in"
-                       : "never returned from",
-                function);
+    const char *cause = !code ? NULL : failed ? error_text(function, code) : strsignal(code);
+    if (failed)
+        text_add(&words,
+                 code ? "got an error from" : "wrote less than it gave, without an error, in");
+    else
+        text_add(&words, code ? "crashed in" : "never returned from");
+    text_printf(&words, " %s", function);
     if (path)
         text_printf(&words, " on %s", path);
     if (cause)

@@ -16,9 +16,10 @@ typedef intptr_t word;
 #define ARGUMENT(type, index) ((type)call->arguments[index])
 
 /* Starts the definition of a function that the program finds under that name. */
-#define EXPORTED(symbol, ...)                                                                 \
-    __attribute__((visibility("default"))) word entry_##symbol(__VA_ARGS__) __asm__(#symbol); \
-    word entry_##symbol(__VA_ARGS__)
+#define EXPORTED(symbol, ...) EXPORTED_AS(entry_##symbol, #symbol, __VA_ARGS__)
+#define EXPORTED_AS(function, name, ...)                                             \
+    __attribute__((visibility("default"))) word function(__VA_ARGS__) __asm__(name); \
+    word function(__VA_ARGS__)
 
 static inline word pass_on(void *function, const word *w)
 {

@@ -108,7 +108,8 @@ static void find_shape(hid_t dataset, hid_t creation, struct variable_facts *fac
     }
 }
 
-static void note_dataset(hid_t dataset, const char *name, struct variable *variable)
+static void note_dataset(const struct open_file *file, hid_t dataset, const char *name,
+                         struct variable *variable)
 {
     hid_t type = ASK(H5Dget_type)(dataset), creation = ASK(H5Dget_create_plist)(dataset);
     H5D_fill_time_t when = H5D_FILL_TIME_NEVER;
@@ -118,7 +119,8 @@ static void note_dataset(hid_t dataset, const char *name, struct variable *varia
     H5D_alloc_time_t allocation = H5D_ALLOC_TIME_DEFAULT;
     ASK(H5Pget_alloc_time)(creation, &allocation);
     /* Chunks that are made ahead, as always in parallel, are filled with the default value too. */
-    bool ahead = allocation == H5D_ALLOC_TIME_EARLY && ASK(H5Pget_layout)(creation) == H5D_CHUNKED;
+    bool ahead = (file->parallel || allocation == H5D_ALLOC_TIME_EARLY) &&
+                 ASK(H5Pget_layout)(creation) == H5D_CHUNKED;
     struct variable_facts facts = {
         .name = name + (*name == '/'),
         .element = element_of(type),
@@ -168,7 +170,7 @@ static const struct variable *variable_of(const struct open_file *file, hid_t da
     if (!*name)
         snprintf(name, sizeof name, "unnamed%" PRIu64,
                  file->collective_metadata ? (uint32_t)dataset : address_of(dataset));
-    note_dataset(dataset, name, variable);
+    note_dataset(file, dataset, name, variable);
     return variable;
 }
 
@@ -177,7 +179,7 @@ static void created_nameless(struct call *call)
 {
     char name[32];
     snprintf(name, sizeof name, "nameless%" PRIu64, call->file->nameless_datasets++);
-    note_dataset(call->result, name, variable_find(call->file, call->result));
+    note_dataset(call->file, call->result, name, variable_find(call->file, call->result));
 }
 
 /* h5py writes an array first, and names it afterwards. */

@@ -63,7 +63,7 @@ word intercept(const struct entry *entry, const word *arguments, const void *cal
 
 /* The rest of a row is a `struct entry` from its role on. */
 #define ENTRY(in, symbol, ...)                                                   \
-    EXPORTED(symbol, ENTRY_WORDS)                                                \
+    EXPORTED_AS(entry_##symbol, #symbol, ENTRY_WORDS)                            \
     {                                                                            \
         static const struct entry entry = {&(in), #symbol, .role = __VA_ARGS__}; \
         return intercept(&entry, ALL_WORDS, __builtin_return_address(0));        \

@@ -18,6 +18,7 @@ static struct mpi_file {
     int handle, split_request;
     int64_t in_library, etype_bytes;
     int64_t pointer; /* the individual one, or -1 if it has to be asked for */
+    bool native;
 } files[CALLS_HANDLES], *files_end = files;
 
 /* Requests that no wait has completed. Their lists are linked by slots plus 1. */
@@ -153,7 +154,8 @@ static void add_file(const struct file_call *is, MPI_File handle)
     files_end += file == files_end;
     *file = (struct mpi_file){handle,     is->path,
                               NO_REQUEST, log_thread.in_library ? TRAIT_IN_LIBRARY : 0,
-                              1,          is->noted.flags & OPEN_APPENDS ? -1 : 0};
+                              1,          is->noted.flags & OPEN_APPENDS ? -1 : 0,
+                              true};
 }
 
 /* After an opening. ROMIO is written on top of MPI, whereas ompio uses Open MPI's insides. */
@@ -387,6 +389,7 @@ static word viewed(const struct mpi_call *call, int unused)
     if (make(&is)) {
         is.file->pointer = 0;
         is.file->etype_bytes = etype.size;
+        is.file->native = !(is.noted.flags & TRAIT_EXTERNAL32);
     }
     return end(&is);
 }
@@ -423,8 +426,8 @@ static word sought(const struct mpi_call *call, bool shared)
     return end(&is);
 }
 
-/* Of a read that has returned. MPI_BYTE counts whatever the call's type was. */
-static int64_t bytes_read(const MPI_Status *status, int64_t asked)
+/* Of a call that has returned. MPI_BYTE counts whatever the call's type was. */
+static int64_t bytes_moved(const MPI_Status *status, int64_t asked)
 {
 #ifdef OPEN_MPI
     MPI_Datatype byte = MPI(Type_f2c)(1);
@@ -434,6 +437,21 @@ static int64_t bytes_read(const MPI_Status *status, int64_t asked)
     MPI_Count bytes = -1;
     MPI(Get_elements_x)(status, byte, &bytes);
     return bytes >= 0 && bytes < asked ? bytes : asked;
+}
+
+static struct logged_type describe_move(struct file_call *is, int traits, int count_at)
+{
+    const struct mpi_call *call = is->call;
+    struct logged_type type = datatype_log(ARGUMENT(MPI_Datatype, count_at + 1));
+    is->noted.flags |= (traits & ~LARGE_COUNT) | (type.fresh ? TRAIT_FRESH_TYPE : 0);
+    if (!(traits & TRAIT_SHARED_POINTER))
+        is->noted.offset = traits & TRAIT_AT_OFFSET ? call->arguments[1] : pointer_of(is->file);
+    is->noted.count = traits & LARGE_COUNT ? call->arguments[count_at] : ARGUMENT(int, count_at);
+    is->noted.type = type.slot;
+    is->noted.request = traits & (TRAIT_NONBLOCKING | TRAIT_SPLIT) ? next_request() : 0;
+    is->unsound = is->noted.count < 0 || (type.size && is->noted.count > FARTHEST / type.size);
+    under_way.collective |= traits & TRAIT_COLLECTIVE;
+    return type;
 }
 
 static word moved(const struct mpi_call *given, enum call_op op, int traits)
@@ -446,26 +464,20 @@ static word moved(const struct mpi_call *given, enum call_op op, int traits)
     if (!begin(&is, call, ARGUMENT(MPI_File, 0), op))
         return unnoted(call, 0);
     int count_at = traits & TRAIT_AT_OFFSET ? 3 : 2, last = count_at + 2;
-    bool at_pointer = !(traits & (TRAIT_AT_OFFSET | TRAIT_SHARED_POINTER));
-    bool later = traits & (TRAIT_NONBLOCKING | TRAIT_SPLIT), counts = op == OP_MPI_READ && !later;
-    struct logged_type type = datatype_log(ARGUMENT(MPI_Datatype, count_at + 1));
-    is.noted.flags |= (traits & ~LARGE_COUNT) | (type.fresh ? TRAIT_FRESH_TYPE : 0);
-    is.noted.offset = at_pointer                 ? pointer_of(is.file)
-                      : traits & TRAIT_AT_OFFSET ? arguments[1]
-                                                 : 0;
-    is.noted.count = traits & LARGE_COUNT ? arguments[count_at] : ARGUMENT(int, count_at);
-    is.noted.type = type.slot;
-    is.noted.request = later ? next_request() : 0;
-    is.unsound = is.noted.count < 0 || (type.size && is.noted.count > FARTHEST / type.size);
-    if (counts && ARGUMENT(MPI_Status *, last) == MPI_STATUS_IGNORE) {
-        memset(&status, 0xff, sizeof status);
-        arguments[last] = (word)&status;
-    }
-    under_way.collective |= traits & TRAIT_COLLECTIVE;
+    struct logged_type type = describe_move(&is, traits, count_at);
+    bool later = traits & (TRAIT_NONBLOCKING | TRAIT_SPLIT);
+    if (!later && ARGUMENT(MPI_Status *, last) == MPI_STATUS_IGNORE)
+        arguments[last] = (word)memset(&status, 0xff, sizeof status);
+    /* Some components leave the status of a collective call as it was. */
+    bool counts = !later && is.file->native &&
+                  (!(traits & TRAIT_COLLECTIVE) || arguments[last] == (word)&status);
     bool done = make(&is) && !is.unsound;
     int64_t asked = done ? is.noted.count * type.size : 0;
-    is.noted.moved = counts && asked ? bytes_read(ARGUMENT(MPI_Status *, last), asked) : asked;
-    if (at_pointer)
+    is.noted.moved = counts && asked ? bytes_moved(ARGUMENT(MPI_Status *, last), asked) : asked;
+    /* ompio returns success from a full disk. */
+    if (op == OP_MPI_WRITE && is.noted.moved < asked)
+        log_failure(call->name, is.path, MPI_SUCCESS, true);
+    if (!(traits & (TRAIT_AT_OFFSET | TRAIT_SHARED_POINTER)))
         is.file->pointer = done && is.noted.moved == asked && is.file->etype_bytes
                                ? is.noted.offset + asked / is.file->etype_bytes
                                : -1;

@@ -38,15 +38,12 @@ static struct stream_call stream_begin(const char *function, FILE *stream, enum 
     struct description *file = stream ? description_of(stream->_fileno) : NULL;
     if (!file || stream->_mode > 0)
         return (struct stream_call){0};
-    struct stream_call call = {file,
-                               function,
-                               stream,
-                               use,
-                               .was_at_end = feof_unlocked(stream),
-                               .unwritten = unwritten_in(stream),
-                               .room = stream->_IO_write_end - stream->_IO_write_ptr,
-                               .unread = unread_in(stream),
-                               .read_next = stream->_IO_read_ptr};
+    struct stream_call call = {
+        file, function, stream, use,
+        /* A read of whole blocks tries again at the end, and no other does. */
+        .was_at_end = feof_unlocked(stream) && bytes < stream->_IO_buf_end - stream->_IO_buf_base,
+        .unwritten = unwritten_in(stream), .room = stream->_IO_write_end - stream->_IO_write_ptr,
+        .unread = unread_in(stream), .read_next = stream->_IO_read_ptr};
     bool writing = use == PUTS || call.unwritten;
     call.position = description_position(file, stream->_fileno, writing);
     /* Writing goes on where the program has read to, and not where the buffer has. */
