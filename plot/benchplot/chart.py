@@ -63,6 +63,7 @@ class Chart:
     subtitle: str
     caption: str
     draw: Callable[[], Drawing]
+    notes: Sequence[str] = ()  # listed under the caption
 
 
 @dataclass

@@ -22,12 +22,12 @@ MOST_PROCESSES = 8
 def _charts(results: Results) -> List[Chart]:
     """Those that answer a question come first."""
     matrix = Matrix(results.parameters, [case for run in results.drawn for case in run.cases])
-    too_small = results.plan.too_small if results.plan else []
+    no_room = results.plan.no_room if results.plan else []
     return [*(trend.charts(matrix, results.history) if results.history else []),
-            *speedup.overall(matrix, results.answers, too_small),
+            *speedup.overall(matrix, results.answers, no_room),
             *(plan.charts(matrix, results.plan) if results.plan else []),
             *rate.charts(matrix),
-            *explain.charts(matrix, results.newest.cases, results.profiles),
+            *explain.charts(matrix, results.newest.cases, results.explain["cases"]),
             *cases.bandwidth(matrix), *iterations.charts(matrix), *scaling.charts(matrix),
             *speedup.charts(Matrix(results.parameters, results.cases), results.comparisons),
             *scaling.compression(matrix), *cases.phases(matrix), *cases.samples(matrix),

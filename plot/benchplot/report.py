@@ -1,20 +1,19 @@
-"""The self-contained report.html. It is safe by construction: every plain string is escaped."""
+"""The self-contained report.html."""
 import base64
-import html
 import json
 import os
 import shlex
+from collections import Counter
 from dataclasses import dataclass
-from itertools import groupby
-from operator import itemgetter
 from pathlib import Path
-from typing import Any, Callable, Collection, Dict, List, Sequence, Union
+from typing import Any, Callable, Dict, List, Sequence
 
 from . import words
 from .chart import Chart, Pictures
-from .figures.speedup import ranked_axes
+from .findings import findings
+from .markup import Content, Html, badge, definitions, join, tag
 from .matrix import Matrix, elements, group, values
-from .results import RUN, Case, History, Metric, Results, Row, Run
+from .results import Case, Metric, Results, Run
 
 # Bytes of log text: for one case, and for the page.
 MOST_FOR_ONE = 32 << 10
@@ -26,37 +25,7 @@ _FORMATS = {"s": words.duration, "B": words.size}
 _NOT_LISTED = {"mib_s", "mib_s_lo", "mib_s_hi", "ratio", "open_s", "transfer_s", "sync_s",
                "close_s", "samples", "rounds", "file_bytes", "mean_s", "stored_mib_s",
                "nodes_used"}
-_NOT_FILTERED = {"reason", "warnings", "log"}
-MOST_OF_A_KIND = 4
-
-
-@dataclass(frozen=True)
-class Html:
-    source: str
-
-
-Content = Union[Html, str]
-
-
-def _escape(text: str) -> str:
-    return html.escape(words.printable(text))
-
-
-def join(*parts: Content) -> Html:
-    return Html("".join(part.source if isinstance(part, Html) else _escape(part) for part in parts))
-
-
-def tag(name: str, /, *children: Content, **attributes: str) -> Html:
-    """`class_` stands for class, and `data_sort` for data-sort. Empty attributes are left out."""
-    pairs = "".join(f' {key.rstrip("_").replace("_", "-")}="{_escape(value)}"'
-                    for key, value in attributes.items() if value)
-    if name in ("img", "input", "meta", "source"):
-        return Html(f"<{name}{pairs}>")
-    return Html(f"<{name}{pairs}>{join(*children).source}</{name}>")
-
-
-def badge(status: str) -> Html:
-    return tag("span", status, class_=f"badge {status if status in ('ok', 'skipped') else 'bad'}")
+_NOT_FILTERED = {"reason", "warnings", "log", "failed"}
 
 
 @dataclass
@@ -105,7 +74,7 @@ def _columns(matrix: Matrix, metrics: Sequence[Metric]) -> List[Column]:
 
     filtered = {*values(matrix.cases, "filter"), *values(matrix.cases, "filter_used")} - {"none"}
     return [
-        Column("Status", lambda case: tag("td", badge(case.status))),
+        Column("Status", lambda case: tag("td", badge(case))),
         *(_text(axis, axis) for axis in matrix.axes),
         _amount("MiB/s", "mib_s", words.figure),
         *([Column("95% interval", _interval, True)] if present("mib_s_lo") else []),
@@ -175,8 +144,8 @@ def _failures(matrix: Matrix, cases: Sequence[Case]) -> Html:
     most = min(MOST_FOR_ONE, MOST_IN_ALL // len(cases))
     return join(*(
         tag("details",
-            tag("summary", badge(case.status), " ", tag("strong", matrix.title(case)), ": ",
-                case["reason"]),
+            tag("summary", badge(case), " ", tag("strong", matrix.title(case)), ": ",
+                case.reason),
             tag("p", f"Case {case['case']}", class_="quiet"), _log(case, most),
             open="open" if len(cases) <= 3 else "")
         for case in cases))
@@ -202,132 +171,24 @@ def _nested(value: Any) -> str:
     return f"[{_inline(value)}]" if isinstance(value, list) else str(value)
 
 
-def _definitions(entries: Dict[str, Content]) -> Html:
-    return tag("dl", *(join(tag("dt", key), tag("dd", value)) for key, value in entries.items()))
-
-
 def _part(name: str, value: Any) -> Content:
     if name == "command" and isinstance(value, list):
         return tag("code", shlex.join(map(str, value)))
     if not isinstance(value, dict):
         return _inline(value)
-    listing = _definitions({key: _inline(inner) or "none" for key, inner in value.items()})
+    listing = definitions({key: _inline(inner) or "none" for key, inner in value.items()})
     if len(value) <= MOST_UNFOLDED:
         return listing
     return tag("details", tag("summary", f"{len(value)} entries"), listing)
 
 
 def _environment(run: Run, named: bool) -> Html:
-    content = _definitions({name.replace("_", " "): _part(name, value)
-                            for name, value in run.manifest.items()
-                            if value and name not in ("format", "id")})
+    content = definitions({name.replace("_", " "): _part(name, value)
+                           for name, value in run.manifest.items()
+                           if value and name not in ("format", "id")})
     if not run.manifest:
         content = tag("p", "Unknown: the run has no run.yaml.")
     return tag("details", tag("summary", run.name), content) if named else content
-
-
-def _item(kind: str, heading: Content, *text: Content) -> Html:
-    return tag("li", tag("h4", heading), " ", *text, class_=kind)
-
-
-def _whose(matrix: Matrix, cases: Sequence[Case]) -> str:
-    """Names one case, or counts several and names what only they share."""
-    if len(cases) == 1:
-        return matrix.title(cases[0])
-    shared = [axis for axis in matrix.axes if len(group(cases, [axis])) == 1]
-    terms = ", ".join(matrix.terms(cases[0], shared))
-    return words.count(len(cases), "case") + (f" with {terms}" if terms else "")
-
-
-def _troubles(matrix: Matrix, cases: Sequence[Case]) -> List[Html]:
-    groups = sorted(group(cases, ["status", "reason"]).values(), key=len, reverse=True)
-    if len(groups) > MOST_OF_A_KIND:
-        groups = list(group(cases, ["status"]).values())
-    items = []
-    for alike in groups:
-        example = "for example, " if len(group(alike, ["reason"])) > 1 else ""
-        items.append(_item("failure", join(badge(alike[0].status), " ", _whose(matrix, alike)),
-                           example, words.shorten(alike[0]["reason"], 300).rstrip("."), ". ",
-                           tag("a", "Details", href="#failures")))
-    return items
-
-
-def _link(text: str, anchor: str, anchors: Collection[str]) -> Html:
-    return join(" ", tag("a", text, href=f"#{anchor}")) if anchor in anchors else join()
-
-
-def _change(results: Results, history: History, run: Run, change: Row) -> Html:
-    matrix = Matrix(results.parameters, run.cases)
-    rows = [row for row in history.rows if row[RUN] == run.name and row["change"]]
-    gist = [f"{words.sentence(kind)}: {_whose(matrix, alike)}."
-            for (kind,), alike in group(rows, ["change"]).items()]
-    differences = {each["name"]: f"{each['old'] or 'nothing'} → {each['new'] or 'nothing'}"
-                   for each in change["differences"]}
-    return _item("caution", f"In {run.name}", " ".join(gist),
-                 tag("details", tag("summary", "How much, and what differed"),
-                     *(tag("p", text) for text in change["sentences"]),
-                     _definitions({**differences})))
-
-
-def _over_time(results: Results, anchors: Collection[str]) -> List[Html]:
-    history = results.history
-    if history:
-        return [_item("", f"Over {len(history.runs)} runs", history.conclusion,
-                      _link("Figure", "figure-trend", anchors)),
-                *(_change(results, history, *change)
-                  for change in history.changes[-MOST_OF_A_KIND:])]
-    return [_item("", f"{found.pairs[0][RUN]} (new) against {found.baseline} (old)", found.advice,
-                  _link("Figure", f"figure-{found.figure}", anchors))
-            for found in results.comparisons if found.axis == RUN]
-
-
-def _warnings(cases: Sequence[Case]) -> Html:
-    found = sorted((warning, name) for case in cases for name, warning in case.warnings.items())
-    return tag("details", tag("summary", "The worst of each"),
-               _definitions({name: text for (_, text), name in found}))
-
-
-def _details(lines: Sequence[Row]) -> Content:
-    details = [tag("p", line["detail"]) for line in lines if line["detail"]]
-    return tag("details", tag("summary", "For whoever will debug it"), *details) if details else ""
-
-
-def _answers(results: Results, anchors: Collection[str]) -> List[Html]:
-    """In the words of `bench plan` and `bench compare`."""
-    answers, plan = results.answers, results.plan
-    items = [_item("plan" if advice["verdict"] == "use" else "caution", "The planned output",
-                   words.plain(advice["text"]), _link("Figure", "figure-plan", anchors))
-             for advice in (plan.advice if plan and plan.asked else [])]
-    ranked = [found["axis"] for found in ranked_axes(answers)]
-    for (kind, topic), alike in groupby(answers["lines"], itemgetter("kind", "topic")):
-        lines = list(alike)
-        # A note may quote a reason, whose remedy is to be typed.
-        texts = [join(line["text"] if kind in ("note", "declined") else words.plain(line["text"]))
-                 for line in lines]
-        if topic == "target" and plan and plan.too_small:
-            texts.insert(0, tag("strong", "This is about speed alone. The planned output does not "
-                                f"fit on {' or '.join(plan.too_small)}."))
-        if topic in ranked:
-            texts[-1] = join(texts[-1], _link("Figure", "figure-overall", anchors))
-        elif kind == "failure" or topic == "skipped":
-            texts[-1] = join(texts[-1], _link("Details", topic, anchors))
-        items.append(_item(kind, words.sentence(words.parameter(topic)),
-                           *(tag("p", text) for text in texts), _details(lines),
-                           _warnings(results.newest.cases) if topic == "warnings" else ""))
-    for heading, key in ("To use these settings", "settings"), ("To decide the rest", "command"):
-        if answers[key]:
-            items.append(_item("note", heading, tag("pre", answers[key].strip())))
-    return items
-
-
-def _findings(results: Results, matrix: Matrix, anchors: Collection[str]) -> Html:
-    earlier = [case for case in matrix.cases if case.failed and case[RUN] != results.newest.name]
-    newest = f"The {'newest' if results.history else 'new'} run, {results.newest.name}"
-    parts = [("", _over_time(results, anchors)),
-             (newest if len(results.runs) > 1 else "", _answers(results, anchors)),
-             ("Failures in the other runs", _troubles(matrix, earlier))]
-    return join(*(join(tag("h3", heading) if heading else "", tag("ul", *items, class_="findings"))
-                  for heading, items in parts if items))
 
 
 def _asset(name: str) -> Html:
@@ -343,7 +204,8 @@ def _figure(chart: Chart, pictures: Pictures) -> Html:
                                  srcset=_embedded(pictures.narrow_svg)),
                   tag("img", src=_embedded(pictures.svg), alt=chart.title))
     return tag("figure", picture,
-               tag("figcaption", chart.caption, " ", tag("code", f"figures/{chart.name}.png")),
+               tag("figcaption", chart.caption, " ", tag("code", f"figures/{chart.name}.png"),
+                   tag("ul", *(tag("li", note) for note in chart.notes)) if chart.notes else ""),
                id=f"figure-{chart.name}")
 
 
@@ -366,10 +228,9 @@ def _header(results: Results, matrix: Matrix) -> Html:
     if len(results.runs) == 1:
         facts += [results.newest.started[:10],
                   versions.get("mpi", "") if isinstance(versions, dict) else ""]
-    tallies = (tag("li", tag("b", f"{len(cases):,}"), " ", status,
-                   class_="bad" if cases[0].failed else status)
-               for (status,), cases in sorted(group(matrix.cases, ["status"]).items(),
-                                              key=lambda entry: -len(entry[1])))
+    counts = Counter((case.status, case.failed) for case in matrix.cases)
+    tallies = (tag("li", tag("b", f"{count:,}"), " ", status, class_="bad" if failed else status)
+               for (status, failed), count in counts.most_common())
     total = words.count(len(matrix.cases), "case").split()
     return tag("header", tag("h1", _title(results)),
                tag("p", results.note, class_="own-note") if results.note else "",
@@ -383,7 +244,7 @@ def render(results: Results, charts: Sequence[Chart], pictures: Dict[str, Pictur
     skipped = [case for case in matrix.cases if case.status == "skipped"]
     anchors = [f"figure-{chart.name}" for chart in charts]
     anchors += [name for name, cases in (("failures", failed), ("skipped", skipped)) if cases]
-    sections = [("findings", "Answers", _findings(results, matrix, anchors)),
+    sections = [("findings", "Answers", findings(results, matrix, anchors)),
                 ("figures", "Figures", _figures(charts, pictures)),
                 ("cases", "Cases", _case_table(matrix, results.metrics))]
     if failed:

@@ -1,4 +1,4 @@
-"""What `bench plot` hands over. bench/verdict/report/report.c writes it, already checked and filtered."""
+"""What `bench plot` hands over. bench/verdict/report writes it, checked and filtered."""
 import json
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -59,16 +59,21 @@ class Case:
 
     @property
     def status(self) -> str:
-        return self["status"]
+        """A case that failed only beside others is `ok` in summary.csv."""
+        return "unstable" if self.failed and self["status"] == "ok" else self["status"]
+
+    @property
+    def reason(self) -> str:
+        return self["reason"] or self.warnings.get("unstable", (0, ""))[1]
 
     @property
     def failed(self) -> bool:
-        return self.status not in ("ok", "skipped")
+        return bool(self.row.get("failed"))
 
     @property
     def seconds(self) -> float:
         """The typical pass, or 0. A case that moves no bytes has this and no speed."""
-        return self.amount("time_s") if self.status in ("ok", "leak") else 0.0
+        return self.amount("time_s") if self.row.get("timings") else 0.0
 
     @property
     def speed(self) -> float:
@@ -103,12 +108,12 @@ class Plan:
     every_s: float  # or 0
     rows: List[Case]
     advice: List[Row]  # each with its `verdict` and `text`
+    notes: List[str]
 
     @property
-    def too_small(self) -> List[str]:
-        """The targets on which the output that the user asked about fits in no row."""
-        roomy = {row["target"] for row in self.rows if row["fits"] != "no"}
-        return sorted({row["target"] for row in self.rows} - roomy) if self.asked else []
+    def no_room(self) -> List[str]:
+        """The targets on which the output that the user asked about does not fit."""
+        return sorted({name for each in self.advice for name in each["no_room"] if self.asked})
 
 
 @dataclass
@@ -129,6 +134,7 @@ class Comparison:
     baseline: str
     pairs: List[Case]  # each is the rival's case, with the pair's columns laid over it
     advice: str
+    check: Optional[Row]  # of the settings that it advises: `outcome` and `text`
 
 
 @dataclass
@@ -146,7 +152,7 @@ class Results:
     comparisons: List[Comparison]
     plan: Optional[Plan]
     history: Optional[History]
-    profiles: List[Row]  # of the newest run's cases that `bench explain` has probed
+    explain: Row  # what `bench explain` says of those cases of the newest run that it has probed
 
     @property
     def cases(self) -> List[Case]:
@@ -168,18 +174,20 @@ def read_results(data: bytes) -> Results:
         [_read_comparison(entry, runs, parameters) for entry in given["comparisons"]],
         _read_plan(given["plan"], given["size_given"], newest) if "plan" in given else None,
         _read_history(given["history"], runs) if "history" in given else None,
-        given["explain"]["cases"])
+        given["explain"])
 
 
 def _read_plan(given: Row, asked: bool, run: Run) -> Plan:
     # A row's size is only that of the nearest measurement.
     rows = [Case({**row, "shape": "", "scale": ""}, run.folder) for row in given["rows"]]
     return Plan(asked, given["size_bytes"], given["copies"], given["every_s"] or 0, rows,
-                given["advice"])
+                given["advice"], given["notes"])
 
 
 def _read_history(given: Row, runs: List[Run]) -> History:
-    rows = [Case({**row, RUN: runs[row["run_index"]].name}, runs[row["run_index"]].folder)
+    failed = [{case["case"] for case in run.cases if case.failed} for run in runs]
+    rows = [Case({**row, RUN: runs[row["run_index"]].name,
+                  "failed": row["case"] in failed[row["run_index"]]}, runs[row["run_index"]].folder)
             for row in given["rows"]]
     return History([runs[run["run_index"]] for run in given["runs"]], rows,
                    [(runs[change["run_index"]], change) for change in given["changes"]],
@@ -223,4 +231,4 @@ def _read_comparison(given: Row, runs: List[Run], parameters: List[Parameter]) -
     place = f"run{given['run'] + 1}"
     figure = f"speedup-{place if axis == RUN else axis}" + (f"-in-{place}" if inside else "")
     return Comparison(axis, new.name if inside else "", figure, pairs[0]["baseline"], pairs,
-                      given["result"]["advice"])
+                      given["result"]["advice"], given["result"]["check"])

@@ -14,7 +14,7 @@ _PARAMETERS = {"api": "library", "btl": "transport", "decomp": "decomposition",
 # Parameters whose values are names that say what they are.
 _NAMES = ("api", "io", "pml", "target")
 _SETTING = r"\b[a-z_]+=[\w+-]+(?:[.:][\w+-]+)*(?![\w=])"
-_SETTINGS = re.compile(rf"(?<![\w.=;-])(?<!--set )(?<!--where ){_SETTING}(?: {_SETTING})*")
+_SETTINGS = re.compile(rf"(?<![\w.=;/-])(?<!--set )(?<!--where ){_SETTING}(?: {_SETTING})*")
 # What neither XML nor UTF-8 can hold, and what moves a terminal's cursor.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 

@@ -68,8 +68,12 @@ def test_speedups_and_their_conclusion_are_those_of_compare(sweep, tmp_path):
                 for row in read_csv(tmp_path / "pairs.csv") if row["verdict"] != "failed"]
     assert len(expected) == 5
     assert [text for text in Svg(sweep, "speedup-io").texts if "faster" in text] == expected
-    conclusion = json.loads(bench("compare", sweep, "--by", "io", "--json").stdout)["advice"]
-    assert " ".join(conclusion.split()) in Report(sweep).sections["figures"]
+    answers = json.loads(bench("compare", sweep, "--json").stdout)
+    sections = Report(sweep).sections
+    for told in answers["axes"][0]["advice"], answers["check"]["text"]:
+        assert told in sections["figures"] and told in sections["findings"]
+    assert "unchecked " + answers["check"]["text"] in sections["findings"]
+    assert "MPI-IO component: use romio" in Svg(sweep, "overall").texts
 
 
 def test_the_report_opens_with_the_answers_of_compare(sweep):
@@ -85,14 +89,16 @@ def test_the_report_opens_with_the_answers_of_compare(sweep):
 
 
 def test_the_plan_is_that_of_plan_and_a_small_target_is_not_praised(tmp_path):
-    folder = write_run(tmp_path / "run", matrix(target=["shm", "scratch"]),
+    folder = write_run(tmp_path / "run", matrix(target=["shm", "scratch"], warnings="noisy: 9%"),
                        lambda case: 5000 if case["target"] == "shm" else 500)
     question = ["--size", "16MiB", "--capacity", "shm=8MiB", "--capacity", "scratch=1GiB"]
     bench("plot", folder, *question, "--title", "R&D <disks>", "--note", "For the board.")
-    [advice] = json.loads(bench("plan", folder, *question, "--json").stdout)["advice"]
+    plan = json.loads(bench("plan", folder, *question, "--json").stdout)
+    [advice] = plan["advice"]
     sections = Report(folder).sections
     assert advice["target"] == "scratch" and "shm has no room" in advice["text"]
     assert sections["findings"].startswith(f"AnswersThe planned output {advice['text']}")
+    assert len(plan["notes"]) > 1 and all(note in sections["findings"] for note in plan["notes"])
     assert "The planned output does not fit on shm" in sections["findings"]
     assert "the baseline, no room" in Svg(folder, "overall").texts
     assert "R&D <disks>For the board." in sections[""]
@@ -358,13 +364,15 @@ def test_500_cases_give_a_bounded_set_of_figures_that_shows_the_failure(tmp_path
     cases = matrix(ranks=[1, 2], variables=[1, 2], records=[0, 1],
                    label=[f"trial-{at}" for at in range(63)])
     cases[-1].update(status="corrupt", reason="wrong value")
+    cases[0].update(warnings="unstable: crashed beside other cases")
     folder = write_run(tmp_path / "run", cases)
     bench("plot", folder)
     assert len(figure_names(folder)) <= 14
     assert any("corrupt" in Svg(folder, name).texts
                for name in figure_names(folder) if name.startswith("bandwidth-vs-ranks"))
     report = Report(folder)
-    assert len(report.table) == 504
+    assert len(report.table) == 504 and "1 unstable" in report.sections[""]
+    assert "crashed beside other cases" in report.sections["failures"]
     assert "choose others with --where" in report.sections["figures"]
 
 

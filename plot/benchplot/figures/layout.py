@@ -139,7 +139,7 @@ class Rows:
 
     def note(self, case: Case, text: str, colour: str = chart.INK) -> None:
         """Writes in a column to the right of the panel."""
-        self.panel.text(1.015, self.places[case],
+        self.panel.text(1.03, self.places[case],
                         words.wrap(text, 23) if chart.is_narrow() else text, color=colour, size=9,
                         va="center", linespacing=1, transform=self.panel.get_yaxis_transform())
 

@@ -24,9 +24,7 @@ def _draw_time(rows: layout.Rows, row: Case, scale: float) -> None:
         rows.note(row, "failed", chart.RED)
         return
     low, high = _span(row)
-    flags = row["flags"].split(", ")
-    doubt = ("no room" if row["fits"] == "no" else
-             next((flag for flag in ("failed", "cannot tell", "page cache") if flag in flags), ""))
+    doubt = "no room" if row["fits"] == "no" else row["doubts"]
     colour = chart.GREY if doubt else chart.BLUE
     rows.panel.plot([low / scale, high / scale], [rows.places[row]] * 2, color=colour,
                     linewidth=9, alpha=0.55, solid_capstyle="butt")
@@ -84,7 +82,7 @@ def _draw(plan: Plan, matrix: Matrix, writes: bool) -> Drawing:
     titles = [f"Time of one {'write' if writes else 'read'}"]
     spaces = writes and any(row["fits"] != "unknown" for row in matrix.cases)
     if spaces:
-        titles.append(f"Space for {words.count(plan.copies + 1, 'output')} at once")
+        titles.append("Space for the files")
     figure, panels = layout.lay_out([matrix] * len(titles), titles)
     every_s = plan.every_s if writes else 0
     _draw_times(panels[0], every_s)
@@ -101,16 +99,19 @@ def _chart(plan: Plan, every: Matrix, first: bool) -> Chart:
         most = max(elements(row["ranks"]) for row in shown)
         shown = [row for row in shown if elements(row["ranks"]) == most][:layout.MOST_ROWS]
     matrix = every.narrowed(shown)
-    caption = ("Each row has the best settings that were measured there. A dot is the mean, with "
+    caption = ("Each row has the settings that `bench plan` chooses there. A dot is the mean, with "
                "its 95% interval. A bar alone gives the bounds of an extrapolation."
                + chart.left_out(len(shown), len(every.cases), "rows, those of the most ranks"))
-    if first and not plan.asked:
-        advice = words.plain(" ".join(each["text"] for each in plan.advice))
-        caption += (f" {advice} That size is the largest that was measured: give "
-                    "your own with --size.")
+    notes = []
+    if not plan.asked:
+        caption += " This size is the largest that was measured: give your own with --size."
+        notes = [*plan.notes,
+                 *{each["check"]["text"]: None for each in plan.advice if each["check"]["text"]}]
+    else:
+        caption += " The answers give the advice, with its warnings."
     return Chart("plan" if first else "plan-read",
                  f"What {'writing' if writes else 'reading'} {words.size(plan.size_bytes)} takes",
-                 matrix.common(but="kernel"), caption, partial(_draw, plan, matrix, writes))
+                 matrix.common(but="kernel"), caption, partial(_draw, plan, matrix, writes), notes)
 
 
 def charts(whole: Matrix, plan: Plan) -> List[Chart]:

@@ -15,6 +15,8 @@ _COLOURS = {"faster": chart.BLUE, "slower": chart.ORANGE, "same": chart.GREEN,
 _FILLS = {"faster": "#8FC3E4", "slower": "#F5CF7A", "same": "#BFE6DB", "unclear": "#F0F2F4",
           "failed": chart.RED}
 _MEANINGS = {"same": "same, within 5%", "failed": "a side failed"}
+_DECISIONS = {"keep": "keep the default", "either": "either will do", "trade": "a trade",
+              "depends": "it depends", "cannot tell": "cannot tell", "withheld": "no advice"}
 
 
 def _times(pair: Case) -> str:
@@ -91,7 +93,8 @@ def _charts_of(whole: Matrix, comparison: Comparison) -> List[Chart]:
              else f"Speed-up over {baseline}, by {words.parameter(axis)}")
     title += f" in {comparison.run}" if comparison.run else ""
     caption = (f"The cases of a pair differ only in their {words.parameter(axis)}. Above 1 is "
-               f"faster than {baseline}. {comparison.advice}")
+               f"faster than {baseline}. {words.plain(comparison.advice)}")
+    caption += f" {comparison.check['text']}" if comparison.check else ""
     subtitle = matrix.common(but=axis)
     if len(matrix.cases) <= layout.MOST_ROWS:
         return [Chart(name, title, subtitle, caption, partial(_draw, [matrix], [], [baseline]))]
@@ -105,30 +108,34 @@ def ranked_axes(answers: Row) -> List[Row]:
     return [found for found in answers["axes"] if found["axis"] not in others][:MOST_COMPARISONS]
 
 
-def _ranked(whole: Matrix, axis: str, row: Row, too_small: Sequence[str]) -> Case:
+def _ranked(whole: Matrix, axis: str, row: Row, no_room: Sequence[str]) -> Case:
     ranked = Case({**row, "label": _side(whole, axis, row[axis])}, whole.cases[0].folder)
     verdict, failures = row["verdict"], row["failures"]
     ranked.row["note"] = "the baseline" if verdict == "baseline" else (
         f"{_times(ranked)} as fast" + ("" if verdict in ("faster", "slower") else f" ({verdict})"))
     ranked.row["caution"] = (f", {words.count(failures, 'failure')}" if failures else "") + (
-        ", no room" if axis == "target" and row[axis] in too_small else "")
+        ", no room" if axis == "target" and row[axis] in no_room else "")
     return ranked
 
 
-def overall(whole: Matrix, answers: Row, too_small: Sequence[str]) -> List[Chart]:
+def overall(whole: Matrix, answers: Row, no_room: Sequence[str]) -> List[Chart]:
     parts, titles, baselines = [], [], []
     for found in ranked_axes(answers):
         axis = found["axis"]
-        rows = [_ranked(whole, axis, row, too_small) for row in found["ranking"]]
+        rows = [_ranked(whole, axis, row, no_room) for row in found["ranking"]]
         baseline = next((row for row in rows if row["verdict"] == "baseline"), rows[0])
         shown = [row for at, row in enumerate(rows) if at < MOST_RANKED or row is baseline]
         parts.append(Matrix([whole.parameters["label"]], shown))
+        decision = (f"use {words.plain(found['best'])}" if found["decision"] == "use"
+                    else _DECISIONS.get(found["decision"]))
         titles.append(words.sentence(words.parameter(axis))
                       + (f", with {words.plain(found['given'])}" if found["given"] else "")
-                      + (f": {len(shown)} of {len(rows)}" if len(shown) < len(rows) else ""))
+                      + (f" ({len(shown)} of {len(rows)})" if len(shown) < len(rows) else "")
+                      + (f": {decision}" if decision else ""))
         baselines.append(baseline["label"])
     caption = ("Each dot sums up all the workloads, and further right is faster. "
-               "Lines are 95% intervals: where one crosses 1, the difference may be chance.")
+               "Lines are 95% intervals: where one crosses 1, the difference may be chance. "
+               "The fastest is not always the one to use, and the answers say why.")
     return [Chart("overall", "Which choice is faster", whole.common(), caption,
                   partial(_draw, parts, titles, baselines))] if parts else []
 
