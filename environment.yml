@@ -11,7 +11,7 @@ dependencies:
   - openmpi=5
   - hdf5=*=mpi_openmpi*
   - libnetcdf=*=mpi_openmpi*
-  - libpnetcdf=*=mpi_openmpi*
+  - libpnetcdf=1.15=mpi_openmpi*
   - libhwloc
   - yaml
   - zlib

@@ -65,6 +65,36 @@ bool slabs_are_written_collectively(const struct spec *spec)
     return false;
 }
 
+const char *const pnetcdf_hints[] = {
+    "nc_",       "pnetcdf_", "file_striping=", "overstriping_", "cb_read=", "cb_write=", "ds_read=",
+    "ds_write=", NULL};
+
+/* Whether an entry has the prefix, and then one of the `starts` or, unless `wanted`, none. */
+static bool has_key(const char *mapping, const char *prefix, const char *const *starts, bool wanted)
+{
+    struct strings entries = {0};
+    bool found = false;
+    if (mapping && *mapping)
+        strings_split(&entries, mapping, ';');
+    for (size_t i = 0; i < entries.count; i++)
+        found |= starts_with(entries.items[i], prefix) &&
+                 starts_with_any(entries.items[i] + strlen(prefix), starts) == wanted;
+    strings_free(&entries);
+    return found;
+}
+
+bool spec_steers_mpiio(const struct spec *spec)
+{
+    static const char *const frameworks[] = {"io=", "io_", "fcoll",    "fbtl",
+                                             "fs=", "fs_", "sharedfp", NULL};
+    static const char *const variables[] = {"ROMIO_", "MPICH_MPIIO_", NULL};
+    return spec->io || spec->fcoll || spec->direct ||
+           has_key(spec->hints, "", pnetcdf_hints, false) ||
+           has_key(spec->mca, "", frameworks, true) ||
+           has_key(spec->env, "OMPI_MCA_", frameworks, true) ||
+           has_key(spec->env, "", variables, true);
+}
+
 void set_unwritten(const struct spec *array, char *values, int64_t count)
 {
     /* The netCDF formats fix these. A compound type has zeros. */

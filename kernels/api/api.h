@@ -134,10 +134,17 @@ struct api {
     /* Fails unless the closed file has the layout and the filter that were asked for. */
     int (*inspect)(const struct array_file *file, struct storage_report *report);
     int64_t (*open_handles)(void);
+    /* What carried the I/O since `prepare`, in a library that has a choice; NULL until known. */
+    const char *(*driver)(void);
 };
 
 /* Ends with NULL. */
 extern const struct api *const apis[];
+
+/* How the hints start that only PnetCDF reads, each as key=value. Ends with NULL. */
+extern const char *const pnetcdf_hints[];
+/* Whether the case sets anything that only MPI-IO reads. */
+bool spec_steers_mpiio(const struct spec *spec);
 
 /* Fails with a skip status when the API cannot do what one of the case's arrays asks. */
 int api_check(const struct spec *spec, bool writing, struct problem *problem);

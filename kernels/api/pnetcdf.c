@@ -112,22 +112,57 @@ static int find_variables(struct array_file *file)
     return 0;
 }
 
-/* From 1.15 on, PnetCDF bypasses the MPI-IO that the case is about, and stripes a new file over
- * as many targets as there are nodes whatever its folder says, unless it is told otherwise. */
+static int hint_unless_given(MPI_Info hints, const char *key, const char *value,
+                             struct problem *problem)
+{
+    int length, given;
+    MPI_TRY(problem, MPI_Info_get_valuelen(hints, key, &length, &given));
+    return given ? 0 : MPI_CHECK(problem, MPI_Info_set(hints, key, value));
+}
+
+/* From 1.15 on, PnetCDF bypasses MPI-IO and chooses a new file's striping. It is told not to only
+ * where the case is about those. */
 static int make_hints(const struct array_file *file, MPI_Info *hints)
 {
-    static const char *const unless_given[][2] = {{"nc_driver", "mpiio"},
-                                                  {"file_striping", "inherit"}};
+    const struct spec *spec = file->spec;
     if (file->hints == MPI_INFO_NULL)
         MPI_TRY(file->problem, MPI_Info_create(hints));
     else
         MPI_TRY(file->problem, MPI_Info_dup(file->hints, hints));
-    for (size_t i = 0; i < COUNT_OF(unless_given); i++) {
-        int length, given;
-        MPI_TRY(file->problem, MPI_Info_get_valuelen(*hints, unless_given[i][0], &length, &given));
-        if (!given)
-            MPI_TRY(file->problem, MPI_Info_set(*hints, unless_given[i][0], unless_given[i][1]));
+    if (spec_steers_mpiio(spec) && hint_unless_given(*hints, "nc_driver", "mpiio", file->problem))
+        return -1;
+    bool stripes = spec->stripe_count || spec->stripe_size || spec->setstripe;
+    return stripes ? hint_unless_given(*hints, "file_striping", "inherit", file->problem) : 0;
+}
+
+/* Of the case's first file. */
+static char driver_name[16];
+
+static int note_driver(const struct array_file *file)
+{
+    MPI_Info used;
+    int named = false;
+    if (strverscmp(ncmpi_inq_libvers(), "1.15") >= 0) {
+        PNC_TRY(file->problem, ncmpi_inq_file_info(file->id, &used));
+        MPI_TRY(file->problem,
+                MPI_Info_get(used, "nc_driver", sizeof driver_name - 1, driver_name, &named));
+        MPI_TRY(file->problem, MPI_Info_free(&used));
     }
+    if (!named)
+        memcpy(driver_name, "mpiio", sizeof "mpiio");
+    return 0;
+}
+
+static const char *driver(void)
+{
+    return *driver_name ? driver_name : NULL;
+}
+
+static int prepare(const struct spec *spec, struct problem *problem)
+{
+    (void)spec;
+    (void)problem;
+    *driver_name = '\0';
     return 0;
 }
 
@@ -144,6 +179,8 @@ static int pnetcdf_open(struct array_file *file)
         PNC_TRY(problem,
                 ncmpi_open(file->comm, path_for_reading(file), NC_NOWRITE, hints, &file->id));
     MPI_TRY(problem, MPI_Info_free(&hints));
+    if (!*driver_name && note_driver(file))
+        return -1;
     if (file->writing ? define_variables(file) : find_variables(file))
         return -1;
     if (!file->collective)
@@ -301,5 +338,7 @@ const struct api api_pnetcdf = {
 #if HAVE_PNETCDF
     .ops = &ops,
     .version = version,
+    .prepare = prepare,
+    .driver = driver,
 #endif
 };

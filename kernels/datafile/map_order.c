@@ -47,20 +47,16 @@ static bool any(const bool *possible, int dims)
     return found;
 }
 
-/* With one axis above 1, or the same sizes from both ends, the order changes nothing. */
-static bool order_matters(const struct shape *shape, const struct shape *reversed)
-{
-    for (int axis = 0; axis < shape->dims; axis++)
-        if (shape->size[axis] == shape_elements(shape))
-            return false;
-    return !shape_equal(shape, reversed);
-}
-
 int map_find_order(struct decomp_map *map, struct problem *problem)
 {
     struct shape reversed = shape_reversed(&map->shape), flat = {1, {shape_elements(&map->shape)}};
-    if (!order_matters(&map->shape, &reversed))
+    if (shape_equal(&map->shape, &reversed))
         return 0;
+    /* A single long axis is the fastest, as in one level of a model's columns. */
+    if (map->shape.size[0] == flat.size[0] || reversed.size[0] == flat.size[0]) {
+        map->order = map->shape.size[0] == flat.size[0] ? MAP_ORDER_C : MAP_ORDER_FORTRAN;
+        return 0;
+    }
     bool fortran[MAX_DIMS], c[MAX_DIMS];
     for (int axis = 0; axis < MAX_DIMS; axis++)
         fortran[axis] = c[axis] = true;

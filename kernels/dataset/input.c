@@ -65,6 +65,9 @@ static int write_file(struct input_writer *input)
 {
     struct array_file *file = &input->file;
     file->writing = file->collective = true;
+    /* PnetCDF 1.15.0 hangs in a blocking call where a rank has nothing for a record. */
+    unsigned flags = file->spec->api->flags;
+    file->nonblocking = flags & API_NONBLOCKING && flags & API_NETCDF;
     if (file->ops->open(file))
         return -1;
     for (int64_t record = 0; record < input->dataset->records; record++) {

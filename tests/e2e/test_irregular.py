@@ -11,7 +11,7 @@ import yaml
 
 from arrays import expected_arrays, random_values, stored_arrays
 from datafiles import write_hdf5
-from harness import Workspace
+from harness import Workspace, bench
 from injection import APIS, fault, warnings
 from maps import write_box_map, write_text_map
 
@@ -132,8 +132,13 @@ def space(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def kept(space):
+    # PnetCDF 1.15.0 hangs where a rank has nothing for a record.
+    hanging = [{"api": "pnetcdf", "kernel": "write", "access": "collective", "nonblocking": False,
+                **more} for more in ({"workload": str(space.folder / "mixed.yaml")},
+                                     {"label": "boxes", "records": 2})]
+    spared = {"exclude": hanging} if "1.15.0" in bench("--version").stdout else {}
     return space.run(matrix(blocks(space.folder)), "--keep", code=None, seed=SEED, warmup=0,
-                     timeout=20)
+                     timeout=20, **spared)
 
 
 def ran(run, **wanted):

@@ -226,3 +226,15 @@ def test_what_carried_the_messages_is_recorded_under_either_pml(workspace):
     reason = run.row(status="error")["reason"]
     assert reason.startswith("no usable transports") and "set UCX_TLS" in reason
     assert len(reason) < 200
+
+
+def test_pnetcdf_keeps_its_own_driver_unless_the_case_is_about_mpiio(workspace):
+    blocks = {"plain": {}, "own hint": {"hints": {"nc_ibuf_size": 4096}},
+              "hint": {"hints": {"cb_buffer_size": 4096}},
+              "named": {"hints": {"nc_driver": "mpiio"}}, "io": {"io": "ompio"}}
+    run = workspace.run([{"api": "pnetcdf", "shape": "8x8", "label": label, **block}
+                         for label, block in blocks.items()])
+    version = [int(part) for part in run.record["versions"]["pnetcdf"].split(".")[:2]]
+    own = ("gio", "") if version >= [1, 15] else ("mpiio", "ompio")
+    assert [(row["driver_used"], row["io_used"]) for row in map(
+        lambda label: run.row(label=label), blocks)] == [own] * 2 + [("mpiio", "ompio")] * 3

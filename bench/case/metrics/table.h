@@ -163,4 +163,6 @@ METRIC(OUTPUT, "output", "Output", UNIT_TEXT, OF_CASE, RANKS_FIRST, SAMPLES_LAST
        "`same`, `differs` or `varies`, against the program's files under its own settings")
 METRIC(COMPARED_BYTES, "compared_bytes", "Output compared", UNIT_BYTES, OF_CASE, RANKS_FIRST,
        SAMPLES_LAST, "how much of those files that rests on")
+METRIC(DRIVER, "driver_used", "PnetCDF's driver", UNIT_TEXT, OF_CASE, RANKS_FIRST, SAMPLES_SAME,
+       "for PnetCDF, `mpiio`, or `gio` where its own driver bypassed MPI-IO")
 /* clang-format on */

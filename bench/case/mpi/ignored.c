@@ -71,6 +71,10 @@ static const struct hint {
     {"nc_num_aggrs_per_node", number, PNETCDF},
     {"nc_num_subfiles", number, PNETCDF},
     {"nc_driver", any_text, PNETCDF},
+    {"cb_read", switches, PNETCDF},
+    {"cb_write", switches, PNETCDF},
+    {"ds_read", switches, PNETCDF},
+    {"ds_write", switches, PNETCDF},
     {"pnetcdf_subfiling", any_text, PNETCDF},
     {"file_striping", any_text, PNETCDF},
 };

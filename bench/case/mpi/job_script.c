@@ -4,6 +4,7 @@
 #include "bench/case/params/mapping.h"
 #include "bench/case/params/param_set.h"
 #include "bench/case/system/secrets.h"
+#include "kernels/api/api.h"
 #include "kernels/base/checked.h"
 #include "kernels/base/files.h"
 #include "kernels/base/map.h"
@@ -48,7 +49,7 @@ static enum hint_route route_of(const char *hint, const char *const *values, con
 {
     if (strpbrk(hint, " \t\n;"))
         return BY_PROGRAM;
-    if (starts_with(hint, "nc_") || starts_with(hint, "file_striping="))
+    if (starts_with_any(hint, pnetcdf_hints))
         return BY_PNETCDF_VARIABLE;
     if (runs_on(values, io_used, "romio"))
         return BY_ROMIO_FILE;
@@ -179,8 +180,9 @@ static void add_romio_hints(const struct script *script, const char *io_used, co
     strings_free(&hints);
 }
 
-/* From 1.15 on, PnetCDF bypasses MPI-IO and stripes files in its own way. The run told it not to,
- * and without the same hints a program would not feel the advice. */
+/* From 1.15 on, PnetCDF bypasses MPI-IO and stripes files in its own way. Its own driver may be
+ * the faster one, so only advice that names nc_driver, and so has measured it, switches that off.
+ */
 static void add_pnetcdf_defaults(const struct script *script, struct strings *hints)
 {
     const char *const *values = script->values;
@@ -188,11 +190,17 @@ static void add_pnetcdf_defaults(const struct script *script, struct strings *hi
     if (!version || strverscmp(version, "1.15") < 0 ||
         (*values[PARAM_API] && !equal(values[PARAM_API], "pnetcdf")))
         return;
-    bool for_mpiio = is_changed(values, PARAM_IO) || is_changed(values, PARAM_FCOLL) ||
-                     *values[PARAM_HINTS] || *values[PARAM_MCA];
-    bool stripes = is_changed(values, PARAM_STRIPE_COUNT) || is_changed(values, PARAM_STRIPE_SIZE);
-    if (for_mpiio && !mapping_find(values[PARAM_HINTS], "nc_driver"))
-        strings_add(hints, "nc_driver=mpiio");
+    struct spec spec = {.io = is_changed(values, PARAM_IO) ? IO_OMPIO : IO_DEFAULT,
+                        .fcoll = is_changed(values, PARAM_FCOLL) ? values[PARAM_FCOLL] : NULL,
+                        .hints = values[PARAM_HINTS],
+                        .mca = values[PARAM_MCA],
+                        .env = values[PARAM_ENV]};
+    bool stripes = is_changed(values, PARAM_STRIPE_COUNT) ||
+                   is_changed(values, PARAM_STRIPE_SIZE) || is_changed(values, PARAM_SETSTRIPE);
+    if (spec_steers_mpiio(&spec) && !mapping_find(values[PARAM_HINTS], "nc_driver"))
+        strings_add(script->lines,
+                    "# PnetCDF's own driver ignores MPI-IO's settings. Before you switch it off, "
+                    "compare: --set hints.nc_driver=gio,mpiio");
     if (stripes && !mapping_find(values[PARAM_HINTS], "file_striping"))
         strings_add(hints, "file_striping=inherit");
 }

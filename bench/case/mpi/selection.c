@@ -93,12 +93,17 @@ static void warn_of_unused_transports(const struct components_seen *seen, const 
                        seen->ucx_lacks, used);
 }
 
-int selection_check(struct components_seen *seen, const char *const *values,
+int selection_check(struct components_seen *seen, const char *const *values, const char *driver,
                     struct components_used *used, struct strings *warnings, struct problem *problem)
 {
+    bool bypassed = driver && !equal(driver, "mpiio"), has_io = *values[PARAM_IO] && !bypassed;
+    if (bypassed && (is_changed(values, PARAM_IO) || is_changed(values, PARAM_FCOLL)))
+        strings_printf(warnings,
+                       WARN_COMPONENT
+                       ": io and fcoll had no effect, since PnetCDF's driver %s bypasses MPI-IO",
+                       driver);
     if (mpi_flavour->only_io) {
-        *used =
-            (struct components_used){.io = *values[PARAM_IO] ? intern(mpi_flavour->only_io) : NULL};
+        *used = (struct components_used){.io = has_io ? intern(mpi_flavour->only_io) : NULL};
         return 0;
     }
     const char *transports = selection_transports(seen);
@@ -109,7 +114,7 @@ int selection_check(struct components_seen *seen, const char *const *values,
         used->btl = intern(transports ? transports : UNVERIFIED);
     used->transport = transport_used(seen) ? transport_used(seen) : intern(UNVERIFIED);
     warn_of_unused_transports(seen, values, used->transport, warnings);
-    if (*values[PARAM_IO]) {
+    if (has_io) {
         used->io = confirm(values, PARAM_IO, seen->io, problem);
         used->fcoll = check_fcoll(seen, values, warnings, problem);
     }

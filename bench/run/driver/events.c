@@ -197,7 +197,8 @@ int launch_note_components(struct launch *launch, struct measurement *measuremen
 {
     struct components_used used;
     struct strings warnings = {0};
-    selection_check(&launch->channel.seen, measurement->is.values, &used, &warnings, problem);
+    selection_check(&launch->channel.seen, measurement->is.values,
+                    measurement->facts[METRIC_DRIVER], &used, &warnings, problem);
     if (used.pml)
         measurement_set_fact(measurement, METRIC_PML, used.pml);
     if (used.btl)

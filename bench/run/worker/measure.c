@@ -9,6 +9,7 @@
 #include "bench/run/worker/syscalls.h"
 #include "bench/run/worker/target.h"
 #include "bench/run/worker/watchdog.h"
+#include "kernels/api/api.h"
 #include "kernels/base/map.h"
 #include "kernels/base/warning.h"
 
@@ -332,5 +333,7 @@ int measure_case(struct running_case *running)
     watchdog_enter(PHASE_TIMED, running->untimed_timeout_s);
     int result = run_samples(running, &growth);
     growth_free(&growth);
+    if (running->spec.api && running->spec.api->driver)
+        running->facts.text[METRIC_DRIVER] = running->spec.api->driver();
     return result;
 }

@@ -159,7 +159,7 @@ static void the_entries_show_the_order_only_where_one_fits(void **state)
         {"2\n3 4\n0 3\n1 2 3\n1 3\n4 5 6\n", MAP_ORDER_AUTO}, /* rows, or an even split */
         {"2\n3 4\n0 3\n1 6 7\n1 0\n", MAP_ORDER_AUTO},
         {"2\n3 4\n0 3\n1..2 5..6 9..10\n1 0\n", MAP_ORDER_FORTRAN}, /* a recording's */
-        {"2\n1 9\n0 2\n1 6\n1 0\n", MAP_ORDER_FORTRAN},             /* it does not matter */
+        {"2\n1 9\n0 2\n1 6\n1 0\n", MAP_ORDER_C},                   /* one level */
     };
     for (size_t i = 0; i < COUNT_OF(maps); i++) {
         char *contents = xformat("version 2001 npes 2 ndims %s", maps[i].rest);

@@ -79,7 +79,7 @@ static void hints_go_by_the_way_that_their_library_has(void **state)
     assert_false(job_script_can_change(VALUES([PARAM_HINTS] = "cb_nodes=1"), values.of, "romio"));
 }
 
-static void a_new_pnetcdf_is_told_to_follow_the_advice(void **state)
+static void a_new_pnetcdf_keeps_its_driver_unless_that_was_measured(void **state)
 {
     (void)state;
     const char *new = "versions: {mpi: Open MPI v5.0.7, pnetcdf: 1.15.0}";
@@ -87,13 +87,19 @@ static void a_new_pnetcdf_is_told_to_follow_the_advice(void **state)
         {[PARAM_API] = "pnetcdf", [PARAM_IO] = "ompio", [PARAM_STRIPE_COUNT] = "4"}});
     expect(new, values.of, NULL,
            "export OMPI_MCA_io=ompio\n"
-           "export PNETCDF_HINTS='nc_driver=mpiio;file_striping=inherit'\n"
+           "# PnetCDF's own driver ignores MPI-IO's settings. Before you switch it off, compare: "
+           "--set hints.nc_driver=gio,mpiio\n"
+           "export PNETCDF_HINTS=file_striping=inherit\n"
            "lfs setstripe -c 4 \"${OUTPUT_FOLDER:?}\"");
     expect("versions: {mpi: Open MPI v5.0.7, pnetcdf: 1.9.0}", values.of, NULL,
            "export OMPI_MCA_io=ompio\nlfs setstripe -c 4 \"${OUTPUT_FOLDER:?}\"");
     expect(new, VALUES([PARAM_API] = "hdf5", [PARAM_IO] = "ompio"), NULL,
            "export OMPI_MCA_io=ompio");
     expect(new, VALUES([PARAM_API] = "pnetcdf"), NULL, "");
+    expect(new, VALUES([PARAM_API] = "pnetcdf", [PARAM_HINTS] = "nc_num_aggrs_per_node=1"), NULL,
+           "export PNETCDF_HINTS=nc_num_aggrs_per_node=1");
+    expect(new, VALUES([PARAM_IO] = "ompio", [PARAM_HINTS] = "nc_driver=mpiio"), NULL,
+           "export OMPI_MCA_io=ompio\nexport PNETCDF_HINTS=nc_driver=mpiio");
 }
 
 static void what_only_spared_a_source_is_no_advice(void **state)
@@ -137,7 +143,7 @@ int main(void)
         cmocka_unit_test(components_have_the_names_of_the_runs_release),
         cmocka_unit_test(a_component_brings_what_the_run_added_for_it),
         cmocka_unit_test(hints_go_by_the_way_that_their_library_has),
-        cmocka_unit_test(a_new_pnetcdf_is_told_to_follow_the_advice),
+        cmocka_unit_test(a_new_pnetcdf_keeps_its_driver_unless_that_was_measured),
         cmocka_unit_test(what_only_spared_a_source_is_no_advice),
         cmocka_unit_test(users_text_stays_text),
         cmocka_unit_test(access_is_the_programs_and_components_are_not),
