@@ -125,7 +125,7 @@ static void romio_sieves_only_where_locks_work(void **state)
         {"type: lustre, mount_options: 'rw,flock,lazystatfs', shared: true", true},
         {"type: lustre, mount_options: 'rw,localflock,lazystatfs'", true},
         {"type: lustre, mount_options: 'rw,localflock,lazystatfs', shared: true", false},
-        {"type: lustre, mount_options: 'rw,checksum,lazystatfs'", false},
+        {"type: lustre, mount_options: 'rw,checksum,lazystatfs,nolock'", false},
         {"type: lustre, mount_options: 'rw,noflock'", false},
         {"type: nfs, mount_options: 'rw,local_lock=all', shared: true", false},
     };
