@@ -121,6 +121,8 @@ class Matrix:
             return f"on {words.shorten(value, 45)}"
         if self._speaks_for_itself(axis, value):
             return words.shorten(value, 48)
+        if value == "default":
+            return f"default {name}"
         if value in ("true", "false", "none", ""):
             return f"{'with' if value == 'true' else 'no'} {name}"
         noun, _, rest = name.partition(" ")

@@ -57,7 +57,8 @@ def _interval(case: Case) -> Html:
 
 
 def _used(case: Case) -> Html:
-    found = case.key(["io_used", "fcoll_used", "pml_used", "btl_used", "fs_type"])
+    found = case.key(["io_used", "fcoll_used", "pml_used", "btl_used", "transport_used", "fs_type",
+                      "layout_used"])
     return tag("td", ", ".join(filter(None, found)))
 
 
@@ -81,8 +82,8 @@ def _columns(matrix: Matrix, metrics: Sequence[Metric]) -> List[Column]:
         *([_amount("Ratio", "ratio", words.figure)] if filtered and present("ratio") else []),
         *(_amount(metric.title, metric.name, _FORMATS.get(metric.unit, words.figure))
           for metric in metrics if present(metric.name) and metric.name not in _NOT_LISTED),
-        _text("Verified", "verified"), Column("Ran on", _used), Column("Notes", _notes),
-        _text("Case", "case"),
+        _text("Verified", "verified"), _text("Output", "output"), Column("Ran on", _used),
+        Column("Notes", _notes), _text("Case", "case"),
     ]
 
 

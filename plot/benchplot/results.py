@@ -72,8 +72,9 @@ class Case:
 
     @property
     def seconds(self) -> float:
-        """The typical pass, or 0. A case that moves no bytes has this and no speed."""
-        return self.amount("time_s") if self.row.get("timings") else 0.0
+        """The typical pass, or 0. A case that moves no bytes has this and no speed. The time of a
+        hazard means nothing."""
+        return self.amount("time_s") if self.row.get("timings") and not self["hazard"] else 0.0
 
     @property
     def speed(self) -> float:
@@ -166,12 +167,13 @@ def read_results(data: bytes) -> Results:
     runs = [_read_run(name, run) for name, run in zip(_run_names(folders), given["runs"])]
     parameters = [Parameter(**entry) for entry in given["parameters"]]
     newest = runs[given["newest"]]
+    comparisons = (_read_comparison(entry, runs, parameters) for entry in given["comparisons"])
     return Results(
         Path(given["output"] or folders[0]), given["title"] or "", given["note"] or "",
         given["where"], [Parameter(RUN, "", False, False), *parameters],
         [Metric(**entry) for entry in given["metrics"]], runs, newest,
         runs if given["side_by_side"] else [newest], given["answers"],
-        [_read_comparison(entry, runs, parameters) for entry in given["comparisons"]],
+        [found for found in comparisons if not all(pair["hazard"] for pair in found.pairs)],
         _read_plan(given["plan"], given["size_given"], newest) if "plan" in given else None,
         _read_history(given["history"], runs) if "history" in given else None,
         given["explain"])

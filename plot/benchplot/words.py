@@ -44,7 +44,9 @@ def _setting(text: str) -> str:
     name, _, value = text.partition("=")
     if name == "ranks" and value.isdigit():
         return count(int(value), "rank")
-    return value if name in _NAMES and value != "default" else f"{parameter(name)} {value}"
+    if value == "default":
+        return f"the default {parameter(name)}"
+    return value if name in _NAMES else f"{parameter(name)} {value}"
 
 
 def plain(text: str) -> str:

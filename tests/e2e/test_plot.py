@@ -311,6 +311,16 @@ def test_compression_is_set_against_the_unfiltered_case(tmp_path):
     assert [row["Ratio"] for row in Report(folder).table] == ["1", "1.5", "3"]
 
 
+def test_hazards_pass_or_fail_and_have_no_speed(tmp_path):
+    cases = matrix(kernel="hazard", api="", shape="", hazard=["holes", "colon"],
+                   io=["ompio", "romio"])
+    cases[1].update(status="corrupt", reason="stale bytes")
+    folder = write_run(tmp_path / "run", cases)
+    bench("plot", folder)
+    assert figure_names(folder) == {"status"}
+    assert {"Status of each case", "ok", "corrupt", "holes"} <= set(Svg(folder, "status").texts)
+
+
 def test_names_and_logs_stay_text(tmp_path):
     markup = '</pre><b id="mine">&amp;'
     labels = [r"$\frac{$ 5", "_first", markup, "速度\x1b"]

@@ -161,6 +161,8 @@ def samples(whole: Matrix) -> List[Chart]:
 def _status_cell(workload_axes: List[str], best: Dict[Key, float], case: Case) -> layout.Cell:
     if case.failed:
         return layout.Cell(words.shorten(case.status, 10), chart.RED, "white")
+    if case["hazard"] and case.status == "ok":
+        return layout.Cell("ok", _SHADES[0][1])
     if not case.speed:
         return (layout.Cell(words.duration(case.seconds), "white") if case.seconds
                 else layout.Cell(case.status, chart.PALE, chart.GREY))
@@ -176,9 +178,10 @@ def status(matrix: Matrix) -> List[Chart]:
     workload_axes = without(matrix.axes, matrix.choices)
     best = {key: max(0.0 if case.failed else case.speed for case in cases)
             for key, cases in group(matrix.cases, workload_axes).items()}
-    keys = {**(_RIVAL_KEYS if matrix.choices else {_SHADES[0][1]: "ok"}), **_KEYS}
+    timed = any(best.values())
+    keys = {**(_RIVAL_KEYS if matrix.choices and timed else {_SHADES[0][1]: "ok"}), **_KEYS}
+    caption = ("Shades set a case against the highest figure for the same kernel and array. Only "
+               "the answers say which differences are real." if timed else "")
     return layout.grid_charts(layout.Grid(matrix, partial(_status_cell, workload_axes, best), keys),
-                              "status", "Status and bandwidth (MiB/s) of each case",
-                              matrix.common(),
-                              "Shades set a case against the highest figure for the same kernel "
-                              "and array. Only the answers say which differences are real.")
+                              "status", f"Status {'and bandwidth (MiB/s) ' * timed}of each case",
+                              matrix.common(), caption)
