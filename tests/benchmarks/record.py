@@ -76,12 +76,13 @@ def record_and_replay(bench: Path, program: Program, io: str, seen: Path) -> Tri
     with tempfile.TemporaryDirectory(dir=seen.parent) as folder:
         output = output_of(bench, "record", "--output", seen, "--", *program.command(Path(folder)),
                            variables={**VARIABLES, "OMPI_MCA_io": COMPONENTS[io]})
-    files = [row for row in read_rows(seen / "recorded.csv") if row["kernel"] == "write"]
+    files = [row for row in read_rows(seen / "recorded.csv")
+             if row["kernel"] == "write" and row["workload"]]
     # As many passes as the program had files, and like it without a warm-up.
     output_of(bench, "--config", seen / "config.yaml", "--output", seen / "replay", "--strict",
               "--set", f"workload={seen / files[0]['workload']}", "--set", "rounds=1",
               "--set", "warmup=0", "--set", f"repetitions={len(files)}", "--set", "timeout=5m",
-              "--set", f"targets.tmp={seen.parent}", variables=VARIABLES)
+              "--set", f"targets.scratch={seen.parent}", variables=VARIABLES)
     replay = read_rows(seen / "replay" / "summary.csv")[0]
     alike = (int(replay["bytes"]) == program.bytes
              and {int(row["variables"]) for row in files} == {program.variables})
@@ -123,7 +124,7 @@ def tune(options: argparse.Namespace, program: Program, before: float, scratch: 
     tuned = scratch / "tuned"
     output_of(options.bench.resolve(), "tune", "--config",
               scratch / "e3sm_io-ompio-0" / "config.yaml", "--output", tuned,
-              "--set", f"budget={options.budget}", "--set", f"targets.tmp={scratch}",
+              "--set", f"budget={options.budget}", "--set", f"targets.scratch={scratch}",
               variables=VARIABLES)
     after = statistics.median(
         run_alone(program, scratch, f". {shlex.quote(str(tuned / 'settings.sh'))}")

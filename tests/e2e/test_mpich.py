@@ -106,12 +106,11 @@ def test_a_program_is_recorded_and_replayed(tmp_path):
             == {(row["workload"], row["bytes"]) for row in recorded})
 
 
-def test_a_session_with_large_counts_is_recorded(tmp_path):
+def test_a_view_with_large_counts_is_recorded(tmp_path):
     program = compile_like_bench("calls.c", tmp_path / "calls")
-    bench("record", "--output", "seen", "--", "mpiexec", "-n", "2", program, "session",
-          cwd=tmp_path)
-    assert "shape: 10x20\n    dtype: float64\n    decomp: cols" in (
-        tmp_path / "seen" / "large.yaml").read_text()
+    bench("record", "--output", "seen", "--", "mpiexec", "-n", "2", program, "large", cwd=tmp_path)
+    assert ("shape: 10x20\n    dtype: float64\n    decomp: cols"
+            in (tmp_path / "seen" / "large.yaml").read_text())
     assert "ranks: 2" in (tmp_path / "seen" / "replay.yaml").read_text()
 
 

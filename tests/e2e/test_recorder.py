@@ -73,6 +73,12 @@ def test_the_replay_has_the_programs_ranks_and_file_system(seen):
     assert [config["matrix"][key] for key in ("kernel", "ranks", "nodes")] == ["replay", 2, 1]
 
 
+def test_a_program_may_start_with_a_session_where_mpi_has_those(program, tmp_path):
+    seen = Recording(tmp_path, *TWO, program, "session")
+    assert [(row["ranks"], row["bytes"]) for row in seen.times] == [("2", "200")]
+    assert uses(seen) == {"small-writes"}
+
+
 def test_a_recording_shows_the_other_hazards(program, tmp_path):
     assert uses(Recording(tmp_path, *TWO, program, "hazards")) == {
         "nonblocking-cyclic", "stacked-view", "holes", "append", "colon", "small-writes"}

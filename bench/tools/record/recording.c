@@ -18,14 +18,14 @@
 static const char *find_file(const struct bench_case *is, const char *name)
 {
     const struct workload *workload = workload_find(is->values[PARAM_WORKLOAD]);
-    const char *folder = workload ? path_folder(workload->origin) : NULL;
-    const char *path = folder ? intern_format("%s/%s", folder, name) : NULL;
+    const char *folder = workload ? path_folder(workload->origin) : is->values[PARAM_RECORDING];
+    const char *path = folder && *folder ? intern_format("%s/%s", folder, name) : NULL;
     return path && path_is_file(path) ? path : NULL;
 }
 
 const char *recording_replay_of(const struct bench_case *is)
 {
-    return find_file(is, RECORDED_TIMES) ? find_file(is, REPLAY_CONFIG) : NULL;
+    return recording_traits(is).recorded ? find_file(is, REPLAY_CONFIG) : NULL;
 }
 
 struct program_traits recording_traits(const struct bench_case *is)
@@ -37,7 +37,7 @@ struct program_traits recording_traits(const struct bench_case *is)
     struct program_traits traits = program_traits_find(document);
     traits.io = traits.io ? intern(traits.io) : NULL;
     node_free(document);
-    if (!traits.recorded && find_file(is, RECORDED_TIMES))
+    if (!traits.recorded && (*is->values[PARAM_RECORDING] || find_file(is, RECORDED_TIMES)))
         traits = (struct program_traits){.recorded = true, .uses = ALL_HAZARDS};
     return traits;
 }
@@ -81,7 +81,7 @@ static double program_seconds(const struct bench_case *is)
 
 bool recording_has(const struct bench_case *is)
 {
-    return !isnan(program_seconds(is));
+    return *is->values[PARAM_RECORDING] || !isnan(program_seconds(is));
 }
 
 /* The share of the program's time in I/O that went to files without a workload. */

@@ -61,9 +61,9 @@ static void forms(void)
     MPI_File_close(&file);
 }
 
-static void plain(void)
+static void plain(MPI_Comm comm)
 {
-    MPI_File file = create("plain.bin");
+    MPI_File file = open_shared(comm, "plain.bin", MPI_MODE_CREATE | MPI_MODE_WRONLY);
     MPI_File_write_at_all(file, 100 * rank, data, 100, MPI_BYTE, MPI_STATUS_IGNORE);
     MPI_File_close(&file);
 }
@@ -191,38 +191,45 @@ static void truncate_tails(void)
 }
 
 #if MPI_VERSION >= 4
-static void large_counts(void)
+static void large_counts(MPI_Comm comm)
 {
-    MPI_Session session;
-    MPI_Group group;
-    MPI_Comm comm;
     MPI_Datatype block;
-    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
-    MPI_Group_from_session_pset(session, "mpi://WORLD", &group);
-    MPI_Comm_create_from_group(group, "all", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
-    MPI_Comm_rank(comm, &rank);
+    MPI_File file;
     MPI_Type_create_subarray_c(2, (MPI_Count[]){10, 20}, (MPI_Count[]){10, 10},
                                (MPI_Count[]){0, 10 * rank}, MPI_ORDER_C, MPI_DOUBLE, &block);
     MPI_Type_commit(&block);
-    MPI_File file;
     MPI_File_open(comm, "large.bin", MPI_MODE_CREATE | MPI_MODE_WRONLY, MPI_INFO_NULL, &file);
     MPI_File_set_view(file, 0, MPI_DOUBLE, block, "native", MPI_INFO_NULL);
     MPI_File_write_all_c(file, data, 100, MPI_DOUBLE, MPI_STATUS_IGNORE);
     MPI_File_close(&file);
     MPI_Type_free(&block);
+}
+
+#endif
+
+/* MPICH opens no file without MPI_Init, and Open MPI 4 has no sessions. */
+#if OMPI_MAJOR_VERSION >= 5
+static int use_session(void)
+{
+    MPI_Session session;
+    MPI_Group group;
+    MPI_Comm comm;
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+    MPI_Group_from_session_pset(session, "mpi://WORLD", &group);
+    MPI_Comm_create_from_group(group, "all", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
+    MPI_Comm_rank(comm, &rank);
+    plain(comm);
     MPI_Comm_free(&comm);
     MPI_Group_free(&group);
-    MPI_Session_finalize(&session);
+    return MPI_Session_finalize(&session);
 }
 #endif
 
 int main(int argc, char **argv)
 {
-#if MPI_VERSION >= 4
-    if (strcmp(argv[1], "session") == 0) {
-        large_counts();
-        return 0;
-    }
+#if OMPI_MAJOR_VERSION >= 5
+    if (strcmp(argv[1], "session") == 0)
+        return use_session();
 #endif
     int early = open("early.txt", O_CREAT | O_WRONLY, 0600);
     MPI_Init(&argc, &argv);
@@ -230,8 +237,8 @@ int main(int argc, char **argv)
     for (char **part = argv + 1; *part; part++) {
         if (strcmp(*part, "forms") == 0)
             forms();
-        else if (strcmp(*part, "plain") == 0)
-            plain();
+        else if (strcmp(*part, "plain") == 0 || strcmp(*part, "session") == 0)
+            plain(MPI_COMM_WORLD);
         else if (strcmp(*part, "hazards") == 0)
             hazards();
         else if (strcmp(*part, "loop") == 0)
@@ -240,6 +247,10 @@ int main(int argc, char **argv)
             streams(early);
         else if (strcmp(*part, "truncate") == 0)
             truncate_tails();
+#if MPI_VERSION >= 4
+        else if (strcmp(*part, "large") == 0)
+            large_counts(MPI_COMM_WORLD);
+#endif
         else
             break_off(*part);
     }
