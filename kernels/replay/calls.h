@@ -13,6 +13,7 @@
 
 #define CALLS_MAGIC "bench calls 1\n"
 #define CALLS_FOLDER "calls"
+#define CALLS_INDEX CALLS_FOLDER "/index"
 
 /* Definitions go into numbered slots, before their first use. But for a group, a slot may be
  * defined anew: open files and other datatypes keep what it held. Handles and requests are slots

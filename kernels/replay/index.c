@@ -16,7 +16,7 @@ enum index_note { INDEX_TOTALS, INDEX_RANK, INDEX_GROUP, INDEX_FILE, INDEX_SEAL 
 
 static char *index_path(const char *recording)
 {
-    return xformat("%s/" CALLS_FOLDER "/index", recording);
+    return xformat("%s/" CALLS_INDEX, recording);
 }
 
 static void append_struct(struct text *file, enum index_note kind, const void *fields, size_t bytes,

@@ -6,6 +6,7 @@
 #include "kernels/base/map.h"
 #include "kernels/base/memory.h"
 #include "kernels/datafile/decomp_map.h"
+#include "kernels/replay/calls.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -119,10 +120,24 @@ static int read_map(enum param_id id, const struct node *node, const struct valu
                : 0;
 }
 
+/* A folder is looked for by a file in it. */
+static int read_recording(const struct node *node, const struct value_scope *scope,
+                          const char **canonical, struct problem *problem)
+{
+    const char *path;
+    if (value_find_file(node, intern_format("%s/" CALLS_INDEX, *node->text ? node->text : "."),
+                        scope, &path, problem))
+        return -1;
+    *canonical = intern_format("%.*s", (int)(strlen(path) - strlen("/" CALLS_INDEX)), path);
+    return 0;
+}
+
 static int read_text(enum param_id id, const struct node *node, const struct value_scope *scope,
                      const char **canonical, struct problem *problem)
 {
     const char *text = node->text;
+    if (id == PARAM_RECORDING)
+        return read_recording(node, scope, canonical, problem);
     if (param_map(id, text))
         return read_map(id, node, scope, canonical, problem);
     if (id == PARAM_TARGET || id == PARAM_FROM_TARGET)
@@ -199,6 +214,8 @@ struct node *value_to_node(enum param_id id, const char *canonical, const char *
 {
     if (id == PARAM_WORKLOAD)
         return node_scalar(intern_format("%s%s.yaml", copies, path_escaped(canonical)));
+    if (id == PARAM_RECORDING)
+        return node_scalar(path_escaped(canonical));
     const char *map = param_map(id, canonical);
     if (map) {
         const char *part = strchrnul(map, ':');

@@ -16,7 +16,8 @@ enum { LONGEST_ARRAY_NAME = 240 };
 
 static bool belongs_in_file(enum param_id id)
 {
-    return id != PARAM_WORKLOAD && id != PARAM_TARGET && id != PARAM_SOURCE;
+    return id != PARAM_WORKLOAD && id != PARAM_TARGET && id != PARAM_SOURCE &&
+           id != PARAM_RECORDING;
 }
 
 /* Returns the parameter, or -1. */

@@ -95,7 +95,7 @@ METRIC(RUN, "run", "Run", UNIT_TEXT, IN_SUMMARY, RANKS_FIRST, SAMPLES_NONE,
 METRIC(STARTED_UTC, "started_utc", "Start of the run", UNIT_TEXT, IN_SUMMARY, RANKS_FIRST,
        SAMPLES_NONE, "when the run began, in ISO 8601")
 METRIC(COMPUTE_S, "compute_s", "Compute", UNIT_SECONDS, OF_SAMPLE, RANKS_SLOWEST, SAMPLES_MEAN,
-       "the pauses of `compute` in one pass, which no other time includes")
+       "the pauses of `compute` or of a replay in one pass, which no other time includes")
 METRIC(CALLS, "calls", "System calls", UNIT_COUNT, OF_SAMPLE, RANKS_SUM, SAMPLES_MEAN,
        "[read and write system calls](measuring.md#system-calls) on the data files in one pass")
 METRIC(CALL_BYTES, "call_bytes", "Bytes in system calls", UNIT_BYTES, OF_SAMPLE, RANKS_SUM,
@@ -165,4 +165,7 @@ METRIC(COMPARED_BYTES, "compared_bytes", "Output compared", UNIT_BYTES, OF_CASE,
        SAMPLES_LAST, "how much of those files that rests on")
 METRIC(DRIVER, "driver_used", "PnetCDF's driver", UNIT_TEXT, OF_CASE, RANKS_FIRST, SAMPLES_SAME,
        "for PnetCDF, `mpiio`, or `gio` where its own driver bypassed MPI-IO")
+METRIC(LIBRARY_S, "library_s", "Time above MPI-IO", UNIT_SECONDS, OF_SAMPLE, RANKS_SLOWEST,
+       SAMPLES_MEAN, "the part of a [replay](replay.md)'s time that is taken from the recording, "
+       "such as that in HDF5 or netCDF")
 /* clang-format on */

@@ -6,6 +6,7 @@
 #include "kernels/base/hash.h"
 #include "kernels/base/map.h"
 #include "kernels/base/memory.h"
+#include "kernels/replay/calls.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -54,6 +55,8 @@ static void note_data_files(const char *const values[PARAM_COUNT], struct node *
         const char *start = values[id] && *values[id] ? value_file_start(id, values[id]) : NULL;
         const char *end = start ? strrchr(start, ':') : NULL;
         const char *path = end ? intern_format("%.*s", (int)(end - start), start) : NULL;
+        if (id == PARAM_RECORDING && values[id] && *values[id])
+            path = intern_format("%s/" CALLS_INDEX, values[id]);
         struct node *inputs = path ? inputs_lacking(manifest, path) : NULL;
         const char *print = inputs ? fingerprint(path) : NULL;
         if (print)

@@ -54,6 +54,32 @@ static double elapsed(const struct kernel_context *context)
     return clock_now() - ((const struct running_case *)context)->pass_start;
 }
 
+/* Other ranks' work off the clock is waited for too, so it has the untimed limit. */
+static double clock_off(struct kernel_context *context)
+{
+    struct running_case *running = (struct running_case *)context;
+    probe_pause();
+    watchdog_postpone(running->untimed_timeout_s);
+    return running->stage_start - running->pass_start;
+}
+
+static double clock_on(struct kernel_context *context, double done)
+{
+    struct running_case *running = (struct running_case *)context;
+    watchdog_postpone(clock_now() - running->stage_start - running->untimed_timeout_s);
+    watchdog_advance(done);
+    probe_resume();
+    add_time_to(running, METRIC_COMPUTE_S);
+    return running->stage_start - running->pass_start;
+}
+
+static void carry(struct kernel_context *context, enum stage stage, double library_s, double wait_s)
+{
+    double *number = ((struct running_case *)context)->sample.number;
+    number[stage_metrics[stage]] += library_s + wait_s;
+    number[METRIC_LIBRARY_S] = fmax(number[METRIC_LIBRARY_S], 0) + library_s;
+}
+
 static void record_starts(struct kernel_context *context, int64_t own_bytes, int64_t all_bytes)
 {
     struct running_case *running = (struct running_case *)context;
@@ -328,6 +354,9 @@ int measure_case(struct running_case *running)
     running->context.stage_done = stage_done;
     running->context.pause = pause_to_compute;
     running->context.elapsed = elapsed;
+    running->context.clock_off = clock_off;
+    running->context.clock_on = clock_on;
+    running->context.carry = carry;
     running->context.record_starts = record_starts;
     growth_start(&growth, running, order->warmup + order->repetitions);
     watchdog_enter(PHASE_TIMED, running->untimed_timeout_s);
