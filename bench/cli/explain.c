@@ -146,6 +146,8 @@ static void print_explanation(const struct explanations *all, const struct expla
             print_remedy(&each->remedies[i].items[j], &told, out);
     }
     strings_free(&told);
+    if (each->causes.unseen)
+        print_labelled(out, "not ruled out", LABEL_WIDTH, each->causes.unseen);
     if (each->is_negligible)
         print_labelled(out, "no remedy", LABEL_WIDTH,
                        "the pass is too short to gain anything worth having");

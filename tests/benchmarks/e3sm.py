@@ -10,6 +10,7 @@ import json
 import os
 import re
 import tempfile
+import time
 from functools import partial
 from pathlib import Path
 
@@ -25,10 +26,11 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("bench", type=Path, help="the program, such as build/bin/bench")
     parser.add_argument("e3sm_io", type=Path)
     parser.add_argument("map", type=Path)
-    parser.add_argument("--only", choices=["fidelity", "aggregate"])
+    parser.add_argument("--only", choices=["fidelity", "aggregate", "tune"])
     parser.add_argument("--ranks", type=int, nargs="+", default=[2, 16])
     parser.add_argument("--io", nargs="+", choices=list(COMPONENTS), default=list(COMPONENTS))
     parser.add_argument("--pairs", type=int, default=5)
+    parser.add_argument("--budget", default="2m", help="for tune")
     parser.add_argument("--target", default=tempfile.gettempdir())
     options = parser.parse_args()
     if not os.access(options.e3sm_io, os.X_OK):
@@ -63,24 +65,48 @@ def bench_seconds(options: argparse.Namespace, ranks: int, io: str, access: str)
         return float(read_rows(folder / "summary.csv")[0]["time_s"])
 
 
-def e3sm_seconds(options: argparse.Namespace, ranks: int, io: str) -> float:
+def e3sm_command(options: argparse.Namespace, ranks: int, folder: str) -> list[object]:
+    return ["mpirun", "-n", ranks, "--oversubscribe", "--bind-to", "none", "--wdir", folder,
+            options.e3sm_io.resolve(), "-a", "pnetcdf", "-x", "canonical", "-f", 0,
+            "-o", Path(folder) / "f.nc", options.map.resolve()]
+
+
+def e3sm_seconds(options: argparse.Namespace, ranks: int, setup: str) -> float:
     """From creating the file to closing it, without the filling of buffers in between."""
     with tempfile.TemporaryDirectory(dir=options.target) as folder:
-        report = output_of(
-            "mpirun", "-n", ranks, "--oversubscribe", "--bind-to", "none", "--wdir", folder,
-            options.e3sm_io.resolve(), "-a", "pnetcdf", "-x", "canonical", "-f", 0,
-            "-o", Path(folder) / "f.nc", options.map.resolve(),
-            variables={"OMPI_MCA_io": COMPONENTS[io], **AS_ROOT})
+        report = output_of("sh", "-ec", f'{setup}; exec "$@"', "sh",
+                           *e3sm_command(options, ranks, folder), variables=AS_ROOT)
     slowest = dict(re.findall(r"^(\S.*?) +min/max = *[\d.]+ / *([\d.]+)$", report, re.MULTILINE))
     return float(slowest["end-to-end time"]) - float(slowest["Time of I/O preparing"])
 
 
+def tune_replay(options: argparse.Namespace, ranks: int) -> None:
+    """Records e3sm_io and tunes its replay. The gain is that of the program under settings.sh."""
+    with tempfile.TemporaryDirectory(dir=options.target) as folder:
+        output_of(options.bench, "record", "--output", f"{folder}/seen", "--",
+                  *e3sm_command(options, ranks, folder), variables=AS_ROOT)
+        start = time.monotonic()
+        print(output_of(options.bench, "tune", "--config", f"{folder}/seen/replay.yaml", "--set",
+                        f"budget={options.budget}", "--output", f"{folder}/tuned",
+                        variables=AS_ROOT))
+        print(f"tune took {time.monotonic() - start:.0f} s", flush=True)
+        ratio = alternate(partial(e3sm_seconds, options, ranks, ":"),
+                          partial(e3sm_seconds, options, ranks, f". '{folder}/tuned/settings.sh'"),
+                          options.pairs)
+    print(f"{ranks} ranks: e3sm_io {ratio.first:.2f} s, tuned {ratio.second:.2f} s: {ratio}")
+
+
 def main() -> None:
     options = parse_arguments()
+    if options.only == "tune":
+        for ranks in options.ranks:
+            tune_replay(options, ranks)
+        return
     for ranks, io in itertools.product(options.ranks, options.io):
         collective = partial(bench_seconds, options, ranks, io, "collective")
         if options.only != "aggregate":
-            ratio = alternate(collective, partial(e3sm_seconds, options, ranks, io), options.pairs)
+            own = partial(e3sm_seconds, options, ranks, f"export OMPI_MCA_io='{COMPONENTS[io]}'")
+            ratio = alternate(collective, own, options.pairs)
             print(f"{ranks} ranks, {io}: bench {ratio.first:.2f} s, e3sm_io {ratio.second:.2f} s: "
                   f"{ratio}", flush=True)
         if options.only != "fidelity":

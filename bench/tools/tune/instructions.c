@@ -90,7 +90,8 @@ static void add_script(struct tuning *tuning, const struct measurement *tuned, c
         save(tuning, name, &hints);
     job_script_lines(shown.values, io, manifest,
                      intern_format("%s/%s", folder ? folder : tuning->folder, name), lines);
-    job_script_machine_lines(manifest, lines);
+    if (!tuning->on_program)
+        job_script_machine_lines(manifest, lines);
     free(folder);
 }
 
@@ -127,7 +128,7 @@ void keep_default(struct tuning *tuning)
     if (safety.clearance == CLEARANCE_REFUSED)
         remark = intern_format(
             "The config's own setting is not advised, so settings.sh sets nothing. %s", remark);
-    else if (measurement_has_times(usual))
+    else if (measurement_has_times(usual) && !tuning->replay && !tuning->on_program)
         add_script(tuning, usual, "", &script);
     if (remark)
         print_wrapped(stdout, "%s", remark);

@@ -55,22 +55,26 @@ static bool is_refused(struct tuning *tuning, const struct measurement *measurem
 static struct evidence evidence_of(const struct run *run, const struct measurement *measurement)
 {
     struct estimate time = measurement_estimate(measurement);
-    struct evidence evidence = {.values = measurement->is.values,
-                                .figures = measurement_figures(measurement, &time),
-                                .bytes = (double)measurement->is.pass_bytes,
-                                .flavour = mpi_flavour};
+    struct evidence evidence = {
+        .values = measurement->is.values,
+        .figures = measurement_figures(measurement, &time),
+        .bytes = (double)measurement->is.pass_bytes,
+        .flavour = mpi_flavour,
+        .osts = osts_of_target(run->manifest, measurement->is.values[PARAM_TARGET])};
     evidence_add_passes(&evidence, node_find(run->profiles, measurement->is.id));
     return evidence;
 }
 
-/* The config's choice of components and calls is only where the search starts. */
+/* The config's choice of components and calls is only where the search starts, and its striping
+ * must beat the folder's own. */
 static bool overrules_config(const struct climb *climb, const struct variant *changed)
 {
     struct param_set open = PARAM_SET(PARAM_ACCESS, PARAM_IO, PARAM_FCOLL, PARAM_HINTS, PARAM_MCA);
     struct variant base = variant_of(&climb->best->is);
     for (int id = 0; id < PARAM_COUNT; id++)
         if (!open.has[id] && changed->given[id] != base.given[id] &&
-            config_sets(climb->tuning->config, id))
+            config_sets(climb->tuning->config, id) &&
+            !(params[id].flags & PARAM_STRIPING && equal(changed->given[id], "default")))
             return true;
     return false;
 }
@@ -269,7 +273,7 @@ static bool is_mended(const struct climb *climb)
 {
     const struct bench_case *best = &climb->best->is;
     struct evidence evidence = evidence_of(&climb->tuning->search, climb->best);
-    if (!leads_by_far(climb) || best->pass_bytes < 8 * MIB || *best->values[PARAM_STRIPE_COUNT] ||
+    if (!leads_by_far(climb) || best->pass_bytes < 8 * MIB || *best->values[PARAM_SETSTRIPE] ||
         !evidence.probed)
         return false;
     struct causes causes = find_causes(&evidence);
@@ -323,7 +327,7 @@ static const struct measurement *winner_of(const struct climb *climb)
     return isfinite(seconds_of(climb->best)) ? climb->best : NULL;
 }
 
-struct tune_winners tune_search(struct tuning *tuning, bool for_same_program_too)
+struct tune_winners tune_search(struct tuning *tuning)
 {
     struct run *run = &tuning->search;
     struct climb climb = {tuning, .best = tuning_default(tuning)};
@@ -344,8 +348,7 @@ struct tune_winners tune_search(struct tuning *tuning, bool for_same_program_too
         take_all_steps(&climb);
     settle(&climb);
     struct tune_winners winners = {.overall = winner_of(&climb)};
-    if (for_same_program_too &&
-        !keeps_program(tuning, &climb.best->is, climb.best->facts[METRIC_IO])) {
+    if (!tuning->replay && !keeps_program(tuning, &climb.best->is, climb.best->facts[METRIC_IO])) {
         struct climb second = {tuning, .same_program = true};
         start_over(&second);
         /* Another remedy may have done nearly as well. */

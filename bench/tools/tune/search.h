@@ -11,7 +11,7 @@ struct tune_winners {
 };
 
 /* Goes on until the steps run out, or the time that is left is needed for the confirmation. */
-struct tune_winners tune_search(struct tuning *tuning, bool for_same_program_too);
+struct tune_winners tune_search(struct tuning *tuning);
 
 /* The cases that beat the default and need no change to the program, the fastest first, without
  * those that are known to be unsafe. The caller frees `items`. */

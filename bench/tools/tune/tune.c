@@ -1,202 +1,34 @@
 #include "bench/tools/tune/tune.h"
 
-#include "bench/case/params/param_set.h"
-#include "bench/case/results/digest.h"
-#include "bench/case/system/clock.h"
 #include "bench/case/table/table.h"
-#include "bench/run/driver/preflight.h"
 #include "bench/tools/record/recording.h"
 #include "bench/tools/tune/chunks.h"
+#include "bench/tools/tune/confirmation.h"
 #include "bench/tools/tune/instructions.h"
-#include "bench/tools/tune/search.h"
-#include "bench/verdict/explain/change.h"
-#include "bench/verdict/explain/evidence.h"
-#include "bench/verdict/safety/outcomes.h"
-#include "kernels/base/checked.h"
-#include "kernels/base/memory.h"
 
-#include <math.h>
-#include <stdlib.h>
-
-#define USUAL_BUDGET_SECONDS 600.0
-
-#define LARGE_GAIN 2.0
-enum { CONFIRMING_ROUNDS = 12, ROUNDS_FOR_LARGE_GAIN = 5 };
-
-static int check_one_workload(const struct measurements *measurements, struct problem *problem)
-{
-    if (tunes_chunks(measurements))
-        return chunks_check(measurements, problem);
-    const struct bench_case *first = &measurements->items[0]->is;
-    for (size_t i = 1; i < measurements->count; i++) {
-        const char *const *values = measurements->items[i]->is.values;
-        for (int id = 0; id < PARAM_COUNT; id++)
-            if (!(params[id].flags & PARAM_TUNABLE) && values[id] != first->values[id] &&
-                ((*values[id] && *first->values[id]) || id == PARAM_WORKLOAD))
-                return FAIL(problem,
-                            "tune takes one workload, but %s is both %s and %s: choose one, "
-                            "as in --set %s=%s",
-                            params[id].name, shown_value(first->values[id]),
-                            shown_value(values[id]), params[id].name, first->values[id]);
-    }
-    if (*first->values[PARAM_ITERATIONS])
-        return FAIL(problem, "tune is for the kernels write, read and replay, not %s",
-                    first->values[PARAM_KERNEL]);
-    return 0;
-}
-
-static int check_runnable(struct run *search, struct problem *problem)
-{
-    struct measurement *original = search->measurements.items[0];
-    run_preflight(search, original, search->allocation.local);
-    if (original->is.status == STATUS_OK)
-        return 0;
-    return FAIL_AS(problem, STATUS_SKIPPED, "the workload cannot run: %s", original->is.reason);
-}
-
-static struct measurement *enter(struct run *run, const struct measurement *found,
-                                 const char *label, int rounds)
-{
-    struct variant variant = variant_with(variant_of(&found->is), PARAM_LABEL, label);
-    return trial_add(run, &variant, rounds);
-}
-
-static int start(struct tuning *tuning, const char *folder, const struct strings *call,
-                 struct problem *problem)
-{
-    struct settings settings = trial_settings(&tuning->config->settings, USUAL_BUDGET_SECONDS);
-    settings.rounds = (int)size_max(settings.rounds, CONFIRMING_ROUNDS);
-    struct settings quick = settings;
-    quick.rounds = quick.repetitions = 1;
-    if (run_prepare(&tuning->search, &quick, problem) ||
-        run_expand(&tuning->search, tuning->config, problem) ||
-        check_one_workload(&tuning->search.measurements, problem) ||
-        check_runnable(&tuning->search, problem) ||
-        trials_start(&tuning->confirmation, &settings, "tune", folder, call, problem))
-        return -1;
-    /* The program has no warm-up either. */
-    tuning->search.settings.warmup =
-        settings.warmup && !is_replay(tuning_default(tuning)->is.values);
-    folder = intern(tuning->confirmation.store.folder);
-    tuning->folder = tuning->folder ? tuning->folder : folder;
-    if (recording_has(&tuning_default(tuning)->is))
-        program_traits_put(tuning->confirmation.manifest,
-                           &(struct program_traits){.recorded = true, .uses = ALL_HAZARDS});
-    /* So that the hazard check finds a config. */
-    enter(&tuning->confirmation, tuning_default(tuning), "default", 0);
-    run_save(&tuning->confirmation, true);
-    return trials_start(&tuning->search, NULL, "tune", intern_format("%s/search", folder), call,
-                        problem);
-}
-
-static bool led_by_far(const struct measurement *original, const struct measurement *winner)
-{
-    return winner && measurement_estimate(original).typical_s >
-                         LARGE_GAIN * measurement_estimate(winner).typical_s;
-}
-
-/* They are chosen before the first fresh round, so the interval keeps its coverage. */
-static void choose_rounds(struct tuning *tuning, struct tune_winners winners)
-{
-    struct settings *settings = &tuning->confirmation.settings;
-    const struct measurement *original = tuning_default(tuning);
-    if (led_by_far(original, winners.overall)) {
-        settings->repetitions = 1;
-        if (!winners.same_program || led_by_far(original, winners.same_program))
-            settings->rounds =
-                (int)size_max(tuning->config->settings.rounds, ROUNDS_FOR_LARGE_GAIN);
-    }
-    /* An interval needs rounds, and a long pass gains little from being repeated. */
-    int passes = settings->rounds * (settings->repetitions + settings->warmup);
-    if (2 * passes * measurement_estimate(original).typical_s >
-        tuning->confirmation.deadline - clock_now()) {
-        settings->repetitions = 1;
-        settings->warmup = 0;
-    }
-}
-
-/* The search's figures are biased by picking the best, so only fresh rounds count. Returns the
- * winners' fresh measurements, with NULL in place of the default. */
-static struct tune_winners confirm(struct tuning *tuning, struct tune_winners winners)
-{
-    struct run *run = &tuning->confirmation;
-    const struct measurement *original = tuning_default(tuning);
-    struct measurement *usual = run->measurements.items[0];
-    struct tune_winners fresh = {0};
-    choose_rounds(tuning, winners);
-    if (winners.overall && winners.overall != original)
-        fresh.overall = enter(run, winners.overall, "tuned", run->settings.rounds);
-    if (winners.same_program && winners.same_program != original)
-        fresh.same_program = enter(run, winners.same_program, "same program", run->settings.rounds);
-    usual->rounds_wanted = fresh.overall ? run->settings.rounds : LEAST_ROUNDS_FOR_INTERVAL;
-    /* A hang is not waited for again, and wrong data stays wrong if it strikes only sometimes. */
-    if (original->is.status == STATUS_TIMEOUT || original->is.status == STATUS_CORRUPT)
-        run_settle(run, usual, &original->failure);
-    progress_start(&run->progress, false, run->deadline);
-    trials_finish(run);
-    digest_print(&run->measurements, 0, run->store.folder, stdout);
-    search_print(tuning, winners.overall);
-    putchar('\n');
-    return fresh;
-}
-
-/* Prints the verdict on a winner's fresh rounds, as `compare` would read them from the folder. */
-static enum decision print_verdict(struct tuning *tuning, const struct measurement *tuned)
-{
-    struct results fresh = {0};
-    enum decision decision = DECISION_CANNOT_TELL;
-    results_load(tuning->confirmation.store.folder, &fresh, &tuning->confirmation.store.problem);
-    const struct result *usual = find_labelled(&fresh, "default"),
-                        *changed = find_labelled(&fresh, tuned->is.values[PARAM_LABEL]);
-    if (usual && changed) {
-        struct verdict verdict =
-            judge_change("the default", usual, tuning_name(tuning, &tuned->is), changed, 1);
-        print_wrapped(stdout, "%s", describe_trial(&verdict, changed->time.rounds));
-        decision = verdict.decision;
-        if (verdict.rounds_advised)
-            print_wrapped(
-                stdout, "For those, add --set rounds=%d%s.", verdict.rounds_advised,
-                tuning->confirmation.stopped ? " and a larger budget, as in --set budget=30m" : "");
-    }
-    results_free(&fresh);
-    return decision;
-}
-
-static void print_no_winner(const struct tuning *tuning)
-{
-    const struct measurements *tried = &tuning->search.measurements;
-    size_t count = 0;
-    for (size_t i = 0; i < tried->count; i++)
-        count += !status_is_skip(tried->items[i]->is.status);
-    if (count < 2 && tuning->search.stopped)
-        puts("No verdict: the search ended before it had tried anything but the default.");
-    else if (measurement_has_times(tuning_default(tuning)))
-        puts("No gain: nothing safe that was tried beat the default. Keep the default.");
-    else
-        puts("No safe setting that was tried works.");
-}
+#include <string.h>
 
 /* Returns whether settings.sh has a gain. `works` is set if any setting is advised. */
 static bool advise(struct tuning *tuning, struct tune_winners fresh, bool *works)
 {
     const struct measurement *tuned = fresh.overall;
     if (!tuned) {
-        print_no_winner(tuning);
+        tuning_print_no_winner(tuning);
         return false;
     }
-    enum decision decision = print_verdict(tuning, tuned);
+    enum decision decision = tuning_print_verdict(tuning, tuned);
     bool needs_change = !keeps_program(tuning, &tuned->is, tuned->facts[METRIC_IO]);
     /* A recorded program is run again as it is, so its settings.sh must not count on a change. */
-    bool set_aside =
-        decision == DECISION_TRADE || (needs_change && recording_has(&tuning_default(tuning)->is));
+    bool set_aside = decision == DECISION_TRADE ||
+                     (needs_change && recording_traits(&tuning_default(tuning)->is).recorded);
     bool advised = (decision == DECISION_USE || decision == DECISION_TRADE) &&
                    give_instructions(tuning, tuned, set_aside ? "-changed-program" : "");
     bool has_settings = advised && !set_aside;
     if (needs_change) {
         puts("\nWith no change to the program:");
         if (!fresh.same_program)
-            print_no_winner(tuning);
-        else if (print_verdict(tuning, fresh.same_program) == DECISION_USE)
+            tuning_print_no_winner(tuning);
+        else if (tuning_print_verdict(tuning, fresh.same_program) == DECISION_USE)
             has_settings |=
                 give_instructions(tuning, fresh.same_program, has_settings ? "-same-program" : "");
     }
@@ -205,37 +37,92 @@ static bool advise(struct tuning *tuning, struct tune_winners fresh, bool *works
 }
 
 /* Returns whether any setting works. */
-static bool tune_settings(struct tuning *tuning)
+static bool conclude(struct tuning *tuning, struct tune_winners fresh)
 {
-    struct tune_winners fresh = confirm(tuning, tune_search(tuning, true));
-    /* Without a fresh round, the search's word that the default works still holds. */
-    bool default_works =
-        !status_is_failure(tuning->confirmation.measurements.items[0]->is.status) &&
-        measurement_has_times(tuning_default(tuning));
-    bool works = default_works;
-    if (!advise(tuning, fresh, &works) && default_works)
+    bool works = default_works(tuning);
+    if (!advise(tuning, fresh, &works) && default_works(tuning))
         keep_default(tuning);
     return works;
 }
 
-enum exit_code tune(const struct config *config, const struct run_options *options,
-                    struct problem *problem)
+/* Of the words of --set, those that mean the same for the program as it is. */
+static int load_replay(const struct tuning *model, const struct strings *overrides,
+                       struct config *config, struct problem *problem)
 {
-    struct tuning tuning = {.config = config};
-    enum exit_code code;
-    if (start(&tuning, options->output, options->call, problem)) {
-        code = status_is_skip(problem->status) ? EXIT_FAILED : EXIT_USAGE;
-    } else {
-        bool works = tunes_chunks(&tuning.search.measurements) ? chunks_tune(&tuning)
-                                                               : tune_settings(&tuning);
-        const struct store *store = &tuning.confirmation.store;
-        putchar('\n');
-        print_line(stdout, "Results are in %s, and the search is in %s.", store->folder,
-                   tuning.search.store.folder);
-        *problem = store->problem.status ? store->problem : tuning.search.store.problem;
-        code = works && !problem->status ? EXIT_OK : EXIT_FAILED;
+    struct strings kept = {0};
+    for (size_t i = 0; i < overrides->count; i++) {
+        const char *word = overrides->items[i] + strspn(overrides->items[i], " ");
+        int id = param_find(intern_format("%.*s", (int)strcspn(word, "=. "), word));
+        if (id < 0 || id == PARAM_TARGET ||
+            (params[id].flags & PARAM_TUNABLE &&
+             params[id].flags & (PARAM_LAUNCH | PARAM_STRIPING)))
+            strings_add(&kept, word);
     }
-    run_free(&tuning.search);
-    run_free(&tuning.confirmation);
-    return code;
+    int result = config_load(model->replay, &kept, config, problem);
+    config->settings.budget_s = model->confirmation.settings.budget_s / 2;
+    strings_free(&kept);
+    return result;
+}
+
+static void advise_changes(struct tuning *model, const struct measurement *tuned)
+{
+    puts("With changes to the program, as measured on its model:");
+    if (!tuned) {
+        tuning_print_no_winner(model);
+        return;
+    }
+    if (keeps_program(model, &tuned->is, tuned->facts[METRIC_IO])) {
+        puts("No change to the program that was tried beat a job script's settings.");
+        return;
+    }
+    enum decision decision = tuning_print_verdict(model, tuned);
+    if (decision == DECISION_USE || decision == DECISION_TRADE)
+        give_instructions(model, tuned, "-changed-program");
+}
+
+/* The model shows what a change to the program would gain. It lacks the program's own calls, so
+ * settings.sh comes from the replay alone. */
+static bool tune_model_and_replay(struct tuning *model, const struct tune_request *request)
+{
+    struct config config = {0};
+    struct problem problem = {0};
+    struct tuning replay = {&config, .folder = model->folder, .twin = model};
+    struct tune_winners settings = {0};
+    print_line(stderr, "First the program's own calls, from %s.", model->replay);
+    bool started = load_replay(model, request->overrides, &config, &problem) == 0 &&
+                   tuning_start(&replay, intern_format("%s/replay", model->folder), request->call,
+                                &problem) == 0;
+    if (started) {
+        settings = tuning_confirm(&replay, tune_search(&replay));
+        model->twin = &replay;
+    }
+    print_line(stderr, "Now the model.");
+    advise_changes(model, tuning_confirm(model, tune_search(model)).overall);
+    puts("\nWith no change to the program, as measured on its replay:");
+    bool works = started && conclude(&replay, settings);
+    if (!started) {
+        print_wrapped(stdout, "Nothing can be advised, since the replay did not run: %s",
+                      problem.text);
+        keep_default(model);
+    }
+    model->twin = NULL;
+    tuning_finish(&replay, started ? &model->confirmation.store.problem : &problem);
+    config_free(&config);
+    return works;
+}
+
+enum exit_code tune(const struct tune_request *request, struct problem *problem)
+{
+    struct tuning tuning = {.config = request->config};
+    if (tuning_start(&tuning, request->output, request->call, problem)) {
+        tuning_finish(&tuning, problem);
+        return status_is_skip(problem->status) ? EXIT_FAILED : EXIT_USAGE;
+    }
+    bool works = tunes_chunks(&tuning.search.measurements) ? chunks_tune(&tuning)
+                 : tuning.replay                           ? tune_model_and_replay(&tuning, request)
+                                 : conclude(&tuning, tuning_confirm(&tuning, tune_search(&tuning)));
+    putchar('\n');
+    print_line(stdout, "Results are in %s.", tuning.folder);
+    tuning_finish(&tuning, problem);
+    return works && !problem->status ? EXIT_OK : EXIT_FAILED;
 }

@@ -41,6 +41,10 @@ static struct safety_basis basis_of(struct tuning *tuning)
         node_put(basis.manifest, "file_systems", node_copy(targets));
     add_witnesses(&basis, &tuning->search.measurements);
     add_witnesses(&basis, &tuning->confirmation.measurements);
+    if (tuning->twin) {
+        add_witnesses(&basis, &tuning->twin->search.measurements);
+        add_witnesses(&basis, &tuning->twin->confirmation.measurements);
+    }
     return basis;
 }
 

@@ -7,11 +7,14 @@
 
 struct tuning {
     const struct config *config;
-    struct run search;       /* its first case is the default */
-    struct run confirmation; /* its folder holds the search's, and the hazard checks */
-    const char *folder;      /* for settings.sh and its like */
-    const char *untried;     /* sentences on a switch of MPI-IO that was left out, or NULL */
-    double checking_s;       /* that the search has spent on hazards */
+    struct run search;         /* its first case is the default */
+    struct run confirmation;   /* its folder holds the search's, and the hazard checks */
+    const char *folder;        /* for settings.sh and its like */
+    const char *replay;        /* of a recorded program's model: its replay.yaml; or NULL */
+    const struct tuning *twin; /* the model's or the replay's, whose wrong data counts too */
+    bool on_program;     /* settings.sh must hold no more than what the program was tried with */
+    const char *untried; /* sentences on a switch of MPI-IO that was left out, or NULL */
+    double checking_s;   /* that the search has spent on hazards */
 };
 
 struct measurement *tuning_default(const struct tuning *tuning);

@@ -260,10 +260,26 @@ static void amplification(const struct inquiry *in, struct cause *cause)
         format_bytes(in->moved).text, in->amplification, PERCENT(cause));
 }
 
+/* Lustre's own locks are taken inside the calls, so they show only in those being slow. */
+static bool may_wait_for_extents(const struct inquiry *in)
+{
+    return contends_on_lustre(in->evidence) && over_baseline(in, ACTIVITY_CALLS) >= CLEARLY_MORE;
+}
+
 /* The counts time locks and calls together. */
 static void locks(const struct inquiry *in, struct cause *cause)
 {
     bool probed = in->evidence->probed;
+    double callbacks = in->evidence->figures.number[METRIC_LOCK_CALLBACKS];
+    if (may_wait_for_extents(in) && callbacks >= in->ranks) {
+        double slower = over_baseline(in, ACTIVITY_CALLS);
+        cause->share = in->share[ACTIVITY_LOCKS] + in->share[ACTIVITY_CALLS] * (1 - 1 / slower);
+        cause->evidence = intern_format(
+            "Lustre takes %s extent locks from one node for another, and the calls take %.1f times "
+            "as long as the baseline's, which is %.0f%% of the time",
+            grouped(callbacks), slower, PERCENT(cause));
+        return;
+    }
     if (in->profile->locks < (probed ? 1 : 8 * in->ranks))
         return;
     cause->share = in->share[probed ? ACTIVITY_LOCKS : ACTIVITY_CALLS];
@@ -458,6 +474,10 @@ struct causes find_causes(const struct evidence *evidence)
     struct cause largest = {0}, limit = {.tag = CAUSE_AT_THE_LIMIT};
     bool near =
         evidence->has_baseline && in.profile->seconds <= NEAR_BASELINE * evidence->baseline.seconds;
+    if (!near && may_wait_for_extents(&in) &&
+        isnan(evidence->figures.number[METRIC_LOCK_CALLBACKS]))
+        causes.unseen = "the nodes may be waiting for each other's extent locks on Lustre, whose "
+                        "counter could not be read. --set files=per-node shows whether they are";
     for (enum cause_tag tag = 0; tag < CAUSE_AT_THE_LIMIT; tag++) {
         struct cause cause = {.tag = tag};
         if (near && !rules[tag].slows_baseline)

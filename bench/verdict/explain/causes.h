@@ -34,7 +34,8 @@ struct cause {
 struct causes {
     struct cause items[CAUSE_COUNT];
     int count;
-    const char *doubt; /* if there are none, why: a sentence without its full stop */
+    const char *doubt;  /* if there are none, why: a sentence without its full stop */
+    const char *unseen; /* a cause that the evidence cannot rule out, likewise; or NULL */
 };
 
 const char *cause_name(enum cause_tag tag);

@@ -18,7 +18,7 @@ const char *profile_folder(const struct results *run)
 
 bool is_replay(const char *const *values)
 {
-    return equal(values[PARAM_KERNEL], "replay");
+    return *values[PARAM_RECORDING];
 }
 
 bool can_be_explained(const struct result *result)
@@ -29,6 +29,20 @@ bool can_be_explained(const struct result *result)
 const char *filter_in_file(const struct evidence *evidence)
 {
     return filter_used(evidence->values, &evidence->figures);
+}
+
+int64_t osts_of_target(const struct node *manifest, const char *target)
+{
+    const char *osts = node_text(node_find(node_find(manifest, "file_systems"), target), "osts");
+    return osts ? size_max(strtoll(osts, NULL, 10), 0) : 0;
+}
+
+bool contends_on_lustre(const struct evidence *evidence)
+{
+    const char *const *text = evidence->figures.text;
+    return text[METRIC_FS_TYPE] && equal(text[METRIC_FS_TYPE], "lustre") && text[METRIC_NODES] &&
+           strtol(text[METRIC_NODES], NULL, 10) > 1 && evidence->profile.writes > 0 &&
+           (!text[METRIC_FILES] || equal(text[METRIC_FILES], "shared"));
 }
 
 double sum_classes(const double *classes, int first, int end)
@@ -178,12 +192,14 @@ void evidence_of_result(const struct results *run, const struct result *result,
                         const struct node *probes, struct evidence *evidence)
 {
     const char *version = node_text(node_find(run->manifest, "versions"), "mpi");
-    *evidence = (struct evidence){.values = result->values,
-                                  .figures = result->summary,
-                                  .bytes = (double)result->bytes,
-                                  .fell_back = result_warning(result, WARN_INDEPENDENT),
-                                  .flavour = version ? mpi_flavour_of(version) : mpi_flavour,
-                                  .steady = true};
+    *evidence =
+        (struct evidence){.values = result->values,
+                          .figures = result->summary,
+                          .bytes = (double)result->bytes,
+                          .fell_back = result_warning(result, WARN_INDEPENDENT),
+                          .flavour = version ? mpi_flavour_of(version) : mpi_flavour,
+                          .osts = osts_of_target(run->manifest, result->values[PARAM_TARGET]),
+                          .steady = true};
     evidence_add_passes(evidence, node_find(probes, "passes"));
     if (evidence->probed) {
         evidence->has_baseline =

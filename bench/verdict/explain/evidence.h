@@ -16,6 +16,7 @@ struct evidence {
     double bytes;              /* of the arrays, in a pass */
     const char *fell_back;     /* why a collective call was not collective, or NULL */
     const struct mpi_flavour *flavour;
+    int64_t osts; /* of its target; 0 if that is not known to be Lustre */
 
     bool probed;            /* otherwise the profile has only what the counts give */
     struct profile profile; /* of a typical pass */
@@ -44,6 +45,10 @@ void evidence_add_passes(struct evidence *evidence, const struct node *passes);
 
 /* The case that differs only in its MPI-IO component, or NULL. Of several, the fastest. */
 const struct result *io_partner(const struct results *run, const struct result *result);
+
+int64_t osts_of_target(const struct node *manifest, const char *target);
+/* Whether several nodes write one file on Lustre, and so take its extent locks from each other. */
+bool contends_on_lustre(const struct evidence *evidence);
 
 /* NULL if nothing in the file is compressed. */
 const char *filter_in_file(const struct evidence *evidence);

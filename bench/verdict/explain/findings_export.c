@@ -142,6 +142,7 @@ void explanations_add_json(const struct explanations *all, struct text *json, co
         json_number(json, "pass_s", evidence->profile.seconds);
         json_number(json, "baseline_s", evidence->has_baseline ? evidence->baseline.seconds : NAN);
         json_text(json, "difference", each->difference);
+        json_text(json, "not_ruled_out", each->causes.unseen);
         add_profile(&evidence->profile, json);
         add_findings(each, json);
         json_close(json, "}");

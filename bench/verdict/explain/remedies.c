@@ -33,6 +33,9 @@ enum trait {
     SLOW_CODEC = 1 << 15,
     FEW_STRIPES = 1 << 16,
     PNETCDF_GATHERS = 1 << 17,
+    SETS_LAYOUT = 1 << 18,
+    CONTENDS = 1 << 19,   /* for Lustre's extent locks */
+    OWN_DRIVER = 1 << 20, /* PnetCDF bypasses MPI-IO */
 };
 
 #define FOR(cause) (1U << CAUSE_##cause)
@@ -90,7 +93,9 @@ static unsigned traits_of(const struct patient *patient)
 {
     const struct evidence *evidence = patient->evidence;
     const char *const *now = patient->now, *filter = filter_in_file(evidence);
-    const char *stripes = evidence->figures.text[METRIC_STRIPE_COUNT];
+    const char *used = evidence->figures.text[METRIC_STRIPE_COUNT];
+    const char *driver = evidence->figures.text[METRIC_DRIVER];
+    int64_t stripes = used ? strtol(used, NULL, 10) : 0;
     bool replay = is_replay(now), pnetcdf = is(patient, PARAM_API, "pnetcdf");
     bool collective = patient->spec.api && !replay
                           ? uses_collective_buffering(&patient->spec, now[PARAM_IO])
@@ -110,7 +115,11 @@ static unsigned traits_of(const struct patient *patient)
            RAW * (patient->spec.api && api_has(&patient->spec, API_RAW)) |
            FILE_FOR_EACH_RANK * is(patient, PARAM_FILES, "per-rank") |
            SLOW_CODEC * (filter && !starts_with_any(filter, LIST("lzf", "blosc"))) |
-           FEW_STRIPES * (stripes && strtol(stripes, NULL, 10) < 4) |
+           FEW_STRIPES * (stripes > 0 && stripes < size_min(4, evidence->osts)) |
+           SETS_LAYOUT * (is_changed(now, PARAM_SETSTRIPE) || is_changed(now, PARAM_STRIPE_COUNT) ||
+                          is_changed(now, PARAM_STRIPE_SIZE)) |
+           OWN_DRIVER * (driver && !equal(driver, "mpiio")) |
+           CONTENDS * contends_on_lustre(evidence) |
            PNETCDF_GATHERS * (pnetcdf && collective && stack_names_hint("nc_num_aggrs_per_node"));
 }
 
@@ -173,6 +182,14 @@ static void add_aggregators(const struct patient *patient, struct strings *value
         strings_printf(values, "%lld", (long long)size_min(size_max(counts[i], 1), ranks));
 }
 
+/* Sites warn against more than 128. */
+static void add_stripe_counts(int64_t osts, struct strings *values)
+{
+    static const int64_t counts[] = {1, 4, 16, 64, 128};
+    for (size_t i = 0; i < COUNT_OF(counts); i++)
+        strings_printf(values, "%lld", (long long)size_min(counts[i], osts ? osts : 16));
+}
+
 static void add_values(const struct patient *patient, const char *name, struct strings *values)
 {
     const struct evidence *evidence = patient->evidence;
@@ -197,6 +214,10 @@ static void add_values(const struct patient *patient, const char *name, struct s
         stack_list("fcoll", values);
     else if (equal(name, "aggregators"))
         add_aggregators(patient, values);
+    else if (equal(name, "stripe counts"))
+        add_stripe_counts(evidence->osts, values);
+    else if (equal(name, "many stripes"))
+        strings_printf(values, "%lld", (long long)size_min(16, evidence->osts));
     else if (equal(name, "pieces"))
         add_chunk_like_pieces(patient, values);
     else if (equal(name, "block parts"))
@@ -277,6 +298,9 @@ static const char *effective_words(const struct patient *patient, const char *se
     struct strings words = {0};
     struct text kept = {0};
     strings_split(&words, settings, ' ');
+    /* Or the choice of MPI-IO would not reach a program. */
+    if (patient->traits & OWN_DRIVER && strstr(settings, " io="))
+        strings_add(&words, "hints.nc_driver=mpiio");
     for (size_t i = 0; i < words.count; i++) {
         const char *word = intern(words.items[i]);
         struct assignment set = parse_word(words.items[i]);

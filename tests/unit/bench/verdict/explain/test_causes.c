@@ -24,9 +24,11 @@ static struct evidence evidence_of(const char *settings)
         assert_int_equal(param_canonical(id, value, &given[id], &problem), 0);
     }
     strings_free(&words);
-    assert_int_equal(case_resolve(given, &(struct case_context){4, 1, false, NULL}, &resolved,
-                                  &blamed, &problem),
-                     0);
+    assert_int_equal(
+        case_resolve(given,
+                     &(struct case_context){4, 1, starts_with(settings, "target=lustre"), NULL},
+                     &resolved, &blamed, &problem),
+        0);
     struct evidence evidence = {
         .values = resolved.values,
         .figures = metric_row_empty(),
@@ -87,6 +89,26 @@ static void a_row_gives_a_remedy_for_each_value_that_changes_the_case(void **sta
     evidence.figures.text[METRIC_IO] = "romio";
     assert_string_equal(remedies_of(&evidence, STEP_SWITCHES),
                         "hints.romio_cb_write=enable|hints.romio_ds_write=disable*");
+}
+
+static void lustre_is_striped_within_its_osts_and_its_own_locks_are_weighed(void **state)
+{
+    (void)state;
+    struct evidence evidence = evidence_of("target=lustre stripe_count=4");
+    evidence.osts = 40;
+    assert_string_equal(remedies_of(&evidence, STEP_STRIPE_COUNT),
+                        "stripe_count=default|stripe_count=1|stripe_count=16|stripe_count=40");
+    add_calls(&evidence, 4, 16 * MIB, 1);
+    evidence.figures.text[METRIC_FS_TYPE] = "lustre";
+    assert_null(find_causes(&evidence).unseen);
+    evidence.figures.text[METRIC_NODES] = "2";
+    assert_contains(find_causes(&evidence).unseen, "extent locks");
+    evidence.figures.number[METRIC_LOCK_CALLBACKS] = 5000;
+    assert_contains(assert_leads(&evidence, "locks").evidence, "5,000 extent locks");
+    assert_contains(remedies_of(&evidence, NOT_SEARCHED), "|files=per-node|");
+    assert_null(find_causes(&evidence).unseen);
+    evidence.figures.number[METRIC_LOCK_CALLBACKS] = 0;
+    assert_int_not_equal(find_causes(&evidence).items[0].tag, CAUSE_LOCKS);
 }
 
 static void small_calls_are_blamed_on_independence_only_where_ranks_interleave(void **state)
@@ -238,6 +260,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_row_gives_a_remedy_for_each_value_that_changes_the_case),
+        cmocka_unit_test(lustre_is_striped_within_its_osts_and_its_own_locks_are_weighed),
         cmocka_unit_test(small_calls_are_blamed_on_independence_only_where_ranks_interleave),
         cmocka_unit_test(an_activity_that_takes_the_time_is_its_own_finding),
         cmocka_unit_test(large_calls_are_slow_for_three_reasons),

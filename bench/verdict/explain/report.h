@@ -1,1 +1,0 @@
-#include "bench/verdict/explain/explanation.h"

@@ -1,0 +1,67 @@
+"""tune, explain and shrink on a recorded program."""
+import json
+import os
+
+import numpy
+import pytest
+from driver_support import MPI_ENV, MPIRUN
+from harness import Run, bench, compile_like_bench
+from injection import slow_storage
+
+pytestmark = [pytest.mark.stack_independent, pytest.mark.in_memory]
+
+ENV = {**MPI_ENV, "OMPI_MCA_pml": "ob1", "OMPI_MCA_odls_base_sigkill_timeout": "0"}
+
+
+def test_a_winner_that_changes_the_output_gives_way_to_the_next_best(workspace):
+    """Each call sleeps, so ompio's 128 a rank lose to any collective buffering."""
+    program = compile_like_bench("fickle.c", workspace.folder / "fickle")
+    slow = slow_storage(call="2000")
+    slow["LD_PRELOAD"] += " " + os.environ.get("LD_PRELOAD", "")
+    tuned = workspace.folder / "tuned"
+    done = bench("tune", "--output", tuned, "--prepare", "rm -f out", "--", *MPIRUN, "-n", 2,
+                 program, "out", cwd=workspace.target, env={**ENV, **slow})
+    assert Run(tuned / "tried-1").row(output="differs")["status"] == "corrupt"
+    assert {row["output"] for row in Run(tuned / "tried-2").summary} == {"same"}
+    exports = [line for line in (tuned / "settings.sh").read_text().splitlines()
+               if line.startswith("export")]
+    assert exports and all(f"  {line}\n" in done.stdout for line in exports)
+    hated = os.readlink(workspace.target / "hated")
+    assert not [line for line in exports if line.endswith("=" + hated)]
+    assert {row["kernel"] for row in Run(tuned / "replay" / "search").summary} == {"replay"}
+    assert (numpy.fromfile(workspace.target / "out", numpy.int32) == numpy.arange(256)).all()
+    assert sorted(path.name for path in workspace.target.iterdir()) == ["hated", "out"]
+
+
+@pytest.mark.parametrize("words, code, message", [
+    (["--set", "budgit=1m"], 2, "budget"), (["--config", "quick.yaml"], 2, "not both"),
+    (["--prepare", "exit 4"], 1, "--prepare")])
+def test_the_program_is_not_run_for_a_wrong_call(tmp_path, words, code, message):
+    done = bench("tune", *words, "--", "touch", "ran", cwd=tmp_path, code=code)
+    assert message in done.stderr and not (tmp_path / "ran").exists()
+
+
+def test_the_replay_decides_what_is_safe_for_a_program_that_its_model_spares(workspace):
+    """ROMIO writes this program's view wrongly, and the model has no such view."""
+    program = compile_like_bench("tried.c", workspace.folder / "tried")
+    seen, tuned, run = (workspace.folder / name for name in ("seen", "tuned", "run"))
+    bench("record", "--output", seen, "--", *MPIRUN, "-n", 2, program, "stacked", "out",
+          cwd=workspace.target, env=ENV)
+    done = bench("tune", "--config", seen / "config.yaml", "--output", tuned, "--set", "budget=30s",
+                 "--set", "io=ompio,romio", "--set", "timeout=20s", env=ENV)
+    assert Run(tuned / "replay" / "search").rows(io="romio", status="corrupt")
+    assert "io=romio gave wrong data" in done.stdout
+    scripts = list(tuned.glob("settings*.sh"))
+    assert tuned / "settings.sh" in scripts
+    assert not [path for path in scripts if "OMPI_MCA_io=romio" in path.read_text()]
+
+    bench("--config", seen / "replay.yaml", "--output", run, "--set", "io=ompio,romio", "--set",
+          "rounds=1", "--set", "repetitions=1", "--set", "warmup=0", env=ENV, code=1)
+    finding = json.loads(bench("explain", run, "--counts", "--json").stdout)["cases"][0]["findings"]
+    assert {each["applied_by"] for each in finding[0]["remedies"]} == {"job script"}
+    assert "io=romio" in [each["remedy"] for each in finding[0]["withheld"]]
+    shrunk = bench("shrink", run, Run(run).row(io="romio")["case"], "--output",
+                   workspace.folder / "shrunk", env=ENV).stdout
+    assert "io=ompio" in shrunk.partition("Avoided by")[2]
+    assert {(row["ranks"], row["access"]) for row in Run(workspace.folder / "shrunk").summary} == {
+        ("2", "")}
