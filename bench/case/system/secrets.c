@@ -129,7 +129,8 @@ static const char *named_value(const char *text, const char *sign, size_t *lengt
     bool secret =
         is_secret_name(copy) && (*sign == '=' || !strpbrk(copy, "abcdefghijklmnopqrstuvwxyz"));
     free(copy);
-    char quote[] = {*value == '\'' || *value == '"' ? *value++ : '\0', '\0'};
+    const char *quote = *value == '"' ? "\"" : *value == '\'' ? "'" : "";
+    value += strlen(quote);
     /* A word that is one assignment may have anything in its value. */
     *length = strcspn(value, *quote ? quote : name == text ? "\n" : " \t\n'\";}");
     return secret && *length && !starts_with(value, MASK_START) ? value : NULL;
