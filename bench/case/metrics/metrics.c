@@ -34,7 +34,10 @@ const char *metric_spell(const struct metric_row *row, enum metric_id id, struct
     if (row->text[id] || !isfinite(row->number[id]))
         return row->text[id] ? row->text[id] : "";
     bool whole = unit_is_whole(metrics[id].unit);
-    snprintf(buffer->text, sizeof buffer->text, whole ? "%.0f" : "%.9g", row->number[id]);
+    if (whole && fabs(row->number[id]) < 0x1p62)
+        snprintf(buffer->text, sizeof buffer->text, "%lld", llrint(row->number[id]));
+    else
+        snprintf(buffer->text, sizeof buffer->text, whole ? "%.0f" : "%.9g", row->number[id]);
     return buffer->text;
 }
 

@@ -121,12 +121,14 @@ bool process_has_ended(struct process *process)
 bool process_read(struct process *process, double seconds, struct text *output)
 {
     /* A descendant may hold the pipe open after the child has ended. */
-    bool ended = process_has_ended(process);
+    bool ended = process->ended;
     struct pollfd wanted = {.fd = process->output, .events = POLLIN};
     if (process->output < 0)
         seconds = 0.001;
-    if (poll(&wanted, 1, ended ? 0 : (int)(seconds * 1000)) <= 0)
+    if (poll(&wanted, 1, ended ? 0 : (int)(seconds * 1000)) <= 0) {
+        process_has_ended(process);
         return !ended;
+    }
     char buffer[65536];
     ssize_t length = read(process->output, buffer, sizeof buffer);
     if (length > 0) {

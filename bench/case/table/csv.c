@@ -24,8 +24,11 @@ static bool needs_guard(const char *text)
 
 void csv_add_text(struct text *out, const char *text)
 {
-    text = text ? text : "";
-    bool padded = *text && (*text == ' ' || text[strlen(text) - 1] == ' ');
+    if (!text || !*text) {
+        text_add_bytes(out, ",", 1);
+        return;
+    }
+    bool padded = *text == ' ' || text[strlen(text) - 1] == ' ';
     bool quoted = padded || strpbrk(text, ",;\t\"\r\n");
     if (quoted || needs_guard(text))
         text_add(out, !quoted ? "'" : needs_guard(text) ? "\"'" : "\"");
@@ -65,6 +68,8 @@ enum row_end { ROW_ENDED, ROW_AT_END_OF_FILE, ROW_IN_OPEN_QUOTE };
 
 static bool skip(struct scanner *scanner, const char *prefix)
 {
+    if (scanner->at == scanner->end || *scanner->at != *prefix)
+        return false;
     size_t length = strlen(prefix);
     if ((size_t)(scanner->end - scanner->at) < length || memcmp(scanner->at, prefix, length) != 0)
         return false;
