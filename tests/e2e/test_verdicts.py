@@ -128,6 +128,21 @@ def test_the_next_best_safe_setting_is_advised_and_the_faster_one_is_named(run_o
     assert "two_phase" in best["advice"] and best["check"]["outcome"] == "unchecked"
 
 
+def test_a_refusal_names_the_setting_that_is_to_blame(run_of):
+    folder = run_of([case(steady(1), io="ompio", fcoll="two_phase"), case(steady(2), io="romio")])
+    verdict = verdict_on(folder, "io")
+    assert verdict["best"] == "io=romio" and "with fcoll=two_phase" in verdict["caveats"][0]["text"]
+
+
+def test_one_refused_scenario_does_not_void_a_safe_value(run_of):
+    folder = run_of(grid(
+        lambda access, fcoll: {"status": "corrupt"} if (access, fcoll) == ("aggregate", "default")
+        else steady(1 + (access == "collective")),
+        access=["collective", "aggregate"], fcoll=["default", "dynamic", "two_phase"]))
+    verdict = verdict_on(folder, "access")
+    assert (verdict["best"], verdict["decision"]) == ("access=collective", "keep")
+
+
 @pytest.mark.parametrize("cases", [
     [case([], fcoll="default", **crash()), case(steady(1), fcoll="two_phase")],
     [case(steady(2), fcoll="two_phase", pml="ob1"), case(steady(1), fcoll="two_phase", pml="ucx")],

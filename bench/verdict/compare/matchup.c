@@ -13,7 +13,7 @@ enum { MOST_NAMED = 3 };
 /* A pair in which both sides worked. */
 struct scenario {
     const struct pair *pair;
-    uint64_t scope; /* a bit for each caveat that narrows the question */
+    uint64_t scopes[SIDES]; /* a bit for each caveat that narrows the question */
     struct round_series times[SIDES];
 };
 
@@ -260,7 +260,7 @@ static struct scenario scenario_of(const struct contest *contest, const struct p
         for (int id = 0; id < CAVEAT_COUNT; id++)
             if (caveat_kinds[id].narrows & contest->kinds &&
                 caveat_in(contest->question, result, id))
-                scenario.scope |= UINT64_C(1) << id;
+                scenario.scopes[side] |= UINT64_C(1) << id;
     }
     return scenario;
 }
@@ -276,12 +276,19 @@ static enum caveat_id worst_of(uint64_t scope, enum caveat_id otherwise)
     return worst < 0 ? otherwise : (enum caveat_id)worst;
 }
 
-/* Least for the scenario that says most about real, collective I/O. */
+/* Least for the scenario that says most. One rank, or one node in a question about the network,
+ * says less than any scenario that may be advised. */
 static double narrowness(const struct scenario *scenario)
 {
-    double sum = equal(pair_value(scenario->pair, PARAM_RANKS), "1") ? pow(CAVEAT_COUNT, 2.5) : 0;
-    for (int id = 0; id < CAVEAT_COUNT; id++)
-        sum += scenario->scope >> id & 1 ? pow(CAVEAT_COUNT, caveat_kinds[id].severity) : 0;
+    const double beside_the_point = SEVERITY_VOID - 0.5;
+    bool one_rank = equal(pair_value(scenario->pair, PARAM_RANKS), "1");
+    double sum = one_rank ? pow(CAVEAT_COUNT, beside_the_point) : 0;
+    for (int i = 0; i < SIDES * CAVEAT_COUNT; i++) {
+        int id = i / SIDES;
+        if (scenario->scopes[i % SIDES] >> id & 1)
+            sum += pow(CAVEAT_COUNT,
+                       id == CAVEAT_ONE_NODE ? beside_the_point : caveat_kinds[id].severity);
+    }
     return sum;
 }
 
@@ -299,10 +306,11 @@ static void choose_scope(struct contest *contest, const struct pairs *pairs,
         *APPEND(all.items, all.count) = scenario;
     }
     for (size_t i = 0; i < all.count; i++) {
-        uint64_t scope = all.items[i].scope;
-        struct scenarios *list = scope == widest.scope
+        const uint64_t *own = all.items[i].scopes, *wide = widest.scopes;
+        uint64_t extra = (own[BASELINE] & ~wide[BASELINE]) | (own[OTHER] & ~wide[OTHER]);
+        struct scenarios *list = own[BASELINE] == wide[BASELINE] && own[OTHER] == wide[OTHER]
                                      ? &contest->pooled
-                                     : &left_out[worst_of(scope & ~widest.scope, CAVEAT_ONE_RANK)];
+                                     : &left_out[worst_of(extra, CAVEAT_ONE_RANK)];
         *APPEND(list->items, list->count) = all.items[i];
         for (int id = 0; id < PARAM_COUNT; id++)
             if (params[id].flags & PARAM_LAUNCH && all.items[i].pair->sides[BASELINE]->values[id] !=
@@ -384,8 +392,8 @@ static void tell_of_leader(const struct contest *contest)
              failure_clause(own->name, own->failures, own->corrupt, draft->rival));
     if (own->skips)
         tell(contest, CAVEAT_NOT_RUN,
-             intern_format("%s could not run %zu case%s that %s did: %s", own->name, own->skips,
-                           plural(own->skips), draft->rival, own->skip_reason));
+             intern_format("%zu case%s of %s could not run with %s: %s", own->skips,
+                           plural(own->skips), draft->rival, own->name, own->skip_reason));
 }
 
 void tell_of_baseline(const struct matchup *matchup, struct verdict *verdict)

@@ -83,13 +83,29 @@ bool keeps_default(const struct question *question, const struct result *result)
     return question_has_default(question);
 }
 
+/* Names the case's other settings, where it is those that are refused. */
+static const char *refusal_in(const struct question *question, const struct result *result)
+{
+    const char *refusal = question->refusals ? *refusal_of(question->refusals, result) : NULL;
+    if (!refusal)
+        return NULL;
+    struct result rest = *result;
+    for (size_t i = 0; i < question->axes.count; i++) {
+        const char **value = &rest.values[question->axes.items[i].param];
+        *value = value_apart_from(question->axes.items[i], *value);
+    }
+    struct param_set others = params_common(changed_params(rest.values), tunable_params());
+    return *refusal_of(question->refusals, &rest) == refusal
+               ? intern_format("with %s, %s", describe_values(rest.values, others), refusal)
+               : refusal;
+}
+
 const char *caveat_in(const struct question *question, const struct result *result,
                       enum caveat_id id)
 {
-    if (id == CAVEAT_UNSAFE)
-        return question->refusals ? *refusal_of(question->refusals, result) : NULL;
     struct param_set axes = axes_params(&question->axes);
-    return case_caveat(result, id, question->between_runs ? NULL : &axes);
+    return id == CAVEAT_UNSAFE ? refusal_in(question, result)
+                               : case_caveat(result, id, question->between_runs ? NULL : &axes);
 }
 
 const char *describe_axes(const struct result_list *cases, struct param_set axes)

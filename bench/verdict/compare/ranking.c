@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_BASELINES_TRIED = 16, MOST_NAMED = 3, MOST_FILTERS_NAMED = 6 };
+enum { MOST_BASELINES_TRIED = 16, MOST_LEADERS_TRIED = 4, MOST_NAMED = 3, MOST_FILTERS_NAMED = 6 };
 
 const char *const *standing_values(const struct standing *row)
 {
@@ -339,6 +339,9 @@ static enum decision decide_alone(const struct ranking *ranking)
     enum speed_verdict speed = matchup->draft.contrast.verdict;
     if (fails_more(ranking->rival) || speed == VERDICT_FASTER)
         return DECISION_USE;
+    if (matchup->draft.scenarios && isnan(matchup->draft.contrast.low) &&
+        matchup->parties[BASELINE].severity != SEVERITY_VOID)
+        return DECISION_CANNOT_TELL;
     if (speed == VERDICT_SLOWER && matchup->parties[BASELINE].severity == SEVERITY_TRADE)
         return DECISION_TRADE;
     bool stays = keeps_default(&ranking->question, ranking->rows[0].cases.items[0]);
@@ -417,7 +420,8 @@ static void conclude(struct ranking *ranking)
         verdict_add(verdict, CAVEAT_FAILURES, NULL,
                     failure_clause(rival->name, rival->failures, rival->corrupt, verdict->leader));
     verdict->decision = decide(ranking);
-    if (verdict->tied && ranking->depends_on == NO_AXIS && !is_close_enough(&verdict->contrast))
+    bool open = verdict->tied || (verdict->decision == DECISION_CANNOT_TELL && verdict->scenarios);
+    if (open && ranking->depends_on == NO_AXIS && !is_close_enough(&verdict->contrast))
         verdict_advise_rounds(verdict, matchup->means[BASELINE], matchup->means[OTHER],
                               &matchup->allowance, gain_needed(ranking));
     verdict_limit(verdict, matchup->parties[OTHER].severity);
@@ -439,11 +443,10 @@ int rank_settings(const struct result_list *cases, const struct question *questi
         measure_against_baseline(ranking, *baseline);
         sort_rows(ranking);
         /* Rows may have met the baseline in different scenarios. */
-        size_t ahead = measure_against_leader(ranking);
-        if (ahead) {
+        for (size_t tries = 0, ahead;
+             (ahead = measure_against_leader(ranking)) && tries < MOST_LEADERS_TRIED; tries++) {
             move_up(ranking->rows, ahead, 0);
             ranking->rows[0].under_leader = (struct matchup){0};
-            measure_against_leader(ranking);
         }
         conclude(ranking);
         count_failures(ranking);

@@ -3,6 +3,7 @@
 #include "kernels/base/map.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { MOST_ROUNDS_WORTH_RUNNING = 100, FIRST_ROUNDS_ADVISED = 12 };
 
@@ -62,8 +63,15 @@ void verdict_note(struct verdict *verdict, struct caveat caveat)
         if (old->id == caveat.id && old->subject == caveat.subject &&
             old->left_out == caveat.left_out && old->detail == caveat.detail)
             return;
-    if (verdict->caveat_count < MOST_CAVEATS)
-        verdict->caveats[verdict->caveat_count++] = caveat;
+    /* That a faster value was passed over is told first. */
+    bool first = caveat.subject && caveat.lead.speedup > 0;
+    if (verdict->caveat_count == MOST_CAVEATS && !first)
+        return;
+    verdict->caveat_count += verdict->caveat_count < MOST_CAVEATS;
+    if (first)
+        memmove(verdict->caveats + 1, verdict->caveats,
+                (verdict->caveat_count - 1) * sizeof caveat);
+    verdict->caveats[first ? 0 : verdict->caveat_count - 1] = caveat;
 }
 
 void verdict_add(struct verdict *verdict, enum caveat_id id, const char *subject,

@@ -99,9 +99,9 @@ static const char *caveat_text(const struct verdict *verdict, const struct cavea
         return intern_format("Left out: %zu scenario%s with settings that are not advised.",
                              caveat->left_out, plural(caveat->left_out));
     if (caveat->left_out)
-        return intern_format(
-            "Left out: %zu scenario%s in which %s is %s times as fast, because %s.",
-            caveat->left_out, plural(caveat->left_out), verdict->leader, lead.text, clause);
+        return intern_format("Left out: %zu scenario%s where %s. There, %s is %s times as fast.",
+                             caveat->left_out, plural(caveat->left_out), clause, verdict->leader,
+                             lead.text);
     if (caveat->lead.speedup > 0)
         return intern_format("%s is %s times as fast as %s (95%% interval %s), but %s%s.",
                              caveat->subject, lead.text, verdict->leader,
