@@ -7,6 +7,7 @@
 #include "bench/run/driver/trials.h"
 #include "bench/tools/check/folder.h"
 #include "bench/tools/record/recording.h"
+#include "bench/verdict/compare/verdict.h"
 #include "kernels/base/memory.h"
 
 #include <string.h>
@@ -39,7 +40,7 @@ static int exit_code(const struct run *run, bool strict)
     for (size_t i = 0; i < run->measurements.count; i++) {
         enum status status = run->measurements.items[i]->is.status;
         ran |= status == STATUS_OK;
-        failed |= status_is_failure(status);
+        failed |= has_failed(status, &run->measurements.items[i]->warnings);
         wanting |= status == STATUS_SKIPPED;
     }
     if (!ran && !failed)
@@ -191,6 +192,7 @@ static int run_with(const struct arguments *arguments, struct config *config, st
     struct problem problem = {0};
     struct run_options chosen = {.output = option_value(arguments, "output"),
                                  .call = &arguments->call,
+                                 .is_settled = are_told_apart,
                                  .keep = option_given(arguments, "keep")};
     bool strict = option_given(arguments, "strict");
     if ((option_given(arguments, "like") || option_given(arguments, "rate")) &&

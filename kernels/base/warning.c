@@ -3,20 +3,71 @@
 #include "kernels/base/memory.h"
 
 #include <ctype.h>
-#include <math.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* A figure is a percentage, a factor, "3 of 8" or a size. Warnings are stored as text, so this also
- * ranks those from before a --resume. One without a figure holds without qualification. */
-double warning_severity(const char *warning)
+#define SEPARATOR "; "
+
+void warnings_add(struct warnings *warnings, const char *tag, double figure, const char *format,
+                  ...)
+{
+    struct warning *warning = (struct warning *)warnings_find(warnings, tag);
+    if (warning && figure <= warning->figure)
+        return;
+    warning = warning ? warning : APPEND(warnings->items, warnings->count);
+    struct text text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    text_vprintf(&text, format, arguments);
+    va_end(arguments);
+    free(warning->text);
+    *warning = (struct warning){.text = text_take(&text), .figure = figure};
+    snprintf(warning->tag, sizeof warning->tag, "%s", tag);
+    for (char *separator = warning->text; (separator = strstr(separator, SEPARATOR));)
+        *separator = ',';
+}
+
+void warnings_extend(struct warnings *warnings, const struct warnings *more)
+{
+    for (size_t i = 0; i < more->count; i++)
+        warnings_add(warnings, more->items[i].tag, more->items[i].figure, "%s",
+                     more->items[i].text);
+}
+
+const struct warning *warnings_find(const struct warnings *warnings, const char *tag)
+{
+    for (size_t i = 0; i < warnings->count; i++)
+        if (equal(warnings->items[i].tag, tag))
+            return &warnings->items[i];
+    return NULL;
+}
+
+void warnings_free(struct warnings *warnings)
+{
+    for (size_t i = 0; i < warnings->count; i++)
+        free(warnings->items[i].text);
+    free(warnings->items);
+    *warnings = (struct warnings){0};
+}
+
+char *warnings_to_cell(const struct warnings *warnings)
+{
+    struct text cell = {0};
+    for (size_t i = 0; i < warnings->count; i++)
+        text_printf(&cell, "%s%s: %s", i ? SEPARATOR : "", warnings->items[i].tag,
+                    warnings->items[i].text);
+    return text_take(&cell);
+}
+
+/* A cell has no place for the figure. It is the text's first percentage, factor, "3 of 8" or size.
+ */
+static double stored_figure(const char *tag, const char *text)
 {
     static const char *const sizes[] = {" B", " KiB", " MiB", " GiB", " TiB"};
     /* The less of a sample is used, the worse. */
-    bool inverse = starts_with(warning, WARN_WINDOW ":");
-    for (char *at = strpbrk(warning, "0123456789"); at; at = strpbrk(at, "0123456789")) {
+    bool inverse = equal(tag, WARN_WINDOW);
+    for (char *at = strpbrk(text, "0123456789"); at; at = strpbrk(at, "0123456789")) {
         double figure = strtod(at, &at);
         if (*at == '%' || starts_with(at, " times"))
             return inverse ? -figure : figure;
@@ -26,58 +77,33 @@ double warning_severity(const char *warning)
             if (starts_with(at, sizes[power]))
                 return ldexp(figure, 10 * (int)power);
     }
-    return inverse ? -INFINITY : INFINITY;
+    return inverse ? -NO_FIGURE : NO_FIGURE;
 }
 
-void warnings_add(struct strings *warnings, const char *format, ...)
+/* 0 for a text that starts with no tag. */
+static size_t tag_length(const char *entry)
 {
-    char text[2048];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
-    for (char *separator = text; (separator = strstr(separator, WARNING_SEPARATOR));)
-        *separator = ',';
-    size_t tag = strcspn(text, ":") + 1;
-    for (char **old = warnings->items; old && *old; old++) {
-        if (strncmp(*old, text, tag) != 0)
+    size_t length = strspn(entry, "abcdefghijklmnopqrstuvwxyz ");
+    return entry[length] == ':' ? length : 0;
+}
+
+void warnings_from_cell(struct warnings *warnings, const char *cell, const char *dropped)
+{
+    char *copy = xstrdup(cell);
+    for (char *entry = copy, *next; entry; entry = next) {
+        /* A text in an edited or older file may itself hold the separator. */
+        next = entry;
+        while ((next = strstr(next, SEPARATOR)) && !tag_length(next += strlen(SEPARATOR)))
+            ;
+        if (next)
+            *(next - strlen(SEPARATOR)) = '\0';
+        size_t length = tag_length(entry);
+        if (!length)
             continue;
-        if (warning_severity(text) > warning_severity(*old)) {
-            free(*old);
-            *old = xstrdup(text);
-        }
-        return;
+        entry[length] = '\0';
+        const char *text = trim(entry + length + 1);
+        if (!dropped || !equal(entry, dropped))
+            warnings_add(warnings, entry, stored_figure(entry, text), "%s", text);
     }
-    strings_add(warnings, text);
-}
-
-size_t warning_tag_length(const char *warning)
-{
-    size_t length = strspn(warning, "abcdefghijklmnopqrstuvwxyz ");
-    return warning[length] == ':' ? length : 0;
-}
-
-const char *warning_explanation(const char *warning)
-{
-    const char *text = warning + warning_tag_length(warning) + 1;
-    return text + (*text == ' ');
-}
-
-/* An explanation in an edited or older file may itself hold the separator. */
-static const char *end_of_warning(const char *at)
-{
-    for (const char *end; (end = strstr(at, WARNING_SEPARATOR));)
-        if (warning_tag_length(at = end + strlen(WARNING_SEPARATOR)))
-            return end;
-    return at + strlen(at);
-}
-
-void warnings_split(const char *cell, struct strings *warnings)
-{
-    while (*cell) {
-        const char *end = end_of_warning(cell);
-        if (warning_tag_length(cell))
-            strings_printf(warnings, "%.*s", (int)(end - cell), cell);
-        cell = *end ? end + strlen(WARNING_SEPARATOR) : end;
-    }
+    free(copy);
 }

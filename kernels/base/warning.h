@@ -1,12 +1,11 @@
-/* The `warnings` column holds "tag: explanation" entries, joined by "; ". Programs go by the tag.
- * Of several with one tag, the worst is shown: the one whose first figure is the largest.
- */
+/* What casts doubt on a case's figures. Programs go by the tag. The `warnings` column holds
+ * "tag: text" entries, joined by "; ". */
 #ifndef KERNELS_BASE_WARNING_H
 #define KERNELS_BASE_WARNING_H
 
 #include "kernels/base/text.h"
 
-#define WARNING_SEPARATOR "; "
+#include <math.h>
 
 #define WARN_AGGREGATORS "aggregators" /* not as many ranks did I/O as a hint asked for */
 #define WARN_CACHED "cached"           /* the page cache held the data */
@@ -33,6 +32,7 @@
 #define WARN_REPEATED "repeated data" /* the ratio is inflated */
 #define WARN_SHORT "short"            /* a pass too short to time */
 #define WARN_SLOWDOWN "slowdown"      /* iterations take longer and longer */
+#define WARN_STALE "stale"            /* unwritten elements hold leftovers */
 #define WARN_STONEWALL "stonewall"    /* a pass ended before it */
 #define WARN_STRIPING "striping"
 #define WARN_SUSPENDED "suspended" /* a time includes a stop of the job */
@@ -41,14 +41,31 @@
 #define WARN_WHOLE_RUN "whole run" /* a setting makes a program slower in all */
 #define WARN_WINDOW "window"       /* only part of the sample is used */
 
-/* Takes "tag: text", and keeps the worst of each tag. */
-void warnings_add(struct strings *warnings, const char *format, ...) PRINTF_LIKE(2);
-/* Adds the entries of a `warnings` cell. */
-void warnings_split(const char *cell, struct strings *warnings);
-/* 0 for a text that starts with no tag. */
-size_t warning_tag_length(const char *warning);
-const char *warning_explanation(const char *warning);
-/* How bad a warning is among those of its tag, by the first figure in its text. */
-double warning_severity(const char *warning);
+struct warning {
+    char tag[32];
+    char *text;
+    double figure; /* larger for a worse one of this tag */
+};
+
+/* The figure of one that holds without qualification. */
+#define NO_FIGURE INFINITY
+
+/* The worst of each tag. Starts zeroed. */
+struct warnings {
+    struct warning *items;
+    size_t count;
+};
+
+void warnings_add(struct warnings *warnings, const char *tag, double figure, const char *format,
+                  ...) PRINTF_LIKE(4);
+void warnings_extend(struct warnings *warnings, const struct warnings *more);
+/* NULL if there is none. */
+const struct warning *warnings_find(const struct warnings *warnings, const char *tag);
+void warnings_free(struct warnings *warnings);
+
+/* As a `warnings` cell, which the caller frees. */
+char *warnings_to_cell(const struct warnings *warnings);
+/* Adds those of a stored cell, but for the tag `dropped`, which may be NULL. */
+void warnings_from_cell(struct warnings *warnings, const char *cell, const char *dropped);
 
 #endif

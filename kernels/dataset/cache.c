@@ -63,9 +63,10 @@ static int warn_of_sums(struct kernel_context *context, int64_t *pages, const ch
     MPI_TRY(&context->problem,
             MPI_Allreduce(MPI_IN_PLACE, pages, PAGE_SUMS, MPI_INT64_T, MPI_SUM, context->comm));
     pages[CACHED] = size_min(pages[CACHED], pages[LOOKED_AT]);
-    if (pages[CACHED] * 10 > pages[LOOKED_AT])
-        context_warn(context, WARN_CACHED, "%.0f%% of the file %s",
-                     100.0 * (double)pages[CACHED] / (double)pages[LOOKED_AT], meaning);
+    double share = 100.0 * (double)pages[CACHED] / (double)size_max(pages[LOOKED_AT], 1);
+    if (share > 10)
+        warnings_add(&context->warnings, WARN_CACHED, share, "%.0f%% of the file %s", share,
+                     meaning);
     return 0;
 }
 

@@ -7,6 +7,7 @@
 
 #include "kernels/api/spec.h"
 #include "kernels/base/checked.h"
+#include "kernels/base/warning.h"
 #include "kernels/model/buffer.h"
 #include "kernels/model/mpi_check.h"
 
@@ -98,7 +99,7 @@ struct kernel_context {
     struct problem skip;
 
     /* Only rank 0's are reported. */
-    struct strings warnings;
+    struct warnings warnings;
     bool weak;          /* see pattern_is_weak */
     int64_t pass_bytes; /* that the latest pass moved, under a stonewall */
     int64_t file_bytes; /* of all the case's files */
@@ -107,8 +108,7 @@ struct kernel_context {
     const char *path;   /* of the data file */
 };
 
-/* Keeps the worst warning of each tag. */
-void context_warn(struct kernel_context *context, const char *tag, const char *format, ...)
-    PRINTF_LIKE(3);
+#define context_warn(context, tag, ...) \
+    warnings_add(&(context)->warnings, tag, NO_FIGURE, __VA_ARGS__)
 
 #endif

@@ -41,8 +41,8 @@ static int describe_source(struct dataset *dataset)
          variable_check_filter(dataset->source, &context->problem)))
         return -1;
     if (context->rank == 0 && variable_has_holes(dataset->source))
-        context_warn(
-            context, WARN_HOLES,
+        warnings_add(
+            &context->warnings, WARN_HOLES, 100 * (1 - dataset->source->stored_share),
             "about %.0f%% of the source has no storage, and the library or the file system "
             "makes up fill values for it without I/O",
             100 * (1 - dataset->source->stored_share));

@@ -3,7 +3,6 @@ sources += files(
   'aggregate_plan.c',
   'array.c',
   'cache.c',
-  'context.c',
   'dataset.c',
   'file.c',
   'footprint.c',

@@ -291,7 +291,7 @@ int dataset_verify_file(struct dataset *dataset)
     MPI_TRY(&context->problem,
             MPI_Allreduce(MPI_IN_PLACE, &check.stale, 1, MPI_INT, MPI_LOR, context->comm));
     if (check.stale)
-        context_warn(context, "stale",
+        context_warn(context, WARN_STALE,
                      "elements that no rank wrote hold leftovers from memory, which fill prevents");
     return 0;
 }

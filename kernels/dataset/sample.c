@@ -51,8 +51,8 @@ static void warn_of_small_window(struct kernel_context *context, const struct pa
     struct shape held = shape_clip(&pattern->sample_shape, filled);
     double fraction = (double)shape_elements(&held) / (double)shape_elements(variable);
     if (fraction < 0.5)
-        context_warn(
-            context, WARN_WINDOW,
+        warnings_add(
+            &context->warnings, WARN_WINDOW, -100 * fraction,
             "only the first %s of the sample's %s are used (%.3g%%), so the ratio may differ "
             "from the whole variable's",
             shape_format(&held).text, shape_format(variable).text, 100 * fraction);
@@ -74,7 +74,8 @@ static int read_window(struct kernel_context *context, const char *path, const c
     if (spec->filter.codec)
         warn_of_small_window(context, pattern, &filled, &info.shape);
     if (!shape_equal(&wanted, &window.shape))
-        context_warn(context, WARN_WINDOW, "only the first %s of the sample's %s are used",
+        warnings_add(&context->warnings, WARN_WINDOW, -NO_FIGURE,
+                     "only the first %s of the sample's %s are used",
                      shape_format(&window.shape).text, shape_format(&info.shape).text);
     if (info.dtype != pattern->dtype)
         context_warn(context, WARN_CONVERTED,

@@ -70,7 +70,8 @@ static int inspect(struct dataset *dataset)
     if (report.chunks_unfiltered && report.chunks_unfiltered == report.chunks_seen)
         return FAIL(dataset->file.problem, "the filter was not applied: chunks are stored raw");
     if (report.chunks_unfiltered)
-        context_warn(dataset->context, WARN_FILTER,
+        warnings_add(&dataset->context->warnings, WARN_FILTER,
+                     (double)report.chunks_unfiltered / (double)report.chunks_seen,
                      "%" PRId64 " of %" PRId64 " chunks looked at are stored raw",
                      report.chunks_unfiltered, report.chunks_seen);
     return 0;

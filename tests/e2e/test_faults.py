@@ -161,7 +161,8 @@ def test_a_crash_among_other_cases_hits_only_its_own(workspace):
 @pytest.mark.stack_independent
 def test_a_crash_that_needs_another_case_first_is_not_blamed(workspace):
     run = workspace.run({"shape": [SMALL, LARGE], "env": fault(
-        "crash", bytes=LARGE_BYTES, after_bytes=SMALL_BYTES)}, seed=1, rounds=4)
+        "crash", bytes=LARGE_BYTES, after_bytes=SMALL_BYTES)}, seed=1, rounds=4, code=1)
+    assert "2 cases: 1 ok, 1 unstable." in run.done.stdout
     assert statuses(run) == {SMALL: "ok", LARGE: "ok"}
     assert {row["rounds"] for row in run.summary} == {"4"}
     assert "unstable" not in warnings(run.row(shape=SMALL))

@@ -46,15 +46,16 @@ static const char *confirm(const char *const *values, enum param_id id, const ch
 
 /* Where the layer above went another way, a choice has no effect. */
 static void warn_if_chosen(const char *const *values, enum param_id id, const char *instead,
-                           struct strings *warnings)
+                           struct warnings *warnings)
 {
     if (*values[id] && !equal(values[id], "default"))
-        strings_printf(warnings, WARN_COMPONENT ": %s %s had no effect, since %s selected %s",
-                       params[id].name, values[id], mpi_flavour->name, instead);
+        warnings_add(warnings, WARN_COMPONENT, NO_FIGURE,
+                     "%s %s had no effect, since %s selected %s", params[id].name, values[id],
+                     mpi_flavour->name, instead);
 }
 
 static const char *check_fcoll(const struct components_seen *seen, const char *const *values,
-                               struct strings *warnings, struct problem *problem)
+                               struct warnings *warnings, struct problem *problem)
 {
     struct spec spec;
     if (seen->io && !equal(seen->io, "ompio")) {
@@ -67,15 +68,15 @@ static const char *check_fcoll(const struct components_seen *seen, const char *c
     if (uses_collective_buffering(&spec, "ompio"))
         return confirm(values, PARAM_FCOLL, seen->fcoll, problem);
     if (spec.fcoll)
-        strings_printf(warnings,
-                       WARN_COMPONENT ": fcoll %s had no effect, since ompio's %s calls use none",
-                       spec.fcoll, spec.nonblocking ? "nonblocking" : "independent");
+        warnings_add(warnings, WARN_COMPONENT, NO_FIGURE,
+                     "fcoll %s had no effect, since ompio's %s calls use none", spec.fcoll,
+                     spec.nonblocking ? "nonblocking" : "independent");
     return NULL;
 }
 
 /* Both pmls pass over a transport that does not work, if another will do. */
 static void warn_of_unused_transports(const struct components_seen *seen, const char *const *values,
-                                      const char *used, struct strings *warnings)
+                                      const char *used, struct warnings *warnings)
 {
     struct strings asked = {0};
     if (seen->transports.count && is_changed(values, PARAM_BTL))
@@ -83,25 +84,24 @@ static void warn_of_unused_transports(const struct components_seen *seen, const 
     for (size_t i = 0; i < asked.count; i++)
         if (stack_needs_hardware("btl", asked.items[i]) &&
             !strings_contain(&seen->transports, asked.items[i]))
-            strings_printf(warnings,
-                           WARN_COMPONENT ": btl %s was not used: %s carried the messages",
-                           asked.items[i], used);
+            warnings_add(warnings, WARN_COMPONENT, NO_FIGURE,
+                         "btl %s was not used: %s carried the messages", asked.items[i], used);
     strings_free(&asked);
     if (seen->ucx_lacks && mapping_find(values[PARAM_ENV], "UCX_TLS"))
-        strings_printf(warnings,
-                       WARN_COMPONENT ": UCX has no transport %s here: %s carried the messages",
-                       seen->ucx_lacks, used);
+        warnings_add(warnings, WARN_COMPONENT, NO_FIGURE,
+                     "UCX has no transport %s here: %s carried the messages", seen->ucx_lacks,
+                     used);
 }
 
 int selection_check(struct components_seen *seen, const char *const *values, const char *driver,
-                    struct components_used *used, struct strings *warnings, struct problem *problem)
+                    struct components_used *used, struct warnings *warnings,
+                    struct problem *problem)
 {
     bool bypassed = driver && !equal(driver, "mpiio"), has_io = *values[PARAM_IO] && !bypassed;
     if (bypassed && (is_changed(values, PARAM_IO) || is_changed(values, PARAM_FCOLL)))
-        strings_printf(warnings,
-                       WARN_COMPONENT
-                       ": io and fcoll had no effect, since PnetCDF's driver %s bypasses MPI-IO",
-                       driver);
+        warnings_add(warnings, WARN_COMPONENT, NO_FIGURE,
+                     "io and fcoll had no effect, since PnetCDF's driver %s bypasses MPI-IO",
+                     driver);
     if (mpi_flavour->only_io) {
         *used = (struct components_used){.io = has_io ? intern(mpi_flavour->only_io) : NULL};
         return 0;

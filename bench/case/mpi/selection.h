@@ -3,6 +3,7 @@
 #define BENCH_CASE_MPI_SELECTION_H
 
 #include "bench/case/mpi/flavour.h"
+#include "kernels/base/warning.h"
 
 #define UNVERIFIED "unverified" /* a component whose selection was not seen */
 
@@ -19,7 +20,7 @@ bool uses_collective_buffering(const struct spec *spec, const char *io);
  * another component than was asked for, and adds a warning for each choice that had no effect. Sets
  * `used` also when it fails. */
 int selection_check(struct components_seen *seen, const char *const *values, const char *driver,
-                    struct components_used *used, struct strings *warnings,
+                    struct components_used *used, struct warnings *warnings,
                     struct problem *problem);
 
 #endif

@@ -1,7 +1,6 @@
 #include "bench/case/results/digest.h"
 
-#include "bench/case/params/param_set.h"
-#include "bench/case/results/reader.h"
+#include "bench/case/results/result_list.h"
 #include "kernels/base/memory.h"
 
 #include <math.h>
@@ -87,47 +86,47 @@ void digest_print_common(const struct measurements *measurements, const struct v
     text_free(&line);
 }
 
-/* Counts equal keys, and remembers the worst example of each. Starts zeroed. */
-struct tally {
+/* Counts cases by a key, and keeps the line of the worst. Starts zeroed. */
+struct census {
     struct map places;
-    struct strings examples;
-    size_t *counts;
+    struct census_line {
+        const char *text;
+        double figure;
+        size_t count;
+    } * lines;
+    size_t count;
 };
 
-static void tally_add(struct tally *tally, const char *key, const char *example)
+static void census_add(struct census *census, const char *key, double figure, const char *text)
 {
-    size_t count = tally->examples.count, place = map_add(&tally->places, key, count);
-    if (place == count) {
-        APPEND(tally->counts, count);
-        strings_add(&tally->examples, example);
-    } else if (warning_severity(example) > warning_severity(tally->examples.items[place])) {
-        free(tally->examples.items[place]);
-        tally->examples.items[place] = xstrdup(example);
-    }
-    tally->counts[place]++;
+    size_t place = map_add(&census->places, key, census->count);
+    struct census_line *line =
+        place < census->count ? &census->lines[place] : APPEND(census->lines, census->count);
+    if (!line->count++ || figure > line->figure)
+        *line = (struct census_line){intern(text), figure, line->count};
 }
 
-static void tally_print(struct tally *tally, const char *title, FILE *out)
+static void census_print(struct census *census, const char *title, FILE *out)
 {
-    if (tally->examples.count)
+    if (census->count)
         fprintf(out, "\n%s:\n", title);
-    for (size_t i = 0; i < tally->examples.count && i < MOST_LINES; i++)
-        print_wrapped(out, "  %zu case%s: %s", tally->counts[i], plural(tally->counts[i]),
-                      tally->examples.items[i]);
-    if (tally->examples.count > MOST_LINES)
-        fprintf(out, "  and %zu more reasons\n", tally->examples.count - MOST_LINES);
-    map_free(&tally->places);
-    strings_free(&tally->examples);
-    free(tally->counts);
+    for (size_t i = 0; i < census->count && i < MOST_LINES; i++)
+        print_wrapped(out, "  %zu case%s: %s", census->lines[i].count,
+                      plural(census->lines[i].count), census->lines[i].text);
+    if (census->count > MOST_LINES)
+        fprintf(out, "  and %zu more reasons\n", census->count - MOST_LINES);
+    map_free(&census->places);
+    free(census->lines);
 }
 
 void digest_print_skips(const struct measurements *measurements, FILE *out)
 {
-    struct tally tally = {0};
+    struct census skips = {0};
     for (size_t i = 0; i < measurements->count; i++)
         if (status_is_skip(measurements->items[i]->is.status))
-            tally_add(&tally, measurements->items[i]->is.reason, measurements->items[i]->is.reason);
-    tally_print(&tally, "Skipped", out);
+            census_add(&skips, measurements->items[i]->is.reason, 0,
+                       measurements->items[i]->is.reason);
+    census_print(&skips, "Skipped", out);
 }
 
 static int decimals(double mib_s)
@@ -135,54 +134,37 @@ static int decimals(double mib_s)
     return (mib_s < 100) + (mib_s < 1) + (mib_s < 0.1);
 }
 
-static void add_speed(struct table *table, double mib_s)
+static void add_figures(struct table *table, const struct result *result)
 {
-    if (isnan(mib_s))
-        table_add(table, "");
-    else
-        table_printf(table, "%.*f", decimals(mib_s), mib_s);
-}
-
-static void add_figures(struct table *table, const struct measurement *measurement,
-                        const struct estimate *time)
-{
-    struct metric_row row = measurement_figures(measurement, time);
-    double low = row.number[METRIC_MIB_S_LO], high = row.number[METRIC_MIB_S_HI];
-    add_speed(table, row.number[METRIC_MIB_S]);
-    if (isnan(low))
-        table_add(table, "");
-    else
-        table_printf(table, "%.*f-%.*f", decimals(low), low, decimals(low), high);
-    table_add(table, time->samples ? format_seconds(row.number[METRIC_TIME_S]).text : "");
-    if (!isnan(row.number[METRIC_RATIO]) && filter_used(measurement->is.values, &row))
-        table_printf(table, "%.2f", row.number[METRIC_RATIO]);
-    else
-        table_add(table, "");
-    table_add(table, time->samples ? row.text[METRIC_VERIFIED] : "");
+    const double *number = result->summary.number;
+    double mib_s = number[METRIC_MIB_S], low = number[METRIC_MIB_S_LO];
+    bool timed = result->time.samples;
+    bool packed = !isnan(number[METRIC_RATIO]) && filter_used(result->values, &result->summary);
+    table_add(table, status_name(result->status));
+    table_printf(table, isnan(mib_s) ? "" : "%.*f", decimals(mib_s), mib_s);
+    table_printf(table, isnan(low) ? "" : "%.*f-%.*f", decimals(low), low, decimals(low),
+                 number[METRIC_MIB_S_HI]);
+    table_add(table, timed ? format_seconds(number[METRIC_TIME_S]).text : "");
+    table_printf(table, packed ? "%.2f" : "", number[METRIC_RATIO]);
+    table_add(table, timed ? result->summary.text[METRIC_VERIFIED] : "");
+    table_add(table, warning_tags(&(struct result_list){&result, 1}));
 }
 
 static void add_row(struct table *table, const struct varying *varying,
-                    const struct measurement *measurement, double precision, struct tally *meanings)
+                    const struct measurement *measurement, double precision,
+                    struct census *meanings)
 {
-    struct estimate time = measurement_estimate(measurement);
-    struct strings warnings;
-    struct text tags = {0};
-    measurement_all_warnings(measurement, &time, precision, &warnings);
-    for (size_t i = 0; i < warnings.count; i++) {
-        char *tag = xformat("%.*s", (int)strcspn(warnings.items[i], ":"), warnings.items[i]);
-        tally_add(meanings, tag, warnings.items[i]);
-        text_separate(&tags, ", ");
-        text_add(&tags, tag);
-        free(tag);
+    struct result result = measurement_result(measurement, precision);
+    for (size_t i = 0; i < result.warnings.count; i++) {
+        const struct warning *warning = &result.warnings.items[i];
+        census_add(meanings, warning->tag, warning->figure,
+                   intern_format("%s: %s", warning->tag, warning->text));
     }
     if (table) {
         digest_add_cells(table, varying, measurement);
-        table_add(table, status_name(measurement->is.status));
-        add_figures(table, measurement, &time);
-        table_add(table, text_string(&tags));
+        add_figures(table, &result);
     }
-    text_free(&tags);
-    strings_free(&warnings);
+    result_free(&result);
 }
 
 static void print_failures(const struct measurements *measurements, const char *folder, FILE *out)
@@ -207,17 +189,20 @@ static void print_failures(const struct measurements *measurements, const char *
 
 static void print_counts(const struct measurements *measurements, FILE *out)
 {
-    size_t counts[STATUS_LEAK + 1] = {0};
+    size_t counts[STATUS_LEAK + 1] = {0}, unstable = 0;
     for (size_t i = 0; i < measurements->count; i++) {
         enum status status = measurements->items[i]->is.status;
-        counts[status_is_skip(status) ? STATUS_SKIPPED : status]++;
+        if (status == STATUS_OK && has_failed(status, &measurements->items[i]->warnings))
+            unstable++;
+        else
+            counts[status_is_skip(status) ? STATUS_SKIPPED : status]++;
     }
     fprintf(out, "\n%zu case%s: %zu ok", measurements->count, plural(measurements->count),
             counts[STATUS_OK]);
     for (int status = STATUS_SKIPPED; status <= STATUS_LEAK; status++)
         if (counts[status])
             fprintf(out, ", %zu %s", counts[status], status_name(status));
-    fputs(".\n", out);
+    fprintf(out, unstable ? ", %zu unstable.\n" : ".\n", unstable);
 }
 
 void digest_print(const struct measurements *measurements, double precision, const char *folder,
@@ -225,7 +210,7 @@ void digest_print(const struct measurements *measurements, double precision, con
 {
     struct varying varying = digest_varying(measurements);
     struct table table = {0};
-    struct tally meanings = {0};
+    struct census meanings = {0};
     digest_add_columns(&table, &varying);
     table_add_column(&table, "status", TABLE_LEFT);
     table_add_column(&table, "MiB/s", TABLE_RIGHT);
@@ -244,7 +229,7 @@ void digest_print(const struct measurements *measurements, double precision, con
     if (table.cells.count > table.column_count * MOST_ROWS)
         print_wrapped(out, "The table ends after %d rows; summary.csv has all.", MOST_ROWS);
     table_free(&table);
-    tally_print(&meanings, "Warnings, with the worst of each kind", out);
+    census_print(&meanings, "Warnings, with the worst of each kind", out);
     digest_print_skips(measurements, out);
     print_failures(measurements, folder, out);
     print_counts(measurements, out);

@@ -3,7 +3,6 @@
 #include "bench/case/table/table.h"
 #include "kernels/base/checked.h"
 #include "kernels/base/memory.h"
-#include "kernels/base/warning.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -21,7 +20,7 @@ void measurements_add(struct measurements *measurements, struct measurement *mea
 
 void measurement_free(struct measurement *measurement)
 {
-    strings_free(&measurement->warnings);
+    warnings_free(&measurement->warnings);
     free(measurement->samples);
     free(measurement);
 }
@@ -218,7 +217,7 @@ void measurement_set_fact(struct measurement *measurement, enum metric_id id, co
         return;
     if (metrics[id].over_samples == SAMPLES_SAME && measurement->rounds_done && old &&
         !equal(old, value) && !equal(old, UNVERIFIED) && !equal(value, UNVERIFIED))
-        measurement_warn(measurement, WARN_MIXED ": %s changed from %s to %s in round %d",
+        measurement_warn(measurement, WARN_MIXED, "%s changed from %s to %s in round %d",
                          metrics[id].name, old, value, measurement->rounds_done + 1);
     measurement->facts[id] = intern(value);
 }
@@ -238,30 +237,38 @@ void measurement_add_sample(struct measurement *measurement, const struct metric
         first = figure_at(measurement, measurement->samples, METRIC_FILE_BYTES,
                           bytes_of(measurement, sample));
     if (measurement->rounds_done && fabs(now - first) > SAME_FILE_SIZE * first)
-        measurement_warn(measurement,
-                         WARN_MIXED ": the file's size changed from %s to %s in round %d",
+        measurement_warn(measurement, WARN_MIXED,
+                         "the file's size changed from %s to %s in round %d",
                          format_bytes(first).text, format_bytes(now).text, sample->round);
 }
 
-void measurement_all_warnings(const struct measurement *measurement,
-                              const struct estimate *estimate, double precision,
-                              struct strings *warnings)
+struct result measurement_result(const struct measurement *measurement, double precision)
 {
-    *warnings = (struct strings){0};
-    strings_extend(warnings, &measurement->warnings);
-    double passes = passes_in_sample(measurement->is.values);
-    if (estimate->samples && !estimate_has_interval(estimate))
-        warnings_add(warnings, WARN_FEW_ROUNDS ": an interval needs %d rounds",
+    struct result result = {.id = measurement->is.id,
+                            .status = measurement->is.status,
+                            .reason = measurement->is.reason,
+                            .time = measurement_estimate(measurement)};
+    const struct estimate *time = &result.time;
+    struct warnings *warnings = &result.warnings;
+    memcpy(result.values, measurement->is.values, sizeof result.values);
+    result.summary = measurement_figures(measurement, time);
+    warnings_extend(warnings, &measurement->warnings);
+    if (time->samples && !estimate_has_interval(time))
+        warnings_add(warnings, WARN_FEW_ROUNDS, NO_FIGURE, "an interval needs %d rounds",
                      LEAST_ROUNDS_FOR_INTERVAL);
-    else if (precision > 0 && estimate->margin > precision)
-        warnings_add(warnings, WARN_FEW_ROUNDS ": %d rounds gave a precision of %.0f%%, not %.3g%%",
-                     estimate->rounds, 100 * estimate->margin, 100 * precision);
-    if (estimate_has_interval(estimate) && estimate->spread > NOISY_SPREAD)
-        warnings_add(warnings, WARN_NOISY ": launches spread by %.0f%%", 100 * estimate->spread);
-    if (estimate->typical_s * passes * measurement_share_moved(measurement) <
+    else if (precision > 0 && time->margin > precision)
+        warnings_add(warnings, WARN_FEW_ROUNDS, 100 * time->margin,
+                     "%d rounds gave a precision of %.0f%%, not %.3g%%", time->rounds,
+                     100 * time->margin, 100 * precision);
+    if (estimate_has_interval(time) && time->spread > NOISY_SPREAD)
+        warnings_add(warnings, WARN_NOISY, 100 * time->spread, "launches spread by %.0f%%",
+                     100 * time->spread);
+    if (time->typical_s * passes_in_sample(result.values) * measurement_share_moved(measurement) <
         SHORTEST_SAMPLE_SECONDS)
-        warnings_add(warnings, WARN_SHORT ": a sample of under %s is mostly latency and jitter",
+        warnings_add(warnings, WARN_SHORT, NO_FIGURE,
+                     "a sample of under %s is mostly latency and jitter",
                      format_seconds(SHORTEST_SAMPLE_SECONDS).text);
+    return result;
 }
 
 char *measurement_describe(const struct measurement *measurement)

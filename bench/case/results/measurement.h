@@ -1,13 +1,12 @@
-/* All that a run knows about one case. */
+/* A case that is being measured. It gathers samples, and measurement_result gives its record. */
 #ifndef BENCH_CASE_RESULTS_MEASUREMENT_H
 #define BENCH_CASE_RESULTS_MEASUREMENT_H
 
 #include "bench/case/mpi/selection.h"
 #include "bench/case/params/case.h"
 #include "bench/case/protocol/failure.h"
-#include "bench/case/stats/estimate.h"
+#include "bench/case/results/reader.h"
 #include "kernels/base/map.h"
-#include "kernels/base/warning.h"
 
 struct sample {
     int round;
@@ -21,7 +20,7 @@ struct measurement {
     struct bench_case is;   /* its status and reason follow the run */
     struct failure failure; /* what the reason was made from; only the status after a --resume */
     const char *facts[METRIC_COUNT]; /* metrics of the case; interned, or NULL when not known */
-    struct strings warnings;
+    struct warnings warnings;
     struct sample *samples; /* in order; those of round rounds_done + 1 are not yet verified */
     size_t sample_count;
     int rounds_done, rounds_wanted;
@@ -58,14 +57,14 @@ struct metric_row measurement_figures(const struct measurement *measurement,
 void measurement_set_outcome(struct measurement *measurement, const struct failure *outcome);
 void measurement_set_status(struct measurement *measurement, enum status status,
                             const char *reason);
-#define measurement_warn(measurement, ...) warnings_add(&(measurement)->warnings, __VA_ARGS__)
+#define measurement_warn(measurement, tag, ...) \
+    warnings_add(&(measurement)->warnings, tag, NO_FIGURE, __VA_ARGS__)
 /* These two warn when a round is not like the earlier ones, as after a --resume elsewhere. */
 void measurement_set_fact(struct measurement *measurement, enum metric_id id, const char *value);
 void measurement_add_sample(struct measurement *measurement, const struct metric_row *row);
-/* Its warnings, and the ones that follow from its times. */
-void measurement_all_warnings(const struct measurement *measurement,
-                              const struct estimate *estimate, double precision,
-                              struct strings *warnings);
+/* Its record as summary.csv will have it: the values, outcome, time, figures and warnings. Free it
+ * with result_free. */
+struct result measurement_result(const struct measurement *measurement, double precision);
 /* "api=hdf5 ranks=2 ...": the parameters that are not at their defaults, on one line.
  * The caller frees it. */
 char *measurement_describe(const struct measurement *measurement);

@@ -11,7 +11,6 @@
 #include "kernels/base/map.h"
 #include "kernels/base/memory.h"
 #include "kernels/base/units.h"
-#include "kernels/base/warning.h"
 
 #include <errno.h>
 #include <libgen.h>
@@ -125,7 +124,7 @@ static void read_texts(struct loader *loader, const struct csv *csv, struct resu
     result->id = intern(csv_text(csv, 0, "case"));
     result->reason = intern(secrets_mask(csv_text(csv, 0, metrics[METRIC_REASON].name)));
     result->verified = intern(csv_text(csv, 0, metrics[METRIC_VERIFIED].name));
-    result->warnings = intern(csv_text(csv, 0, metrics[METRIC_WARNINGS].name));
+    warnings_from_cell(&result->warnings, csv_text(csv, 0, metrics[METRIC_WARNINGS].name), NULL);
     result->fs_type = intern(csv_text(csv, 0, metrics[METRIC_FS_TYPE].name));
 }
 
@@ -410,14 +409,19 @@ int results_load(const char *path, struct results *results, struct problem *prob
     return failed ? -1 : 0;
 }
 
+void result_free(struct result *result)
+{
+    free(result->timings);
+    free(result->log_medians);
+    warnings_free(&result->warnings);
+}
+
 void results_free(struct results *results)
 {
     if (results->manifest)
         node_free(results->manifest);
-    for (size_t i = 0; i < results->count; i++) {
-        free(results->items[i].timings);
-        free(results->items[i].log_medians);
-    }
+    for (size_t i = 0; i < results->count; i++)
+        result_free(&results->items[i]);
     free(results->items);
     *results = (struct results){0};
 }
@@ -450,37 +454,30 @@ double result_ratio(const struct result *result)
 
 void result_warning_tags(const struct result *result, struct strings *tags)
 {
-    struct strings warnings = {0};
-    warnings_split(result->warnings, &warnings);
-    for (size_t i = 0; i < warnings.count; i++) {
-        warnings.items[i][warning_tag_length(warnings.items[i])] = '\0';
-        strings_add_once(tags, warnings.items[i]);
-    }
-    strings_free(&warnings);
+    for (size_t i = 0; i < result->warnings.count; i++)
+        strings_add_once(tags, result->warnings.items[i].tag);
 }
 
 const char *result_warning(const struct result *result, const char *tag)
 {
-    struct strings warnings = {0};
-    const char *found = NULL;
-    warnings_split(result->warnings, &warnings);
-    for (size_t i = 0; !found && i < warnings.count; i++)
-        if (warning_tag_length(warnings.items[i]) == strlen(tag) &&
-            starts_with(warnings.items[i], tag))
-            found = intern(warning_explanation(warnings.items[i]));
-    strings_free(&warnings);
-    return found;
+    const struct warning *warning = warnings_find(&result->warnings, tag);
+    return warning ? intern(warning->text) : NULL;
 }
 
 bool result_warns(const struct result *result, const char *tag)
 {
-    return result_warning(result, tag);
+    return warnings_find(&result->warnings, tag);
+}
+
+bool has_failed(enum status status, const struct warnings *warnings)
+{
+    return status_is_failure(status) ||
+           (status == STATUS_OK && warnings_find(warnings, WARN_UNSTABLE));
 }
 
 bool result_has_failed(const struct result *result)
 {
-    return status_is_failure(result->status) ||
-           (result->status == STATUS_OK && result_warns(result, WARN_UNSTABLE));
+    return has_failed(result->status, &result->warnings);
 }
 
 const char *result_outcome(const struct result *result)

@@ -6,6 +6,7 @@
 #include "bench/case/params/params.h"
 #include "bench/case/stats/estimate.h"
 #include "bench/case/yaml/document.h"
+#include "kernels/base/warning.h"
 
 #include <stdint.h>
 
@@ -14,7 +15,8 @@ struct result {
     const char *id;
     const char *values[PARAM_COUNT];
     enum status status;
-    const char *reason, *verified, *warnings, *fs_type;
+    const char *reason, *verified, *fs_type;
+    struct warnings warnings;
     int64_t bytes, file_bytes, nodes_used; /* 0 when not known */
     struct estimate time;                  /* without rounds unless the case is ok or leaks */
     struct timing *timings;                /* the samples behind `time`, in the order of the file */
@@ -35,6 +37,7 @@ struct results {
  * Call results_free even after a failure. */
 int results_load(const char *path, struct results *results, struct problem *problem);
 void results_free(struct results *results);
+void result_free(struct result *result);
 
 /* NAN for a case without times or without bytes. */
 double result_mib_s(const struct result *result);
@@ -47,7 +50,9 @@ double result_ratio(const struct result *result);
 /* The text of its warning with this tag, interned, or NULL. */
 const char *result_warning(const struct result *result, const char *tag);
 bool result_warns(const struct result *result, const char *tag);
-/* Whether it failed, or is ok only because it passed alone after a failure among other cases. */
+/* The one meaning of "failed", for exit codes, gates and verdicts alike. It includes a case that is
+ * ok only because it passed alone after a failure among other cases. */
+bool has_failed(enum status status, const struct warnings *warnings);
 bool result_has_failed(const struct result *result);
 /* "crash: SIGSEGV in ...", or the warning of an unstable case. Interned. */
 const char *result_outcome(const struct result *result);

@@ -2,7 +2,6 @@
 
 #include "bench/case/table/csv.h"
 #include "kernels/base/checked.h"
-#include "kernels/base/warning.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -56,9 +55,9 @@ void rows_add(struct text *out, unsigned file, const struct measurement *measure
 
 static void add_with_warnings(struct text *out, unsigned file,
                               const struct measurement *measurement, struct metric_row *row,
-                              const struct strings *warnings)
+                              const struct warnings *warnings)
 {
-    char *joined = strings_join(warnings, WARNING_SEPARATOR);
+    char *joined = warnings_to_cell(warnings);
     row->text[METRIC_WARNINGS] = joined;
     rows_add(out, file, measurement, row);
     free(joined);
@@ -79,17 +78,15 @@ void rows_summary(struct text *out, const struct measurements *measurements, dou
     rows_header(out, IN_SUMMARY);
     for (size_t i = 0; i < measurements->count; i++) {
         const struct measurement *measurement = measurements->items[i];
-        struct estimate time = measurement_estimate(measurement);
-        struct metric_row row = measurement_figures(measurement, &time);
+        struct result result = measurement_result(measurement, precision);
+        struct metric_row row = result.summary;
         bool waiting = measurement->is.status == STATUS_OK && measurement->rounds_done == 0;
         row.text[METRIC_STATUS] = status_name(waiting ? STATUS_SKIPPED : measurement->is.status);
         row.text[METRIC_REASON] = waiting ? unrun : measurement->is.reason;
         row.text[METRIC_RUN] = run_id;
         row.text[METRIC_STARTED_UTC] = started_utc;
-        struct strings warnings;
-        measurement_all_warnings(measurement, &time, precision, &warnings);
-        add_with_warnings(out, IN_SUMMARY, measurement, &row, &warnings);
-        strings_free(&warnings);
+        add_with_warnings(out, IN_SUMMARY, measurement, &row, &result.warnings);
+        result_free(&result);
     }
 }
 
@@ -173,14 +170,9 @@ static int read_journal(struct restoring *restoring, struct measurement *measure
         if (metrics[id].files & IN_JOURNAL)
             measurement->facts[id] = *value ? intern(value) : NULL;
     }
-    strings_free(&measurement->warnings);
-    struct strings warnings = {0};
-    warnings_split(cell(restoring, "warnings"), &warnings);
+    warnings_free(&measurement->warnings);
     /* A case that was held back gets another chance. */
-    for (size_t i = 0; i < warnings.count; i++)
-        if (!starts_with(warnings.items[i], WARN_FEW_ROUNDS))
-            measurement_warn(measurement, "%s", warnings.items[i]);
-    strings_free(&warnings);
+    warnings_from_cell(&measurement->warnings, cell(restoring, "warnings"), WARN_FEW_ROUNDS);
     rows_journal(restoring->rewritten, measurement);
     return 0;
 }

@@ -33,10 +33,11 @@ static void on_host(struct launch *launch, const struct event *event)
     text_free(&key);
     /* One host stands for all that have the same fault. */
     if (event_number(event, "cores_shared"))
-        warnings_add(launch->warnings, WARN_OVERSUBSCRIBED ": ranks share a core on %s", name);
+        warnings_add(launch->warnings, WARN_OVERSUBSCRIBED, NO_FIGURE, "ranks share a core on %s",
+                     name);
     if (bind && event_number(event, spans[bind]))
-        warnings_add(launch->warnings,
-                     WARN_PLACEMENT ": the launcher did not bind each rank to one %s on %s",
+        warnings_add(launch->warnings, WARN_PLACEMENT, NO_FIGURE,
+                     "the launcher did not bind each rank to one %s on %s",
                      params[PARAM_BIND].choices[bind], name);
 }
 
@@ -133,7 +134,7 @@ static void check_aggregators(struct measurement *measurement, int ranks)
     double used = measurement->samples[measurement->sample_count - 1]
                       .number[only_data ? METRIC_IO_RANKS : METRIC_DATA_RANKS];
     if (wanted > 0 && (used < wanted || (used > wanted && only_data)))
-        measurement_warn(measurement, WARN_AGGREGATORS ": %s is %s, but %.0f rank%s did the I/O",
+        measurement_warn(measurement, WARN_AGGREGATORS, "%s is %s, but %.0f rank%s did the I/O",
                          name, asked, used, plural((size_t)used));
 }
 
@@ -141,41 +142,38 @@ static void warn_of_launch(const struct launch *launch, struct measurement *meas
 {
     const struct placement *placement = &launch->placement;
     const char *const *facts = measurement->facts;
-    for (size_t i = 0; i < launch->warnings->count; i++)
-        measurement_warn(measurement, "%s", launch->warnings->items[i]);
+    warnings_extend(&measurement->warnings, launch->warnings);
     check_aggregators(measurement, placement->ranks);
     bool asked =
         launch->spec.nodes || launch->spec.ranks_per_node || !launch->run->allocation.open_ended;
     if (asked &&
         (launch->nodes != placement->nodes || launch->first_node_ranks != placement->counts[0]))
-        measurement_warn(measurement,
-                         WARN_PLACEMENT
-                         ": the launcher used %d nodes with %d ranks on the first, not %d with %d",
+        measurement_warn(measurement, WARN_PLACEMENT,
+                         "the launcher used %d nodes with %d ranks on the first, not %d with %d",
                          launch->nodes, launch->first_node_ranks, placement->nodes,
                          placement->counts[0]);
     const char *fabrics = manifest_fabrics(launch->run->manifest);
     if (launch->nodes > 1 && fabrics && facts[METRIC_TRANSPORT] &&
         equal(facts[METRIC_TRANSPORT], "tcp"))
-        measurement_warn(measurement,
-                         WARN_TCP ": traffic between nodes goes over TCP, although there is %s",
-                         fabrics);
+        measurement_warn(measurement, WARN_TCP,
+                         "traffic between nodes goes over TCP, although there is %s", fabrics);
     /* It reads the header of such a layout as if it were a plain one, and finds zeros. */
     if (launch->progressive_layout && facts[METRIC_FCOLL] &&
         equal(facts[METRIC_FCOLL], "dynamic_gen2") &&
         !equal(measurement->is.values[PARAM_KERNEL], "read"))
-        measurement_warn(measurement, WARN_STRIPING
-                         ": ompio misreads this progressive layout, and writes 64 KiB at a "
+        measurement_warn(measurement, WARN_STRIPING,
+                         "ompio misreads this progressive layout, and writes 64 KiB at a "
                          "time, by default through one aggregator: set stripe_count, or try "
                          "another fcoll or io");
     if (facts[METRIC_FS_TYPE] && equal(facts[METRIC_FS_TYPE], "lustre") && facts[METRIC_IO] &&
         !equal(facts[METRIC_IO], UNVERIFIED) &&
         !stack_has_lustre_driver(facts[METRIC_IO], launch->spec.env))
-        measurement_warn(
-            measurement,
-            WARN_DRIVER ": this %s has no Lustre driver, so it ignores stripes and their hints%s",
-            facts[METRIC_IO],
-            stack_lustre_driver_needs_request() ? ", until you set " INTEL_DRIVERS_VARIABLE "=on"
-                                                : "");
+        measurement_warn(measurement, WARN_DRIVER,
+                         "this %s has no Lustre driver, so it ignores stripes and their hints%s",
+                         facts[METRIC_IO],
+                         stack_lustre_driver_needs_request()
+                             ? ", until you set " INTEL_DRIVERS_VARIABLE "=on"
+                             : "");
 }
 
 static void warn_of_ignored(struct measurement *measurement, const struct components_used *used)
@@ -187,7 +185,7 @@ static void warn_of_ignored(struct measurement *measurement, const struct compon
         find_ignored(&spec, used, fs_type && equal(fs_type, "lustre"), &clauses);
     char *sentence = strings_join(&clauses, ", and ");
     if (clauses.count)
-        measurement_warn(measurement, WARN_IGNORED ": %s", sentence);
+        measurement_warn(measurement, WARN_IGNORED, "%s", sentence);
     free(sentence);
     strings_free(&clauses);
 }
@@ -196,9 +194,8 @@ int launch_note_components(struct launch *launch, struct measurement *measuremen
                            struct problem *problem)
 {
     struct components_used used;
-    struct strings warnings = {0};
     selection_check(&launch->channel.seen, measurement->is.values,
-                    measurement->facts[METRIC_DRIVER], &used, &warnings, problem);
+                    measurement->facts[METRIC_DRIVER], &used, &measurement->warnings, problem);
     if (used.pml)
         measurement_set_fact(measurement, METRIC_PML, used.pml);
     if (used.btl)
@@ -209,9 +206,6 @@ int launch_note_components(struct launch *launch, struct measurement *measuremen
         measurement_set_fact(measurement, METRIC_IO, used.io);
     if (used.fcoll)
         measurement_set_fact(measurement, METRIC_FCOLL, used.fcoll);
-    for (size_t i = 0; i < warnings.count; i++)
-        measurement_warn(measurement, "%s", warnings.items[i]);
-    strings_free(&warnings);
     if (measurement->rounds_done == 0 && !launch->failure.status)
         warn_of_ignored(measurement, &used);
     warn_of_launch(launch, measurement);
@@ -238,6 +232,7 @@ static void on_end(struct launch *launch)
 {
     struct measurement *measurement = present(launch);
     struct failure outcome = launch->verdict;
+    launch->verdict = (struct failure){0};
     struct problem problem = {0};
     if (!status_is_skip(outcome.status) && launch_note_components(launch, measurement, &problem))
         outcome = failure_of(problem.status, problem.text);
@@ -266,7 +261,8 @@ static void on_event_in_case(struct launch *launch, const struct event *event)
     else if (equal(event->kind, "facts"))
         on_facts(launch, event);
     else if (equal(event->kind, "warning"))
-        measurement_warn(present(launch), "%s", event_get(event, "text"));
+        warnings_add(&present(launch)->warnings, event_get(event, "tag"),
+                     event_number(event, "figure"), "%s", event_get(event, "text"));
     else if (equal(event->kind, "target"))
         manifest_add_target(launch->run->manifest, run_target_path(launch->run, present(launch)),
                             event);

@@ -27,7 +27,7 @@ struct launch {
     struct placement placement;
     struct channel channel;
     struct event_pieces pieces;
-    struct strings *warnings; /* about the placement */
+    struct warnings *warnings; /* about the placement */
     enum phase phase;
     double allowed_s;
     int nodes, first_node_ranks;

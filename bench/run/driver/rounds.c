@@ -1,7 +1,6 @@
 #include "bench/run/driver/rounds.h"
 
 #include "bench/case/params/param_set.h"
-#include "bench/case/stats/contrast.h"
 #include "bench/case/table/table.h"
 #include "kernels/base/checked.h"
 #include "kernels/base/memory.h"
@@ -12,10 +11,6 @@
 /* Stopping at the first narrow interval would make intervals too narrow; from 10 rounds on it
  * hardly does. Without a budget, a case that never settles must not go on for ever. */
 enum { LEAST_ROUNDS_FOR_PRECISION = 10, MOST_ROUNDS_WITHOUT_BUDGET = 100 };
-
-/* Each look at a verdict is another chance for luck. At a 50th of the usual error rate, all looks
- * together add little to it (Haybittle and Peto). */
-static const struct allowance beyond_doubt = {.family = 50};
 
 struct cohorts cohorts_of(const struct measurements *measurements)
 {
@@ -54,25 +49,14 @@ int rounds_within_budget(const struct settings *settings, double sample_s)
     return (int)fmin(fmax(rounds, LEAST_ROUNDS_FOR_INTERVAL), settings->rounds);
 }
 
-static bool is_all_clear(const struct estimate *times, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        if (!estimate_has_interval(&times[i]))
-            return false;
-        for (size_t j = 0; j < i; j++)
-            if (contrast_estimates(&times[j], &times[i], &beyond_doubt).verdict == VERDICT_UNCLEAR)
-                return false;
-    }
-    return true;
-}
-
 struct limit {
     int rounds;
     bool clear; /* or else it is for their cost that there are fewer rounds */
 };
 
-static struct limit limit_of(const struct settings *settings, const struct measurements *cohort)
+static struct limit limit_of(const struct run *run, const struct measurements *cohort)
 {
+    const struct settings *settings = &run->settings;
     struct estimate *times = xcalloc(cohort->count, sizeof *times);
     int most_done = 0, measured = 0;
     double total_s = 0;
@@ -85,9 +69,9 @@ static struct limit limit_of(const struct settings *settings, const struct measu
             passes_in_sample(measurement->is.values) * measurement_share_moved(measurement);
         total_s += times[i].rounds ? times[i].typical_s * passes : 0;
     }
-    struct limit limit = {measured ? rounds_within_budget(settings, total_s / measured)
-                                   : settings->rounds,
-                          settings->stop_when_clear && is_all_clear(times, cohort->count)};
+    struct limit limit = {
+        measured ? rounds_within_budget(settings, total_s / measured) : settings->rounds,
+        settings->stop_when_clear && run->options.is_settled(times, cohort->count)};
     /* A round that some of its cases have had is completed. */
     if (limit.clear || limit.rounds < most_done)
         limit.rounds = (int)size_min(most_done, settings->rounds);
@@ -109,7 +93,7 @@ void run_limit_rounds(struct run *run)
         return;
     struct cohorts cohorts = cohorts_of(&run->measurements);
     for (size_t i = 0; i < cohorts.count; i++) {
-        int rounds = limit_of(&run->settings, &cohorts.items[i]).rounds;
+        int rounds = limit_of(run, &cohorts.items[i]).rounds;
         for (size_t j = 0; j < cohorts.items[i].count; j++)
             cohorts.items[i].items[j]->rounds_wanted = rounds;
     }
@@ -123,22 +107,22 @@ void run_print_limits(const struct run *run, FILE *out)
     struct cohorts cohorts = cohorts_of(&run->measurements);
     size_t slow = 0, clear = 0;
     for (size_t i = 0; i < cohorts.count; i++) {
-        struct limit limit = limit_of(&run->settings, &cohorts.items[i]);
+        struct limit limit = limit_of(run, &cohorts.items[i]);
         if (limit.rounds < run->settings.rounds)
             *(limit.clear ? &clear : &slow) += cohorts.items[i].count;
     }
     cohorts_free(&cohorts);
     if (slow)
-        fprintf(
+        print_wrapped(
             out,
-            "%zu case%s had fewer than %d rounds, for passes longer than the pass_budget of %s.\n",
+            "%zu case%s had fewer than %d rounds, for passes longer than the pass_budget of %s.",
             slow, plural(slow), run->settings.rounds,
             format_seconds(run->settings.pass_budget_s).text);
     if (clear)
-        fprintf(out,
-                "%zu case%s had fewer than %d rounds, since no verdict was left in doubt "
-                "(stop_when_clear).\n",
-                clear, plural(clear), run->settings.rounds);
+        print_wrapped(out,
+                      "%zu case%s had fewer than %d rounds, since no verdict was left in doubt "
+                      "(stop_when_clear).",
+                      clear, plural(clear), run->settings.rounds);
 }
 
 static bool lacks_precision(const struct settings *settings, const struct measurement *measurement)

@@ -252,7 +252,7 @@ void run_settle(struct run *run, struct measurement *measurement, const struct f
 {
     if (status_is_skip(outcome->status) && measurement->rounds_done) {
         measurement->held_back = true;
-        measurement_warn(measurement, WARN_FEW_ROUNDS ": stopped after round %d: %s",
+        measurement_warn(measurement, WARN_FEW_ROUNDS, "stopped after round %d: %s",
                          measurement->rounds_done, failure_reason(outcome));
     } else {
         measurement_set_outcome(measurement, outcome);
@@ -332,7 +332,7 @@ void run_free(struct run *run)
     for (size_t i = 0; i < run->measurements.count; i++)
         measurement_free(run->measurements.items[i]);
     for (size_t i = 0; i < run->described.count; i++)
-        strings_free(&run->placement_warnings[i]);
+        warnings_free(&run->placement_warnings[i]);
     free(run->placement_warnings);
     free(run->measurements.items);
     free(run->striped);

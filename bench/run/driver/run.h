@@ -11,6 +11,8 @@ struct run_options {
     const char *output;         /* NULL for results/NAME-TIME */
     const struct strings *call; /* the command line, for run.yaml */
     const char *made_by;        /* a command that adds cases as it goes, or NULL */
+    /* For stop_when_clear: whether these times of a cohort's cases leave nothing in doubt. */
+    bool (*is_settled)(const struct estimate *times, size_t count);
     bool keep, silent;
 };
 
@@ -30,8 +32,8 @@ struct run {
     struct map host_places; /* in the manifest */
     double saved, saving_s;
     int launches;
-    struct map described;               /* kinds of launch that have reported their hosts */
-    struct strings *placement_warnings; /* for each of those */
+    struct map described;                /* kinds of launch that have reported their hosts */
+    struct warnings *placement_warnings; /* for each of those */
     double started, last_awake, suspended_s;
     double deadline; /* on the clock of clock_now; 0 for none */
     const char *deadline_cause;

@@ -323,10 +323,10 @@ static void mark_unstable(struct launch *launch, struct measurement *measurement
     if (measurement->is.status != STATUS_OK || launch->run->stopped)
         return;
     measurement->alone = true;
-    measurement_warn(
-        measurement,
-        WARN_UNSTABLE ": passed alone, but its launch with other cases ended in %s, see %s",
-        failure_reason(&launch->failure), launch_save_log(launch, measurement, &launch->failure));
+    measurement_warn(measurement, WARN_UNSTABLE,
+                     "passed alone, but its launch with other cases ended in %s, see %s",
+                     failure_reason(&launch->failure),
+                     launch_save_log(launch, measurement, &launch->failure));
     run_settle(launch->run, measurement, &(struct failure){0});
 }
 

@@ -217,7 +217,8 @@ static void conclude(struct running_case *running, const struct finding *finding
     struct kernel_context *context = &running->context;
     const struct slowdown *slowdown = &finding->slowdown;
     if (slowdown->last_s > 0)
-        context_warn(context, WARN_SLOWDOWN, "a pass went from %s to %s, %.1f times as long",
+        warnings_add(&context->warnings, WARN_SLOWDOWN, slowdown->last_s / slowdown->first_s,
+                     "a pass went from %s to %s, %.1f times as long",
                      format_seconds(slowdown->first_s).text, format_seconds(slowdown->last_s).text,
                      slowdown->last_s / slowdown->first_s);
     double bytes = leaked_bytes(finding);
@@ -236,8 +237,8 @@ static void conclude(struct running_case *running, const struct finding *finding
     if (bytes > 0 && running->spec.records > 1)
         text_printf(&growing, " (%s a record)",
                     format_bytes(bytes / (double)running->spec.records).text);
-    context_warn(context, WARN_LEAK, "steady growth on rank %d in each pass: %s", worst,
-                 text_string(&growing));
+    warnings_add(&context->warnings, WARN_LEAK, bytes > 0 ? bytes : NO_FIGURE,
+                 "steady growth on rank %d in each pass: %s", worst, text_string(&growing));
     text_free(&growing);
 }
 

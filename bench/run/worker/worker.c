@@ -107,7 +107,9 @@ static int send_outcome(struct running_case *running)
     for (size_t i = 0; i < context->warnings.count; i++) {
         struct outgoing event;
         event_start(&event, "warning");
-        event_text(&event, "text", context->warnings.items[i]);
+        event_text(&event, "tag", context->warnings.items[i].tag);
+        event_text(&event, "text", context->warnings.items[i].text);
+        event_real(&event, "figure", context->warnings.items[i].figure);
         event_send(&event);
     }
     if (running->leak.status)
@@ -150,7 +152,7 @@ static int run_kernel(struct running_case *running)
         return -1;
     if (context->hints != MPI_INFO_NULL)
         MPI_TRY(&context->problem, MPI_Info_free(&context->hints));
-    strings_free(&context->warnings);
+    warnings_free(&context->warnings);
 #ifdef __GLIBC__
     /* Otherwise this case's freed buffers would count in the next one's memory. */
     if (running->footprint.memory.largest > 8 * MIB)

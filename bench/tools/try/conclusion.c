@@ -78,10 +78,10 @@ static void record_output(struct proof *proof, struct ruling *ruling)
     if (output->result == OUTPUT_SAME)
         measurement->facts[METRIC_VERIFIED] = intern(output->written_over ? "weak" : "yes");
     if (ruling->uncompared)
-        measurement_warn(measurement, WARN_OUTPUT ": %s", ruling->uncompared);
+        measurement_warn(measurement, WARN_OUTPUT, "%s", ruling->uncompared);
     else if (output->written_over)
         measurement_warn(
-            measurement, WARN_OUTPUT ": %s",
+            measurement, WARN_OUTPUT, "%s",
             "the program writes over its files in place, which would hide a lost write");
     run_settle(&proof->run, measurement, &outcome);
 }
@@ -101,12 +101,12 @@ static void judge(const struct proof *proof, struct ruling *ruling)
     if (by_wall.decision == DECISION_USE && ruling->verdict.decision != DECISION_USE)
         ruling->verdict = by_wall;
     if (ruling->candidate->ignored) {
-        measurement_warn(tried, WARN_IGNORED ": %s", ruling->candidate->ignored);
+        measurement_warn(tried, WARN_IGNORED, "%s", ruling->candidate->ignored);
         verdict_add(&ruling->verdict, CAVEAT_IGNORED, name, ruling->candidate->ignored);
     }
     if (ruling->verdict.decision == DECISION_USE && by_wall.contrast.verdict == VERDICT_SLOWER) {
         const char *clause = "the I/O is faster, but the whole run is slower";
-        measurement_warn(tried, WARN_WHOLE_RUN ": %s", clause);
+        measurement_warn(tried, WARN_WHOLE_RUN, "%s", clause);
         verdict_add(&ruling->verdict, CAVEAT_WHOLE_RUN, name, clause);
     }
 }

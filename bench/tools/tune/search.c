@@ -127,10 +127,8 @@ static void propose_for_causes(struct climb *climb)
 
 static bool has_idle_setting(const struct measurement *measurement)
 {
-    for (size_t i = 0; i < measurement->warnings.count; i++)
-        if (starts_with_any(measurement->warnings.items[i], LIST(WARN_IGNORED, WARN_COMPONENT)))
-            return true;
-    return false;
+    return warnings_find(&measurement->warnings, WARN_IGNORED) ||
+           warnings_find(&measurement->warnings, WARN_COMPONENT);
 }
 
 /* A case that only adds a setting without effect can win by noise alone. */

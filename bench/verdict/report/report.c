@@ -93,18 +93,15 @@ static int add_metrics(struct text *json, enum metric_files file, struct csv *cs
 
 static void add_warnings(struct text *json, const struct result *result)
 {
-    struct strings warnings = {0};
-    warnings_split(result->warnings, &warnings);
     json_open(json, "warning_texts", "{");
-    for (size_t i = 0; i < warnings.count; i++) {
-        const char *warning = warnings.items[i];
-        json_open(json, intern_format("%.*s", (int)warning_tag_length(warning), warning), "[");
-        json_number(json, NULL, fmax(fmin(warning_severity(warning), FLT_MAX), -FLT_MAX));
-        json_text(json, NULL, warning_explanation(warning));
+    for (size_t i = 0; i < result->warnings.count; i++) {
+        const struct warning *warning = &result->warnings.items[i];
+        json_open(json, warning->tag, "[");
+        json_number(json, NULL, fmax(fmin(warning->figure, FLT_MAX), -FLT_MAX));
+        json_text(json, NULL, warning->text);
         json_close(json, "]");
     }
     json_close(json, "}");
-    strings_free(&warnings);
 }
 
 static void add_case(struct text *json, const struct result *result)

@@ -2,7 +2,6 @@
 
 #include "bench/case/results/digest.h"
 #include "kernels/base/memory.h"
-#include "kernels/dataset/context.h"
 
 #include <stdlib.h>
 
@@ -22,41 +21,41 @@ static const char *const pairs[][2] = {
     {"cached: 20% of the file stayed in memory", "cached: cache is warm"},
 };
 
-static void a_case_keeps_the_worst_of_each_kind(void **state)
+static void stored_warnings_get_their_figures_back(void **state)
 {
     (void)state;
     for (size_t i = 0; i < 2 * COUNT_OF(pairs); i++) {
-        struct strings warnings = {0};
-        warnings_add(&warnings, "%s", pairs[i / 2][i % 2]);
-        warnings_add(&warnings, "%s", pairs[i / 2][1 - i % 2]);
-        assert_int_equal(warnings.count, 1);
-        assert_string_equal(warnings.items[0], pairs[i / 2][1]);
-        strings_free(&warnings);
+        struct warnings warnings = {0};
+        warnings_from_cell(&warnings, pairs[i / 2][i % 2], NULL);
+        warnings_from_cell(&warnings, pairs[i / 2][1 - i % 2], NULL);
+        char *cell = warnings_to_cell(&warnings);
+        assert_string_equal(cell, pairs[i / 2][1]);
+        free(cell);
+        warnings_free(&warnings);
     }
 }
 
-static void a_later_sample_may_bring_a_worse_one(void **state)
+static void the_figure_decides_and_not_the_text(void **state)
 {
     (void)state;
-    struct kernel_context context = {0};
+    struct warnings warnings = {0};
     static const int shares[] = {12, 95, 40};
     for (size_t i = 0; i < COUNT_OF(shares); i++)
-        context_warn(&context, WARN_CACHED, "%d%% of the file stayed in memory", shares[i]);
-    assert_int_equal(context.warnings.count, 1);
-    assert_string_equal(context.warnings.items[0], "cached: 95% of the file stayed in memory");
-    strings_free(&context.warnings);
+        warnings_add(&warnings, WARN_CACHED, shares[i], "%d%% was evicted", 100 - shares[i]);
+    assert_int_equal(warnings.count, 1);
+    assert_string_equal(warnings.items[0].text, "5% was evicted");
+    warnings_free(&warnings);
 }
 
 static void a_cell_splits_only_where_a_tag_follows(void **state)
 {
     (void)state;
-    struct strings warnings = {0};
-    warnings_split("A note; leak check: 1; 2; short:x", &warnings);
+    struct warnings warnings = {0};
+    warnings_from_cell(&warnings, "A note; leak check: 1; 2; noisy: y; short:x", WARN_NOISY);
     assert_int_equal(warnings.count, 2);
-    assert_string_equal(warnings.items[0], "leak check: 1; 2");
-    assert_string_equal(warning_explanation(warnings.items[0]), "1; 2");
-    assert_string_equal(warning_explanation(warnings.items[1]), "x");
-    strings_free(&warnings);
+    assert_string_equal(warnings_find(&warnings, WARN_LEAK_CHECK)->text, "1, 2");
+    assert_string_equal(warnings_find(&warnings, WARN_SHORT)->text, "x");
+    warnings_free(&warnings);
 }
 
 static void a_run_shows_the_worst_of_its_cases(void **state)
@@ -66,7 +65,7 @@ static void a_run_shows_the_worst_of_its_cases(void **state)
     for (int i = 0; i < 3; i++) {
         for (int id = 0; id < PARAM_COUNT; id++)
             cases[i].is.values[id] = "";
-        measurement_warn(&cases[i], "%s", pairs[0][i % 2]);
+        warnings_from_cell(&cases[i].warnings, pairs[0][i % 2], NULL);
     }
     char *printed;
     size_t length;
@@ -76,14 +75,14 @@ static void a_run_shows_the_worst_of_its_cases(void **state)
     assert_contains(printed, "3 cases: noisy: launches spread by 120%");
     free(printed);
     for (int i = 0; i < 3; i++)
-        strings_free(&cases[i].warnings);
+        warnings_free(&cases[i].warnings);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_case_keeps_the_worst_of_each_kind),
-        cmocka_unit_test(a_later_sample_may_bring_a_worse_one),
+        cmocka_unit_test(stored_warnings_get_their_figures_back),
+        cmocka_unit_test(the_figure_decides_and_not_the_text),
         cmocka_unit_test(a_cell_splits_only_where_a_tag_follows),
         cmocka_unit_test(a_run_shows_the_worst_of_its_cases),
     };

@@ -3,6 +3,8 @@
 #include "bench/run/driver/rounds.h"
 #include "kernels/base/memory.h"
 
+#include <stdlib.h>
+
 #define STEADY 1.0
 #define NOISY 3.0
 
@@ -61,13 +63,12 @@ static void expect_warning(int rounds, double swing, double precision, const cha
 {
     struct run run = {0};
     struct measurement *measurement = add_measured(&run, "8x8", "ompio", rounds, swing);
-    struct estimate estimate = measurement_estimate(measurement);
-    struct strings warnings;
-    measurement_all_warnings(measurement, &estimate, precision, &warnings);
-    assert_int_equal(warnings.count, wanted != NULL);
-    if (wanted)
-        assert_contains(warnings.items[0], wanted);
-    strings_free(&warnings);
+    struct result result = measurement_result(measurement, precision);
+    char *cell = warnings_to_cell(&result.warnings);
+    assert_int_equal(result.warnings.count, wanted != NULL);
+    assert_contains(cell, wanted ? wanted : "");
+    free(cell);
+    result_free(&result);
     run_free(&run);
 }
 

@@ -3,6 +3,7 @@
 
 #include "bench/case/stats/contrast.h"
 #include "bench/run/driver/rounds.h"
+#include "bench/verdict/compare/verdict.h"
 #include "kernels/base/memory.h"
 #include "tests/unit/bench/noise.h"
 
@@ -37,6 +38,7 @@ static void execute(struct run *run, uint64_t *seed, const double seconds[MOST_C
                     double loudness)
 {
     size_t count = run->measurements.count < MOST_CASES ? run->measurements.count : MOST_CASES;
+    run->options.is_settled = are_told_apart;
     for (bool due = true; due;) {
         due = false;
         run_limit_rounds(run);

@@ -38,7 +38,6 @@ static void lay_out(const struct design *design, struct simulation *run)
         for (int scenario = 0; scenario < SCENARIOS; scenario++) {
             struct result *result = &run->results[setting][scenario];
             *result = (struct result){.id = intern_format("%d.%d", setting, scenario),
-                                      .warnings = "",
                                       .fs_type = "",
                                       .bytes = 1,
                                       .time.rounds =

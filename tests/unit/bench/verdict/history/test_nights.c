@@ -41,7 +41,6 @@ static struct history simulate(uint64_t *seed, const struct machine *machine, in
             struct result *result = &results[night][i];
             result->id = intern((char[]){(char)('a' + i), 0});
             result->values[PARAM_TARGET] = "tmp";
-            result->warnings = "";
             result->timings = timings[0];
             result->timing_count = (size_t)machine->rounds * REPETITIONS;
             result->time = estimate_time(result->timings, result->timing_count);
