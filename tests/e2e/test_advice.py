@@ -37,7 +37,7 @@ def test_striping_is_advised_whole(tmp_path):
     folder = write_run(tmp_path / "run", [
         case(steady(8 / count), stripe_count=count, stripe_count_used=count,
              stripe_size_used=4 * MIB) for count in (1, 8)], **MANIFEST)
-    assert "lfs setstripe -c 8 -S 4096K " in bench("compare", folder).stdout
+    assert "lfs setstripe -c 8 -S 4M " in bench("compare", folder).stdout
 
 
 def test_a_plan_does_not_choose_a_tunable_that_had_no_effect(tmp_path):

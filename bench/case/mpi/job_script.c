@@ -3,6 +3,7 @@
 #include "bench/case/mpi/flavour.h"
 #include "bench/case/params/mapping.h"
 #include "bench/case/params/param_set.h"
+#include "bench/case/system/lustre_layout.h"
 #include "bench/case/system/secrets.h"
 #include "kernels/api/api.h"
 #include "kernels/base/checked.h"
@@ -31,6 +32,12 @@ struct script {
     const struct mpi_flavour *flavour;
     struct strings *lines;
 };
+
+static bool sets_striping(const char *const *values)
+{
+    return is_changed(values, PARAM_STRIPE_COUNT) || is_changed(values, PARAM_STRIPE_SIZE) ||
+           is_changed(values, PARAM_SETSTRIPE);
+}
 
 static bool runs_on(const char *const *values, const char *io_used, const char *io)
 {
@@ -159,11 +166,32 @@ static void export_components(const struct script *script, const char *io_used)
             export_component(script, ids[i], values[ids[i]]);
 }
 
+/* Cray's MPICH has a variable of its own, in which a colon parts the hints. */
+static void add_cray_hints(const struct script *script, const struct strings *hints)
+{
+    struct text line = {0};
+    text_add(&line, "export MPICH_MPIIO_HINTS=\"${MPICH_MPIIO_HINTS:+$MPICH_MPIIO_HINTS,}\"");
+    struct text list = {0};
+    text_add(&list, "*");
+    for (size_t i = 0; i < hints->count; i++) {
+        const char *value = strchr(hints->items[i], '=') + 1;
+        const char *fence = strpbrk(value, ":,") ? "#" : "";
+        text_printf(&list, ":%.*s%s%s%s", (int)(value - hints->items[i]), hints->items[i], fence,
+                    value, fence);
+    }
+    text_add_shell_word(&line, intern_text(&list));
+    strings_add(script->lines, intern_text(&line));
+}
+
 static void add_romio_hints(const struct script *script, const char *io_used, const char *file)
 {
     struct strings hints = {0};
     struct text line = {0};
     hints_by(BY_ROMIO_FILE, script->values, io_used, &hints);
+    if (hints.count && mpi_is_cray(script->version)) {
+        add_cray_hints(script, &hints);
+        strings_free(&hints);
+    }
     text_add(&line, "printf '%s\\n'");
     for (size_t i = 0; i < hints.count; i++) {
         *strchr(hints.items[i], '=') = ' ';
@@ -229,29 +257,39 @@ static void add_other_hints(const struct script *script, const char *io_used)
     strings_free(&hints);
 }
 
-void job_script_complete_striping(const char **values, const char *count_used,
-                                  const char *size_used)
+void job_script_complete_striping(const char **values, const char *layout_used,
+                                  const char *count_used, const char *size_used)
 {
-    bool count = is_changed(values, PARAM_STRIPE_COUNT),
-         size = is_changed(values, PARAM_STRIPE_SIZE);
-    if (size && !count && count_used)
-        values[PARAM_STRIPE_COUNT] = count_used;
-    if (count && !size && size_used)
-        values[PARAM_STRIPE_SIZE] = size_used;
+    /* The first releases read back only the count and the size. */
+    if (!layout_used && count_used && size_used)
+        layout_used =
+            intern_format("-c %s -S %s", equal(count_used, "all") ? "-1" : count_used, size_used);
+    if (layout_used && sets_striping(values))
+        values[PARAM_SETSTRIPE] = layout_used;
 }
 
 static void add_striping(const struct script *script)
 {
-    const char *count = script->values[PARAM_STRIPE_COUNT];
-    struct text options = {0};
-    if (is_changed(script->values, PARAM_STRIPE_COUNT))
-        text_printf(&options, " -c %lld", equal(count, "all") ? -1 : strtoll(count, NULL, 10));
-    if (is_changed(script->values, PARAM_STRIPE_SIZE))
-        text_printf(&options, " -S %lldK",
-                    strtoll(script->values[PARAM_STRIPE_SIZE], NULL, 10) / (long long)KIB);
-    if (options.length)
-        strings_printf(script->lines, "lfs setstripe%s \"${OUTPUT_FOLDER:?}\"", options.data);
-    text_free(&options);
+    const char *const *values = script->values;
+    const char *count = is_changed(values, PARAM_STRIPE_COUNT) ? values[PARAM_STRIPE_COUNT] : "0";
+    const char *size = is_changed(values, PARAM_STRIPE_SIZE) ? values[PARAM_STRIPE_SIZE] : "0";
+    const char *asked =
+        is_changed(values, PARAM_SETSTRIPE)
+            ? values[PARAM_SETSTRIPE]
+            : intern_format("-c %s -S %s", equal(count, "all") ? "-1" : count, size);
+    struct lustre_layout layout;
+    struct text arguments = {0};
+    if (!sets_striping(values) || layout_parse(asked, &layout, &(struct problem){0}))
+        return;
+    /* Sites refuse "all OSTs", and warn against very many. It is left only in a component that no
+     * file reached. */
+    for (struct layout_part *part = layout.parts; part < layout.parts + layout.part_count; part++) {
+        part->overstriped &= part->count > 0;
+        part->count = part->count < 0 ? MOST_ADVISED_OSTS : part->count;
+    }
+    layout_format(&layout, &arguments);
+    strings_printf(script->lines, "lfs setstripe %s \"${OUTPUT_FOLDER:?}\"", arguments.data);
+    text_free(&arguments);
 }
 
 static struct script script_for(const struct node *manifest, struct strings *lines)

@@ -12,10 +12,10 @@
  * ROMIO's hints; if it is NULL, the lines write such a file themselves. */
 void job_script_lines(const char *const *values, const char *io_used, const struct node *manifest,
                       const char *hints_file, struct strings *lines);
-/* `lfs setstripe` takes what it is not given from the file system, where the run had the folder's.
- * So with one of the two values set, the other becomes what the files had. Those may be NULL. */
-void job_script_complete_striping(const char **values, const char *count_used,
-                                  const char *size_used);
+/* If the values set any striping, makes that the whole layout that the files had: it is what was
+ * measured, and has the pool. What was not read back is NULL. */
+void job_script_complete_striping(const char **values, const char *layout_used,
+                                  const char *count_used, const char *size_used);
 /* Adds the variables that the run needed whatever its components, as on shared cores. */
 void job_script_machine_lines(const struct node *manifest, struct strings *lines);
 /* Adds the contents of `hints_file`, which stay empty unless the case has hints for ROMIO.

@@ -10,6 +10,8 @@
 #define LAYOUT_ATTRIBUTE "lustre.lov"
 #define LAYOUT_EOF INT64_MAX
 enum { LAYOUT_MOST_PARTS = 64, LAYOUT_MOST_OSTS = 8000, LUSTRE_MOST_STRIPES = 2000 };
+/* Sites warn against wider striping, so only a user may ask for it. */
+enum { MOST_ADVISED_OSTS = 128 };
 
 /* What Lustre calls a component. */
 struct layout_part {

@@ -81,7 +81,8 @@ static void add_script(struct tuning *tuning, const struct measurement *tuned, c
     const struct node *manifest = tuning->search.manifest;
     const char *io = tuned->facts[METRIC_IO], *name = intern_format("romio-hints%s.txt", suffix);
     struct bench_case shown = tuned->is;
-    job_script_complete_striping(shown.values, tuned->facts[METRIC_STRIPE_COUNT],
+    job_script_complete_striping(shown.values, tuned->facts[METRIC_LAYOUT],
+                                 tuned->facts[METRIC_STRIPE_COUNT],
                                  tuned->facts[METRIC_STRIPE_SIZE]);
     struct text hints = {0};
     char *folder = realpath(tuning->folder, NULL);

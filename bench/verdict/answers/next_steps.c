@@ -26,6 +26,17 @@ static const char *common_fact(const struct result_list *cases, enum metric_id i
     return common;
 }
 
+/* The largest file has reached the most components of a progressive layout. */
+static const char *largest_layout(const struct result_list *cases)
+{
+    const struct result *largest = NULL;
+    for (size_t i = 0; i < cases->count; i++)
+        if (cases->items[i]->summary.text[METRIC_LAYOUT] &&
+            (!largest || cases->items[i]->file_bytes > largest->file_bytes))
+            largest = cases->items[i];
+    return largest ? largest->summary.text[METRIC_LAYOUT] : NULL;
+}
+
 /* Of these parameters alone. */
 static const char *shell_lines(const struct recommendation *advised, struct param_set set,
                                const struct node *manifest)
@@ -35,7 +46,8 @@ static const char *shell_lines(const struct recommendation *advised, struct para
     const char *values[PARAM_COUNT];
     for (int id = 0; id < PARAM_COUNT; id++)
         values[id] = set.has[id] ? advised->values[id] : "";
-    job_script_complete_striping(values, common_fact(cases, METRIC_STRIPE_COUNT),
+    job_script_complete_striping(values, largest_layout(cases),
+                                 common_fact(cases, METRIC_STRIPE_COUNT),
                                  common_fact(cases, METRIC_STRIPE_SIZE));
     job_script_lines(values, common_fact(cases, METRIC_IO), manifest, NULL, &lines);
     return lines.count ? intern_format("%s\n", join_all(&lines, "\n")) : NULL;

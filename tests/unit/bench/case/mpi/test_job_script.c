@@ -125,7 +125,30 @@ static void users_text_stays_text(void **state)
            VALUES([PARAM_ENV] = "A=$(rm x) 'y'", [PARAM_STRIPE_COUNT] = "all",
                   [PARAM_STRIPE_SIZE] = "4194304"),
            NULL,
-           "export A='$(rm x) '\\''y'\\'''\nlfs setstripe -c -1 -S 4096K \"${OUTPUT_FOLDER:?}\"");
+           "export A='$(rm x) '\\''y'\\'''\nlfs setstripe -c 128 -S 4M \"${OUTPUT_FOLDER:?}\"");
+}
+
+static void striping_is_the_measured_layout_with_its_pool(void **state)
+{
+    (void)state;
+    struct values values = filled((struct values){{[PARAM_STRIPE_COUNT] = "all"}});
+    job_script_complete_striping(values.of, "-E 1G -c 40 -S 1M -p capacity -E -1 -c -1", "40",
+                                 "1048576");
+    expect("{}", values.of, NULL,
+           "lfs setstripe -E 1G -c 40 -S 1M -p capacity -E -1 -c 128 -S 1M -p capacity "
+           "\"${OUTPUT_FOLDER:?}\"");
+    values = filled((struct values){{0}});
+    job_script_complete_striping(values.of, "-c 1 -S 1M", "1", "1048576");
+    expect("{}", values.of, NULL, "");
+}
+
+static void crays_mpich_gets_its_hints_in_its_own_variable(void **state)
+{
+    (void)state;
+    expect("versions: {mpi: 'MPI VERSION    : CRAY MPICH version 8.1.25.17 (ANL base 3.4a2)'}",
+           VALUES([PARAM_HINTS] = "cb_config_list=*:2;cray_cb_write_lock_mode=2"), NULL,
+           "export MPICH_MPIIO_HINTS=\"${MPICH_MPIIO_HINTS:+$MPICH_MPIIO_HINTS,}\""
+           "'*:cb_config_list=#*:2#:cray_cb_write_lock_mode=2'");
 }
 
 static void access_is_the_programs_and_components_are_not(void **state)
@@ -146,6 +169,8 @@ int main(void)
         cmocka_unit_test(a_new_pnetcdf_keeps_its_driver_unless_that_was_measured),
         cmocka_unit_test(what_only_spared_a_source_is_no_advice),
         cmocka_unit_test(users_text_stays_text),
+        cmocka_unit_test(striping_is_the_measured_layout_with_its_pool),
+        cmocka_unit_test(crays_mpich_gets_its_hints_in_its_own_variable),
         cmocka_unit_test(access_is_the_programs_and_components_are_not),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
