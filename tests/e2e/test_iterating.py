@@ -146,7 +146,7 @@ def test_churn_reads_one_none_or_all_in_every_api(workspace):
     assert [row["bytes"] for row in run.summary] == ["240"] * 4 + ["160", "0"]
     for row in run.summary:
         assert stored_arrays(row).tobytes() == expected_arrays(row, 3).tobytes()
-        assert bool(row["io_used"]) == (row["ranks"] == "2")
+        assert bool(row["io_used"] or row["driver_used"]) == (row["ranks"] == "2")
         assert bool(series(run, row, 0)[0]["hdf5_ids"]) == (row["api"] in ("hdf5", "netcdf"))
 
 

@@ -3,11 +3,13 @@ import os
 import re
 import shlex
 import signal
+import subprocess
+from pathlib import Path
 
 import pytest
 from driver_support import (MPI_ENV, MPIRUN, SMALL, assert_all_ok, assert_complete, held_run,
                             leftovers, process_file, processes_with, script, warning_tags)
-from harness import bench
+from harness import bench, read_csv
 
 
 def test_under_mpirun_the_matrix_runs_once_on_all_cores(workspace):
@@ -238,3 +240,21 @@ def test_pnetcdf_keeps_its_own_driver_unless_the_case_is_about_mpiio(workspace):
     own = ("gio", "") if version >= [1, 15] else ("mpiio", "ompio")
     assert [(row["driver_used"], row["io_used"]) for row in map(
         lambda label: run.row(label=label), blocks)] == [own] * 2 + [("mpiio", "ompio")] * 3
+
+
+@pytest.mark.stack_independent
+def test_a_shipped_config_runs_on_an_open_mpi_without_romio(tmp_path):
+    """As version 6 is. Debian's components are files, so one can be left out."""
+    paths = subprocess.run(["ompi_info", "--path", "pkglibdir", "--parsable"], check=True,
+                           capture_output=True, text=True).stdout
+    for component in Path(paths.split(":")[-1].strip()).glob("mca_*.so"):
+        if "romio" not in component.name:
+            (tmp_path / component.name).symlink_to(component)
+    words = ("shape=8x8", "ranks=2", "rounds=1", "repetitions=1", "pml=ob1", "oversubscribe=true")
+    done = bench("--config", "ompio-vs-romio.yaml", "--output", tmp_path / "run",
+                 *(f"--set={word}" for word in words), cwd=tmp_path,
+                 env={"OMPI_MCA_mca_base_component_path": str(tmp_path)})
+    assert {(row["io"], row["status"]) for row in read_csv(tmp_path / "run" / "summary.csv")} == {
+        ("ompio", "ok"), ("romio", "skipped")}
+    answers = " ".join(done.stdout.split("Results are in")[1].split())
+    assert answers.count("no io component romio") == 1

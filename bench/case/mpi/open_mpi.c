@@ -1,4 +1,4 @@
-/* Open MPI 4 and 5. */
+/* Open MPI 4 to 6. */
 #include "bench/case/mpi/flavour.h"
 #include "bench/case/mpi/transport.h"
 #include "bench/case/system/process.h"

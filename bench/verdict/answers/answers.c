@@ -97,6 +97,15 @@ static const char *describe_target(const struct target_summary *target)
     return intern_text(&text);
 }
 
+static bool an_axis_tells(const struct choices *choices, const char *reason)
+{
+    for (size_t i = 0; i < choices->count; i++)
+        if (choices->rankings[i].skipped.count &&
+            choices->rankings[i].skipped.items[0]->reason == reason)
+            return true;
+    return false;
+}
+
 static void answer_skips(const struct result_list *cases, struct answers *answers)
 {
     struct groups reasons = group_skips(cases);
@@ -105,7 +114,8 @@ static void answer_skips(const struct result_list *cases, struct answers *answer
         total += reasons.items[i].count;
         commonest = reasons.items[i].count > reasons.items[commonest].count ? i : commonest;
     }
-    if (total)
+    if (total &&
+        (reasons.count > 1 || !an_axis_tells(&answers->choices, reasons.items->items[0]->reason)))
         add_line(answers, "note", "skipped",
                  intern_format("%zu of %zu cases%s: %s.", total, cases->count,
                                reasons.count > 1 ? ", such as for this" : "",
