@@ -2,6 +2,7 @@
 #include "bench/cli/gates.h"
 #include "bench/verdict/answers/answers.h"
 #include "bench/verdict/compare/comparison_print.h"
+#include "bench/verdict/compare/compression.h"
 #include "bench/verdict/compare/differences.h"
 
 #include <stdlib.h>
@@ -13,6 +14,9 @@ static const struct option_spec options[] = {
     {"overall", NULL, "rank the values of --by over all scenarios, best first", false},
     {"baseline", "VALUE", "the value to compare against (default: the axis's first)", false},
     {"best", NULL, "set each side's fastest tunables against the other's", false},
+    {"ratio", "RATIO", "choose the fastest filter, shuffle and chunk that compress this much",
+     false},
+    {"within", "TIME", "choose those with the smallest file that is written in this time", false},
     WHERE_OPTION,
     GATE_OPTIONS,
     {"drift", "SHARE", "how much two equal runs differ (default: derived from their noise)", false},
@@ -22,13 +26,14 @@ static const struct option_spec options[] = {
     {0},
 };
 
-enum mode { ANSWERS, OVERALL, PAIRS };
+enum mode { ANSWERS, OVERALL, PAIRS, COMPRESSION };
 enum format { PROSE, CSV, JSON, SHELL };
 
 struct compare_call {
     enum mode mode;
     enum format format;
     struct question by;
+    struct compression_goal goal;
     struct gates gates;
     struct where where;
     size_t run_count;
@@ -102,6 +107,25 @@ static int choose_output(const struct arguments *arguments, struct compare_call 
     return 0;
 }
 
+static int read_goal(const struct arguments *arguments, struct compare_call *call,
+                     struct problem *problem)
+{
+    const char *ratio = option_value(arguments, "ratio"), *time = option_value(arguments, "within");
+    if (!ratio && !time)
+        return 0;
+    if ((ratio && time) || call->mode != ANSWERS || call->format == CSV || call->format == SHELL)
+        return FAIL(
+            problem,
+            "give one of --ratio and --within, with one run, and without --by, --csv or --shell");
+    call->mode = COMPRESSION;
+    if (time ? parse_seconds(time, &call->goal.seconds, problem) == 0
+             : parse_real(ratio, &call->goal.ratio, problem) == 0 && call->goal.ratio >= 1)
+        return 0;
+    problem_set(problem, STATUS_ERROR, "it is the arrays' size over the file's, and at least 1");
+    problem_prefix(problem, time ? "--within: " : "--ratio: ");
+    return -1;
+}
+
 static int prepare(const struct arguments *arguments, struct compare_call *call,
                    struct problem *problem)
 {
@@ -110,7 +134,7 @@ static int prepare(const struct arguments *arguments, struct compare_call *call,
     call->by.drift = -1;
     call->where.keeps_inapplicable = true;
     if (read_axes(arguments, &call->by, problem) || gates_parse(arguments, &call->gates, problem) ||
-        choose_output(arguments, call, problem) ||
+        choose_output(arguments, call, problem) || read_goal(arguments, call, problem) ||
         option_share(arguments, "drift", &call->by.drift, problem) ||
         where_parse(option_values(arguments, "where"), &call->where, problem))
         return -1;
@@ -148,6 +172,19 @@ static void give_answers(struct compare_call *call)
     if (judges_verdicts(&call->gates))
         choices_add_checks(&answers.choices, &call->checks);
     answers_free(&answers);
+}
+
+static int give_compression(struct compare_call *call, struct problem *problem)
+{
+    struct compression_choices choices = {.goal = call->goal};
+    if (choose_compression(&call->cases[0], &choices, problem))
+        return -1;
+    if (call->format == JSON)
+        compression_add_members(&choices, &call->data);
+    else
+        compression_print(&choices, stdout);
+    free(choices.items);
+    return 0;
 }
 
 /* The table is of all cases against the user's baseline. The verdict is that of the answers. */
@@ -258,7 +295,7 @@ static bool lacks_axis(const struct compare_call *call)
 
 static int carry_out(const struct arguments *arguments, struct compare_call *call)
 {
-    static const char *const mode_names[] = {"answers", "overall", "pairs"};
+    static const char *const mode_names[] = {"answers", "overall", "pairs", "compression"};
     struct problem problem = {0};
     if (prepare(arguments, call, &problem))
         return report_problem(&problem, EXIT_USAGE);
@@ -279,7 +316,9 @@ static int carry_out(const struct arguments *arguments, struct compare_call *cal
     }
     if (call->mode == ANSWERS)
         give_answers(call);
-    else if (call->mode == OVERALL ? give_ranking(call, &problem) : give_pairs(call, &problem))
+    else if (call->mode == COMPRESSION ? give_compression(call, &problem)
+             : call->mode == OVERALL   ? give_ranking(call, &problem)
+                                       : give_pairs(call, &problem))
         return report_problem(&problem, EXIT_FAILED);
     checks_add_floor(&call->checks, newest, &call->gates);
     if (call->gates.junit && !gates_given(&call->gates))

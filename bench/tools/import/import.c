@@ -78,7 +78,7 @@ static void add_storage(struct text *yaml, const struct variable_info *info)
                   shape_equal(&chunk, &info->chunk) ? NULL : note);
     free(note);
     if (equal(info->filter, "none"))
-        add_parameter(yaml, "filter", "none", "try [none, zlib, zstd, blosc] with shuffle: byte");
+        add_parameter(yaml, "filter", "none", "try [none, zlib, zstd], then bench compare --ratio");
     else
         add_filter_and_shuffle(yaml, info);
 }

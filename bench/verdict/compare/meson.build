@@ -2,6 +2,7 @@ sources += files(
   'choices.c',
   'comparison.c',
   'comparison_print.c',
+  'compression.c',
   'differences.c',
   'gate.c',
   'matchup.c',
