@@ -10,6 +10,7 @@ import pytest
 from datafiles import write_hdf5
 from harness import ROOT, Run, bench, read_csv
 from injection import slow_storage
+from plot_support import Report
 from synthetic import GIB, MIB, case, steady, write_run, write_table
 
 
@@ -55,8 +56,14 @@ def test_the_straggler_is_the_rank_that_works_and_not_the_one_that_waits(run, ex
 
 
 @pytest.mark.stack_independent
-def test_the_report_has_the_pictures(run, explained):
-    bench("plot", run.folder, "--where", "label=late")
+def test_the_report_has_the_pictures_findings_and_remedies(run, explained):
+    bench("plot", run.folder, "--where", "label=late,sorts")
+    shown = Report(run.folder).sections["findings"]
+    findings = explained[run.row(label="sorts")["case"]]["findings"]
+    remedies = [remedy for finding in findings for remedy in finding["remedies"]]
+    assert remedies and all(finding["evidence"] in shown for finding in findings)
+    for key in "remedy", "applied_by", "gives_up", "check":
+        assert all((remedy[key] or "") in shown for remedy in remedies), key
     for name in ("time", "calls", "ranks"):
         assert f'id="figure-explain-{name}"' in (run.folder / "report.html").read_text()
 
