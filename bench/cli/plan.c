@@ -125,8 +125,11 @@ static void print_plan(const struct plan *plan)
         print_wrapped(stdout, "%s", notes.items[i]);
     }
     putchar('\n');
-    for (size_t i = 0; i < plan->advice_count; i++)
+    for (size_t i = 0; i < plan->advice_count; i++) {
         print_wrapped(stdout, "%s", plan_advice_text(plan, &plan->advice[i]));
+        if (plan->advice[i].row->forecast.check)
+            print_wrapped(stdout, "%s", plan->advice[i].row->forecast.check);
+    }
     table_free(&table);
     strings_free(&notes);
 }

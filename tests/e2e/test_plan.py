@@ -58,9 +58,9 @@ def test_the_model_recovers_a_fixed_cost_and_a_bandwidth(run_of):
         assert float(row["interval_share"]) == approx((0.05 + gib) / 1800)
         assert ("beyond sizes" in row["flags"]) == (basis == "extrapolated")
         widths.append(high / low)
-    assert widths[0] < 1.05 and 1.3 < widths[2] < 2 and widths[3] > 5
+    assert widths[0] < 1.05 and widths[1] < widths[2] < 2 < widths[3]
     shown = bench("plan", folder, "--size", "2TiB").stdout
-    assert "34 min" not in shown and re.search(r"\d+ min .*to \d+ h", shown), shown
+    assert "34 min" not in shown and re.search(r"\d+ min .*to \d+ min", shown), shown
 
 
 def test_a_cliff_shows_as_model_error_and_sets_the_pace(run_of):
@@ -143,9 +143,11 @@ def test_useless_bounds_give_no_recommendation(run_of):
 
 
 def test_the_advice_names_targets_that_are_too_small_or_as_fast(run_of):
-    folder = run_of(sweep(9, target="shm") + sweep(1.1) + sweep(1, target="lustre"))
+    shared = {"type": "lustre", "free_bytes": 9000 * GIB}
+    folder = run_of(sweep(9, target="shm") + sweep(1.1) + sweep(1, target="lustre"),
+                    file_systems={**RECORD["file_systems"], "tmp": shared})
     found = advice(folder, "20GiB")
-    assert found["target"] == "tmp"
+    assert (found["target"], found["no_room"]) == ("tmp", ["shm"])
     assert "shm has no room: it has 32.0 GiB, and the files take 40.0 GiB" in found["text"]
     assert "lustre may be as fast" in found["text"]
     assert "as fast" not in advice(folder, "256MiB")["text"]
@@ -311,11 +313,25 @@ def test_a_default_stays_unless_leaving_it_surely_gains(run_of, gain, chosen):
     assert plan(run_of(sweep(gain, steps=8) + sweep(steps=1)), "1GiB")["steps"] == chosen
 
 
+def test_a_cached_target_ranks_behind_as_in_compare(run_of):
+    cached = {"warnings": "cached: GPFS keeps data in its pagepool"}
+    folder = run_of(sweep(9, kernel="read", target="lustre", **cached) + sweep(kernel="read"))
+    [axis] = json.loads(bench("compare", folder, "--json").stdout)["axes"][:1]
+    assert (advice(folder, "64MiB")["target"], axis["best"]) == ("tmp", "target=tmp")
+
+
+def test_a_setting_that_is_no_surer_than_its_rival_is_not_advised(run_of):
+    folder = run_of(sweep(io="ompio") + sweep(1.02, io="romio"))
+    found = advice(folder, "1GiB")
+    assert plan(folder, "1GiB")["io"] == "romio" and "io=" not in found["text"]
+    assert found["check"] == {"outcome": "safe", "text": None}
+
+
 def test_settings_come_with_their_check_and_unsafe_ones_are_passed_over(run_of):
     folder = run_of(sweep(9, fcoll="two_phase") + sweep(2, fcoll="dynamic") +
                     sweep(fcoll="default"))
     found = advice(folder, "64MiB")
     assert (plan(folder, "64MiB")["fcoll"], found["check"]["outcome"]) == ("dynamic", "unchecked")
-    assert found["check"]["text"] in found["text"]
+    assert found["check"]["text"] in closing("plan", folder, "--size", "64MiB")
     assert "fcoll=two_phase is faster, but is not advised" in found["text"]
     assert advice(folder, "64MiB", "--where", "fcoll=two_phase")["target"] is None

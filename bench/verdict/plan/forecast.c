@@ -1,6 +1,5 @@
 #include "bench/verdict/plan/forecast.h"
 
-#include "bench/verdict/compare/verdict.h"
 #include "kernels/base/map.h"
 #include "kernels/base/memory.h"
 #include "kernels/base/units.h"
@@ -19,18 +18,17 @@
 /* A failure may begin this many times below the size at which it was seen. */
 #define SUSPECT_MARGIN 2
 
-struct question {
+struct inquiry {
     const struct storage *storage;
-    const struct demand *demand;
+    const struct demand *demand; /* with its ranks and nodes filled in */
     int picks;
 };
 
 /* The sizes at which one choice of tunables worked in one placement. */
-struct placement {
+struct size_sweep {
     struct result_list cases; /* by rising size */
     double ranks, nodes;      /* as measured */
-    double wanted_ranks, wanted_nodes;
-    double growth; /* of the ranks that share the storage, from measured to wanted */
+    double growth;            /* of the ranks that share the storage, from measured to wanted */
 };
 
 static int by_size_then_slowest(const void *left, const void *right)
@@ -60,24 +58,33 @@ static struct result_list working_sizes(const struct result_list *cases)
     return sizes;
 }
 
-/* Sets all but `cases`. A wanted count of 0 follows from the other, or from `example`. */
-static void place_ranks(const struct result *example, const struct storage *storage,
-                        int wanted_ranks, int wanted_nodes, struct placement *placement)
+static double ranks_of(const struct result *result)
 {
-    double ranks = fmin(fmax(strtod(example->values[PARAM_RANKS], NULL), 1), INT_MAX);
-    double nodes = fmin(fmax((double)example->nodes_used, 1), ranks);
-    bool packed = nodes == 1 && !isdigit((unsigned char)*example->values[PARAM_RANKS_PER_NODE]);
-    double a_node = packed ? fmax(ranks, storage->ranks_a_node) : ranks / nodes;
-    placement->ranks = ranks;
-    placement->nodes = nodes;
-    placement->wanted_nodes = wanted_nodes   ? wanted_nodes
-                              : wanted_ranks ? ceil(wanted_ranks / a_node - 1e-9)
-                                             : nodes;
-    placement->wanted_ranks =
-        wanted_ranks ? wanted_ranks : fmin(round(ranks * placement->wanted_nodes / nodes), INT_MAX);
-    placement->growth = placement->wanted_ranks / ranks;
-    if (storage->node_local)
-        placement->growth = placement->wanted_ranks * nodes / (ranks * placement->wanted_nodes);
+    return fmin(fmax(strtod(result->values[PARAM_RANKS], NULL), 1), INT_MAX);
+}
+
+static double nodes_of(const struct result *result)
+{
+    return fmin(fmax((double)result->nodes_used, 1), ranks_of(result));
+}
+
+/* A count that is not given follows from the other, as in the case with the nearest number of
+ * ranks. An overfilled single node does not tell how many ranks a node holds, so it takes all. */
+void place_demand(const struct result_list *cases, const struct storage *storage,
+                  struct demand *demand)
+{
+    const struct result *example = cases->items[0];
+    double wanted = demand->ranks ? demand->ranks : INT_MAX;
+    for (size_t i = 1; i < cases->count; i++)
+        if (fabs(log(ranks_of(cases->items[i]) / wanted)) < fabs(log(ranks_of(example) / wanted)))
+            example = cases->items[i];
+    double ranks = ranks_of(example), nodes = nodes_of(example), a_node = ranks / nodes;
+    if (nodes == 1 && !isdigit((unsigned char)*example->values[PARAM_RANKS_PER_NODE]))
+        a_node = ranks > storage->ranks_a_node ? wanted : fmax(ranks, storage->ranks_a_node);
+    if (!demand->nodes)
+        demand->nodes = (int)(demand->ranks ? ceil(wanted / a_node - 1e-9) : nodes);
+    if (!demand->ranks)
+        demand->ranks = (int)fmin(round(ranks * demand->nodes / nodes), INT_MAX);
 }
 
 static const struct result *nearest_size(const struct result_list *sizes, double bytes)
@@ -91,38 +98,46 @@ static const struct result *nearest_size(const struct result_list *sizes, double
 }
 
 /* Doublings from the measured placement to the wanted one; nodes only break ties. */
-static double placement_distance(const struct placement *placement)
+static double placement_distance(const struct size_sweep *placement, const struct demand *demand)
 {
-    return fabs(log2(placement->growth)) +
-           fabs(log2(placement->wanted_nodes / placement->nodes)) / 100;
+    return fabs(log2(placement->growth)) + fabs(log2(demand->nodes / placement->nodes)) / 100;
 }
 
-static const struct placement *nearest_placement(const struct placement *all, size_t count)
+static const struct size_sweep *nearest_placement(const struct size_sweep *all, size_t count,
+                                                  const struct demand *demand)
 {
-    const struct placement *near = &all[0];
+    const struct size_sweep *near = &all[0];
     for (size_t i = 1; i < count; i++) {
-        double lead = placement_distance(near) - placement_distance(&all[i]);
+        double lead = placement_distance(near, demand) - placement_distance(&all[i], demand);
         if (lead > 1e-9 || (lead > -1e-9 && all[i].ranks > near->ranks))
             near = &all[i];
     }
     return near;
 }
 
-/* The next nearest rank count, on the far side of the wanted one if possible; or NULL. */
-static const struct placement *second_placement(const struct placement *all, size_t count,
-                                                const struct placement *near)
+/* The nearest placement on the far side of the wanted one, or NULL. */
+static const struct size_sweep *opposite_placement(const struct size_sweep *all, size_t count,
+                                                   const struct size_sweep *near,
+                                                   const struct inquiry *question)
 {
-    const struct placement *far = NULL;
-    double least = INFINITY;
-    for (size_t i = 0; i < count; i++) {
-        bool same_side = (all[i].growth > 1) == (near->growth > 1);
-        double cost = placement_distance(&all[i]) + (same_side ? 1000 : 0);
-        if (all[i].growth != near->growth && cost < least) {
-            far = &all[i];
-            least = cost;
-        }
+    const struct demand *demand = question->demand;
+    const struct size_sweep *far = NULL;
+    for (const struct size_sweep *each = all; each < all + count; each++) {
+        bool around = question->storage->node_local ||
+                      (each->nodes - demand->nodes) * (near->nodes - demand->nodes) <= 0;
+        if (around && log(each->growth) * log(near->growth) < 0 &&
+            (!far || placement_distance(each, demand) < placement_distance(far, demand)))
+            far = each;
     }
     return far;
+}
+
+bool cases_agree(const struct result *a, const struct result *b, struct param_set set)
+{
+    for (int id = 0; id < PARAM_COUNT; id++)
+        if (set.has[id] && a->values[id] != b->values[id])
+            return false;
+    return true;
 }
 
 bool is_write(const struct result *result)
@@ -152,6 +167,12 @@ const char *forecast_bytes(const struct forecast *forecast, double bytes)
 {
     const char *each = forecast->node_local && forecast->nodes > 1 ? " a node" : "";
     return isnan(bytes) ? "" : intern_format("%s%s", format_bytes(bytes).text, each);
+}
+
+bool forecast_is_usable(const struct forecast *forecast)
+{
+    return !isnan(forecast->time.time_s) && !forecast->caveats[CAVEAT_FAILED] &&
+           forecast->clearance != CLEARANCE_REFUSED;
 }
 
 static void flag(struct forecast *forecast, enum caveat_id id, bool holds)
@@ -192,17 +213,17 @@ static double usable_ratio(const struct result *result)
 }
 
 /* The size that loads the measured nodes as the demand loads the wanted ones. */
-static double equivalent_bytes(const struct placement *placement, const struct question *question)
+static double equivalent_bytes(const struct size_sweep *placement, const struct inquiry *question)
 {
     double bytes = question->demand->bytes;
     if (question->storage->node_local)
-        bytes *= placement->nodes / placement->wanted_nodes;
+        bytes *= placement->nodes / question->demand->nodes;
     if (question->demand->already_stored)
         bytes *= usable_ratio(nearest_size(&placement->cases, bytes));
     return bytes;
 }
 
-static struct prediction predict(const struct placement *placement, const struct question *question)
+static struct prediction predict(const struct size_sweep *placement, const struct inquiry *question)
 {
     struct size_point *points = xcalloc(placement->cases.count, sizeof *points);
     for (size_t i = 0; i < placement->cases.count; i++)
@@ -214,32 +235,64 @@ static struct prediction predict(const struct placement *placement, const struct
     return prediction;
 }
 
-static void adjust_to_placement(const struct placement *near, const struct placement *far,
-                                const struct question *question, struct forecast *forecast)
+static struct limits limits_at(const struct size_sweep *all, size_t count,
+                               const struct size_sweep *near, const struct inquiry *question)
+{
+    bool local = question->storage->node_local;
+    struct load *loads = xcalloc(count, sizeof *loads);
+    for (size_t i = 0; i < count; i++) {
+        const struct result *nearest =
+            nearest_size(&all[i].cases, equivalent_bytes(&all[i], question));
+        double movers = fmax(fmin(nearest->summary.number[METRIC_DATA_RANKS], all[i].ranks), 1);
+        double apart = local ? all[i].nodes : 1;
+        loads[i] = (struct load){all[i].ranks / apart, all[i].nodes / apart, movers / apart,
+                                 predict(&all[i], question)};
+    }
+    double bytes = question->demand->bytes / (local ? question->demand->nodes : 1);
+    struct limits limits = limits_fit(loads, count, &loads[near - all], bytes, local);
+    free(loads);
+    return limits;
+}
+
+static void adjust_to_placement(const struct size_sweep *near, const struct size_sweep *far,
+                                const struct inquiry *question, struct forecast *forecast)
 {
     struct prediction *time = &forecast->time;
-    if (near->growth != 1) {
-        struct prediction other = far ? predict(far, question) : *time;
-        *time = predict_at_ranks(time, near->growth, far ? &other : NULL,
-                                 far ? near->growth / far->growth : 1);
-        flag(forecast, CAVEAT_RANKS, !far || (far->growth > 1) == (near->growth > 1));
+    double more_nodes = forecast->nodes / near->nodes;
+    double more_sharing = forecast->node_local ? 1 : more_nodes;
+    if (far) {
+        struct prediction other = predict(far, question);
+        *time = predict_between(time, &other, log(near->growth) / log(near->growth / far->growth));
+    } else if (near->growth != 1 || more_sharing != 1) {
+        forecast->placement_span =
+            limits_carry(&forecast->limits, near->growth, more_sharing, time);
     }
-    double more_nodes = near->wanted_nodes / near->nodes;
-    if (more_nodes == 1 || (far && near->growth != 1 && !forecast->caveats[CAVEAT_RANKS]))
+    flag(forecast, CAVEAT_RANKS, !far && near->growth != 1);
+    flag(forecast, CAVEAT_NODES, more_nodes != 1 && (!far || forecast->node_local));
+    if (more_nodes == more_sharing)
         return;
-    flag(forecast, CAVEAT_NODES, true);
-    if (question->storage->node_local) {
-        /* Each node has its own disk, but the write waits for the slowest. */
-        time->low_s = fmin(time->low_s, time->time_s);
-        time->high_s = fmax(time->high_s, time->worst_s);
-    } else {
-        time->low_s = fmin(time->low_s, time->time_s / fmax(more_nodes, 1));
-        time->high_s = fmax(time->high_s, time->time_s / fmin(more_nodes, 1));
-    }
+    /* Each node has its own disk, but the write waits for the slowest. */
+    time->low_s = fmin(time->low_s, time->time_s);
+    time->high_s = fmax(time->high_s, time->worst_s);
     time->basis = BASIS_EXTRAPOLATED;
 }
 
-static void add_space(const struct question *question, struct forecast *forecast)
+/* On Lustre one output reaches only the OSTs of its layout, which may lie in another pool than the
+ * folder's. More files than were measured would reach more of them. */
+static void heed_layout(const struct demand *demand, struct forecast *forecast)
+{
+    const struct metric_row *seen = &forecast->nearest->summary;
+    double room = seen->number[METRIC_ROOM_BYTES], for_all = room * (demand->copies + 1.0);
+    bool same_files = forecast->ranks <= ranks_of(forecast->nearest) ||
+                      (seen->text[METRIC_FILES] && equal(seen->text[METRIC_FILES], "shared"));
+    forecast->striped_narrowly = same_files && for_all < demand->capacity_bytes;
+    if (forecast->striped_narrowly || room > demand->capacity_bytes) {
+        forecast->capacity_bytes = forecast->striped_narrowly ? for_all : room;
+        forecast->limited_by = seen->text[METRIC_ROOM_LIMIT];
+    }
+}
+
+static void add_space(const struct inquiry *question, struct forecast *forecast)
 {
     const struct demand *demand = question->demand;
     if (is_source_read(forecast->nearest))
@@ -248,12 +301,16 @@ static void add_space(const struct question *question, struct forecast *forecast
     forecast->space_bytes = ceil(demand->bytes / forecast->ratio) * (demand->copies + 1.0);
     forecast->need_bytes =
         ceil(forecast->space_bytes / (forecast->node_local ? forecast->nodes : 1));
-    if (!isnan(demand->capacity_bytes))
-        forecast->fit = forecast->need_bytes <= demand->capacity_bytes ? FIT_YES : FIT_NO;
+    if (!demand->capacity_given) {
+        forecast->limited_by = question->storage->limited_by;
+        heed_layout(demand, forecast);
+    }
+    if (!isnan(forecast->capacity_bytes))
+        forecast->fit = forecast->need_bytes <= forecast->capacity_bytes ? FIT_YES : FIT_NO;
 }
 
 /* Stored bytes a second on so many nodes, or INFINITY. Node-local files cross no link. */
-static double most_rate(const struct question *question, double nodes)
+static double most_rate(const struct inquiry *question, double nodes)
 {
     const struct demand *demand = question->demand;
     double ceiling = demand->ceiling ? demand->ceiling : INFINITY;
@@ -262,12 +319,12 @@ static double most_rate(const struct question *question, double nodes)
     return demand->link ? fmin(ceiling, demand->link * nodes) : ceiling;
 }
 
-static void apply_ceilings(const struct placement *near, const struct question *question,
+static void apply_ceilings(const struct size_sweep *near, const struct inquiry *question,
                            struct forecast *forecast)
 {
     const struct demand *demand = question->demand;
     const struct result *nearest = forecast->nearest;
-    double rate = most_rate(question, near->wanted_nodes);
+    double rate = most_rate(question, demand->nodes);
     if (isinf(rate))
         return;
     forecast->least_s = demand->bytes / (demand->already_stored ? 1 : usable_ratio(nearest)) / rate;
@@ -301,69 +358,26 @@ static void add_caveats(const struct demand *demand, struct forecast *forecast)
         caveats[CAVEAT_WINDOW] = size;
     if (forecast->ratio < LEAST_UNPADDED_RATIO && caveats[CAVEAT_SIZE])
         caveats[CAVEAT_PADDING] = size;
+    if (forecast->node_local && forecast->nodes > 1)
+        caveats[CAVEAT_PER_NODE] = nearest->values[PARAM_TARGET];
     flag(forecast, CAVEAT_RATIO, ratio_is_inflated(nearest));
     flag(forecast, CAVEAT_WIDE, forecast->time.high_s > MOST_USEFUL_SPAN * forecast->time.low_s);
     flag(forecast, CAVEAT_FEW_ROUNDS, forecast->time.few_rounds);
 }
 
-/* The one tunable in which two cases differ, where it applies to both; or NO_AXIS. */
-static int sole_difference(const struct result *a, const struct result *b)
-{
-    int found = NO_AXIS;
-    for (int id = 0; id < PARAM_COUNT; id++) {
-        if (a->values[id] == b->values[id] ||
-            (!empty_is_a_value(id) && (!*a->values[id] || !*b->values[id])))
-            continue;
-        if (found != NO_AXIS)
-            return NO_AXIS;
-        found = id;
-    }
-    return found;
-}
-
-static void add_suspects(const struct result *failure, const struct result_list *same_work,
-                         struct suspects *suspects)
-{
-    struct param_set blamed = {0};
-    for (size_t i = 0; i < same_work->count; i++) {
-        const struct result *rival = same_work->items[i];
-        int id = rival->status == STATUS_OK ? sole_difference(failure, rival) : NO_AXIS;
-        if (id == NO_AXIS || blamed.has[id])
-            continue;
-        blamed.has[id] = true;
-        *APPEND(suspects->items, suspects->count) = (struct suspect){id, failure};
-    }
-}
-
-struct suspects find_suspects(const struct results *run)
-{
-    struct suspects suspects = {0};
-    struct result_list cases = {0};
-    for (size_t i = 0; i < run->count; i++)
-        result_list_add(&cases, &run->items[i]);
-    struct groups workloads = group_by(&cases, work_params());
-    for (size_t i = 0; i < workloads.count; i++)
-        for (size_t j = 0; j < workloads.items[i].count; j++)
-            if (result_has_failed(workloads.items[i].items[j]))
-                add_suspects(workloads.items[i].items[j], &workloads.items[i], &suspects);
-    groups_free(&workloads);
-    result_list_free(&cases);
-    return suspects;
-}
-
 /* Stacks fail from some size of a rank's part on. So another workload's failure counts if its part
  * is larger than those measured here, and not far above the wanted one. */
-static const char *failure_ahead(const struct placement *near, const struct demand *demand)
+static const char *failure_ahead(const struct size_sweep *near, const struct demand *demand)
 {
     const struct result *largest = near->cases.items[near->cases.count - 1];
     for (size_t i = 0; i < demand->suspects.count; i++) {
         const struct suspect *suspect = &demand->suspects.items[i];
         const struct result *failure = suspect->failure;
-        double part = (double)failure->bytes / fmax(strtod(failure->values[PARAM_RANKS], NULL), 1);
+        double part = (double)failure->bytes / ranks_of(failure);
         if (failure->values[suspect->param] == largest->values[suspect->param] &&
             failure->values[PARAM_API] == largest->values[PARAM_API] &&
             is_write(failure) == is_write(largest) && part > (double)largest->bytes / near->ranks &&
-            part <= SUSPECT_MARGIN * demand->bytes / near->wanted_ranks)
+            part <= SUSPECT_MARGIN * demand->bytes / demand->ranks)
             return intern_format("%s failed (%s) at %s with ranks=%s",
                                  describe_values(failure->values, PARAM_SET(suspect->param)),
                                  status_name(failure->status),
@@ -373,35 +387,41 @@ static const char *failure_ahead(const struct placement *near, const struct dema
     return NULL;
 }
 
-static void fill_forecast(const struct placement *all, size_t count,
-                          const struct question *question, struct forecast *forecast)
+void forecast_check(struct forecast *forecast, const char *const *values,
+                    const struct demand *demand)
 {
-    const struct placement *near = nearest_placement(all, count);
+    struct proposal proposal = proposal_of(values, NULL);
+    struct safety safety = safety_judge(demand->basis, &proposal);
+    forecast->clearance = safety.clearance;
+    forecast->check = safety.sentence;
+}
+
+static void fill_forecast(const struct size_sweep *all, size_t count,
+                          const struct inquiry *question, struct forecast *forecast)
+{
+    const struct size_sweep *near = nearest_placement(all, count, question->demand);
     double bytes = equivalent_bytes(near, question);
     forecast->nearest = nearest_size(&near->cases, bytes);
-    forecast->ranks = (int)near->wanted_ranks;
-    forecast->nodes = (int)near->wanted_nodes;
     forecast->time = predict(near, question);
+    forecast->unscaled_s = forecast->time.time_s;
+    forecast->limits = limits_at(all, count, near, question);
     flag(forecast, CAVEAT_SIZE, forecast->time.basis == BASIS_EXTRAPOLATED);
-    forecast->distance = placement_distance(near);
+    forecast->distance = placement_distance(near, question->demand);
     if (forecast->caveats[CAVEAT_SIZE])
         forecast->distance += fabs(log2(bytes / (double)forecast->nearest->bytes));
-    adjust_to_placement(near, second_placement(all, count, near), question, forecast);
+    adjust_to_placement(near, opposite_placement(all, count, near, question), question, forecast);
     if (!forecast->failure)
         forecast->caveats[CAVEAT_FAILED_LARGER] = failure_ahead(near, question->demand);
     add_space(question, forecast);
     apply_ceilings(near, question, forecast);
     add_caveats(question->demand, forecast);
-    struct proposal proposal = proposal_of(forecast->nearest->values, NULL);
-    struct safety safety = safety_judge(question->demand->basis, &proposal);
-    forecast->clearance = safety.clearance;
-    forecast->check = safety.sentence;
+    forecast_check(forecast, forecast->nearest->values, question->demand);
     double stored = question->demand->bytes /
                     (question->demand->already_stored ? 1 : usable_ratio(forecast->nearest));
-    forecast->beyond_memory = stored > question->storage->memory_bytes * near->wanted_nodes;
+    forecast->beyond_memory = stored > question->storage->memory_bytes * forecast->nodes;
 }
 
-static const struct result *first_failure(const struct result_list *cases)
+const struct result *first_failure(const struct result_list *cases)
 {
     for (size_t i = 0; i < cases->count; i++)
         if (result_has_failed(cases->items[i]))
@@ -410,16 +430,13 @@ static const struct result *first_failure(const struct result_list *cases)
 }
 
 static struct forecast blank_forecast(const struct result_list *cases,
-                                      const struct question *question)
+                                      const struct inquiry *question)
 {
-    struct placement placement = {0};
-    place_ranks(cases->items[0], question->storage, question->demand->ranks,
-                question->demand->nodes, &placement);
     return (struct forecast){
         .nearest = cases->items[0],
         .failure = first_failure(cases),
-        .ranks = (int)placement.wanted_ranks,
-        .nodes = (int)placement.wanted_nodes,
+        .ranks = question->demand->ranks,
+        .nodes = question->demand->nodes,
         .time = {.time_s = NAN, .worst_s = NAN, .low_s = NAN, .high_s = NAN, .model_error = NAN},
         .least_s = NAN,
         .ratio = NAN,
@@ -432,19 +449,23 @@ static struct forecast blank_forecast(const struct result_list *cases,
     };
 }
 
-static struct forecast forecast_tunables(const struct result_list *cases,
-                                         const struct question *question)
+struct forecast forecast_tunables(const struct result_list *cases, const struct storage *storage,
+                                  const struct demand *demand, int picks)
 {
+    const struct inquiry *question = &(struct inquiry){storage, demand, picks};
     struct forecast forecast = blank_forecast(cases, question);
     struct groups placements = group_by(cases, PLACEMENT_PARAMS);
-    struct placement *all = NULL;
+    struct size_sweep *all = NULL;
     size_t count = 0;
     for (size_t i = 0; i < placements.count; i++) {
-        struct placement placement = {.cases = working_sizes(&placements.items[i])};
+        struct size_sweep placement = {.cases = working_sizes(&placements.items[i])};
         if (!placement.cases.count)
             continue;
-        place_ranks(placement.cases.items[0], question->storage, question->demand->ranks,
-                    question->demand->nodes, &placement);
+        placement.ranks = ranks_of(placement.cases.items[0]);
+        placement.nodes = nodes_of(placement.cases.items[0]);
+        placement.growth = forecast.node_local ? forecast.ranks * placement.nodes /
+                                                     (placement.ranks * forecast.nodes)
+                                               : forecast.ranks / placement.ranks;
         *APPEND(all, count) = placement;
     }
     if (count)
@@ -454,71 +475,4 @@ static struct forecast forecast_tunables(const struct result_list *cases,
     free(all);
     groups_free(&placements);
     return forecast;
-}
-
-static int departures(const struct forecast *forecast, const struct demand *demand)
-{
-    int count = 0;
-    for (int id = 0; id < PARAM_COUNT; id++)
-        count += demand->chosen.has[id] && is_changed(forecast->nearest->values, id);
-    return count;
-}
-
-static bool clearly_gains(const struct forecast *candidate, const struct forecast *usual)
-{
-    const struct estimate *own = &candidate->nearest->time, *other = &usual->nearest->time;
-    struct estimate after = estimate_scaled(own, candidate->time.time_s / own->mean_s);
-    struct estimate before = estimate_scaled(other, usual->time.time_s / other->mean_s);
-    return judge_candidate("", &before, "", &after, 1).decision == DECISION_USE;
-}
-
-/* Speed counts last: first the tunables must work, fit or come nearest to it, and have been
- * measured near the demand, over enough rounds. As in a verdict, a default stays unless leaving it
- * surely gains. */
-static bool is_better(const struct forecast *a, const struct forecast *b,
-                      const struct demand *demand)
-{
-    const int leads[] = {
-        !isnan(a->time.time_s) - !isnan(b->time.time_s),
-        (b->clearance == CLEARANCE_REFUSED) - (a->clearance == CLEARANCE_REFUSED),
-        !a->failure - !b->failure,
-        forecast_count(b, SEVERITY_VOID) - forecast_count(a, SEVERITY_VOID),
-        !a->caveats[CAVEAT_FAILED_LARGER] - !b->caveats[CAVEAT_FAILED_LARGER],
-        !a->caveats[CAVEAT_UNVERIFIED] - !b->caveats[CAVEAT_UNVERIFIED],
-        !a->caveats[CAVEAT_RATIO] - !b->caveats[CAVEAT_RATIO],
-        (int)a->fit - (int)b->fit,
-        a->fit == FIT_NO ? (a->need_bytes < b->need_bytes) - (a->need_bytes > b->need_bytes) : 0,
-        forecast_count(b, SEVERITY_DOUBT) - forecast_count(a, SEVERITY_DOUBT),
-        (int)lround(b->distance - a->distance),
-        !a->caveats[CAVEAT_FEW_ROUNDS] - !b->caveats[CAVEAT_FEW_ROUNDS],
-    };
-    for (size_t i = 0; i < COUNT_OF(leads); i++)
-        if (leads[i])
-            return leads[i] > 0;
-    int more = departures(a, demand) - departures(b, demand);
-    if (!more || isnan(a->time.time_s))
-        return a->time.time_s < b->time.time_s;
-    return more > 0 ? clearly_gains(a, b) : !clearly_gains(b, a);
-}
-
-struct forecast forecast_workload(const struct result_list *cases, const struct storage *storage,
-                                  const struct demand *demand)
-{
-    struct groups choices = group_by(cases, tunable_params());
-    struct question question = {storage, demand, (int)choices.count};
-    struct forecast best = {0}, refused = {.time.time_s = INFINITY};
-    for (size_t i = 0; i < choices.count; i++) {
-        struct forecast forecast = forecast_tunables(&choices.items[i], &question);
-        if (!i || is_better(&forecast, &best, demand))
-            best = forecast;
-        if (forecast.clearance == CLEARANCE_REFUSED && forecast.time.time_s < refused.time.time_s)
-            refused = forecast;
-    }
-    if (refused.time.time_s < best.time.time_s && best.clearance != CLEARANCE_REFUSED) {
-        best.refused = refused.nearest;
-        best.refusal = refused.check;
-    }
-    best.failure = best.failure ? best.failure : first_failure(cases);
-    groups_free(&choices);
-    return best;
 }

@@ -1,1 +1,9 @@
-sources += files('forecast.c', 'plan.c', 'plan_wording.c', 'size_model.c')
+sources += files(
+  'forecast.c',
+  'limits.c',
+  'plan.c',
+  'plan_advice.c',
+  'plan_wording.c',
+  'size_model.c',
+  'tunables.c',
+)

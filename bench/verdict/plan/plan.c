@@ -1,19 +1,13 @@
 #include "bench/verdict/plan/plan.h"
 
 #include "bench/case/params/case.h"
+#include "bench/verdict/plan/tunables.h"
 #include "kernels/base/map.h"
 #include "kernels/base/memory.h"
 #include "kernels/base/units.h"
 
 #include <math.h>
 #include <stdlib.h>
-
-/* How far beyond the largest measured size a plan has been checked; see docs/performance.md. */
-#define MOST_TRUSTED_GROWTH 4
-enum { ROUNDS_ADVISED = 12 };
-
-/* Cases that differ in these stand for different programs, and each gets its own advice. */
-#define PROGRAM_PARAMS PARAM_SET(PARAM_WORKLOAD, PARAM_SOURCE)
 
 static const char *const local_types[] = {"tmpfs", "ramfs", "ext",  "xfs",
                                           "btrfs", "zfs",   "f2fs", "overlay"};
@@ -54,7 +48,9 @@ static struct storage storage_of(const struct node *manifest, const struct resul
         /* Every node must see a source. */
         .node_local = !is_source_read(cases->items[0]) && is_node_local(file_system, type),
         .in_memory = equal(type, "tmpfs") || equal(type, "ramfs"),
-        .free_bytes = number_in(file_system, "free_bytes"),
+        .free_bytes = number_in(file_system, node_find(file_system, "usable_bytes") ? "usable_bytes"
+                                                                                    : "free_bytes"),
+        .limited_by = node_text(file_system, "limited_by"),
         .memory_bytes = NAN,
         .ranks_a_node = number_in(allocation, "max_ranks") / number_in(allocation, "max_nodes"),
     };
@@ -108,59 +104,108 @@ static struct forecast forecast_on_target(const struct plan *plan, const struct 
     bool stores = !is_source_read(cases->items[0]);
     demand.capacity_bytes =
         stores ? capacity_of(&storage, limits.quota, request->reserved_memory) : NAN;
+    demand.capacity_given = limits.quota >= 0;
     demand.ceiling = limits.ceiling;
     demand.link = request->link;
     demand.suspects = plan->suspects;
     demand.basis = &plan->basis;
     demand.chosen = plan->tunables_shown;
-    struct forecast forecast = forecast_workload(cases, &storage, &demand);
+    struct forecast forecast = forecast_best_tunables(cases, &storage, &demand);
     if (stores && storage.in_memory && !request->reserved_memory)
         forecast.caveats[CAVEAT_MEMORY] = "";
     return forecast;
 }
 
-static bool is_usable(const struct forecast *forecast)
-{
-    return !isnan(forecast->time.time_s) && !forecast->caveats[CAVEAT_FAILED] &&
-           forecast->clearance != CLEARANCE_REFUSED;
-}
-
 static bool is_better_drain(const struct forecast *a, const struct forecast *b)
 {
-    if (a->node_local || !is_usable(a))
+    if (!forecast_is_usable(a))
         return false;
     return !b->nearest || a->fit > b->fit || (a->fit == b->fit && a->time.time_s < b->time.time_s);
 }
 
-/* A drain is taken to be a write of the stored bytes by the same ranks. */
-static void add_drain(const struct plan *plan, const struct result_list *same_workload,
-                      struct demand demand, struct plan_row *row)
+/* Those of the run that ran, and agree with `example` in `set`. */
+static struct result_list cases_like(const struct results *run, const struct result *example,
+                                     struct param_set set)
 {
-    demand.bytes /= row->forecast.ratio;
-    demand.already_stored = true;
-    demand.ranks = row->forecast.ranks;
-    demand.nodes = row->forecast.nodes;
-    struct groups targets = group_by(same_workload, PARAM_SET(PARAM_TARGET));
-    for (size_t i = 0; i < targets.count; i++) {
-        struct forecast drain = forecast_on_target(plan, &targets.items[i], demand);
-        if (is_better_drain(&drain, &row->drain))
-            row->drain = drain;
-    }
-    groups_free(&targets);
-    row->forecast.caveats[CAVEAT_NO_DRAIN] = row->drain.nearest ? NULL : "";
+    struct result_list alike = {0};
+    for (size_t i = 0; i < run->count; i++)
+        if (!status_is_skip(run->items[i].status) && cases_agree(&run->items[i], example, set))
+            result_list_add(&alike, &run->items[i]);
+    return alike;
 }
 
-static bool agree(const struct result *a, const struct result *b, struct param_set set)
+/* The copies that the run made from the row's target. Without any, the time of writing the stored
+ * bytes to a shared target stands in. */
+static struct forecast forecast_drain(const struct plan *plan, const struct forecast *write)
 {
-    for (int id = 0; id < PARAM_COUNT; id++)
-        if (set.has[id] && a->values[id] != b->values[id])
-            return false;
-    return true;
+    struct result copy = {
+        .values = {
+            [PARAM_KERNEL] = intern("copy"), [PARAM_FROM_TARGET] = target_of(write->nearest)}};
+    struct result_list cases =
+        cases_like(plan->results, &copy, PARAM_SET(PARAM_KERNEL, PARAM_FROM_TARGET));
+    bool measured = count_status(&cases, STATUS_OK);
+    if (!measured) {
+        result_list_free(&cases);
+        cases = cases_like(plan->results, write->nearest,
+                           params_without(row_params(plan->request), PARAM_SET(PARAM_TARGET)));
+    }
+    struct demand demand = {.bytes = (double)plan->request->bytes / write->ratio,
+                            .already_stored = true,
+                            .ranks = write->ranks,
+                            .nodes = write->nodes,
+                            .copies = plan->request->copies};
+    struct groups targets = group_by(&cases, PARAM_SET(PARAM_TARGET));
+    struct forecast best = {0};
+    for (size_t i = 0; i < targets.count; i++) {
+        struct forecast drain = forecast_on_target(plan, &targets.items[i], demand);
+        bool leaves =
+            measured ? target_of(drain.nearest) != target_of(write->nearest) : !drain.node_local;
+        if (leaves && is_better_drain(&drain, &best))
+            best = drain;
+    }
+    groups_free(&targets);
+    result_list_free(&cases);
+    return best;
+}
+
+bool is_staged(const struct plan_row *row)
+{
+    return row->drain.nearest && row->drain.fit != FIT_NO;
+}
+
+/* Outputs that are copied away are kept there, so a node holds only the one being copied. */
+static void add_drain(const struct plan *plan, const struct result_list *cases,
+                      struct demand demand, struct plan_row *row)
+{
+    struct plan_row staged = {0};
+    demand.copies = demand.copies > 0;
+    staged.forecast = forecast_on_target(plan, cases, demand);
+    staged.drain = forecast_drain(plan, &staged.forecast);
+    if (is_staged(&staged))
+        *row = staged;
+    else
+        row->drain = forecast_drain(plan, &row->forecast);
+    if (!row->drain.nearest)
+        row->forecast.caveats[CAVEAT_NO_DRAIN] = "";
+    else if (is_write(row->drain.nearest))
+        row->forecast.caveats[CAVEAT_DRAIN_GUESSED] = target_of(row->forecast.nearest);
+}
+
+/* A row of one measured placement learns its limits from the others. */
+static void add_limits(const struct plan *plan, struct demand demand, struct forecast *forecast)
+{
+    struct param_set same = params_without(params_without(all_params(), PLACEMENT_PARAMS),
+                                           PARAM_SET(PARAM_SHAPE, PARAM_SCALE));
+    struct result_list placements = cases_like(plan->results, forecast->nearest, same);
+    demand.ranks = forecast->ranks;
+    demand.nodes = forecast->nodes;
+    if (placements.count)
+        forecast->limits = forecast_on_target(plan, &placements, demand).limits;
+    result_list_free(&placements);
 }
 
 static void add_row(struct plan *plan, const struct result_list *cases)
 {
-    const struct results *results = plan->results;
     const struct plan_request *request = plan->request;
     struct demand demand = {.bytes = (double)request->bytes,
                             .ranks = request->ranks,
@@ -168,16 +213,12 @@ static void add_row(struct plan *plan, const struct result_list *cases)
                             .copies = request->copies};
     struct plan_row *row = APPEND(plan->rows, plan->count);
     row->forecast = forecast_on_target(plan, cases, demand);
-    if (!row->forecast.node_local || isnan(row->forecast.time.time_s) || !is_write(cases->items[0]))
+    if (isnan(row->forecast.time.time_s))
         return;
-    struct param_set workload = params_without(row_params(request), PARAM_SET(PARAM_TARGET));
-    struct result_list everywhere = {0};
-    for (size_t i = 0; i < results->count; i++)
-        if (!status_is_skip(results->items[i].status) &&
-            agree(&results->items[i], cases->items[0], workload))
-            result_list_add(&everywhere, &results->items[i]);
-    add_drain(plan, &everywhere, demand, row);
-    result_list_free(&everywhere);
+    if (row->forecast.node_local && is_write(cases->items[0]))
+        add_drain(plan, cases, demand, row);
+    if (!request->ranks && !request->nodes)
+        add_limits(plan, demand, &row->forecast);
 }
 
 static void sort_out(const struct result_list *cases, struct result_list *ran,
@@ -198,12 +239,6 @@ static void sort_out(const struct result_list *cases, struct result_list *ran,
             result_list_add(ran, cases->items[i]);
 }
 
-/* The page cache helps an output that fits into it, and only such a one. */
-static bool suits_size(const struct forecast *forecast)
-{
-    return is_direct(forecast->nearest) == forecast->beyond_memory;
-}
-
 static void flag_buffered(struct plan *plan)
 {
     struct param_set others = params_without(row_params(plan->request), PARAM_SET(PARAM_DIRECT));
@@ -211,100 +246,11 @@ static void flag_buffered(struct plan *plan)
         struct forecast *own = &row->forecast;
         for (size_t i = 0; own->beyond_memory && !is_direct(own->nearest) && i < plan->count; i++) {
             const struct forecast *twin = &plan->rows[i].forecast;
-            if (is_direct(twin->nearest) && is_usable(twin) &&
-                agree(own->nearest, twin->nearest, others))
+            if (is_direct(twin->nearest) && forecast_is_usable(twin) &&
+                cases_agree(own->nearest, twin->nearest, others))
                 own->caveats[CAVEAT_BUFFERED] = "";
         }
     }
-}
-
-/* The advice is for the first workload that writes, at its most ranks. Among its targets, one that
- * fits and whose time is that of storage comes before a faster one. */
-static bool is_better_advice(const struct plan *plan, const struct forecast *a,
-                             const struct forecast *b)
-{
-    if (is_usable(a) != is_usable(b))
-        return is_usable(a);
-    if (is_write(a->nearest) != is_write(b->nearest))
-        return is_write(a->nearest);
-    struct param_set work = params_without(plan->workload_shown, PLACEMENT_PARAMS);
-    if (!agree(a->nearest, b->nearest, params_without(work, PARAM_SET(PARAM_DIRECT))))
-        return false;
-    const int leads[] = {a->ranks - b->ranks, (int)a->fit - (int)b->fit,
-                         forecast_count(b, SEVERITY_DOUBT) - forecast_count(a, SEVERITY_DOUBT),
-                         suits_size(a) - suits_size(b)};
-    for (size_t i = 0; i < COUNT_OF(leads); i++)
-        if (leads[i])
-            return leads[i] > 0;
-    return a->fit == FIT_NO ? a->need_bytes / a->capacity_bytes < b->need_bytes / b->capacity_bytes
-                            : a->time.time_s < b->time.time_s;
-}
-
-static struct further_run further_run(const struct plan *plan, const struct forecast *forecast)
-{
-    struct further_run run = {0};
-    double wanted = (double)plan->request->bytes, measured = (double)forecast->nearest->bytes;
-    if (forecast->caveats[CAVEAT_SIZE])
-        run.bytes = fmin(wanted, fmax(wanted / MOST_TRUSTED_GROWTH, 2 * measured));
-    if (forecast->caveats[CAVEAT_RANKS] || forecast->caveats[CAVEAT_NODES]) {
-        run.ranks = forecast->ranks;
-        run.nodes = forecast->nodes;
-    }
-    if (forecast->caveats[CAVEAT_WIDE] && forecast->time.basis != BASIS_EXTRAPOLATED)
-        run.rounds = ROUNDS_ADVISED;
-    return run;
-}
-
-/* So that nobody takes a faster target that is too small, or trusts a lead that is none. */
-static void find_rivals(const struct plan *plan, struct plan_advice *advice)
-{
-    const struct forecast *best = &advice->row->forecast;
-    struct param_set work = params_without(plan->workload_shown, PLACEMENT_PARAMS);
-    for (size_t i = 0; i < plan->count; i++) {
-        const struct forecast *rival = &plan->rows[i].forecast;
-        bool as_fast =
-            advice->verdict == PLAN_USE && rival->time.low_s <= best->time.high_s &&
-            forecast_count(rival, SEVERITY_DOUBT) <= forecast_count(best, SEVERITY_DOUBT);
-        if (agree(rival->nearest, best->nearest, work) && rival->ranks == best->ranks &&
-            target_of(rival->nearest) != target_of(best->nearest) && is_usable(rival) &&
-            (rival->fit == FIT_NO || as_fast))
-            *APPEND(advice->rivals, advice->rival_count) = rival;
-    }
-}
-
-/* Wide bounds still settle the matter when even the upper one keeps up with the interval. */
-static void decide(const struct plan *plan, struct plan_advice *advice)
-{
-    const struct forecast *best = &advice->row->forecast;
-    const struct prediction *write = &best->time, *drain = &advice->row->drain.time;
-    double every_s = plan->request->every_s;
-    double most_s = fmax(write->high_s, write->time_s) + fmax(drain->high_s, drain->time_s);
-    advice->verdict = !is_usable(best)                                     ? PLAN_FAILED
-                      : best->fit == FIT_NO                                ? PLAN_NO_ROOM
-                      : best->caveats[CAVEAT_WIDE] && !(most_s <= every_s) ? PLAN_CANNOT_TELL
-                                                                           : PLAN_USE;
-    find_rivals(plan, advice);
-    if (advice->verdict > PLAN_CANNOT_TELL)
-        return;
-    if (most_s > every_s)
-        advice->pace = write->low_s + drain->low_s > every_s ? PACE_LOST : PACE_DOUBTFUL;
-    advice->further = further_run(plan, best);
-}
-
-static void advise(struct plan *plan)
-{
-    for (const struct plan_row *row = plan->rows; row < plan->rows + plan->count; row++) {
-        size_t at = 0;
-        while (at < plan->advice_count && !agree(plan->advice[at].row->forecast.nearest,
-                                                 row->forecast.nearest, PROGRAM_PARAMS))
-            at++;
-        if (at == plan->advice_count)
-            APPEND(plan->advice, plan->advice_count)->row = row;
-        else if (is_better_advice(plan, &row->forecast, &plan->advice[at].row->forecast))
-            plan->advice[at].row = row;
-    }
-    for (size_t i = 0; i < plan->advice_count; i++)
-        decide(plan, &plan->advice[i]);
 }
 
 /* Those that vary, but for what merely comes with each workload file, such as its type. */
@@ -337,11 +283,13 @@ int plan_make(const struct results *results, const struct result_list *cases,
     groups_free(&rows);
     result_list_free(&ran);
     flag_buffered(plan);
-    advise(plan);
+    plan_advise(plan);
     for (size_t i = 0; i < plan->count; i++)
         if (!isnan(plan->rows[i].forecast.time.time_s))
             return 0;
-    return FAIL(problem, "nothing to plan from: no write or read case of %s has the status ok",
+    return FAIL(problem,
+                "nothing to plan from: no write or read case of %s has the status ok. To plan for "
+                "a recorded program, run its config.yaml",
                 results->folder);
 }
 

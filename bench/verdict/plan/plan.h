@@ -23,12 +23,21 @@ struct plan_request {
 
 struct plan_row {
     struct forecast forecast;
-    struct forecast drain; /* to the fastest shared target; without `nearest` if there is none */
+    struct forecast drain; /* the copy to a shared target; without `nearest` if there is none */
 };
 
 enum plan_verdict { PLAN_USE, PLAN_CANNOT_TELL, PLAN_NO_ROOM, PLAN_FAILED };
 /* Whether a write and its drain end before the next output. */
 enum pace { PACE_KEPT, PACE_DOUBTFUL, PACE_LOST };
+
+/* Whether to write to node-local storage and copy, or else why to write to the shared target. */
+enum staging {
+    STAGING_PAYS,
+    STAGING_NO_ROOM,
+    STAGING_DOUBTFUL,
+    STAGING_LAGS,
+    STAGING_NO_SURE_GAIN
+};
 
 /* The run that would narrow the bounds. What it need not change is 0. */
 struct further_run {
@@ -39,7 +48,9 @@ struct further_run {
 /* What to do. plan_wording.h only renders it. */
 struct plan_advice {
     enum plan_verdict verdict;
-    const struct plan_row *row; /* the best one, or the one that comes nearest */
+    const struct plan_row *row;             /* the best one, or the one that comes nearest */
+    const struct plan_row *staged, *direct; /* the two ways, of which `row` is one; or NULL */
+    enum staging staging;
     enum pace pace;
     struct further_run further;
     const struct forecast **rivals; /* the other targets that have no room, or may be as fast */
@@ -63,8 +74,12 @@ struct plan {
  * way. Targets to drain to are sought in the whole run. */
 int plan_make(const struct results *results, const struct result_list *cases,
               const struct plan_request *request, struct plan *plan, struct problem *problem);
+/* The last step of plan_make, once the rows are there. */
+void plan_advise(struct plan *plan);
 void plan_free(struct plan *plan);
 
+/* Whether its files are copied to a shared target that has room for them. */
+bool is_staged(const struct plan_row *row);
 /* The case's target, or "source" for a read of one. Interned. */
 const char *target_of(const struct result *result);
 

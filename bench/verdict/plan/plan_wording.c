@@ -1,6 +1,7 @@
 #include "bench/verdict/plan/plan_wording.h"
 
 #include "bench/case/table/json.h"
+#include "kernels/base/checked.h"
 #include "kernels/base/map.h"
 #include "kernels/base/memory.h"
 #include "kernels/base/units.h"
@@ -74,6 +75,8 @@ static void export_bytes(struct export *export, const char *column, double bytes
 static void export_row(const struct plan *plan, const struct plan_row *row, struct export *export)
 {
     const struct forecast *forecast = &row->forecast;
+    const struct limits *limits = &forecast->limits;
+    bool timed = forecast_has_time(forecast);
     struct prediction time = forecast->time, drain = row->drain.time;
     if (!row->drain.nearest)
         drain.time_s = drain.low_s = drain.high_s = NAN;
@@ -110,6 +113,12 @@ static void export_row(const struct plan *plan, const struct plan_row *row, stru
             export_text(export, params[id].name, forecast->nearest->values[id]);
     export_text(export, "check",
                 forecast_has_time(forecast) ? clearance_name(forecast->clearance) : "");
+    export_text(export, "limit", limit_name(limits->binding));
+    export_number(export, "rank_mib_s", timed ? limits->rank_rate / MIB : NAN);
+    export_number(export, "node_mib_s", timed ? limits->node_rate / MIB : NAN);
+    export_number(export, "target_mib_s",
+                  timed && !forecast->node_local ? limits->target_rate / MIB : NAN);
+    export_text(export, "limited_by", forecast->limited_by ? forecast->limited_by : "");
     export_text(export, "doubts", flags_of(forecast, SEVERITY_DOUBT));
     export_end_row(export);
 }
@@ -141,6 +150,7 @@ static void add_table_row(const struct plan *plan, const struct plan_row *row, s
         {"fits", TABLE_LEFT, is_source_read(own->nearest) ? "" : fit_names[own->fit]},
         {"space", TABLE_RIGHT, forecast_bytes(own, own->need_bytes)},
         {"capacity", TABLE_RIGHT, forecast_bytes(own, own->capacity_bytes)},
+        {"limit", TABLE_LEFT, limit_name(own->limits.binding)},
         {"95% interval", TABLE_RIGHT, single ? range_words(time) : ""},
         {"share", TABLE_RIGHT, share_words(time, plan->request->every_s)},
         {"worst", TABLE_RIGHT, timed ? intern_format("%.1fx", time->worst_s / time->time_s) : ""},
@@ -184,6 +194,12 @@ struct strings plan_notes(const struct plan *plan)
         if (!isnan(row->forecast.need_bytes))
             strings_printf(&notes, "The space is for %d kept cop%s and the one being written.",
                            copies, copies == 1 ? "y" : "ies");
+    for (const struct plan_row *row = plan->rows; row < end; row++)
+        if (is_staged(row) && copies > 1)
+            strings_add_once(
+                &notes,
+                intern_format("%s holds only two outputs, since the others are copied away.",
+                              target_name_of(&row->forecast)));
     for (int id = 0; id < CAVEAT_COUNT; id++)
         for (const struct plan_row *row = plan->rows; row < end; row++)
             if (row->forecast.caveats[id])
@@ -203,6 +219,56 @@ struct strings plan_notes(const struct plan *plan)
     return notes;
 }
 
+static void add_limit(const struct forecast *forecast, struct text *text)
+{
+    const struct limits *limits = &forecast->limits;
+    struct label in_all = format_bytes(limits->target_rate);
+    if (limits->binding == LIMIT_TARGET)
+        add_sentence(text,
+                     "The limit is %s as a whole, at %s/s, so more ranks or nodes do not help.",
+                     target_name_of(forecast), in_all.text);
+    else if (limits->binding == LIMIT_NODE_OR_TARGET)
+        add_sentence(text,
+                     "More ranks do not help beyond %s/s, and the run does not show whether more "
+                     "nodes would.",
+                     in_all.text);
+    else if (limits->binding != LIMIT_UNKNOWN)
+        add_sentence(
+            text, "As far as was measured, the limit is each %s, at %s/s.",
+            limit_name(limits->binding),
+            format_bytes(limits->binding == LIMIT_RANK ? limits->rank_rate : limits->node_rate)
+                .text);
+    else if (forecast->placement_span > 1)
+        add_sentence(text, "The run does not show where more ranks stop helping.");
+}
+
+/* "2.00 TiB (the limit is the pool flash)" */
+static const char *room_words(const struct forecast *forecast)
+{
+    if (!forecast->limited_by)
+        return intern(format_bytes(forecast->capacity_bytes).text);
+    return intern_format("%s (the limit is %s%s)", format_bytes(forecast->capacity_bytes).text,
+                         forecast->limited_by,
+                         forecast->striped_narrowly ? ", which wider striping would lift" : "");
+}
+
+static void add_other_way(const struct plan_advice *advice, struct text *text)
+{
+    static const char *const drawbacks[] = {
+        [STAGING_DOUBTFUL] = "but that time may be the page cache's",
+        [STAGING_LAGS] = "which may not end before the next output",
+        [STAGING_NO_SURE_GAIN] = "so the program would not surely wait less",
+    };
+    const struct forecast *local = &advice->staged->forecast, *direct = &advice->direct->forecast;
+    if (advice->staging == STAGING_PAYS)
+        add_sentence(text, "Writing straight to %s would keep the program waiting for %s.",
+                     target_name_of(direct), duration_words(&direct->time));
+    else if (advice->staging != STAGING_NO_ROOM)
+        add_sentence(text, "Writing to %s would take %s and the copy from there another %s, %s.",
+                     target_name_of(local), duration_words(&local->time),
+                     duration_words(&advice->staged->drain.time), drawbacks[advice->staging]);
+}
+
 static void add_costs(const struct plan *plan, const struct plan_advice *advice, struct text *text)
 {
     const struct forecast *own = &advice->row->forecast, *drain = &advice->row->drain;
@@ -211,13 +277,17 @@ static void add_costs(const struct plan *plan, const struct plan_advice *advice,
                  format_bytes((double)plan->request->bytes).text, own->ranks,
                  plural((size_t)own->ranks), duration_words(&own->time),
                  *share ? intern_format(", which is %s of the interval", share) : "");
+    add_limit(own, text);
     if (drain->nearest)
         add_sentence(text, "The copy to %s takes another %s%s.", target_name_of(drain),
                      duration_words(&drain->time),
-                     drain->fit == FIT_NO ? ", and there is no room for all the outputs" : "");
+                     drain->fit == FIT_NO ? ", and there is no room for all the outputs"
+                                          : ", which must pass between two outputs");
     if (advice->pace != PACE_KEPT)
         add_sentence(text, "That %s keep up with the interval.",
                      advice->pace == PACE_LOST ? "cannot" : "may not");
+    if (advice->staged)
+        add_other_way(advice, text);
     if (!isnan(own->need_bytes))
         add_sentence(text, "The files take %s on %s%s.", forecast_bytes(own, own->need_bytes),
                      target_name_of(own),
@@ -238,11 +308,12 @@ static void add_further_run(const struct further_run *run, struct text *text)
                      join_words(&changes, "and", changes.count));
 }
 
-static void add_opening(const struct plan *plan, const struct plan_advice *advice,
-                        struct text *text)
+static void add_opening(const struct plan_advice *advice, struct text *text)
 {
     const struct forecast *own = &advice->row->forecast;
-    const char *tunables = tunables_words(plan, own), *target = target_name_of(own);
+    const char *tunables = describe_values(own->nearest->values, own->advised),
+               *target = target_name_of(own);
+    bool staged = is_staged(advice->row);
     if (advice->verdict == PLAN_FAILED)
         text_add(text, own->clearance == CLEARANCE_REFUSED
                            ? "nothing can be advised, since even the best setting is unsafe."
@@ -251,14 +322,15 @@ static void add_opening(const struct plan *plan, const struct plan_advice *advic
         text_printf(text,
                     "keep fewer copies, %sor get more space: no target has room. The nearest is "
                     "%s, which has %s of the %s needed.",
-                    own->ratio > 1 ? "" : "compress, ", target,
-                    format_bytes(own->capacity_bytes).text, forecast_bytes(own, own->need_bytes));
+                    own->ratio > 1 ? "" : "compress, ", target, room_words(own),
+                    forecast_bytes(own, own->need_bytes));
     else if (advice->verdict == PLAN_CANNOT_TELL)
         text_printf(text, "the measurements cannot tell how long it takes on %s.", target);
     else
-        text_printf(text, "%s %s%s%s%s.", is_write(own->nearest) ? "write to" : "read from",
+        text_printf(text, "%s %s%s%s%s%s%s.", is_write(own->nearest) ? "write to" : "read from",
                     is_source_read(own->nearest) ? "the " : "", target, *tunables ? " with " : "",
-                    tunables);
+                    tunables, staged ? ", and copy the files to " : "",
+                    staged ? target_name_of(&advice->row->drain) : "");
 }
 
 /* A caveat that weighs nothing and has no detail is told under the table alone. */
@@ -270,7 +342,7 @@ const char *plan_advice_text(const struct plan *plan, const struct plan_advice *
     struct text text = {0};
     if (*scenario)
         text_printf(&text, "With %s, ", scenario);
-    add_opening(plan, advice, &text);
+    add_opening(advice, &text);
     text.data[0] = (char)toupper(text.data[0]);
     if (advice->verdict <= PLAN_CANNOT_TELL)
         add_costs(plan, advice, &text);
@@ -278,7 +350,7 @@ const char *plan_advice_text(const struct plan *plan, const struct plan_advice *
         const struct forecast *rival = advice->rivals[i];
         if (rival->fit == FIT_NO)
             add_sentence(&text, "%s has no room: it has %s, and the files take %s.",
-                         target_name_of(rival), format_bytes(rival->capacity_bytes).text,
+                         target_name_of(rival), room_words(rival),
                          forecast_bytes(rival, rival->need_bytes));
         else
             add_sentence(&text, "%s may be as fast: %s.", target_name_of(rival),
@@ -291,8 +363,6 @@ const char *plan_advice_text(const struct plan *plan, const struct plan_advice *
     if (own->refused)
         add_sentence(&text, "%s is faster, but is not advised. %s",
                      describe_values(own->refused->values, plan->tunables_shown), own->refusal);
-    if (own->check && advice->verdict != PLAN_NO_ROOM)
-        add_sentence(&text, "%s", own->check);
     return intern_text(&text);
 }
 
@@ -303,8 +373,18 @@ static void add_advice(const struct plan *plan, const struct plan_advice *advice
     json_open(json, NULL, "{");
     json_text(json, "verdict", verdicts[advice->verdict]);
     json_text(json, "target", advice->verdict == PLAN_USE ? target_name_of(own) : NULL);
+    json_text(json, "copy_to",
+              advice->verdict == PLAN_USE && is_staged(advice->row)
+                  ? target_name_of(&advice->row->drain)
+                  : NULL);
     json_integer(json, "row", advice->row - plan->rows);
     json_text(json, "text", plan_advice_text(plan, advice));
+    json_open(json, "further_run", "{");
+    json_number(json, "size_bytes", advice->further.bytes > 0 ? advice->further.bytes : NAN);
+    json_number(json, "ranks", advice->further.ranks ? (double)advice->further.ranks : NAN);
+    json_number(json, "nodes", advice->further.nodes ? (double)advice->further.nodes : NAN);
+    json_number(json, "rounds", advice->further.rounds ? (double)advice->further.rounds : NAN);
+    json_close(json, "}");
     json_open(json, "check", "{");
     json_text(json, "outcome", clearance_name(own->clearance));
     json_text(json, "text", own->check);

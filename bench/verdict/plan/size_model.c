@@ -7,7 +7,8 @@
 #include <string.h>
 
 #define SAME_SIZE_WITHIN 0.01
-#define DOUBT_PER_DOUBLING 0.1
+#define LEAST_DOUBT_PER_DOUBLING 0.03
+#define MOST_DOUBT_PER_DOUBLING 0.1
 /* Noise can hide the cost of a byte at small sizes, but it is never nothing. */
 #define MOST_FIXED_SHARE 0.9
 /* A short run usually misses the rare stalls, so the upper end of a mean gets a smaller error rate.
@@ -120,13 +121,18 @@ static double doubt(const struct size_point *points, size_t count, struct bracke
                                 fabs(log(held_out_ratio(points, count, bracket.above)))));
 }
 
-/* Beyond the measured sizes, the fit may be wrong about the fixed cost and about the slope. */
+/* Beyond the measured sizes, the fit may be wrong about the fixed cost and about the slope.
+ * Each doubling adds the doubt that the last measured one had, if three sizes show a line. */
 static void widen_beyond(const struct size_point *anchor, double bytes, size_t count,
                          struct prediction *prediction)
 {
     double growth = bytes / anchor->bytes;
     double proportional = anchor->time.mean_s * growth / prediction->time_s;
-    double slack = pow(1 + DOUBT_PER_DOUBLING, fabs(log2(growth)));
+    double step =
+        count < 3 || prediction->few_rounds
+            ? MOST_DOUBT_PER_DOUBLING
+            : fmin(fmax(prediction->doubt, LEAST_DOUBT_PER_DOUBLING), MOST_DOUBT_PER_DOUBLING);
+    double slack = pow(1 + step, fabs(log2(growth)));
     prediction->low_s *= fmin(1, proportional) / slack;
     prediction->high_s *= fmax(1, proportional) * slack;
     if (count == 1 && growth < 1)
@@ -151,6 +157,7 @@ struct prediction predict_at_size(const struct size_point *points, size_t count,
         .low_s = time_s / exp(doubt(points, count, bracket, basis, 1)),
         .high_s = time_s * exp(doubt(points, count, bracket, basis, picks * STALL_CAUTION)),
         .model_error = mean_held_out_error(points, count),
+        .doubt = doubt(points, count, bracket, basis, 1),
         .few_rounds = !estimate_has_interval(&below->time) || !estimate_has_interval(&above->time),
     };
     if (basis == BASIS_EXTRAPOLATED)
@@ -160,24 +167,16 @@ struct prediction predict_at_size(const struct size_point *points, size_t count,
     return prediction;
 }
 
-struct prediction predict_at_ranks(const struct prediction *near, double growth,
-                                   const struct prediction *far, double far_growth)
+struct prediction predict_between(const struct prediction *near, const struct prediction *far,
+                                  double share)
 {
     struct prediction prediction = *near;
-    double trend = far ? log(far->time_s / near->time_s) / log(far_growth) : 0;
-    if (far && log(growth) * log(far_growth) > 0) {
-        prediction.time_s *= pow(growth, trend);
-        prediction.worst_s *= pow(growth, trend);
-        prediction.low_s = far->low_s < near->low_s ? far->low_s : near->low_s;
-        prediction.high_s = far->high_s > near->high_s ? far->high_s : near->high_s;
-        prediction.basis = near->basis == BASIS_MEASURED ? BASIS_INTERPOLATED : near->basis;
-        return prediction;
-    }
-    /* Anything from perfect scaling to no gain, or to a measured loss that goes on. */
-    double perfect = 1 / growth, contended = pow(growth, fmin(fmax(trend, 0), 1));
-    prediction.low_s = fmin(near->low_s, near->time_s) * fmin(perfect, contended);
-    prediction.high_s = fmax(near->high_s, near->time_s) * fmax(perfect, contended);
-    prediction.basis = BASIS_EXTRAPOLATED;
+    double factor = pow(far->time_s / near->time_s, share);
+    prediction.time_s *= factor;
+    prediction.worst_s *= factor;
+    prediction.low_s = far->low_s < near->low_s ? far->low_s : near->low_s;
+    prediction.high_s = far->high_s > near->high_s ? far->high_s : near->high_s;
+    prediction.basis = near->basis == BASIS_MEASURED ? BASIS_INTERPOLATED : near->basis;
     return prediction;
 }
 

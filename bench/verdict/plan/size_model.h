@@ -16,6 +16,7 @@ struct prediction {
     double time_s, worst_s;
     double low_s, high_s; /* a 95% interval, or NAN with too few rounds; bounds if extrapolated */
     double model_error;   /* mean relative error on held-out sizes; NAN with a single size */
+    double doubt;         /* in log time, from noise and that error; not from the extrapolation */
     bool few_rounds;
 };
 
@@ -24,10 +25,9 @@ struct prediction {
 struct prediction predict_at_size(const struct size_point *points, size_t count, double bytes,
                                   int picks);
 
-/* Carries `near`, predicted for some number of ranks, over to `growth` times as many. `far` is the
- * prediction for `far_growth` times as many, or NULL. */
-struct prediction predict_at_ranks(const struct prediction *near, double growth,
-                                   const struct prediction *far, double far_growth);
+/* Between two measured numbers of ranks: `share` is 0 at `near` and 1 at `far`, on a log scale. */
+struct prediction predict_between(const struct prediction *near, const struct prediction *far,
+                                  double share);
 
 /* Allows for the knowledge that no pass can take less than `least_s`. */
 void predict_at_least(struct prediction *prediction, double least_s);

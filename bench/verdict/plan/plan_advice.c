@@ -1,0 +1,184 @@
+/* From a plan's rows to what to do. */
+#include "bench/verdict/compare/verdict.h"
+#include "bench/verdict/plan/plan.h"
+#include "kernels/base/memory.h"
+
+#include <math.h>
+
+/* How far beyond the largest measured size a plan has been checked; see docs/performance.md. */
+#define MOST_TRUSTED_GROWTH 4
+/* Bounds that are closer than this need no further run, and nor does such a part of them. */
+#define NARROW_SPAN 2
+#define NARROW_PART 1.25
+enum { ROUNDS_ADVISED = 12 };
+
+/* Cases that differ in these stand for different programs, and each gets its own advice. */
+#define PROGRAM_PARAMS PARAM_SET(PARAM_WORKLOAD, PARAM_SOURCE)
+
+/* The page cache helps an output that fits into it, and only such a one. */
+static bool suits_size(const struct forecast *forecast)
+{
+    return is_direct(forecast->nearest) == forecast->beyond_memory;
+}
+
+/* The advice is for the first workload that writes, at its most ranks. Among its targets, one that
+ * fits and whose time is that of storage comes before a faster one. */
+static bool is_better_advice(const struct plan *plan, const struct forecast *a,
+                             const struct forecast *b)
+{
+    if (forecast_is_usable(a) != forecast_is_usable(b))
+        return forecast_is_usable(a);
+    if (is_write(a->nearest) != is_write(b->nearest))
+        return is_write(a->nearest);
+    struct param_set work = params_without(plan->workload_shown, PLACEMENT_PARAMS);
+    if (!cases_agree(a->nearest, b->nearest, params_without(work, PARAM_SET(PARAM_DIRECT))))
+        return false;
+    const int leads[] = {a->ranks - b->ranks, (int)a->fit - (int)b->fit,
+                         forecast_count(b, SEVERITY_DOUBT) - forecast_count(a, SEVERITY_DOUBT),
+                         suits_size(a) - suits_size(b)};
+    for (size_t i = 0; i < COUNT_OF(leads); i++)
+        if (leads[i])
+            return leads[i] > 0;
+    return a->fit == FIT_NO ? a->need_bytes / a->capacity_bytes < b->need_bytes / b->capacity_bytes
+                            : a->time.time_s < b->time.time_s;
+}
+
+static double least_s(const struct forecast *forecast)
+{
+    return fmin(forecast->time.low_s, forecast->time.time_s);
+}
+
+static double most_s(const struct forecast *forecast)
+{
+    return fmax(forecast->time.high_s, forecast->time.time_s);
+}
+
+static double span_of(const struct forecast *forecast)
+{
+    return forecast->nearest ? most_s(forecast) / least_s(forecast) : 1;
+}
+
+/* It is for the widest of the times that the advice rests on. */
+static struct further_run further_run(const struct plan *plan, const struct plan_advice *advice)
+{
+    const struct forecast *widest = &advice->row->forecast;
+    for (int i = 0; advice->staged && i < 3; i++) {
+        const struct forecast *part = (const struct forecast *[]){
+            &advice->staged->forecast, &advice->staged->drain, &advice->direct->forecast}[i];
+        widest = span_of(part) > span_of(widest) ? part : widest;
+    }
+    struct further_run run = {0};
+    double wanted = (double)plan->request->bytes, measured = (double)widest->nearest->bytes;
+    if (span_of(widest) < NARROW_SPAN)
+        return run;
+    if (widest->placement_span > NARROW_PART) {
+        run.ranks = widest->ranks;
+        run.nodes = widest->nodes;
+    }
+    if (span_of(widest) / fmax(widest->placement_span, 1) < (run.ranks ? NARROW_SPAN : 1))
+        return run;
+    if (widest->caveats[CAVEAT_SIZE])
+        run.bytes = fmin(wanted, fmax(wanted / MOST_TRUSTED_GROWTH, 2 * measured));
+    if (!widest->caveats[CAVEAT_SIZE] || widest->time.few_rounds ||
+        widest->time.doubt > log(NARROW_PART))
+        run.rounds = (int)fmax(ROUNDS_ADVISED, 2 * widest->nearest->time.rounds);
+    return run;
+}
+
+/* Whether both are usable, and do the same work on the same ranks on different targets. */
+static bool are_rivals(const struct plan *plan, const struct forecast *a, const struct forecast *b)
+{
+    return cases_agree(a->nearest, b->nearest,
+                       params_without(plan->workload_shown, PLACEMENT_PARAMS)) &&
+           a->ranks == b->ranks && target_of(a->nearest) != target_of(b->nearest) &&
+           forecast_is_usable(a) && forecast_is_usable(b);
+}
+
+/* Staging is one more thing to go wrong, so the program must surely wait less for it. The copy can
+ * run while the program computes, but has to end before the next output. */
+static enum staging judge_staging(const struct plan_row *staged, const struct forecast *direct,
+                                  double every_s)
+{
+    const struct forecast *write = &staged->forecast;
+    if (write->fit == FIT_NO)
+        return STAGING_NO_ROOM;
+    if (direct->fit == FIT_NO)
+        return STAGING_PAYS;
+    int doubts = forecast_count(write, SEVERITY_DOUBT) - forecast_count(direct, SEVERITY_DOUBT);
+    if (doubts > 0)
+        return STAGING_DOUBTFUL;
+    if (most_s(write) + most_s(&staged->drain) > every_s)
+        return STAGING_LAGS;
+    return direct->time.low_s > GAIN_THAT_MATTERS * write->time.high_s ? STAGING_PAYS
+                                                                       : STAGING_NO_SURE_GAIN;
+}
+
+/* Sets the best row against the other way to the same shared target. */
+static void choose_way(const struct plan *plan, struct plan_advice *advice)
+{
+    for (const struct plan_row *other = plan->rows; other < plan->rows + plan->count; other++) {
+        const struct plan_row *staged = is_staged(advice->row) ? advice->row : other;
+        const struct plan_row *direct = staged == other ? advice->row : other;
+        if (is_staged(staged) && are_rivals(plan, &staged->forecast, &direct->forecast) &&
+            target_of(staged->drain.nearest) == target_of(direct->forecast.nearest) &&
+            (!advice->staged ||
+             is_better_advice(plan, &staged->forecast, &advice->staged->forecast))) {
+            advice->staged = staged;
+            advice->direct = direct;
+        }
+    }
+    if (!advice->staged)
+        return;
+    advice->staging =
+        judge_staging(advice->staged, &advice->direct->forecast, plan->request->every_s);
+    advice->row = advice->staging == STAGING_PAYS ? advice->staged : advice->direct;
+}
+
+/* So that nobody takes a faster target that is too small, or trusts a lead that is none. */
+static void find_rivals(const struct plan *plan, struct plan_advice *advice)
+{
+    const struct forecast *best = &advice->row->forecast;
+    for (const struct plan_row *row = plan->rows; row < plan->rows + plan->count; row++) {
+        const struct forecast *rival = &row->forecast;
+        bool as_fast =
+            advice->verdict == PLAN_USE && rival->time.low_s <= best->time.high_s &&
+            forecast_count(rival, SEVERITY_DOUBT) <= forecast_count(best, SEVERITY_DOUBT);
+        bool other_way = row == advice->staged || row == advice->direct;
+        if (are_rivals(plan, rival, best) && (rival->fit == FIT_NO || (as_fast && !other_way)))
+            *APPEND(advice->rivals, advice->rival_count) = rival;
+    }
+}
+
+/* Wide bounds still settle the matter when even the upper one keeps up with the interval. */
+static void decide(const struct plan *plan, struct plan_advice *advice)
+{
+    choose_way(plan, advice);
+    const struct forecast *best = &advice->row->forecast, *drain = &advice->row->drain;
+    double every_s = plan->request->every_s, longest_s = most_s(best) + most_s(drain);
+    advice->verdict = !forecast_is_usable(best)                               ? PLAN_FAILED
+                      : best->fit == FIT_NO                                   ? PLAN_NO_ROOM
+                      : best->caveats[CAVEAT_WIDE] && !(longest_s <= every_s) ? PLAN_CANNOT_TELL
+                                                                              : PLAN_USE;
+    find_rivals(plan, advice);
+    if (advice->verdict > PLAN_CANNOT_TELL)
+        return;
+    if (longest_s > every_s)
+        advice->pace = least_s(best) + least_s(drain) > every_s ? PACE_LOST : PACE_DOUBTFUL;
+    advice->further = further_run(plan, advice);
+}
+
+void plan_advise(struct plan *plan)
+{
+    for (const struct plan_row *row = plan->rows; row < plan->rows + plan->count; row++) {
+        size_t at = 0;
+        while (at < plan->advice_count && !cases_agree(plan->advice[at].row->forecast.nearest,
+                                                       row->forecast.nearest, PROGRAM_PARAMS))
+            at++;
+        if (at == plan->advice_count)
+            APPEND(plan->advice, plan->advice_count)->row = row;
+        else if (is_better_advice(plan, &row->forecast, &plan->advice[at].row->forecast))
+            plan->advice[at].row = row;
+    }
+    for (size_t i = 0; i < plan->advice_count; i++)
+        decide(plan, &plan->advice[i]);
+}
