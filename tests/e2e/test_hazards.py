@@ -51,6 +51,13 @@ def test_the_faults_of_ompio_4_1_come_and_go_with_their_settings(workspace):
     assert not failures(run, label="sound")
 
 
+@pytest.mark.stack_independent
+def test_wrong_data_at_the_end_of_a_launch_is_not_held_against_its_other_cases(workspace):
+    run = hazards(workspace, {"hazard": "holes", "io": "romio", "label": ["a", "b"]})
+    assert [row["status"] for row in run.summary] == ["corrupt"] * 2
+    assert len(list(run.folder.glob("logs/launch-*.log"))) == 1
+
+
 def test_romio_needs_locks_unless_it_does_not_sieve(workspace):
     run = hazards(workspace, *({
         "hazard": "locks", "io": "romio", "hints": [{}, {"romio_ds_write": "disable"}],

@@ -1,12 +1,14 @@
 """No command lets a setting out that is unsafe, nor an unchecked one without saying so."""
 import json
+import os
 import re
 import subprocess
 import time
 
 import pytest
 import yaml
-from harness import BUILD, Run, bench
+from driver_support import MPI_ENV, MPIRUN
+from harness import BUILD, Run, bench, compile_like_bench
 from injection import leftovers
 from synthetic import case, steady, write_run
 
@@ -112,3 +114,36 @@ def test_the_sites_hints_stay_when_advice_is_sourced(tmp_path):
         ["sh", "-ec", 'ROMIO_HINTS=site; . ./settings.sh; . ./settings.sh; cat "$ROMIO_HINTS"'],
         cwd=tmp_path, capture_output=True, text=True, check=True).stdout.splitlines()
     assert hints[0] == "cb_nodes 2" and "romio_ds_write disable" in hints
+
+
+@pytest.fixture(scope="module")
+def program(tmp_path_factory):
+    return compile_like_bench("hazards.c", tmp_path_factory.mktemp("programs") / "hazards")
+
+
+@pytest.mark.parametrize("use, name, ranks, axis, usual, harmful", [
+    ("padded-struct", "out", 2, "fcoll", "default", "two_phase"),
+    ("padded-struct", "out_00:00", 2, "io", "ompio", "romio"),
+    ("stacked-view", "out", 2, "io", "ompio", "romio"),
+    ("nonblocking-cyclic", "out", 2, "io", "ompio", "romio"),
+    ("holes", "out", 2, "io", "ompio", "romio"),
+    ("small-writes", "out", 4, "mca", "", "io_ompio_num_aggregators=2")])
+def test_a_recorded_program_is_still_right_under_the_advice(tmp_path, program, use, name, ranks,
+                                                            axis, usual, harmful):
+    """A short search may find no gain. So it also gets the advice of a made-up run of its model,
+    in which the setting that damages it is far ahead."""
+    env = {**MPI_ENV, "OMPI_MCA_pml": "ob1"}
+    command = [*MPIRUN, "-n", str(ranks), program, use, tmp_path / name, "100"]
+    bench("record", "--output", "seen", "--", *command, cwd=tmp_path, env=env)
+    bench("tune", "--config", "seen/replay.yaml", "--set", "budget=5s", "--set", "timeout=1m",
+          "--output", "tuned", cwd=tmp_path, env=env, code=None)
+    folder = write_run(tmp_path / "run", [
+        case(steady(seconds), ranks=ranks, **{axis: value})
+        for seconds, value in ((9, usual), (1, harmful))],
+        **MANIFEST, **yaml.safe_load((tmp_path / "seen" / "program.yaml").read_text()))
+    advice = bench("compare", folder, "--shell").stdout
+    assert harmful in advice and not re.search(ADVISES + harmful, advice)
+    (tmp_path / "advice.sh").write_text(advice)
+    script = '. tuned/settings.sh; . ./advice.sh; exec "$@"'
+    assert subprocess.run(["sh", "-ec", script, "sh", *command], cwd=tmp_path, text=True,
+                          env={**os.environ, **env}, capture_output=True).stdout == "0 wrong\n"
