@@ -83,26 +83,26 @@ def test_ompio_is_said_to_misread_a_progressive_layout_on_old_clients(workspace,
 
 @pytest.mark.stack_independent
 def test_the_room_is_that_of_the_layouts_osts_pool_and_quota(workspace):
-    rooms = {"-c 1": (60, "striping over 1 OST"), "-c 2": (100, "striping over 2 OSTs"),
-             "-c -1": (40, "the fullest OST"), "-c 2 -p flash": (20, "the pool flash"),
-             "-o 0,3": (20, "the layout's OST fake-OST0003"), "-c 3": (110, "the project's quota"),
-             "-E 4M -c 1 -p flash -E -1 -c 1 -p none": (64, "striping over 1 OST")}
-    lustre = {"FAKE_LUSTRE_OSTS": "60 50 40 10", "FAKE_LUSTRE_QUOTA_MIB": "110", "system": {
+    rooms = {"-c 1": (90, "striping over 1 OST"), "-c 2": (160, "striping over 2 OSTs"),
+             "-c -1": (140, "the fullest OST"), "-c 2 -p flash": (70, "the pool flash"),
+             "-o 0,3": (70, "the layout's OST fake-OST0003"), "-c 3": (170, "the project's quota"),
+             "-E 4M -c 1 -p flash -E -1 -c 1 -p none": (94, "striping over 1 OST")}
+    lustre = {"FAKE_LUSTRE_OSTS": "90 80 70 35 20", "FAKE_LUSTRE_QUOTA_MIB": "170", "system": {
         "proc/fs/lustre/lov/fake-clilov/pools/flash": "fake-OST0002_UUID\nfake-OST0003_UUID\n"}}
     case = {**SMALL, "target": "lustre", "api": "posix", "dtype": "int8"}
     run = run_on_lustre(workspace, [
         {**case, "setstripe": list(rooms)},
-        {**case, "shape": "1024x65536", "files": ["shared", "per-rank"]},
+        {**case, "shape": "1024x96000", "files": ["shared", "per-rank"]},
         {**case, "shape": "1024x1024", "records": 1000, "stonewall": "5s"}], **lustre)
     assert [(int(row["room_bytes"]) / 2**20, row["room_limit"])
             for row in run.summary[:len(rooms)]] == list(rooms.values())
     assert "striping over 1 OST" in run.row(files="shared", status="skipped")["reason"]
     assert run.row(files="per-rank")["status"] == "ok"
     # Lustre may choose the fullest OST.
-    assert 0 < int(run.row(records=1000)["file_bytes"]) <= 10 * 2**20
+    assert 0 < int(run.row(records=1000)["file_bytes"]) <= 35 * 2**20
     found = run.record["file_systems"]["lustre"]
     assert (found["usable_bytes"], found["limited_by"], found["osts"]) == (
-        110 * 2**20, "the project's quota", 4)
+        170 * 2**20, "the project's quota", 4)
 
 
 @pytest.mark.stack_independent

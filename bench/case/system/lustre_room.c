@@ -90,9 +90,9 @@ static int ask_ost(int folder, int index, struct ost *ost)
     if (suffix)
         *suffix = '\0';
     ost->free_bytes = size_mul((int64_t)status.available_blocks, status.block_bytes);
-    /* Below a thousandth, Lustre itself stops using an OST. Clients may hold a few MiB in reserve.
-     */
-    ost->full = status.available_blocks < status.blocks / 1000 || ost->free_bytes < 4 * MIB;
+    /* Below a thousandth, Lustre itself stops using an OST. Writes fail earlier on a small one,
+     * since its last tens of MiB are promised to other clients. */
+    ost->full = status.available_blocks < status.blocks / 1000 || ost->free_bytes < 32 * MIB;
     ost->closed = status.state & OST_READ_ONLY_OR_CLOSED;
     return 0;
 }
@@ -295,7 +295,8 @@ static const char *find_file_on(const bool *full, const char *path, int folder)
 {
     static _Alignas(struct dirent64) char entries[4096];
     static char file[PATH_MAX + NAME_MAX + 2];
-    const char *name = NULL;
+    /* A file cannot even be created on a full OST that the folder's layout names. */
+    const char *name = full_ost_of(path, full, folder);
     for (long length;
          !name && (length = syscall(SYS_getdents64, folder, entries, sizeof entries)) > 0;)
         for (long at = 0; !name && at < length;) {
