@@ -139,7 +139,7 @@ def library(tmp_path_factory):
     linked = subprocess.run(["ldd", BENCH], capture_output=True, text=True, check=True).stdout
     hdf5 = re.search(r"libhdf5(_openmpi)?\.so\S* => (\S+)", linked)[2]
     program = compile_like_bench("datasets.c", place / "datasets", "-Wl,--no-as-needed", hdf5)
-    return Recording(place, *TWO, program, code=4)
+    return Recording(place, *TWO, program, flags=["--keep"], code=4)
 
 
 def test_the_calls_beneath_a_library_have_its_time_and_its_failure(library):
@@ -148,6 +148,13 @@ def test_the_calls_beneath_a_library_have_its_time_and_its_failure(library):
     assert all(call.flags & 1 for call in own) and sum(call.library for call in own) > 0
     assert library.load("program")["failures"] == [
         f"Rank 1 got an error from H5Dopen2 on {library.folder.parent}/other.h5."]
+
+
+def test_a_librarys_repeated_calls_are_folded_and_its_file_is_counted_once(library):
+    assert library.arrays("rows", "shape", "steps") == [("3000x4", "3000")]
+    assert max(path.stat().st_size for path in (library.folder / "notes").iterdir()) < 3000
+    assert [row["api"] for row in library.times if row["file"] == "rows.h5"] == ["hdf5"]
+    assert sum(call.moved for call in calls_of(library, 0, "rows.h5")) > 96000
 
 
 def test_the_model_follows_default_fill_references_and_listed_selections(library):

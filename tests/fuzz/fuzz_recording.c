@@ -57,9 +57,9 @@ static void make_model(struct trace *trace, const char *folder)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    char folder[] = "/tmp/fuzz-recording-XXXXXX", path[64];
+    char folder[] = "/dev/shm/fuzz-recording-XXXXXX", path[64];
     struct problem problem = {0};
-    struct trace trace = {0};
+    struct trace trace = {.most_repeats = MOST_CALLS};
     REQUIRE(mkdtemp(folder), folder);
     snprintf(path, sizeof path, "%s/" CALLS_FOLDER, folder);
     REQUIRE(make_folders(path, &problem) == 0, problem.text);

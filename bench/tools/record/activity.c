@@ -255,9 +255,9 @@ static void add_ranks(struct text *text, const struct rank_activity *first,
 struct strings activity_failures(const struct activity *activity)
 {
     enum { MOST_TOLD = 8 };
-    const struct rank_activity *end = activity->ranks + activity->rank_count;
     struct strings sentences = {0}, told = {0};
     for (int waiting = 0; activity->rank_count && waiting < 2; waiting++) {
+        const struct rank_activity *end = activity->ranks + activity->rank_count;
         for (const struct rank_activity *is = activity->ranks; is < end && told.count < MOST_TOLD;
              is++) {
             const char *key = is->failure ? intern_format("%d %s", is->job, is->failure) : NULL;

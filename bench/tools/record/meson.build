@@ -21,7 +21,7 @@ recorder = shared_library(
   dependencies: [declarations, libdl, dependency('threads')],
   gnu_symbol_visibility: 'hidden',
   # Its cost falls on the user's program, whatever the build type.
-  override_options: ['optimization=1', 'b_sanitize=none'],
+  override_options: ['optimization=2', 'b_sanitize=none'],
   install: true,
   install_dir: recorder_dir,
 )

@@ -307,8 +307,8 @@ static bool add_posix_row(const struct modelling *modelling, struct table *table
 {
     struct kind all = {0};
     int ranks = 0;
-    for (const struct output *is = modelling->outputs;
-         is < modelling->outputs + modelling->output_count; is++) {
+    for (size_t i = 0; i < modelling->output_count; i++) {
+        const struct output *is = &modelling->outputs[i];
         if (is->session->api != NOTED_POSIX)
             continue;
         ranks = is->session->members > ranks ? is->session->members : ranks;

@@ -30,8 +30,14 @@ enum note_kind {
     NOTE_END,       /* ; why the notes end before the process does, if they do */
     NOTE_UNCOUNTED, /* ; how the program moved data that has no transfer */
     NOTE_NAME,      /* file, variable; the name that it got after its creation */
+    NOTE_STEP,      /* a NOTE_TRANSFER or NOTE_CALL in a form that repeats: as below */
+    NOTE_REPEAT,    /* as CALLS_REPEAT, for steps */
     NOTE_KINDS,
 };
+
+/* A step's numbers, of which trailing zeros may be left out. Its own are those of its kind, but a
+ * call's times come first, and a transfer's shift is the difference from the last transfer's. */
+enum { STEP_PAUSE, STEP_UNUSED, STEP_TIME, STEP_KIND, STEP_OWN };
 
 /* A variable's region is one of these, and then that many numbers for each axis of each slab. The
  * transfer's shift is added along the unlimited axis, or else the first. Region 0 stands for one

@@ -159,7 +159,7 @@ void recording_judge_models(const struct measurements *measurements)
         const char *distance = distance_of(measurements, is);
         for (size_t same = i; distance && same < measurements->count; same++)
             if (measurements->items[same]->is.values[PARAM_WORKLOAD] == workload)
-                measurement_warn(measurements->items[same], WARN_FAR_MODEL ": %s", distance);
+                measurement_warn(measurements->items[same], WARN_FAR_MODEL, "%s", distance);
     }
     map_free(&judged);
 }

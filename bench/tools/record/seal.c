@@ -39,7 +39,8 @@ static size_t job_number(struct job_numbers *numbers, const struct tail *tail)
 static bool is_sound(const struct journal *journal)
 {
     return journal->flushed >= 0 && journal->whole >= 0 &&
-           journal->whole - journal->flushed <= JOURNAL_BYTES;
+           journal->whole - journal->flushed <= JOURNAL_BYTES && journal->repeat.count >= 0 &&
+           journal->repeat.period >= 0 && journal->repeat.period <= CALLS_LONGEST_PERIOD;
 }
 
 /* False for one that its process could not begin to fill. */
@@ -54,19 +55,19 @@ static bool read_tail(const char *path, struct tail *tail)
     tail->failed.path[PATH_MAX - 1] = '\0';
     return whole && memcmp(tail->magic, TAIL_MAGIC, sizeof TAIL_MAGIC) == 0 && tail->rank >= 0 &&
            tail->rank < tail->ranks && is_sound(&tail->journals[JOURNAL_CALLS]) &&
-           is_sound(&tail->journals[JOURNAL_NOTES]) && tail->repeat.count >= 0 &&
-           tail->repeat.period >= 0 && tail->repeat.period <= CALLS_LONGEST_PERIOD;
+           is_sound(&tail->journals[JOURNAL_NOTES]);
 }
 
-static void add_open_repeat(const struct open_repeat *run, struct text *ending)
+static void add_open_repeat(const struct journal *journal, int kind, struct text *ending)
 {
+    const struct open_repeat *run = &journal->repeat;
     size_t places = (size_t)(run->count < run->period ? run->count : run->period);
     int64_t *numbers = xcalloc(2 + 3 * places, sizeof *numbers);
     numbers[0] = run->period;
     numbers[1] = run->count;
     memcpy(numbers + 2, run->sums, places * sizeof *run->sums);
-    if (places)
-        note_append(ending, CALLS_REPEAT, numbers, 2 + 3 * places, "");
+    if (places && !journal->lost)
+        note_append(ending, kind, numbers, 2 + 3 * places, "");
     free(numbers);
 }
 
@@ -90,8 +91,7 @@ static void add_failures(const struct tail *tail, struct text *ending)
 
 static void end_calls(const struct tail *tail, struct text *ending)
 {
-    if (!tail->journals[JOURNAL_CALLS].lost)
-        add_open_repeat(&tail->repeat, ending);
+    add_open_repeat(&tail->journals[JOURNAL_CALLS], CALLS_REPEAT, ending);
     if (tail->current.has_call && !*tail->obstacle) {
         struct recorded_call call = tail->current.call;
         int64_t numbers[CALL_NUMBERS];
@@ -129,6 +129,7 @@ static int seal_process(const char *folder, const char *name, const struct tail 
     const char *from = intern_format("%s/" TAILS_FOLDER "/%s" TAIL_CALLS_SUFFIX, folder, name);
     const char *to = intern_format("%s/%" PRId64, calls, tail->rank);
     struct text ending = {0};
+    add_open_repeat(notes, NOTE_REPEAT, &ending);
     if (tail->exited && !notes->lost)
         note_append(&ending, NOTE_END, NULL, 0, "");
     int result = notes->whole ? complete(intern_format("%s/" NOTES_FOLDER "/%s", folder, name),

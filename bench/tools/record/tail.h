@@ -15,17 +15,18 @@
 enum { JOURNAL_BYTES = 65536, FUNCTION_BYTES = 64, NO_PATH = -1 };
 enum journal_id { JOURNAL_CALLS, JOURNAL_NOTES, JOURNALS };
 
+/* A CALLS_REPEAT or NOTE_REPEAT that may still grow. */
+struct open_repeat {
+    int64_t period, count;
+    int64_t sums[CALLS_LONGEST_PERIOD][3];
+};
+
 struct journal {
     int64_t flushed; /* the file's length, which `bytes` continue */
     int64_t whole;   /* the length of both, up to the end of the last whole note */
     int64_t lost;    /* what came after that could not be kept */
     unsigned char bytes[JOURNAL_BYTES];
-};
-
-/* A CALLS_REPEAT that may still grow. */
-struct open_repeat {
-    int64_t period, count;
-    int64_t sums[CALLS_LONGEST_PERIOD][3];
+    struct open_repeat repeat; /* follows them */
 };
 
 struct tail {
@@ -49,7 +50,6 @@ struct tail {
         char path[PATH_MAX];
     } failed;
 
-    struct open_repeat repeat;
     struct journal journals[JOURNALS];
 };
 

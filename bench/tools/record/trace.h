@@ -79,7 +79,8 @@ struct trace {
     struct strings obstacles;
     struct strings uncounted; /* ways in which data moved without a transfer */
     size_t processes, unfinished;
-    int64_t steps_left; /* bounds the work of turning regions into runs */
+    int64_t most_repeats; /* of one process's steps, if not the usual limit */
+    int64_t steps_left;   /* bounds the work of turning regions into runs */
 
     struct noted_region **regions;
     size_t region_count;

@@ -13,6 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define MOST_STEPS INT64_C(4000000000)
 #define LARGEST_NUMBER (INT64_C(1) << 56)
 enum { MOST_RANKS = 1 << 22, LARGEST_ELEMENT = 1 << 30, SHORTEST_PAUSE_NS = 1000000 };
 enum { HDF5_SHUFFLE = 2, HDF5_DEFLATE = 1, HDF5_SZIP = 4, HDF5_FIRST_PLUGIN = 256 };
@@ -389,7 +390,7 @@ const char *note_taker_add(struct note_taker *taker, int64_t kind, const int64_t
         size_t least_numbers;
         bool names_file;
         const char *fault;
-    } kinds[NOTE_KINDS] = {
+    } kinds[NOTE_STEP] = {
         [NOTE_PROCESS] = {read_process, 2, false, "the process has no valid rank"},
         [NOTE_COMPONENT] = {read_component, 0, false, NULL},
         [NOTE_OPEN] = {read_open, 7, false, "an opening has no valid number, library or ranks"},
@@ -403,7 +404,7 @@ const char *note_taker_add(struct note_taker *taker, int64_t kind, const int64_t
         [NOTE_UNCOUNTED] = {read_uncounted, 0, false, NULL},
         [NOTE_NAME] = {read_name, 2, true, "a name has no variable"},
     };
-    if (!within(kind, 0, NOTE_KINDS - 1))
+    if (!within(kind, 0, NOTE_STEP - 1))
         return "a note is of no known kind";
     if (count < kinds[kind].least_numbers)
         return "a note has too few numbers";
@@ -432,16 +433,81 @@ void note_taker_free(struct note_taker *taker)
     free(taker);
 }
 
+/* The latest steps, in a ring. */
+struct step_history {
+    int64_t steps[CALLS_LONGEST_PERIOD][CALL_NUMBERS];
+    int64_t count, shift;
+};
+
+static int64_t *next_step(struct step_history *history)
+{
+    return history->steps[history->count % CALLS_LONGEST_PERIOD];
+}
+
+/* Of the one at next_step. */
+static const char *take_step(struct note_taker *taker, struct step_history *history)
+{
+    enum { SHIFT = 3, PAUSE = 3, TIME = 4, MOST = CALL_NUMBERS - STEP_OWN };
+    const int64_t *step = next_step(history);
+    int64_t own[MOST];
+    memcpy(own, step + STEP_OWN, sizeof own);
+    history->count++;
+    if (step[STEP_KIND] == NOTE_TRANSFER) {
+        history->shift = own[SHIFT] = (int64_t)((uint64_t)history->shift + (uint64_t)own[SHIFT]);
+    } else if (step[STEP_KIND] == NOTE_CALL) {
+        own[PAUSE] = step[STEP_PAUSE];
+        own[TIME] = step[STEP_TIME];
+    } else {
+        return "a step is neither a call nor a transfer";
+    }
+    return note_taker_add(taker, step[STEP_KIND], own, MOST, "");
+}
+
+static const char *take_repeat(struct note_taker *taker, struct step_history *history,
+                               const struct note_stream *note)
+{
+    int64_t period = note->count >= 2 ? note->numbers[0] : 0, count = period ? note->numbers[1] : 0;
+    if (!within(period, 1, size_min(history->count, CALLS_LONGEST_PERIOD)) || count < 1 ||
+        (int64_t)note->count != 2 + STEP_KIND * size_min(period, count))
+        return "a repetition does not fit the steps before it";
+    if (count >
+        (taker->trace->most_repeats ? taker->trace->most_repeats : MOST_STEPS) - history->count)
+        return "it has more steps than a rank may have";
+    const char *fault = NULL;
+    for (int64_t i = 0; !fault && i < count; i++) {
+        int64_t *step = next_step(history), place = i % period;
+        memmove(step, history->steps[(history->count - period) % CALLS_LONGEST_PERIOD],
+                sizeof *history->steps);
+        for (int time = 0; time < STEP_KIND; time++)
+            step[time] =
+                note->numbers[2 + STEP_KIND * place + time] / divide_up(count - place, period);
+        fault = take_step(taker, history);
+    }
+    return fault;
+}
+
+static const char *take_note(struct note_taker *taker, struct step_history *history,
+                             const struct note_stream *note)
+{
+    if (note->kind == NOTE_REPEAT)
+        return take_repeat(taker, history, note);
+    if (note->kind != NOTE_STEP)
+        return note_taker_add(taker, note->kind, note->numbers, note->count,
+                              text_string(&note->text));
+    for (size_t i = 0; i < CALL_NUMBERS; i++)
+        next_step(history)[i] = i < note->count ? note->numbers[i] : 0;
+    return take_step(taker, history);
+}
+
 static int take_notes(struct note_taker *taker, struct note_stream *notes, struct problem *problem)
 {
-    int got;
-    while ((got = note_stream_next(notes, problem)) > 0) {
-        const char *fault = note_taker_add(taker, notes->kind, notes->numbers, notes->count,
-                                           text_string(&notes->text));
-        if (fault)
-            return FAIL(problem, "%s", fault);
-    }
-    return got;
+    struct step_history *history = xcalloc(1, sizeof *history);
+    const char *fault = NULL;
+    int got = 0;
+    while (!fault && (got = note_stream_next(notes, problem)) > 0)
+        fault = take_note(taker, history, notes);
+    free(history);
+    return fault ? FAIL(problem, "%s", fault) : got;
 }
 
 int trace_add_file(struct trace *trace, const char *path, struct problem *problem)

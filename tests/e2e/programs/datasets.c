@@ -19,6 +19,24 @@ static void write_own_half(hid_t dataset, int rank)
     H5Dclose(dataset);
 }
 
+/* Rank 0 alone writes the rows of a file one by one. */
+static void write_rows(void)
+{
+    enum { ROWS = 3000 };
+    hid_t file = H5Fcreate("rows.h5", H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT);
+    hid_t space = H5Screate_simple(2, (hsize_t[]){ROWS, 4}, NULL),
+          row = H5Screate_simple(1, (hsize_t[]){4}, NULL);
+    hid_t rows =
+        H5Dcreate2(file, "w", H5T_NATIVE_DOUBLE, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
+    for (hsize_t i = 0; i < ROWS; i++) {
+        H5Sselect_hyperslab(space, H5S_SELECT_SET, (hsize_t[]){i, 0}, NULL, (hsize_t[]){1, 4},
+                            NULL);
+        H5Dwrite(rows, H5T_NATIVE_DOUBLE, row, space, H5P_DEFAULT, values);
+    }
+    H5Dclose(rows);
+    H5Fclose(file);
+}
+
 int main(int argc, char **argv)
 {
     int rank;
@@ -38,6 +56,9 @@ int main(int argc, char **argv)
         H5Dcreate2(other, "v", H5T_NATIVE_DOUBLE, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
     H5Rcreate(&reference, other, "v", H5R_OBJECT, -1);
     write_own_half(H5Rdereference2(other, H5P_DEFAULT, H5R_OBJECT, &reference), rank);
+
+    if (rank == 0)
+        write_rows();
 
     hid_t root = H5Gopen2(other, "/", H5P_DEFAULT);
     int status = rank == 1 && H5Dopen2(root, "absent", H5P_DEFAULT) < 0 ? 4 : 0;

@@ -105,8 +105,10 @@ static void add_call(struct recorded_call *call)
     int64_t *last = &last_offsets[call->handle][call->op], offset = call->offset;
     call->offset = (int64_t)((uint64_t)offset - (uint64_t)*last);
     *last = offset;
+    int64_t numbers[CALL_NUMBERS];
+    memcpy(numbers, call, sizeof numbers);
     if (log_state == LOG_RECORDING)
-        repeats_add(call);
+        repeats_add(JOURNAL_CALLS, numbers);
     if (!journal_is_open(JOURNAL_CALLS))
         log_state = LOG_STOPPED;
 }
@@ -150,10 +152,11 @@ void log_start(const struct recorded_call *call, const char *function, int path)
         current->offset =
             (int64_t)((uint64_t)call->offset - (uint64_t)last_offsets[call->handle][call->op]);
         tail->current.has_call = true;
-        /* Describing the call is our own work, and counts as a pause. */
-        log_thread.began = now_ns();
-        pass_time(log_thread.began, &pause_ns);
     }
+    /* Describing a path or a new datatype takes us a while, which counts as a pause. */
+    if (call &&
+        (call->op == OP_MPI_OPEN || call->op == OP_POSIX_OPEN || call->flags & TRAIT_FRESH_TYPE))
+        pass_time(now_ns(), &pause_ns);
     pthread_mutex_unlock(&mutex);
 }
 

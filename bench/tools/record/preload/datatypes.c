@@ -183,8 +183,7 @@ static int64_t define(int64_t *numbers, size_t count)
     if (known->hash != hash || !is_recent(known->number)) {
         *known = (struct known_definition){hash, ++definitions};
         *numbers = definitions % CALLS_TYPES;
-        repeats_flush();
-        journal_note(JOURNAL_CALLS, CALLS_TYPE, numbers, count, "");
+        repeats_note(JOURNAL_CALLS, CALLS_TYPE, numbers, count, "");
     }
     return known->number;
 }

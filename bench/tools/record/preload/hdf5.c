@@ -314,7 +314,7 @@ static bool select_as_listed(hid_t space, hid_t list)
     return whole;
 }
 
-static void note_transfer(struct call *call, hid_t dataset, hid_t type, hid_t space, hid_t options)
+static void note_selection(struct call *call, hid_t dataset, hid_t type, hid_t space, hid_t options)
 {
     H5FD_mpio_xfer_t mode = H5FD_MPIO_INDEPENDENT;
     if (options != H5P_DEFAULT && call->file->parallel)
@@ -332,31 +332,30 @@ static void note_transfer(struct call *call, hid_t dataset, hid_t type, hid_t sp
     }
     int64_t region = note_region(list_selection, &selection);
     int64_t elements = region ? 0 : ASK(H5Sget_select_npoints)(selection.space);
-    NOTE(NOTE_TRANSFER, "", call->file->number, selection.variable->id, region, selection.shift, 0,
-         elements * selection.variable->element_bytes, call->flags % FIRST_OWN_FLAG,
-         element_of(type));
+    note_transfer(call, (struct transfer_facts){selection.variable->id, region, selection.shift,
+                                                element_of(type),
+                                                elements * selection.variable->element_bytes});
     if (own)
         ASK(H5Sclose)(selection.space);
 }
 
 static void moved(struct call *call)
 {
-    note_transfer(call, ARGUMENT(hid_t, 0), ARGUMENT(hid_t, 1), ARGUMENT(hid_t, 3),
-                  ARGUMENT(hid_t, 4));
+    note_selection(call, ARGUMENT(hid_t, 0), ARGUMENT(hid_t, 1), ARGUMENT(hid_t, 3),
+                   ARGUMENT(hid_t, 4));
 }
 
 static void moved_several(struct call *call)
 {
     for (size_t i = 0; i < ARGUMENT(size_t, 0); i++)
-        note_transfer(call, ARGUMENT(hid_t *, 1)[i], ARGUMENT(hid_t *, 2)[i],
-                      ARGUMENT(hid_t *, 4)[i], ARGUMENT(hid_t, 5));
+        note_selection(call, ARGUMENT(hid_t *, 1)[i], ARGUMENT(hid_t *, 2)[i],
+                       ARGUMENT(hid_t *, 4)[i], ARGUMENT(hid_t, 5));
 }
 
 static void wrote_raw_chunk(struct call *call)
 {
     int64_t variable = variable_of(call->file, ARGUMENT(hid_t, 0))->id;
-    NOTE(NOTE_TRANSFER, "", call->file->number, variable, 0, 0, 0, ARGUMENT(int64_t, 4),
-         CALL_WRITES, 0);
+    note_transfer(call, (struct transfer_facts){variable, .bytes = ARGUMENT(int64_t, 4)});
 }
 
 /* The call does not tell how much it moved, so its chunk's size stands for that. */
@@ -365,8 +364,8 @@ static void read_raw_chunk(struct call *call)
     hid_t dataset = ARGUMENT(hid_t, 0);
     hsize_t bytes = 0;
     ASK(H5Dget_chunk_storage_size)(dataset, ARGUMENT(const hsize_t *, 2), &bytes);
-    NOTE(NOTE_TRANSFER, "", call->file->number, variable_of(call->file, dataset)->id, 0, 0, 0,
-         (int64_t)bytes, 0, 0);
+    note_transfer(call, (struct transfer_facts){variable_of(call->file, dataset)->id,
+                                                .bytes = (int64_t)bytes});
 }
 
 /* h5py closes everything, files too, by dropping its last reference. */
@@ -374,7 +373,7 @@ static void dropped(struct call *call)
 {
     if (call->file->handle != call->arguments[0])
         return;
-    NOTE(NOTE_CALL, "", call->file->number, ROLE_CLOSE, 0, 0, 0);
+    note_step(call->file, ROLE_CLOSE, 0, 0, 0);
     call->file->library = NULL;
 }
 

@@ -67,7 +67,7 @@ static struct open_file *file_add(const struct call *call)
     char absolute[PATH_MAX];
     struct open_file *file = file_next(NULL, NULL);
     if (!file && files_end == files + LIBRARY_PATHS) {
-        journal_note(JOURNAL_NOTES, NOTE_END, NULL, 0, "it had more than 1024 files open at once");
+        repeats_note(JOURNAL_NOTES, NOTE_END, NULL, 0, "it had more than 1024 files open at once");
         stopped = true;
         return NULL;
     }
@@ -127,7 +127,7 @@ void note_open(struct call *call, word handle)
 void note_uncounted(const char *how, bool *told)
 {
     if (!*told)
-        journal_note(JOURNAL_NOTES, NOTE_UNCOUNTED, NULL, 0, how);
+        repeats_note(JOURNAL_NOTES, NOTE_UNCOUNTED, NULL, 0, how);
     *told = true;
 }
 
@@ -140,6 +140,7 @@ int64_t note_region(bool (*list)(struct listing *, void *), void *argument)
     if (*known == id)
         return id;
     *known = id;
+    repeats_flush(JOURNAL_NOTES);
     journal_add(JOURNAL_NOTES, NOTE_REGION);
     journal_add(JOURNAL_NOTES, 1 + first.count);
     journal_add(JOURNAL_NOTES, id);
@@ -176,7 +177,7 @@ void note_variable(struct variable *variable, const struct variable_facts *facts
         numbers[count++] = facts->size[axis];
         numbers[count++] = facts->chunk[axis];
     }
-    journal_note(JOURNAL_NOTES, NOTE_VARIABLE, numbers, count, facts->name);
+    repeats_note(JOURNAL_NOTES, NOTE_VARIABLE, numbers, count, facts->name);
 }
 
 void note_filter(const struct variable *variable, unsigned id, const unsigned *values, size_t count)
@@ -185,7 +186,25 @@ void note_filter(const struct variable *variable, unsigned id, const unsigned *v
     count = count < MOST_FILTER_VALUES ? count : MOST_FILTER_VALUES;
     for (size_t i = 0; i < count; i++)
         numbers[3 + i] = values[i];
-    journal_note(JOURNAL_NOTES, NOTE_FILTER, numbers, 3 + count, "");
+    repeats_note(JOURNAL_NOTES, NOTE_FILTER, numbers, 3 + count, "");
+}
+
+void note_step(const struct open_file *file, enum role role, unsigned flags, int64_t pause_ns,
+               int64_t own_ns)
+{
+    repeats_add(JOURNAL_NOTES, (int64_t[CALL_NUMBERS]){pause_ns, 0, own_ns, NOTE_CALL, file->number,
+                                                       role, flags % FIRST_OWN_FLAG});
+}
+
+void note_transfer(const struct call *call, struct transfer_facts is)
+{
+    static int64_t last_shift;
+    int64_t step = (int64_t)((uint64_t)is.shift - (uint64_t)last_shift);
+    last_shift = is.shift;
+    repeats_add(JOURNAL_NOTES,
+                (int64_t[CALL_NUMBERS]){0, 0, 0, NOTE_TRANSFER, call->file->number, is.variable,
+                                        is.region, step, 0, is.bytes, call->flags % FIRST_OWN_FLAG,
+                                        is.memory_element});
 }
 
 static void note_call(struct call *call, int64_t began, int64_t ended)
@@ -202,8 +221,8 @@ static void note_call(struct call *call, int64_t began, int64_t ended)
         return;
     if (entry->describe && (entry->role != ROLE_MOVE || journal_is_open(JOURNAL_NOTES)))
         entry->describe(call);
-    NOTE(NOTE_CALL, "", call->file->number, entry->role, call->flags % FIRST_OWN_FLAG,
-         last_call_end ? began - last_call_end : 0, ended - began);
+    note_step(call->file, entry->role, call->flags, last_call_end ? began - last_call_end : 0,
+              ended - began);
     last_call_end = ended;
     if (entry->role == ROLE_CLOSE)
         call->file->library = NULL;

@@ -86,6 +86,16 @@ enum { HINTS_BYTES = 16384 };
 bool hints_describe(MPI_Info info, char text[HINTS_BYTES]);
 
 #define NOTE(kind, text, ...) JOURNAL_NOTE(JOURNAL_NOTES, kind, text, __VA_ARGS__)
+/* For a call on a file. Its transfers come first. */
+void note_step(const struct open_file *file, enum role role, unsigned flags, int64_t pause_ns,
+               int64_t own_ns);
+
+struct transfer_facts {
+    int64_t variable, region, shift, memory_element;
+    int64_t bytes; /* only without a region */
+};
+
+void note_transfer(const struct call *call, struct transfer_facts is);
 /* Says once that data moved in a way that the model lacks. */
 void note_uncounted(const char *how, bool *told);
 

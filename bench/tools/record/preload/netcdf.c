@@ -68,8 +68,8 @@ static bool list_request(struct listing *shared, void *argument)
 static void note_request(const struct call *call, struct request *request, int64_t memory)
 {
     int64_t region = note_region(list_request, request);
-    NOTE(NOTE_TRANSFER, "", call->file->number, request->variable->id, region, request->shift, 0, 0,
-         call->flags % FIRST_OWN_FLAG, memory);
+    note_transfer(call,
+                  (struct transfer_facts){request->variable->id, region, request->shift, memory});
 }
 
 static int64_t element_of(nc_type type, size_t bytes)
@@ -402,7 +402,7 @@ static void pnetcdf_moved_several(struct call *call)
         }
         note_pnetcdf_request(call, ARGUMENT(const int *, 2)[i], given);
     }
-    NOTE(NOTE_CALL, "", call->file->number, ROLE_WAIT, call->flags & CALL_COLLECTIVE, 0, 0);
+    note_step(call->file, ROLE_WAIT, call->flags & CALL_COLLECTIVE, 0, 0);
 }
 
 /* Such a datatype may reach into other variables, so only its bytes are noted. */
@@ -411,8 +411,7 @@ static void pnetcdf_moved_by_datatype(struct call *call)
     const struct variable *variable = pnetcdf_variable(call->file, ARGUMENT(int, 1));
     MPI_Datatype type = ARGUMENT(MPI_Datatype, 2);
     if (variable && !datatype_is_null(type))
-        NOTE(NOTE_TRANSFER, "", call->file->number, variable->id, 0, 0, 0, datatype_bytes(type),
-             call->flags % FIRST_OWN_FLAG, 0);
+        note_transfer(call, (struct transfer_facts){variable->id, .bytes = datatype_bytes(type)});
 }
 
 static const struct library pnetcdf = {.marker = "ncmpi_inq_libvers",

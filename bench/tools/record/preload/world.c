@@ -123,8 +123,7 @@ static int define_group(int64_t *numbers, size_t count, const int *ranks, int me
     }
     groups[group_count] = (struct known_group){hash, hash_of_members(ranks, members), members};
     *numbers = group_count;
-    repeats_flush();
-    journal_note(JOURNAL_CALLS, CALLS_GROUP, numbers, count, "");
+    repeats_note(JOURNAL_CALLS, CALLS_GROUP, numbers, count, "");
     return group_count++;
 }
 

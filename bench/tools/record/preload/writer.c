@@ -104,16 +104,6 @@ void journal_end_note(enum journal_id id, const char *text)
     add_text(id, text);
 }
 
-void journal_note(enum journal_id id, int kind, const int64_t *numbers, size_t count,
-                  const char *text)
-{
-    journal_add(id, kind);
-    journal_add(id, (int64_t)count);
-    for (size_t i = 0; i < count; i++)
-        journal_add(id, numbers[i]);
-    journal_end_note(id, text);
-}
-
 bool journal_is_open(enum journal_id id)
 {
     return outs[id].open;

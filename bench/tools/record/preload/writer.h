@@ -25,11 +25,6 @@ bool writer_survive_fault(const void *address);
 /* A note is its kind, the count of its numbers, those, and then journal_end_note. */
 void journal_add(enum journal_id id, int64_t number);
 void journal_end_note(enum journal_id id, const char *text);
-void journal_note(enum journal_id id, int kind, const int64_t *numbers, size_t count,
-                  const char *text);
-#define JOURNAL_NOTE(id, kind, text, ...)                  \
-    journal_note(id, kind, (const int64_t[]){__VA_ARGS__}, \
-                 sizeof((const int64_t[]){__VA_ARGS__}) / sizeof(int64_t), text)
 
 /* For telling definitions apart. */
 static inline uint64_t hash_number(uint64_t hash, int64_t number)

@@ -20,8 +20,12 @@ static struct text notes_of_records(int64_t records)
     NOTE_APPEND(&notes, NOTE_VARIABLE, "u", 0, VARIABLE, ELEMENT(CLASS_REAL, 8), 0, 0, 0, 0, 1, 0,
                 WIDTH, 0);
     NOTE_APPEND(&notes, NOTE_REGION, "", ROW, SLAB_BOX, 0, 1, 0, WIDTH);
-    for (int64_t record = 0; record < records; record++)
-        NOTE_APPEND(&notes, NOTE_TRANSFER, "", 0, VARIABLE, ROW, record, 0, 0, CALL_WRITES, 0);
+    NOTE_APPEND(&notes, NOTE_STEP, "", 0, 0, 0, NOTE_TRANSFER, 0, VARIABLE, ROW, 1, 0, 0,
+                CALL_WRITES);
+    NOTE_APPEND(&notes, NOTE_STEP, "", 0, 0, 1000, NOTE_CALL, 0, ROLE_MOVE);
+    if (records > 1)
+        NOTE_APPEND(&notes, NOTE_REPEAT, "", 2, 2 * (records - 1), 0, 0, 0, 0, 0,
+                    1000 * (records - 1));
     return notes;
 }
 
@@ -51,6 +55,7 @@ static void a_long_run_is_counted_and_not_kept(void **state)
     assert_int_equal(output.arrays->records, RECORDS);
     assert_contains(output.arrays->parameters, "shape: 5\n");
     assert_true(output.bytes == RECORDS * WIDTH * 8 && output.replay_bytes == output.bytes);
+    assert_in_range(output.seconds * 1e6 + 0.5, RECORDS, RECORDS);
     output_free(&output);
     splitter_free(&splitter);
     trace_free(&trace);
@@ -81,6 +86,9 @@ static void damage_is_refused_with_its_place_and_cause(void **state)
         const char *cause;
     } faults[] = {
         {NOTE_KINDS, 0, {0}, "of no known kind"},
+        {NOTE_STEP, 4, {0, 0, 0, NOTE_OPEN}, "neither a call nor a transfer"},
+        {NOTE_REPEAT, 5, {3, 1}, "does not fit"},
+        {NOTE_REPEAT, 5, {1, INT64_MAX}, "more steps than"},
         {NOTE_CALL, 2, {0}, "too few numbers"},
         {NOTE_PROCESS, 2, {0, 1}, "not named once"},
         {NOTE_CALL, 5, {1}, "a file that was not opened"},
