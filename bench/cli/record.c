@@ -14,7 +14,7 @@
 
 static const struct option_spec options[] = {
     {"output", "DIR", "a new or empty folder for the replay, the model and the times", false},
-    {"keep", NULL, "leave the ranks' notes in DIR/notes", false},
+    {"keep", NULL, "leave the ranks' notes for the model in DIR/notes", false},
     {0},
 };
 
@@ -213,7 +213,7 @@ static void more_help(FILE *out)
 const struct command command_record = {
     .name = "record",
     .usage = "--output DIR [--keep] -- COMMAND...",
-    .summary = "Run a program unchanged, and write a config that does the same I/O.",
+    .summary = "Run a program unchanged, and write configs that do the same I/O.",
     .options = options,
     .most_operands = SIZE_MAX,
     .more_help = more_help,

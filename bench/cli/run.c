@@ -78,6 +78,7 @@ static int execute(struct run *run, bool strict)
     run_check_cases(run);
     warn_of_one_rank(run);
     run_execute(run);
+    recording_judge_models(&run->measurements);
     run_finish(run);
     digest_print(&run->measurements, run->settings.precision, run->store.folder, stdout);
     run_print_limits(run, stdout);

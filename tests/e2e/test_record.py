@@ -1,4 +1,5 @@
 """`bench record` on small real programs, and the replays of what it wrote."""
+import csv
 import os
 import shlex
 import shutil
@@ -7,7 +8,7 @@ import subprocess
 
 import pytest
 from driver_support import MPIRUN, slurm_cluster, wait_for, with_mounts
-from harness import BENCH, PROGRAMS, bench, compile_like_bench
+from harness import BENCH, PROGRAMS, Run, bench, compile_like_bench
 from recording_support import ENV, Recording
 
 pytestmark = pytest.mark.stack_independent
@@ -52,6 +53,21 @@ def test_the_program_is_unchanged_and_a_replay_leaves_its_files(seen, unwatched)
     assert data_files(seen.folder.parent) == before
     assert "The model's time over that of the program's own calls" in run.done.stdout
     assert all(row["bytes"] == row["replay_bytes"] for row in seen.times)
+
+
+def test_a_model_that_is_far_from_the_calls_says_so_in_its_verdicts(seen, tmp_path):
+    folder = shutil.copytree(seen.folder, tmp_path / "seen")
+    with open(folder / "recorded.csv", "w") as file:
+        table = csv.DictWriter(file, seen.times[0])
+        table.writeheader()
+        table.writerows({**row, "time_s": 1e4} for row in seen.times)
+    said = bench("--config", folder / "config.yaml", "--output", tmp_path / "run", "--set",
+                 f"workload={folder}/apart.yaml", "--set", "ranks=4", "--set", "sync=false,true",
+                 *("--set", "rounds=1", "--set", "repetitions=1", "--set", "pml=ob1")).stdout
+    assert f"For the calls themselves, run {folder}/replay.yaml" in said
+    assert all("far model: " in row["warnings"] for row in Run(tmp_path / "run").summary)
+    verdict = " ".join(bench("compare", tmp_path / "run", "--by", "sync").stdout.split())
+    assert "takes 0.00 times as long as the program's calls, so this may not hold" in verdict
 
 
 def test_outputs_fold_and_the_costliest_leads(seen):

@@ -77,6 +77,7 @@ DETECTOR(has_synthetic_ratio,
     has_filter(result) && *result->values[PARAM_PATTERN] &&
         !starts_with(result->values[PARAM_PATTERN], "sample"), "")
 DETECTOR(has_few_rounds, result->time.rounds < LEAST_ROUNDS_FOR_INTERVAL, "")
+DETECTOR(is_far_model, true, result_warning(result, WARN_FAR_MODEL))
 DETECTOR(is_noisy, result_warns(result, WARN_NOISY), "")
 DETECTOR(is_oversubscribed, result_warns(result, WARN_OVERSUBSCRIBED), "")
 /* clang-format on */
