@@ -13,14 +13,17 @@ pytestmark = [pytest.mark.stack_independent, pytest.mark.in_memory]
 ENV = {**MPI_ENV, "OMPI_MCA_pml": "ob1", "OMPI_MCA_odls_base_sigkill_timeout": "0"}
 
 
+def slowed(microseconds):
+    slow = slow_storage(call=str(microseconds))
+    return {**ENV, **slow, "LD_PRELOAD": f"{slow['LD_PRELOAD']} {os.environ.get('LD_PRELOAD', '')}"}
+
+
 def test_a_winner_that_changes_the_output_gives_way_to_the_next_best(workspace):
     """Each call sleeps, so ompio's 128 a rank lose to any collective buffering."""
     program = compile_like_bench("fickle.c", workspace.folder / "fickle")
-    slow = slow_storage(call="2000")
-    slow["LD_PRELOAD"] += " " + os.environ.get("LD_PRELOAD", "")
     tuned = workspace.folder / "tuned"
-    done = bench("tune", "--output", tuned, "--prepare", "rm -f out", "--", *MPIRUN, "-n", 2,
-                 program, "out", cwd=workspace.target, env={**ENV, **slow})
+    done = bench("tune", "--output", tuned, "--prepare", "rm -f out", "--set", "budget=40s",
+                 "--", *MPIRUN, "-n", 2, program, "out", cwd=workspace.target, env=slowed(2000))
     assert Run(tuned / "tried-1").row(output="differs")["status"] == "corrupt"
     assert {row["output"] for row in Run(tuned / "tried-2").summary} == {"same"}
     exports = [line for line in (tuned / "settings.sh").read_text().splitlines()
@@ -56,7 +59,7 @@ def test_the_replay_decides_what_is_safe_for_a_program_that_its_model_spares(wor
     assert not [path for path in scripts if "OMPI_MCA_io=romio" in path.read_text()]
 
     bench("--config", seen / "replay.yaml", "--output", run, "--set", "io=ompio,romio", "--set",
-          "rounds=1", "--set", "repetitions=1", "--set", "warmup=0", env=ENV, code=1)
+          "rounds=1", "--set", "repetitions=1", "--set", "warmup=0", env=slowed(100), code=1)
     finding = json.loads(bench("explain", run, "--counts", "--json").stdout)["cases"][0]["findings"]
     assert {each["applied_by"] for each in finding[0]["remedies"]} == {"job script"}
     assert "io=romio" in [each["remedy"] for each in finding[0]["withheld"]]
