@@ -115,7 +115,15 @@ static void print_pass(const struct result *result, const struct evidence *evide
                         ? ""
                         : intern_format("%s in ", format_bytes(evidence->bytes).text),
                     format_seconds(probed_s).text);
-    if (evidence->probed && result->time.typical_s / bytes > 2 * probed_s / evidence->bytes)
+    double copied_s = fmax(result->summary.number[METRIC_LIBRARY_S], 0);
+    if (copied_s > 0.05 * result->time.typical_s)
+        text_printf(
+            &text,
+            ". The run's time includes %s that the program's library spent above MPI-IO, which "
+            "no setting changes",
+            format_seconds(copied_s).text);
+    if (evidence->probed &&
+        (result->time.typical_s - copied_s) / bytes > 2 * probed_s / evidence->bytes)
         text_add(&text, ". That is much faster, so the probes may not show what slowed the run");
     print_labelled(out, "a pass", LABEL_WIDTH, intern_text(&text));
 }

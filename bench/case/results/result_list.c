@@ -285,3 +285,19 @@ void where_free(struct where *where)
         strings_free(&where->conditions[i].accepted);
     free(where->conditions);
 }
+
+const struct result *results_find(const struct results *run, const char *id,
+                                  struct problem *problem)
+{
+    const struct result *found = NULL;
+    for (const struct result *result = run->items; result < run->items + run->count; result++) {
+        if (found && starts_with(result->id, id))
+            problem_set(problem, STATUS_ERROR, "several cases start with '%s': give more of the id",
+                        id);
+        found = starts_with(result->id, id) ? result : found;
+    }
+    if (!found)
+        problem_set(problem, STATUS_ERROR, "%s has no case '%s': the ids are in its summary.csv",
+                    run->folder, id);
+    return problem->status ? NULL : found;
+}

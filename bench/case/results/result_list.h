@@ -31,6 +31,10 @@ bool fails_worse(const struct result *result, const struct result *other);
 /* The tags of their warnings: "noisy, short". Interned. */
 const char *warning_tags(const struct result_list *cases);
 
+/* The one case whose id starts so. */
+const struct result *results_find(const struct results *run, const char *id,
+                                  struct problem *problem);
+
 struct groups {
     struct result_list *items;
     size_t count;

@@ -18,6 +18,15 @@
 
 enum { INSISTENT_REPETITIONS = 8 };
 
+void check_add_witnesses(struct safety_basis *basis, const struct run *run)
+{
+    for (size_t i = 0; i < run->measurements.count; i++) {
+        const struct measurement *each = run->measurements.items[i];
+        if (each->rounds_done || each->is.status != STATUS_OK)
+            safety_basis_add(basis, each->is.values, each->is.status, each->facts[METRIC_IO]);
+    }
+}
+
 struct settings hazard_settings(const struct settings *given)
 {
     struct settings settings = trial_settings(given, 0);

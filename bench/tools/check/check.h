@@ -16,6 +16,9 @@
 struct safety check_proposal(const struct safety_basis *basis, const struct proposal *proposal,
                              double *seconds_left);
 
+/* Adds the cases of a run under way that have had their turn. */
+void check_add_witnesses(struct safety_basis *basis, const struct run *run);
+
 /* The run's settings, made fit for hazards. */
 struct settings hazard_settings(const struct settings *given);
 /* Two, if the run has shared the target among nodes. */

@@ -50,18 +50,9 @@ static void add_once(struct result_list *cases, const struct result *result)
 
 static int add_named(struct session *session, const char *id, struct problem *problem)
 {
-    const struct results *run = session->results;
-    const struct result *found = NULL;
-    for (const struct result *result = run->items; result < run->items + run->count; result++) {
-        if (!starts_with(result->id, id))
-            continue;
-        if (found)
-            return FAIL(problem, "several cases start with '%s': give more of the id", id);
-        found = result;
-    }
+    const struct result *found = results_find(session->results, id, problem);
     if (!found)
-        return FAIL(problem, "%s has no case '%s': the ids are in its summary.csv", run->folder,
-                    id);
+        return -1;
     if (!found->time.rounds)
         return FAIL(problem, "case %s has no time to explain, as its status is %s%s", found->id,
                     status_name(found->status),

@@ -1,6 +1,6 @@
 #include "bench/tools/shrink/shrink.h"
 
-#include "bench/case/results/reader.h"
+#include "bench/case/results/result_list.h"
 #include "bench/case/table/table.h"
 #include "bench/tools/check/check.h"
 #include "bench/tools/shrink/minimize.h"
@@ -26,30 +26,20 @@ struct shrinking {
     struct shrink_search search;
 };
 
-/* The start of an id is enough. */
 static const struct result *find_failure(const struct results *results, const char *id,
                                          struct problem *problem)
 {
-    const struct result *found = NULL;
-    struct text failed = {0};
-    size_t matches = 0;
-    for (const struct result *result = results->items; result < results->items + results->count;
-         result++) {
-        if (starts_with(result->id, id) && matches++ == 0)
-            found = result;
-        if (status_is_failure(result->status) && failed.length < 200)
-            text_printf(&failed, "%s%s", failed.length ? ", " : "failed cases are ", result->id);
-    }
-    const char *advice = failed.length ? failed.data : "no case of that run failed";
-    if (!found)
-        problem_set(problem, STATUS_ERROR, "%s has no case '%s'; %s", results->folder, id, advice);
-    else if (matches > 1)
-        problem_set(problem, STATUS_ERROR, "several cases start with '%s'; %s", id, advice);
-    else if (!status_is_failure(found->status))
-        problem_set(problem, STATUS_ERROR, "case %s is %s; %s", found->id,
-                    status_name(found->status), advice);
-    text_free(&failed);
-    return problem->status ? NULL : found;
+    const struct result *found = results_find(results, id, problem);
+    struct strings failed = {0};
+    if (!found || status_is_failure(found->status))
+        return found;
+    for (size_t i = 0; i < results->count; i++)
+        if (status_is_failure(results->items[i].status))
+            strings_add(&failed, results->items[i].id);
+    problem_set(problem, STATUS_ERROR, "case %s is %s; %s", found->id, status_name(found->status),
+                failed.count ? intern_format("failed cases are %s", join_words(&failed, "and", 8))
+                             : "no case of that run failed");
+    return NULL;
 }
 
 /* The run's settings with the one case as the matrix, so that --set works as it does for a run. */
@@ -335,10 +325,7 @@ static void check_changes(struct shrinking *shrinking)
     struct run *run = &shrinking->run;
     struct safety_basis basis = {run->store.folder, .manifest = run->manifest};
     double seconds_left = CHECK_SECONDS;
-    for (size_t i = 0; i < run->measurements.count; i++) {
-        const struct measurement *each = run->measurements.items[i];
-        safety_basis_add(&basis, each->is.values, each->is.status, each->facts[METRIC_IO]);
-    }
+    check_add_witnesses(&basis, run);
     for (struct attempt *each = search->changes; each < search->changes + search->change_count;
          each++) {
         if (each->outcome != OUTCOME_PASSES)

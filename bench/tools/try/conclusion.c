@@ -126,10 +126,7 @@ static bool may_be_advised(struct proof *proof, struct ruling *ruling, double *c
 {
     struct run *run = &proof->run;
     struct safety_basis basis = {.folder = run->store.folder, .manifest = run->manifest};
-    for (size_t i = 0; i < run->measurements.count; i++) {
-        const struct measurement *ran = run->measurements.items[i];
-        safety_basis_add(&basis, ran->is.values, ran->is.status, ran->facts[METRIC_IO]);
-    }
+    check_add_witnesses(&basis, run);
     struct proposal proposal = proposal_of(ruling->candidate->measurement->is.values, NULL);
     struct safety safety = check_proposal(&basis, &proposal, check_s);
     safety_basis_free(&basis);

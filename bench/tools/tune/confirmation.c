@@ -148,7 +148,7 @@ enum decision tuning_print_verdict(struct tuning *tuning, const struct measureme
             judge_change("the default", usual, tuning_name(tuning, &tuned->is), changed, 1);
         print_wrapped(stdout, "%s", describe_trial(&verdict, changed->time.rounds));
         decision = verdict.decision;
-        if (verdict.rounds_advised)
+        if (verdict.rounds_advised && !tuning->on_program)
             print_wrapped(
                 stdout, "For those, add --set rounds=%d%s.", verdict.rounds_advised,
                 tuning->confirmation.stopped ? " and a larger budget, as in --set budget=30m" : "");

@@ -34,7 +34,8 @@ struct climb {
 
 static double seconds_of(const struct measurement *measurement)
 {
-    bool correct = measurement->rounds_done && measurement->is.status == STATUS_OK;
+    bool correct = measurement->rounds_done && measurement->is.status == STATUS_OK &&
+                   !has_failed(STATUS_OK, &measurement->warnings);
     return correct ? measurement_estimate(measurement).typical_s : INFINITY;
 }
 
@@ -251,7 +252,9 @@ static void take_step(struct climb *climb, const char *name)
     adopt_fastest(climb, &field);
     if (any && isfinite(seconds_of(climb->best)))
         print_line(stderr, "after %s%s: %.0f MiB/s with %s", name,
-                   climb->same_program ? ", for the program as it is" : "",
+                   climb->same_program && !is_replay(climb->best->is.values)
+                       ? ", for the program as it is"
+                       : "",
                    measurement_mib_s(climb->best, seconds_of(climb->best)),
                    tuning_name(tuning, &climb->best->is));
     free(field.items);

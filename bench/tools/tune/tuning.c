@@ -22,15 +22,6 @@ bool keeps_program(const struct tuning *tuning, const struct bench_case *is, con
     return job_script_can_change(tuning_default(tuning)->is.values, is->values, io_used);
 }
 
-static void add_witnesses(struct safety_basis *basis, const struct measurements *cases)
-{
-    for (size_t i = 0; i < cases->count; i++) {
-        const struct measurement *each = cases->items[i];
-        if (each->rounds_done || each->is.status != STATUS_OK)
-            safety_basis_add(basis, each->is.values, each->is.status, each->facts[METRIC_IO]);
-    }
-}
-
 static struct safety_basis basis_of(struct tuning *tuning)
 {
     struct safety_basis basis = {tuning->confirmation.store.folder,
@@ -39,11 +30,11 @@ static struct safety_basis basis_of(struct tuning *tuning)
     const struct node *targets = node_find(tuning->search.manifest, "file_systems");
     if (targets && !tuning->confirmation.launches)
         node_put(basis.manifest, "file_systems", node_copy(targets));
-    add_witnesses(&basis, &tuning->search.measurements);
-    add_witnesses(&basis, &tuning->confirmation.measurements);
+    check_add_witnesses(&basis, &tuning->search);
+    check_add_witnesses(&basis, &tuning->confirmation);
     if (tuning->twin) {
-        add_witnesses(&basis, &tuning->twin->search.measurements);
-        add_witnesses(&basis, &tuning->twin->confirmation.measurements);
+        check_add_witnesses(&basis, &tuning->twin->search);
+        check_add_witnesses(&basis, &tuning->twin->confirmation);
     }
     return basis;
 }
