@@ -11,7 +11,7 @@
 #include <string.h>
 
 /* A race gets as many tries as fit into this time, within each hazard's own limits. */
-#define RACE_SECONDS 0.25
+#define RACE_SECONDS 0.15
 
 /* `count` blocks of the file, `stride` bytes apart. */
 struct comb {

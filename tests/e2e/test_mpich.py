@@ -71,6 +71,7 @@ def test_under_srun_on_two_nodes(workspace):
 def test_doctor_finds_no_problem(workspace):
     output = bench("doctor", "--set", f"targets.tmp={workspace.target}").stdout
     assert "io romio" in output and "No problems." in output
+    assert "(holes: wrong data)" in output and "stacked-view" not in output
 
 
 def test_tune_searches_and_advises_nothing_of_open_mpi(workspace):

@@ -8,7 +8,7 @@
 /* With fewer, ompio does not aggregate. */
 enum { HAZARD_RANKS = 4 };
 /* For the settings that matter most, since a race may spare one try. */
-enum { CAREFUL_REPETITIONS = 4 };
+enum { CAREFUL_REPETITIONS = 6 };
 
 struct survey {
     const struct measurement *trials[HAZARD_COUNT];

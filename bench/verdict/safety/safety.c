@@ -180,6 +180,7 @@ static unsigned lucky(struct hazard_outcomes outcomes)
 static bool find_wanted(const struct hearing *hearing, struct wanted_check *wanted)
 {
     unsigned if_switched = hearing->switches_io ? ALL_HAZARDS : 0;
+    unsigned unexplained = if_switched & broken(hearing) & ~suspected_of(hearing->proposed.io);
     const struct {
         const char *const *values;
         unsigned hazards;
@@ -191,8 +192,8 @@ static bool find_wanted(const struct hearing *hearing, struct wanted_check *want
         {hearing->baseline, lucky(hearing->before) & hearing->after.failed, true},
         {hearing->proposed.values,
          lucky(hearing->after) & if_switched & suspected_of(hearing->proposed.io), true},
-        {hearing->bare, not_run(hearing->after_bare) & if_switched & broken(hearing), false},
-        {hearing->bare, lucky(hearing->after_bare) & if_switched & broken(hearing), true},
+        {hearing->bare, not_run(hearing->after_bare) & unexplained, false},
+        {hearing->bare, lucky(hearing->after_bare) & unexplained, true},
     };
     for (size_t i = 0; !hearing->sets_nothing && i < COUNT_OF(steps); i++) {
         if (!steps[i].hazards)
@@ -363,8 +364,9 @@ static const char *target_at(const struct node *manifest, const char *named, siz
 static bool is_advice_for(const struct safety_basis *basis, const char *given, int ranks)
 {
     long count = strtol(given, NULL, 10);
-    bool few = *given ? count == FEW_RANKS : basis->has_few_ranks;
-    bool many = *given ? count > FEW_RANKS : basis->has_many_ranks;
+    /* A case on one rank stands for the run's others. */
+    bool few = count > 1 ? count == FEW_RANKS : basis->has_few_ranks;
+    bool many = count > 1 ? count > FEW_RANKS : basis->has_many_ranks;
     return ranks == MANY_RANKS ? many : few || !many;
 }
 
