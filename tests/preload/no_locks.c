@@ -13,27 +13,27 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-int fcntl(int fd, int command, ...)
+int fcntl(int fd, int cmd, ...)
 {
     va_list arguments;
-    va_start(arguments, command);
+    va_start(arguments, cmd);
     void *argument = va_arg(arguments, void *);
     va_end(arguments);
-    if (command != F_SETLK && command != F_SETLKW)
-        return (int)syscall(SYS_fcntl, fd, command, argument);
+    if (cmd != F_SETLK && cmd != F_SETLKW)
+        return (int)syscall(SYS_fcntl, fd, cmd, argument);
     const char *mode = getenv("NO_LOCKS");
     errno = ENOSYS;
     return mode && strcmp(mode, "refused") == 0 ? -1 : 0;
 }
 
-int fcntl64(int fd, int command, ...) __attribute__((alias("fcntl")));
+int fcntl64(int fd, int cmd, ...) __attribute__((alias("fcntl")));
 
-ssize_t pread(int fd, void *bytes, size_t length, off_t offset)
+ssize_t pread(int fd, void *buf, size_t nbytes, off_t offset)
 {
-    ssize_t result = syscall(SYS_pread64, fd, bytes, length, offset);
+    ssize_t result = syscall(SYS_pread64, fd, buf, nbytes, offset);
     if (result >= 0)
         usleep(1000);
     return result;
 }
 
-ssize_t pread64(int fd, void *bytes, size_t length, off_t offset) __attribute__((alias("pread")));
+ssize_t pread64(int fd, void *buf, size_t nbytes, off_t offset) __attribute__((alias("pread")));

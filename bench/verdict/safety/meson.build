@@ -1,4 +1,5 @@
 sources += files(
+  'basis.c',
   'locks.c',
   'outcomes.c',
   'rules.c',

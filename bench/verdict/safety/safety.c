@@ -1,6 +1,5 @@
 #include "bench/verdict/safety/safety.h"
 
-#include "bench/case/mpi/flavour.h"
 #include "bench/case/table/table.h"
 #include "bench/verdict/safety/rules.h"
 #include "kernels/base/map.h"
@@ -8,45 +7,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-
-/* The hazards' ranks. Up to 2, ompio does not aggregate, which changes what it gets wrong. More
- * than 4 would only take longer. */
-enum { FEW_RANKS = 2, MANY_RANKS = 4 };
-
-struct safety_basis safety_basis_of(const struct results *run)
-{
-    struct safety_basis basis = {.folder = run->folder, .manifest = run->manifest};
-    for (const struct result *result = run->items; result < run->items + run->count; result++)
-        safety_basis_add(&basis, result->values, result->status, result->summary.text[METRIC_IO]);
-    return basis;
-}
-
-static const char *io_left_to_library(const struct safety_basis *basis, const char *target)
-{
-    for (size_t i = 0; i < basis->defaults.count; i++)
-        if (equal(basis->defaults.items[i].values[PARAM_TARGET], target))
-            return basis->defaults.items[i].io_used;
-    return NULL;
-}
-
-void safety_basis_add(struct safety_basis *basis, const char *const *values, enum status status,
-                      const char *io_used)
-{
-    bool named = io_used && (equal(io_used, "ompio") || equal(io_used, "romio"));
-    struct witness witness = {values, status, named ? io_used : NULL};
-    long ranks = strtol(values[PARAM_RANKS], NULL, 10);
-    witnesses_add(&basis->cases, witness);
-    if (named && !io_left_to_library(basis, values[PARAM_TARGET]) && !mca_value(values, "io"))
-        witnesses_add(&basis->defaults, witness);
-    basis->has_few_ranks |= ranks == FEW_RANKS;
-    basis->has_many_ranks |= ranks > FEW_RANKS;
-}
-
-void safety_basis_free(struct safety_basis *basis)
-{
-    witnesses_free(&basis->cases);
-    witnesses_free(&basis->defaults);
-}
 
 struct proposal proposal_of(const char *const *values, const char *const *baseline)
 {
@@ -70,29 +30,6 @@ const char *describe_programs(unsigned set)
         if (set & HAZARD_BIT(id))
             strings_add(&kinds, hazards[id].programs);
     return intern_format("programs that %s", join_words(&kinds, "or", HAZARD_COUNT));
-}
-
-/* Which MPI-IO runs. */
-
-/* `selection` is a value of OMPI_MCA_io, or NULL. */
-static const char *selected_io(const char *selection)
-{
-    if (!selection || !strstr(selection, "romio") == !strstr(selection, "ompio"))
-        return NULL;
-    return !strstr(selection, "romio") == (*selection == '^') ? "romio" : "ompio";
-}
-
-static const char *default_io(const struct safety_basis *basis, struct check_site site)
-{
-    const char *version = node_text(node_find(basis->manifest, "versions"), "mpi");
-    const char *io = mpi_flavour_of(version ? version : "")->only_io;
-    struct proposal none = proposal_of((const char *[PARAM_COUNT]){0}, NULL);
-    io = io ? io : selected_io(outcomes_find(basis->manifest, site, none.values).io_used);
-    io = io ? io : io_left_to_library(basis, site.target);
-    const struct node *inherited =
-        node_find(node_find(basis->manifest, "environment"), "inherited");
-    io = io ? io : selected_io(node_text(inherited, "OMPI_MCA_io"));
-    return io ? io : "ompio";
 }
 
 static const char *io_under(const struct safety_basis *basis, struct check_site site,
@@ -344,48 +281,6 @@ static struct safety judge_hearing(const struct hearing *hearing)
         return (struct safety){.clearance = CLEARANCE_SAFE};
     return (struct safety){.clearance = CLEARANCE_UNCHECKED,
                            .sentence = describe_unchecked(hearing)};
-}
-
-/* The targets that advice is for, one by one, and then NULL. A run that only read users' files has
- * reached none, and is checked on the first of its config. */
-static const char *target_at(const struct node *manifest, const char *named, size_t index)
-{
-    const struct node *reached = node_find(manifest, "file_systems");
-    const struct node *given = node_find(node_find(manifest, "config"), "targets");
-    if (named && *named)
-        return index ? NULL : named;
-    if (reached && reached->kind == NODE_MAP && reached->count)
-        return index < reached->count ? reached->children[index]->key : NULL;
-    if (index)
-        return NULL;
-    return given && given->kind == NODE_MAP && given->count ? given->children[0]->key : "";
-}
-
-static bool is_advice_for(const struct safety_basis *basis, const char *given, int ranks)
-{
-    long count = strtol(given, NULL, 10);
-    /* A case on one rank stands for the run's others. */
-    bool few = count > 1 ? count == FEW_RANKS : basis->has_few_ranks;
-    bool many = count > 1 ? count > FEW_RANKS : basis->has_many_ranks;
-    return ranks == MANY_RANKS ? many : few || !many;
-}
-
-struct check_sites {
-    struct check_site *items;
-    size_t count;
-};
-
-/* At least one. The caller frees the items. */
-static struct check_sites sites_of(const struct safety_basis *basis, const char *const *values)
-{
-    struct check_sites sites = {0};
-    const char *target;
-    for (int ranks = MANY_RANKS; ranks >= FEW_RANKS; ranks -= MANY_RANKS - FEW_RANKS)
-        for (size_t i = 0; is_advice_for(basis, values[PARAM_RANKS], ranks) &&
-                           (target = target_at(basis->manifest, values[PARAM_TARGET], i));
-             i++)
-            *APPEND(sites.items, sites.count) = (struct check_site){target, ranks};
-    return sites;
 }
 
 struct safety safety_judge(const struct safety_basis *basis, const struct proposal *proposal)

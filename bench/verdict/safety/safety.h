@@ -4,27 +4,7 @@
 #define BENCH_VERDICT_SAFETY_SAFETY_H
 
 #include "bench/case/params/variant.h"
-#include "bench/case/results/reader.h"
-#include "bench/verdict/safety/outcomes.h"
-#include "bench/verdict/safety/wrong_data.h"
-
-/* What is known of a run. Free it with safety_basis_free. */
-struct safety_basis {
-    const char *folder;
-    struct node *manifest; /* may be NULL; only the check changes it */
-    struct witnesses cases;
-    const char *check_command; /* to which the folder is added; NULL for bench doctor --check */
-    struct witnesses defaults; /* for each target, a case that left the MPI-IO to the library */
-    bool has_few_ranks, has_many_ranks;
-};
-
-/* From all cases of a folder: wrong data counts also where --where has left it out. */
-struct safety_basis safety_basis_of(const struct results *run);
-/* For a run under way, start from {folder, manifest} and add its cases. `values` is not copied, and
- * `io_used` may be NULL. */
-void safety_basis_add(struct safety_basis *basis, const char *const *values, enum status status,
-                      const char *io_used);
-void safety_basis_free(struct safety_basis *basis);
+#include "bench/verdict/safety/basis.h"
 
 /* Settings that might be advised. Both lists are a case's values, where NULL and "" leave a
  * parameter alone. Without a target or ranks, the advice is for all those of the run. */
