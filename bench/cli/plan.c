@@ -127,8 +127,8 @@ static void print_plan(const struct plan *plan)
     putchar('\n');
     for (size_t i = 0; i < plan->advice_count; i++) {
         print_wrapped(stdout, "%s", plan_advice_text(plan, &plan->advice[i]));
-        if (plan->advice[i].row->forecast.check)
-            print_wrapped(stdout, "%s", plan->advice[i].row->forecast.check);
+        if (plan->advice[i].check)
+            print_wrapped(stdout, "%s", plan->advice[i].check);
     }
     table_free(&table);
     strings_free(&notes);

@@ -182,8 +182,13 @@ def read_results(data: bytes) -> Results:
 def _read_plan(given: Row, asked: bool, run: Run) -> Plan:
     # A row's size is only that of the nearest measurement.
     rows = [Case({**row, "shape": "", "scale": ""}, run.folder) for row in given["rows"]]
+    flags: Dict[str, Dict[str, None]] = defaultdict(dict)
+    for row in rows:
+        flags[row["target"] or "source"].update(dict.fromkeys(row["flags"].split(", ")))
+    whose = [f"The warnings for {target} are: {', '.join(filter(None, names)) or 'none'}."
+             for target, names in flags.items() if len(flags) > 1]
     return Plan(asked, given["size_bytes"], given["copies"], given["every_s"] or 0, rows,
-                given["advice"], given["notes"])
+                given["advice"], whose + given["notes"])
 
 
 def _read_history(given: Row, runs: List[Run]) -> History:

@@ -14,7 +14,8 @@ _PARAMETERS = {"api": "library", "btl": "transport", "decomp": "decomposition",
 # Parameters whose values are names that say what they are.
 _NAMES = ("api", "io", "pml", "target")
 _SETTING = r"\b[a-z_]+=[\w+-]+(?:[.:][\w+-]+)*(?![\w=])"
-_SETTINGS = re.compile(rf"(?<![\w.=;/-])(?<!--set )(?<!--where ){_SETTING}(?: {_SETTING})*")
+_TO_TYPE = "".join(f"(?<!{lead} )" for lead in ("--set", "--where", "measure with", "it with"))
+_SETTINGS = re.compile(rf"(?<![\w.=;/-]){_TO_TYPE}{_SETTING}(?: {_SETTING})*")
 # What neither XML nor UTF-8 can hold, and what moves a terminal's cursor.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 

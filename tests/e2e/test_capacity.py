@@ -147,6 +147,7 @@ def test_the_advice_is_to_stage_or_to_write_straight(tmp_path, local, question, 
         "--ranks", 16, *question)
     assert (advice["verdict"], advice["target"], advice["copy_to"]) == ("use", *way)
     assert "tmp" in advice["text"] and "lustre" in advice["text"]
+    assert advice["further_run"]["ranks"] is None
     if way[1]:
         assert row["drain_s"] == approx(65536 / 50) and row["node_space_bytes"] == 32 * GIB
         assert "per-node" in row["flags"] and "drain guessed" not in row["flags"]

@@ -52,6 +52,7 @@ struct plan_advice {
     const struct plan_row *staged, *direct; /* the two ways, of which `row` is one; or NULL */
     enum staging staging;
     enum pace pace;
+    const char *check; /* what must be said with the settings that it names, or NULL */
     struct further_run further;
     const struct forecast **rivals; /* the other targets that have no room, or may be as fast */
     size_t rival_count;

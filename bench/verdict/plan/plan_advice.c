@@ -53,36 +53,23 @@ static double most_s(const struct forecast *forecast)
     return fmax(forecast->time.high_s, forecast->time.time_s);
 }
 
-static double span_of(const struct forecast *forecast)
+/* Adds what would narrow this time, if it is wide. */
+static void narrow(const struct plan *plan, const struct forecast *part, struct further_run *run)
 {
-    return forecast->nearest ? most_s(forecast) / least_s(forecast) : 1;
-}
-
-/* It is for the widest of the times that the advice rests on. */
-static struct further_run further_run(const struct plan *plan, const struct plan_advice *advice)
-{
-    const struct forecast *widest = &advice->row->forecast;
-    for (int i = 0; advice->staged && i < 3; i++) {
-        const struct forecast *part = (const struct forecast *[]){
-            &advice->staged->forecast, &advice->staged->drain, &advice->direct->forecast}[i];
-        widest = span_of(part) > span_of(widest) ? part : widest;
+    double wanted = (double)plan->request->bytes, measured = (double)part->nearest->bytes;
+    double span = most_s(part) / least_s(part);
+    if (span < NARROW_SPAN)
+        return;
+    if (part->placement_span > NARROW_PART) {
+        run->ranks = part->ranks;
+        run->nodes = part->nodes;
+        if (span / part->placement_span < NARROW_SPAN)
+            return;
     }
-    struct further_run run = {0};
-    double wanted = (double)plan->request->bytes, measured = (double)widest->nearest->bytes;
-    if (span_of(widest) < NARROW_SPAN)
-        return run;
-    if (widest->placement_span > NARROW_PART) {
-        run.ranks = widest->ranks;
-        run.nodes = widest->nodes;
-    }
-    if (span_of(widest) / fmax(widest->placement_span, 1) < (run.ranks ? NARROW_SPAN : 1))
-        return run;
-    if (widest->caveats[CAVEAT_SIZE])
-        run.bytes = fmin(wanted, fmax(wanted / MOST_TRUSTED_GROWTH, 2 * measured));
-    if (!widest->caveats[CAVEAT_SIZE] || widest->time.few_rounds ||
-        widest->time.doubt > log(NARROW_PART))
-        run.rounds = (int)fmax(ROUNDS_ADVISED, 2 * widest->nearest->time.rounds);
-    return run;
+    if (part->caveats[CAVEAT_SIZE])
+        run->bytes = fmin(wanted, fmax(wanted / MOST_TRUSTED_GROWTH, 2 * measured));
+    if (!part->caveats[CAVEAT_SIZE] || part->time.few_rounds || part->time.doubt > log(NARROW_PART))
+        run->rounds = (int)fmax(ROUNDS_ADVISED, 2 * part->nearest->time.rounds);
 }
 
 /* Whether both are usable, and do the same work on the same ranks on different targets. */
@@ -160,11 +147,19 @@ static void decide(const struct plan *plan, struct plan_advice *advice)
                       : best->caveats[CAVEAT_WIDE] && !(longest_s <= every_s) ? PLAN_CANNOT_TELL
                                                                               : PLAN_USE;
     find_rivals(plan, advice);
+    if (advice->verdict <= PLAN_CANNOT_TELL || best->clearance == CLEARANCE_REFUSED)
+        advice->check = best->check;
     if (advice->verdict > PLAN_CANNOT_TELL)
         return;
     if (longest_s > every_s)
         advice->pace = least_s(best) + least_s(drain) > every_s ? PACE_LOST : PACE_DOUBTFUL;
-    advice->further = further_run(plan, advice);
+    if (advice->staged && advice->staging != STAGING_NO_ROOM &&
+        advice->staging != STAGING_DOUBTFUL) {
+        narrow(plan, &advice->staged->drain, &advice->further);
+        narrow(plan, &advice->staged->forecast, &advice->further);
+        narrow(plan, &advice->direct->forecast, &advice->further);
+    }
+    narrow(plan, best, &advice->further);
 }
 
 void plan_advise(struct plan *plan)

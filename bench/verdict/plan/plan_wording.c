@@ -255,7 +255,7 @@ static const char *room_words(const struct forecast *forecast)
 static void add_other_way(const struct plan_advice *advice, struct text *text)
 {
     static const char *const drawbacks[] = {
-        [STAGING_DOUBTFUL] = "but that time may be the page cache's",
+        [STAGING_DOUBTFUL] = "but the first may be only the page cache's time",
         [STAGING_LAGS] = "which may not end before the next output",
         [STAGING_NO_SURE_GAIN] = "so the program would not surely wait less",
     };
@@ -277,7 +277,6 @@ static void add_costs(const struct plan *plan, const struct plan_advice *advice,
                  format_bytes((double)plan->request->bytes).text, own->ranks,
                  plural((size_t)own->ranks), duration_words(&own->time),
                  *share ? intern_format(", which is %s of the interval", share) : "");
-    add_limit(own, text);
     if (drain->nearest)
         add_sentence(text, "The copy to %s takes another %s%s.", target_name_of(drain),
                      duration_words(&drain->time),
@@ -286,6 +285,7 @@ static void add_costs(const struct plan *plan, const struct plan_advice *advice,
     if (advice->pace != PACE_KEPT)
         add_sentence(text, "That %s keep up with the interval.",
                      advice->pace == PACE_LOST ? "cannot" : "may not");
+    add_limit(own, text);
     if (advice->staged)
         add_other_way(advice, text);
     if (!isnan(own->need_bytes))
@@ -325,7 +325,8 @@ static void add_opening(const struct plan_advice *advice, struct text *text)
                     own->ratio > 1 ? "" : "compress, ", target, room_words(own),
                     forecast_bytes(own, own->need_bytes));
     else if (advice->verdict == PLAN_CANNOT_TELL)
-        text_printf(text, "the measurements cannot tell how long it takes on %s.", target);
+        text_printf(text, "the measurements cannot tell how long it takes on %s%s%s.", target,
+                    *tunables ? " with " : "", tunables);
     else
         text_printf(text, "%s %s%s%s%s%s%s.", is_write(own->nearest) ? "write to" : "read from",
                     is_source_read(own->nearest) ? "the " : "", target, *tunables ? " with " : "",
@@ -387,7 +388,7 @@ static void add_advice(const struct plan *plan, const struct plan_advice *advice
     json_close(json, "}");
     json_open(json, "check", "{");
     json_text(json, "outcome", clearance_name(own->clearance));
-    json_text(json, "text", own->check);
+    json_text(json, "text", advice->check);
     json_close(json, "}");
     json_open(json, "no_room", "[");
     for (size_t i = 0; i <= advice->rival_count; i++) {

@@ -121,7 +121,7 @@ static void choose_advised(struct forecast *best, const struct forecast *all, si
     bool whole = best->clearance == CLEARANCE_REFUSED || fewer.clearance == CLEARANCE_REFUSED;
     *best = whole ? *best : fewer;
     best->advised =
-        params_common(demand->chosen, changed_params(whole ? best->nearest->values : values));
+        params_common(tunable_params(), changed_params(whole ? best->nearest->values : values));
 }
 
 struct forecast forecast_best_tunables(const struct result_list *cases,

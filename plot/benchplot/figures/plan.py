@@ -19,6 +19,11 @@ def _span(row: Case) -> List[float]:
     return [row.amount(column) or row.amount("time_s") for column in ("time_s_lo", "time_s_hi")]
 
 
+def _span_with_copy(row: Case) -> List[float]:
+    return [time + (row.amount(column) or row.amount("drain_s"))
+            for time, column in zip(_span(row), ("drain_s_lo", "drain_s_hi"))]
+
+
 def _draw_time(rows: layout.Rows, row: Case, scale: float) -> None:
     if not row.amount("time_s"):
         rows.note(row, "failed", chart.RED)
@@ -34,10 +39,14 @@ def _draw_time(rows: layout.Rows, row: Case, scale: float) -> None:
         rows.panel.plot(row.amount("time_s") / scale, rows.places[row], "o", color=colour)
         text = words.duration(row.amount("time_s"))
     rows.note(row, text + (f" ({doubt})" if doubt else ""), chart.GREY if doubt else chart.INK)
+    if row.amount("drain_s"):
+        rows.panel.plot([end / scale for end in _span_with_copy(row)],
+                        [rows.places[row] + 0.32] * 2, "|-", color=chart.ORANGE)
 
 
 def _draw_times(rows: layout.Rows, every_s: float) -> None:
-    times = [time for row in rows.places for time in _span(row) if time] or [1.0]
+    times = [time for row in rows.places for time in _span(row) + _span_with_copy(row)
+             if time] or [1.0]
     low, high, panel = min(times), max(times + [every_s]), rows.panel
     scale, unit = words.time_unit(high)
     if high > layout.WIDE_RANGE * low:
@@ -89,7 +98,9 @@ def _draw(plan: Plan, matrix: Matrix, writes: bool) -> Drawing:
     if spaces:
         _draw_spaces(panels[1])
     key = chart.symbol(chart.INK, "", "--"), f"the time between outputs, {words.duration(every_s)}"
-    return Drawing(figure, [key] if every_s else [])
+    copy = chart.symbol(chart.ORANGE, "|", "-"), "with the copy to shared storage"
+    return Drawing(figure, [key] * bool(every_s)
+                   + [copy] * any(row.amount("drain_s") for row in matrix.cases))
 
 
 def _chart(plan: Plan, every: Matrix, first: bool) -> Chart:
