@@ -88,12 +88,14 @@ static struct failure failure_of_turn(const struct program_turn *turn, double ti
         return failure_of(STATUS_TIMEOUT,
                           intern_format("the program hung, or needs more than the timeout of %s%s",
                                         format_seconds(timeout_s).text, detail));
-    /* Launchers and shells pass on a rank's signal in this way. */
-    if (attempt->status > 128 && attempt->status < 128 + SIGRTMIN)
-        return (struct failure){.status = STATUS_CRASH,
-                                .signal = attempt->status - 128,
-                                .exited = true,
-                                .message = cause};
+    /* Launchers and shells pass on a rank's signal in this way. But mpirun also ends with that of
+     * SIGILL or SIGABRT when it cannot start the program. */
+    int number = attempt->status - 128;
+    bool may_not_have_started =
+        !turn->activity.rank_count && (number == SIGILL || number == SIGABRT);
+    if (number > 0 && number < SIGRTMIN && !may_not_have_started)
+        return (struct failure){
+            .status = STATUS_CRASH, .signal = number, .exited = true, .message = cause};
     if (attempt->status)
         return failure_of(STATUS_ERROR, intern_format("the program ended with exit status %d%s",
                                                       attempt->status, detail));
