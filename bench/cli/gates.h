@@ -7,7 +7,7 @@
 
 /* clang-format off */
 #define GATE_OPTIONS \
-    {"fail-slower", "SHARE", "exit 1 on a new failure or skip, or a real slowdown beyond this: 10%", false}, \
+    {"fail-slower", "SHARE", "exit 1 on wrong data, a new failure or skip, or a slowdown beyond this: 10%", false}, \
     {"fail-below", "RATE", "exit 1 if a case fails, or is slower than this: 500MiB/s", false}, \
     {"fail-unclear", NULL, "exit 1 also where the measurements cannot tell", false}, \
     {"junit", "FILE", "write the gates' checks as JUnit XML", false}

@@ -35,43 +35,35 @@ static const char *common_value(const struct measurements *measurements, enum pa
     return common ? common : "";
 }
 
-struct varying digest_varying(const struct measurements *measurements)
+struct param_set digest_varying(const struct measurements *measurements)
 {
     const char *const **values = xcalloc(measurements->count, sizeof *values);
     for (size_t i = 0; i < measurements->count; i++)
         values[i] = measurements->items[i]->is.values;
     struct param_set differing = params_differing(values, measurements->count);
     free(values);
-    struct varying varying;
     for (int id = 0; id < PARAM_COUNT; id++)
-        varying.shown[id] = differing.has[id] && !is_implied_throughout(measurements, id);
-    return varying;
+        differing.has[id] = differing.has[id] && !is_implied_throughout(measurements, id);
+    return differing;
 }
 
-void digest_add_columns(struct table *table, const struct varying *varying)
-{
-    for (int id = 0; id < PARAM_COUNT; id++)
-        if (varying->shown[id])
-            table_add_column(table, params[id].name, params[id].most ? TABLE_RIGHT : TABLE_LEFT);
-}
-
-void digest_add_cells(struct table *table, const struct varying *varying,
+void digest_add_cells(struct table *table, const struct param_set *varying,
                       const struct measurement *measurement)
 {
+    const char *const *values = measurement->is.values;
     for (int id = 0; id < PARAM_COUNT; id++)
-        if (varying->shown[id])
-            table_add(table, arrays_differ_in(measurement->is.values, id)
-                                 ? OWN_VALUES
-                                 : measurement->is.values[id]);
+        if (varying->has[id])
+            (params[id].most ? table_right : table_left)(
+                table, params[id].name, arrays_differ_in(values, id) ? OWN_VALUES : values[id]);
 }
 
-void digest_print_common(const struct measurements *measurements, const struct varying *varying,
+void digest_print_common(const struct measurements *measurements, const struct param_set *varying,
                          FILE *out)
 {
     struct text line = {0};
     bool partly = false;
     for (int id = 0; id < PARAM_COUNT; id++) {
-        const char *value = varying->shown[id] ? NULL : common_value(measurements, id);
+        const char *value = varying->has[id] ? NULL : common_value(measurements, id);
         if (!value || !*value || is_implied_throughout(measurements, id) ||
             (equal(value, params[id].default_value) && id > PARAM_API && id != PARAM_DTYPE &&
              !case_has(&measurements->items[0]->is, id)))
@@ -129,9 +121,14 @@ void digest_print_skips(const struct measurements *measurements, FILE *out)
     census_print(&skips, "Skipped", out);
 }
 
-static int decimals(double mib_s)
+/* With the decimals that suit `like`; "" for NAN. */
+static struct label format_speed(double mib_s, double like)
 {
-    return (mib_s < 100) + (mib_s < 1) + (mib_s < 0.1);
+    struct label label = {""};
+    if (!isnan(mib_s))
+        snprintf(label.text, sizeof label.text, "%.*f", (like < 100) + (like < 1) + (like < 0.1),
+                 mib_s);
+    return label;
 }
 
 static void add_figures(struct table *table, const struct result *result)
@@ -140,17 +137,20 @@ static void add_figures(struct table *table, const struct result *result)
     double mib_s = number[METRIC_MIB_S], low = number[METRIC_MIB_S_LO];
     bool timed = result->time.samples;
     bool packed = !isnan(number[METRIC_RATIO]) && filter_used(result->values, &result->summary);
-    table_add(table, status_name(result->status));
-    table_printf(table, isnan(mib_s) ? "" : "%.*f", decimals(mib_s), mib_s);
-    table_printf(table, isnan(low) ? "" : "%.*f-%.*f", decimals(low), low, decimals(low),
-                 number[METRIC_MIB_S_HI]);
-    table_add(table, timed ? format_seconds(number[METRIC_TIME_S]).text : "");
-    table_printf(table, packed ? "%.2f" : "", number[METRIC_RATIO]);
-    table_add(table, timed ? result->summary.text[METRIC_VERIFIED] : "");
-    table_add(table, warning_tags(&(struct result_list){&result, 1}));
+    table_left(table, "status", status_name(result->status));
+    table_right(table, "MiB/s", format_speed(mib_s, mib_s).text);
+    table_right(table, "95% interval",
+                isnan(low) ? ""
+                           : intern_format("%s-%s", format_speed(low, low).text,
+                                           format_speed(number[METRIC_MIB_S_HI], low).text));
+    table_right(table, "time", timed ? format_seconds(number[METRIC_TIME_S]).text : "");
+    table_right(table, "ratio", packed ? intern_format("%.2f", number[METRIC_RATIO]) : "");
+    table_left(table, "verified", timed ? result->summary.text[METRIC_VERIFIED] : "");
+    table_left(table, "warnings", warning_tags(&(struct result_list){&result, 1}));
+    table_end_row(table);
 }
 
-static void add_row(struct table *table, const struct varying *varying,
+static void add_row(struct table *table, const struct param_set *varying,
                     const struct measurement *measurement, double precision,
                     struct census *meanings)
 {
@@ -208,24 +208,15 @@ static void print_counts(const struct measurements *measurements, FILE *out)
 void digest_print(const struct measurements *measurements, double precision, const char *folder,
                   FILE *out)
 {
-    struct varying varying = digest_varying(measurements);
+    struct param_set varying = digest_varying(measurements);
     struct table table = {0};
     struct census meanings = {0};
-    digest_add_columns(&table, &varying);
-    table_add_column(&table, "status", TABLE_LEFT);
-    table_add_column(&table, "MiB/s", TABLE_RIGHT);
-    table_add_column(&table, "95% interval", TABLE_RIGHT);
-    table_add_column(&table, "time", TABLE_RIGHT);
-    table_add_column(&table, "ratio", TABLE_RIGHT);
-    table_add_column(&table, "verified", TABLE_LEFT);
-    table_add_column(&table, "warnings", TABLE_LEFT);
     for (size_t i = 0, rows = 0; i < measurements->count; i++)
         if (!status_is_skip(measurements->items[i]->is.status))
             add_row(rows++ < MOST_ROWS ? &table : NULL, &varying, measurements->items[i], precision,
                     &meanings);
     digest_print_common(measurements, &varying, out);
-    if (table.cells.count > table.column_count)
-        table_print(&table, out);
+    table_print(&table, out);
     if (table.cells.count > table.column_count * MOST_ROWS)
         print_wrapped(out, "The table ends after %d rows; summary.csv has all.", MOST_ROWS);
     table_free(&table);

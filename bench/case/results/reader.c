@@ -4,7 +4,6 @@
 #include "bench/case/params/mapping.h"
 #include "bench/case/params/param_set.h"
 #include "bench/case/system/secrets.h"
-#include "bench/case/table/csv.h"
 #include "bench/case/table/table.h"
 #include "kernels/base/checked.h"
 #include "kernels/base/choice.h"
@@ -128,22 +127,22 @@ static void read_texts(struct loader *loader, const struct csv *csv, struct resu
     result->fs_type = intern(csv_text(csv, 0, metrics[METRIC_FS_TYPE].name));
 }
 
-/* A cell that is no number, such as a stripe count of `all`, stays text. `csv` is a copy, so that
- * columns that no verdict rests on cannot settle the file's decimal mark. */
-static struct metric_row read_metrics(struct csv csv)
+struct metric_row metrics_of_row(struct csv *csv, size_t row, unsigned file,
+                                 struct problem *problem)
 {
     struct metric_row values = metric_row_empty();
     for (int id = 0; id < METRIC_COUNT; id++) {
-        const char *name = metrics[id].name, *cell = csv_text(&csv, 0, name);
-        if (!*cell || !(metrics[id].files & IN_SUMMARY))
-            continue;
-        struct problem ignored = {0};
-        int64_t whole;
-        if (metrics[id].unit == UNIT_BYTES && !csv_integer(&csv, 0, name, &whole, &ignored))
-            values.number[id] = (double)whole;
-        else if (metrics[id].unit == UNIT_TEXT ||
-                 csv_number(&csv, 0, name, &values.number[id], &ignored))
-            values.text[id] = intern(cell);
+        const char *name = metrics[id].name;
+        const char *cell = metrics[id].files & file ? csv_text(csv, row, name) : "";
+        /* A summary has the means of counts. */
+        bool whole =
+            file == IN_SUMMARY ? metrics[id].unit == UNIT_BYTES : unit_is_whole(metrics[id].unit);
+        int64_t count;
+        if (*cell && whole && !csv_integer(csv, row, name, &count, problem))
+            values.number[id] = (double)count;
+        else if (*cell && (metrics[id].unit == UNIT_TEXT ||
+                           csv_number(csv, row, name, &values.number[id], problem)))
+            values.text[id] = file == IN_SUMMARY ? intern(cell) : cell;
     }
     return values;
 }
@@ -171,7 +170,7 @@ static int read_case(struct csv *csv, void *context, struct problem *problem)
         return csv_blame(csv, 0, "status", problem);
     }
     bool sync; /* read only to refuse a translated word, which would pass for true */
-    if (csv_flag(csv, 0, "sync", &sync, problem) ||
+    if ((!equal(csv_text(csv, 0, "sync"), "record") && csv_flag(csv, 0, "sync", &sync, problem)) ||
         csv_number(csv, 0, metrics[METRIC_TIME_S].name, &tally->time_s, problem) ||
         csv_integer(csv, 0, metrics[METRIC_BYTES].name, &result->bytes, problem) ||
         csv_integer(csv, 0, metrics[METRIC_FILE_BYTES].name, &result->file_bytes, problem) ||
@@ -179,7 +178,9 @@ static int read_case(struct csv *csv, void *context, struct problem *problem)
         csv_integer(csv, 0, metrics[METRIC_SAMPLES].name, &tally->samples, problem) ||
         csv_integer(csv, 0, metrics[METRIC_ROUNDS].name, &tally->rounds, problem))
         return -1;
-    result->summary = read_metrics(*csv);
+    /* A copy, so that columns that no verdict rests on cannot settle the file's decimal mark. */
+    struct csv copy = *csv;
+    result->summary = metrics_of_row(&copy, 0, IN_SUMMARY, &(struct problem){0});
     /* Without samples, a case under a stonewall has only the limit of its size. */
     if (!has_times(result) && strtod(result->values[PARAM_STONEWALL], NULL) > 0)
         result->bytes = 0;

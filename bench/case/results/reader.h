@@ -5,6 +5,7 @@
 #include "bench/case/metrics/metrics.h"
 #include "bench/case/params/params.h"
 #include "bench/case/stats/estimate.h"
+#include "bench/case/table/csv.h"
 #include "bench/case/yaml/document.h"
 #include "kernels/base/warning.h"
 
@@ -38,6 +39,10 @@ struct results {
 int results_load(const char *path, struct results *results, struct problem *problem);
 void results_free(struct results *results);
 void result_free(struct result *result);
+/* A row of one of the run's files. A cell that is not the number it should be, such as a stripe
+ * count of `all`, stays text and is described in `problem`. */
+struct metric_row metrics_of_row(struct csv *csv, size_t row, unsigned file,
+                                 struct problem *problem);
 
 /* NAN for a case without times or without bytes. */
 double result_mib_s(const struct result *result);

@@ -111,21 +111,7 @@ static int refuse(struct restoring *restoring, const char *column, const char *c
 
 static int read_metrics(struct restoring *restoring, unsigned file, struct metric_row *row)
 {
-    *row = metric_row_empty();
-    for (int id = 0; id < METRIC_COUNT; id++) {
-        const char *column = metrics[id].name;
-        int64_t whole;
-        if (!(metrics[id].files & file) || !*cell(restoring, column))
-            continue;
-        if (metrics[id].unit == UNIT_TEXT)
-            row->text[id] = cell(restoring, column);
-        else if (!unit_is_whole(metrics[id].unit))
-            csv_number(&restoring->csv, restoring->row, column, &row->number[id],
-                       restoring->problem);
-        else if (csv_integer(&restoring->csv, restoring->row, column, &whole, restoring->problem) ==
-                 0)
-            row->number[id] = (double)whole;
-    }
+    *row = metrics_of_row(&restoring->csv, restoring->row, file, restoring->problem);
     if (restoring->problem->status)
         return -1;
     return row->number[METRIC_ROUND] <= INT32_MAX ? 0

@@ -222,24 +222,21 @@ static void print_cost(const struct run *run, const struct pace *pace, double me
 /* Returns the most memory that a node needs for a case that would run. */
 static double print_cases(struct run *run, FILE *out)
 {
-    struct varying varying = digest_varying(&run->measurements);
+    struct param_set varying = digest_varying(&run->measurements);
     struct table table = {0};
     double most = 0;
-    table_add_column(&table, "case", TABLE_LEFT);
-    digest_add_columns(&table, &varying);
-    table_add_column(&table, "a pass", TABLE_RIGHT);
-    table_add_column(&table, "node memory", TABLE_RIGHT);
-    table_add_column(&table, "here", TABLE_LEFT);
     for (size_t i = 0; i < run->measurements.count; i++) {
         struct measurement *measurement = run->measurements.items[i];
         double memory = (double)run_preflight(run, measurement, true);
         double bytes = (double)measurement->is.pass_bytes;
-        table_add(&table, measurement->is.id);
+        table_left(&table, "case", measurement->is.id);
         digest_add_cells(&table, &varying, measurement);
-        table_printf(&table, "%s%s", measurement_is_stonewalled(measurement) ? "up to " : "",
-                     bytes > 0 ? format_bytes(bytes).text : "");
-        table_add(&table, memory > 0 ? format_bytes(memory).text : "");
-        table_add(&table, measurement->is.status == STATUS_OK ? "" : "skipped");
+        table_right(&table, "a pass",
+                    intern_format("%s%s", measurement_is_stonewalled(measurement) ? "up to " : "",
+                                  bytes > 0 ? format_bytes(bytes).text : ""));
+        table_right(&table, "node memory", memory > 0 ? format_bytes(memory).text : "");
+        table_left(&table, "here", measurement->is.status == STATUS_OK ? "" : "skipped");
+        table_end_row(&table);
         most = measurement->is.status == STATUS_OK ? fmax(most, memory) : most;
     }
     digest_print_common(&run->measurements, &varying, out);
@@ -254,6 +251,7 @@ void dry_run_print(struct run *run, const struct pace *pace, FILE *out)
     digest_print_skips(&run->measurements, out);
     print_cost(run, pace, memory, out);
     if (!run->allocation.job_id)
-        fprintf(out, "This is no Slurm job, so `max` is %d and skips are judged by this machine.\n",
-                run->context.max_ranks);
+        print_wrapped(out,
+                      "This is no Slurm job, so `max` is %d and skips are judged by this machine.",
+                      run->context.max_ranks);
 }

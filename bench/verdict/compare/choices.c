@@ -126,6 +126,7 @@ static const char *adopt(struct ranking *ranking, struct recommendation *so_far)
  * the values of later axes too: a crash of ompio is not HDF5's. */
 struct docket {
     struct choices *choices;
+    const struct result_list *all;
     struct result_list cases;
     const char *chosen[PARAM_COUNT]; /* the values advised so far, or NULL */
     struct param_set answered;
@@ -205,17 +206,21 @@ static void follow_other_choice(struct ranking *ranking, struct docket *docket)
         docket->goes_with[other] = (int)own;
 }
 
+static bool is_one_choice(const struct question *question)
+{
+    return question->axes.count == 1 && !question->best && question_kinds(question) & ON_CHOICE;
+}
+
 /* A leader whose settings are refused as a whole gives way to the next best. */
 static int decide(struct docket *docket, const struct question *question, struct ranking *ranking,
                   struct problem *problem)
 {
-    bool is_one_choice =
-        question->axes.count == 1 && !question->best && question_kinds(question) & ON_CHOICE;
     for (bool again = true; again;) {
         ranking_free(ranking);
-        if (rank_settings(&docket->cases, question, ranking, problem))
+        if (rank_settings(is_one_choice(question) ? &docket->cases : docket->all, question, ranking,
+                          problem))
             return -1;
-        if (is_one_choice)
+        if (is_one_choice(question))
             follow_other_choice(ranking, docket);
         const char *refusal = adopt(ranking, &docket->choices->recommendation);
         again = false;
@@ -226,7 +231,7 @@ static int decide(struct docket *docket, const struct question *question, struct
         }
     }
     struct case_axis axis = question->axes.items[0];
-    if (is_one_choice && ranking->verdict.decision == DECISION_USE) {
+    if (is_one_choice(question) && ranking->verdict.decision == DECISION_USE) {
         excuse_failures(ranking, docket);
         docket->chosen[axis.param] = axis.key ? NULL : standing_values(ranking->rows)[axis.param];
     }
@@ -295,7 +300,7 @@ static void decide_axes(struct docket *docket, int end)
 static struct docket open_docket(const struct results *run, const struct result_list *cases,
                                  struct choices *choices)
 {
-    struct docket docket = {.choices = choices};
+    struct docket docket = {.choices = choices, .all = cases};
     for (size_t i = 0; i < cases->count; i++)
         if (!equal(cases->items[i]->values[PARAM_KERNEL], "hazard"))
             result_list_add(&docket.cases, cases->items[i]);
@@ -355,7 +360,7 @@ int choose_one(const struct results *run, const struct result_list *cases,
     struct docket docket = open_docket(run, cases, choices);
     struct question asked = {question->axes, .best = question->best, .refusals = choices->refusals};
     struct ranking ranking = {0};
-    if (asked.axes.count == 1 && !asked.best)
+    if (is_one_choice(&asked))
         decide_axes(&docket, asked.axes.items[0].param);
     /* The earlier verdicts may have left none of these cases their partners. */
     int result = decide(&docket, &asked, &ranking, &(struct problem){0});

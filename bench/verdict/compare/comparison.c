@@ -140,8 +140,7 @@ static void find_unpaired(const struct result_list *cases, enum side first, enum
 
 /* --best advises the tunables that it names. So it tells of a faster case that it passed over, and
  * of how safe those are that it took. */
-static void vouch_for_best(const struct result_list *cases, struct comparison *comparison,
-                           struct verdict *verdict)
+static void vouch_for_best(const struct result_list *cases, struct comparison *comparison)
 {
     struct question *question = &comparison->question;
     struct groups scenarios =
@@ -156,11 +155,12 @@ static void vouch_for_best(const struct result_list *cases, struct comparison *c
                 *best = result;
         }
         if (fastest[1] && (!fastest[0] || result_is_faster(fastest[1], fastest[0])))
-            verdict_note(verdict, (struct caveat){
-                                      .id = CAVEAT_UNSAFE,
-                                      .subject = intern_format(
-                                          "The faster %s", winning_tunables(question, fastest[1])),
-                                      .detail = *refusal_of(question->refusals, fastest[1])});
+            verdict_note(
+                &comparison->verdict,
+                (struct caveat){.id = CAVEAT_UNSAFE,
+                                .subject = intern_format("The faster %s",
+                                                         winning_tunables(question, fastest[1])),
+                                .detail = *refusal_of(question->refusals, fastest[1])});
         if (!fastest[0] || comparison->safety.clearance == CLEARANCE_UNCHECKED)
             continue;
         struct proposal proposal = proposal_of(fastest[0]->values, NULL);
@@ -202,8 +202,11 @@ int compare_within(const struct results *run, const struct result_list *cases,
 {
     struct question *question = &comparison->question;
     struct problem unranked = {0};
-    choose_one(run, cases, question, &comparison->choices, &unranked);
-    question->refusals = comparison->choices.refusals;
+    if (!comparison->ranking) {
+        choose_one(run, cases, question, &comparison->choices, &unranked);
+        comparison->ranking = comparison->choices.rankings;
+    }
+    question->refusals = comparison->ranking->question.refusals;
     pair_along_axis(cases, question, &comparison->pairs);
     if (!comparison->pairs.count)
         return explain_no_pairs(cases, question, problem);
@@ -212,11 +215,10 @@ int compare_within(const struct results *run, const struct result_list *cases,
     if (unranked.status)
         return FAIL(problem, "%s", unranked.text);
     find_unpaired(cases, BASELINE, OTHER, comparison);
-    struct verdict *verdict = &comparison->choices.rankings[0].verdict;
     comparison->safety = comparison->choices.recommendation.safety;
+    comparison->verdict = comparison->ranking->verdict;
     if (question->best)
-        vouch_for_best(cases, comparison, verdict);
-    comparison->verdict = *verdict;
+        vouch_for_best(cases, comparison);
     return 0;
 }
 
@@ -271,7 +273,7 @@ int compare_between(const struct results *all_runs, const struct result_list *al
     pair_cases(cases[BASELINE], cases[OTHER], question, &comparison->pairs);
     comparison->verdict = judge_runs(comparison);
     if (question->best)
-        vouch_for_best(cases[OTHER], comparison, &comparison->verdict);
+        vouch_for_best(cases[OTHER], comparison);
     question->refusals = NULL;
     refusals_free(&refusals);
     for (int side = 0; side < SIDES; side++) {

@@ -15,10 +15,12 @@ struct finding {
     bool rounds_would_tell; /* a gate that cannot tell could, given enough rounds */
 };
 
-/* Starts zeroed, but for the question and the limit. */
+/* Starts zeroed, but for its first three members. */
 struct comparison {
     struct question question; /* has one axis, or between runs perhaps none */
     double limit;             /* --fail-slower, as a share; 0 for no gate */
+    /* Within a run: the verdict on the question, where the caller has it already. */
+    const struct ranking *ranking;
 
     const char *folders[SIDES];
     struct pairs pairs;
@@ -30,7 +32,7 @@ struct comparison {
     /* Among those, between runs: old ones whose Lustre is gone, and new ones that failed. */
     struct result_list lost, failing;
 
-    struct choices choices; /* within a run, with the one ranking behind the verdict */
+    struct choices choices; /* that own the ranking otherwise */
     struct verdict verdict; /* over all pairs */
     struct safety safety;   /* of what is advised, or of the tunables that --best names */
 };

@@ -127,12 +127,10 @@ void comparison_export(const struct comparison *comparison, struct text *out, bo
 
 void comparison_add_members(const struct comparison *comparison, struct text *json)
 {
-    if (comparison->question.between_runs) {
-        json_text(json, "axis", axis_title(comparison));
-        verdict_add_members(&comparison->verdict, json);
-    } else {
-        ranking_add_members(&comparison->choices.rankings[0], NULL, json);
-    }
+    json_text(json, "axis", axis_title(comparison));
+    if (comparison->ranking)
+        ranking_add_sides(comparison->ranking, json);
+    verdict_add_members(&comparison->verdict, json);
     safety_add_member(comparison->safety.sentence ? &comparison->safety : NULL, json);
     json_integer(json, "skipped_pairs", (int64_t)comparison->skipped.count);
     json_integer(json, "unpaired_cases", (int64_t)comparison->unpaired.count);

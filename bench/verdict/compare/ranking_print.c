@@ -65,22 +65,25 @@ void ranking_print_table(const struct ranking *ranking, FILE *out)
                       ranking->unpaired, plural(ranking->unpaired));
 }
 
-void ranking_add_members(const struct ranking *ranking, const struct ranking *table,
-                         struct text *json)
+void ranking_add_sides(const struct ranking *ranking, struct text *json)
 {
     const struct axes *axes = &ranking->question.axes;
-    json_text(json, "axis", axes_name(axes));
     json_text(json, "best", describe_combination(axes, standing_values(&ranking->rows[0])));
     json_flag(json, "recommended", ranking->verdict.decision == DECISION_USE);
     json_text(json, "rival", describe_combination(axes, standing_values(ranking->rival)));
     json_text(json, "depends_on",
               ranking->depends_on == NO_AXIS ? NULL : params[ranking->depends_on].name);
+}
+
+void ranking_add_members(const struct ranking *ranking, const struct ranking *table,
+                         struct text *json)
+{
+    json_text(json, "axis", axes_name(&ranking->question.axes));
+    ranking_add_sides(ranking, json);
     verdict_add_members(&ranking->verdict, json);
-    if (table) {
-        json_open(json, "ranking", "[");
-        ranking_export(table, json, true);
-        json_close(json, "]");
-    }
+    json_open(json, "ranking", "[");
+    ranking_export(table, json, true);
+    json_close(json, "]");
 }
 
 void choices_add_checks(const struct choices *choices, struct checks *checks)

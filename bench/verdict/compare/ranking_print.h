@@ -9,7 +9,9 @@
 void ranking_print_table(const struct ranking *ranking, FILE *out);
 /* As CSV, or as the items of an open list. */
 void ranking_export(const struct ranking *ranking, struct text *out, bool json);
-/* Adds the verdict to an open object, and the rows of `table` unless that is NULL. */
+/* These add to an open object: the leader and its rival; and also the verdict and `table`'s rows.
+ */
+void ranking_add_sides(const struct ranking *ranking, struct text *json);
 void ranking_add_members(const struct ranking *ranking, const struct ranking *table,
                          struct text *json);
 /* A check for each verdict, of whether it is clear. */

@@ -180,9 +180,10 @@ static int add_run(struct text *json, const struct results *run, const struct re
 /* Compares along `axis` within a run, or two runs if that is NO_AXIS. Adds nothing where no cases
  * pair up. */
 static void add_comparison(struct text *json, const struct report *report, size_t baseline,
-                           size_t run, int axis)
+                           size_t run, int axis, const struct ranking *decided)
 {
-    struct comparison comparison = {.question = {{{{axis, NULL}}, axis != NO_AXIS}, .drift = -1}};
+    struct comparison comparison = {.question = {{{{axis, NULL}}, axis != NO_AXIS}, .drift = -1},
+                                    .ranking = decided};
     struct problem problem = {0};
     if ((axis == NO_AXIS
              ? compare_between(report->runs, report->cases, baseline, run, &comparison, &problem)
@@ -205,9 +206,17 @@ static void add_comparisons_within(struct text *json, const struct report *repor
     struct param_set axes =
         params_without(varying_params(&report->cases[run]),
                        PARAM_SET(PARAM_KERNEL, PARAM_RANKS, PARAM_SHAPE, PARAM_SCALE));
-    for (int id = 0; id < PARAM_COUNT; id++)
+    struct choices choices = {0};
+    choose_all(&report->runs[run], &report->cases[run], &choices);
+    for (int id = 0; id < PARAM_COUNT; id++) {
+        const struct ranking *decided = NULL;
+        for (size_t i = 0; i < choices.count; i++)
+            if (choices.rankings[i].rival && choices.rankings[i].question.axes.items[0].param == id)
+                decided = &choices.rankings[i];
         if (axes.has[id])
-            add_comparison(json, report, run, run, id);
+            add_comparison(json, report, run, run, id, decided);
+    }
+    choices_free(&choices);
 }
 
 /* A few runs are each set against the first. Of many, the trend shows all, and the other figures
@@ -220,7 +229,7 @@ static void add_comparisons(struct text *json, const struct report *report, size
     json_open(json, "comparisons", "[");
     for (size_t run = 0; run < report->run_count; run++) {
         if (side_by_side ? run > 0 : run == newest)
-            add_comparison(json, report, side_by_side ? 0 : oldest, run, NO_AXIS);
+            add_comparison(json, report, side_by_side ? 0 : oldest, run, NO_AXIS, NULL);
         if (side_by_side || run == newest)
             add_comparisons_within(json, report, run);
     }
