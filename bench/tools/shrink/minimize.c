@@ -83,9 +83,8 @@ static struct attempt try_once(struct shrink_search *search, const struct varian
                                         [OUTCOME_UNKNOWN] = "could not run"};
     struct run *run = search->run;
     number += search->short_tries;
-    char *label = number > 1 ? xformat("try %d", number) : NULL;
-    struct variant labelled = variant_with(*variant, PARAM_LABEL, label);
-    free(label);
+    struct variant labelled =
+        variant_with(*variant, PARAM_LABEL, number > 1 ? intern_format("try %d", number) : NULL);
     struct measurement *measurement = run_must_stop(run) ? NULL : trial_add(run, &labelled, 1);
     if (!measurement)
         return (struct attempt){.outcome = OUTCOME_UNKNOWN};
@@ -444,11 +443,10 @@ static void try_single_changes(struct shrink_search *search)
 {
     const struct bench_case *failing = &search->smallest->is;
     bool several_ranks = !equal(failing->values[PARAM_RANKS], "1");
-    char *more_steps = xformat("%lld", 2 * strtoll(failing->values[PARAM_STEPS], NULL, 10));
     try_components(search, PARAM_IO);
     try_components(search, PARAM_FCOLL);
-    try_change(search, PARAM_STEPS, more_steps);
-    free(more_steps);
+    try_change(search, PARAM_STEPS,
+               intern_format("%lld", 2 * strtoll(failing->values[PARAM_STEPS], NULL, 10)));
     try_components(search, PARAM_PML);
     if (several_ranks)
         try_change(search, PARAM_BTL, "tcp");

@@ -209,12 +209,18 @@ static void print_pieces(const struct candidate *usual, const struct candidate *
 }
 
 /* Returns whether the tuned chunk is to be advised. */
-static bool print_verdict(const struct candidate *usual, const struct candidate *tuned)
+static bool print_verdict(const struct run *run, const struct candidate *usual,
+                          const struct candidate *tuned)
 {
     struct estimate before = total_time(usual), after = total_time(tuned);
     if (!tuned->chunk) {
         puts(before.samples ? "No gain: no chunk that was tried beat the default."
                             : "No chunk that was tried reads every piece.");
+        return false;
+    }
+    if (run->stopped && !(before.samples && after.samples)) {
+        print_wrapped(stdout, "Cannot tell: chunk=%s had no fresh round, since %s.", tuned->chunk,
+                      run->stopped);
         return false;
     }
     struct verdict verdict =
@@ -248,7 +254,7 @@ bool chunks_tune(struct tuning *tuning)
     progress_start(&confirmation->progress, false, confirmation->deadline);
     trials_finish(confirmation);
     digest_print(&confirmation->measurements, 0, confirmation->store.folder, stdout);
-    bool gained = print_verdict(&usual, &tuned) && tuned.cases.count &&
+    bool gained = print_verdict(confirmation, &usual, &tuned) && tuned.cases.count &&
                   give_instructions(tuning, tuned.cases.items[0], "");
     bool works = usual.cases.count && total_time(&usual).samples;
     if (works && !gained)

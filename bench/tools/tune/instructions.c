@@ -11,24 +11,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void add_c_string(struct text *text, const char *string, size_t length)
-{
-    text_add(text, "\"");
-    for (size_t i = 0; i < length; i++)
-        text_printf(text, "%s%c", strchr("\"\\?", string[i]) ? "\\" : "", string[i]);
-    text_add(text, "\"");
-}
-
 static void add_info_calls(const struct strings *hints, struct strings *program)
 {
     for (size_t i = 0; i < hints->count; i++) {
-        const char *entry = hints->items[i], *value = strchr(entry, '=') + 1;
         struct text line = {0};
-        add_c_string(&line, entry, (size_t)(value - 1 - entry));
-        text_add(&line, ", ");
-        add_c_string(&line, value, strlen(value));
-        strings_printf(program, "MPI_Info_set(info, %s);", line.data);
-        text_free(&line);
+        for (const char *at = hints->items[i], *equals = strchr(at, '='); *at; at++)
+            if (at == equals)
+                text_add(&line, "\", \"");
+            else
+                text_printf(&line, "%s%c", strchr("\"\\?", *at) ? "\\" : "", *at);
+        strings_printf(program, "MPI_Info_set(info, \"%s\");", intern_text(&line));
     }
 }
 

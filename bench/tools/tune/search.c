@@ -251,12 +251,11 @@ static void take_step(struct climb *climb, const char *name)
         start_over(climb);
     adopt_fastest(climb, &field);
     if (any && isfinite(seconds_of(climb->best)))
-        print_line(stderr, "after %s%s: %.0f MiB/s with %s", name,
-                   climb->same_program && !is_replay(climb->best->is.values)
-                       ? ", for the program as it is"
-                       : "",
-                   measurement_mib_s(climb->best, seconds_of(climb->best)),
-                   tuning_name(tuning, &climb->best->is));
+        print_line(
+            stderr, "after %s%s: %s a pass with %s", name,
+            climb->same_program && !is_replay(climb->best->is.values) ? ", for the program as it is"
+                                                                      : "",
+            format_seconds(seconds_of(climb->best)).text, tuning_name(tuning, &climb->best->is));
     free(field.items);
     free(climb->candidates.items);
     climb->candidates = (struct measurements){0};

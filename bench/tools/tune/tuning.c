@@ -39,15 +39,6 @@ static struct safety_basis basis_of(struct tuning *tuning)
     return basis;
 }
 
-/* settings.sh also exports the config's own choices for MPI-IO, which a program may not have. */
-static struct proposal proposal_for(const struct tuning *tuning, const struct bench_case *is)
-{
-    struct proposal proposal = proposal_of(is->values, tuning_default(tuning)->is.values);
-    proposal.baseline[PARAM_IO] = proposal.baseline[PARAM_FCOLL] = proposal.baseline[PARAM_MCA] =
-        "";
-    return proposal;
-}
-
 struct variant tuning_make_safe(struct tuning *tuning, struct variant variant, const char *io_used)
 {
     struct safety_basis basis = basis_of(tuning);
@@ -56,30 +47,37 @@ struct variant tuning_make_safe(struct tuning *tuning, struct variant variant, c
     return variant;
 }
 
-struct safety tuning_judge(struct tuning *tuning, const struct bench_case *is)
+static struct safety judge(struct tuning *tuning, const struct bench_case *is, bool runs_hazards)
 {
     struct safety_basis basis = basis_of(tuning);
-    struct proposal proposal = proposal_for(tuning, is);
+    struct proposal proposal = proposal_of(is->values, tuning_default(tuning)->is.values);
+    /* settings.sh also exports the config's own choices for MPI-IO, which a program may not have.
+     */
+    proposal.baseline[PARAM_IO] = proposal.baseline[PARAM_FCOLL] = proposal.baseline[PARAM_MCA] =
+        "";
     safety_basis_add(&basis, is->values, is->status, NULL);
-    struct safety safety = safety_judge(&basis, &proposal);
+    struct safety safety = runs_hazards
+                               ? check_proposal(&basis, &proposal, &(double){CHECK_SECONDS})
+                               : safety_judge(&basis, &proposal);
     safety_basis_free(&basis);
     return safety;
 }
 
+struct safety tuning_judge(struct tuning *tuning, const struct bench_case *is)
+{
+    return judge(tuning, is, false);
+}
+
 struct safety tuning_check(struct tuning *tuning, const struct bench_case *is)
 {
-    struct safety_basis basis = basis_of(tuning);
-    struct proposal proposal = proposal_for(tuning, is);
-    struct safety safety = check_proposal(&basis, &proposal, &(double){CHECK_SECONDS});
-    safety_basis_free(&basis);
-    return safety;
+    return judge(tuning, is, true);
 }
 
 bool tuning_clears(struct tuning *tuning, const struct bench_case *is)
 {
     double start = clock_now();
-    bool has_time = tuning->checking_s < CHECKING_FRACTION * tuning->search.settings.budget_s;
-    struct safety safety = has_time ? tuning_check(tuning, is) : tuning_judge(tuning, is);
+    struct safety safety = judge(
+        tuning, is, tuning->checking_s < CHECKING_FRACTION * tuning->search.settings.budget_s);
     tuning->checking_s += clock_now() - start;
     return safety.clearance != CLEARANCE_REFUSED;
 }

@@ -128,12 +128,10 @@ void explanations_compare(struct explanations *all, const struct results *run, c
         if (!partner || result_mib_s(partner) < NOTABLY_SLOWER * result_mib_s(each->result))
             continue;
         struct evidence fast;
-        evidence_load(run, profiles, partner, &fast);
-        if (!each->evidence.probed)
+        if (each->evidence.probed)
+            evidence_load(run, profiles, partner, &fast);
+        else
             evidence_of_result(run, partner, NULL, &fast);
-        for (size_t i = 0; i < all->count; i++)
-            if (all->items[i].result == partner)
-                fast = all->items[i].evidence;
         each->difference = describe_difference(each, partner, &fast);
     }
 }
@@ -144,13 +142,11 @@ void explanations_load(const struct results *run, const struct result_list *case
     struct result_list ranked = most_in_need(cases, SIZE_MAX);
     for (size_t i = 0; i < ranked.count && all->count < MOST_IN_REPORT; i++) {
         struct evidence evidence;
-        char *path = xformat("%s/%s.yaml", profile_folder(run), ranked.items[i]->id);
-        if (access(path, F_OK) == 0) {
-            evidence_load(run, profile_folder(run), ranked.items[i], &evidence);
-            if (evidence.probed)
-                explanations_add(all, ranked.items[i], &evidence, false);
-        }
-        free(path);
+        if (access(intern_format("%s/%s.yaml", profile_folder(run), ranked.items[i]->id), F_OK))
+            continue;
+        evidence_load(run, profile_folder(run), ranked.items[i], &evidence);
+        if (evidence.probed)
+            explanations_add(all, ranked.items[i], &evidence, false);
     }
     result_list_free(&ranked);
     if (!all->count)
