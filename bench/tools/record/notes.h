@@ -49,8 +49,9 @@ enum slab_form {
 };
 
 /* In MPI-IO, the region is the view's datatype, the shift its displacement, and the position counts
- * bytes in the view. A datatype is its combiner, size and extent, the counts of its integers,
- * addresses and datatypes, and then those, as MPI_Type_get_contents gives them. */
+ * bytes in the view. In release 0.1.0's notes, a datatype is its combiner, size and extent, the
+ * counts of its integers, addresses and datatypes, and then those, as MPI_Type_get_contents gives
+ * them. */
 
 enum noted_api { NOTED_MPIIO, NOTED_HDF5, NOTED_NETCDF, NOTED_PNETCDF, NOTED_POSIX, NOTED_APIS };
 
@@ -62,15 +63,6 @@ enum {
     OPEN_IO_CHOSEN = 1 << 27, /* the environment asks for a component */
     OPEN_NAME_SHIFT = 32,     /* above: where in the path the name that the program gave starts */
 };
-
-/* MPI's combiner for each type_kind. */
-#define TYPE_COMBINERS                                                                      \
-    {                                                                                       \
-        MPI_COMBINER_NAMED, MPI_COMBINER_DUP, MPI_COMBINER_CONTIGUOUS, MPI_COMBINER_VECTOR, \
-            MPI_COMBINER_HVECTOR, MPI_COMBINER_INDEXED, MPI_COMBINER_HINDEXED,              \
-            MPI_COMBINER_INDEXED_BLOCK, MPI_COMBINER_HINDEXED_BLOCK, MPI_COMBINER_STRUCT,   \
-            MPI_COMBINER_SUBARRAY, MPI_COMBINER_DARRAY, MPI_COMBINER_RESIZED                \
-    }
 
 enum role {
     ROLE_OPEN,

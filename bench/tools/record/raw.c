@@ -26,10 +26,10 @@ static bool is_next_step(const struct raw_variable *block, const struct noted_tr
                          const struct noted_transfer *next, int64_t start)
 {
     const struct noted_transfer *last = next - 1;
-    const struct view_type *view = next->region->view;
+    const struct typemap *view = next->region->view;
     if (last->member != next->member || last->memory_element != next->memory_element)
         return false;
-    if (view->dense)
+    if (view->dense && view->extent == view->size)
         return start == block->end && last->bytes == first->bytes &&
                (next->bytes == last->bytes || (next->bytes < last->bytes && block->count > 1));
     return last->region == next->region && last->shift == next->shift &&
@@ -130,9 +130,25 @@ void raw_take_torn_calls(struct trace *trace, struct transfer_list *transfers, i
     free(variables);
 }
 
+/* Of a subarray or darray, with its element's bytes as a last axis. Otherwise it has no axes. */
+static struct shape array_of(const struct typemap *type)
+{
+    while (type->kind == TYPE_DUP || type->kind == TYPE_RESIZED || type->kind == TYPE_CONTIGUOUS)
+        type = *type->parts;
+    const int64_t *dims = type->kind == TYPE_DARRAY ? type->arguments + 2 : type->arguments;
+    if ((type->kind != TYPE_SUBARRAY && type->kind != TYPE_DARRAY) || *dims >= MAX_DIMS)
+        return (struct shape){0};
+    struct shape array = {.dims = (int)*dims + 1};
+    bool reversed = type->arguments[type->argument_count - 1] == AXES_FORTRAN;
+    for (int64_t axis = 0; axis < *dims; axis++)
+        array.size[axis] = dims[reversed ? *dims - axis : 1 + axis];
+    array.size[*dims] = (*type->parts)->extent;
+    return array;
+}
+
 static bool shape_of_view(const struct field *field, struct shape *shape)
 {
-    *shape = field->transfers->region->view->array;
+    *shape = array_of(field->transfers->region->view);
     if (!shape->dims)
         return false;
     int64_t *cell = &shape->size[shape->dims - 1];

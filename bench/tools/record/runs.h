@@ -14,20 +14,6 @@ struct slab_bounds {
 /* NULL if the region is not made of slabs with that many axes. */
 const struct slab_bounds *slab_bounds(struct trace *trace, struct noted_region *region, int dims);
 
-/* Any MPI datatype, as blocks of other ones. A basic type has no blocks. */
-struct view_type {
-    int64_t size, extent;
-    bool dense; /* any number of them is one run */
-    int64_t blocks, length, last_length, offset, stride;
-    const int64_t *lengths, *places; /* if they differ from block to block; places count strides */
-    struct view_type **children;     /* for each block in a structure, and otherwise one */
-    bool is_structure;
-    struct shape array; /* of a subarray or darray, with its element's bytes as a last axis */
-};
-
-/* NULL if the region is no datatype that is known here. */
-const struct view_type *view_type(struct trace *trace, struct noted_region *region);
-
 /* The transfers that make up one record of one variable, and the array in which they lie. */
 struct field {
     const struct noted_transfer *transfers;
@@ -40,11 +26,11 @@ struct field {
     int64_t elements;
 };
 
-typedef void run_visitor(struct flat_run run, void *argument);
+typedef void flat_visitor(struct flat_run run, void *argument);
 
 /* Fails if a run lies outside the array or splits an element, or if the trace's steps run out. */
 int field_visit(struct trace *trace, const struct field *field,
-                const struct noted_transfer *transfer, run_visitor *visit, void *argument);
+                const struct noted_transfer *transfer, flat_visitor *visit, void *argument);
 
 /* Where in the file the byte at `position` of the transfer's view lies, or -1. */
 int64_t view_locate(struct trace *trace, const struct noted_transfer *transfer, int64_t position);

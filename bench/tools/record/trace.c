@@ -3,6 +3,8 @@
 #include "kernels/base/memory.h"
 
 #include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #define MOST_STEPS (INT64_C(1) << 32)
@@ -52,6 +54,20 @@ void trace_finish(struct trace *trace)
     }
 }
 
+struct noted_region *trace_region(struct trace *trace, int64_t id, bool add)
+{
+    char key[24];
+    size_t place = trace->region_count;
+    snprintf(key, sizeof key, "%" PRIx64, (uint64_t)id);
+    if (!map_find(&trace->region_places, key, &place) && add) {
+        map_add(&trace->region_places, key, place);
+        *APPEND(trace->regions, trace->region_count) =
+            trace_allocate(trace, 1, sizeof(struct noted_region));
+        trace->regions[place]->id = id;
+    }
+    return place < trace->region_count ? trace->regions[place] : NULL;
+}
+
 void *trace_allocate(struct trace *trace, size_t count, size_t size)
 {
     return *APPEND(trace->allocations, trace->allocation_count) = xcalloc(count, size);
@@ -67,6 +83,8 @@ void trace_free(struct trace *trace)
         free(session->openings);
         free(session->variables);
     }
+    for (size_t i = 0; i < trace->region_count; i++)
+        typemap_release(trace->regions[i]->view);
     for (size_t i = 0; i < trace->allocation_count; i++)
         free(trace->allocations[i]);
     free(trace->allocations);

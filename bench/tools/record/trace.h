@@ -5,6 +5,7 @@
 #include "bench/tools/record/notes.h"
 #include "kernels/base/map.h"
 #include "kernels/codec/filter.h"
+#include "kernels/replay/typemap.h"
 
 enum direction { READING, WRITING, DIRECTIONS };
 
@@ -13,7 +14,7 @@ struct noted_region {
     size_t count;
     /* What runs.c has made of the numbers so far. */
     struct slab_bounds *bounds;
-    struct view_type *view;
+    struct typemap *view;
     bool no_view;
 };
 
@@ -92,6 +93,8 @@ struct trace {
 
 /* After the last notes. */
 void trace_finish(struct trace *trace);
+/* The region with that id, which is added without numbers if there is none and `add` is set. */
+struct noted_region *trace_region(struct trace *trace, int64_t id, bool add);
 /* Zeroed memory that is freed with the trace. */
 void *trace_allocate(struct trace *trace, size_t count, size_t size);
 void trace_free(struct trace *trace);

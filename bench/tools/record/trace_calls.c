@@ -7,11 +7,9 @@
 #include "kernels/base/hash.h"
 #include "kernels/base/memory.h"
 
-#include <mpi.h>
 #include <stdlib.h>
-#include <string.h>
 
-enum { MOST_VIEW_NUMBERS = 1 << 23 };
+enum { MOST_PARTS_HASHED = 1 << 20 };
 
 struct traced_handle {
     int64_t file; /* its number in the notes, plus 1; 0 if it is a library's */
@@ -32,49 +30,23 @@ struct call_tracer {
     note_taker_add((tracer)->taker, kind, (const int64_t[]){__VA_ARGS__}, \
                    sizeof((const int64_t[]){__VA_ARGS__}) / sizeof(int64_t), text)
 
-struct view_numbers {
-    int64_t *items;
-    size_t count;
-};
-
-static void restore_constants(const struct typemap *type, int64_t *arguments)
+/* The same on all ranks. `steps` bounds the walk of a type that has the same parts over and over.
+ */
+static uint64_t hash_of_type(const struct typemap *type, int64_t *steps)
 {
-    static const int dealings[] = {[DEALT_NONE] = MPI_DISTRIBUTE_NONE,
-                                   [DEALT_BLOCK] = MPI_DISTRIBUTE_BLOCK,
-                                   [DEALT_CYCLIC] = MPI_DISTRIBUTE_CYCLIC};
-    int64_t *order = &arguments[type->argument_count - 1];
-    *order = *order == AXES_C ? MPI_ORDER_C : MPI_ORDER_FORTRAN;
-    for (int64_t axis = 0; type->kind == TYPE_DARRAY && axis < arguments[2]; axis++) {
-        int64_t *how = &arguments[3 + arguments[2] + axis];
-        *how = dealings[(uint64_t)*how % COUNT_OF(dealings)];
-    }
+    uint64_t hash =
+        hash_bytes(type->arguments, type->argument_count * sizeof *type->arguments) + type->kind;
+    hash = mix64(mix64(hash + (uint64_t)type->size) + (uint64_t)type->extent);
+    for (size_t i = 0; i < type->part_count && --*steps > 0; i++)
+        hash = mix64(hash + hash_of_type(type->parts[i], steps));
+    return hash;
 }
 
-static void list_view(const struct typemap *type, struct view_numbers *list)
+static int64_t take_view(struct call_tracer *tracer, struct typemap *type)
 {
-    static const int combiners[TYPE_KINDS] = TYPE_COMBINERS;
-    size_t arguments = type->part_count ? type->argument_count : 0;
-    const int64_t head[] = {combiners[type->kind], type->size, type->extent,
-                            (int64_t)arguments,    0,          (int64_t)type->part_count};
-    for (size_t i = 0; i < COUNT_OF(head) + arguments; i++)
-        *APPEND(list->items, list->count) =
-            i < COUNT_OF(head) ? head[i] : type->arguments[i - COUNT_OF(head)];
-    if (type->kind == TYPE_SUBARRAY || type->kind == TYPE_DARRAY)
-        restore_constants(type, list->items + list->count - arguments);
-    for (size_t i = 0; i < type->part_count && list->count < MOST_VIEW_NUMBERS; i++)
-        list_view(type->parts[i], list);
-}
-
-static int64_t take_view(struct call_tracer *tracer, const struct typemap *type)
-{
-    struct view_numbers list = {0};
-    *APPEND(list.items, list.count) = 0;
-    list_view(type, &list);
-    int64_t id = (int64_t)(hash_bytes(list.items, list.count * sizeof *list.items) >> 2) + 1;
-    *list.items = id;
-    if (list.count < MOST_VIEW_NUMBERS)
-        note_taker_add(tracer->taker, NOTE_REGION, list.items, list.count, "");
-    free(list.items);
+    int64_t id = (int64_t)(hash_of_type(type, &(int64_t){MOST_PARTS_HASHED}) >> 2) + 1;
+    struct noted_region *region = trace_region(tracer->trace, id, true);
+    region->view = region->view ? region->view : typemap_keep(type);
     return id;
 }
 

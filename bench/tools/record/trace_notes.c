@@ -251,24 +251,19 @@ static bool read_region(struct note_taker *taker, const struct note *note, struc
     for (size_t i = 1; i < note->count; i++)
         if (!within(note->numbers[i], -LARGEST_NUMBER, LARGEST_NUMBER))
             return true;
-    struct key key = key_of(0, *note->numbers);
-    if (map_add(&trace->region_places, key.text, trace->region_count) < trace->region_count)
+    struct noted_region *region = trace_region(trace, *note->numbers, true);
+    if (region->count)
         return true;
-    struct noted_region *region = trace_allocate(trace, 1, sizeof *region);
-    *region = (struct noted_region){.id = *note->numbers, .count = note->count - 1};
+    region->count = note->count - 1;
     region->numbers = trace_allocate(trace, region->count, sizeof *region->numbers);
     memcpy(region->numbers, note->numbers + 1, region->count * sizeof *region->numbers);
-    *APPEND(trace->regions, trace->region_count) = region;
     return true;
 }
 
 static struct noted_region *find_region(struct note_taker *taker, int64_t id)
 {
-    size_t place;
     if (!taker->region || taker->region->id != id)
-        taker->region = map_find(&taker->trace->region_places, key_of(0, id).text, &place)
-                            ? taker->trace->regions[place]
-                            : NULL;
+        taker->region = trace_region(taker->trace, id, false);
     return taker->region;
 }
 

@@ -1,6 +1,7 @@
 #include "bench/tools/record/preload/datatypes.h"
 
 #include "bench/tools/record/notes.h"
+#include "bench/tools/record/type_constants.h"
 #include "kernels/base/hash.h"
 
 #include <stdlib.h>
@@ -145,29 +146,6 @@ int64_t datatype_element(MPI_Datatype type)
     return element;
 }
 
-static enum type_kind kind_of(int combiner)
-{
-    static const int combiners[TYPE_KINDS] = TYPE_COMBINERS;
-    int kind = TYPE_KINDS - 1;
-    while (kind > TYPE_BASIC && combiners[kind] != combiner)
-        kind--;
-    return (enum type_kind)kind;
-}
-
-/* MPI libraries differ in these constants. */
-static void name_constants(enum type_kind kind, int64_t *arguments, size_t count)
-{
-    if (kind == TYPE_SUBARRAY || kind == TYPE_DARRAY)
-        arguments[count - 1] = arguments[count - 1] == MPI_ORDER_C ? AXES_C : AXES_FORTRAN;
-    for (int64_t axis = 0; kind == TYPE_DARRAY && axis < arguments[2]; axis++) {
-        int64_t *how = &arguments[3 + arguments[2] + axis], *block = how + arguments[2];
-        *how = *how == MPI_DISTRIBUTE_NONE    ? DEALT_NONE
-               : *how == MPI_DISTRIBUTE_BLOCK ? DEALT_BLOCK
-                                              : DEALT_CYCLIC;
-        *block = *block == MPI_DISTRIBUTE_DFLT_DARG ? 0 : *block;
-    }
-}
-
 static bool is_recent(int64_t number)
 {
     return number && definitions - number < CALLS_TYPES / 2;
@@ -196,7 +174,7 @@ static int64_t describe(MPI_Datatype type, int depth)
     int64_t number = 0, first = definitions;
     bool whole = read_contents(type, &is) && depth < DEEPEST_TYPE &&
                  !MPI(Type_get_extent_x)(type, &lower, &extent);
-    enum type_kind kind = kind_of(is.combiner);
+    enum type_kind kind = type_kind_of(is.combiner);
     size_t count = HEAD + is.argument_count;
     for (size_t i = 0; whole && i < is.part_count; i++) {
         if (i == 0 || is.parts[i] != is.parts[i - 1])
