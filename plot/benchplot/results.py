@@ -59,8 +59,7 @@ class Case:
 
     @property
     def status(self) -> str:
-        """A case that failed only beside others is `ok` in summary.csv."""
-        return "unstable" if self.failed and self["status"] == "ok" else self["status"]
+        return self["status"]
 
     @property
     def reason(self) -> str:

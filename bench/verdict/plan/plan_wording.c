@@ -48,13 +48,6 @@ static bool forecast_has_time(const struct forecast *forecast)
     return forecast->nearest && !isnan(forecast->time.time_s);
 }
 
-static const char *tunables_words(const struct plan *plan, const struct forecast *forecast)
-{
-    return forecast_has_time(forecast)
-               ? describe_values(forecast->nearest->values, plan->tunables_shown)
-               : "";
-}
-
 static const char *flags_of(const struct forecast *forecast, enum severity least)
 {
     struct text flags = {0};
@@ -131,56 +124,42 @@ void plan_add_csv(const struct plan *plan, struct text *csv)
 }
 
 /* The columns that matter least come last, since a narrow table puts those under their row. */
-static void add_table_row(const struct plan *plan, const struct plan_row *row, struct table *table,
-                          bool titles)
+static void add_table_row(const struct plan *plan, const struct plan_row *row, struct table *table)
 {
     const struct forecast *own = &row->forecast, *drain = &row->drain;
     const struct prediction *time = &own->time;
     bool timed = forecast_has_time(own), single = timed && time->basis != BASIS_EXTRAPOLATED;
-    const struct {
-        const char *title;
-        enum table_alignment alignment;
-        const char *cell;
-    } columns[] = {
-        {"ranks", TABLE_RIGHT, intern_format("%d", own->ranks)},
-        {"nodes", TABLE_RIGHT, intern_format("%d", own->nodes)},
-        {"target", TABLE_LEFT, target_name_of(own)},
-        {"mean time", TABLE_RIGHT,
-         timed ? duration_words(time) : status_name(own->nearest->status)},
-        {"fits", TABLE_LEFT, is_source_read(own->nearest) ? "" : fit_names[own->fit]},
-        {"space", TABLE_RIGHT, forecast_bytes(own, own->need_bytes)},
-        {"capacity", TABLE_RIGHT, forecast_bytes(own, own->capacity_bytes)},
-        {"limit", TABLE_LEFT, limit_name(own->limits.binding)},
-        {"95% interval", TABLE_RIGHT, single ? range_words(time) : ""},
-        {"share", TABLE_RIGHT, share_words(time, plan->request->every_s)},
-        {"worst", TABLE_RIGHT, timed ? intern_format("%.1fx", time->worst_s / time->time_s) : ""},
-        {"model error", TABLE_RIGHT,
-         isnan(time->model_error) ? "" : intern_format("%.0f%%", 100 * time->model_error)},
-        {"tunables", TABLE_LEFT, tunables_words(plan, own)},
-        {"check", TABLE_LEFT, own->clearance ? clearance_name(own->clearance) : ""},
-        {"drain", TABLE_LEFT,
-         drain->nearest
-             ? intern_format("%s (%s)", duration_words(&drain->time), target_name_of(drain))
-             : ""},
-        {"flags", TABLE_LEFT, flags_of(own, SEVERITY_NOTE)},
-    };
     for (int id = 0; id < PARAM_COUNT; id++)
-        if (plan->workload_shown.has[id] && titles)
-            table_add_column(table, params[id].name, TABLE_LEFT);
-        else if (plan->workload_shown.has[id])
-            table_add(table, own->nearest->values[id]);
-    for (size_t i = 0; i < COUNT_OF(columns); i++)
-        if (titles)
-            table_add_column(table, columns[i].title, columns[i].alignment);
-        else
-            table_add(table, columns[i].cell);
+        if (plan->workload_shown.has[id])
+            table_left(table, params[id].name, own->nearest->values[id]);
+    table_right(table, "ranks", intern_format("%d", own->ranks));
+    table_right(table, "nodes", intern_format("%d", own->nodes));
+    table_left(table, "target", target_name_of(own));
+    table_right(table, "mean time", timed ? duration_words(time) : result_status(own->nearest));
+    table_left(table, "fits", is_source_read(own->nearest) ? "" : fit_names[own->fit]);
+    table_right(table, "space", forecast_bytes(own, own->need_bytes));
+    table_right(table, "capacity", forecast_bytes(own, own->capacity_bytes));
+    table_left(table, "limit", limit_name(own->limits.binding));
+    table_right(table, "95% interval", single ? range_words(time) : "");
+    table_right(table, "share", share_words(time, plan->request->every_s));
+    table_right(table, "worst", timed ? intern_format("%.1fx", time->worst_s / time->time_s) : "");
+    table_right(table, "model error",
+                isnan(time->model_error) ? "" : intern_format("%.0f%%", 100 * time->model_error));
+    table_left(table, "tunables",
+               timed ? describe_values(own->nearest->values, plan->tunables_shown) : "");
+    table_left(table, "check", own->clearance ? clearance_name(own->clearance) : "");
+    table_left(table, "drain",
+               drain->nearest
+                   ? intern_format("%s (%s)", duration_words(&drain->time), target_name_of(drain))
+                   : "");
+    table_left(table, "flags", flags_of(own, SEVERITY_NOTE));
+    table_end_row(table);
 }
 
 void plan_add_table(const struct plan *plan, struct table *table)
 {
-    add_table_row(plan, plan->rows, table, true);
     for (size_t i = 0; i < plan->count; i++)
-        add_table_row(plan, &plan->rows[i], table, false);
+        add_table_row(plan, &plan->rows[i], table);
 }
 
 struct strings plan_notes(const struct plan *plan)

@@ -106,7 +106,7 @@ static void add_warnings(struct text *json, const struct result *result)
 
 static void add_case(struct text *json, const struct result *result)
 {
-    json_text(json, "status", status_name(result->status));
+    json_text(json, "status", result_status(result));
     json_flag(json, "failed", result_has_failed(result));
     for (int id = 0; id < PARAM_COUNT; id++)
         json_text(json, params[id].name, result->values[id]);
