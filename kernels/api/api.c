@@ -122,7 +122,7 @@ struct transfer transfer_of_box(const struct variable *variable, int64_t record,
                                 const struct box *box, char *values)
 {
     return (struct transfer){
-        variable, record, region_of_box(box), *box, variable->array->spec->dtype, values};
+        variable, record, region_of_box(box), *box, variable->array->spec->dtype, .values = values};
 }
 
 bool transfer_has_halo(const struct transfer *transfer)
@@ -163,7 +163,11 @@ void transfer_unpack(const struct transfer *transfer, enum dtype dtype, const ch
 
 int file_add_record(struct array_file *file, int64_t record)
 {
-    return file->writing && file->ops->add_record ? file->ops->add_record(file, record) : 0;
+    if (!file->writing)
+        return 0;
+    if (file->ops->add_record && file->ops->add_record(file, record))
+        return -1;
+    return file_add_coordinates(file, record);
 }
 
 int file_transfer(struct array_file *file, const struct transfer *transfer)
@@ -277,23 +281,4 @@ struct label dimension_name(const struct stored_array *array, int axis)
     else if (axis >= 0)
         snprintf(name.text, sizeof name.text, "d%d", axis);
     return name;
-}
-
-struct attribute attribute_of(const struct variable *variable, int64_t index)
-{
-    struct attribute attribute;
-    snprintf(attribute.name, sizeof attribute.name, "a%" PRId64, index);
-    snprintf(attribute.text, sizeof attribute.text, "attribute %" PRId64 " of variable %" PRId64,
-             index, variable->number);
-    return attribute;
-}
-
-int attribute_check(const struct variable *variable, int64_t index, const char *text,
-                    struct problem *problem)
-{
-    struct attribute attribute = attribute_of(variable, index);
-    if (equal(text, attribute.text))
-        return 0;
-    return FAIL_AS(problem, STATUS_CORRUPT, "the attribute %s of %s is not '%s'", attribute.name,
-                   variable_name(variable).name, attribute.text);
 }

@@ -26,7 +26,9 @@ enum api_flag {
     API_RAW = 1 << 10,               /* an unfiltered file holds the arrays and nothing else */
     API_CONVERTS = 1 << 11,          /* between the type in memory and the one in the file */
     API_ONE_BOX = 1 << 12,           /* a call takes one box, from a buffer with nothing else */
-    API_NETCDF = 1 << 13,            /* fills with netCDF's values, not with zeros */
+    API_NETCDF = 1 << 13,            /* has netCDF's fill values and coordinate variables */
+    API_ATTRIBUTES = 1 << 14,
+    API_HEADER = 1 << 15, /* all metadata comes before the data, which moves when that grows */
 };
 
 /* What all ranks promise about the regions of an array that they will transfer. */
@@ -76,8 +78,9 @@ struct array_file {
     int64_t array_count;
     struct variable *variables; /* those that the file holds, by rising number */
     int64_t variable_count;
-    int64_t open_count; /* how many to create or to open, from the first */
-    int64_t records;    /* no array has more in it: a stonewall may end the writing early */
+    int64_t open_count;    /* how many to create or to open, from the first */
+    int64_t records;       /* no array has more in it: a stonewall may end the writing early */
+    int64_t found_records; /* that the file has when it is opened for writing: 0 creates it */
     bool writing, collective, nonblocking;
     bool direct;  /* bypass the page cache if the library can */
     bool batched; /* unlike or irregular arrays, for which programs use calls of many variables */
@@ -98,6 +101,7 @@ struct transfer {
     struct box memory;    /* what the buffer holds: the region's box, or that with its halo */
     enum dtype dtype;     /* of the buffer */
     char *values;
+    const struct box *lattice; /* the region again, for a strided call; or NULL */
 };
 
 /* All are collective over the file's communicator: each rank makes the same calls. Only slabs of a
@@ -109,6 +113,13 @@ struct file_ops {
     /* The transfers up to `complete` are a batch, which the API may hold back and issue at once. */
     int (*transfer)(struct array_file *file, const struct transfer *transfer);
     int (*complete)(struct array_file *file); /* may be NULL */
+    /* With API_ATTRIBUTES: writes the text, or reads one of under `room` bytes. Without a variable
+     * it is the file's own, and written after the definitions have ended. */
+    int (*attribute)(struct array_file *file, const struct variable *variable, const char *name,
+                     char *text, size_t room);
+    /* With API_NETCDF: moves part of a dimension's coordinate variable. */
+    int (*coordinate)(struct array_file *file, const char *name, int64_t start, int64_t count,
+                      double *values);
     int (*sync)(struct array_file *file);
     int (*close)(struct array_file *file);
 };
@@ -198,6 +209,7 @@ struct file_extent {
     union {
         int64_t size[MAX_DIMS + 1];
         size_t netcdf[MAX_DIMS + 1];
+        ptrdiff_t netcdf_stride[MAX_DIMS + 1];
         MPI_Offset pnetcdf[MAX_DIMS + 1];
 #if HAVE_HDF5
         hsize_t hdf5[MAX_DIMS + 1];
@@ -212,13 +224,14 @@ struct file_extent file_extent(const struct stored_array *array, int64_t record_
 /* netCDF's name for an axis of such an extent. Axes of one name are one dimension. */
 struct label dimension_name(const struct stored_array *array, int axis);
 
-struct attribute {
-    char name[24], text[64];
-};
-
-struct attribute attribute_of(const struct variable *variable, int64_t index);
-/* STATUS_CORRUPT unless `text` is that attribute's. */
-int attribute_check(const struct variable *variable, int64_t index, const char *text,
-                    struct problem *problem);
+/* metadata.c. A reader fails with STATUS_CORRUPT where it finds other attributes. */
+int variable_move_attributes(struct array_file *file, const struct variable *variable);
+/* As CF's conventions give them to a coordinate variable: names and texts, then NULL. */
+extern const char *const coordinate_attributes[];
+/* For a writer: the coordinates that go with a record, and the attribute that follows it. */
+int file_add_coordinates(struct array_file *file, int64_t record);
+int file_add_history(struct array_file *file, int64_t record);
+/* For a lone reader: notes in `wrong` unless the file has both, for so many records. */
+int file_check_habits(struct array_file *file, int64_t records, struct problem *wrong);
 
 #endif

@@ -75,45 +75,25 @@ static int set_storage(const struct stored_array *array, hid_t creation, struct 
     return 0;
 }
 
-static int write_attribute(hid_t dataset, const struct attribute *attribute,
-                           struct problem *problem)
+static int hdf5_attribute(struct array_file *file, const struct variable *variable,
+                          const char *name, char *text, size_t room)
 {
-    hid_t type, space, handle;
+    const struct hdf5_file *own = file->handle;
+    struct problem *problem = file->problem;
+    hid_t holder = variable ? variable->dataset : own->handle, type, space, handle;
     H5_TRY(problem, type = H5Tcopy(H5T_C_S1));
-    H5_TRY(problem, H5Tset_size(type, strlen(attribute->text) + 1));
-    H5_TRY(problem, space = H5Screate(H5S_SCALAR));
-    H5_TRY(problem,
-           handle = H5Acreate2(dataset, attribute->name, type, space, H5P_DEFAULT, H5P_DEFAULT));
-    H5_TRY(problem, H5Awrite(handle, type, attribute->text));
-    H5_TRY(problem, H5Aclose(handle));
-    H5_TRY(problem, H5Sclose(space));
-    H5_TRY(problem, H5Tclose(type));
-    return 0;
-}
-
-static int read_attribute(hid_t dataset, struct attribute *attribute, struct problem *problem)
-{
-    hid_t type, handle;
-    H5_TRY(problem, type = H5Tcopy(H5T_C_S1));
-    H5_TRY(problem, H5Tset_size(type, sizeof attribute->text));
-    H5_TRY(problem, handle = H5Aopen(dataset, attribute->name, H5P_DEFAULT));
-    *attribute->text = '\0';
-    H5_TRY(problem, H5Aread(handle, type, attribute->text));
-    H5_TRY(problem, H5Aclose(handle));
-    H5_TRY(problem, H5Tclose(type));
-    return 0;
-}
-
-static int transfer_attributes(const struct array_file *file, const struct variable *variable)
-{
-    hid_t dataset = variable->dataset;
-    for (int64_t i = 0; i < variable->array->spec->attributes; i++) {
-        struct attribute attribute = attribute_of(variable, i);
-        if (file->writing ? write_attribute(dataset, &attribute, file->problem)
-                          : read_attribute(dataset, &attribute, file->problem) ||
-                                attribute_check(variable, i, attribute.text, file->problem))
-            return -1;
+    H5_TRY(problem, H5Tset_size(type, file->writing ? strlen(text) + 1 : room));
+    if (file->writing) {
+        H5_TRY(problem, space = H5Screate(H5S_SCALAR));
+        H5_TRY(problem, handle = H5Acreate2(holder, name, type, space, H5P_DEFAULT, H5P_DEFAULT));
+        H5_TRY(problem, H5Awrite(handle, type, text));
+        H5_TRY(problem, H5Sclose(space));
+    } else {
+        H5_TRY(problem, handle = H5Aopen(holder, name, H5P_DEFAULT));
+        H5_TRY(problem, H5Aread(handle, type, text));
     }
+    H5_TRY(problem, H5Aclose(handle));
+    H5_TRY(problem, H5Tclose(type));
     return 0;
 }
 
@@ -137,7 +117,7 @@ static int define_array(struct array_file *file, struct hdf5_group *group, int64
                                                    space, H5P_DEFAULT, creation, H5P_DEFAULT));
         /* The dataset's own, so that a library that mixes up handles shows. */
         H5_TRY(problem, made->memory_type = H5Tcopy(*type));
-        if (transfer_attributes(file, made))
+        if (variable_move_attributes(file, made))
             return -1;
     }
     H5_TRY(problem, H5Pclose(creation));
@@ -188,7 +168,7 @@ static int open_variable(struct array_file *file, struct variable *variable)
     H5_TRY(problem, stored = H5Dget_type(variable->dataset));
     H5_TRY(problem, variable->memory_type = H5Tget_native_type(stored, H5T_DIR_DEFAULT));
     H5_TRY(problem, H5Tclose(stored));
-    return transfer_attributes(file, variable);
+    return variable_move_attributes(file, variable);
 }
 
 /* HDF5's own driver for O_DIRECT is serial, and few builds have it. */
@@ -245,7 +225,9 @@ static int hdf5_open(struct array_file *file)
     H5_TRY(problem, access = H5Pcreate(H5P_FILE_ACCESS));
     if (set_access(file, access))
         return -1;
-    if (file->writing)
+    if (file->found_records)
+        H5_TRY(problem, own->handle = H5Fopen(file->path, H5F_ACC_RDWR, access));
+    else if (file->writing)
         H5_TRY(problem, own->handle = H5Fcreate(file->path, H5F_ACC_TRUNC, H5P_DEFAULT, access));
     else
         H5_TRY(problem, own->handle = H5Fopen(path_for_reading(file), H5F_ACC_RDONLY, access));
@@ -253,7 +235,7 @@ static int hdf5_open(struct array_file *file)
     H5_TRY(problem, own->transfer = H5Pcreate(H5P_DATASET_XFER));
     if (is_collective(file))
         H5_TRY(problem, H5Pset_dxpl_mpio(own->transfer, H5FD_MPIO_COLLECTIVE));
-    if (file->writing)
+    if (file->writing && !file->found_records)
         return define_variables(file);
     for (int64_t i = 0; i < file->open_count; i++)
         if (open_variable(file, &file->variables[i]))
@@ -321,6 +303,16 @@ static int select_region(struct array_file *file, const struct transfer *transfe
     int64_t elements = region_elements(region), axes = region->box.shape.dims + 1;
     if (elements == 0)
         H5_TRY(file->problem, H5Sselect_none(space));
+    if (elements && transfer->lattice) {
+        const struct stored_array *array = transfer->variable->array;
+        H5_TRY(
+            file->problem,
+            H5Sselect_hyperslab(space, H5S_SELECT_SET,
+                                file_extent(array, transfer->record, transfer->lattice->start).hdf5,
+                                file_extent(array, 1, array->spec->stride.size).hdf5,
+                                file_extent(array, 1, transfer->lattice->shape.size).hdf5, NULL));
+        return 0;
+    }
     if (!wants_points(region))
         return region_visit(region, select_box, &selecting);
     if (workspace_reserve(&file->workspace, elements * axes * (int64_t)sizeof(hsize_t),
@@ -361,10 +353,11 @@ static int select_in_memory(const struct transfer *transfer, hid_t in_file, hid_
 {
     const struct stored_array *array = transfer->variable->array;
     hsize_t elements = (hsize_t)region_elements(&transfer->region);
-    struct file_extent held = file_extent(array, 1, transfer->memory.shape.size);
+    struct file_extent held = file_extent(
+        array, 1, (transfer->lattice ? transfer->lattice : &transfer->memory)->shape.size);
     if (elements == 0)
         H5_TRY(problem, *space = H5Scopy(in_file));
-    else if (region_has_runs(&transfer->region))
+    else if (region_has_runs(&transfer->region) && !transfer->lattice)
         H5_TRY(problem, *space = H5Screate_simple(1, &elements, NULL));
     else
         H5_TRY(problem, *space = H5Screate_simple(held.dims, held.hdf5, NULL));
@@ -476,6 +469,7 @@ static const struct file_ops ops = {.open = hdf5_open,
                                     .add_record = hdf5_add_record,
                                     .transfer = hdf5_transfer,
                                     .complete = hdf5_complete,
+                                    .attribute = hdf5_attribute,
                                     .sync = hdf5_sync,
                                     .close = hdf5_close};
 
@@ -496,7 +490,7 @@ const struct api api_hdf5 = {
     .name = "hdf5",
     .extension = "h5",
     .flags = API_MPIIO | API_CHUNKS | API_HDF5 | API_COMPOUND | API_FILL | API_METADATA_MODE |
-             API_CONVERTS,
+             API_CONVERTS | API_ATTRIBUTES,
     .formats = FORMAT_NETCDF4 | FORMAT_HDF5,
 #if HAVE_HDF5
     .ops = &ops,

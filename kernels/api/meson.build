@@ -1,6 +1,7 @@
 sources += files(
   'api.c',
   'hdf5.c',
+  'metadata.c',
   'mpiio.c',
   'mpiio_call.c',
   'mpiio_filtered.c',

@@ -16,6 +16,7 @@ struct mpiio_file {
     bool has_view;                     /* other than the bytes of the whole file */
     const struct stored_array *viewed; /* the array whose own region that is, or NULL */
     int64_t view_start;
+    int64_t shift; /* from the true end of a reopened file to where the library says it is */
     struct pending *pending;
     size_t pending_count;
 };
@@ -113,12 +114,29 @@ static bool has_one_view(const struct stored_array *array)
     return array->regions == REGIONS_STEPS && (!array->chunk.dims || array->spec->steps <= 1);
 }
 
+/* A program that appends asks the library for the file's end. Holes leave that open. */
+static int seek_end(struct array_file *file)
+{
+    struct mpiio_file *own = file->handle;
+    MPI_Offset end;
+    for (int64_t i = 0; i < file->array_count; i++)
+        if (file->arrays[i].holes)
+            return 0;
+    MPI_TRY(file->problem, MPI_File_seek(own->handle, 0, MPI_SEEK_END));
+    MPI_TRY(file->problem, MPI_File_get_position(own->handle, &end));
+    MPI_TRY(file->problem, MPI_Barrier(file->comm));
+    own->shift = end - raw_file_bytes(file, file->found_records);
+    return 0;
+}
+
 static int plain_open(struct array_file *file)
 {
     struct mpiio_file *own = file->handle = xcalloc(1, sizeof *own);
     const struct variable *first = file->variables;
     if (mpiio_open(file, &own->handle))
         return -1;
+    if (file->found_records)
+        return seek_end(file);
     return has_one_view(first->array)
                ? set_view(file, first->array, &first->array->own, first->offset)
                : 0;
@@ -138,7 +156,8 @@ static int locate(struct array_file *file, const struct transfer *transfer, int6
     const struct mpiio_file *own = file->handle;
     const struct stored_array *array = transfer->variable->array;
     const struct region *region = &transfer->region;
-    int64_t start = raw_offset(transfer->variable, transfer->record), stride = raw_stride(array);
+    int64_t start = raw_offset(transfer->variable, transfer->record) + own->shift,
+            stride = raw_stride(array);
     *offset = 0;
     if (array->regions == REGIONS_SLABS) {
         if (region_elements(region))

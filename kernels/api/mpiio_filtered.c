@@ -41,7 +41,8 @@ struct filtered_file {
     int64_t end; /* of the data so far */
     struct index_entry *written;
     size_t written_count;
-    bool indexed;
+    bool indexed;              /* the file has the entries of `written` */
+    bool has_headers;          /* from an earlier record, so only entries are added */
     struct chunk_place *index; /* a small one, with the headers; else NULL */
 };
 
@@ -191,7 +192,25 @@ static int filtered_open(struct array_file *file)
     own->end = own->index_bytes = count * (int64_t)sizeof(struct chunk_place);
     if (mpiio_open(file, &own->handle))
         return -1;
+    if (file->found_records) {
+        MPI_Offset end;
+        MPI_TRY(file->problem, MPI_File_get_size(own->handle, &end));
+        own->end = size_max(own->end, end);
+        own->has_headers = true;
+    }
     return file->writing ? 0 : read_index(file);
+}
+
+static int filtered_add_record(struct array_file *file, int64_t record)
+{
+    struct filtered_file *own = file->handle;
+    (void)record;
+    if (!own->indexed)
+        return 0;
+    own->indexed = false;
+    own->has_headers = true;
+    own->written_count = 0;
+    return set_view(file, &(struct message){.type = dtype_mpi(DTYPE_INT8)});
 }
 
 /* Numbers the chunks of a transfer as the index does. The caller frees the list. */
@@ -339,8 +358,8 @@ static int write_index(struct array_file *file)
     if (!file->writing || own->indexed)
         return 0;
     own->indexed = true;
-    if (!has_small_index(own))
-        return file->member == 0 && move_headers(file)
+    if (!has_small_index(own) || own->has_headers)
+        return file->member == 0 && !own->has_headers && move_headers(file)
                    ? -1
                    : move_entries(file, own->written, (int64_t)own->written_count);
     struct index_entry *all;
@@ -375,6 +394,7 @@ static int filtered_close(struct array_file *file)
 }
 
 const struct file_ops mpiio_filtered_ops = {.open = filtered_open,
+                                            .add_record = filtered_add_record,
                                             .transfer = filtered_transfer,
                                             .sync = filtered_sync,
                                             .close = filtered_close};

@@ -42,6 +42,15 @@ struct netcdf_dimensions {
     int count, ids[MAX_DIMS + 1];
 };
 
+static int define_coordinate(int handle, const char *name, int dimension, struct problem *problem)
+{
+    int id;
+    NC_TRY(problem, nc_def_var(handle, name, NC_DOUBLE, 1, &dimension, &id));
+    for (const char *const *pair = coordinate_attributes; *pair; pair += 2)
+        NC_TRY(problem, nc_put_att_text(handle, id, pair[0], strlen(pair[1]), pair[1]));
+    return 0;
+}
+
 static int define_dimensions(const struct stored_array *array, int handle,
                              struct netcdf_dimensions *dimensions, struct problem *problem)
 {
@@ -49,9 +58,12 @@ static int define_dimensions(const struct stored_array *array, int handle,
     dimensions->count = extent.dims;
     for (int axis = 0; axis < extent.dims; axis++) {
         struct label name = dimension_name(array, axis);
-        if (nc_inq_dimid(handle, name.text, &dimensions->ids[axis]) != NC_NOERR)
-            NC_TRY(problem,
-                   nc_def_dim(handle, name.text, extent.netcdf[axis], &dimensions->ids[axis]));
+        if (nc_inq_dimid(handle, name.text, &dimensions->ids[axis]) == NC_NOERR)
+            continue;
+        NC_TRY(problem, nc_def_dim(handle, name.text, extent.netcdf[axis], &dimensions->ids[axis]));
+        if (array->spec->coordinates &&
+            define_coordinate(handle, name.text, dimensions->ids[axis], problem))
+            return -1;
     }
     return 0;
 }
@@ -95,29 +107,37 @@ static int define_storage(const struct variable *variable, struct problem *probl
     return 0;
 }
 
-static int write_attributes(const struct variable *variable, struct problem *problem)
+static int netcdf_attribute(struct array_file *file, const struct variable *variable,
+                            const char *name, char *text, size_t room)
 {
-    for (int64_t i = 0; i < variable->array->spec->attributes; i++) {
-        struct attribute attribute = attribute_of(variable, i);
-        NC_TRY(problem, nc_put_att_text(variable->group_id, variable->id, attribute.name,
-                                        strlen(attribute.text), attribute.text));
+    int group = variable ? variable->group_id : file->id, id = variable ? variable->id : NC_GLOBAL;
+    size_t length;
+    if (!file->writing) {
+        NC_TRY(file->problem, nc_inq_attlen(group, id, name, &length));
+        if (length < room)
+            NC_TRY(file->problem, nc_get_att_text(group, id, name, text));
+        return 0;
     }
+    if (!variable)
+        NC_TRY(file->problem, nc_redef(file->id));
+    NC_TRY(file->problem, nc_put_att_text(group, id, name, strlen(text), text));
+    if (!variable)
+        NC_TRY(file->problem, nc_enddef(file->id));
     return 0;
 }
 
-static int read_attributes(const struct variable *variable, struct problem *problem)
+static int netcdf_coordinate(struct array_file *file, const char *name, int64_t start,
+                             int64_t count, double *values)
 {
-    for (int64_t i = 0; i < variable->array->spec->attributes; i++) {
-        struct attribute attribute = attribute_of(variable, i);
-        char text[sizeof attribute.text] = "";
-        size_t length;
-        NC_TRY(problem, nc_inq_attlen(variable->group_id, variable->id, attribute.name, &length));
-        if (length < sizeof text)
-            NC_TRY(problem,
-                   nc_get_att_text(variable->group_id, variable->id, attribute.name, text));
-        if (attribute_check(variable, i, text, problem))
-            return -1;
-    }
+    size_t first = (size_t)start, length = (size_t)count;
+    int id;
+    NC_TRY(file->problem, nc_inq_varid(file->id, name, &id));
+    if (!file->serial)
+        NC_TRY(file->problem, nc_var_par_access(file->id, id, NC_COLLECTIVE));
+    if (file->writing)
+        NC_TRY(file->problem, nc_put_vara_double(file->id, id, &first, &length, values));
+    else
+        NC_TRY(file->problem, nc_get_vara_double(file->id, id, &first, &length, values));
     return 0;
 }
 
@@ -144,14 +164,14 @@ static int define_variables(struct array_file *file)
         variable->group_id = group;
         NC_TRY(problem, nc_def_var(group, name.name, types[dtype], dimensions.count, dimensions.ids,
                                    &variable->id));
-        if (define_storage(variable, problem) || write_attributes(variable, problem))
+        if (define_storage(variable, problem) || variable_move_attributes(file, variable))
             return -1;
     }
     NC_TRY(problem, nc_enddef(file->id));
     return 0;
 }
 
-static int find_variable(const struct array_file *file, int64_t index, const char *group,
+static int find_variable(struct array_file *file, int64_t index, const char *group,
                          const char *name)
 {
     struct variable *variable = &file->variables[index];
@@ -167,7 +187,7 @@ static int find_variable(const struct array_file *file, int64_t index, const cha
         NC_TRY(file->problem, nc_set_var_chunk_cache(variable->group_id, variable->id,
                                                      (size_t)file->spec->chunk_cache,
                                                      hdf5_cache_slots(variable->array), 0.75F));
-    return read_attributes(variable, file->problem);
+    return variable_move_attributes(file, variable);
 }
 
 static int find_variables(struct array_file *file)
@@ -191,7 +211,9 @@ static int find_variables(struct array_file *file)
 static int netcdf_open(struct array_file *file)
 {
     struct problem *problem = file->problem;
-    if (file->writing && file->serial)
+    if (file->found_records)
+        NC_TRY(problem, nc_open_par(file->path, NC_WRITE, file->comm, file->hints, &file->id));
+    else if (file->writing && file->serial)
         NC_TRY(problem, nc_create(file->path, NC_NETCDF4, &file->id));
     else if (file->writing)
         NC_TRY(problem, nc_create_par(file->path, NC_NETCDF4, file->comm, file->hints, &file->id));
@@ -200,7 +222,7 @@ static int netcdf_open(struct array_file *file)
     else
         NC_TRY(problem,
                nc_open_par(path_for_reading(file), NC_NOWRITE, file->comm, file->hints, &file->id));
-    if (file->writing ? define_variables(file) : find_variables(file))
+    if (file->writing && !file->found_records ? define_variables(file) : find_variables(file))
         return -1;
     for (int64_t i = 0; !file->serial && file->collective && i < file->open_count; i++)
         NC_TRY(problem, nc_var_par_access(file->variables[i].group_id, file->variables[i].id,
@@ -213,9 +235,15 @@ static int call_vara(bool writing, const struct transfer *transfer, const size_t
                      const size_t *count, void *values)
 {
     const struct variable *variable = transfer->variable;
-#define VARA(type)                                                                       \
-    (writing ? nc_put_vara##type(variable->group_id, variable->id, start, count, values) \
-             : nc_get_vara##type(variable->group_id, variable->id, start, count, values))
+    int group = variable->group_id, id = variable->id;
+    struct file_extent step = {0};
+    if (transfer->lattice)
+        step = file_extent(variable->array, 1, variable->array->spec->stride.size);
+#define VARA(type)                                                                                 \
+    (step.dims && writing ? nc_put_vars##type(group, id, start, count, step.netcdf_stride, values) \
+     : step.dims          ? nc_get_vars##type(group, id, start, count, step.netcdf_stride, values) \
+     : writing            ? nc_put_vara##type(group, id, start, count, values)                     \
+                          : nc_get_vara##type(group, id, start, count, values))
     if (transfer->dtype == transfer->variable->array->spec->dtype)
         return VARA();
     switch (transfer->dtype) {
@@ -253,7 +281,9 @@ static int transfer_box(const struct box *box, int64_t offset, void *argument)
                   transfer->values + offset * dtype_bytes(transfer->dtype));
     if (code == NC_NOERR)
         return hdf5_note_caught_io_mode(file);
-    describe(file->problem, code, file->writing ? "nc_put_vara" : "nc_get_vara");
+    static const char *const names[2][2] = {{"nc_get_vara", "nc_put_vara"},
+                                            {"nc_get_vars", "nc_put_vars"}};
+    describe(file->problem, code, names[transfer->lattice != NULL][file->writing]);
     return -1;
 }
 
@@ -261,6 +291,8 @@ static int transfer_box(const struct box *box, int64_t offset, void *argument)
 static int netcdf_transfer(struct array_file *file, const struct transfer *transfer)
 {
     struct netcdf_call call = {file, transfer};
+    if (transfer->lattice)
+        return transfer_box(transfer->lattice, 0, &call);
     return file->collective ? transfer_box(&transfer->region.box, 0, &call)
                             : region_visit(&transfer->region, transfer_box, &call);
 }
@@ -277,8 +309,12 @@ static int netcdf_close(struct array_file *file)
     return 0;
 }
 
-static const struct file_ops ops = {
-    .open = netcdf_open, .transfer = netcdf_transfer, .sync = netcdf_sync, .close = netcdf_close};
+static const struct file_ops ops = {.open = netcdf_open,
+                                    .transfer = netcdf_transfer,
+                                    .attribute = netcdf_attribute,
+                                    .coordinate = netcdf_coordinate,
+                                    .sync = netcdf_sync,
+                                    .close = netcdf_close};
 
 static int netcdf_prepare(const struct spec *spec, struct problem *problem)
 {
@@ -344,7 +380,7 @@ const struct api api_netcdf = {
     .name = "netcdf",
     .extension = "nc",
     .flags = API_MPIIO | API_CHUNKS | API_HDF5 | API_COMPOUND | API_FILL | API_QUANTIZE |
-             API_COLLECTIVE_RECORDS | API_CONVERTS | API_ONE_BOX | API_NETCDF,
+             API_COLLECTIVE_RECORDS | API_CONVERTS | API_ONE_BOX | API_NETCDF | API_ATTRIBUTES,
     .formats = FORMAT_NETCDF4,
 #if HAVE_NETCDF
     .ops = &ops,

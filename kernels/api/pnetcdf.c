@@ -33,14 +33,27 @@ struct pnetcdf_file {
     struct box_list boxes;
 };
 
+static int define_coordinate(struct array_file *file, const char *name, int dimension)
+{
+    int id;
+    PNC_TRY(file->problem, ncmpi_def_var(file->id, name, NC_DOUBLE, 1, &dimension, &id));
+    for (const char *const *pair = coordinate_attributes; *pair; pair += 2)
+        PNC_TRY(file->problem,
+                ncmpi_put_att_text(file->id, id, pair[0], (MPI_Offset)strlen(pair[1]), pair[1]));
+    return 0;
+}
+
 static int define_dimensions(struct array_file *file, const struct stored_array *array, int *ids)
 {
     struct file_extent extent = file_extent(array, NC_UNLIMITED, array->bounds.shape.size);
     for (int axis = 0; axis < extent.dims; axis++) {
         struct label name = dimension_name(array, axis);
-        if (ncmpi_inq_dimid(file->id, name.text, &ids[axis]) != NC_NOERR)
-            PNC_TRY(file->problem,
-                    ncmpi_def_dim(file->id, name.text, extent.pnetcdf[axis], &ids[axis]));
+        if (ncmpi_inq_dimid(file->id, name.text, &ids[axis]) == NC_NOERR)
+            continue;
+        PNC_TRY(file->problem,
+                ncmpi_def_dim(file->id, name.text, extent.pnetcdf[axis], &ids[axis]));
+        if (file->spec->coordinates && define_coordinate(file, name.text, ids[axis]))
+            return -1;
     }
     return 0;
 }
@@ -55,12 +68,16 @@ static int define_variable(struct array_file *file, struct variable *variable,
     PNC_TRY(file->problem,
             ncmpi_def_var(file->id, variable_path(variable, "_").name, types[array->spec->dtype],
                           dims, dimensions, &variable->id));
-    for (int64_t i = 0; i < array->spec->attributes; i++) {
-        struct attribute attribute = attribute_of(variable, i);
-        PNC_TRY(file->problem,
-                ncmpi_put_att_text(file->id, variable->id, attribute.name,
-                                   (MPI_Offset)strlen(attribute.text), attribute.text));
-    }
+    return variable_move_attributes(file, variable);
+}
+
+static int end_definitions(struct array_file *file, int64_t room)
+{
+    int64_t alignment = file->spec->alignment;
+    if (alignment || room)
+        PNC_TRY(file->problem, ncmpi__enddef(file->id, room, alignment, 0, alignment));
+    else
+        PNC_TRY(file->problem, ncmpi_enddef(file->id));
     return 0;
 }
 
@@ -76,27 +93,48 @@ static int define_variables(struct array_file *file)
             define_variable(file, variable, dimensions))
             return -1;
     }
-    if (spec->alignment)
-        PNC_TRY(file->problem, ncmpi__enddef(file->id, 0, spec->alignment, 0, spec->alignment));
-    else
-        PNC_TRY(file->problem, ncmpi_enddef(file->id));
+    return end_definitions(file, spec->header_room);
+}
+
+static int pnetcdf_attribute(struct array_file *file, const struct variable *variable,
+                             const char *name, char *text, size_t room)
+{
+    int id = variable ? variable->id : NC_GLOBAL;
+    MPI_Offset length;
+    if (!file->writing) {
+        PNC_TRY(file->problem, ncmpi_inq_attlen(file->id, id, name, &length));
+        if (length < (MPI_Offset)room)
+            PNC_TRY(file->problem, ncmpi_get_att_text(file->id, id, name, text));
+        return 0;
+    }
+    if (!variable)
+        PNC_TRY(file->problem, ncmpi_redef(file->id));
+    PNC_TRY(file->problem, ncmpi_put_att_text(file->id, id, name, (MPI_Offset)strlen(text), text));
+    if (!variable && end_definitions(file, 0))
+        return -1;
+    if (!variable && !file->collective)
+        PNC_TRY(file->problem, ncmpi_begin_indep_data(file->id));
     return 0;
 }
 
-static int read_attributes(struct array_file *file, const struct variable *variable)
+/* Queued, since PnetCDF 1.15.0 hangs in a blocking call where a rank has nothing for a record. */
+static int pnetcdf_coordinate(struct array_file *file, const char *name, int64_t start,
+                              int64_t count, double *values)
 {
-    int id = variable->id;
-    for (int64_t i = 0; i < variable->array->spec->attributes; i++) {
-        struct attribute attribute = attribute_of(variable, i);
-        char text[sizeof attribute.text] = "";
-        MPI_Offset length;
-        PNC_TRY(file->problem, ncmpi_inq_attlen(file->id, id, attribute.name, &length));
-        if (length < (MPI_Offset)sizeof text)
-            PNC_TRY(file->problem, ncmpi_get_att_text(file->id, id, attribute.name, text));
-        if (attribute_check(variable, i, text, file->problem))
-            return -1;
-    }
-    return 0;
+    MPI_Offset first = start, length = count;
+    int id, request, status;
+    PNC_TRY(file->problem, ncmpi_inq_varid(file->id, name, &id));
+    if (file->writing)
+        PNC_TRY(file->problem,
+                ncmpi_iput_vara_double(file->id, id, &first, &length, values, &request));
+    else
+        PNC_TRY(file->problem,
+                ncmpi_iget_vara_double(file->id, id, &first, &length, values, &request));
+    if (file->collective)
+        PNC_TRY(file->problem, ncmpi_wait_all(file->id, 1, &request, &status));
+    else
+        PNC_TRY(file->problem, ncmpi_wait(file->id, 1, &request, &status));
+    return status == NC_NOERR ? 0 : FAIL(file->problem, "ncmpi_wait: %s", ncmpi_strerror(status));
 }
 
 static int find_variables(struct array_file *file)
@@ -106,7 +144,7 @@ static int find_variables(struct array_file *file)
         PNC_TRY(file->problem,
                 ncmpi_inq_varid(file->id, file->source_name ? file->source_name : path.name,
                                 &file->variables[i].id));
-        if (read_attributes(file, &file->variables[i]))
+        if (variable_move_attributes(file, &file->variables[i]))
             return -1;
     }
     return 0;
@@ -173,7 +211,9 @@ static int pnetcdf_open(struct array_file *file)
     MPI_Info hints;
     if (make_hints(file, &hints))
         return -1;
-    if (file->writing)
+    if (file->found_records)
+        PNC_TRY(problem, ncmpi_open(file->comm, file->path, NC_WRITE, hints, &file->id));
+    else if (file->writing)
         PNC_TRY(problem, ncmpi_create(file->comm, file->path, NC_64BIT_DATA, hints, &file->id));
     else
         PNC_TRY(problem,
@@ -181,7 +221,7 @@ static int pnetcdf_open(struct array_file *file)
     MPI_TRY(problem, MPI_Info_free(&hints));
     if (!*driver_name && note_driver(file))
         return -1;
-    if (file->writing ? define_variables(file) : find_variables(file))
+    if (file->writing && !file->found_records ? define_variables(file) : find_variables(file))
         return -1;
     if (!file->collective)
         PNC_TRY(problem, ncmpi_begin_indep_data(file->id));
@@ -235,7 +275,7 @@ static int list_boxes(struct box_list *list, const struct transfer *transfer,
     return region_visit(region, list_box, list);
 }
 
-/* Makes the call of a family, vara or varn, that the file's access asks for. */
+/* Makes the call of a family, vara, vars or varn, that the file's access asks for. */
 #define CALL(family, ...)                                                  \
     if (request && file->writing)                                          \
         PNC_TRY(file->problem, ncmpi_iput_##family(__VA_ARGS__, request)); \
@@ -271,7 +311,13 @@ static int pnetcdf_transfer(struct array_file *file, const struct transfer *tran
             return -1;
         count = 1;
     }
-    if (region_has_runs(&transfer->region)) {
+    if (transfer->lattice) {
+        CALL(vars, file->id, id,
+             file_extent(array, transfer->record, transfer->lattice->start).pnetcdf,
+             file_extent(array, 1, transfer->lattice->shape.size).pnetcdf,
+             file_extent(array, 1, array->spec->stride.size).pnetcdf, transfer->values, count,
+             memory.type);
+    } else if (region_has_runs(&transfer->region)) {
         if (list_boxes(&own->boxes, transfer, file->problem))
             return -1;
         CALL(varn, file->id, id, own->boxes.count, own->boxes.starts, own->boxes.counts,
@@ -320,6 +366,8 @@ static const struct file_ops ops = {.open = pnetcdf_open,
                                     .add_record = pnetcdf_add_record,
                                     .transfer = pnetcdf_transfer,
                                     .complete = pnetcdf_complete,
+                                    .attribute = pnetcdf_attribute,
+                                    .coordinate = pnetcdf_coordinate,
                                     .sync = pnetcdf_sync,
                                     .close = pnetcdf_close};
 
@@ -333,7 +381,8 @@ static void version(struct text *text)
 const struct api api_pnetcdf = {
     .name = "pnetcdf",
     .extension = "nc",
-    .flags = API_MPIIO | API_FILL | API_NONBLOCKING | API_CONVERTS | API_NETCDF,
+    .flags = API_MPIIO | API_FILL | API_NONBLOCKING | API_CONVERTS | API_NETCDF | API_ATTRIBUTES |
+             API_HEADER,
     .formats = FORMAT_CLASSIC,
 #if HAVE_PNETCDF
     .ops = &ops,

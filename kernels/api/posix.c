@@ -57,12 +57,13 @@ int64_t raw_offset(const struct variable *variable, int64_t record)
     return variable->offset + record * variable->record_bytes;
 }
 
-int64_t raw_file_bytes(const struct array_file *file)
+int64_t raw_file_bytes(const struct array_file *file, int64_t records)
 {
     int64_t end = 0;
     for (int64_t i = 0; i < file->variable_count; i++) {
         const struct stored_array *array = file->variables[i].array;
-        int64_t last = raw_offset(&file->variables[i], file_copies(file, array) - 1);
+        int64_t last =
+            raw_offset(&file->variables[i], size_min(spec_copies(array->spec), records) - 1);
         end = size_max(end, last + array_bytes(array));
     }
     return end;
@@ -273,12 +274,19 @@ static int cut_to_size(struct array_file *file)
     if (!file->writing || !own->block || own->has_size)
         return 0;
     own->has_size = true;
-    int64_t end = raw_file_bytes(file);
+    int64_t end = raw_file_bytes(file, file->records);
     if (end % own->block == 0)
         return 0;
     MPI_TRY(file->problem, MPI_Barrier(file->comm));
     if (file->member == 0 && ftruncate(own->fd, end) != 0)
         return FAIL(file->problem, "ftruncate: %s", strerror(errno));
+    return 0;
+}
+
+static int posix_add_record(struct array_file *file, int64_t record)
+{
+    (void)record;
+    ((struct posix_file *)file->handle)->has_size = false;
     return 0;
 }
 
@@ -302,8 +310,11 @@ static int posix_close(struct array_file *file)
     return result;
 }
 
-const struct file_ops posix_ops = {
-    .open = posix_open, .transfer = posix_transfer, .sync = posix_sync, .close = posix_close};
+const struct file_ops posix_ops = {.open = posix_open,
+                                   .add_record = posix_add_record,
+                                   .transfer = posix_transfer,
+                                   .sync = posix_sync,
+                                   .close = posix_close};
 
 const struct api api_posix = {
     .name = "posix", .extension = "bin", .flags = API_COMPOUND | API_RAW, .ops = &posix_ops};

@@ -7,7 +7,8 @@
 
 /* Gives each variable its place in the file. */
 void raw_lay_out(struct array_file *file);
-int64_t raw_file_bytes(const struct array_file *file);
+/* With so many of its records. */
+int64_t raw_file_bytes(const struct array_file *file, int64_t records);
 /* Those of them that are kept for records which a stonewall has cut off. */
 int64_t raw_gap_bytes(const struct array_file *file);
 int64_t raw_offset(const struct variable *variable, int64_t record);

@@ -32,6 +32,11 @@ enum dtype spec_memory_dtype(const struct spec *spec)
     return spec->memory_dtype.given ? spec->memory_dtype.dtype : spec->dtype;
 }
 
+bool spec_has_runs(const struct spec *spec)
+{
+    return decomp_has_runs(&spec->decomp) || spec->stride.dims;
+}
+
 int64_t spec_variables(const struct spec *spec)
 {
     return size_mul(size_max(spec->variables, 1), size_max(spec->groups, 1));

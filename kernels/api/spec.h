@@ -13,7 +13,9 @@ enum cache { CACHE_COLD, CACHE_WARM };
 enum churn_read { CHURN_READ_ONE, CHURN_READ_NONE, CHURN_READ_ALL };
 enum access { ACCESS_COLLECTIVE, ACCESS_INDEPENDENT, ACCESS_AGGREGATE };
 enum layout { LAYOUT_CONTIGUOUS, LAYOUT_CHUNKED };
-enum files { FILES_AUTO, FILES_SHARED, FILES_PER_NODE, FILES_PER_RANK };
+enum files { FILES_AUTO, FILES_SHARED, FILES_PER_NODE, FILES_PER_RANK, FILES_COUNTED };
+enum sync { SYNC_NEVER, SYNC_AT_END, SYNC_RECORD };
+enum stride_calls { STRIDE_ONE_CALL, STRIDE_LOOP };
 enum communicator { COMMUNICATOR_WORLD, COMMUNICATOR_CARTESIAN };
 enum { IO_RANKS_PER_NODE = -1 };
 enum bind { BIND_NONE, BIND_CORE, BIND_SOCKET, BIND_NUMA };
@@ -29,6 +31,11 @@ enum exchange_method {
 struct chunk_spec {
     enum { CHUNK_AUTO, CHUNK_RANK, CHUNK_SHAPE } kind;
     struct shape shape;
+};
+
+struct files_spec {
+    enum files kind;
+    int64_t count; /* of FILES_COUNTED */
 };
 
 struct memory_dtype {
@@ -62,7 +69,10 @@ struct spec {
     struct pattern_spec pattern;
     const char *source;    /* FILE:VARIABLE */
     const char *recording; /* its folder */
-    bool sync, direct;
+    enum sync sync;
+    bool reopen, coordinates, direct;
+    int64_t redefine;    /* bytes */
+    struct shape stride; /* no axes: every element */
     enum cache cache;
     struct shape piece; /* no axes: the rank's block. A size of 0: the whole axis */
     int64_t pieces;
@@ -83,7 +93,9 @@ struct spec {
     struct chunk_spec chunk;
     int64_t chunk_cache; /* bytes; 0: the library's */
     struct filter filter;
-    enum files files;
+    struct files_spec files;
+    int64_t header_room; /* bytes */
+    enum stride_calls stride_calls;
     bool fill;
     int64_t alignment; /* bytes; 0: the library's */
     bool collective_metadata, nonblocking;
@@ -103,6 +115,8 @@ int spec_geometry(const struct spec *spec, struct shape *shape, struct shape *gr
 int64_t spec_array_count(const struct spec *spec);
 const struct spec *spec_array(const struct spec *spec, int64_t index);
 enum dtype spec_memory_dtype(const struct spec *spec);
+/* Whether ranks own runs, and not one box each. */
+bool spec_has_runs(const struct spec *spec);
 /* An array's variables, in all groups together. */
 int64_t spec_variables(const struct spec *spec);
 /* How many times each variable is in the file: its records, or once. */

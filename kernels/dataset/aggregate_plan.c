@@ -46,7 +46,7 @@ static enum route choose_route(const struct dataset *dataset, const struct array
     if (spec->access == ACCESS_AGGREGATE)
         return ROUTE_SLABS;
     if (array_has_runs(array) && !array_has_boxes(array))
-        return (flags & API_ONE_BOX && dataset->file.collective) ||
+        return (flags & API_ONE_BOX && dataset->file.collective && !spec->stride.dims) ||
                        (flags & API_WHOLE_CHUNKS && spec->layout == LAYOUT_CHUNKED)
                    ? ROUTE_SLABS
                    : ROUTE_DIRECT;
@@ -263,7 +263,7 @@ static int choose_routes(struct dataset *dataset, bool *exchanges)
     if (gaps)
         return FAIL_AS(
             &context->problem, STATUS_IMPOSSIBLE,
-            "a node's blocks do not form a box, so they cannot be regrouped in its file");
+            "the blocks of a file's ranks do not form a box, so they cannot be regrouped");
     return 0;
 }
 

@@ -4,6 +4,7 @@
 #include "kernels/base/memory.h"
 #include "kernels/dataset/sample.h"
 #include "kernels/model/convert.h"
+#include "kernels/model/lattice.h"
 #include "kernels/model/tiling.h"
 
 #include <stdlib.h>
@@ -26,6 +27,14 @@ static int check_options(const struct array *array, struct problem *problem)
                        shape_format(&array->map->shape).text, shape_format(&spec->shape).text);
     if (array->map && *array->map->conflict && array->writing)
         return FAIL_AS(problem, STATUS_IMPOSSIBLE, "the map's %s", array->map->conflict);
+    if (spec->stride.dims && spec->stride.dims != spec->shape.dims)
+        return FAIL_AS(problem, STATUS_IMPOSSIBLE,
+                       "the stride has %d dimensions and the shape has %d", spec->stride.dims,
+                       spec->shape.dims);
+    if (spec->stride.dims &&
+        (decomp_has_runs(&spec->decomp) || reads_pieces(array) || spec->halo || spec->steps > 1))
+        return FAIL_AS(problem, STATUS_IMPOSSIBLE,
+                       "a stride needs one block on each rank, without a halo, pieces or steps");
     if (spec->halo && array_has_runs(array))
         return FAIL_AS(problem, STATUS_IMPOSSIBLE,
                        "a halo needs one block on each rank, and this decomposition gives runs");
@@ -39,15 +48,26 @@ static int check_options(const struct array *array, struct problem *problem)
     return 0;
 }
 
+/* No rank's lattice is larger along any axis. */
+static struct box largest_lattice(const struct array *array)
+{
+    struct box block = partition_block(&array->partition, 0);
+    return lattice_in(&block, &array->spec->stride);
+}
+
 /* Slabs are exchanged as runs, and a raw file's chunks are written as slabs. */
 static int64_t count_most_boxes(const struct array *array)
 {
     const struct spec *spec = array->spec;
     int64_t most = 0;
-    if (!array->map || reads_pieces(array) || spec->access == ACCESS_AGGREGATE ||
+    if (reads_pieces(array) || spec->access == ACCESS_AGGREGATE ||
         (spec->api->flags & API_WHOLE_CHUNKS && spec->layout == LAYOUT_CHUNKED))
         return 0;
-    for (int64_t rank = 0; array->map->boxes && rank < spec->ranks; rank++)
+    if (spec->stride.dims == spec->shape.dims && spec->stride_calls == STRIDE_LOOP) {
+        struct box lattice = largest_lattice(array);
+        return lattice_box_count(&lattice, &spec->stride);
+    }
+    for (int64_t rank = 0; array->map && array->map->boxes && rank < spec->ranks; rank++)
         most = size_max(most, decomp_map_boxes(array->map, rank, spec->ranks));
     return most;
 }
@@ -81,7 +101,7 @@ int array_check_unshared(const struct array *array, enum status status, const ch
     struct partition writers;
     if (array_writers(array, &writers, problem))
         return -1;
-    if (!decomp_has_runs(&writers.decomp) && !decomp_has_runs(&array->spec->decomp) &&
+    if (!decomp_has_runs(&writers.decomp) && !spec_has_runs(array->spec) &&
         !shape_equal(&writers.grid, &array->partition.grid))
         return FAIL_AS(problem, status, "a restart with another decomposition needs %s", needed);
     if (!array->writing && (array->spec->halo || reads_pieces(array)))
@@ -92,7 +112,7 @@ int array_check_unshared(const struct array *array, enum status status, const ch
 
 bool array_has_runs(const struct array *array)
 {
-    return decomp_has_runs(&array->spec->decomp) && !reads_pieces(array);
+    return spec_has_runs(array->spec) && !reads_pieces(array);
 }
 
 bool array_has_boxes(const struct array *array)
@@ -120,6 +140,11 @@ struct box array_block(const struct array *array, int64_t rank)
 
 int64_t array_elements(const struct array *array, int64_t rank)
 {
+    if (array->spec->stride.dims) {
+        struct box block = partition_block(&array->partition, rank),
+                   lattice = lattice_in(&block, &array->spec->stride);
+        return box_elements(&lattice);
+    }
     return array->map ? decomp_map_elements(array->map, rank, array->spec->ranks)
                       : partition_elements(&array->partition, rank);
 }
@@ -142,6 +167,11 @@ static struct amount owned_elements(const struct array *array)
         return (struct amount){size_mul(each, array->spec->ranks), each};
     }
     struct amount owned = {shape_elements(&array->partition.shape), array_elements(array, 0)};
+    if (array->spec->stride.dims) {
+        struct box whole = box_whole(&array->partition.shape),
+                   all = lattice_in(&whole, &array->spec->stride);
+        owned.total = box_elements(&all);
+    }
     if (!array->map)
         return owned;
     owned.total = array->map->elements;
@@ -197,6 +227,14 @@ struct amount array_run_memory(const struct array *array)
 {
     if (!array_has_runs(array))
         return (struct amount){0, 0};
+    if (array->spec->stride.dims) {
+        struct box lattice = largest_lattice(array);
+        int last = lattice.shape.dims - 1;
+        int64_t length = array->spec->stride.size[last] > 1 ? 1 : lattice.shape.size[last];
+        struct amount owned = owned_elements(array);
+        return amount_times((struct amount){owned.total / length, owned.largest / length},
+                            BYTES_FOR_A_RUN);
+    }
     /* Of generated runs, rank 0 has the most, and no other has more than rank 1. */
     int64_t ranks = array->spec->ranks, most = partition_runs(&array->partition, 0);
     int64_t usual = ranks > 1 ? partition_runs(&array->partition, 1) : 0;
@@ -218,10 +256,19 @@ static int load_from_map(struct array *array)
     array->region = region_of_runs(&array->partition.shape, part.runs, part.run_count);
     array->boxes = part.boxes;
     array->box_count = part.box_count;
-    array->box_offsets = xcalloc((size_t)part.box_count + 1, sizeof *array->box_offsets);
-    for (int64_t i = 0; i < part.box_count; i++)
-        array->box_offsets[i + 1] = array->box_offsets[i] + box_elements(&part.boxes[i]);
     return 0;
+}
+
+static void load_lattice(struct array *array)
+{
+    const struct shape *stride = &array->spec->stride;
+    struct box block = partition_block(&array->partition, array->context->rank);
+    array->lattice = lattice_in(&block, stride);
+    array->region = lattice_region(&array->lattice, stride, &array->partition.shape);
+    array->box_count = array->most_boxes ? lattice_box_count(&array->lattice, stride) : 0;
+    array->boxes = xcalloc((size_t)array->box_count, sizeof *array->boxes);
+    for (int64_t i = 0; i < array->box_count; i++)
+        array->boxes[i] = lattice_box(&array->lattice, stride, i);
 }
 
 static int load_region(struct array *array)
@@ -230,6 +277,8 @@ static int load_region(struct array *array)
     if (!array_has_runs(array)) {
         array->region.box = array_block(array, context->rank);
         array->memory = with_halo(array, partition_block(&array->partition, context->rank));
+    } else if (array->spec->stride.dims) {
+        load_lattice(array);
     } else if (!array->map) {
         array->region = partition_region(&array->partition, context->rank, context->seed);
     } else {
@@ -244,6 +293,9 @@ int array_load(struct array *array, struct kernel_context *context)
     array->context = context;
     if (load_region(array))
         return -1;
+    array->box_offsets = xcalloc((size_t)array->box_count + 1, sizeof *array->box_offsets);
+    for (int64_t i = 0; i < array->box_count; i++)
+        array->box_offsets[i + 1] = array->box_offsets[i] + box_elements(&array->boxes[i]);
     int64_t elements = reads_pieces(array)     ? owned_elements(array).largest
                        : array->most_boxes     ? array->box_offsets[array->box_count]
                        : array_has_runs(array) ? region_elements(&array->region)
@@ -276,8 +328,9 @@ struct transfer array_whole(const struct array *array, const struct variable *va
 {
     enum dtype dtype = spec_memory_dtype(array->spec);
     return (struct transfer){
-        variable,      record, array->region,
-        array->memory, dtype,  buffer + record * array->record_stride * dtype_bytes(dtype)};
+        variable,      record,
+        array->region, array->memory,
+        dtype,         .values = buffer + record * array->record_stride * dtype_bytes(dtype)};
 }
 
 static struct transfer step_of(struct transfer transfer, int64_t step, int64_t steps)
@@ -310,6 +363,8 @@ struct transfer array_call(const struct array *array, const struct variable *var
     int64_t steps = size_max(array->spec->steps, 1);
     if (array->most_boxes)
         return step_of(box_of(array, transfer, call / steps), call % steps, steps);
+    if (array->spec->stride.dims)
+        transfer.lattice = &array->lattice;
     if (!reads_pieces(array))
         return step_of(transfer, call, steps);
     const struct kernel_context *context = array->context;

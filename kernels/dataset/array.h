@@ -19,6 +19,7 @@ struct array {
     struct pattern pattern;
     struct region region; /* what the rank transfers, unless it reads pieces */
     struct box memory;    /* its block with the halo, which may reach beyond the array */
+    struct box lattice;   /* the same as the region, under a stride */
     struct box *boxes;    /* the region's, which then lie one after another in a buffer */
     int64_t *box_offsets, box_count;
     int64_t buffer_bytes;

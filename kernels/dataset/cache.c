@@ -74,7 +74,7 @@ static int warn_of_pages(struct dataset *dataset, bool evict, const char *meanin
 {
     struct kernel_context *context = dataset->context;
     int64_t pages[PAGE_SUMS] = {0};
-    bool in_charge = context->files == FILES_PER_RANK || context->nodes->local_rank == 0;
+    bool in_charge = dataset->file.member == 0 || context->nodes->local_rank == 0;
     if (in_charge && dataset->file.variable_count &&
         look_at_pages(dataset->file.path, evict, pages, &context->problem))
         return file_blame_deletion(&dataset->file);

@@ -229,7 +229,8 @@ int dataset_move_record(struct dataset *dataset, int64_t record)
             dataset_advance(dataset, record, i, (double)(call + 1) / (double)calls);
         }
     }
-    return aggregation_move_record(dataset, record) || file_complete(file)
+    return aggregation_move_record(dataset, record) || file_complete(file) ||
+                   file_add_history(file, record)
                ? file_blame_deletion(file)
                : 0;
 }
@@ -240,14 +241,46 @@ int dataset_close(struct dataset *dataset)
     return has_file(dataset) && file->ops->close(file) ? file_blame_deletion(file) : 0;
 }
 
+static int sync_stage(struct dataset *dataset)
+{
+    if (has_file(dataset) && dataset->file.ops->sync(&dataset->file))
+        return file_blame_deletion(&dataset->file);
+    dataset->context->stage_done(dataset->context, STAGE_SYNC);
+    return 0;
+}
+
+int dataset_between_records(struct dataset *dataset, int64_t record)
+{
+    struct kernel_context *context = dataset->context;
+    const struct spec *spec = dataset->spec;
+    if (spec->sync == SYNC_RECORD || spec->reopen)
+        context->stage_done(context, STAGE_TRANSFER);
+    if ((spec->sync == SYNC_RECORD && sync_stage(dataset)) ||
+        (spec->reopen && dataset_close(dataset)))
+        return -1;
+    if (spec->reopen) {
+        /* No rank may open the file before all have closed it. */
+        MPI_TRY(&context->problem, MPI_Barrier(dataset->file.comm));
+        context->stage_done(context, STAGE_CLOSE);
+    }
+    if (spec->compute_s > 0)
+        context->pause(context, spec->compute_s);
+    if (!spec->reopen)
+        return 0;
+    dataset->file.found_records = record;
+    if (dataset_open(dataset))
+        return -1;
+    context->stage_done(context, STAGE_OPEN);
+    return 0;
+}
+
 static int move_records(struct dataset *dataset)
 {
     if (dataset->spec->stonewall_s > 0)
         return dataset_move_until_stonewall(dataset);
     for (int64_t record = 0; record < dataset->records; record++) {
-        if (record > 0 && dataset->spec->compute_s > 0)
-            dataset->context->pause(dataset->context, dataset->spec->compute_s);
-        if (dataset_move_record(dataset, record))
+        if ((record > 0 && dataset_between_records(dataset, record)) ||
+            dataset_move_record(dataset, record))
             return -1;
     }
     return 0;
@@ -256,18 +289,14 @@ static int move_records(struct dataset *dataset)
 int dataset_pass(struct dataset *dataset)
 {
     struct kernel_context *context = dataset->context;
+    dataset->file.found_records = 0;
     if (dataset_open(dataset))
         return -1;
     context->stage_done(context, STAGE_OPEN);
     if (!context->rehearsal && move_records(dataset))
         return -1;
     context->stage_done(context, STAGE_TRANSFER);
-    if (dataset->spec->sync) {
-        if (has_file(dataset) && dataset->file.ops->sync(&dataset->file))
-            return file_blame_deletion(&dataset->file);
-        context->stage_done(context, STAGE_SYNC);
-    }
-    if (dataset_close(dataset))
+    if ((dataset->spec->sync && sync_stage(dataset)) || dataset_close(dataset))
         return -1;
     context->stage_done(context, STAGE_CLOSE);
     return 0;

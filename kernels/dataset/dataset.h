@@ -62,6 +62,8 @@ int dataset_free(struct dataset *dataset);
 int dataset_open(struct dataset *dataset);
 /* Moves one batch: this record of every variable that has it. A fixed variable has record 0. */
 int dataset_move_record(struct dataset *dataset, int64_t record);
+/* What the program does before a record but the first: it may sync, close, compute and reopen. */
+int dataset_between_records(struct dataset *dataset, int64_t record);
 int dataset_close(struct dataset *dataset);
 /* Open, every record, sync if asked for, close; each marked as a stage. */
 int dataset_pass(struct dataset *dataset);

@@ -14,14 +14,21 @@ int file_number_of(const struct kernel_context *context, int rank)
 {
     if (context->files == FILES_PER_RANK)
         return rank;
+    if (context->files == FILES_COUNTED)
+        return (int)(rank * context->spec->files.count / context->ranks);
     return context->files == FILES_PER_NODE ? context->nodes->of_rank[rank] : 0;
+}
+
+static bool has_groups(const struct kernel_context *context)
+{
+    return context->files == FILES_PER_NODE || context->files == FILES_COUNTED;
 }
 
 void file_membership(const struct kernel_context *context, int rank, int *member, int *members)
 {
     *member = context->files == FILES_SHARED ? rank : 0;
     *members = context->files == FILES_SHARED ? context->ranks : context->files == FILES_PER_RANK;
-    for (int other = 0; context->files == FILES_PER_NODE && other < context->ranks; other++) {
+    for (int other = 0; has_groups(context) && other < context->ranks; other++) {
         bool shares = file_number_of(context, other) == file_number_of(context, rank);
         *member += shares && other < rank;
         *members += shares;
@@ -42,10 +49,11 @@ static void find_bounds(const struct array *array, const int *ranks, int count,
                         struct stored_array *stored)
 {
     struct box whole = box_whole(&array->partition.shape);
-    bool runs = decomp_has_runs(&array->spec->decomp);
+    bool runs = spec_has_runs(array->spec);
     if (!ranks || count == array->spec->ranks) {
         stored->bounds = whole;
-        stored->holes = array->map && array->map->distinct < box_elements(&whole);
+        stored->holes =
+            array->map ? array->map->distinct < box_elements(&whole) : array->spec->stride.dims > 0;
         return;
     }
     int64_t owned = 0;
@@ -117,9 +125,11 @@ static int name_file(const struct dataset *dataset, int number, struct array_fil
     } else if (context->files == FILES_SHARED) {
         file->path = xformat("%s%s.%s", context->path_prefix, dataset->name, api->extension);
     } else {
-        file->path =
-            xformat("%s%s-%s%d.%s", context->path_prefix, dataset->name,
-                    context->files == FILES_PER_NODE ? "node" : "rank", number, api->extension);
+        file->path = xformat("%s%s-%s%d.%s", context->path_prefix, dataset->name,
+                             context->files == FILES_PER_NODE  ? "node"
+                             : context->files == FILES_COUNTED ? "part"
+                                                               : "rank",
+                             number, api->extension);
     }
     return 0;
 }
@@ -148,7 +158,7 @@ int file_describe(const struct dataset *dataset, int rank, struct array_file *fi
     int number = file_number_of(context, rank), *ranks = NULL, count = 0;
     if (context->files == FILES_PER_RANK)
         *APPEND(ranks, count) = rank;
-    for (int other = 0; context->files == FILES_PER_NODE && other < context->ranks; other++)
+    for (int other = 0; has_groups(context) && other < context->ranks; other++)
         if (file_number_of(context, other) == number)
             *APPEND(ranks, count) = other;
     int result = name_file(dataset, number, file);

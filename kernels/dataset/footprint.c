@@ -2,6 +2,8 @@
 #include "kernels/dataset/dataset.h"
 #include "kernels/model/convert.h"
 
+#include <inttypes.h>
+
 static int check_chunk(const struct array *array, struct problem *problem)
 {
     const struct spec *spec = array->spec;
@@ -29,8 +31,11 @@ static int check_array(const struct array *array, struct problem *problem)
 {
     const struct spec *spec = array->spec;
     enum dtype values = dtype_common(spec->dtype, spec_memory_dtype(spec));
+    if (spec->files.count > spec->ranks)
+        return FAIL_AS(problem, STATUS_IMPOSSIBLE, "%" PRId64 " files need at least as many ranks",
+                       spec->files.count);
     if (api_check(spec, array->writing, problem) || pattern_fits(&spec->pattern, values, problem) ||
-        (spec->files >= FILES_PER_NODE &&
+        (spec->files.kind >= FILES_PER_NODE &&
          array_check_unshared(array, STATUS_IMPOSSIBLE, "a shared file", problem)))
         return -1;
     return check_chunk(array, problem);
@@ -42,8 +47,10 @@ static struct amount stored_bytes(const struct array *array)
     const struct spec *spec = array->spec;
     int64_t whole = shape_elements(&array->partition.shape);
     struct amount elements = {whole, array_elements(array, 0)};
-    if (decomp_has_runs(&spec->decomp))
-        elements = (struct amount){size_mul(whole, spec->files == FILES_PER_RANK ? spec->ranks : 1),
+    if (spec_has_runs(spec))
+        elements = (struct amount){size_mul(whole, spec->files.kind == FILES_PER_RANK
+                                                       ? spec->ranks
+                                                       : size_max(spec->files.count, 1)),
                                    whole};
     return amount_times(elements, dtype_bytes(spec->dtype));
 }
@@ -80,6 +87,7 @@ int dataset_estimate(const struct spec *spec, unsigned use, int64_t variables,
 {
     *footprint = (struct footprint){0};
     bool open_ended = spec->stonewall_s > 0 && use & DATASET_WRITE;
+    int64_t records = 1;
     struct amount call = {0, 0}, gap = {spec->alignment, spec->alignment};
     for (int64_t i = 0; i < spec_array_count(spec); i++) {
         const struct spec *entry = spec_array(spec, i);
@@ -96,6 +104,7 @@ int dataset_estimate(const struct spec *spec, unsigned use, int64_t variables,
                            spec->api->name);
         int64_t moved = size_min(variables, spec_variables(entry));
         variables -= moved;
+        records = size_max(records, entry->records);
         footprint->pass_bytes =
             size_add(footprint->pass_bytes,
                      size_mul(size_mul(array_pass_bytes(&array), moved), spec_copies(entry)));
@@ -112,6 +121,9 @@ int dataset_estimate(const struct spec *spec, unsigned use, int64_t variables,
         if (call_memory(&array).total > call.total)
             call = call_memory(&array);
     }
+    int64_t history = open_ended ? 0 : size_mul(spec->redefine, records);
+    footprint->file.total = size_add(footprint->file.total, history + spec->header_room);
+    footprint->record.total += footprint->record.total ? spec->redefine : 0;
     footprint->memory = amount_plus(footprint->memory, call);
     return 0;
 }

@@ -17,7 +17,7 @@ static int write_slice(struct input_writer *input, const struct variable *variab
     const struct stored_array *stored = variable->array;
     const struct array *array = array_of(input->dataset, file, variable);
     struct box box = box_relative(slice, &stored->bounds);
-    if (array->spec->filter.codec && (!stored->holes || decomp_has_runs(&array->spec->decomp))) {
+    if (array->spec->filter.codec && (!stored->holes || spec_has_runs(array->spec))) {
         struct tiling chunks = tiling_make(&stored->bounds.shape, &stored->chunk);
         box = tiling_snap(&chunks, &box);
     }
@@ -43,8 +43,8 @@ static int write_variable(struct input_writer *input, const struct variable *var
     struct partition writers;
     if (array_writers(array, &writers, file->problem))
         return -1;
-    bool by_rows = decomp_has_runs(&writers.decomp) ||
-                   (file->members < ranks && decomp_has_runs(&array->spec->decomp));
+    bool by_rows =
+        decomp_has_runs(&writers.decomp) || (file->members < ranks && spec_has_runs(array->spec));
     struct box largest =
         by_rows ? box_slice(bounds, 0, 0, file->members) : partition_block(&writers, 0);
     int64_t bytes = box_elements(&largest) * dtype_bytes(array->spec->dtype);

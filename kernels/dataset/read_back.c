@@ -190,6 +190,13 @@ static int blame_file(const struct array_file *file)
     return file_blame_deletion(file);
 }
 
+static int open_once(struct file_check *check)
+{
+    bool was_open = check->is_open;
+    check->is_open = true;
+    return was_open ? 0 : check->file.ops->open(&check->file);
+}
+
 static int read_tile(struct file_check *check, const struct transfer *transfer)
 {
     struct array_file *file = &check->file;
@@ -201,10 +208,9 @@ static int read_tile(struct file_check *check, const struct transfer *transfer)
         memset(transfer->values, 0, (size_t)bytes);
     else
         buffer_poison(transfer->values, bytes);
-    if (!check->is_open && file->ops->open(file))
-        return blame_file(file);
-    check->is_open = true;
-    return file_transfer(file, &in_file) || file_complete(file) ? blame_file(file) : 0;
+    return open_once(check) || file_transfer(file, &in_file) || file_complete(file)
+               ? blame_file(file)
+               : 0;
 }
 
 static int check_tile(struct file_check *check, const struct variable *variable, int64_t record,
@@ -260,6 +266,11 @@ static int check_variables(struct file_check *check)
                     return -1;
         }
     }
+    bool has_more = file->spec->coordinates || file->spec->redefine;
+    if (has_more && check->member == 0 && file->variable_count &&
+        (open_once(check) || file_check_habits(&check->file, check->dataset->moved_records,
+                                               &check->dataset->context->wrong)))
+        return blame_file(file);
     return check->is_open && file->ops->close(&check->file) ? blame_file(file) : 0;
 }
 

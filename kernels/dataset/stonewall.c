@@ -10,6 +10,8 @@ static bool ranks_move_alone(const struct dataset *dataset)
     const struct spec *spec = dataset->spec;
     if (dataset->context->files == FILES_PER_RANK)
         return true;
+    if (spec->sync == SYNC_RECORD || spec->reopen || spec->redefine || spec->coordinates)
+        return false;
     if (!(spec->api->flags & API_MPIIO))
         return spec->access != ACCESS_AGGREGATE;
     /* Changing the view is collective, and so are filling a record and extending a dataset. */
@@ -79,8 +81,8 @@ int dataset_move_until_stonewall(struct dataset *dataset)
         }
         if (record >= end)
             break;
-        if (record > 0 && spec->compute_s > 0)
-            context->pause(context, spec->compute_s);
+        if (record > 0 && dataset_between_records(dataset, record))
+            return -1;
         struct record_bytes bytes = bytes_of(dataset, record);
         context->record_starts(context, bytes.own, bytes.all);
         if (dataset_move_record(dataset, record))

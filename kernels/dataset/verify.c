@@ -49,7 +49,7 @@ static void check_size(const struct dataset *dataset, int64_t bytes)
     if (file_is_filtered(file) || has_holes(file) || dataset->source)
         return;
     bool raw = dataset->spec->api->flags & API_RAW;
-    int64_t expected = raw ? raw_file_bytes(file) : 0;
+    int64_t expected = raw ? raw_file_bytes(file, file->records) : 0;
     for (int64_t i = 0; !raw && i < file->array_count; i++) {
         const struct spec *spec = file->arrays[i].spec;
         expected += box_elements(&file->arrays[i].bounds) * dtype_bytes(spec->dtype) *
@@ -101,7 +101,7 @@ int dataset_check_storage(struct dataset *dataset)
     if (sums[HOLES])
         context_warn(context, WARN_HOLES, "%s, so file_bytes includes gaps",
                      dataset_has_runs(dataset) ? "a file's ranks do not own all of its elements"
-                                               : "a node's blocks do not form a box");
+                                               : "the blocks of a file's ranks do not form a box");
     if (file->no_collective_cause)
         context_warn(context, WARN_INDEPENDENT,
                      "HDF5 did a collective call independently, because %s",

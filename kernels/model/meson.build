@@ -7,6 +7,7 @@ sources += files(
   'dtype.c',
   'exchange.c',
   'generator.c',
+  'lattice.c',
   'mpi_check.c',
   'pattern.c',
   'quantize.c',

@@ -369,6 +369,8 @@ static int resolve_array(struct draft *whole, const struct workload_array *array
     whole->skip = draft.skip;
     /* Whether the case's other parameters apply depends on any array being so. */
     whole->spec.records = size_max(whole->spec.records, draft.spec.records);
+    if (draft.spec.stride.dims)
+        whole->spec.stride = draft.spec.stride;
     if (draft.spec.filter.codec)
         whole->spec.filter = draft.spec.filter;
     return 0;

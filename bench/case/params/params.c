@@ -130,6 +130,28 @@ PARSER(value_count_or_word)
     return FAIL(problem, "unknown value '%.100s'. Accepted: %s", text, param_accepted(param));
 }
 
+PARSER(value_sync)
+{
+    bool at_end = false, each = strcasecmp(text, "record") == 0;
+    if (!each && parse_flag(text, &at_end, &(struct problem){0}))
+        return FAIL(problem, "unknown value '%.100s'. Accepted: %s", text, param_accepted(param));
+    *(enum sync *)field = each ? SYNC_RECORD : at_end ? SYNC_AT_END : SYNC_NEVER;
+    text_add(canonical, each ? "record" : at_end ? "true" : "false");
+    return 0;
+}
+
+PARSER(value_files)
+{
+    struct files_spec *files = field;
+    if (value_count_or_word(param, equal(text, "1") ? "shared" : text, &files->count, canonical,
+                            problem))
+        return -1;
+    for (files->kind = FILES_AUTO; param->choices[files->kind]; files->kind++)
+        if (equal(text_string(canonical), param->choices[files->kind]))
+            break;
+    return 0;
+}
+
 /* "all" rather than Lustre's -1, which a spreadsheet would take for a formula's start. */
 PARSER(value_stripe_count)
 {
@@ -367,6 +389,17 @@ PARSER(value_shape)
     if (shape_parse(text, field, problem))
         return -1;
     text_add(canonical, shape_format(field).text);
+    return 0;
+}
+
+PARSER(value_stride)
+{
+    struct shape *stride = field;
+    if (shape_parse(text, stride, problem))
+        return -1;
+    if (shape_elements(stride) == 1)
+        *stride = (struct shape){0};
+    text_add(canonical, stride->dims ? shape_format(stride).text : "1");
     return 0;
 }
 

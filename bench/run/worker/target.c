@@ -9,6 +9,7 @@
 #include "kernels/base/map.h"
 #include "kernels/base/memory.h"
 #include "kernels/base/warning.h"
+#include "kernels/dataset/dataset.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -127,11 +128,15 @@ static void choose_files(struct running_case *running, struct problem *skip)
     struct kernel_context *context = &running->context;
     context->folder_shared = running->launch_folder->shared;
     context->files =
-        running->spec.kernel->flags & KERNEL_COPIES ? FILES_PER_RANK : running->spec.files;
+        running->spec.kernel->flags & KERNEL_COPIES ? FILES_PER_RANK : running->spec.files.kind;
     context->from_folder = running->task->from_folder;
     if (context->files == FILES_AUTO)
         context->files = context->folder_shared ? FILES_SHARED : FILES_PER_NODE;
-    if (context->files == FILES_SHARED && !context->folder_shared)
+    bool spans_nodes = context->files == FILES_SHARED;
+    for (int rank = 1; context->files == FILES_COUNTED && rank < context->ranks; rank++)
+        spans_nodes |= file_number_of(context, rank) == file_number_of(context, rank - 1) &&
+                       context->nodes->of_rank[rank] != context->nodes->of_rank[rank - 1];
+    if (spans_nodes && !context->folder_shared)
         problem_set(skip, STATUS_IMPOSSIBLE,
                     "each node has its own %s, so a shared file would be silently wrong",
                     running->launch_folder->target);
@@ -153,6 +158,8 @@ static int64_t records_that_fit(const struct running_case *running, const struct
 static int64_t file_count(const struct running_case *running)
 {
     int files = running->context.files;
+    if (files == FILES_COUNTED)
+        return running->spec.files.count;
     return files == FILES_PER_RANK   ? running->world->ranks
            : files == FILES_PER_NODE ? running->world->nodes.count
                                      : 1;
@@ -254,7 +261,9 @@ void target_report_files(const struct running_case *running)
     facts.text[METRIC_CHUNK] = intern(shape_format(&context->chunk).text);
     facts.text[METRIC_FILTER] = context->filter;
     if (running->launch_folder) {
-        facts.text[METRIC_FILES] = params[PARAM_FILES].choices[context->files];
+        facts.text[METRIC_FILES] = context->files == FILES_COUNTED
+                                       ? running->task->values[PARAM_FILES]
+                                       : params[PARAM_FILES].choices[context->files];
         facts.text[METRIC_FS_TYPE] = running->launch_folder->filesystem.type;
         facts.text[METRIC_FILE] = strrchr(context->path, '/') + 1;
     } else if (context->path && context->rank == 0 &&
