@@ -1,6 +1,7 @@
 #include "bench/verdict/explain/causes.h"
 
 #include "bench/case/params/case.h"
+#include "bench/case/params/param_set.h"
 #include "bench/case/table/table.h"
 #include "kernels/api/spec.h"
 #include "kernels/base/checked.h"
@@ -366,12 +367,72 @@ static void metadata(const struct inquiry *in, struct cause *cause)
         format_seconds(in->profile->blamed[ACTIVITY_METADATA]).text, PERCENT(cause));
 }
 
+/* A program's habits. Each takes the share of the work that it brings about. */
+
+static bool has_habit(const struct inquiry *in, enum param_id id, const char *value)
+{
+    return equal(in->evidence->values[id], value);
+}
+
+/* `reopen` applies only where there are several. */
+static bool syncs_each_record(const struct inquiry *in)
+{
+    return has_habit(in, PARAM_SYNC, "record") && *in->evidence->values[PARAM_REOPEN];
+}
+
+static void blame_habit(struct cause *cause, bool has_it, double share, const char *habit)
+{
+    cause->share = has_it ? share : 0;
+    cause->evidence = intern_format("%s takes %.0f%% of the time", habit, PERCENT(cause));
+}
+
+static void sync_each_record(const struct inquiry *in, struct cause *cause)
+{
+    blame_habit(cause, syncs_each_record(in), in->share[ACTIVITY_SYNC],
+                "forcing the data to storage after every record");
+}
+
+/* Some libraries sync as they close. */
+static void reopen(const struct inquiry *in, struct cause *cause)
+{
+    blame_habit(cause, has_habit(in, PARAM_REOPEN, "true"),
+                in->share[ACTIVITY_METADATA] +
+                    (syncs_each_record(in) ? 0 : in->share[ACTIVITY_SYNC]),
+                "closing the file after every record, and opening it again,");
+}
+
+static void redefine(const struct inquiry *in, struct cause *cause)
+{
+    bool has_it = is_changed(in->evidence->values, PARAM_REDEFINE);
+    if (*in->evidence->values[PARAM_HEADER_ROOM] && in->amplification >= CLEARLY_MORE)
+        blame_habit(cause, has_it, (1 - in->share[ACTIVITY_SYNC]) * (1 - 1 / in->amplification),
+                    intern_format("moving %s aside for the attributes that are added to the header",
+                                  format_bytes((in->moved - in->evidence->bytes) / 2).text));
+    else
+        blame_habit(cause, has_it, in->share[ACTIVITY_METADATA],
+                    "work on the metadata, which grows after every record,");
+}
+
+static void stride(const struct inquiry *in, struct cause *cause)
+{
+    blame_habit(cause, has_habit(in, PARAM_STRIDE_CALLS, "one"),
+                1 - in->share[ACTIVITY_METADATA] - in->share[ACTIVITY_SYNC] - in->straggling,
+                "moving every n-th element in one strided call");
+}
+
+static void coordinates(const struct inquiry *in, struct cause *cause)
+{
+    blame_habit(cause, has_habit(in, PARAM_COORDINATES, "true"), in->share[ACTIVITY_METADATA],
+                "work on the metadata, which ties every variable to its coordinates,");
+}
+
 /* Every write that syncs spends much of its time on that. */
 static void slow_sync(const struct inquiry *in, struct cause *cause)
 {
     double seconds = in->profile->blamed[ACTIVITY_SYNC];
-    if (seconds < SLOW_SYNC_SECONDS || (in->share[ACTIVITY_SYNC] < DOMINANT_SYNC &&
-                                        !(over_baseline(in, ACTIVITY_SYNC) >= 2 * STANDS_OUT)))
+    if (syncs_each_record(in) || seconds < SLOW_SYNC_SECONDS ||
+        (in->share[ACTIVITY_SYNC] < DOMINANT_SYNC &&
+         !(over_baseline(in, ACTIVITY_SYNC) >= 2 * STANDS_OUT)))
         return;
     cause->share = in->share[ACTIVITY_SYNC];
     cause->evidence = intern_format("forcing the data to storage takes %s, %.0f%% of the time",
@@ -385,7 +446,9 @@ static void at_the_limit(const struct inquiry *in, struct cause *cause)
     cause->evidence =
         intern_format("%.0f%% of the time goes to %s%s, and %s", PERCENT(cause),
                       describe_calls(in->profile, SIZE_CLASSES),
-                      equal(evidence->values[PARAM_SYNC], "true") ? " and the sync" : "",
+                      *evidence->values[PARAM_SYNC] && !equal(evidence->values[PARAM_SYNC], "false")
+                          ? " and the sync"
+                          : "",
                       evidence->has_baseline
                           ? intern_format("a pass takes %.2f times as long as the POSIX baseline's",
                                           in->profile->seconds / evidence->baseline.seconds)
@@ -398,6 +461,10 @@ static const struct {
     bool slows_baseline; /* so being near the baseline does not rule it out */
 } rules[CAUSE_COUNT] = {
     [CAUSE_STRAGGLER] = {"straggler", straggler, true},
+    [CAUSE_SYNC_EACH_RECORD] = {"sync each record", sync_each_record, true},
+    [CAUSE_REOPEN] = {"reopen", reopen, false},
+    [CAUSE_REDEFINE] = {"redefine", redefine, false},
+    [CAUSE_STRIDE] = {"stride", stride, false},
     [CAUSE_CHUNK_OVERREAD] = {"chunk overread", chunk_overread, false},
     [CAUSE_SHARED_CHUNKS] = {"shared chunks", shared_chunks, false},
     [CAUSE_INDEPENDENT] = {"independent", independent, false},
@@ -410,6 +477,7 @@ static const struct {
     [CAUSE_EXCHANGE] = {"exchange", exchange, false},
     [CAUSE_CODEC] = {"codec", codec, false},
     [CAUSE_METADATA] = {"metadata", metadata, false},
+    [CAUSE_COORDINATES] = {"coordinates", coordinates, false},
     [CAUSE_SYNC] = {"sync", slow_sync, true},
     [CAUSE_AT_THE_LIMIT] = {"at the limit", at_the_limit, false},
 };

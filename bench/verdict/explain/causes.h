@@ -7,6 +7,10 @@
 /* Those that bring about others come first, and lead where the shares are equal. */
 enum cause_tag {
     CAUSE_STRAGGLER,
+    CAUSE_SYNC_EACH_RECORD,
+    CAUSE_REOPEN,
+    CAUSE_REDEFINE,
+    CAUSE_STRIDE,
     CAUSE_CHUNK_OVERREAD,
     CAUSE_SHARED_CHUNKS,
     CAUSE_INDEPENDENT,
@@ -19,6 +23,7 @@ enum cause_tag {
     CAUSE_EXCHANGE,
     CAUSE_CODEC,
     CAUSE_METADATA,
+    CAUSE_COORDINATES,
     CAUSE_SYNC,
     CAUSE_AT_THE_LIMIT,
     CAUSE_COUNT

@@ -190,6 +190,15 @@ static void add_stripe_counts(int64_t osts, struct strings *values)
         strings_printf(values, "%lld", (long long)size_min(counts[i], osts ? osts : 16));
 }
 
+/* With each attribute's name and length. */
+static int64_t history_bytes(const struct spec *spec)
+{
+    int64_t records = 1;
+    for (int64_t i = 0; i < spec_array_count(spec); i++)
+        records = size_max(records, spec_array(spec, i)->records);
+    return size_min(round_up(records * (spec->redefine + 64), 4 * KIB), GIB);
+}
+
 static void add_values(const struct patient *patient, const char *name, struct strings *values)
 {
     const struct evidence *evidence = patient->evidence;
@@ -218,6 +227,8 @@ static void add_values(const struct patient *patient, const char *name, struct s
         add_stripe_counts(evidence->osts, values);
     else if (equal(name, "many stripes"))
         strings_printf(values, "%lld", (long long)size_min(16, evidence->osts));
+    else if (equal(name, "history"))
+        strings_printf(values, "%lld", (long long)history_bytes(&patient->spec));
     else if (equal(name, "pieces"))
         add_chunk_like_pieces(patient, values);
     else if (equal(name, "block parts"))

@@ -4,6 +4,7 @@
 #include "bench/verdict/explain/remedies.h"
 #include "kernels/base/checked.h"
 #include "kernels/base/map.h"
+#include "kernels/base/memory.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -89,6 +90,30 @@ static void a_row_gives_a_remedy_for_each_value_that_changes_the_case(void **sta
     evidence.figures.text[METRIC_IO] = "romio";
     assert_string_equal(remedies_of(&evidence, STEP_SWITCHES),
                         "hints.romio_cb_write=enable|hints.romio_ds_write=disable*");
+}
+
+static void a_habit_leads_what_it_brings_about(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *settings, *cause, *remedies;
+        enum activity activity;
+    } habits[] = {
+        {"records=9 sync=record", "sync each record", "sync=true", ACTIVITY_SYNC},
+        {"records=9 reopen=true", "reopen", "reopen=false", ACTIVITY_METADATA},
+        {"api=hdf5 redefine=600", "redefine", "redefine=0", ACTIVITY_METADATA},
+        {"api=netcdf stride=1x5", "stride", "stride_calls=loop", ACTIVITY_LIBRARY},
+    };
+    for (size_t i = 0; i < COUNT_OF(habits); i++) {
+        struct evidence evidence = evidence_of(habits[i].settings);
+        evidence.profile.blamed[habits[i].activity] = 0.8;
+        assert_leads(&evidence, habits[i].cause);
+        assert_string_equal(remedies_of(&evidence, NOT_SEARCHED), habits[i].remedies);
+    }
+    struct evidence evidence = evidence_of("api=pnetcdf records=20 redefine=600");
+    add_calls(&evidence, 1280, MIB, 0.8);
+    assert_leads(&evidence, "redefine");
+    assert_string_equal(remedies_of(&evidence, NOT_SEARCHED), "header_room=16384|redefine=0");
 }
 
 static void lustre_is_striped_within_its_osts_and_its_own_locks_are_weighed(void **state)
@@ -260,6 +285,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_row_gives_a_remedy_for_each_value_that_changes_the_case),
+        cmocka_unit_test(a_habit_leads_what_it_brings_about),
         cmocka_unit_test(lustre_is_striped_within_its_osts_and_its_own_locks_are_weighed),
         cmocka_unit_test(small_calls_are_blamed_on_independence_only_where_ranks_interleave),
         cmocka_unit_test(an_activity_that_takes_the_time_is_its_own_finding),
