@@ -9,6 +9,7 @@ import itertools
 import json
 import os
 import re
+import sys
 import tempfile
 import time
 from functools import partial
@@ -19,6 +20,7 @@ from ratios import alternate
 
 # What e3sm_io sets. It does not sync.
 HINTS = {"romio_cb_write": "enable", "nc_var_align_size": 1, "nc_in_place_swap": "enable"}
+OWN_DRIVER_HINTS = {key: value for key, value in HINTS.items() if key.startswith("nc_")}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -26,14 +28,15 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("bench", type=Path, help="the program, such as build/bin/bench")
     parser.add_argument("e3sm_io", type=Path)
     parser.add_argument("map", type=Path)
-    parser.add_argument("--only", choices=["fidelity", "aggregate", "tune"])
+    parser.add_argument("--only", choices=["fidelity", "aggregate", "tune", "driver"],
+                        help="driver sets aggregate beside PnetCDF 1.15's own, without e3sm_io")
     parser.add_argument("--ranks", type=int, nargs="+", default=[2, 16])
     parser.add_argument("--io", nargs="+", choices=list(COMPONENTS), default=list(COMPONENTS))
     parser.add_argument("--pairs", type=int, default=5)
     parser.add_argument("--budget", default="2m", help="for tune")
     parser.add_argument("--target", default=tempfile.gettempdir())
     options = parser.parse_args()
-    if not os.access(options.e3sm_io, os.X_OK):
+    if options.only != "driver" and not os.access(options.e3sm_io, os.X_OK):
         parser.error(f"{options.e3sm_io} is not a program")
     if options.pairs < 2:
         parser.error("an interval needs at least 2 pairs")
@@ -61,8 +64,11 @@ def bench_seconds(options: argparse.Namespace, ranks: int, io: str, access: str)
             "targets": {"tmp": options.target}, "oversubscribe": True, "rounds": 1, "warmup": 0,
             "repetitions": 1, "timeout": "10m",
             "matrix": {"workload": str(workload), "ranks": ranks, "io": io, "access": access,
-                       "sync": False, "hints": HINTS}})
-        return float(read_rows(folder / "summary.csv")[0]["time_s"])
+                       "sync": False, "hints": HINTS if io != "default" else OWN_DRIVER_HINTS}})
+        row = read_rows(folder / "summary.csv")[0]
+        if io == "default" and row["driver_used"] != "gio":
+            sys.exit("this bench is not built with PnetCDF 1.15, which has a driver of its own")
+        return float(row["time_s"])
 
 
 def e3sm_command(options: argparse.Namespace, ranks: int, folder: str) -> list[object]:
@@ -101,6 +107,14 @@ def main() -> None:
     if options.only == "tune":
         for ranks in options.ranks:
             tune_replay(options, ranks)
+        return
+    if options.only == "driver":
+        for ranks in options.ranks:
+            ratio = alternate(partial(bench_seconds, options, ranks, "default", "aggregate"),
+                              partial(bench_seconds, options, ranks, "default", "collective"),
+                              options.pairs)
+            print(f"{ranks} ranks: aggregate {ratio.first:.3f} s, PnetCDF's driver "
+                  f"{ratio.second:.3f} s: {ratio}", flush=True)
         return
     for ranks, io in itertools.product(options.ranks, options.io):
         collective = partial(bench_seconds, options, ranks, io, "collective")
