@@ -60,7 +60,9 @@ def test_the_replay_decides_what_is_safe_for_a_program_that_its_model_spares(wor
 
     bench("--config", seen / "replay.yaml", "--output", run, "--set", "io=ompio,romio", "--set",
           "rounds=1", "--set", "repetitions=1", "--set", "warmup=0", env=slowed(100), code=1)
-    finding = json.loads(bench("explain", run, "--counts", "--json").stdout)["cases"][0]["findings"]
+    explained, = json.loads(bench("explain", run, "--json", env=slowed(100)).stdout)["cases"]
+    finding = explained["findings"]
+    assert finding[0]["finding"] == "small calls" and explained["baseline_s"] > 0
     assert {each["applied_by"] for each in finding[0]["remedies"]} == {"job script"}
     assert "io=romio" in [each["remedy"] for each in finding[0]["withheld"]]
     shrunk = bench("shrink", run, Run(run).row(io="romio")["case"], "--output",

@@ -7,6 +7,7 @@
 #include "kernels/base/checked.h"
 #include "kernels/base/files.h"
 #include "kernels/base/memory.h"
+#include "kernels/replay/index.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -164,10 +165,18 @@ static struct variant baseline_of(const struct result *result)
         PARAM_KERNEL, PARAM_RANKS, PARAM_NODES,        PARAM_RANKS_PER_NODE,
         PARAM_TARGET, PARAM_SYNC,  PARAM_CACHE,        PARAM_BIND,
         PARAM_PML,    PARAM_BTL,   PARAM_STRIPE_COUNT, PARAM_STRIPE_SIZE,
-        PARAM_MCA,    PARAM_ENV,   PARAM_DIRECT};
+        PARAM_MCA,    PARAM_ENV,   PARAM_DIRECT,       PARAM_SETSTRIPE};
     struct variant original = variant_of_values(result->values), baseline = {{0}};
     for (size_t i = 0; i < COUNT_OF(kept); i++)
         baseline.given[kept[i]] = original.given[kept[i]];
+    const struct replay_index *index;
+    if (is_replay(result->values) &&
+        replay_index_find(result->values[PARAM_RECORDING], &index, &(struct problem){0}) == 0) {
+        bool writes = index->totals.written_bytes >= index->totals.read_bytes;
+        baseline = variant_with(baseline, PARAM_KERNEL, writes ? "write" : "read");
+        baseline = variant_with(baseline, PARAM_SYNC,
+                                result->summary.number[METRIC_SYNC_S] > 0 ? NULL : "false");
+    }
     int64_t ranks = size_max(strtoll(result->values[PARAM_RANKS], NULL, 10), 1);
     int64_t each = divide_up(result->bytes, ranks), records = divide_up(each, GIB);
     each = divide_up(each, records);
@@ -199,9 +208,8 @@ static void run_probes(struct run *run, struct probed_case *cases, size_t count)
         for (struct probed_case *each = cases; each < cases + count; each++) {
             if (effort_for(each->result) == effort)
                 each->itself = want(run, variant_of_values(each->result->values), 1);
-            /* A source lies on a file system where bench writes nothing, and no one pass is like
-             * a program's mix of writes, reads and syncs. */
-            if (*each->result->values[PARAM_TARGET] && !is_replay(each->result->values) &&
+            /* A source lies on a file system where bench writes nothing. */
+            if (*each->result->values[PARAM_TARGET] &&
                 effort == (each->result->bytes < GIB ? efforts : effort_for(each->result)))
                 each->baseline = want(run, baseline_of(each->result), 1);
         }
@@ -296,12 +304,13 @@ static struct remedies on_offer(const struct explanation *each)
     return found;
 }
 
-/* A remedy that the check refuses makes room for another, which then needs the check. */
+/* A remedy that the check refuses makes room for another, which then needs the check. Once a
+ * check has not finished, the others would not either. */
 static void check_remedies(const struct session *session, struct explanations *all)
 {
     struct safety_basis basis = safety_basis_of(session->results);
     basis.folder = session->request->output ? session->folder : basis.folder;
-    double seconds_left = CHECK_SECONDS;
+    bool in_time = true;
     for (bool refused = true; refused;) {
         refused = false;
         explanations_prescribe(all, session->results, session->folder);
@@ -309,9 +318,12 @@ static void check_remedies(const struct session *session, struct explanations *a
             struct remedies remedies = on_offer(each);
             for (size_t i = 0; i < remedies.count; i++) {
                 struct proposal proposal = remedy_proposal(each->result, &remedies.items[i]);
-                if (safety_judge(&basis, &proposal).clearance == CLEARANCE_UNCHECKED)
-                    refused |= check_proposal(&basis, &proposal, &seconds_left).clearance ==
-                               CLEARANCE_REFUSED;
+                if (!in_time || safety_judge(&basis, &proposal).clearance != CLEARANCE_UNCHECKED)
+                    continue;
+                enum clearance clearance =
+                    check_proposal(&basis, &proposal, &(double){CHECK_SECONDS}).clearance;
+                refused |= clearance == CLEARANCE_REFUSED;
+                in_time = clearance != CLEARANCE_UNCHECKED;
             }
             free(remedies.items);
         }

@@ -334,6 +334,8 @@ static void check_changes(struct shrinking *shrinking)
             proposal_of(each->measurement->is.values, search->smallest->is.values);
         struct safety safety = check_proposal(&basis, &proposal, &seconds_left);
         each->danger = safety.sentence;
+        if (safety.clearance != CLEARANCE_UNCHECKED)
+            seconds_left = CHECK_SECONDS;
         if (safety.clearance == CLEARANCE_REFUSED)
             each->outcome = OUTCOME_UNSAFE;
     }

@@ -121,7 +121,10 @@ static void profile_of_counts(const struct result *result, struct profile *profi
     profile->call_s[class] = blamed[ACTIVITY_CALLS];
     profile->most_rank_bytes =
         bytes / (data_ranks(result) > 0 ? data_ranks(result) : fmax(number[METRIC_IO_RANKS], 1));
-    profile->writes = equal(result->values[PARAM_KERNEL], "write") ? calls : 0;
+    /* The counts do not tell a replay's writes from its reads. */
+    profile->writes = is_replay(result->values)                      ? calls / 2
+                      : equal(result->values[PARAM_KERNEL], "write") ? calls
+                                                                     : 0;
 }
 
 static int by_seconds(const void *a, const void *b)
