@@ -57,7 +57,5 @@ const char *case_difference(const struct bench_case *original, const struct benc
         text_separate(&text, " ");
         text_printf(&text, "%s=%s", params[id].name, dropped ? "{}" : value);
     }
-    const char *kept = intern(text_string(&text));
-    text_free(&text);
-    return kept;
+    return intern_text(&text);
 }

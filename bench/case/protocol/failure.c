@@ -171,7 +171,5 @@ const char *failure_reason(const struct failure *failure)
     if (failure->exited && failure->message)
         text_printf(&text, ": %s", failure->message);
     add_extent(&text, failure);
-    const char *reason = intern(text_string(&text));
-    text_free(&text);
-    return reason;
+    return intern_text(&text);
 }

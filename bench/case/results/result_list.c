@@ -229,15 +229,11 @@ static const char *largest_value(const struct result_list *cases, enum param_id 
 static int reject(const struct result_list *cases, struct case_axis axis,
                   const struct strings *accepted, struct problem *problem)
 {
-    struct strings values = {0};
+    struct strings values = {0}, wanted = {0};
     result_list_values(cases, axis, &values);
-    char *wanted = strings_join(accepted, " or "), *found = strings_join(&values, ", ");
-    problem_set(problem, STATUS_ERROR, "no case is left with %s=%s. There are: %s", axis_name(axis),
-                wanted, found);
-    free(wanted);
-    free(found);
-    strings_free(&values);
-    return -1;
+    strings_extend(&wanted, accepted);
+    return FAIL(problem, "no case is left with %s=%s. There are: %s", axis_name(axis),
+                join_all(&wanted, " or "), join_all(&values, ", "));
 }
 
 static int narrow(const struct where *where, const struct condition *condition,

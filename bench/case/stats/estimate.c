@@ -85,7 +85,8 @@ static int by_round_then_time(const void *left, const void *right)
 }
 
 /* Each of `logs` and `means` gets a value for each round. Returns how many rounds there are. */
-static int sum_up_rounds(const struct timing *timings, size_t count, double *logs, double *means)
+static int sum_up_rounds(const struct timing *timings, size_t count, bool lower, double *logs,
+                         double *means)
 {
     struct timing *sorted = xcalloc(count + 1, sizeof *sorted);
     for (size_t i = 0; i < count; i++)
@@ -97,7 +98,7 @@ static int sum_up_rounds(const struct timing *timings, size_t count, double *log
         for (; end < count && sorted[end].round == sorted[first].round; end++)
             sum += sorted[end].seconds;
         double below = sorted[(first + end - 1) / 2].seconds;
-        double above = sorted[(first + end) / 2].seconds;
+        double above = lower ? below : sorted[(first + end) / 2].seconds;
         logs[rounds] = log((below + above) / 2);
         if (means)
             means[rounds] = sum / (double)(end - first);
@@ -108,7 +109,7 @@ static int sum_up_rounds(const struct timing *timings, size_t count, double *log
 
 void log_medians(const struct timing *timings, size_t count, double *logs)
 {
-    sum_up_rounds(timings, count, logs, NULL);
+    sum_up_rounds(timings, count, false, logs, NULL);
 }
 
 static void add_interval(struct estimate *estimate)
@@ -122,7 +123,7 @@ static void add_interval(struct estimate *estimate)
     estimate->margin = expm1(half_width);
 }
 
-struct estimate estimate_time(const struct timing *timings, size_t count)
+struct estimate estimate_by_medians(const struct timing *timings, size_t count, bool lower)
 {
     double sum = 0, worst = NAN;
     for (size_t i = 0; i < count; i++) {
@@ -130,7 +131,7 @@ struct estimate estimate_time(const struct timing *timings, size_t count)
         worst = fmax(worst, timings[i].seconds);
     }
     double *by_round = xcalloc(2 * count + 1, sizeof *by_round);
-    int rounds = sum_up_rounds(timings, count, by_round, by_round + count);
+    int rounds = sum_up_rounds(timings, count, lower, by_round, by_round + count);
     struct moments logs = moments_of(by_round, rounds),
                    means = moments_of(by_round + count, rounds);
     free(by_round);
@@ -147,6 +148,11 @@ struct estimate estimate_time(const struct timing *timings, size_t count)
     estimate.spread = sqrt(estimate.log_variance);
     add_interval(&estimate);
     return estimate;
+}
+
+struct estimate estimate_time(const struct timing *timings, size_t count)
+{
+    return estimate_by_medians(timings, count, false);
 }
 
 bool estimate_has_interval(const struct estimate *estimate)

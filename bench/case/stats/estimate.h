@@ -29,6 +29,8 @@ struct estimate {
 
 /* `timings` may come in any order. */
 struct estimate estimate_time(const struct timing *timings, size_t count);
+/* The median of two samples is their mean, which one stall spoils. `lower` takes the faster one. */
+struct estimate estimate_by_medians(const struct timing *timings, size_t count, bool lower);
 /* Puts the logarithm of each round's median into `logs`, in the order of the rounds. */
 void log_medians(const struct timing *timings, size_t count, double *logs);
 bool estimate_has_interval(const struct estimate *estimate);

@@ -25,9 +25,7 @@ static const char *host_list(const struct launch_request *request, bool counts)
         if (counts)
             text_printf(&list, ":%d", request->placement->counts[node]);
     }
-    const char *kept = intern(text_string(&list));
-    text_free(&list);
-    return kept;
+    return intern_text(&list);
 }
 
 /* The case's variables go to the workers alone: a preloaded library is not for the launcher. */

@@ -282,10 +282,11 @@ int compare_between(const struct results *all_runs, const struct result_list *al
         find_unpaired(cases[side], side, side, comparison);
         for (size_t i = first; i < comparison->unpaired.count; i++) {
             const struct result *result = comparison->unpaired.items[i];
-            if (side == BASELINE ? has_lost_lustre(result, cases[OTHER])
-                                 : result_has_failed(result))
-                result_list_add(side == BASELINE ? &comparison->lost : &comparison->failing,
-                                result);
+            if (side == BASELINE && has_lost_lustre(result, cases[OTHER]))
+                checks_add_lost_lustre(&comparison->unpaired_checks, result);
+            else if (side == OTHER && result_has_failed(result))
+                checks_add(&comparison->unpaired_checks, "slower", result, GATE_NEW_FAILURE,
+                           result_outcome(result));
         }
     }
     return comparison->pairs.count ? take_pairs(comparison, problem)
@@ -298,7 +299,6 @@ void comparison_free(struct comparison *comparison)
     free(comparison->findings);
     result_list_free(&comparison->skipped);
     result_list_free(&comparison->unpaired);
-    result_list_free(&comparison->lost);
-    result_list_free(&comparison->failing);
+    checks_free(&comparison->unpaired_checks);
     choices_free(&comparison->choices);
 }

@@ -26,11 +26,10 @@ struct comparison {
     struct pairs pairs;
     struct finding *findings;
     size_t count;
-    struct param_set shown;      /* the parameters that tell the findings apart */
-    struct result_list skipped;  /* cases whose pair is left out for that reason */
-    struct result_list unpaired; /* cases that ran, and have no partner */
-    /* Among those, between runs: old ones whose Lustre is gone, and new ones that failed. */
-    struct result_list lost, failing;
+    struct param_set shown;        /* the parameters that tell the findings apart */
+    struct result_list skipped;    /* cases whose pair is left out for that reason */
+    struct result_list unpaired;   /* cases that ran, and have no partner */
+    struct checks unpaired_checks; /* for those, between runs: a lost Lustre, or a failure */
 
     struct choices choices; /* that own the ranking otherwise */
     struct verdict verdict; /* over all pairs */

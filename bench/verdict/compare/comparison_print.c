@@ -2,6 +2,7 @@
 
 #include "bench/case/table/json.h"
 #include "bench/case/table/table.h"
+#include "kernels/base/memory.h"
 
 #include <math.h>
 
@@ -163,11 +164,8 @@ void comparison_add_checks(const struct comparison *comparison, struct checks *c
             checks->way_to_tell = "Longer runs would not settle that: loosen the limit, or give "
                                   "this machine's --drift.";
     }
-    for (size_t i = 0; limited && i < comparison->lost.count; i++)
-        checks_add_lost_lustre(checks, comparison->lost.items[i]);
-    for (size_t i = 0; limited && i < comparison->failing.count; i++)
-        checks_add(checks, "slower", comparison->failing.items[i], GATE_NEW_FAILURE,
-                   result_outcome(comparison->failing.items[i]));
+    for (size_t i = 0; limited && i < comparison->unpaired_checks.count; i++)
+        *APPEND(checks->items, checks->count) = comparison->unpaired_checks.items[i];
 }
 
 static const char *describe_speed(const struct result *result)

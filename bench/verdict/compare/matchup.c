@@ -89,10 +89,10 @@ static void pool_with_pieces_added(const struct contest *contest)
         values_key(part->pair->sides[BASELINE]->values, rest, &keys[0]);
         text_add(&keys[0], values_key(part->pair->sides[OTHER]->values, rest, &keys[1]));
         size_t place = map_add(&places, keys[0].data, joined.count);
-        if (place == joined.count)
-            APPEND(joined.items, joined.count);
+        struct scenario *sum =
+            place < joined.count ? &joined.items[place] : APPEND(joined.items, joined.count);
         for (int side = 0; side < SIDES; side++)
-            add_time(&joined.items[place].times[side], &part->times[side]);
+            add_time(&sum->times[side], &part->times[side]);
     }
     pool(joined.items, joined.count, contest->share_launches, contest->matchup->means);
     for (size_t i = 0; i < SIDES * joined.count; i++)

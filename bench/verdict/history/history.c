@@ -292,7 +292,7 @@ static enum gate judge(const struct history *history, const struct track *track,
                                     newest->result);
     if (gate || !point)
         return gate;
-    if (slide.last && slide.last->found_in + 1 >= newest->run && slide.slowdown > 1 + limit) {
+    if (slide.first && slide.last->found_in + 1 >= newest->run && slide.slowdown > 1 + limit) {
         *message = intern_format("slower by %.2f times since %s", slide.slowdown,
                                  folder_of(history, slide.first->run));
         return GATE_REGRESSION;

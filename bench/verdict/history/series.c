@@ -5,7 +5,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum {
     REMEMBERED_RUNS = 30,
@@ -191,32 +190,10 @@ static bool has_returned(const struct series *series)
     return (series->points[newest].log_time - old) / gap < 1.0 / 3;
 }
 
-static int by_round_then_time(const void *left, const void *right)
-{
-    const struct timing *a = left, *b = right;
-    return a->round != b->round ? a->round - b->round : ascending(&a->seconds, &b->seconds);
-}
-
-/* The median of two samples is their mean, which one stall spoils. This takes the lower one. */
-static struct estimate estimate_by_lower_medians(const struct timing *timings, size_t count)
-{
-    struct timing *sorted = memcpy(xcalloc(count, sizeof *sorted), timings, count * sizeof *sorted);
-    qsort(sorted, count, sizeof *sorted, by_round_then_time);
-    size_t rounds = 0;
-    for (size_t first = 0, end = 0; first < count; first = end) {
-        while (end < count && sorted[end].round == sorted[first].round)
-            end++;
-        sorted[rounds++] = sorted[(first + end - 1) / 2];
-    }
-    struct estimate estimate = estimate_time(sorted, rounds);
-    free(sorted);
-    return estimate;
-}
-
 struct shift series_add(struct series *series, const struct timing *timings, size_t count,
                         double typical_s, struct drift_evidence peers)
 {
-    struct estimate time = estimate_by_lower_medians(timings, count);
+    struct estimate time = estimate_by_medians(timings, count, true);
     double variance = round_variance(series, &time);
     struct point point = {.log_typical = log(typical_s),
                           .log_time = time.log_mean,
