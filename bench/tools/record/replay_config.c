@@ -62,9 +62,9 @@ static const char *find_target(const struct replay_index *index)
 
 static void add_placement(struct text *yaml, const struct replay_index *index)
 {
-    int64_t ranks = (int64_t)index->rank_count, nodes = index->totals.nodes, on_first = 0;
+    int64_t ranks = (int64_t)index->rank_count, nodes = index->totals.nodes, on_first = 1;
     bool filled_in_turn = true;
-    for (int64_t rank = 0; rank < ranks; rank++)
+    for (int64_t rank = 1; rank < ranks; rank++)
         on_first += index->ranks[rank].node == 0;
     for (int64_t rank = 0; rank < ranks; rank++)
         filled_in_turn &= index->ranks[rank].node == rank / on_first;
@@ -97,7 +97,8 @@ static int write_config(const char *folder, const struct replay_index *index,
     add_entry(&yaml, "", "oversubscribe", "true", "the program's ranks, even on fewer cores");
     text_add(&yaml, "matrix:\n  kernel: replay\n  recording: .\n");
     add_placement(&yaml, index);
-    add_entry(&yaml, "  ", "cache", "warm", NULL);
+    if (index->totals.read_bytes)
+        add_entry(&yaml, "  ", "cache", "warm", "cold reads the inputs from storage");
     if (activity->io_chosen && activity->io_used)
         add_entry(&yaml, "  ", "io", activity->io_used, "as the program had");
     int result = replace_file(intern_format("%s/" REPLAY_CONFIG, folder), &yaml, problem);

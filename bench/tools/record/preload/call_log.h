@@ -7,7 +7,7 @@
 
 #include "bench/tools/record/preload/repeats.h"
 
-enum log_state { LOG_WAITING, LOG_RECORDING, LOG_STOPPED };
+enum log_state { LOG_WAITING, LOG_MPI_STARTS, LOG_RECORDING, LOG_STOPPED };
 extern _Atomic enum log_state log_state;
 
 extern _Thread_local struct log_thread {

@@ -35,7 +35,7 @@ bool path_make_absolute(int folder, const char *path, char absolute[PATH_MAX])
     char *name = strrchr(given, '/');
     *name++ = '\0';
     if (!realpath(given, absolute))
-        strcpy(absolute, given);
+        memcpy(absolute, given, strlen(given) + 1);
     size_t length = strcmp(absolute, "/") == 0 ? 0 : strlen(absolute);
     return (size_t)snprintf(absolute + length, PATH_MAX - length, "/%s", name) < PATH_MAX - length;
 }

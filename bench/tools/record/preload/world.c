@@ -133,7 +133,7 @@ int group_slot(MPI_Comm comm, int *member, int *members)
     if (MPI(Comm_rank)(comm, member) || MPI(Comm_size)(comm, members))
         return NO_GROUP;
     int *ranks = find_members(comm, *members);
-    int64_t *numbers = malloc((2 + 2 * MOST_AXES + 3 * (size_t)*members) * sizeof *numbers);
+    int64_t *numbers = calloc(2 + 2 * MOST_AXES + 3 * (size_t)*members, sizeof *numbers);
     if (ranks && numbers) {
         size_t count = 1 + list_axes(comm, numbers + 1);
         count += list_runs(ranks, *members, numbers + count);
@@ -247,6 +247,9 @@ static word pass_on_in_mpi(const struct mpi_call *call)
 
 static word started(const struct mpi_call *call, bool is_session)
 {
+    /* What its threads open meanwhile is not the program's either. */
+    if (log_state == LOG_WAITING)
+        log_state = LOG_MPI_STARTS;
     word result = pass_on_in_mpi(call);
     int error = errno;
     if ((int)result != MPI_SUCCESS || log_thread.in_mpi)
@@ -256,7 +259,7 @@ static word started(const struct mpi_call *call, bool is_session)
     if (is_session)
         session = *ARGUMENT(MPI_Session *, 2);
 #endif
-    if (log_state == LOG_WAITING) {
+    if (log_state == LOG_MPI_STARTS) {
         start_recording(call);
         meet_all();
     }
