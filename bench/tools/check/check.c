@@ -16,7 +16,7 @@
 #define LEAST_HANG_SECONDS 3.0
 #define MOST_HANG_SECONDS 20.0
 
-enum { INSISTENT_REPETITIONS = 8 };
+enum { INSISTENT_REPETITIONS = 12 };
 
 void check_add_witnesses(struct safety_basis *basis, const struct run *run)
 {
