@@ -206,7 +206,7 @@ def test_two_runs_pair_their_workloads_by_content(tmp_path):
         write_run(tmp_path / folder, [case(steady(1), workload=name, case=identity)])
         for folder, name, identity in (("a", "w", "c1"), ("b", "copy", "c1"), ("c", "w", "c2")))
     assert "has changed" not in closing("compare", old, renamed)
-    assert "the workload or map has changed" in closing("compare", old, edited)
+    assert "workload or map has changed" in closing("compare", old, edited)
 
 
 @pytest.mark.stack_independent
