@@ -6,10 +6,13 @@ import h5py
 import netCDF4
 import numpy as np
 import pytest
+import yaml
 
 from arrays import expected_arrays, sizes, stored_arrays
-from harness import Workspace
+from driver_support import MPIRUN
+from harness import Run, Workspace, bench, compile_like_bench
 from injection import APIS
+from recording_support import Recording
 
 SEED = 5
 DESCRIBING = ["hdf5", "netcdf", "pnetcdf"]
@@ -119,6 +122,22 @@ def test_appending_where_ompio_says_the_file_ends_loses_data(workspace):
     run = workspace.run({"shape": "2x1048576", "records": 3, "reopen": True, "sync": False,
                          "io": ["ompio", "romio"]}, code=None, warmup=0)
     assert [row["status"] for row in run.summary] == ["corrupt", "ok"]
+
+
+@pytest.mark.stack_independent
+def test_record_puts_the_habits_into_the_model(tmp_path):
+    program = compile_like_bench("appender.c", tmp_path / "appender")
+    seen = Recording(tmp_path, *MPIRUN, "-n", "2", program, "sync,redefine,stride")
+    models = [yaml.safe_load(path.read_text()) for path in seen.folder.glob("*.yaml")]
+    by_api = {model["api"]: model for model in models if "arrays" in model}
+    assert (by_api["mpiio"]["sync"], by_api["mpiio"]["arrays"][0]["records"]) == ("record", 20)
+    assert by_api["pnetcdf"]["redefine"] == 700 and "attributes" not in by_api["pnetcdf"]
+    heat = by_api["netcdf"]["arrays"][-1]
+    assert by_api["netcdf"]["coordinates"] and (heat["shape"], heat["stride"]) == ("128x96", "1x5")
+    bench("--config", seen.folder / "config.yaml", "--output", tmp_path / "run", "--set",
+          "rounds=1", "--set", "repetitions=1", "--set", "oversubscribe=true")
+    assert sorted(int(row["bytes"]) for row in Run(tmp_path / "run").rows(verified="yes")) == [
+        10240, 10240, 10752]
 
 
 @pytest.mark.stack_independent

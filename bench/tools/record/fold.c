@@ -6,10 +6,12 @@
 #include "bench/tools/record/raw.h"
 #include "kernels/base/checked.h"
 #include "kernels/base/memory.h"
+#include "kernels/model/lattice.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { MOST_VARIABLES = 100000, MOST_ATTRIBUTES = 1000, MOST_RAW_VARIABLES = 1000 };
 /* In a file without records, a pause of this length starts another output. */
@@ -37,7 +39,7 @@ struct draft {
     int64_t records, calls; /* the most that one member made, with empty ones */
     enum dtype dtype;
     struct split split;
-    struct shape chunk;
+    struct shape chunk, stride;
 };
 
 void departures_add(struct departures *departures, struct departure departure)
@@ -189,6 +191,8 @@ static void add_array(struct folding *folding, const struct draft *draft)
     add_parameter(&yaml, "decomp", split->decomp, split->remark);
     if (split->imbalance)
         add_parameter(&yaml, "imbalance", split->imbalance, NULL);
+    if (draft->stride.dims)
+        add_parameter(&yaml, "stride", shape_format(&draft->stride).text, NULL);
     if (steps > 1 && !split->has_calls)
         text_printf(&yaml, "    steps: %" PRId64 "\n", steps);
     if (steps > split->shape.size[0] && !split->has_calls)
@@ -466,6 +470,28 @@ static void stack_files(struct folding *folding, struct draft *draft, const stru
     draft->chunk = like.chunk;
 }
 
+/* Whether each rank moves every n-th element of a regular block, in one call. */
+static bool split_strided(struct folding *folding, struct draft *draft, struct field field,
+                          const struct shape *shape, int record_axis)
+{
+    int64_t stride[NOTES_MAX_DIMS] = {0};
+    if (field.scale != 1 || field.dims > MAX_DIMS || steps_of(folding, draft) > 1)
+        return false;
+    struct noted_transfer *blocks = field_blocks(folding->trace, &field, stride);
+    field.transfers = blocks;
+    bool found = blocks &&
+                 split_find(folding->splitter, &field, shape, folding->session->members,
+                            SPLIT_REGULAR_ONLY, &draft->split) == 0 &&
+                 !strchr(draft->split.decomp, ':') && !equal(draft->split.decomp, "diagonal");
+    free(blocks);
+    if (found) {
+        draft->stride = shape_for(stride, field.dims, record_axis, 1);
+        struct box whole = box_whole(shape), lattice = lattice_in(&whole, &draft->stride);
+        draft->split.elements = box_elements(&lattice);
+    }
+    return found;
+}
+
 static void split_named(struct folding *folding, struct draft *draft, struct field *field)
 {
     const struct noted_variable *variable = draft->variable;
@@ -486,8 +512,9 @@ static void split_named(struct folding *folding, struct draft *draft, struct fie
     if (folding->session->several_files)
         stack_files(folding, draft, &shape);
     else if (field->elements < 1 || field->elements > INT64_MAX / 4 ||
-             split_find(folding->splitter, field, &shape, folding->session->members, options,
-                        &draft->split))
+             (!split_strided(folding, draft, *field, &shape, record_axis) &&
+              split_find(folding->splitter, field, &shape, folding->session->members, options,
+                         &draft->split)))
         split_roughly(folding, draft);
     if (draft->split.joins_calls)
         approximate(folding, draft->bytes, "adjoining parts of separate calls are joined");
@@ -527,8 +554,8 @@ static int by_falling_value(const void *a, const void *b)
     return (*(const double *)a < *(const double *)b) - (*(const double *)a > *(const double *)b);
 }
 
-/* A raw file's variables are records if the program paused between equal groups of them, or if
- * there are very many: a replay has a buffer for each variable. */
+/* A raw file's variables are records if the program synced or paused between equal groups of them,
+ * or if there are very many: a replay has a buffer for each variable. */
 static void find_raw_records(struct output *output, int64_t pauses)
 {
     int64_t common = 0;
@@ -556,13 +583,13 @@ static void find_pauses(struct folding *folding)
 {
     const struct session *session = folding->session;
     struct output *output = folding->output;
-    int64_t records = 0, long_pauses = 0;
+    int64_t records = 0, long_pauses = 0, syncs = session->openings->calls[ROLE_SYNC];
     for (size_t i = 0; i < session->pause_count; i++)
         long_pauses += session->pauses_s[i] >= PAUSE_SECONDS;
     if (session->pause_count)
         qsort(session->pauses_s, session->pause_count, sizeof(double), by_falling_value);
     if (output->session->api == NOTED_MPIIO)
-        find_raw_records(output, long_pauses);
+        find_raw_records(output, syncs > 1 ? syncs - 1 : long_pauses);
     for (size_t i = 0; i < output->array_count; i++)
         records = size_max(records, output->arrays[i].records);
     if (records > 1 && (size_t)(records - 1) / 2 < session->pause_count)
@@ -598,6 +625,34 @@ static void add_access(struct folding *folding, struct text *yaml)
         add_entry(yaml, "", "nonblocking", "true", NULL);
 }
 
+/* What the writer does between its records. Returns how many attributes that accounts for. */
+static int64_t add_habits(struct folding *folding, struct text *yaml)
+{
+    const struct session *session = folding->session;
+    const struct opening *opening = session->openings;
+    int64_t records = 1, syncs = opening->calls[ROLE_SYNC];
+    bool coordinates = false;
+    for (size_t i = 0; i < folding->output->array_count; i++)
+        records = size_max(records, folding->output->arrays[i].records);
+    for (size_t i = 0; i < session->variable_count; i++)
+        coordinates |= session->variables[i].is_coordinate;
+    bool each = records > 1 && syncs > 1 && syncs >= records - 1;
+    add_entry(yaml, "", "sync", each ? "record" : syncs ? "true" : "false", NULL);
+    if (syncs > (each ? records + 1 : 1))
+        approximate(folding, folding->output->replay_bytes,
+                    each ? "several syncs in a record become one"
+                         : "several syncs become one, before the close");
+    if (coordinates)
+        add_entry(yaml, "", "coordinates", "true", NULL);
+    /* Only PnetCDF minds a single late attribute. */
+    if (opening->late_attributes < size_max(records - 1, 1) ||
+        (records == 1 && session->api != NOTED_PNETCDF))
+        return 0;
+    text_printf(yaml, "redefine: %" PRId64 "\n",
+                size_min(divide_up(opening->late_bytes, records), params[PARAM_REDEFINE].most));
+    return opening->late_attributes;
+}
+
 static const char *file_parameters(struct folding *folding)
 {
     const struct session *session = folding->session;
@@ -611,10 +666,7 @@ static const char *file_parameters(struct folding *folding)
     if (session->several_files)
         add_entry(&yaml, "", "files", "per-rank", NULL);
     add_access(folding, &yaml);
-    if (writing)
-        add_entry(&yaml, "", "sync", calls[ROLE_SYNC] ? "true" : "false", NULL);
-    if (writing && calls[ROLE_SYNC] > 1)
-        approximate(folding, output->replay_bytes, "several syncs become one, before the close");
+    int64_t late = writing ? add_habits(folding, &yaml) : 0;
     if (writing && folding->filled_bytes > output->replay_bytes / 2)
         add_entry(&yaml, "", "fill", "true", NULL);
     int64_t alignment = round_up(size_min(size_max(session->alignment, 1), GIB), 16);
@@ -626,7 +678,7 @@ static const char *file_parameters(struct folding *folding)
     if (session->collective_metadata)
         add_entry(&yaml, "", "collective_metadata", "true", NULL);
     int64_t attributes =
-        (calls[ROLE_ATTRIBUTE] + output->variables / 2) / size_max(output->variables, 1);
+        (calls[ROLE_ATTRIBUTE] - late + output->variables / 2) / size_max(output->variables, 1);
     if (writing && attributes)
         text_printf(&yaml, "attributes: %" PRId64 "\n", size_min(attributes, MOST_ATTRIBUTES));
     if (*session->hints)

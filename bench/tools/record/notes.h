@@ -21,12 +21,13 @@ enum note_kind {
     NOTE_OPEN,      /* file, api, member, members (0 without MPI-IO), alignment, whether metadata is
                        collective, whether it is only for reading; the path */
     NOTE_HINT,      /* file; key=value */
-    NOTE_VARIABLE,  /* file, id, element, fill, unlimited axis or -1, quantization's mode and
-                       digits, then the size and the chunk (or 0) of each axis; the name */
+    NOTE_VARIABLE,  /* file, id, element, variable_flag, unlimited axis or -1, quantization's mode
+                       and  digits, then the size and the chunk (or 0) of each axis; the name */
     NOTE_FILTER,    /* file, variable, HDF5's id, the filter's values */
     NOTE_REGION,    /* id, then slabs or a datatype as below */
     NOTE_TRANSFER,  /* file, variable, region, shift, position, bytes, flags, element in memory */
-    NOTE_CALL,      /* file, role, flags, nanoseconds since the last call, and in this one */
+    NOTE_CALL,      /* file, role, flags, nanoseconds since the last call, and in this one, then the
+ bytes of an attribute */
     NOTE_END,       /* ; why the notes end before the process does, if they do */
     NOTE_UNCOUNTED, /* ; how the program moved data that has no transfer */
     NOTE_NAME,      /* file, variable; the name that it got after its creation */
@@ -82,6 +83,8 @@ enum call_flag {
     CALL_QUEUED = 1 << 2,         /* a later wait completes it */
     CALL_SHARED_POINTER = 1 << 3, /* the library chooses the position */
 };
+
+enum variable_flag { VARIABLE_FILLS = 1, VARIABLE_IS_COORDINATE = 2 };
 
 enum element_class {
     CLASS_OTHER,

@@ -103,6 +103,47 @@ static bool enclose_slab(const int64_t *slab, int64_t form, struct slab_bounds *
     return bounds->elements < SIZE_OVERFLOW;
 }
 
+static bool span_block(struct trace *trace, const struct field *field, struct noted_transfer *is,
+                       int64_t *stride)
+{
+    const struct noted_region *slab = is->region;
+    if (*slab->numbers != SLAB_STRIDED || slab_count(slab, field->dims) != 1)
+        return false;
+    struct noted_region *block = is->region = trace_allocate(trace, 1, sizeof *block);
+    *block = (struct noted_region){.id = ~slab->id, .count = 1 + 2 * (size_t)field->dims};
+    block->numbers = trace_allocate(trace, block->count, sizeof *block->numbers);
+    block->numbers[0] = SLAB_BOX;
+    for (int axis = 0; axis < field->dims; axis++) {
+        struct slab_axis part = slab_axis(slab_at(slab, field->dims, 0), SLAB_STRIDED, axis);
+        int64_t step = part.count > 1 ? part.stride : 1;
+        int64_t first = part.start + (axis == field->shift_axis ? is->shift - field->origin : 0);
+        if (step < 1 || (step > 1 && part.block != 1) || first % step ||
+            (stride[axis] && stride[axis] != step))
+            return false;
+        stride[axis] = step;
+        block->numbers[1 + 2 * axis] = part.start;
+        block->numbers[2 + 2 * axis] =
+            size_min(size_mul(size_mul(part.count, step), part.block), field->size[axis] - first);
+    }
+    return true;
+}
+
+struct noted_transfer *field_blocks(struct trace *trace, const struct field *field, int64_t *stride)
+{
+    struct noted_transfer *blocks = xcalloc(field->count, sizeof *blocks);
+    bool alike = true, strided = false;
+    for (size_t i = 0; alike && i < field->count; i++) {
+        blocks[i] = field->transfers[i];
+        alike = span_block(trace, field, &blocks[i], stride);
+    }
+    for (int axis = 0; axis < field->dims; axis++)
+        strided |= stride[axis] > 1;
+    if (alike && strided)
+        return blocks;
+    free(blocks);
+    return NULL;
+}
+
 const struct slab_bounds *slab_bounds(struct trace *trace, struct noted_region *region, int dims)
 {
     if (!region || !region->count)

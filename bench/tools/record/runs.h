@@ -26,6 +26,11 @@ struct field {
     int64_t elements;
 };
 
+/* If each transfer is one slab of every n-th element, sets `stride` for each axis and returns the
+ * blocks that they span, which the caller frees. Otherwise NULL. */
+struct noted_transfer *field_blocks(struct trace *trace, const struct field *field,
+                                    int64_t *stride);
+
 typedef void flat_visitor(struct flat_run run, void *argument);
 
 /* Fails if a run lies outside the array or splits an element, or if the trace's steps run out. */

@@ -38,7 +38,7 @@ struct noted_variable {
     const char *name, *quantize;
     int64_t element, size[NOTES_MAX_DIMS], chunk[NOTES_MAX_DIMS];
     int dims, unlimited_axis;
-    bool fill, other_filters;
+    bool fill, is_coordinate, other_filters;
     struct filter filter;
     struct transfer_list transfers[DIRECTIONS];
 };
@@ -49,6 +49,7 @@ struct opening {
     bool closed;
     double moving_s[DIRECTIONS], other_s, pause_before_s;
     int64_t calls[ROLES], waits_with_work;
+    int64_t late_attributes, late_bytes; /* put after data had been moved */
 };
 
 /* The same for all that share the file, or that each have a file of their own with a like name. */

@@ -16,6 +16,7 @@
 #define MOST_STEPS INT64_C(4000000000)
 #define LARGEST_NUMBER (INT64_C(1) << 56)
 enum { MOST_RANKS = 1 << 22, LARGEST_ELEMENT = 1 << 30, SHORTEST_PAUSE_NS = 1000000 };
+enum { USUAL_ATTRIBUTE_BYTES = 64 }; /* the notes have no size for those of HDF5 */
 enum { HDF5_SHUFFLE = 2, HDF5_DEFLATE = 1, HDF5_SZIP = 4, HDF5_FIRST_PLUGIN = 256 };
 
 /* A long run's transfers are only counted past this many, which the ranks share. Each rank still
@@ -193,7 +194,8 @@ static bool read_variable(struct note_taker *taker, const struct note *note,
         return true;
     *variable = (struct noted_variable){.name = intern(note->text),
                                         .element = is[2],
-                                        .fill = is[3] != 0,
+                                        .fill = is[3] & VARIABLE_FILLS,
+                                        .is_coordinate = is[3] & VARIABLE_IS_COORDINATE,
                                         .unlimited_axis = (int)is[4],
                                         .dims = (int)dims};
     if (within(is[5], 1, COUNT_OF(modes) - 1) && within(is[6], 1, 52))
@@ -336,6 +338,11 @@ static bool read_call(struct note_taker *taker, const struct note *note, struct 
     if (role == ROLE_MOVE && (file->gives_pauses || !session->has_transfers)) {
         session->has_transfers = file->gives_pauses = true;
         session->pause_count = file->pauses;
+    }
+    if (role == ROLE_ATTRIBUTE && opening->calls[ROLE_MOVE]) {
+        opening->late_attributes++;
+        opening->late_bytes +=
+            note->count > 5 && within(is[5], 1, INT32_MAX) ? is[5] : USUAL_ATTRIBUTE_BYTES;
     }
     opening->calls[role]++;
     if (role != ROLE_WAIT || !file->queued_count)

@@ -131,7 +131,7 @@ static void examine(const struct evidence *evidence, struct patient *patient)
     memcpy(patient->now, evidence->values, sizeof patient->now);
     if (io && starts_with_any(io, LIST("ompio", "romio")))
         patient->now[PARAM_IO] = io;
-    if (fcoll && *patient->now[PARAM_FCOLL])
+    if (fcoll && *evidence->values[PARAM_FCOLL])
         patient->now[PARAM_FCOLL] = fcoll;
     if (case_to_spec(evidence->values, &patient->spec, &(struct problem){0}))
         patient->spec = (struct spec){0};

@@ -373,7 +373,7 @@ static void dropped(struct call *call)
 {
     if (call->file->handle != call->arguments[0])
         return;
-    note_step(call->file, ROLE_CLOSE, 0, 0, 0);
+    note_step(call, ROLE_CLOSE, 0, 0, 0);
     call->file->library = NULL;
 }
 

@@ -170,8 +170,13 @@ void note_variable(struct variable *variable, const struct variable_facts *facts
     variable->dims = facts->dims;
     variable->shift_axis = facts->unlimited_axis < 0 ? 0 : facts->unlimited_axis;
     int64_t numbers[7 + 2 * NOTES_MAX_DIMS] = {
-        variable->file - 1,    variable->id,         facts->element,        facts->fill,
-        facts->unlimited_axis, facts->quantize_mode, facts->quantize_digits};
+        variable->file - 1,
+        variable->id,
+        facts->element,
+        facts->fill * VARIABLE_FILLS | facts->is_coordinate * VARIABLE_IS_COORDINATE,
+        facts->unlimited_axis,
+        facts->quantize_mode,
+        facts->quantize_digits};
     size_t count = 7;
     for (int axis = 0; axis < facts->dims; axis++) {
         numbers[count++] = facts->size[axis];
@@ -189,11 +194,12 @@ void note_filter(const struct variable *variable, unsigned id, const unsigned *v
     repeats_note(JOURNAL_NOTES, NOTE_FILTER, numbers, 3 + count, "");
 }
 
-void note_step(const struct open_file *file, enum role role, unsigned flags, int64_t pause_ns,
+void note_step(const struct call *call, enum role role, unsigned flags, int64_t pause_ns,
                int64_t own_ns)
 {
-    repeats_add(JOURNAL_NOTES, (int64_t[CALL_NUMBERS]){pause_ns, 0, own_ns, NOTE_CALL, file->number,
-                                                       role, flags % FIRST_OWN_FLAG});
+    repeats_add(JOURNAL_NOTES,
+                (int64_t[CALL_NUMBERS]){pause_ns, 0, own_ns, NOTE_CALL, call->file->number, role,
+                                        flags % FIRST_OWN_FLAG, 0, 0, call->attribute_bytes});
 }
 
 void note_transfer(const struct call *call, struct transfer_facts is)
@@ -221,7 +227,7 @@ static void note_call(struct call *call, int64_t began, int64_t ended)
         return;
     if (entry->describe && (entry->role != ROLE_MOVE || journal_is_open(JOURNAL_NOTES)))
         entry->describe(call);
-    note_step(call->file, entry->role, call->flags, last_call_end ? began - last_call_end : 0,
+    note_step(call, entry->role, call->flags, last_call_end ? began - last_call_end : 0,
               ended - began);
     last_call_end = ended;
     if (entry->role == ROLE_CLOSE)

@@ -21,6 +21,7 @@ struct call {
     const word *arguments;
     word result;
     unsigned flags;
+    int64_t attribute_bytes;
     struct open_file *file;
 };
 
@@ -87,7 +88,7 @@ bool hints_describe(MPI_Info info, char text[HINTS_BYTES]);
 
 #define NOTE(kind, text, ...) JOURNAL_NOTE(JOURNAL_NOTES, kind, text, __VA_ARGS__)
 /* For a call on a file. Its transfers come first. */
-void note_step(const struct open_file *file, enum role role, unsigned flags, int64_t pause_ns,
+void note_step(const struct call *call, enum role role, unsigned flags, int64_t pause_ns,
                int64_t own_ns);
 
 struct transfer_facts {
@@ -127,7 +128,7 @@ struct variable {
 struct variable_facts {
     const char *name;
     int64_t group, element;
-    bool fill;
+    bool fill, is_coordinate;
     int unlimited_axis, quantize_mode, quantize_digits, dims;
     int64_t size[NOTES_MAX_DIMS], chunk[NOTES_MAX_DIMS];
 };

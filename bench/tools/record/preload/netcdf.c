@@ -80,6 +80,14 @@ static int64_t element_of(nc_type type, size_t bytes)
                    bytes);
 }
 
+/* The form for text has no type before the length. */
+static void attribute_put(struct call *call)
+{
+    int64_t length = ARGUMENT(int64_t, strstr(call->entry->name, "_text") ? 3 : 4);
+    int64_t size = element_bytes(call->flags / MEMORY_TYPE);
+    call->attribute_bytes = length * (size ? size : 1);
+}
+
 static bool failed(const struct call *call)
 {
     /* Values out of range were still moved. */
@@ -207,6 +215,8 @@ static void note_netcdf_variable(const struct open_file *file, int group, int id
     ASK(nc_inq_var_fill)(group, id, &no_fill, NULL);
     facts.fill = !no_fill;
     if (file->api == NOTED_NETCDF) {
+        facts.is_coordinate =
+            facts.dims == 1 && ASK(nc_inq_dimid)(group, name, &(int){0}) == NC_NOERR;
         ASK(nc_inq_var_chunking)(group, id, &storage, chunk);
 #ifdef NC_QUANTIZE_BITGROOM
         ASK(nc_inq_var_quantize)(group, id, &facts.quantize_mode, &facts.quantize_digits);
@@ -284,7 +294,7 @@ NC(nc_enddef, ROLE_OTHER)
 NC(nc__enddef, ROLE_OTHER)
 NC(nc_redef, ROLE_OTHER)
 NC(nc_var_par_access, ROLE_OTHER)
-NC_TYPES(nc_put_att, , ROLE_ATTRIBUTE, 0, NULL)
+NC_TYPES(nc_put_att, , ROLE_ATTRIBUTE, 0, attribute_put)
 EACH_FORM(NC_TYPES, nc_put, , CALL_WRITES, netcdf_moved)
 EACH_FORM(NC_TYPES, nc_get, , 0, netcdf_moved)
 /* clang-format on */
@@ -402,7 +412,7 @@ static void pnetcdf_moved_several(struct call *call)
         }
         note_pnetcdf_request(call, ARGUMENT(const int *, 2)[i], given);
     }
-    note_step(call->file, ROLE_WAIT, call->flags & CALL_COLLECTIVE, 0, 0);
+    note_step(call, ROLE_WAIT, call->flags & CALL_COLLECTIVE, 0, 0);
 }
 
 /* Such a datatype may reach into other variables, so only its bytes are noted. */
@@ -456,7 +466,7 @@ PNC(ncmpi_sync_numrecs, ROLE_OTHER)
 PNC(ncmpi_fill_var_rec, ROLE_OTHER)
 PNC(ncmpi_begin_indep_data, ROLE_OTHER)
 PNC(ncmpi_end_indep_data, ROLE_OTHER)
-PNC_TYPES(ncmpi_put_att, , ROLE_ATTRIBUTE, 0, NULL)
+PNC_TYPES(ncmpi_put_att, , ROLE_ATTRIBUTE, 0, attribute_put)
 PNC_MOVES(put, CALL_WRITES)
 PNC_MOVES(get, 0)
 PNC_FORMS(ncmpi_bput, , CALL_WRITES | CALL_QUEUED)
