@@ -63,7 +63,8 @@ def test_the_replay_decides_what_is_safe_for_a_program_that_its_model_spares(wor
     explained, = json.loads(bench("explain", run, "--json", env=slowed(100)).stdout)["cases"]
     finding = explained["findings"]
     assert finding[0]["finding"] == "small calls" and explained["baseline_s"] > 0
-    assert {each["applied_by"] for each in finding[0]["remedies"]} == {"job script"}
+    named = finding[0]["remedies"] + finding[0]["withheld"]
+    assert {each["applied_by"] for each in named} == {"job script"}
     assert "io=romio" in [each["remedy"] for each in finding[0]["withheld"]]
     shrunk = bench("shrink", run, Run(run).row(io="romio")["case"], "--output",
                    workspace.folder / "shrunk", env=ENV).stdout
