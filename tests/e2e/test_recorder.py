@@ -44,7 +44,7 @@ def test_each_mpi_call_is_kept_with_its_arguments(seen):
     assert own[2].type[:-1] == [SUBARRAY, 48, 0, 96, 2, 6, 2, 6, 1, 0, 1, 0]
     assert own[3].type[:4] == [RESIZED, 8, 0, 16]
     assert own[8].pause >= 0.3e9
-    assert uses(seen) == {"padded-struct", "small-writes", "cartesian", "locks", "holes"}
+    assert uses(seen) == {"padded-struct", "small-writes", "cartesian", "holes"}
     assert seen.load("program")["recorded_program"]["io"] == "ompio"
 
 
@@ -81,7 +81,7 @@ def test_a_program_may_start_with_a_session_where_mpi_has_those(program, tmp_pat
 
 def test_a_recording_shows_the_other_hazards(program, tmp_path):
     assert uses(Recording(tmp_path, *TWO, program, "hazards")) == {
-        "nonblocking-cyclic", "stacked-view", "holes", "append", "colon", "small-writes"}
+        "nonblocking-cyclic", "stacked-view", "holes", "append", "colon", "small-writes", "locks"}
 
 
 @pytest.mark.stack_independent

@@ -53,6 +53,14 @@ static void add_edges(void *argument, int64_t at, int64_t bytes)
     file->past = size_max(file->past, at + bytes);
 }
 
+/* Only such a write is sieved, and a view with gaps may be used without crossing one. */
+static bool skips_bytes(const struct call_reader *reader)
+{
+    int64_t first, past;
+    call_reader_span(reader, &first, &past);
+    return past - first != call_reader_moved(reader);
+}
+
 static void use(struct use_finder *finder, enum hazard_id hazard, bool does)
 {
     finder->uses |= does ? HAZARD_BIT(hazard) : 0;
@@ -70,8 +78,7 @@ static void find_in_transfer(struct use_finder *finder, const struct call_reader
     use(finder, HAZARD_SMALL_WRITES, together);
     use(finder, HAZARD_CARTESIAN, together && reader->groups[handle->group].axes);
     use(finder, HAZARD_LOCKS,
-        call->flags & TRAIT_SHARED_POINTER ||
-            (writes && !collective && has_gaps(handle->filetype)));
+        call->flags & TRAIT_SHARED_POINTER || (writes && !collective && skips_bytes(reader)));
     if (!writes)
         return;
     file->collective |= collective;

@@ -81,6 +81,7 @@ static void hazards(void)
     MPI_File_set_view(file, 0, MPI_INT, stacked, "native", MPI_INFO_NULL);
     MPI_File_iwrite_all(file, data, 4, MPI_INT, &request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_File_write(file, data, 4, MPI_INT, MPI_STATUS_IGNORE);
     MPI_File_close(&file);
 }
 
