@@ -3,7 +3,13 @@
 #include "bench/case/table/table.h"
 #include "kernels/base/checked.h"
 #include "kernels/base/map.h"
+#include "kernels/base/memory.h"
 #include "kernels/base/units.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
 
 int option_share(const struct arguments *arguments, const char *name, double *share,
                  struct problem *problem)
@@ -15,12 +21,27 @@ int option_share(const struct arguments *arguments, const char *name, double *sh
     return -1;
 }
 
+/* The XML would destroy a config, a run's results or a source, under whatever name it reaches them.
+ */
+static int check_junit(const char *path, struct problem *problem)
+{
+    static const char *const inputs[] = {".yaml", ".yml", ".csv", ".sh", ".nc", ".h5"};
+    char real[PATH_MAX];
+    const char *ending = path && realpath(path, real) ? strrchr(real, '.') : NULL;
+    for (size_t i = 0; ending && i < COUNT_OF(inputs); i++)
+        if (strcasecmp(ending, inputs[i]) == 0)
+            return FAIL(problem, "--junit names a file to write, and would destroy %s", real);
+    return 0;
+}
+
 int gates_parse(const struct arguments *arguments, struct gates *gates, struct problem *problem)
 {
     *gates = (struct gates){.unclear = option_given(arguments, "fail-unclear"),
                             .junit = option_value(arguments, "junit")};
     const char *floor = option_value(arguments, "fail-below");
     double bytes_a_second = 0;
+    if (check_junit(gates->junit, problem))
+        return -1;
     if (floor && parse_rate(floor, &bytes_a_second, problem)) {
         problem_prefix(problem, "--fail-below: ");
         return -1;
