@@ -55,6 +55,17 @@ def test_an_output_keeps_its_mode_and_its_neighbours(tmp_path):
     assert stat.S_IMODE((tmp_path / "out.xml").stat().st_mode) == 0o600
 
 
+def test_an_output_is_never_a_config_or_a_file_of_the_run(tmp_path):
+    run = shutil.copytree(RELEASED, tmp_path / "run")
+    (tmp_path / "config.yaml").write_text("rounds: 3\n")
+    (tmp_path / "link.xml").symlink_to(run / "run.yaml")
+    for path in run / "summary.csv", tmp_path / "config.yaml", tmp_path / "link.xml":
+        before = path.read_bytes()
+        for command in "compare", "history":
+            assert "destroy" in bench(command, run, "--junit", path, code=2).stderr
+        assert path.read_bytes() == before
+
+
 def files_with(folder, word):
     return [path.name for path in folder.rglob("*") if path.is_file()
             and word.encode() in path.read_bytes()]
@@ -64,26 +75,29 @@ def test_secrets_reach_the_ranks_but_no_file_also_after_a_resume(workspace):
     seen = workspace.folder / "seen"
     launcher = workspace.folder / "launcher"
     launcher.write_text(f'#!/bin/sh\necho "$HDF5_ROS3_SECRET_KEY $*" | tee -a {seen}\n'
-                        'shift\nexec mpirun --allow-run-as-root -n 1 "$@"\n')
+                        'shift 3\nexec mpirun --allow-run-as-root -n 1 "$@"\n')
     launcher.chmod(0o755)
     run = workspace.run(
         {"api": "posix", "ranks": 1, "shape": 64,
          "env": [{"DB_PASSWORD": "s3cr3t-one"}, {"DB_PASSWORD": "s3cr3t-two"}]},
         "--set", "env.API_TOKEN=s3cr3t 3", launcher=f"{launcher} --token=s3cr3t-4 {{command}}",
+        launcher_args=["--password", "s3cr3t-6"],
         env={"HDF5_ROS3_SECRET_KEY": "s3cr3t-five", "HDF5_URL": "https://me:s3cr3t@host/x"})
     assert run.record["environment"]["inherited"]["HDF5_ROS3_SECRET_KEY"] == "(hidden)"
     assert len({row["env"] for row in run.rows(status="ok")}) == 2
-    for ending in "-one", "-two", " 3", "-4", "-five":
+    for ending in "-one", "-two", " 3", "-4", "-five", "-6":
         assert f"s3cr3t{ending}" in seen.read_text()
 
     resume = ["--resume", run.folder, "--set", "rounds=2"]
     assert "export it as token" in bench(*resume, code=2).stderr
     again = bench(*resume, env={
+        "password": "s3cr3t-e",
         "token": "s3cr3t-a", "API_TOKEN": "s3cr3t-b", "DB_PASSWORD": "s3cr3t-c",
         "DB_PASSWORD_2": "s3cr3t-d", "HDF5_ROS3_SECRET_KEY": "s3cr3t-new",
         "HDF5_URL": "https://me:s3cr3t-new@host/x"})
     assert len(run.rows(status="ok", rounds=2)) == 2
     assert "DB_PASSWORD=s3cr3t-d" in seen.read_text()
+    assert "--password s3cr3t-e" in seen.read_text()
     assert files_with(run.folder, "s3cr3t") == []
     assert "s3cr3t" not in run.done.stdout + run.done.stderr + again.stdout + again.stderr
 

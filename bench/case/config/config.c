@@ -190,14 +190,11 @@ static int check_root(const struct node *root, struct problem *problem)
 /* Fails for a word that was hidden before, and whose value is not at hand. */
 static int hide_words(struct strings *words, struct problem *problem)
 {
-    for (size_t i = 0; i < words->count; i++) {
-        const char *word = secret_hide(words->items[i]);
-        free(words->items[i]);
-        words->items[i] = xstrdup(word);
-        if (!secret_reveal(word, problem))
-            return -1;
-    }
-    return 0;
+    struct strings hidden = {0};
+    int result = secrets_convert_words(words, true, &hidden, problem);
+    strings_free(words);
+    *words = hidden;
+    return result;
 }
 
 static int hide_variables(struct block_list *blocks, bool stored, struct problem *problem)

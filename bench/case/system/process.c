@@ -85,23 +85,12 @@ static int start_plain(const struct strings *argv, const struct strings *environ
     return FAIL(problem, "cannot start %s: %s", argv->items[0], strerror(cause));
 }
 
-static int reveal_all(const struct strings *words, struct strings *plain, struct problem *problem)
-{
-    for (size_t i = 0; words && i < words->count; i++) {
-        const char *word = secret_reveal(words->items[i], problem);
-        if (!word)
-            return -1;
-        strings_add(plain, word);
-    }
-    return 0;
-}
-
 int process_start(const struct strings *argv, const struct strings *environment,
                   struct process *process, struct problem *problem)
 {
     struct strings words = {0}, variables = {0};
-    bool failed = reveal_all(argv, &words, problem) ||
-                  reveal_all(environment, &variables, problem) ||
+    bool failed = secrets_convert_words(argv, false, &words, problem) ||
+                  secrets_convert_words(environment, false, &variables, problem) ||
                   start_plain(&words, environment ? &variables : NULL, process, problem);
     strings_free(&words);
     strings_free(&variables);

@@ -159,10 +159,32 @@ const char *secrets_mask(const char *text)
     return intern_text(&masked);
 }
 
+/* As the word after --token is. */
+static bool is_announced(const char *before, const char *word)
+{
+    return before && *before == '-' && !strchr(before, '=') && is_secret_name(before) &&
+           *word != '-';
+}
+
 static const char *mask_after(const char *before, const char *word)
 {
-    bool announced = before && *before == '-' && !strchr(before, '=') && is_secret_name(before);
-    return announced && *word != '-' ? MASK : secrets_mask(word);
+    return is_announced(before, word) ? MASK : secrets_mask(word);
+}
+
+int secrets_convert_words(const struct strings *words, bool hide, struct strings *converted,
+                          struct problem *problem)
+{
+    for (size_t i = 0; words && i < words->count; i++) {
+        const char *before = i ? words->items[i - 1] : NULL, *word = words->items[i];
+        bool joined = is_announced(before, word);
+        word = joined ? intern_format("%s=%s", before, word) : word;
+        const char *plain = secret_reveal(word, problem);
+        if (!plain)
+            return -1;
+        strings_add(converted,
+                    (hide ? secret_hide(word) : plain) + (joined ? strlen(before) + 1 : 0));
+    }
+    return 0;
 }
 
 void secrets_mask_words(const struct strings *words, struct strings *masked)

@@ -16,6 +16,10 @@ const char *secret_hide(const char *word);
 const char *secret_variable(const char *word);
 /* Undoes secret_hide. NULL if the value is not known. */
 const char *secret_reveal(const char *word, struct problem *problem);
+/* Hides or reveals each word of a command, where a value may also be the word after --token. Fails
+ * for a mask whose value is not known. */
+int secrets_convert_words(const struct strings *words, bool hide, struct strings *converted,
+                          struct problem *problem);
 
 /* Masks for good whatever looks like a secret, and the values that this process knows to be one.
  * Returns `text` itself if there is none. */

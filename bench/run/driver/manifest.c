@@ -2,6 +2,7 @@
 
 #include "bench/case/mpi/stack.h"
 #include "bench/case/system/clock.h"
+#include "bench/case/system/secrets.h"
 #include "bench/run/launch/environment.h"
 #include "build_config.h"
 #include "kernels/base/memory.h"
@@ -127,7 +128,7 @@ static const char *first_changed(const struct node *variables, const struct node
         const char *value = node_text(variables, name), *other_value = node_text(other, name);
         char *entry = xformat("%s=", name);
         if (environment_is_tuning(entry) &&
-            !equal(value ? value : "", other_value ? other_value : ""))
+            !equal(secrets_mask(value ? value : ""), secrets_mask(other_value ? other_value : "")))
             changed = name;
         free(entry);
     }
@@ -147,7 +148,7 @@ int manifest_check_environment(const struct node *manifest, const struct allocat
                     "the run was made with %s %s%s, and samples with another value must not be "
                     "mixed in: restore it, and resume again",
                     name, node_text(then, name) ? "set to " : "unset",
-                    node_text(then, name) ? node_text(then, name) : "");
+                    node_text(then, name) ? secrets_mask(node_text(then, name)) : "");
     node_free(now);
     return name ? -1 : 0;
 }

@@ -1,6 +1,7 @@
 #include "bench/run/driver/run.h"
 
 #include "bench/case/mpi/flavour.h"
+#include "bench/case/params/mapping.h"
 #include "bench/case/results/inputs.h"
 #include "bench/case/system/clock.h"
 #include "bench/case/system/filesystem.h"
@@ -62,8 +63,12 @@ int run_expand(struct run *run, const struct config *config, struct problem *pro
     if (config_expand(config, run->context.max_ranks, run->context.max_nodes, run->striped, &cases,
                       problem))
         return -1;
-    for (size_t i = 0; i < cases.count; i++)
-        run_add(run, &cases.items[i]);
+    for (struct bench_case *is = cases.items; is < cases.items + cases.count; is++) {
+        /* An earlier release's run has its secrets plain until here, since its ids rest on them. */
+        is->values[PARAM_ENV] = mapping_hide_secrets(is->values[PARAM_ENV]);
+        is->values[PARAM_MCA] = mapping_hide_secrets(is->values[PARAM_MCA]);
+        run_add(run, is);
+    }
     free(cases.items);
     return 0;
 }
