@@ -24,7 +24,7 @@ struct classic_variable {
     bool has_records;
     int64_t bytes; /* of one record, where it has records */
     int64_t begin;
-    int64_t attributes;
+    int64_t attributes, attributes_at;
 };
 
 struct classic_header {
@@ -186,6 +186,7 @@ static void take_variables(struct header_parser *parser, struct classic_header *
         variable->name = take_name(parser);
         int64_t elements = take_shape(parser, variable);
         map_add(&header->by_name, variable->name, header->variable_count - 1);
+        variable->attributes_at = parser->at;
         variable->attributes = skip_attributes(parser);
         variable->type = take_type(parser);
         variable->bytes = size_mul(elements, dtype_bytes(variable->type.dtype));
@@ -414,6 +415,25 @@ static int read_shape(struct local_file *file, const char *attribute, struct sha
         }
     }
     return FAIL(problem, "is missing");
+}
+
+int classic_read_attribute(struct local_file *file, const char *variable, const char *attribute,
+                           struct text *stored, struct problem *problem)
+{
+    struct header_parser parser = {.file = file};
+    take_version(&parser);
+    parser.at = variable_named(file, variable)->attributes_at;
+    for (int64_t n = take_list_length(&parser, TAG_ATTRIBUTES); n > 0 && healthy(&parser); n--) {
+        char *name = take_name(&parser), first[64] = {0};
+        int64_t width = dtype_bytes(take_type(&parser).dtype);
+        int64_t bytes = size_mul(take_count(&parser), width);
+        bool wanted = equal(name, attribute) && bytes <= (int64_t)sizeof first;
+        take(&parser, bytes, wanted ? first : NULL);
+        text_add_bytes(stored, first, wanted ? (size_t)bytes : 0);
+        free(name);
+    }
+    *problem = parser.problem;
+    return healthy(&parser) ? 0 : -1;
 }
 
 const struct file_reader classic_reader = {

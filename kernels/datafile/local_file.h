@@ -38,6 +38,9 @@ struct file_reader {
 };
 
 extern const struct file_reader classic_reader, hdf5_reader;
+/* Adds the stored bytes of a listed variable's attribute, if it has one of a few numbers. */
+int classic_read_attribute(struct local_file *file, const char *variable, const char *attribute,
+                           struct text *stored, struct problem *problem);
 
 /* Picks the reader by the file's first bytes, and opens it. Close the file even after a failure. */
 int local_file_open(const char *path, struct local_file *file, struct problem *problem);

@@ -61,15 +61,41 @@ def test_a_setting_that_changes_the_output_is_wrong_data_and_the_right_file_stay
 @pytest.mark.parametrize("kind, ranks, usual",
                          [("hdf5", 2, "same"), ("classic-random", 1, "varies")])
 def test_a_stamp_a_log_or_a_random_variable_hides_no_change(tmp_path, program, kind, ranks, usual):
-    run = attempt(tmp_path, "--set", "env.TRIAL=[harmless,wrong]",
+    run = attempt(tmp_path, "--set", "env.TRIAL=[harmless,wrong,rescaled]",
                   *on(ranks, program, kind, "out.nc"), code=1)
     assert outcome(run, env="") == outcome(run, env="TRIAL=harmless") == ("ok", usual)
     assert outcome(run, env="TRIAL=wrong") == ("corrupt", "differs")
     assert "out.nc (1 of 3 variables: fragile)" in run.row(env="TRIAL=wrong")["reason"]
+    assert "(1 of 3 variables: steady)" in run.row(env="TRIAL=rescaled")["reason"]
     harmless = run.row(env="TRIAL=harmless")
     assert int(harmless["compared_bytes"]) == 4096 * ranks * (3 if usual == "same" else 2)
     assert "run.log" in harmless["warnings"] and ("noise" in harmless["warnings"]) == (ranks == 1)
     assert "The output is unchanged" not in run.done.words and "could be compared" in run.done.words
+
+
+@pytest.mark.stack_independent
+@pytest.mark.parametrize("script, usual, tried", [
+    ("$0 plain kept-$$", "same", ("corrupt", "differs")),
+    ("$0 in-place out", "same", ("corrupt", "differs")),
+    ("TRIAL= $0 plain kept; $0 plain part; mv part.0 'a b'", "", ("ok", ""))])
+def test_a_new_name_an_old_file_or_a_move_never_passes_for_the_same(
+        tmp_path, program, script, usual, tried):
+    run = attempt(tmp_path, "--set", "env.TRIAL=wrong", "--", "sh", "-c", script, program,
+                  code=int(bool(usual)))
+    assert outcome(run, env="") == ("ok", usual) and outcome(run, env="TRIAL=wrong") == tried
+    assert ("still in out" in run.done.words) == ("in-place" in script)
+    assert ("part.0 was gone" in run.done.words) == ("mv" in script)
+    assert "The output is unchanged" not in run.done.words
+
+
+@pytest.mark.stack_independent
+def test_each_script_keeps_its_own_hints(tmp_path):
+    for name in "ab":
+        (tmp_path / name).write_text(
+            f'echo "hint {name}" >hints; export OMPI_MCA_io=romio321 ROMIO_HINTS=$PWD/hints\n')
+    attempt(tmp_path, "--settings", "a", "--settings", "b", "--",
+            "sh", "-c", 'cat "${ROMIO_HINTS-/dev/null}" >>seen')
+    assert (tmp_path / "seen").read_text() == "hint a\nhint b\n"
 
 
 def assert_failures_are_results(run, program):
@@ -122,7 +148,9 @@ def test_an_interruption_says_which_files_came_from_a_trial(tmp_path, program):
 
 @pytest.mark.alone
 def test_a_sourced_script_that_gains_is_advised_after_its_check(tmp_path, program):
-    (tmp_path / "mine.sh").write_text("export TRIAL=fast MY_TOKEN=s3cr3t-value\nunset UNWANTED\n")
+    (tmp_path / "mine.sh").write_text(
+        "export TRIAL=fast MY_TOKEN=s3cr3t-value\nunset UNWANTED\n"
+        'lfs setstripe -c 4 "${OUTPUT_FOLDER:?}" >/dev/null 2>&1\n')
     run = attempt(tmp_path, "--settings", "mine.sh", *on(1, program, "plain", "out"), rounds=4,
                   before=("env", "SLOW=1", "UNWANTED=1"))
     assert "Use mine.sh" in run.done.words and "and the whole run is" in run.done.words
@@ -131,6 +159,7 @@ def test_a_sourced_script_that_gains_is_advised_after_its_check(tmp_path, progra
     assert "export TRIAL=fast" in script and "unset UNWANTED" in script
     assert "s3cr3t" not in script + (run.folder / "summary.csv").read_text()
     assert "unchecked" not in script
+    assert ": lfs setstripe -c 4 $OUTPUT_FOLDER\n" in script and "lfs commands" in run.done.words
     launches = sorted(run.samples, key=lambda row: int(row["launch"]))
     assert [bool(row["env"]) for row in launches] == [False, True] + [True, False] * 3
     [pair] = rows_of("compare", run.folder, "--by", "env")
@@ -166,9 +195,11 @@ def test_the_budget_leaves_time_for_a_last_run_under_its_own_settings(tmp_path):
     (["--set", "stripe_count=4"], "folder"), (["--set", "hints.romio_cb_write=enable"], "io=romio"),
     (["--set", "repetitions=3"], "not of a program"), ([], "nothing to try"),
     (["--settings", "missing.sh"], "No such file"), (["--settings", "broken.sh"], "syntax error"),
+    (["--settings", "lfs.sh"], "only lfs"),
     (["--settings", "dos.sh"], "line endings"), (["--set", "env.A=1"], "cannot start")])
 def test_a_wrong_call_is_refused_with_its_cause_and_leaves_nothing(tmp_path, words, cause):
     (tmp_path / "broken.sh").write_text("if then\n")
+    (tmp_path / "lfs.sh").write_text("lfs setstripe -c 4 .\n")
     (tmp_path / "dos.sh").write_bytes(b"export A=1\r\n")
     assert cause in attempt(tmp_path, *words, "--", "./absent", code=2).done.stderr
     assert list((tmp_path / "tried").glob("*")) == []

@@ -22,8 +22,8 @@ static const enum param_id components[] = {PARAM_IO, PARAM_PML, PARAM_FCOLL};
 const char *candidate_obstacle(enum param_id id)
 {
     if (params[id].flags & PARAM_STRIPING)
-        return "striping belongs to the output folder, and would outlast the trial. Stripe two "
-               "folders, and run the program in each";
+        return "a job script sets it with lfs commands, and " STRIPING_OBSTACLE
+               ". bench tune -- COMMAND measures it on the program's replay";
     if (id == PARAM_LABEL || id == PARAM_HINTS ||
         (params[id].flags & PARAM_LAUNCH && params[id].flags & PARAM_TUNABLE && id != PARAM_BIND))
         return NULL;
@@ -126,12 +126,14 @@ static void take_changes(const struct strings *before, const struct strings *aft
 }
 
 /* The shell prints its variables before and after, and between them whatever the file prints. An
- * empty record ends each of the three. Striping would stay on the folder, so lfs does nothing. */
+ * empty record ends each of the three. Striping would stay on the folder, so lfs only leaves a
+ * record of its call, wherever its output is sent. */
 static int source(const char *path, const char *folder, struct candidate *candidate,
                   struct problem *problem)
 {
     static const char program[] =
-        "lfs() { echo 'lfs is left out, since striping would outlast the trial'; }\n"
+        "exec 19>&1; lfs() { printf '\\0lfs %s\\0-' \"$*\" >&19; }\n"
+        ": \"${OUTPUT_FOLDER:=\\$OUTPUT_FOLDER}\"\n"
         "cd -- \"$1\" && shift && command env -0 && printf '\\0-' || exit\n"
         ". \"$0\"; [ $? -lt 2 ] && printf '\\0\\0' && command -p env -0";
     struct strings argv = {
@@ -146,11 +148,22 @@ static int source(const char *path, const char *folder, struct candidate *candid
             strings_add(list, output.data + at);
         else if (list < lists + 2)
             list++;
-    const char *said = lists[1].count ? secrets_mask(trim(lists[1].items[0] + 1)) : unspoken.text;
+    text_clear(&output);
+    for (size_t i = 0; i < lists[1].count; i++)
+        if (starts_with(lists[1].items[i], "lfs "))
+            strings_add(&candidate->left_out, lists[1].items[i]);
+        else
+            text_add(&output, lists[1].items[i] + 1);
+    const char *said = output.length    ? secrets_mask(trim(output.data))
+                       : lists[1].count ? ""
+                                        : unspoken.text;
     if (result || !lists[2].count)
         result = FAIL(problem, "cannot source %s: %s", path, *said ? said : "it exits or fails");
     else if (*said)
         print_wrapped(stderr, "bench: %s: %s", candidate->name, said);
+    for (size_t i = 0; i < candidate->left_out.count; i++)
+        print_wrapped(stderr, "bench: %s: left out: %s", candidate->name,
+                      candidate->left_out.items[i]);
     take_changes(&lists[0], &lists[2], candidate);
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         strings_free(&lists[i]);
@@ -185,9 +198,20 @@ static void lend_secrets(struct candidate *candidate, enum param_id id, const ch
     strings_free(&entries);
 }
 
+/* The scripts of bench all write one file in the working folder, so the next would replace it. */
+static int keep_hints(struct candidate *candidate, const char *folder, struct problem *problem)
+{
+    const char *path = intern_format("%s/romio-hints.txt", folder);
+    struct text hints = {(char *)candidate->hints, strlen(candidate->hints), 0};
+    variable_put(&candidate->environment, intern_format("ROMIO_HINTS=%s", path));
+    return make_folders(folder, problem) || replace_file(path, &hints, problem) ? -1 : 0;
+}
+
 int candidate_apply(struct candidate *candidate, const struct node *manifest, const char *folder,
                     struct problem *problem)
 {
+    if (candidate->is_script)
+        return candidate->hints ? keep_hints(candidate, folder, problem) : 0;
     const char *script = candidate_script(candidate, manifest);
     const char *path = intern_format("%s/settings.sh", folder);
     check_components(candidate);
@@ -218,6 +242,7 @@ static bool take_hints(struct candidate *candidate, const char *path)
     struct strings lines = {0};
     bool read = equal(io ? io : usual_io(), "romio") &&
                 read_file(path, MIB, &file, &(struct problem){0}) == 0;
+    candidate->hints = read ? intern(text_string(&file)) : NULL;
     strings_split(&lines, text_string(&file), '\n');
     for (size_t i = 0; i < lines.count; i++) {
         char key[256], value[256];
@@ -269,6 +294,9 @@ int candidate_of_script(const char *path, struct candidate *candidate, struct pr
         source(strchr(path, '/') ? path : intern_format("./%s", path), ".", candidate, problem) ||
         describe_script(candidate, problem))
         return -1;
+    if (!candidate->set.count && !candidate->unset.count && candidate->left_out.count)
+        return FAIL(problem, "%s has only lfs commands, which cannot be tried: " STRIPING_OBSTACLE,
+                    path);
     if (!candidate->set.count && !candidate->unset.count)
         print_wrapped(stderr,
                       "bench: warning: %s changes no variable, so the program is compared with "
@@ -283,5 +311,6 @@ void candidate_free(struct candidate *candidate)
     strings_free(&candidate->environment);
     strings_free(&candidate->set);
     strings_free(&candidate->unset);
+    strings_free(&candidate->left_out);
     free(candidate->changed.items);
 }

@@ -34,8 +34,9 @@ static const char *describe_uncompared(const struct proof *proof,
     if (output->varying)
         strings_printf(&causes, "the program changes %s from run to run", output->varying);
     if (output->unreadable)
-        strings_printf(&causes, "%s could not be read", output->unreadable);
-    if (proof->incomplete)
+        strings_printf(&causes, "%s was gone or unreadable when the command ended",
+                       output->unreadable);
+    if (proof->outputs.incomplete)
         strings_add(&causes, "the recorder missed some ranks, whose files are not known");
     if (!output->bytes && !causes.count)
         strings_add(&causes, proof->unrecorded             ? proof->unrecorded
@@ -45,7 +46,7 @@ static const char *describe_uncompared(const struct proof *proof,
         return NULL;
     const char *because = join_words(&causes, "and", causes.count);
     double share = floor(1000.0 * (double)output->compared_bytes / (double)output->bytes) / 10;
-    return output->compared_bytes && !proof->incomplete && !output->unreadable
+    return output->compared_bytes && !proof->outputs.incomplete && !output->unreadable
                ? intern_format("%g%% of the output could be compared, since %s", share, because)
                : intern_format("%s of the output could be compared, since %s",
                                output->compared_bytes ? "only a part" : "none", because);
@@ -70,11 +71,11 @@ static void record_output(struct proof *proof, struct ruling *ruling)
                              intern_format("the output differs in %s", output->differences));
         measurement->facts[METRIC_LOG] = ruling->candidate->log;
     }
-    if (output->result) {
+    if (output->result)
         measurement->facts[METRIC_OUTPUT] = intern(output_name(output->result));
+    if (output->result || (output->compared_bytes && !output->differences))
         measurement->facts[METRIC_COMPARED_BYTES] =
             intern_format("%" PRId64, output->compared_bytes);
-    }
     if (output->result == OUTPUT_SAME)
         measurement->facts[METRIC_VERIFIED] = intern(output->written_over ? "weak" : "yes");
     if (ruling->uncompared)
@@ -185,9 +186,12 @@ static void add_output(struct text *prose, const struct ruling *ruling)
                       output->files, plural(output->files));
     if (ruling->uncompared)
         add_sentence(prose, "Note that %s.", ruling->uncompared);
-    if (output->result && output->compared_bytes)
-        add_sentence(prose, "%s is unchanged: %s.", ruling->uncompared ? "That part" : "The output",
-                     extent);
+    if (output->compared_bytes && !output->differences)
+        add_sentence(prose, "%s is unchanged: %s.%s",
+                     ruling->uncompared ? "That part" : "The output", extent,
+                     output->variables ? " Of attributes, only the variables' scales, fill values "
+                                         "and valid ranges were compared."
+                                       : "");
 }
 
 static void print_ruling(const struct proof *proof, const struct ruling *ruling)
@@ -219,6 +223,8 @@ static void print_ruling(const struct proof *proof, const struct ruling *ruling)
                              : "The figure is for the time in I/O, and the whole run",
                      by_wall ? contrast_estimates(&before, &after, NULL) : ruling->whole_run);
         add_output(&prose, ruling);
+        if (candidate->left_out.count)
+            add_sentence(&prose, "Its lfs commands were not tried, since " STRIPING_OBSTACLE ".");
         if (ruling->safety)
             add_sentence(&prose, "%s%s",
                          ruling->verdict.decision == DECISION_WITHHELD
@@ -287,6 +293,11 @@ static void write_script(struct proof *proof, const struct ruling *advised)
         text_add_printable(&script, advised->safety);
         text_add(&script, "\n");
     }
+    for (size_t i = 0; i < advised->candidate->left_out.count; i++) {
+        text_add(&script, "# Not tried, so add it yourself if you want it: ");
+        text_add_printable(&script, advised->candidate->left_out.items[i]);
+        text_add(&script, "\n");
+    }
     text_add(&script, lines);
     store_replace(&proof->run.store, "settings.sh", &script);
     if (*lines)
@@ -308,7 +319,7 @@ const struct candidate *proof_conclude(struct proof *proof)
             judge(proof, &rulings[i]);
     }
     /* A program whose output could be held against a fresh one has answered for itself. */
-    if (rulings->output.result != OUTPUT_SAME || rulings->output.written_over || proof->incomplete)
+    if (rulings->output.result != OUTPUT_SAME || rulings->output.written_over)
         program_traits_put(run->manifest, &proof->traits);
     run_finish(run);
     qsort(rulings + 1, proof->count - 1, sizeof *rulings, by_time);

@@ -17,6 +17,10 @@
 
 enum { SLAB_BYTES = 32 << 20, HEADER_BYTES = 4096, REMARK_BYTES = 64, MOST_AXES = 32 };
 
+/* These decide what a variable's values mean. Other attributes are where programs note the time. */
+static const char *const meanings[] = {"scale_factor", "add_offset", "_FillValue", "missing_value",
+                                       "valid_min",    "valid_max",  "valid_range"};
+
 static void absorb(struct file_part *part, const void *bytes, size_t length)
 {
     uint64_t hash = part->hash, word;
@@ -95,8 +99,14 @@ static bool absorb_classic(struct local_file *file, struct file_part *part)
         absorb_values(part, values, (size_t)slabs.elements * width);
     }
     free(values);
+    for (size_t i = 0; i < COUNT_OF(meanings) && !problem.status; i++) {
+        struct text stored = {0};
+        classic_read_attribute(file, info.name, meanings[i], &stored, &problem);
+        absorb(part, text_string(&stored), stored.length);
+        text_free(&stored);
+    }
     part->kind = info.is_text ? PART_REMARK : PART_DATA;
-    return !slabs.elements;
+    return !slabs.elements && !problem.status;
 }
 
 #if HAVE_HDF5
@@ -186,11 +196,31 @@ static bool absorb_dataset(hid_t dataset, hid_t type, hid_t space, struct file_p
     return !slabs.elements;
 }
 
+static bool absorb_attribute(hid_t dataset, const char *name, struct file_part *part)
+{
+    double numbers[8] = {0};
+    htri_t exists = H5Aexists(dataset, name);
+    if (exists <= 0)
+        return exists == 0;
+    hid_t attribute = H5Aopen(dataset, name, H5P_DEFAULT);
+    hid_t type = H5Aget_type(attribute), space = H5Aget_space(attribute);
+    bool numeric = H5Tget_class(type) == H5T_INTEGER || H5Tget_class(type) == H5T_FLOAT;
+    bool done = !numeric || H5Sget_simple_extent_npoints(space) > (hssize_t)COUNT_OF(numbers) ||
+                H5Aread(attribute, H5T_NATIVE_DOUBLE, numbers) >= 0;
+    absorb(part, name, strlen(name));
+    absorb(part, numbers, sizeof numbers);
+    done &= H5Tclose(type) >= 0;
+    done &= H5Sclose(space) >= 0;
+    return H5Aclose(attribute) >= 0 && done;
+}
+
 static bool absorb_named(hid_t file, const char *name, struct file_part *part)
 {
     hid_t dataset = H5Dopen2(file, name, H5P_DEFAULT);
     hid_t type = H5Dget_type(dataset), space = H5Dget_space(dataset);
     bool done = type >= 0 && space >= 0 && absorb_dataset(dataset, type, space, part);
+    for (size_t i = 0; done && i < COUNT_OF(meanings); i++)
+        done = absorb_attribute(dataset, meanings[i], part);
     done &= H5Tclose(type) >= 0;
     done &= H5Sclose(space) >= 0;
     return H5Dclose(dataset) >= 0 && done;

@@ -118,7 +118,7 @@ int fingerprints_main(const char *folder)
 struct gathering {
     const struct activity *activity;
     const char *folder;
-    bool *is_here; /* for each file: the driver sees it */
+    bool *is_here, *is_answered; /* for each file: the driver sees it; it has a print */
     struct fingerprints prints;
 };
 
@@ -126,6 +126,7 @@ static void add_print(struct gathering *gathering, size_t index, const char *hos
                       struct file_part part)
 {
     const struct written_file *file = &gathering->activity->files[index];
+    gathering->is_answered[index] = true;
     *APPEND(gathering->prints.items, gathering->prints.count) =
         (struct fingerprint){file_title(file->path, host), file->existed, file->was_read, part};
 }
@@ -211,11 +212,20 @@ static void ask_nodes(struct run *run, struct gathering *gathering)
     text_free(&questions);
 }
 
+/* A script may have moved or packed a file after the program, or its folder has a new name. */
+static void add_gone(struct gathering *gathering)
+{
+    for (size_t i = 0; i < gathering->activity->file_count; i++)
+        if (!gathering->is_answered[i] && access(gathering->activity->files[i].path, F_OK) != 0)
+            add_print(gathering, i, NULL,
+                      (struct file_part){.name = intern(""), .kind = PART_UNREADABLE});
+}
+
 struct fingerprints fingerprints_take(struct run *run, const struct activity *activity,
                                       const char *folder)
 {
-    struct gathering gathering = {
-        activity, folder, xcalloc(activity->file_count, sizeof(bool)), {0}};
+    struct gathering gathering = {activity, folder, xcalloc(activity->file_count, sizeof(bool)),
+                                  .is_answered = xcalloc(activity->file_count, sizeof(bool))};
     ask_nodes(run, &gathering);
     int out = open_answers(folder, "+");
     bool done = out >= 0;
@@ -223,6 +233,8 @@ struct fingerprints fingerprints_take(struct run *run, const struct activity *ac
         done = !gathering.is_here[i] || answer_for_file(out, i, activity->files[i].path);
     if (out < 0 || close(out) != 0 || !done || !read_answers(&gathering, NULL))
         problem_set(&run->store.problem, STATUS_ERROR, "cannot write fingerprints to %s", folder);
+    add_gone(&gathering);
     free(gathering.is_here);
+    free(gathering.is_answered);
     return gathering.prints;
 }

@@ -4,6 +4,7 @@
 #include "kernels/base/memory.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { MOST_NAMED = 4 };
 
@@ -31,6 +32,51 @@ static bool are_alike(const struct file_part *a, const struct file_part *b)
     return a->hash == b->hash && (a->kind == PART_UNREADABLE) == (b->kind == PART_UNREADABLE);
 }
 
+/* "out-#.nc", for out-20240131.nc */
+static const char *pattern_of(const char *file)
+{
+    struct text pattern = {0};
+    for (const char *at = file; *at;) {
+        size_t digits = strspn(at, "0123456789");
+        text_add_bytes(&pattern, digits ? "#" : at, 1);
+        at += digits ? digits : 1;
+    }
+    return intern_text(&pattern);
+}
+
+/* Files of one pattern are paired in the order of writing, if one of them has a new name. */
+void outputs_match_names(struct outputs *outputs, struct fingerprints *prints)
+{
+    struct map renamed = {0}, patterns = {0}, files = {0};
+    size_t *counts = xcalloc(prints->count, sizeof *counts), place;
+    const char **names = (const char **)xcalloc(prints->count, sizeof *names);
+    for (size_t i = 0; i < prints->count; i++)
+        if (!map_find(&outputs->by_name, prints->items[i].file, &place))
+            map_add(&renamed, pattern_of(prints->items[i].file), 0);
+    for (size_t i = 0; i < prints->count; i++) {
+        const char *file = prints->items[i].file, *pattern = pattern_of(file);
+        size_t first = map_add(&files, file, i);
+        const char *key =
+            first == i ? intern_format("%zu %s", counts[map_add(&patterns, pattern, i)]++, pattern)
+                       : NULL;
+        names[i] = file;
+        if (key && !outputs->own_runs && !outputs->trial_runs) {
+            map_add(&outputs->by_name, file, outputs->first_files.count);
+            map_add(&outputs->by_pattern, key, outputs->first_files.count);
+            strings_add(&outputs->first_files, file);
+        } else if (key && map_find(&renamed, pattern, &place) &&
+                   map_find(&outputs->by_pattern, key, &place)) {
+            names[i] = intern(outputs->first_files.items[place]);
+        }
+        prints->items[i].file = names[first];
+    }
+    map_free(&renamed);
+    map_free(&patterns);
+    map_free(&files);
+    free((void *)names);
+    free(counts);
+}
+
 void outputs_add_own(struct outputs *outputs, const struct fingerprints *prints)
 {
     for (const struct fingerprint *now = prints->items; now < prints->items + prints->count;
@@ -39,8 +85,11 @@ void outputs_add_own(struct outputs *outputs, const struct fingerprints *prints)
         struct known_part *known = &outputs->parts[place];
         bool changed = !are_alike(&known->first.part, &now->part);
         bool grew = !known->own_runs || now->part.bytes > known->first.part.bytes;
-        /* Damage that outlives its trial must not pass for the program's own variation. */
-        known->left_by_trial = changed && now->in_place && now->part.hash == known->trial_hash;
+        /* Damage that outlives its trial must not pass for the program's own variation, even if
+         * this run has mended some of it. Trials begin after two runs. */
+        known->left_by_trial = changed && now->in_place &&
+                               (now->part.hash == known->trial_hash ||
+                                (outputs->own_runs >= 2 && now->part.kind == PART_DATA));
         known->varies |= changed && !known->left_by_trial;
         known->in_place |= now->in_place;
         if (outputs->own_runs && !outputs->trial_runs)
@@ -78,6 +127,9 @@ void outputs_free(struct outputs *outputs)
 {
     free(outputs->parts);
     map_free(&outputs->places);
+    strings_free(&outputs->first_files);
+    map_free(&outputs->by_name);
+    map_free(&outputs->by_pattern);
 }
 
 /* Parts in words, file by file. Starts zeroed. */
@@ -221,8 +273,9 @@ struct output_verdict outputs_judge(const struct outputs *outputs,
         find_differences(outputs, changed, &verdict);
     verdict.result = verdict.differences         ? OUTPUT_DIFFERS
                      : varies && verdict.varying ? OUTPUT_VARIES
-                     : verdict.compared_bytes    ? OUTPUT_SAME
-                                                 : OUTPUT_UNKNOWN;
+                     : verdict.compared_bytes && !verdict.unreadable && !outputs->incomplete
+                         ? OUTPUT_SAME
+                         : OUTPUT_UNKNOWN;
     return verdict;
 }
 

@@ -9,7 +9,10 @@ struct outputs {
     struct known_part *parts;
     size_t count;
     struct map places;
+    struct strings first_files;
+    struct map by_name, by_pattern; /* places among those */
     int own_runs, trial_runs;
+    bool incomplete; /* some ranks' files are not known */
 };
 
 /* The parts that some run of one trial had otherwise than the first run. Starts zeroed; the caller
@@ -19,6 +22,9 @@ struct changed_parts {
     size_t count;
 };
 
+/* Comes before the next two. It gives a file whose name has other digits in each run, such as the
+ * time, the name of its counterpart in the first run. */
+void outputs_match_names(struct outputs *outputs, struct fingerprints *prints);
 void outputs_add_own(struct outputs *outputs, const struct fingerprints *prints);
 void outputs_add_trial(struct outputs *outputs, const struct fingerprints *prints,
                        struct changed_parts *changed);
@@ -33,7 +39,7 @@ struct output_verdict {
     size_t files, variables;   /* that were compared */
     const char *differences;   /* "out.nc differs in 2 of 14 variables: T and U" */
     const char *varying;       /* the parts that change from run to run, as a list */
-    const char *unreadable;    /* and those that could not be read */
+    const char *unreadable;    /* and those that were gone or could not be read */
     const char *appended;      /* files that grow, or that the program restarts from */
     bool depends_on_last_run;  /* those are the bulk of the output, or more than text */
     const char *written_over;  /* files in which a lost write would leave the last run's values */

@@ -154,7 +154,8 @@ static void compare_output(struct proof *proof, struct candidate *candidate,
                            const struct activity *activity, const char *notes)
 {
     struct fingerprints prints = fingerprints_take(&proof->run, activity, notes);
-    proof->incomplete |= activity->rank_count && !activity->complete;
+    proof->outputs.incomplete |= activity->rank_count && !activity->complete;
+    outputs_match_names(&proof->outputs, &prints);
     if (run_signal() || proof->run.store.problem.status)
         run_must_stop(&proof->run);
     else if (candidate == own(proof))

@@ -18,7 +18,6 @@ struct proof {
     struct target target; /* where the program writes */
     struct outputs outputs;
     const char *unrecorded;          /* why the time in I/O is not known, as a clause; or NULL */
-    bool incomplete;                 /* some ranks' files are not known */
     struct program_traits traits;    /* by its first run */
     const struct candidate *on_disk; /* of the last run; NULL after --prepare */
     bool last_was_cut_off;

@@ -77,7 +77,7 @@ static int start(const struct try_request *request, struct proof *proof, struct 
         trials_start(&proof->run, &settings, "try", request->output, request->call, problem))
         return -1;
     char *folder = realpath(proof->run.store.folder, NULL);
-    for (size_t i = 1; folder && i <= request->variant_count && !problem->status; i++)
+    for (size_t i = 1; folder && i < proof->count && !problem->status; i++)
         candidate_apply(&proof->candidates[i], proof->run.manifest,
                         intern_format("%s/logs/setting-%zu", folder, i), problem);
     free(folder);

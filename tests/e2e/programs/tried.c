@@ -67,6 +67,8 @@ static void write_netcdf(const char *path, int format, int random)
     must(nc_def_dim(file, "x", (size_t)VALUES * (size_t)ranks, &axis));
     for (int i = 0; i < 3; i++)
         must(nc_def_var(file, names[i], NC_INT, 1, &axis, &variables[i]));
+    must(nc_put_att_float(file, variables[0], "scale_factor", NC_FLOAT, 1,
+                          (float[]){is_trial("rescaled") ? 2 : 1}));
     must(nc_enddef(file));
     for (int i = 0; i < 3; i++) {
         for (int j = 0; j < VALUES; j++)
@@ -93,6 +95,17 @@ static void write_plain(const char *path, int appends)
     must(MPI_File_close(&file));
 }
 
+/* Over the old file. A wrong run also scribbles on a gap, which no later run writes. */
+static void write_in_place(const char *path)
+{
+    int values[VALUES] = {is_trial("wrong")};
+    MPI_File file = open_file(MPI_COMM_SELF, path);
+    for (int block = !is_trial("wrong"); block < 2; block++)
+        must(MPI_File_write_at(file, block * (MPI_Offset)sizeof values, values, VALUES, MPI_INT,
+                               MPI_STATUS_IGNORE));
+    must(MPI_File_close(&file));
+}
+
 int main(int argc, char **argv)
 {
     must(MPI_Init(&argc, &argv) || argc != 3);
@@ -100,6 +113,8 @@ int main(int argc, char **argv)
     const char *kind = argv[1];
     if (strcmp(kind, "stacked") == 0)
         write_stacked(argv[2]);
+    else if (strcmp(kind, "in-place") == 0)
+        write_in_place(argv[2]);
     else if (strcmp(kind, "plain") == 0 || strcmp(kind, "append") == 0)
         write_plain(argv[2], *kind == 'a');
     else
