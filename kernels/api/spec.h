@@ -83,7 +83,7 @@ struct spec {
     enum churn_read churn_read;
     struct quantize quantize;
     int64_t nodes, ranks_per_node; /* 0: packed */
-    const char *label;
+    const char *label, *command;
     int hazard; /* enum hazard_id */
 
     enum access access;

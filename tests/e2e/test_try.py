@@ -89,6 +89,18 @@ def test_a_new_name_an_old_file_or_a_move_never_passes_for_the_same(
 
 
 @pytest.mark.stack_independent
+def test_only_runs_of_one_command_are_paired(tmp_path):
+    runs = []
+    for name, script in ("a", "true [a, b]"), ("b", "true [a, b]"), ("c", "sleep 0"):
+        (tmp_path / name).mkdir()
+        runs.append(attempt(tmp_path / name, "--set", "env.A=1", "--", "sh", "-c", script,
+                            "--token", "s3cr3t"))
+    assert runs[0].row(env="")["command"] == "sh -c 'true [a, b]' --token '(hidden)'"
+    assert len(rows_of("compare", runs[0].folder, runs[1].folder)) == 2
+    assert "command" in bench("compare", runs[0].folder, runs[2].folder, code=1).stderr
+
+
+@pytest.mark.stack_independent
 def test_each_script_keeps_its_own_hints(tmp_path):
     for name in "ab":
         (tmp_path / name).write_text(

@@ -193,6 +193,19 @@ void secrets_mask_words(const struct strings *words, struct strings *masked)
         strings_add(masked, mask_after(i ? words->items[i - 1] : NULL, words->items[i]));
 }
 
+const char *secrets_mask_command(const struct strings *command)
+{
+    struct strings words = {0};
+    struct text line = {0};
+    secrets_mask_words(command, &words);
+    for (size_t i = 0; i < words.count; i++) {
+        text_separate(&line, " ");
+        text_add_shell_word(&line, words.items[i]);
+    }
+    strings_free(&words);
+    return intern_text(&line);
+}
+
 static void mask_tree(struct node *node, bool variables)
 {
     variables |= node->key && (equal(node->key, "environment") || equal(node->key, "env") ||

@@ -26,6 +26,8 @@ int secrets_convert_words(const struct strings *words, bool hide, struct strings
 const char *secrets_mask(const char *text);
 /* The same for a command, where the value may be the word after --password. */
 void secrets_mask_words(const struct strings *words, struct strings *masked);
+/* Those words, as a line for a shell. */
+const char *secrets_mask_command(const struct strings *command);
 /* The same for the command and the variables of a run.yaml, which an earlier release left plain. */
 void secrets_mask_manifest(struct node *manifest);
 

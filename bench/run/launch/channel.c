@@ -39,13 +39,7 @@ int channel_open(struct channel *channel, const struct command_line *line, struc
     *channel = (struct channel){
         .unsent = *input, .asked_for = ORDER_LENGTH_DIGITS + ORDER_PIECE_BYTES, .closed = true};
     *input = (struct text){0};
-    struct strings words = {0};
-    secrets_mask_words(&line->argv, &words);
-    for (size_t i = 0; i < words.count; i++) {
-        text_separate(&channel->command, " ");
-        text_add_shell_word(&channel->command, words.items[i]);
-    }
-    strings_free(&words);
+    text_add(&channel->command, secrets_mask_command(&line->argv));
     for (size_t i = 0; i < line->environment.count; i++)
         channel->keep_chatter |= mpi_flavour->verbose_mark &&
                                  strstr(line->environment.items[i], mpi_flavour->verbose_mark);

@@ -6,6 +6,7 @@
 #include "bench/case/system/clock.h"
 #include "bench/case/system/filesystem.h"
 #include "bench/case/system/scratch.h"
+#include "bench/case/system/secrets.h"
 #include "bench/case/table/table.h"
 #include "bench/run/driver/rounds.h"
 #include "bench/tools/record/hazard_uses.h"
@@ -324,6 +325,7 @@ static struct measurement *add_case(struct proof *proof, struct candidate *candi
 {
     struct variant variant = variant_with(candidate->variant, PARAM_KERNEL, "program");
     struct bench_case resolved;
+    variant.given[PARAM_COMMAND] = secrets_mask_command(proof->command);
     variant = variant_with_count(variant, PARAM_RANKS, ranks ? ranks : 1);
     if (variant_resolve(&proof->run, &variant, &resolved, &candidate->skip))
         return NULL;
