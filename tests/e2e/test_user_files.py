@@ -102,6 +102,17 @@ def test_secrets_reach_the_ranks_but_no_file_also_after_a_resume(workspace):
     assert "s3cr3t" not in run.done.stdout + run.done.stderr + again.stdout + again.stderr
 
 
+def test_resuming_a_run_with_a_plain_secret_does_not_repeat_it(workspace):
+    run = workspace.run({"api": "posix", "ranks": 1, "shape": 64})
+    record = run.record
+    record["config"]["matrix"] = [{"api": "posix", "ranks": 1, "shape": 64,
+                                   "env": [{}, {"API_TOKEN": "s3cr3t"}]}]
+    (run.folder / "run.yaml").write_text(yaml.safe_dump(record))
+    again = bench("--resume", run.folder)
+    assert "API_TOKEN=(hidden)" in again.stdout and "s3cr3t" not in again.stdout + again.stderr
+    assert files_with(run.folder, "s3cr3t") == ["run.yaml"]
+
+
 def test_the_secrets_of_an_older_folder_stay_out_of_its_report_and_advice(tmp_path):
     old = Run(shutil.copytree(RELEASED, tmp_path / "old"))
     record = old.record
