@@ -177,9 +177,11 @@ static void check_run(void *argument, int64_t at, int64_t bytes)
             return;
         int64_t excused = bytes_excused(packing, at + done, bytes - done, values + done);
         if (!excused)
-            problem_set(&context->wrong, STATUS_CORRUPT, "%s: a read %s byte %lld",
+            problem_set(&context->wrong, STATUS_CORRUPT, "%s: %s byte %lld",
                         packing->playhead->index->paths.items[packing->cargo->file],
-                        values[done] == UNREAD_BYTE ? "did not deliver" : "gave a wrong value for",
+                        !packing->cargo->by_mpiio     ? "the program reads back a wrong"
+                        : values[done] == UNREAD_BYTE ? "MPI-IO did not deliver"
+                                                      : "MPI-IO misread",
                         (long long)(at + done));
         done += excused;
     }

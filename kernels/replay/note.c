@@ -63,11 +63,11 @@ static int read_number(struct note_stream *stream, int64_t *number, struct probl
 {
     uint64_t bits = 0;
     for (int shift = 0, byte = 128; byte & 128; shift += 7) {
-        if (shift >= 64)
-            return FAIL(problem, "a number has more than 64 bits");
         int got = read_byte(stream, &byte, problem);
         if (got <= 0)
             return got;
+        if (shift == 63 && byte > 1)
+            return FAIL(problem, "a number has more than 64 bits");
         bits |= (uint64_t)(byte & 127) << shift;
     }
     *number = (int64_t)(bits & 1 ? ~(bits >> 1) : bits >> 1);

@@ -1,18 +1,21 @@
 #!/usr/bin/env python3
-"""Records four real programs, and prints how near their replays come and what recording costs.
+"""Records programs that others wrote, and prints how near their replays come and what recording
+costs. To add a program, add a row to `programs`.
 
-It needs Debian's meep-openmpi and python3-h5py-mpi, mpifort, and an e3sm_io that was built with
-PnetCDF. The map is one such as E3SM-IO's datasets/map_f_case_16p.nc.
+It needs strace, and Debian's lammps and meep-openmpi. e3sm_io must be built with PnetCDF.
 """
 import argparse
-import json
 import re
 import shlex
+import shutil
 import statistics
 import tempfile
-from dataclasses import dataclass
+import time
+from collections import Counter, defaultdict
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Callable
+from typing import Callable, Iterator, Optional, Sequence
 
 from bench_runs import AS_ROOT, COMPONENTS, output_of, read_rows
 from ratios import ratio_of
@@ -20,6 +23,10 @@ from ratios import ratio_of
 PROGRAMS = Path(__file__).resolve().parent / "programs"
 # Naming the pml halves the start-up, and changes nothing on one node.
 VARIABLES = {**AS_ROOT, "OMPI_MCA_pml": "ob1"}
+SYSTEM_CALLS = ("read,write,pread64,pwrite64,readv,writev,preadv,pwritev,fsync,fdatasync,"
+                "ftruncate,fallocate")
+TRACED = re.compile(r"(\w+)\(\d+<([^>]*)>.*\) += (\d+)")
+PARTS = ("calls", "time", "loop", "tune")
 
 
 @dataclass
@@ -27,25 +34,17 @@ class Program:
     name: str
     ranks: int
     words: list[object]
-    own_seconds: Callable[[str], float]  # from its output
-    variables: int
-    bytes: int  # of one file; both by the program's own account, without the recorder
-
-    def command(self, folder: Path) -> list[object]:
-        return ["mpirun", "-n", self.ranks, "--oversubscribe", "--bind-to", "none", "--wdir",
-                folder, *self.words]
-
-
-@dataclass
-class Trial:
-    own: float  # by the program's clock, for all its files
-    recorded: float  # by the recorder's, for one
-    replayed: float
-    alike: bool
+    inputs: list[Path]  # copied into the folder in which it runs
+    own_seconds: Optional[Callable[[str], float]] = None  # in I/O, from its output
 
 
 def figure(pattern: str) -> Callable[[str], float]:
     return lambda output: float(re.findall(pattern, output)[-1])
+
+
+def lammps(name: str, side: int, dumps: int) -> Program:
+    return Program(name, 2, ["lmp", "-in", "melt.lmp", "-var", "side", side, "-var", "dumps", dumps],
+                   [PROGRAMS / "melt.lmp"], figure(r"Output +\|[^|]*\|[^|]*\| *([\d.e-]+)"))
 
 
 def e3sm_seconds(output: str) -> float:
@@ -53,107 +52,195 @@ def e3sm_seconds(output: str) -> float:
             - figure(r"Time of I/O preparing .*/ *([\d.]+)")(output))
 
 
-def programs(options: argparse.Namespace, scratch: Path) -> list[Program]:
-    output_of("mpifort", "-O2", "-o", scratch / "slabs", PROGRAMS / "slabs.f90", variables={})
-    e3sm = [options.e3sm_io.resolve(), "-a", "pnetcdf", "-x", "canonical", "-f", 0, "-o", "f.nc",
-            options.map.resolve()]
-    printed = figure(r"seconds in I/O: +([\d.]+)")
-    return [Program("e3sm_io", 16, e3sm, e3sm_seconds, 414, 33673696),
-            Program("meep", 2, ["meep", PROGRAMS / "cavity.ctl"],
-                    figure(r"outputting fields: ([\d.e-]+) s"), 1, 100 ** 3 * 8),
-            Program("h5py", 2, ["/usr/bin/python3", PROGRAMS / "columns.py"], printed, 8, 2 ** 25),
-            Program("Fortran", 2, [scratch / "slabs"], printed, 4, 2 ** 25)]
+def programs(options: argparse.Namespace) -> Iterator[Program]:
+    yield lammps("lammps-small", 5, 500)
+    yield lammps("lammps-large", 50, 4)
+    yield Program("meep", 2, ["meep", "cavity.ctl"], [PROGRAMS / "cavity.ctl"],
+                  figure(r"outputting fields: ([\d.e-]+) s"))
+    if options.e3sm:
+        yield Program("e3sm_io", 16,
+                      [options.e3sm.resolve() / "src" / "e3sm_io", "-a", "pnetcdf", "-x",
+                       "canonical", "-f", 0, "-o", "f.nc", "map_f_case_16p.nc"],
+                      [options.e3sm / "datasets" / "map_f_case_16p.nc"], e3sm_seconds)
+    for name, ranks, command, *inputs in options.program:
+        yield Program(name, int(ranks), [*shlex.split(command)], [Path(path) for path in inputs])
 
 
-def run_alone(program: Program, scratch: Path, before: str) -> float:
-    with tempfile.TemporaryDirectory(dir=scratch) as folder:
-        command = shlex.join(map(str, program.command(Path(folder))))
-        return program.own_seconds(output_of("sh", "-ec", f"{before}; {command}",
-                                             variables=VARIABLES))
+@dataclass
+class Times:
+    """Of one program under one component, in seconds."""
+    in_io: list[float] = field(default_factory=list)  # by the recorder's clock
+    replayed: list[float] = field(default_factory=list)
+    recorded: list[float] = field(default_factory=list)  # by its own clock, like the next
+    plain: list[float] = field(default_factory=list)
 
 
-def record_and_replay(bench: Path, program: Program, io: str, seen: Path) -> Trial:
-    with tempfile.TemporaryDirectory(dir=seen.parent) as folder:
-        output = output_of(bench, "record", "--output", seen, "--", *program.command(Path(folder)),
-                           variables={**VARIABLES, "OMPI_MCA_io": COMPONENTS[io]})
-    files = [row for row in read_rows(seen / "recorded.csv")
-             if row["kernel"] == "write" and row["workload"]]
-    # As many passes as the program had files, and like it without a warm-up.
-    output_of(bench, "--config", seen / "config.yaml", "--output", seen / "replay", "--strict",
-              "--set", f"workload={seen / files[0]['workload']}", "--set", "rounds=1",
-              "--set", "warmup=0", "--set", f"repetitions={len(files)}", "--set", "timeout=5m",
-              "--set", f"targets.scratch={seen.parent}", variables=VARIABLES)
-    replay = read_rows(seen / "replay" / "summary.csv")[0]
-    alike = (int(replay["bytes"]) == program.bytes
-             and {int(row["variables"]) for row in files} == {program.variables})
-    samples = read_rows(seen / "replay" / "samples.csv")
-    return Trial(program.own_seconds(output), statistics.fmean(float(r["time_s"]) for r in files),
-                 statistics.fmean(float(row["total_s"]) for row in samples), alike)
+class Stand:
+    """Runs one program, or its replay, each time in an empty folder."""
+
+    def __init__(self, bench: Path, program: Program, scratch: Path) -> None:
+        self.bench, self.program = bench.resolve(), program
+        self.work, self.seen, self.results = (scratch / name for name in ("work", "seen", "run"))
+
+    def clear(self, *folders: Path) -> None:
+        for folder in (self.work, *folders):
+            shutil.rmtree(folder, ignore_errors=True)
+        self.work.mkdir()
+        for path in self.program.inputs:
+            shutil.copy(path, self.work)
+        # Some machines write far faster to memory that was just freed, so all runs get some.
+        with open(self.work / "ballast", "wb") as ballast:
+            for _ in range(256):
+                ballast.write(bytes(2 ** 20))
+        (self.work / "ballast").unlink()
+
+    def run(self, io: Optional[str], *before: object) -> str:
+        self.clear()
+        return output_of(*before, "mpirun", "-n", self.program.ranks, "--oversubscribe",
+                         "--bind-to", "none", "--wdir", self.work, *self.program.words,
+                         variables={**VARIABLES, **({"OMPI_MCA_io": COMPONENTS[io]} if io else {})})
+
+    def record(self, io: Optional[str]) -> str:
+        shutil.rmtree(self.seen, ignore_errors=True)
+        return self.run(io, self.bench, "record", "--output", self.seen, "--")
+
+    def replay(self, io: str, verify: str, *before: object) -> float:
+        """Once and without a warm-up, like the program."""
+        self.clear(self.results)
+        settings = [f"io={io}", "rounds=1", "warmup=0", "repetitions=1", f"verify={verify}",
+                    "timeout=10m", f"targets.scratch={self.work}"]
+        output_of(*before, self.bench, "--config", self.seen / "replay.yaml", "--output",
+                  self.results, "--strict", *(f"--set={setting}" for setting in settings),
+                  variables=VARIABLES)
+        return float(read_rows(self.results / "summary.csv")[0]["time_s"])
+
+
+@contextmanager
+def traced(folder: Path, counts: Counter[str]) -> Iterator[Sequence[object]]:
+    """Yields the words of strace, and then counts the calls on the files in a folder."""
+    with tempfile.TemporaryDirectory() as logs:
+        yield ["strace", "-ff", "--seccomp-bpf", "-y", "-s0", "-o", f"{logs}/log",
+               "-e", f"trace=openat,{SYSTEM_CALLS}"]
+        for log in Path(logs).iterdir():
+            own: Counter[str] = Counter()
+            for line in log.read_text(errors="replace").splitlines():
+                # A rank of a replay makes its input files, and then opens its calls for the pass.
+                if re.match(r'openat\(.*/calls/\d+>$', line):
+                    own.clear()
+                elif (call := TRACED.match(line)) and call[2].startswith(f"{folder}/"):
+                    own.update(calls=1, bytes=int(call[3]))
+            counts.update(own)
+
+
+def compare_calls(stand: Stand, io: str) -> str:
+    program: Counter[str] = Counter()
+    replay: Counter[str] = Counter()
+    with traced(stand.work, program) as strace:
+        stand.run(io, *strace)
+    stand.record(io)
+    with traced(stand.work, replay) as strace:
+        stand.replay(io, "false", *strace)
+    return ", ".join(f"{replay[what] / program[what]:.3f} of {program[what]:,} {what}"
+                     for what in ("calls", "bytes"))
+
+
+def take_turn(stand: Stand, io: str, times: Times, plain_first: bool) -> None:
+    own_seconds = stand.program.own_seconds
+    if own_seconds and plain_first:
+        times.plain.append(own_seconds(stand.run(io)))
+    output = stand.record(io)
+    times.in_io.append(sum(float(row["time_s"]) for row in read_rows(stand.seen / "recorded.csv")))
+    times.replayed.append(stand.replay(io, "true"))
+    if own_seconds:
+        times.recorded.append(own_seconds(output))
+    if own_seconds and not plain_first:
+        times.plain.append(own_seconds(stand.run(io)))
 
 
 def ratio(firsts: list[float], seconds: list[float]) -> str:
+    if not firsts:
+        return "-"
     return str(ratio_of(firsts, seconds)) if firsts[1:] else f"{firsts[0] / seconds[0]:.2f} (once)"
 
 
-def compare(options: argparse.Namespace, program: Program, scratch: Path) -> float:
-    """Prints the program's row, and returns its own time under ompio."""
-    trials: dict[str, list[Trial]] = {io: [] for io in COMPONENTS}
-    plain = []
-    for turn in range(options.pairs):
+def compare_times(stand: Stand, seconds: float) -> list[str]:
+    times: dict[str, Times] = defaultdict(Times)
+    start, turns = time.monotonic(), 0
+    while not turns or (time.monotonic() - start) * (turns + 1) / turns < seconds:
         for io in COMPONENTS:
-            # There, one pair takes half a minute.
-            if turn and (program.name, io) == ("e3sm_io", "ompio"):
-                continue
-            if io == "romio":
-                plain.append(run_alone(program, scratch, f"export OMPI_MCA_io={COMPONENTS[io]}"))
-            trials[io].append(record_and_replay(options.bench.resolve(), program, io,
-                                                scratch / f"{program.name}-{io}-{turn}"))
-    recorded = {io: [trial.recorded for trial in trials[io]] for io in trials}
-    replayed = {io: [trial.replayed for trial in trials[io]] for io in trials}
-    leads = [statistics.geometric_mean(times["ompio"]) / statistics.geometric_mean(times["romio"])
-             for times in (recorded, replayed)]
-    print(f"| {program.name}, {program.ranks} ranks",
-          "equal" if all(trial.alike for io in trials for trial in trials[io]) else "DIFFERENT",
-          *(ratio(replayed[io], recorded[io]) for io in trials),
-          " and ".join(f"{lead:.2f}" for lead in leads),
-          ratio([trial.own for trial in trials["romio"]], plain) + " |", sep=" | ", flush=True)
-    return trials["ompio"][0].own
+            take_turn(stand, io, times[io], turns % 2 == 0)
+        turns += 1
+    ompio, romio = times["ompio"], times["romio"]
+    return [ratio(ompio.replayed, ompio.in_io), ratio(romio.replayed, romio.in_io),
+            ratio(ompio.in_io, romio.in_io), ratio(ompio.replayed, romio.replayed),
+            ratio(ompio.recorded + romio.recorded, ompio.plain + romio.plain)]
 
 
-def tune(options: argparse.Namespace, program: Program, before: float, scratch: Path) -> None:
-    tuned = scratch / "tuned"
-    output_of(options.bench.resolve(), "tune", "--config",
-              scratch / "e3sm_io-ompio-0" / "config.yaml", "--output", tuned,
-              "--set", f"budget={options.budget}", "--set", f"targets.scratch={scratch}",
-              variables=VARIABLES)
-    after = statistics.median(
-        run_alone(program, scratch, f". {shlex.quote(str(tuned / 'settings.sh'))}")
-        for _ in range(3))
+def print_loop(bench: Path, scratch: Path) -> None:
+    output_of("mpicc", "-O2", "-o", scratch / "loop", PROGRAMS / "bare_loop.c", variables={})
+    stand = Stand(bench, Program("loop", 1, [scratch / "loop"], []), scratch)
+    pairs = [(stand.record(None), stand.run(None)) for _ in range(5)]
+    for call in "MPI_File_write_at", "pwrite":
+        each = figure(call + r": ([\d.]+)")
+        added = [each(recorded) - each(plain) for recorded, plain in pairs]
+        print(f"Recording adds {statistics.median(added):.0f} ns to {call} "
+              f"({min(added):.0f} to {max(added):.0f})")
+
+
+def print_tuned(stand: Stand, budget: str, tuned: Path) -> None:
+    before = e3sm_seconds(stand.record(None))
+    start = time.monotonic()
+    output_of(stand.bench, "tune", "--config", stand.seen / "replay.yaml", "--output", tuned,
+              "--set", f"budget={budget}", variables=VARIABLES)
+    took = time.monotonic() - start
+    with_settings = ("sh", "-ec", '. "$0"; exec "$@"', tuned / "settings.sh")
+    after = statistics.median(e3sm_seconds(stand.run(None, *with_settings)) for _ in range(3))
     settings = re.findall(r"^export (.*)", (tuned / "settings.sh").read_text(), re.MULTILINE)
-    print(f"\ne3sm_io took {before:.2f} s, and {after:.2f} s with {json.dumps(settings)}: "
-          f"{before / after:.1f} times as fast")
+    print(f"After {took:.0f} s of tune, e3sm_io took {after:.2f} s in place of {before:.2f} s, and "
+          f"was {before / after:.1f} times as fast, with: {' '.join(settings)}")
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("bench", type=Path, help="the program, such as build/bin/bench")
+    parser.add_argument("--e3sm", type=Path, help="a checkout of E3SM-IO, built in place")
+    parser.add_argument("--program", nargs="+", action="append", default=[], metavar="WORD",
+                        help="one more: NAME RANKS 'COMMAND' [INPUT_FILE...]")
+    parser.add_argument("--only", nargs="+", metavar="NAME", help="only these programs")
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--seconds", type=float, default=40, help="of timing for each program")
+    parser.add_argument("--budget", default="2m", help="for tune")
+    parser.add_argument("--target", default=tempfile.gettempdir())
+    return parser.parse_args()
+
+
+def print_table(stands: list[Stand], titles: list[str], row: Callable[[Stand], list[str]]) -> None:
+    print("\n| program |", " | ".join(titles), "|\n" + "|---" * (len(titles) + 1) + "|")
+    for stand in stands:
+        print(f"| {stand.program.name}, {stand.program.ranks} ranks |", " | ".join(row(stand)), "|",
+              flush=True)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("bench", type=Path, help="the program, such as build/bin/bench")
-    parser.add_argument("e3sm_io", type=Path)
-    parser.add_argument("map", type=Path)
-    parser.add_argument("--only", nargs="+", choices=["e3sm_io", "meep", "h5py", "Fortran"])
-    parser.add_argument("--pairs", type=int, default=6)
-    parser.add_argument("--budget", default="5m", help="for tune")
-    parser.add_argument("--target", default=tempfile.gettempdir())
-    options = parser.parse_args()
-    print("| program | bytes, variables | replay over program, ompio | the same, ROMIO "
-          "| ompio over ROMIO, program and replay | recorded over not, ROMIO |")
-    print("|---" * 6 + "|")
+    options = parse_options()
     with tempfile.TemporaryDirectory(dir=options.target) as folder:
         scratch = Path(folder).resolve()
-        chosen = [program for program in programs(options, scratch)
+        stands = [Stand(options.bench, program, scratch) for program in programs(options)
                   if not options.only or program.name in options.only]
-        usual = [compare(options, program, scratch) for program in chosen]
-        if chosen[0].name == "e3sm_io":
-            tune(options, chosen[0], usual[0], scratch)
+        if "calls" in options.parts:
+            print_table(stands, ["replay over program, ompio", "the same, ROMIO"],
+                        lambda stand: [compare_calls(stand, io) for io in COMPONENTS])
+        if "time" in options.parts:
+            print_table(stands, ["replay's time over program's, ompio", "the same, ROMIO",
+                                 "ompio over ROMIO, program", "the same, replay",
+                                 "recorded over not"],
+                        lambda stand: compare_times(stand, options.seconds))
+        print()
+        if "loop" in options.parts:
+            print_loop(options.bench, scratch)
+        for stand in stands:
+            if "tune" in options.parts and stand.program.name == "e3sm_io":
+                print_tuned(stand, options.budget, scratch / "tuned")
 
 
 if __name__ == "__main__":

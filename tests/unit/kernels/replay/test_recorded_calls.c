@@ -146,9 +146,9 @@ static void record_two_ranks(struct replay_index *index)
 {
     for (int rank = 0; rank < 2; rank++) {
         begin(rank, 2);
-        write_ints(10L * rank, 10);
+        write_ints(40L * rank, 10);
         for (int step = 1; step < 4 - rank; step++)
-            write_ints(20, 10);
+            write_ints(80, 10);
         save(rank ? "1" : "0");
     }
     assert_int_equal(replay_index_write(folder, &problem), 0);
