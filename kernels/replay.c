@@ -60,7 +60,9 @@ static int shares_across_nodes(struct playhead *playhead, bool *shares)
     int crosses = false, got = playhead_rewind(playhead);
     while (got >= 0 && (got = playhead_next(playhead)) > 0) {
         const struct indexed_file *file = &index->files[playhead->file];
-        crosses |= call_reader_has_file(&playhead->reader) && file->uses & USE_CHANGED &&
+        /* ompio hangs on copies of a file, even if it only reads them. */
+        bool together = playhead->comm != MPI_COMM_NULL && playhead->comm != MPI_COMM_SELF;
+        crosses |= call_reader_has_file(&playhead->reader) && (together || file->uses & USE_CHANGED) &&
                    node_of[file->first_rank] != node_of[context->rank];
     }
     if (got < 0)

@@ -25,9 +25,13 @@
 #define WARN_LOCAL "local"             /* an exchange in which no data leaves its rank */
 #define WARN_MIXED "mixed"             /* the rounds did not all measure the same thing */
 #define WARN_NOISY "noisy"             /* launches disagree */
-#define WARN_OUTPUT "output"           /* not all of a program's could be compared */
-#define WARN_OVERSUBSCRIBED "oversubscribed" /* ranks share a core */
-#define WARN_PLACEMENT "placement"           /* ranks are not where they were asked to be */
+#define WARN_OTHER_FILESYSTEM "other file system" /* a replay's, than the program's */
+#define WARN_OTHER_PLACEMENT "other placement"    /* the same for its ranks */
+#define WARN_OUTPUT "output"                      /* not all of a program's could be compared */
+#define WARN_OVERSUBSCRIBED "oversubscribed"      /* ranks share a core */
+#define WARN_PART "part"                          /* only some of a program's calls are replayed */
+#define WARN_PAUSES "pauses"                      /* a program's long ones were cut */
+#define WARN_PLACEMENT "placement"                /* ranks are not where they were asked to be */
 #define WARN_REARRANGED "rearranged"  /* ranks exchanged runs that the library has no call for */
 #define WARN_REPEATED "repeated data" /* the ratio is inflated */
 #define WARN_SHORT "short"            /* a pass too short to time */
@@ -35,11 +39,12 @@
 #define WARN_STALE "stale"            /* unwritten elements hold leftovers */
 #define WARN_STONEWALL "stonewall"    /* a pass ended before it */
 #define WARN_STRIPING "striping"
-#define WARN_SUSPENDED "suspended" /* a time includes a stop of the job */
-#define WARN_TCP "tcp"             /* between nodes that have a faster fabric */
-#define WARN_UNSTABLE "unstable"   /* failed after other cases, but not alone */
-#define WARN_WHOLE_RUN "whole run" /* a setting makes a program slower in all */
-#define WARN_WINDOW "window"       /* only part of the sample is used */
+#define WARN_SUSPENDED "suspended"      /* a time includes a stop of the job */
+#define WARN_TCP "tcp"                  /* between nodes that have a faster fabric */
+#define WARN_UNCHECKED "unchecked file" /* the calls do not fix its values */
+#define WARN_UNSTABLE "unstable"        /* failed after other cases, but not alone */
+#define WARN_WHOLE_RUN "whole run"      /* a setting makes a program slower in all */
+#define WARN_WINDOW "window"            /* only part of the sample is used */
 
 struct warning {
     char tag[32];

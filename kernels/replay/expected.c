@@ -489,7 +489,7 @@ int expected_verify(struct expected *expected)
     MPI_TRY(&context->problem,
             MPI_Allreduce(MPI_IN_PLACE, &stale, 1, MPI_INT64_T, MPI_SUM, context->comm));
     if (stale)
-        context_warn(context, WARN_GAPS,
+        context_warn(context, WARN_STALE,
                      "%lld bytes that HDF5 or netCDF never wrote are not zero in the file",
                      (long long)stale);
     return 0;

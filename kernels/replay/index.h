@@ -7,12 +7,6 @@
 
 #include <stdint.h>
 
-#define WARN_GAPS "gaps"                          /* what a library never wrote is not zero */
-#define WARN_OTHER_FILESYSTEM "other file system" /* a replay's, than the program's */
-#define WARN_OTHER_PLACEMENT "other placement"    /* the same for its ranks */
-#define WARN_PART "part"                          /* only some of a program's calls are replayed */
-#define WARN_PAUSES "pauses"                      /* a program's long ones were cut */
-#define WARN_UNCHECKED "unchecked file"           /* the calls do not fix its values */
 enum file_use {
     USE_MPIIO = 1 << 0,
     USE_LIBRARY = 1 << 1, /* its format is HDF5's or netCDF's */

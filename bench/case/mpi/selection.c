@@ -9,6 +9,7 @@
 #include "kernels/base/map.h"
 #include "kernels/base/warning.h"
 #include "kernels/kernel.h"
+#include "kernels/replay/index.h"
 
 const char *selection_transports(struct components_seen *seen)
 {
@@ -27,6 +28,8 @@ const char *selection_transports(struct components_seen *seen)
 
 bool uses_collective_buffering(const struct spec *spec, const char *io)
 {
+    if (kernel_has(spec, KERNEL_REPLAYS))
+        return recording_has_use(spec->recording, USE_COLLECTIVE);
     /* ompio turns MPI_File_iwrite_all and its kin into independent calls. */
     if (spec->nonblocking && api_has(spec, API_RAW) && equal(io, "ompio"))
         return false;

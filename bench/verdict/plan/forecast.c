@@ -140,9 +140,10 @@ bool cases_agree(const struct result *a, const struct result *b, struct param_se
     return true;
 }
 
+/* A replay is planned as one output: all that its program wrote. */
 bool is_write(const struct result *result)
 {
-    return equal(result->values[PARAM_KERNEL], "write");
+    return equal(result->values[PARAM_KERNEL], "write") || *result->values[PARAM_RECORDING];
 }
 
 bool is_direct(const struct result *result)

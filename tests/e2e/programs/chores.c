@@ -134,7 +134,9 @@ static void own_file(void)
 {
     char path[32];
     snprintf(path, sizeof path, "rank-%d", rank);
-    FILE *file = fopen(path, "w");
+    FILE *file = fopen("input", "r");
+    must(!file || !fread(values, BYTES, 1, file) || fclose(file));
+    file = fopen(path, "w");
     must(!file || !fwrite(values, sizeof values, 1, file) || fseek(file, 8, SEEK_SET) ||
          fputs("header", file) < 0 || fclose(file));
 }
