@@ -62,7 +62,8 @@ static int shares_across_nodes(struct playhead *playhead, bool *shares)
         const struct indexed_file *file = &index->files[playhead->file];
         /* ompio hangs on copies of a file, even if it only reads them. */
         bool together = playhead->comm != MPI_COMM_NULL && playhead->comm != MPI_COMM_SELF;
-        crosses |= call_reader_has_file(&playhead->reader) && (together || file->uses & USE_CHANGED) &&
+        crosses |= call_reader_has_file(&playhead->reader) &&
+                   (together || file->uses & USE_CHANGED) &&
                    node_of[file->first_rank] != node_of[context->rank];
     }
     if (got < 0)

@@ -1,6 +1,7 @@
 #include "bench/cli/plan.h"
 
 #include "bench/verdict/plan/plan_wording.h"
+#include "kernels/base/checked.h"
 #include "kernels/base/choice.h"
 #include "kernels/base/map.h"
 #include "kernels/base/memory.h"
@@ -107,6 +108,10 @@ int read_plan_request(const struct arguments *arguments, const struct results *r
         return blame_option("every", problem);
     if (link && parse_rate(link, &request->link, problem))
         return blame_option("link", problem);
+    /* A replay has its size. */
+    for (size_t i = 0; !option_value(arguments, "size") && i < results->count; i++)
+        if (*results->items[i].values[PARAM_RECORDING])
+            request->bytes = size_max(request->bytes, results->items[i].bytes);
     if (!request->bytes)
         return FAIL(problem, "give the size of one output, above 0, as in --size 2TiB");
     if (request->ranks && request->nodes > request->ranks)

@@ -127,7 +127,9 @@ int cargo_load(struct cargo *cargo, const struct playhead *playhead, struct type
     cargo->file = playhead->file;
     cargo->by_mpiio = reader->handle->mpi;
     cargo->file_alone = playhead_has_file_alone(playhead);
-    cargo->file_bytes = playhead->placed ? bytes_to_be_read(playhead) : 0;
+    cargo->file_bytes = playhead->placed && !typemap_overlaps(memory, reader->call.count)
+                            ? bytes_to_be_read(playhead)
+                            : 0;
     return 0;
 }
 
@@ -154,7 +156,7 @@ static int64_t bytes_excused(const struct packing *packing, int64_t at, int64_t 
 {
     const struct cargo *cargo = packing->cargo;
     int64_t uses = packing->playhead->index->files[cargo->file].uses;
-    if (uses & USE_SHARED_POINTER && value_is_loose(*values))
+    if (value_is_loose(*values))
         return 1;
     /* A hole, which another rank may be filling. */
     if (!*values && (!cargo->file_alone || !cargo->by_mpiio))

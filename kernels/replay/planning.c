@@ -48,6 +48,8 @@ static void plan_transfer(struct planner *planner)
     bool stored = call_writes(&reader->call) && playhead->placed;
     planner->deed.stamp = playhead->stamp;
     call_reader_walk(reader, 0, call_reader_moved(reader), stored ? add_run : count_run, planner);
+    if (!reader->memory->dense)
+        typemap_walk(reader->memory, 0, 0, reader->bytes, count_run, planner);
     if (reader->handle->external32)
         expected_give_up(planner->expected, playhead->file);
 }

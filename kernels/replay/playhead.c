@@ -270,7 +270,9 @@ int playhead_place(struct playhead *playhead, struct loose_writes *loose)
         follow_shared_pointer(playhead, loose))
         return -1;
     if (call_writes(call))
-        playhead->stamp = playhead->placed ? choose_stamp(playhead) : STAMP_LOOSE;
+        playhead->stamp = playhead->placed && !typemap_overlaps(reader->memory, call->count)
+                              ? choose_stamp(playhead)
+                              : STAMP_LOOSE;
     return 0;
 }
 

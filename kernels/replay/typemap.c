@@ -78,11 +78,16 @@ static bool add_block(struct typemap *to, int64_t at, int64_t length, struct typ
     return length >= 0 && is_near(at);
 }
 
+static bool copies_ascend(const struct typemap *type, int64_t count)
+{
+    return type->ascending && (count <= 1 || type->extent >= type->past - type->first);
+}
+
 /* Finds the size and the bounds from the blocks. */
 static bool sum_up(struct typemap *type)
 {
     int64_t bytes = 0;
-    type->dense = true;
+    type->dense = type->ascending = true;
     for (size_t i = 0; i < type->block_count; i++) {
         struct type_block *block = &type->blocks[i];
         const struct typemap *part = block->type;
@@ -93,12 +98,14 @@ static bool sum_up(struct typemap *type)
         past += block->at;
         type->dense &= part->dense && (block->length == 1 || part->extent == part->size) &&
                        (i == 0 || first == type->past);
+        type->ascending &= copies_ascend(part, block->length) && (i == 0 || first >= type->past);
         type->first = i ? size_min(type->first, first) : first;
         type->past = i ? size_max(type->past, past) : past;
         block->before = bytes;
         bytes = plus(bytes, block->length * part->size);
     }
     type->dense &= type->repeats == 1 || type->stride == bytes;
+    type->ascending &= type->repeats == 1 || type->stride >= type->past - type->first;
     type->size = times(bytes, type->repeats);
     return type->repeats >= 0 && is_near(type->size) && is_near(type->extent) &&
            (type->size == 0 || widen(type->repeats, type->stride, &type->first, &type->past));
@@ -270,7 +277,7 @@ static int describe(struct typemap *type, const int64_t *numbers, size_t count,
         return FAIL(problem, "datatypes nest deeper than the limit of %d", DEEPEST_TYPE);
     if (type->kind == TYPE_BASIC) {
         type->past = size;
-        type->dense = true;
+        type->dense = type->ascending = true;
         return size >= 0 ? 0 : FAIL(problem, "a datatype has a negative size");
     }
     if (!lay_out(type) || !sum_up(type))
@@ -348,6 +355,42 @@ void typemap_walk(const struct typemap *type, int64_t origin, int64_t skip, int6
             walk_one_copy(type, at, skip, share, visit, argument);
         bytes -= share;
     }
+}
+
+struct byte_ranges {
+    struct byte_range {
+        int64_t first, past;
+    } * items;
+    size_t count;
+};
+
+static void add_range(void *argument, int64_t at, int64_t bytes)
+{
+    struct byte_ranges *ranges = argument;
+    *APPEND(ranges->items, ranges->count) = (struct byte_range){at, at + bytes};
+}
+
+static int by_first_byte(const void *left, const void *right)
+{
+    const struct byte_range *a = left, *b = right;
+    return (a->first > b->first) - (a->first < b->first);
+}
+
+bool typemap_overlaps(const struct typemap *type, int64_t count)
+{
+    struct byte_ranges ranges = {0};
+    int64_t first, past;
+    if (copies_ascend(type, count) || !typemap_bounds(type, count, &first, &past))
+        return false;
+    bool overlaps = count * type->size > past - first;
+    if (!overlaps)
+        typemap_walk(type, 0, 0, count * type->size, add_range, &ranges);
+    if (ranges.count)
+        qsort(ranges.items, ranges.count, sizeof *ranges.items, by_first_byte);
+    for (size_t i = 1; i < ranges.count; i++)
+        overlaps |= ranges.items[i].first < ranges.items[i - 1].past;
+    free(ranges.items);
+    return overlaps;
 }
 
 /* Gives each block of a list a new place. Those that touched still do, and the others do not. */

@@ -36,6 +36,7 @@ struct typemap {
     int64_t repeats, stride;
     int64_t first, past; /* the bounds of the data */
     bool dense;          /* the data is one run, in order */
+    bool ascending;      /* each byte lies after the one before */
 };
 
 /* From the numbers of a CALLS_TYPE after its slot. `slots` has CALLS_TYPES entries. */
@@ -52,6 +53,9 @@ bool typemap_bounds(const struct typemap *type, int64_t count, int64_t *first, i
 typedef void run_visitor(void *argument, int64_t at, int64_t bytes);
 void typemap_walk(const struct typemap *type, int64_t origin, int64_t skip, int64_t bytes,
                   run_visitor *visit, void *argument);
+
+/* Whether two bytes of `count` copies have one place, as when HDF5 fills chunks from one buffer. */
+bool typemap_overlaps(const struct typemap *type, int64_t count);
 
 /* For memory. A type of addresses may span the program's whole address space, so this yields one
  * whose blocks lie near each other. Any other is yielded as it is. Release the result. */

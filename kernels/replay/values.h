@@ -9,7 +9,7 @@
 
 enum {
     STAMP_INPUT, /* of what was there before the program */
-    STAMP_LOOSE, /* of a write whose place the library chooses: its values fit any place */
+    STAMP_LOOSE, /* fits any place: for the shared pointer, and memory that is written many times */
     FIRST_FREE_STAMP,
 };
 

@@ -43,7 +43,8 @@ def figure(pattern: str) -> Callable[[str], float]:
 
 
 def lammps(name: str, side: int, dumps: int) -> Program:
-    return Program(name, 2, ["lmp", "-in", "melt.lmp", "-var", "side", side, "-var", "dumps", dumps],
+    return Program(name, 2,
+                   ["lmp", "-in", "melt.lmp", "-var", "side", side, "-var", "dumps", dumps],
                    [PROGRAMS / "melt.lmp"], figure(r"Output +\|[^|]*\|[^|]*\| *([\d.e-]+)"))
 
 

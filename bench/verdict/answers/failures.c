@@ -207,6 +207,8 @@ static const char *describe_size(const struct result *result, bool by_rank)
 {
     struct label whole = format_bytes(size_of(result, false)),
                  part = format_bytes(size_of(result, true));
+    if (*result->values[PARAM_RECORDING])
+        return intern_format("%s (the calls in %s)", whole.text, result->values[PARAM_RECORDING]);
     const char *shape =
         *result->values[PARAM_WORKLOAD]
             ? describe_values(result->values, PARAM_SET(PARAM_WORKLOAD, PARAM_SCALE))

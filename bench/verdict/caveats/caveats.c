@@ -57,7 +57,9 @@ DETECTOR(may_be_from_cache,
     (is_on_tmpfs(result) && *result->values[PARAM_API]) || result_warns(result, WARN_CACHED) ||
         (!has_value(result, PARAM_DIRECT, "true") &&
          (has_value(result, PARAM_KERNEL, "write") ? has_value(result, PARAM_SYNC, "false")
-                                                   : has_value(result, PARAM_CACHE, "warm"))), "")
+          : *result->values[PARAM_RECORDING]
+              ? !(result->summary.number[METRIC_SYNC_S] > 0) && !has_value(result, PARAM_CACHE, "cold")
+              : has_value(result, PARAM_CACHE, "warm"))), "")
 DETECTOR(was_split_by_node,
     has_value(result, PARAM_FILES, "auto") && result->summary.text[METRIC_FILES] &&
         equal(result->summary.text[METRIC_FILES], "per-node"),
@@ -78,6 +80,12 @@ DETECTOR(has_synthetic_ratio,
         !starts_with(result->values[PARAM_PATTERN], "sample"), "")
 DETECTOR(has_few_rounds, result->time.rounds < LEAST_ROUNDS_FOR_INTERVAL, "")
 DETECTOR(is_far_model, true, result_warning(result, WARN_FAR_MODEL))
+DETECTOR(was_on_other_filesystem, true, result_warning(result, WARN_OTHER_FILESYSTEM))
+DETECTOR(had_other_placement, true, result_warning(result, WARN_OTHER_PLACEMENT))
+DETECTOR(had_pauses_cut, result_warns(result, WARN_PAUSES), "")
+DETECTOR(is_partial_replay, true, result_warning(result, WARN_PART))
+DETECTOR(has_unchecked_file, true, result_warning(result, WARN_UNCHECKED))
+DETECTOR(is_whole_program, *result->values[PARAM_RECORDING], "")
 DETECTOR(is_noisy, result_warns(result, WARN_NOISY), "")
 DETECTOR(is_oversubscribed, result_warns(result, WARN_OVERSUBSCRIBED), "")
 /* clang-format on */

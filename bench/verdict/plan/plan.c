@@ -287,9 +287,7 @@ int plan_make(const struct results *results, const struct result_list *cases,
     for (size_t i = 0; i < plan->count; i++)
         if (!isnan(plan->rows[i].forecast.time.time_s))
             return 0;
-    return FAIL(problem,
-                "nothing to plan from: no write or read case of %s has the status ok. To plan for "
-                "a recorded program, run its config.yaml",
+    return FAIL(problem, "nothing to plan from: no write, read or replay of %s has the status ok",
                 results->folder);
 }
 

@@ -13,7 +13,7 @@
 enum { ROUNDS_ADVISED = 12 };
 
 /* Cases that differ in these stand for different programs, and each gets its own advice. */
-#define PROGRAM_PARAMS PARAM_SET(PARAM_WORKLOAD, PARAM_SOURCE)
+#define PROGRAM_PARAMS PARAM_SET(PARAM_WORKLOAD, PARAM_SOURCE, PARAM_RECORDING)
 
 /* The page cache helps an output that fits into it, and only such a one. */
 static bool suits_size(const struct forecast *forecast)

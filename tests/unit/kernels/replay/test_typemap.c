@@ -123,7 +123,10 @@ struct gathering {
     const unsigned char *origin;
     unsigned char *next;
     int64_t first, past;
+    bool overlaps;
 };
+
+static int visited_in[ARENA_BYTES], trial;
 
 static void gather(void *argument, int64_t at, int64_t bytes)
 {
@@ -131,6 +134,8 @@ static void gather(void *argument, int64_t at, int64_t bytes)
     assert_true(at >= gathering->first && at + bytes <= gathering->past);
     memcpy(gathering->next, gathering->origin + at, (size_t)bytes);
     gathering->next += bytes;
+    for (int *mark = visited_in + ARENA_BYTES / 2 + at; bytes--; *mark++ = trial)
+        gathering->overlaps |= *mark == trial;
 }
 
 static void any_nest_of_constructors_has_its_bytes_where_mpi_has_them(void **state)
@@ -141,12 +146,12 @@ static void any_nest_of_constructors_has_its_bytes_where_mpi_has_them(void **sta
     (void)state;
     for (size_t i = 0; i < sizeof arena; i++)
         arena[i] = (unsigned char)mix64(i);
-    for (int trial = 0; trial < 4 * TRIALS; trial++) {
+    for (trial = 1; trial < 4 * TRIALS; trial++) {
         define(0, (int64_t[]){TYPE_BASIC, 4, 0, 4, BASIC_INTEGER}, 5);
         for (int level = 0; level < LEVELS; level++)
             wrap(&seed);
         const struct rebuilt_type *type;
-        struct gathering gathering = {arena + ARENA_BYTES / 2, walked, 0, 0};
+        struct gathering gathering = {arena + ARENA_BYTES / 2, walked, 0, 0, false};
         int count = (int)draw(&seed, 1, 3), bytes = 0;
         assert_true(typemap_bounds(slots[0], count, &gathering.first, &gathering.past));
         assert_int_equal(rebuilt_type_find(&types, AS_MEMORY, 0, slots[0], true, &type, &problem),
@@ -158,6 +163,7 @@ static void any_nest_of_constructors_has_its_bytes_where_mpi_has_them(void **sta
         typemap_walk(slots[0], 0, cut, bytes - cut, gather, &gathering);
         assert_int_equal(gathering.next - walked, bytes);
         assert_memory_equal(packed, walked, (size_t)bytes);
+        assert_int_equal(typemap_overlaps(slots[0], count), gathering.overlaps);
     }
     assert_int_equal(rebuilt_types_clear(&types, &problem), 0);
 }
