@@ -105,8 +105,9 @@ def test_secrets_reach_the_ranks_but_no_file_also_after_a_resume(workspace):
 def test_resuming_a_run_with_a_plain_secret_does_not_repeat_it(workspace):
     run = workspace.run({"api": "posix", "ranks": 1, "shape": 64})
     record = run.record
-    record["config"]["matrix"] = [{"api": "posix", "ranks": 1, "shape": 64,
-                                   "env": [{}, {"API_TOKEN": "s3cr3t"}]}]
+    matrix = record["config"]["matrix"]
+    [block] = matrix if isinstance(matrix, list) else [matrix]
+    record["config"]["matrix"] = [block, block | {"env": {"API_TOKEN": "s3cr3t"}}]
     (run.folder / "run.yaml").write_text(yaml.safe_dump(record))
     again = bench("--resume", run.folder)
     assert "API_TOKEN=(hidden)" in again.stdout and "s3cr3t" not in again.stdout + again.stderr
