@@ -1,4 +1,5 @@
 #include "bench/case/mpi/stack.h"
+#include "bench/case/system/install.h"
 #include "bench/case/system/secrets.h"
 #include "bench/cli/command.h"
 #include "bench/cli/internal.h"
@@ -39,7 +40,7 @@ static void print_overview(FILE *out)
 
 static void print_version(void)
 {
-    puts("bench " BENCH_VERSION);
+    printf("bench %s\n", install_version());
     stack_print_versions();
     for (const struct api *const *api = apis; *api; api++)
         if (!(*api)->ops)

@@ -153,3 +153,11 @@ def test_wrong_calls_say_what_to_do():
     assert "quick.yaml" in bench("--config", "quik", code=2).stderr
     assert "nothing to run" in bench("--keep", code=2).stderr
     assert re.match(r"bench \d.*mpi +Open MPI", bench("--version").stdout, re.DOTALL)
+
+
+@pytest.mark.stack_independent
+def test_a_run_names_the_release_and_the_commit_that_made_it(workspace):
+    version = bench("--version").stdout.split()[1]
+    assert workspace.run({**SMALL, "api": "posix"}).record["bench"] == version
+    commit = r"\+[0-9a-f]{7,}(-dirty)?" if (ROOT / ".git").exists() else ""
+    assert re.fullmatch(r"\d+\.\d+\.\d+" + commit, version)

@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from harness import Workspace, bench
+from harness import Workspace
 
 CASE = {"shape": "512x512", "dtype": "int32", "api": "mpiio"}
 # lfs getstripe's fields that describe a layout, and not the objects that it happened to get.
@@ -63,8 +63,9 @@ def test_the_room_of_a_chosen_ost_is_what_lfs_reports(lustre):
     assert int(row["room_bytes"]) <= 1.1 * int(kib) * 1024
 
 
-def test_doctor_says_what_the_mount_means_for_locks(lustre):
+def test_romio_needs_the_mounts_file_locks(lustre):
     options = subprocess.check_output(["findmnt", "-no", "OPTIONS", "-T", lustre.target], text=True)
-    mode = re.search(r"\b(local|no)?flock\b", options)
-    done = bench("doctor", "--set", f"targets.lustre={lustre.target}", code=None, timeout=3000)
-    assert re.search(rf"\b{mode[0] if mode else 'noflock'}\b", done.stdout)
+    has_locks = re.search(r"\b(local)?flock\b", options)
+    row = lustre.run({"kernel": "hazard", "hazard": "locks", "io": "romio"}, code=None).row()
+    assert row["status"] == ("ok" if has_locks else "crash")
+    assert has_locks or "noflock" in row["reason"]

@@ -4,6 +4,9 @@
 
 #include "kernels/base/text.h"
 
+/* "0.2.0", or "0.2.0+1a2b3c4" for a build from git. */
+const char *install_version(void);
+
 /* Absolute paths that live as long as the process. */
 const char *install_executable(void);
 const char *install_data_folder(void);   /* holds configs/ and plot/ */

@@ -1,4 +1,5 @@
 #include "bench/run/driver/manifest.h"
+#include "bench/case/system/install.h"
 
 #include "bench/case/mpi/stack.h"
 #include "bench/case/system/clock.h"
@@ -41,7 +42,7 @@ struct node *manifest_new(const char *run_id, const struct strings *call, struct
 {
     struct node *manifest = node_new(NODE_MAP);
     node_put(manifest, "format", node_scalar(event_digits(MANIFEST_FORMAT).text));
-    node_put(manifest, "bench", node_scalar(BENCH_VERSION));
+    node_put(manifest, "bench", node_scalar(install_version()));
     node_put(manifest, "id", node_scalar(run_id));
     node_put(manifest, "started_utc", node_scalar(clock_utc().text));
     struct node *command = node_put(manifest, "command", node_new(NODE_LIST));

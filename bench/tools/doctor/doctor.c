@@ -185,7 +185,7 @@ static void print_list(const char *title, struct strings *items)
 static void print_stack(void)
 {
     struct strings items = {0};
-    puts("bench " BENCH_VERSION "\n\nLibraries:");
+    printf("bench %s\n\nLibraries:\n", install_version());
     stack_print_versions();
     linkage_libraries(&items);
     print_list("loaded", &items);
