@@ -9,7 +9,7 @@
 #include <stdlib.h>
 
 /* One direction of the hand-packed exchange. */
-struct packing {
+struct transpose_packing {
     int *counts, *offsets;
     char *buffer;
 };
@@ -21,7 +21,7 @@ struct transpose {
     char *source, *destination;
     struct pattern pattern;
     struct exchange exchange;
-    struct packing send, receive;
+    struct transpose_packing send, receive;
 };
 
 static int geometry(const struct spec *spec, struct shape *shape, struct shape *from,
@@ -96,7 +96,7 @@ static int64_t bytes_of(const struct kernel_context *context, const struct box *
     return box_elements(box) * dtype_bytes(context->spec->dtype);
 }
 
-static int plan_packing(struct kernel_context *context, struct packing *packing,
+static int plan_packing(struct kernel_context *context, struct transpose_packing *packing,
                         const struct box *block, const struct box *others)
 {
     const struct transpose *own = context->state;
@@ -212,7 +212,7 @@ static int verify(struct kernel_context *context)
     return 0;
 }
 
-static void free_packing(struct packing *packing)
+static void free_packing(struct transpose_packing *packing)
 {
     free(packing->counts);
     free(packing->offsets);

@@ -23,8 +23,8 @@ static int estimate(const struct spec *spec, struct footprint *footprint, struct
 
 static int prepare(struct kernel_context *context)
 {
-    struct attempt *attempt = context->state = xcalloc(1, sizeof *attempt);
-    *attempt = (struct attempt){.context = context, .problem = &context->problem};
+    struct hazard_attempt *attempt = context->state = xcalloc(1, sizeof *attempt);
+    *attempt = (struct hazard_attempt){.context = context, .problem = &context->problem};
     context->path = attempt->path = intern_format(
         "%s%s", context->path_prefix, context->spec->hazard == HAZARD_COLON ? "_00:00" : ".bin");
     int group = context->folder_shared ? 0 : context->nodes->of_rank[context->rank];
@@ -35,7 +35,7 @@ static int prepare(struct kernel_context *context)
 
 static int before_sample(struct kernel_context *context)
 {
-    struct attempt *attempt = context->state;
+    struct hazard_attempt *attempt = context->state;
     attempt->bytes = 0;
     if (attempt->rank == 0 && unlink(attempt->path) != 0 && errno != ENOENT)
         return FAIL(attempt->problem, "unlink: %s: %s", attempt->path, strerror(errno));
@@ -55,7 +55,7 @@ static int pass(struct kernel_context *context)
 /* After every sample, whatever `verify` is, since the outcome is all that a hazard is run for. */
 static int after_sample(struct kernel_context *context)
 {
-    struct attempt *attempt = context->state;
+    struct hazard_attempt *attempt = context->state;
     MPI_TRY(attempt->problem, MPI_Barrier(attempt->comm));
     if (attempt->rank != 0 || context->wrong.status)
         return 0;
@@ -70,7 +70,7 @@ static int verify(struct kernel_context *context)
 
 static int release(struct kernel_context *context)
 {
-    struct attempt *attempt = context->state;
+    struct hazard_attempt *attempt = context->state;
     MPI_TRY(attempt->problem, MPI_Comm_free(&attempt->comm));
     free(attempt);
     return 0;

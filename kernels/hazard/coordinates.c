@@ -26,8 +26,8 @@ static float value_at(int variable, size_t point)
     return (float)(hazard_byte((int64_t)point) + 256 * variable);
 }
 
-static int define_coordinate(struct attempt *attempt, int file, const char *name, size_t length,
-                             int *dimension)
+static int define_coordinate(struct hazard_attempt *attempt, int file, const char *name,
+                             size_t length, int *dimension)
 {
     int variable;
     NC_TRY(attempt, nc_def_dim(file, name, length, dimension));
@@ -40,7 +40,7 @@ static int define_coordinate(struct attempt *attempt, int file, const char *name
     return 0;
 }
 
-static int define_variables(struct attempt *attempt, int file)
+static int define_variables(struct hazard_attempt *attempt, int file)
 {
     int dimensions[2], variable;
     if (define_coordinate(attempt, file, "time", NC_UNLIMITED, &dimensions[0]) ||
@@ -59,7 +59,7 @@ static int define_variables(struct attempt *attempt, int file)
 /* Defining the fields is the hazard, so values in a few of them will do. */
 static const int filled[] = {X_VARIABLE, FIRST_FIELD, FIRST_FIELD + FIELDS - 1};
 
-int write_coordinates(struct attempt *attempt)
+int write_coordinates(struct hazard_attempt *attempt)
 {
     int file;
     NC_TRY(attempt,
@@ -80,7 +80,7 @@ int write_coordinates(struct attempt *attempt)
     return 0;
 }
 
-int check_coordinates(struct attempt *attempt)
+int check_coordinates(struct hazard_attempt *attempt)
 {
     int file;
     NC_TRY(attempt, nc_open(attempt->path, NC_NOWRITE, &file));

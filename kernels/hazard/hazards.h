@@ -24,14 +24,14 @@ enum hazard_id {
 #define HAZARD_BIT(id) (1U << (id))
 #define ALL_HAZARDS (HAZARD_BIT(HAZARD_COUNT) - 1)
 
-struct attempt;
+struct hazard_attempt;
 
 struct hazard {
     const char *programs; /* follows "programs that" */
     const char *suspect;  /* the MPI-IO that has failed it with default settings, or NULL */
     bool races;           /* fails only in some tries */
-    int (*write)(struct attempt *attempt); /* NULL if this build lacks its library */
-    int (*check)(struct attempt *attempt);
+    int (*write)(struct hazard_attempt *attempt); /* NULL if this build lacks its library */
+    int (*check)(struct hazard_attempt *attempt);
 };
 
 extern const struct hazard hazards[HAZARD_COUNT];

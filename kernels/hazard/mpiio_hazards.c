@@ -30,28 +30,28 @@ static unsigned char *bytes_of(struct comb comb)
 }
 
 /* This rank's, where the ranks take turns every `step` bytes. */
-static struct comb own_comb(const struct attempt *attempt, int64_t start, int block, int step,
-                            int count)
+static struct comb own_comb(const struct hazard_attempt *attempt, int64_t start, int block,
+                            int step, int count)
 {
     return (struct comb){start + (int64_t)step * attempt->rank, block, step * attempt->ranks,
                          count};
 }
 
-static int open_on(struct attempt *attempt, MPI_Comm comm, MPI_File *file)
+static int open_on(struct hazard_attempt *attempt, MPI_Comm comm, MPI_File *file)
 {
     return MPI_CHECK(attempt->problem,
                      MPI_File_open(comm, attempt->path, MPI_MODE_CREATE | MPI_MODE_RDWR,
                                    attempt->context->hints, file));
 }
 
-static int close_file(struct attempt *attempt, MPI_File *file)
+static int close_file(struct hazard_attempt *attempt, MPI_File *file)
 {
     return MPI_CHECK(attempt->problem, MPI_File_close(file));
 }
 
 /* Frees the type. */
-static int set_view(struct attempt *attempt, MPI_File file, int64_t start, MPI_Datatype element,
-                    MPI_Datatype view)
+static int set_view(struct hazard_attempt *attempt, MPI_File file, int64_t start,
+                    MPI_Datatype element, MPI_Datatype view)
 {
     MPI_TRY(attempt->problem, MPI_Type_commit(&view));
     MPI_TRY(attempt->problem,
@@ -59,7 +59,7 @@ static int set_view(struct attempt *attempt, MPI_File file, int64_t start, MPI_D
     return MPI_CHECK(attempt->problem, MPI_Type_free(&view));
 }
 
-static int view_comb(struct attempt *attempt, MPI_File file, struct comb comb)
+static int view_comb(struct hazard_attempt *attempt, MPI_File file, struct comb comb)
 {
     MPI_Datatype view;
     MPI_TRY(attempt->problem,
@@ -68,7 +68,8 @@ static int view_comb(struct attempt *attempt, MPI_File file, struct comb comb)
 }
 
 /* Through the view that the file has. */
-static int write_comb(struct attempt *attempt, MPI_File file, struct comb comb, bool collective)
+static int write_comb(struct hazard_attempt *attempt, MPI_File file, struct comb comb,
+                      bool collective)
 {
     unsigned char *bytes = bytes_of(comb);
     int count = comb.block * comb.count;
@@ -82,7 +83,7 @@ static int write_comb(struct attempt *attempt, MPI_File file, struct comb comb, 
 }
 
 /* Adds a block of each rank at `end`, in the order of the ranks. */
-static int write_blocks_at(struct attempt *attempt, MPI_File file, int64_t end, int block)
+static int write_blocks_at(struct hazard_attempt *attempt, MPI_File file, int64_t end, int block)
 {
     struct comb comb = own_comb(attempt, attempt->bytes, block, block, 1);
     unsigned char *bytes = bytes_of(comb);
@@ -94,14 +95,14 @@ static int write_blocks_at(struct attempt *attempt, MPI_File file, int64_t end, 
     return result;
 }
 
-int write_nothing(struct attempt *attempt)
+int write_nothing(struct hazard_attempt *attempt)
 {
     MPI_File file;
     return open_on(attempt, attempt->comm, &file) ? -1 : close_file(attempt, &file);
 }
 
 /* The values of this rank's tiles, in the order of the file. Returns how many there are. */
-static int fill_cyclic(const struct attempt *attempt, const int grid[2], int side, int tile,
+static int fill_cyclic(const struct hazard_attempt *attempt, const int grid[2], int side, int tile,
                        unsigned char *bytes)
 {
     int count = 0;
@@ -113,7 +114,7 @@ static int fill_cyclic(const struct attempt *attempt, const int grid[2], int sid
     return count / (int)sizeof(int);
 }
 
-int write_nonblocking_cyclic(struct attempt *attempt)
+int write_nonblocking_cyclic(struct hazard_attempt *attempt)
 {
     enum { SIDE = 64, TILE = 3 };
     static int values[SIDE * SIDE];
@@ -136,7 +137,7 @@ int write_nonblocking_cyclic(struct attempt *attempt)
     return close_file(attempt, &file);
 }
 
-int write_padded_struct(struct attempt *attempt)
+int write_padded_struct(struct hazard_attempt *attempt)
 {
     enum { PARTICLES = 1000, PACKED = sizeof(int) + sizeof(double) };
     /* With room to spare, so that a library that reads too far gives wrong data and no crash. */
@@ -166,7 +167,7 @@ int write_padded_struct(struct attempt *attempt)
     return close_file(attempt, &file);
 }
 
-int write_stacked_view(struct attempt *attempt)
+int write_stacked_view(struct hazard_attempt *attempt)
 {
     enum { ARRAYS = 3, ROWS = 1024, COLUMNS = 2, WIDTH = COLUMNS * sizeof(int) };
     struct comb comb = own_comb(attempt, 0, WIDTH, WIDTH, ARRAYS * ROWS);
@@ -191,7 +192,7 @@ int write_stacked_view(struct attempt *attempt)
 /* In write n, each block of the file is followed by a gap of n blocks. */
 enum { HOLE_WRITES = 3, HOLE_BLOCK = 64, HOLE_BLOCKS = 256 };
 
-static bool is_hole(const struct attempt *attempt, int64_t offset)
+static bool is_hole(const struct hazard_attempt *attempt, int64_t offset)
 {
     int64_t step = HOLE_BLOCK;
     for (; offset >= step * attempt->ranks * HOLE_BLOCKS; step += HOLE_BLOCK)
@@ -199,7 +200,7 @@ static bool is_hole(const struct attempt *attempt, int64_t offset)
     return offset % step >= HOLE_BLOCK;
 }
 
-static int write_around_holes(struct attempt *attempt)
+static int write_around_holes(struct hazard_attempt *attempt)
 {
     MPI_File file;
     if (open_on(attempt, attempt->comm, &file))
@@ -217,7 +218,7 @@ static int write_around_holes(struct attempt *attempt)
 }
 
 /* What ends up in the gaps is the library's fresh memory, which is often zero by chance. */
-int write_holes(struct attempt *attempt)
+int write_holes(struct hazard_attempt *attempt)
 {
     mallopt(M_PERTURB, 0x5A);
     int result = write_around_holes(attempt);
@@ -225,7 +226,7 @@ int write_holes(struct attempt *attempt)
     return result;
 }
 
-int write_append(struct attempt *attempt)
+int write_append(struct hazard_attempt *attempt)
 {
     /* ompio 4.1 finds the end of a file that has up to 6 MiB. */
     static const int sizes[] = {8 << 20, 1 << 16, 1 << 16};
@@ -247,7 +248,7 @@ int write_append(struct attempt *attempt)
 
 /* The kernel has put the colon into the path. An open fails on all ranks or on none, so they can go
  * on together. */
-int write_colon(struct attempt *attempt)
+int write_colon(struct hazard_attempt *attempt)
 {
     MPI_File file;
     struct problem *problem = attempt->problem;
@@ -259,7 +260,7 @@ int write_colon(struct attempt *attempt)
     return write_blocks_at(attempt, file, 0, 1000) ? -1 : close_file(attempt, &file);
 }
 
-static int race_goes_on(struct attempt *attempt, bool *goes_on)
+static int race_goes_on(struct hazard_attempt *attempt, bool *goes_on)
 {
     int more = attempt->context->elapsed(attempt->context) < RACE_SECONDS;
     MPI_TRY(attempt->problem, MPI_Bcast(&more, 1, MPI_INT, 0, attempt->comm));
@@ -269,7 +270,7 @@ static int race_goes_on(struct attempt *attempt, bool *goes_on)
 
 /* All ranks together write less than the gap that ompio will sieve over, and never on a boundary
  * of the aggregators' shares. */
-static int write_small_on(struct attempt *attempt, MPI_Comm comm)
+static int write_small_on(struct hazard_attempt *attempt, MPI_Comm comm)
 {
     enum { STEP_BYTES = 4000, HEADER_BYTES = 700, STEPS_IN_BATCH = 25, MOST_BATCHES = 200 };
     MPI_File file;
@@ -288,12 +289,12 @@ static int write_small_on(struct attempt *attempt, MPI_Comm comm)
     return close_file(attempt, &file);
 }
 
-int write_small(struct attempt *attempt)
+int write_small(struct hazard_attempt *attempt)
 {
     return write_small_on(attempt, attempt->comm);
 }
 
-int write_cartesian(struct attempt *attempt)
+int write_cartesian(struct hazard_attempt *attempt)
 {
     MPI_Comm grid;
     MPI_TRY(attempt->problem,
@@ -301,7 +302,7 @@ int write_cartesian(struct attempt *attempt)
     return write_small_on(attempt, grid) ? -1 : MPI_CHECK(attempt->problem, MPI_Comm_free(&grid));
 }
 
-int write_locks(struct attempt *attempt)
+int write_locks(struct hazard_attempt *attempt)
 {
     enum { BLOCK = 512, BLOCKS = 64, MOST_TRIES = 64 };
     MPI_File file;
@@ -321,7 +322,7 @@ int write_locks(struct attempt *attempt)
     return close_file(attempt, &file);
 }
 
-int check_bytes(struct attempt *attempt)
+int check_bytes(struct hazard_attempt *attempt)
 {
     FILE *file = fopen(attempt->path, "re");
     if (!file)

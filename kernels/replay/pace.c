@@ -15,7 +15,7 @@ static int64_t idle_ns(const struct recorded_call *call)
     return call->pause_ns + call->library_ns;
 }
 
-static int64_t cut_short(const struct pace *pace, int64_t pause_ns)
+static int64_t cut_short(const struct replay_pace *pace, int64_t pause_ns)
 {
     return size_min(pause_ns, pace->playhead->index->totals.longest_pause_ns);
 }
@@ -26,7 +26,7 @@ static bool is_turning_point(const struct recorded_call *call)
     return call->op == OP_MPI_OPEN || call->op == OP_MPI_CLOSE || call_resizes(call);
 }
 
-static int64_t drift_of(const struct pace *pace, int64_t runs)
+static int64_t drift_of(const struct replay_pace *pace, int64_t runs)
 {
     const struct call_reader *reader = &pace->playhead->reader;
     int64_t pause = cut_short(pace, idle_ns(&reader->call));
@@ -37,7 +37,7 @@ static int64_t drift_of(const struct pace *pace, int64_t runs)
            (call_writes(&reader->call) ? size_max(work - pause, 0) : work);
 }
 
-int pace_plan(struct pace *pace, int64_t runs, int64_t *order)
+int pace_plan(struct replay_pace *pace, int64_t runs, int64_t *order)
 {
     struct playhead *playhead = pace->playhead;
     const struct recorded_call *call = &playhead->reader.call;
@@ -65,7 +65,7 @@ int pace_plan(struct pace *pace, int64_t runs, int64_t *order)
     return 0;
 }
 
-void pace_begin(struct pace *pace)
+void pace_begin(struct replay_pace *pace)
 {
     struct kernel_context *context = pace->playhead->context;
     context->stage_done(context, STAGE_OPEN);
@@ -73,21 +73,21 @@ void pace_begin(struct pace *pace)
     pace->program_ns = pace->collective_calls = pace->library_ns = pace->wait_ns = 0;
 }
 
-static void carry(struct pace *pace, enum stage stage)
+static void carry(struct replay_pace *pace, enum stage stage)
 {
     struct kernel_context *context = pace->playhead->context;
     context->carry(context, stage, (double)pace->library_ns / 1e9, (double)pace->wait_ns / 1e9);
     pace->library_ns = pace->wait_ns = 0;
 }
 
-void pace_end(struct pace *pace)
+void pace_end(struct replay_pace *pace)
 {
     carry(pace, STAGE_CLOSE);
     pace->playhead->context->clock_on(pace->playhead->context, 1);
 }
 
 /* A program that computes keeps its core awake, and a sleep would not. */
-static void stay_busy(const struct pace *pace, int64_t pause_ns)
+static void stay_busy(const struct replay_pace *pace, int64_t pause_ns)
 {
     const struct kernel_context *context = pace->playhead->context;
     while (context->elapsed(context) < pace->mark_s + (double)pause_ns / 1e9)
@@ -95,7 +95,7 @@ static void stay_busy(const struct pace *pace, int64_t pause_ns)
 }
 
 /* Waiting inside HDF5 or netCDF is time in I/O, and so is what the last to come spent there. */
-static int meet(struct pace *pace)
+static int meet(struct replay_pace *pace)
 {
     struct playhead *playhead = pace->playhead;
     const struct recorded_call *call = &playhead->reader.call;
@@ -112,7 +112,7 @@ static int meet(struct pace *pace)
     return 0;
 }
 
-int pace_arrive(struct pace *pace)
+int pace_arrive(struct replay_pace *pace)
 {
     const struct recorded_call *call = &pace->playhead->reader.call;
     pace->program_ns += idle_ns(call);
@@ -129,7 +129,7 @@ int pace_arrive(struct pace *pace)
 }
 
 /* A lag too long to be sat out still counts for those who would have waited for it. */
-static int line_up(struct pace *pace)
+static int line_up(struct replay_pace *pace)
 {
     struct kernel_context *context = pace->playhead->context;
     int64_t most[] = {pace->program_ns, -pace->program_ns};
@@ -144,7 +144,7 @@ static int line_up(struct pace *pace)
     return 0;
 }
 
-int pace_start_call(struct pace *pace)
+int pace_start_call(struct replay_pace *pace)
 {
     const struct playhead *playhead = pace->playhead;
     struct kernel_context *context = playhead->context;
@@ -157,7 +157,7 @@ int pace_start_call(struct pace *pace)
     return 0;
 }
 
-void pace_end_call(struct pace *pace, enum stage stage)
+void pace_end_call(struct replay_pace *pace, enum stage stage)
 {
     const struct playhead *playhead = pace->playhead;
     struct kernel_context *context = playhead->context;
@@ -168,7 +168,7 @@ void pace_end_call(struct pace *pace, enum stage stage)
     carry(pace, stage);
 }
 
-void pace_free(struct pace *pace)
+void pace_free(struct replay_pace *pace)
 {
     free(pace->line_ups);
 }

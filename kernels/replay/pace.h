@@ -9,7 +9,7 @@
 
 #include "kernels/replay/playhead.h"
 
-struct pace {
+struct replay_pace {
     struct playhead *playhead;
     int64_t program_ns;
     double mark_s;               /* when the latest call began or ended, by the harness's clock */
@@ -26,16 +26,16 @@ struct pace {
 
 /* Planning, for each call. `runs` is the number of pieces that it moves. Collective if the call is,
  * and then takes this rank's `order` and yields one that is later than every member's. */
-int pace_plan(struct pace *pace, int64_t runs, int64_t *order);
+int pace_plan(struct replay_pace *pace, int64_t runs, int64_t *order);
 
 /* Around a pass. */
-void pace_begin(struct pace *pace);
-void pace_end(struct pace *pace);
+void pace_begin(struct replay_pace *pace);
+void pace_end(struct replay_pace *pace);
 /* For each call, before anything else. It deals with a meeting entirely. */
-int pace_arrive(struct pace *pace);
+int pace_arrive(struct replay_pace *pace);
 /* Around the call itself. Collective if that is. */
-int pace_start_call(struct pace *pace);
-void pace_end_call(struct pace *pace, enum stage stage);
-void pace_free(struct pace *pace);
+int pace_start_call(struct replay_pace *pace);
+void pace_end_call(struct replay_pace *pace, enum stage stage);
+void pace_free(struct replay_pace *pace);
 
 #endif

@@ -87,7 +87,7 @@ static void plan_change(const struct planner *planner)
     }
 }
 
-static int plan_call(struct planner *planner, struct pace *pace)
+static int plan_call(struct planner *planner, struct replay_pace *pace)
 {
     struct playhead *playhead = planner->playhead;
     const struct recorded_call *call = &playhead->reader.call;
@@ -113,7 +113,7 @@ static int plan_call(struct planner *planner, struct pace *pace)
     return 0;
 }
 
-int plan_replay(struct playhead *playhead, struct pace *pace, struct expected *expected)
+int plan_replay(struct playhead *playhead, struct replay_pace *pace, struct expected *expected)
 {
     struct planner planner = {playhead, expected, .deed.rank = playhead->context->rank};
     const struct recorded_handle *handles;

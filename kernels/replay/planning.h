@@ -7,6 +7,6 @@
 #include "kernels/replay/pace.h"
 
 /* Collective. */
-int plan_replay(struct playhead *playhead, struct pace *pace, struct expected *expected);
+int plan_replay(struct playhead *playhead, struct replay_pace *pace, struct expected *expected);
 
 #endif

@@ -29,7 +29,7 @@ struct live_request {
 struct player {
     struct kernel_context *context;
     struct playhead playhead;
-    struct pace pace;
+    struct replay_pace pace;
     struct expected *expected;
     struct rebuilt_types types;
     struct cargo cargo;   /* of blocking calls */

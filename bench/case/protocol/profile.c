@@ -13,7 +13,7 @@ const char *const activity_names[ACTIVITY_COUNT] = {
 
 #define FIELD(name) #name, offsetof(struct profile, name), sizeof((struct profile){0}.name)
 
-static const struct field {
+static const struct profile_field {
     const char *key;
     size_t offset, bytes;
     enum { NUMBERS, TEXT } kind;
@@ -34,7 +34,7 @@ static const struct field {
 struct node *profile_to_node(const struct profile *profile)
 {
     struct node *node = node_new(NODE_MAP);
-    for (const struct field *field = fields; field < fields + COUNT_OF(fields); field++) {
+    for (const struct profile_field *field = fields; field < fields + COUNT_OF(fields); field++) {
         const void *value = (const char *)profile + field->offset;
         struct text numbers = {0};
         for (size_t i = 0; field->kind == NUMBERS && i < field->bytes / sizeof(double); i++)
@@ -47,7 +47,7 @@ struct node *profile_to_node(const struct profile *profile)
 
 bool profile_from_node(const struct node *node, struct profile *profile)
 {
-    for (const struct field *field = fields; field < fields + COUNT_OF(fields); field++) {
+    for (const struct profile_field *field = fields; field < fields + COUNT_OF(fields); field++) {
         void *value = (char *)profile + field->offset;
         const char *text = node_text(node, field->key);
         if (!text)

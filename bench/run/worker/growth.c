@@ -109,7 +109,7 @@ struct slowdown steady_slowdown(const struct reading *readings, size_t evenly)
 /* Beyond these, series.csv has only the rank whose memory has grown most. */
 enum { RANKS_IN_SERIES = 16 };
 
-struct finding {
+struct leak_finding {
     double rates[GAUGE_COUNT];
     struct slowdown slowdown;
 };
@@ -200,19 +200,19 @@ int growth_read(struct growth *growth, int64_t passes, double seconds)
     return send_readings(growth);
 }
 
-static double leaked_bytes(const struct finding *finding)
+static double leaked_bytes(const struct leak_finding *finding)
 {
     return fmax(finding->rates[GAUGE_HEAP], finding->rates[GAUGE_RESIDENT]);
 }
 
 /* Memory decides; handles settle a tie. */
-static double severity(const struct finding *finding)
+static double severity(const struct leak_finding *finding)
 {
     return leaked_bytes(finding) + finding->rates[GAUGE_DESCRIPTORS] +
            finding->rates[GAUGE_HANDLES];
 }
 
-static void conclude(struct running_case *running, const struct finding *finding, int worst)
+static void conclude(struct running_case *running, const struct leak_finding *finding, int worst)
 {
     struct kernel_context *context = &running->context;
     const struct slowdown *slowdown = &finding->slowdown;
@@ -251,7 +251,7 @@ int growth_judge(struct growth *growth)
                      LEAST_READINGS);
         return 0;
     }
-    struct finding own = {0};
+    struct leak_finding own = {0};
     if (iterates)
         own.slowdown = steady_slowdown(growth->readings, growth->evenly);
     for (int gauge = 0; gauge < GAUGE_COUNT; gauge++)

@@ -102,15 +102,15 @@ static int64_t now_ns(void)
  * for the rest. A prime keeps out of step with calls that take turns. */
 enum { ALL_TIMED = 128, TIMED_ONE_IN = 17, LARGE_CALL_BYTES = 65536 };
 
-struct call {
+struct counted_call {
     bool counts;
     int weight; /* of its time; 0 if it is not timed */
     int64_t began_ns;
 };
 
-static inline struct call enter(int fd, bool is_small)
+static inline struct counted_call enter(int fd, bool is_small)
 {
-    struct call call = {.counts = depth++ == 0 && is_data_file(fd)};
+    struct counted_call call = {.counts = depth++ == 0 && is_data_file(fd)};
     int64_t before = atomic_load_explicit(&calls, memory_order_relaxed);
     if (call.counts && (!is_small || before < ALL_TIMED))
         call.weight = 1;
@@ -130,7 +130,8 @@ static inline void add(_Atomic int64_t *sum, int64_t more)
                           memory_order_relaxed);
 }
 
-__attribute__((always_inline)) static inline void leave(struct call call, struct seen_call seen)
+__attribute__((always_inline)) static inline void leave(struct counted_call call,
+                                                        struct seen_call seen)
 {
     enum call_kind kind = seen.kind;
     int64_t moved = seen.bytes;
@@ -185,7 +186,7 @@ static enum call_kind kind_of_fcntl(int command, const struct flock *lock)
     type name parameters                                                                   \
     {                                                                                      \
         NEXT(name);                                                                        \
-        struct call call = enter(descriptor, is_small);                                    \
+        struct counted_call call = enter(descriptor, is_small);                            \
         type result = next arguments;                                                      \
         leave(call, (struct seen_call){.kind = (which), .fd = (descriptor), __VA_ARGS__}); \
         return result;                                                                     \
@@ -212,7 +213,7 @@ static enum call_kind kind_of_fcntl(int command, const struct flock *lock)
         va_start(rest, command);                                                   \
         void *argument = va_arg(rest, void *);                                     \
         va_end(rest);                                                              \
-        struct call call = enter(fd, false);                                       \
+        struct counted_call call = enter(fd, false);                               \
         int result = next(fd, command, argument);                                  \
         leave(call, (struct seen_call){.kind = kind_of_fcntl(command, argument)}); \
         return result;                                                             \

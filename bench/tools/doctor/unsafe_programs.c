@@ -10,15 +10,16 @@ enum { HAZARD_RANKS = 4 };
 /* For the settings that matter most, since a race may spare one try. */
 enum { CAREFUL_REPETITIONS = 6 };
 
-struct survey {
+struct hazard_survey {
     const struct measurement *trials[HAZARD_COUNT];
     unsigned passed, failed;
     const char *io; /* that ran, or NULL */
 };
 
-static struct survey survey(struct run *run, struct variant variant, unsigned set, int repetitions)
+static struct hazard_survey survey(struct run *run, struct variant variant, unsigned set,
+                                   int repetitions)
 {
-    struct survey found = {0};
+    struct hazard_survey found = {0};
     run->settings.repetitions = repetitions;
     run_hazards(run, variant, set, found.trials);
     for (int id = 0; id < HAZARD_COUNT; id++) {
@@ -40,7 +41,7 @@ static const char *harm_of(enum status status)
 }
 
 /* Says what differs from the hazards that have failed by default. */
-static void print_survey(const char *settings, const struct survey *found, unsigned usual)
+static void print_survey(const char *settings, const struct hazard_survey *found, unsigned usual)
 {
     unsigned broken = found->failed & ~usual, mended = found->passed & usual;
     if (broken)
@@ -65,14 +66,14 @@ static void print_survey(const char *settings, const struct survey *found, unsig
 }
 
 static void print_components(struct run *run, struct variant variant, enum param_id id,
-                             const struct survey *usual)
+                             const struct hazard_survey *usual)
 {
     struct strings names = {0};
     stack_list(params[id].name, &names);
     for (size_t i = 0; i < names.count && !run->stopped; i++) {
         if (usual->io && equal(names.items[i], usual->io))
             continue;
-        struct survey found =
+        struct hazard_survey found =
             survey(run, variant_with(variant, id, names.items[i]), ALL_HAZARDS, 1);
         /* A race that passes so few tries is not shown to be mended. */
         found.passed &= ~racing_hazards();
@@ -90,7 +91,7 @@ void print_unsafe_programs(struct run *run, const char *target)
     run->settings = hazard_settings(&run->settings);
     print_wrapped(stdout, "Faults of the libraries, from the hazards on %d ranks in the target %s:",
                   HAZARD_RANKS, target);
-    struct survey usual = survey(run, base, ALL_HAZARDS, CAREFUL_REPETITIONS);
+    struct hazard_survey usual = survey(run, base, ALL_HAZARDS, CAREFUL_REPETITIONS);
     print_survey(usual.io ? intern_format("the default settings (%s)", usual.io)
                           : "the default settings",
                  &usual, 0);
@@ -99,7 +100,7 @@ void print_unsafe_programs(struct run *run, const char *target)
     print_components(run, base, PARAM_FCOLL, &usual);
     if (!mpi_flavour->aggregators_mca || run->stopped)
         return;
-    struct survey several =
+    struct hazard_survey several =
         survey(run, variant_with_entry(base, PARAM_MCA, mpi_flavour->aggregators_mca, "2"),
                HAZARD_BIT(HAZARD_SMALL_WRITES), 2 * CAREFUL_REPETITIONS);
     print_survey("several of ompio's aggregators", &several, usual.failed);

@@ -23,7 +23,7 @@ static const struct effort {
     int warmup, probed_passes, tried_passes, rounds;
 } efforts[] = {{0.15, 1, 7, 3, 8}, {1.5, 1, 3, 1, 6}, {INFINITY, 0, 1, 1, 4}};
 
-struct session {
+struct explain_session {
     const struct results *results;
     const struct explain_request *request;
     struct result_list cases;
@@ -49,7 +49,7 @@ static void add_once(struct result_list *cases, const struct result *result)
     result_list_add(cases, result);
 }
 
-static int add_named(struct session *session, const char *id, struct problem *problem)
+static int add_named(struct explain_session *session, const char *id, struct problem *problem)
 {
     const struct result *found = results_find(session->results, id, problem);
     if (!found)
@@ -65,7 +65,7 @@ static int add_named(struct session *session, const char *id, struct problem *pr
     return 0;
 }
 
-static int choose_cases(struct session *session, struct problem *problem)
+static int choose_cases(struct explain_session *session, struct problem *problem)
 {
     const struct explain_request *request = session->request;
     for (size_t i = 0; i < request->case_ids.count; i++)
@@ -117,7 +117,7 @@ static const char *why_elsewhere(const struct node *manifest)
 /* Running. */
 
 /* The run's own config makes its workloads and maps known. */
-static int load_config(struct session *session, struct problem *problem)
+static int load_config(struct explain_session *session, struct problem *problem)
 {
     const struct strings *overrides = session->request->overrides;
     for (size_t i = 0; i < overrides->count; i++) {
@@ -138,7 +138,7 @@ static int load_config(struct session *session, struct problem *problem)
     return -1;
 }
 
-static bool is_overridden(const struct session *session, const char *assignment)
+static bool is_overridden(const struct explain_session *session, const char *assignment)
 {
     for (size_t i = 0; i < session->request->overrides->count; i++)
         if (starts_with(session->request->overrides->items[i], assignment))
@@ -147,7 +147,7 @@ static bool is_overridden(const struct session *session, const char *assignment)
 }
 
 /* In a folder of its own, KIND-1 or the next that is free. */
-static int start_run(const struct session *session, const char *kind, enum verify verify,
+static int start_run(const struct explain_session *session, const char *kind, enum verify verify,
                      struct run *run, struct problem *problem)
 {
     struct settings settings = trial_settings(&session->config.settings, 0);
@@ -229,7 +229,7 @@ static void put_passes(struct node *probes, const char *key, const struct run *r
 }
 
 /* Saves what the probes saw. `all` is NULL for a case that is only another's partner. */
-static int keep_probes(const struct session *session, const struct run *run,
+static int keep_probes(const struct explain_session *session, const struct run *run,
                        const struct probed_case *probed, struct explanations *all,
                        struct problem *problem)
 {
@@ -255,7 +255,7 @@ static int keep_probes(const struct session *session, const struct run *run,
     return result;
 }
 
-static int probe_cases(const struct session *session, struct explanations *all,
+static int probe_cases(const struct explain_session *session, struct explanations *all,
                        struct problem *problem)
 {
     struct result_list results = {0};
@@ -306,7 +306,7 @@ static struct remedies on_offer(const struct explanation *each)
 
 /* A remedy that the check refuses makes room for another, which then needs the check. Once a
  * check has not finished, the others would not either. */
-static void check_remedies(const struct session *session, struct explanations *all)
+static void check_remedies(const struct explain_session *session, struct explanations *all)
 {
     struct safety_basis basis = safety_basis_of(session->results);
     basis.folder = session->request->output ? session->folder : basis.folder;
@@ -333,7 +333,7 @@ static void check_remedies(const struct session *session, struct explanations *a
 
 /* The case and its remedies take turns in a run of their own, so that a drift of the machine
  * favours none. */
-static int try_remedies(const struct session *session, const struct explanation *each,
+static int try_remedies(const struct explain_session *session, const struct explanation *each,
                         struct problem *problem)
 {
     const struct effort *effort = effort_for(each->result);
@@ -360,7 +360,8 @@ static int try_remedies(const struct session *session, const struct explanation 
     return result;
 }
 
-static int run_cases(struct session *session, struct explanations *all, struct problem *problem)
+static int run_cases(struct explain_session *session, struct explanations *all,
+                     struct problem *problem)
 {
     if (load_config(session, problem) || probe_cases(session, all, problem))
         return -1;
@@ -371,7 +372,8 @@ static int run_cases(struct session *session, struct explanations *all, struct p
     return 0;
 }
 
-static int explain_cases(struct session *session, struct explanations *all, struct problem *problem)
+static int explain_cases(struct explain_session *session, struct explanations *all,
+                         struct problem *problem)
 {
     const struct explain_request *request = session->request;
     const struct results *run = session->results;
@@ -404,9 +406,10 @@ static int explain_cases(struct session *session, struct explanations *all, stru
 int explain(const struct results *run, const struct explain_request *request,
             struct explanations *all, struct problem *problem)
 {
-    struct session session = {.results = run,
-                              .request = request,
-                              .folder = request->output ? request->output : profile_folder(run)};
+    struct explain_session session = {.results = run,
+                                      .request = request,
+                                      .folder =
+                                          request->output ? request->output : profile_folder(run)};
     int result = choose_cases(&session, problem) || explain_cases(&session, all, problem) ? -1 : 0;
     if (result == 0) {
         explanations_compare(all, run, session.folder);

@@ -32,7 +32,7 @@ struct folding {
 };
 
 /* A variable on its way into an array. */
-struct draft {
+struct array_draft {
     const struct noted_variable *variable;
     struct transfer_list moving; /* the transfers that can be mirrored, each with its bytes */
     double bytes, collective_bytes;
@@ -88,7 +88,8 @@ static void clear_per_member(struct folding *folding)
         folding->per_member[member] = 0;
 }
 
-static void sum_up(struct folding *folding, struct draft *draft, const struct transfer_list *calls)
+static void sum_up(struct folding *folding, struct array_draft *draft,
+                   const struct transfer_list *calls)
 {
     clear_per_member(folding);
     for (const struct noted_transfer *is = calls->items; is < calls->items + calls->count; is++)
@@ -110,12 +111,12 @@ static bool was_counted(const struct transfer_list *list)
     return false;
 }
 
-static bool is_collective(const struct draft *draft)
+static bool is_collective(const struct array_draft *draft)
 {
     return draft->collective_bytes >= draft->bytes / 2;
 }
 
-static void split_amounts(struct folding *folding, struct draft *draft)
+static void split_amounts(struct folding *folding, struct array_draft *draft)
 {
     int64_t size = dtype_bytes(draft->dtype);
     clear_per_member(folding);
@@ -127,14 +128,14 @@ static void split_amounts(struct folding *folding, struct draft *draft)
     draft->records = draft->chunk.dims = 0;
 }
 
-static void split_roughly(struct folding *folding, struct draft *draft)
+static void split_roughly(struct folding *folding, struct array_draft *draft)
 {
     split_amounts(folding, draft);
     approximate(folding, draft->bytes, "parts too many or too large for a map become even rows");
 }
 
 /* Ranks that share a collective call make as many as the busiest. */
-static int64_t steps_of(struct folding *folding, const struct draft *draft)
+static int64_t steps_of(struct folding *folding, const struct array_draft *draft)
 {
     int64_t members = 0, records = size_max(draft->records, 1);
     if (is_collective(draft) || was_counted(&draft->moving))
@@ -145,7 +146,7 @@ static int64_t steps_of(struct folding *folding, const struct draft *draft)
     return llround((double)draft->moving.count / (double)(size_max(members, 1) * records));
 }
 
-static void add_storage(struct folding *folding, const struct draft *draft, struct text *yaml)
+static void add_storage(struct folding *folding, const struct array_draft *draft, struct text *yaml)
 {
     static const char *const shuffles[] = {"none", "byte", "bit"};
     const struct noted_variable *variable = draft->variable;
@@ -180,7 +181,7 @@ static void add_storage(struct folding *folding, const struct draft *draft, stru
     text_free(&filter);
 }
 
-static void add_array(struct folding *folding, const struct draft *draft)
+static void add_array(struct folding *folding, const struct array_draft *draft)
 {
     struct output *output = folding->output;
     const struct split *split = &draft->split;
@@ -230,7 +231,7 @@ static void add_array(struct folding *folding, const struct draft *draft)
 
 /* Raw files */
 
-static void fold_raw_variable(struct folding *folding, struct draft *draft,
+static void fold_raw_variable(struct folding *folding, struct array_draft *draft,
                               const struct raw_variable *place)
 {
     const enum dtype tries[] = {draft->dtype, DTYPE_INT8};
@@ -245,10 +246,11 @@ static void fold_raw_variable(struct folding *folding, struct draft *draft,
     split_roughly(folding, draft);
 }
 
-static struct draft raw_draft(struct folding *folding, const struct noted_variable *variable,
-                              struct transfer_list transfers)
+static struct array_draft raw_draft(struct folding *folding, const struct noted_variable *variable,
+                                    struct transfer_list transfers)
 {
-    struct draft draft = {variable, transfers, .dtype = dtype_for(transfers.items->memory_element)};
+    struct array_draft draft = {variable, transfers,
+                                .dtype = dtype_for(transfers.items->memory_element)};
     for (size_t i = 0; i < transfers.count; i++)
         if (transfers.items[i].bytes % dtype_bytes(draft.dtype))
             draft.dtype = DTYPE_INT8;
@@ -257,7 +259,7 @@ static struct draft raw_draft(struct folding *folding, const struct noted_variab
 }
 
 /* Of a list whose later transfers were only counted, each call becomes a record of mean size. */
-static void fold_counted(struct folding *folding, struct draft *draft)
+static void fold_counted(struct folding *folding, struct array_draft *draft)
 {
     int64_t records = size_max(draft->calls, 1), size = dtype_bytes(draft->dtype);
     clear_per_member(folding);
@@ -277,7 +279,7 @@ static void fold_counted(struct folding *folding, struct draft *draft)
 static void fold_raw_counted(struct folding *folding, const struct noted_variable *variable,
                              const struct transfer_list *all)
 {
-    struct draft draft = raw_draft(folding, variable, *all);
+    struct array_draft draft = raw_draft(folding, variable, *all);
     folding->output->bytes += draft.bytes;
     if (folding->session->api == NOTED_POSIX || draft.bytes <= 0)
         return;
@@ -294,7 +296,7 @@ static void fold_torn_calls(struct folding *folding, const struct noted_variable
         while (past < torn.count &&
                torn.items[past].collective_call == torn.items[first].collective_call)
             past++;
-        struct draft draft =
+        struct array_draft draft =
             raw_draft(folding, variable, (struct transfer_list){torn.items + first, past - first});
         split_amounts(folding, &draft);
         add_array(folding, &draft);
@@ -324,12 +326,12 @@ static void fold_raw(struct folding *folding, const struct noted_variable *varia
         placed.count ? raw_variables(folding->trace, &placed, session->members, &places) : 0;
     for (size_t i = 0; i < count; i++) {
         struct transfer_list own = {placed.items + places[i].first, places[i].count};
-        struct draft draft = raw_draft(folding, variable, own);
+        struct array_draft draft = raw_draft(folding, variable, own);
         fold_raw_variable(folding, &draft, &places[i]);
         add_array(folding, &draft);
     }
     if (unplaced.count) {
-        struct draft draft = raw_draft(folding, variable, unplaced);
+        struct array_draft draft = raw_draft(folding, variable, unplaced);
         split_amounts(folding, &draft);
         add_array(folding, &draft);
         if (!session->several_files)
@@ -368,8 +370,8 @@ static int by_position(const void *left, const void *right)
 
 /* Keeps the transfers that move something, each with its first index on the shift axis as its
  * position. Returns whether each has only that index. */
-static bool gather(struct folding *folding, const struct transfer_list *all, struct draft *draft,
-                   struct field *field)
+static bool gather(struct folding *folding, const struct transfer_list *all,
+                   struct array_draft *draft, struct field *field)
 {
     const struct noted_variable *variable = draft->variable;
     int64_t first = INT64_MAX, past = 0;
@@ -413,7 +415,7 @@ static bool is_finished(const struct session *session)
 
 /* Narrows the field to the first record if all are alike. A killed program may leave the last one
  * unlike the others. */
-static void find_records(struct folding *folding, struct draft *draft, struct field *field)
+static void find_records(struct folding *folding, struct array_draft *draft, struct field *field)
 {
     struct transfer_list *moving = &draft->moving;
     struct field first = *field, record = *field;
@@ -451,9 +453,10 @@ static void find_records(struct folding *folding, struct draft *draft, struct fi
 }
 
 /* With a file for each rank, the arrays are stacked along their first axis. */
-static void stack_files(struct folding *folding, struct draft *draft, const struct shape *shape)
+static void stack_files(struct folding *folding, struct array_draft *draft,
+                        const struct shape *shape)
 {
-    struct draft like = *draft;
+    struct array_draft like = *draft;
     struct shape row = *shape;
     row.size[0] = 1;
     int64_t in_a_row = size_mul(shape_elements(&row), size_max(like.records, 1));
@@ -471,7 +474,7 @@ static void stack_files(struct folding *folding, struct draft *draft, const stru
 }
 
 /* Whether each rank moves every n-th element of a regular block, in one call. */
-static bool split_strided(struct folding *folding, struct draft *draft, struct field field,
+static bool split_strided(struct folding *folding, struct array_draft *draft, struct field field,
                           const struct shape *shape, int record_axis)
 {
     int64_t stride[NOTES_MAX_DIMS] = {0};
@@ -492,7 +495,7 @@ static bool split_strided(struct folding *folding, struct draft *draft, struct f
     return found;
 }
 
-static void split_named(struct folding *folding, struct draft *draft, struct field *field)
+static void split_named(struct folding *folding, struct array_draft *draft, struct field *field)
 {
     const struct noted_variable *variable = draft->variable;
     /* One slice of a larger array is a record too, and steps could not cut an axis of 1. */
@@ -523,7 +526,7 @@ static void split_named(struct folding *folding, struct draft *draft, struct fie
 static void fold_named(struct folding *folding, const struct noted_variable *variable,
                        const struct transfer_list *all)
 {
-    struct draft draft = {variable, .dtype = dtype_for(variable->element)};
+    struct array_draft draft = {variable, .dtype = dtype_for(variable->element)};
     struct field field = {.dims = variable->dims,
                           .shift_axis = variable->unlimited_axis < 0 ? 0 : variable->unlimited_axis,
                           .scale = element_bytes(variable->element) / dtype_bytes(draft.dtype)};

@@ -79,12 +79,12 @@ static bool follow(struct run *run, struct channel *channel, double limit_s)
 }
 
 int attempt_run(struct run *run, const struct command_line *line, const struct text *input,
-                double limit_s, struct attempt *attempt, struct problem *problem)
+                double limit_s, struct program_attempt *attempt, struct problem *problem)
 {
     struct channel channel;
     struct strings earlier = {0};
     struct text copy = {0};
-    *attempt = (struct attempt){.launch = ++run->launches, .start_utc = clock_utc()};
+    *attempt = (struct program_attempt){.launch = ++run->launches, .start_utc = clock_utc()};
     attempt->log = intern_format("logs/launch-%d.log", attempt->launch);
     text_add_bytes(&copy, text_string(input), input->length);
     prctl(PR_SET_CHILD_SUBREAPER, 1);

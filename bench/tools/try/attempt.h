@@ -6,7 +6,7 @@
 #include "bench/run/driver/run.h"
 #include "bench/run/launch/command_line.h"
 
-struct attempt {
+struct program_attempt {
     int launch;
     const char *log; /* within the run's folder; interned */
     struct label start_utc;
@@ -17,6 +17,6 @@ struct attempt {
 
 /* `input` is its standard input. Fails if the command cannot be started. */
 int attempt_run(struct run *run, const struct command_line *line, const struct text *input,
-                double limit_s, struct attempt *attempt, struct problem *problem);
+                double limit_s, struct program_attempt *attempt, struct problem *problem);
 
 #endif

@@ -31,7 +31,7 @@
 
 /* One run of the program. */
 struct program_turn {
-    struct attempt attempt;
+    struct program_attempt attempt;
     struct activity activity;
     struct failure failure;
 };
@@ -62,7 +62,7 @@ static int run_prepare_command(struct proof *proof, struct problem *problem)
         return 0;
     struct command_line line = {{(char *[]){"/bin/sh", "-c", (char *)proof->prepare, NULL}, 3},
                                 own(proof)->environment};
-    struct attempt attempt;
+    struct program_attempt attempt;
     proof->on_disk = NULL;
     if (attempt_run(&proof->run, &line, &(struct text){0},
                     fmax(seconds_left(proof), PATIENCE_SECONDS), &attempt, problem))
@@ -77,7 +77,7 @@ static int run_prepare_command(struct proof *proof, struct problem *problem)
 
 static struct failure failure_of_turn(const struct program_turn *turn, double timeout_s)
 {
-    const struct attempt *attempt = &turn->attempt;
+    const struct program_attempt *attempt = &turn->attempt;
     struct strings failures = activity_failures(&turn->activity);
     const char *cause = failures.count ? intern(failures.items[0]) : NULL;
     const char *detail = cause ? intern_format(": %s", cause) : "";
@@ -380,7 +380,7 @@ static size_t count_open(const struct proof *proof, double *round_s)
     return count;
 }
 
-static void announce(struct proof *proof, const struct attempt *first)
+static void announce(struct proof *proof, const struct program_attempt *first)
 {
     double round_s, left = seconds_left(proof);
     int rounds = proof->run.settings.rounds;

@@ -124,14 +124,14 @@ static void tell(const struct contest *contest, enum caveat_id id, const char *d
 /* Where each side wins. */
 
 /* The scenarios by their value of one parameter. */
-struct split {
+struct scenario_split {
     struct scenarios *parts;
     size_t count;
 };
 
-static struct split split_by(const struct scenarios *all, enum param_id id)
+static struct scenario_split split_by(const struct scenarios *all, enum param_id id)
 {
-    struct split split = {0};
+    struct scenario_split split = {0};
     struct map indexes = {0};
     for (size_t i = 0; i < all->count; i++) {
         const char *value = pair_value(all->items[i].pair, id);
@@ -181,7 +181,7 @@ static const char *describe_stronghold(struct stronghold *wins, enum param_id id
 static void find_dependence(const struct contest *contest, struct param_set telling)
 {
     struct matchup *matchup = contest->matchup;
-    struct split splits[PARAM_COUNT] = {0};
+    struct scenario_split splits[PARAM_COUNT] = {0};
     size_t parts = 0;
     for (int id = 0; id < PARAM_COUNT; id++) {
         splits[id] = telling.has[id] ? split_by(&contest->pooled, id) : splits[id];

@@ -28,7 +28,8 @@ static void order_runs(const struct results *runs, const struct result_list *cas
         qsort(history->runs, history->run_count, sizeof *history->runs, by_start);
 }
 
-const struct entry *entry_before(const struct track *track, const struct entry *entry)
+const struct history_entry *entry_before(const struct track *track,
+                                         const struct history_entry *entry)
 {
     while (entry > track->entries)
         if (!status_is_skip((--entry)->result->status))
@@ -36,7 +37,7 @@ const struct entry *entry_before(const struct track *track, const struct entry *
     return NULL;
 }
 
-bool entry_is_new_skip(const struct track *track, const struct entry *entry)
+bool entry_is_new_skip(const struct track *track, const struct history_entry *entry)
 {
     return status_is_skip(entry->result->status) && entry > track->entries &&
            entry[-1].result->status == STATUS_OK;
@@ -44,9 +45,9 @@ bool entry_is_new_skip(const struct track *track, const struct entry *entry)
 
 static void add_entry(struct track *track, const struct result *result, size_t run)
 {
-    struct entry *entry = APPEND(track->entries, track->count);
-    *entry = (struct entry){.result = result, .run = run};
-    const struct entry *before = entry_before(track, entry);
+    struct history_entry *entry = APPEND(track->entries, track->count);
+    *entry = (struct history_entry){.result = result, .run = run};
+    const struct history_entry *before = entry_before(track, entry);
     if (run > 0 && fails_worse(result, before ? before->result : NULL))
         entry->status_change = CHANGE_FAILED;
     else if (before && result_has_failed(before->result) && !result_has_failed(result) &&
@@ -54,7 +55,7 @@ static void add_entry(struct track *track, const struct result *result, size_t r
         entry->status_change = CHANGE_FIXED;
 }
 
-static bool has_times(const struct entry *entry)
+static bool has_times(const struct history_entry *entry)
 {
     return entry->result->timing_count > 0;
 }
@@ -64,7 +65,7 @@ static bool has_times(const struct entry *entry)
 static struct shift add_to_series(struct track *track, struct drift_evidence peers)
 {
     const struct result *result = track->entries[track->count - 1].result;
-    const struct entry *first = track->entries;
+    const struct history_entry *first = track->entries;
     while (!has_times(first))
         first++;
     double scale = result->bytes && first->result->bytes
@@ -79,17 +80,17 @@ static struct shift add_to_series(struct track *track, struct drift_evidence pee
     return shift;
 }
 
-struct candidate {
+struct shifted_track {
     struct track *track;
     size_t target;
     struct drift_evidence own;
     struct shift shift;
 };
 
-static void accept_shift(const struct candidate *candidate, size_t run)
+static void accept_shift(const struct shifted_track *candidate, size_t run)
 {
     struct track *track = candidate->track;
-    struct entry *entry = track->entries + track->count;
+    struct history_entry *entry = track->entries + track->count;
     for (size_t point = track->series.count; point > candidate->shift.start;)
         point -= has_times(--entry);
     entry->speed_change = candidate->shift.speedup < 1 ? CHANGE_SLOWER : CHANGE_FASTER;
@@ -100,14 +101,14 @@ static void accept_shift(const struct candidate *candidate, size_t run)
 
 static int by_chance(const void *left, const void *right)
 {
-    double a = ((const struct candidate *)left)->shift.chance;
-    double b = ((const struct candidate *)right)->shift.chance;
+    double a = ((const struct shifted_track *)left)->shift.chance;
+    double b = ((const struct shifted_track *)right)->shift.chance;
     return (a > b) - (a < b);
 }
 
 /* Benjamini and Hochberg's rule: where nothing has changed, all cases together raise an alarm with
  * ERROR_RATE, and where many have, each needs less proof. */
-static void accept_shifts(struct candidate *candidates, size_t count, size_t run)
+static void accept_shifts(struct shifted_track *candidates, size_t count, size_t run)
 {
     qsort(candidates, count, sizeof *candidates, by_chance);
     size_t proven = count;
@@ -121,22 +122,23 @@ static void accept_shifts(struct candidate *candidates, size_t count, size_t run
 /* Cases on one target are each other's peers: they share its other users, and so its drift. */
 static void judge_times(struct history *history, size_t run)
 {
-    struct candidate *candidates = xcalloc(history->count, sizeof *candidates);
+    struct shifted_track *candidates = xcalloc(history->count, sizeof *candidates);
     struct drift_evidence *by_target = xcalloc(history->count, sizeof *by_target);
     struct map targets = {0};
     size_t count = 0;
     for (size_t i = 0; i < history->count; i++) {
         struct track *track = &history->tracks[i];
-        const struct entry *newest = &track->entries[track->count - 1];
+        const struct history_entry *newest = &track->entries[track->count - 1];
         if (newest->run != run || !has_times(newest))
             continue;
         size_t target = map_add(&targets, newest->result->values[PARAM_TARGET], targets.count);
         struct drift_evidence own = series_evidence(&track->series);
-        candidates[count++] = (struct candidate){.track = track, .target = target, .own = own};
+        candidates[count++] = (struct shifted_track){.track = track, .target = target, .own = own};
         by_target[target].sum += own.sum;
         by_target[target].runs += own.runs;
     }
-    for (struct candidate *candidate = candidates; candidate < candidates + count; candidate++) {
+    for (struct shifted_track *candidate = candidates; candidate < candidates + count;
+         candidate++) {
         struct track *track = candidate->track;
         struct drift_evidence all = by_target[candidate->target], own = candidate->own;
         candidate->shift =
@@ -149,7 +151,7 @@ static void judge_times(struct history *history, size_t run)
 }
 
 /* The entry at which the case's present level of speed began, or NULL if it has had but one. */
-static const struct entry *track_last_shift(const struct track *track)
+static const struct history_entry *track_last_shift(const struct track *track)
 {
     const struct series *series = &track->series;
     for (size_t i = track->count; series->level_start && i > 0; i--)
@@ -161,7 +163,7 @@ static const struct entry *track_last_shift(const struct track *track)
 /* Whether the newest run lacks a case of the run before, because its Lustre is gone. */
 static bool is_newly_lost(const struct history *history, const struct track *track)
 {
-    const struct entry *last = &track->entries[track->count - 1];
+    const struct history_entry *last = &track->entries[track->count - 1];
     return last->run + 2 == history->run_count &&
            has_lost_lustre(last->result, history->runs[last->run + 1].cases);
 }
@@ -172,12 +174,13 @@ static struct night judge_newest(const struct history *history)
     struct night night = {.first_run = last};
     for (const struct track *track = history->tracks; track < history->tracks + history->count;
          track++) {
-        const struct entry *newest = newest_entry(history, track), *shift = track_last_shift(track);
+        const struct history_entry *newest = newest_entry(history, track),
+                                   *shift = track_last_shift(track);
         night.absent += track->entries[track->count - 1].run + 1 == last;
         night.skipped += is_newly_lost(history, track);
         if (!newest)
             continue;
-        for (const struct entry *entry = track->entries; entry <= newest; entry++) {
+        for (const struct history_entry *entry = track->entries; entry <= newest; entry++) {
             if (entry->speed_change && entry->found_in == last) {
                 night.changes[entry->speed_change]++;
                 night.first_run = entry->run < night.first_run ? entry->run : night.first_run;
@@ -229,13 +232,13 @@ void history_free(struct history *history)
     *history = (struct history){0};
 }
 
-const struct entry *newest_entry(const struct history *history, const struct track *track)
+const struct history_entry *newest_entry(const struct history *history, const struct track *track)
 {
-    const struct entry *last = &track->entries[track->count - 1];
+    const struct history_entry *last = &track->entries[track->count - 1];
     return last->run + 1 == history->run_count ? last : NULL;
 }
 
-enum change entry_change(const struct entry *entry)
+enum change entry_change(const struct history_entry *entry)
 {
     return entry->status_change ? entry->status_change : entry->speed_change;
 }
@@ -253,7 +256,7 @@ const char *folder_of(const struct history *history, size_t run)
 
 /* Shifts that follow each other, and the factor by which they lengthen the time together. */
 struct slide {
-    const struct entry *first, *last; /* NULL without shifts */
+    const struct history_entry *first, *last; /* NULL without shifts */
     double slowdown;
 };
 
@@ -261,7 +264,7 @@ struct slide {
 static struct slide track_slide(const struct track *track, double limit)
 {
     struct slide slide = {.slowdown = 1};
-    for (const struct entry *entry = track->entries; entry < track->entries + track->count;
+    for (const struct history_entry *entry = track->entries; entry < track->entries + track->count;
          entry++) {
         if (!entry->speed_change || !entry->point->shifted || entry->point->passing)
             continue;
@@ -277,15 +280,16 @@ static struct slide track_slide(const struct track *track, double limit)
  * is the case's level, and a gate that stayed red would hide the next one. Steps that are each
  * within the limit add up. */
 static enum gate judge(const struct history *history, const struct track *track,
-                       const struct entry *newest, double limit, const char **message)
+                       const struct history_entry *newest, double limit, const char **message)
 {
     struct slide slide = track_slide(track, limit);
     const struct point *point = newest->point;
     *message = result_outcome(newest->result);
     /* A case that the first run has cannot have failed newly. */
-    const struct entry *before = status_is_skip(newest->result->status) && newest > track->entries
-                                     ? newest - 1
-                                     : entry_before(track, newest);
+    const struct history_entry *before =
+        status_is_skip(newest->result->status) && newest > track->entries
+            ? newest - 1
+            : entry_before(track, newest);
     enum gate gate = gate_of_status(before        ? before->result
                                     : newest->run ? NULL
                                                   : newest->result,
@@ -324,7 +328,7 @@ void history_add_checks(const struct history *history, const struct gates *gates
     const struct result_list *cases = history->runs[history->run_count - 1].cases;
     for (const struct track *track = history->tracks; track < history->tracks + history->count;
          track++) {
-        const struct entry *newest = newest_entry(history, track);
+        const struct history_entry *newest = newest_entry(history, track);
         if (newest && gates->slower > 0) {
             const char *message;
             enum gate gate = judge(history, track, newest, gates->slower, &message);

@@ -22,7 +22,7 @@ struct history_run {
 };
 
 /* One case in one run. */
-struct entry {
+struct history_entry {
     const struct result *result;
     size_t run;
     enum change status_change; /* failed or fixed, against the last run that ran it, if any */
@@ -34,7 +34,7 @@ struct entry {
 
 /* One case, in the order of the runs that have it. */
 struct track {
-    struct entry *entries;
+    struct history_entry *entries;
     size_t count;
     struct series series;
 };
@@ -68,14 +68,15 @@ void history_add_checks(const struct history *history, const struct gates *gates
 const char *folder_of(const struct history *history, size_t run);
 
 /* A change of status comes before one of speed. */
-enum change entry_change(const struct entry *entry);
+enum change entry_change(const struct history_entry *entry);
 const char *change_name(enum change change);
 /* The case's last entry before this one that was not skipped, or NULL. */
-const struct entry *entry_before(const struct track *track, const struct entry *entry);
+const struct history_entry *entry_before(const struct track *track,
+                                         const struct history_entry *entry);
 
 /* Whether it is skipped, and was ok the time before. */
-bool entry_is_new_skip(const struct track *track, const struct entry *entry);
+bool entry_is_new_skip(const struct track *track, const struct history_entry *entry);
 /* The case's entry in the newest run, or NULL. */
-const struct entry *newest_entry(const struct history *history, const struct track *track);
+const struct history_entry *newest_entry(const struct history *history, const struct track *track);
 
 #endif

@@ -32,7 +32,7 @@ static struct param_set telling_params(const struct history *history)
     return varying;
 }
 
-static const char *describe_shift(const struct history *history, const struct entry *entry)
+static const char *describe_shift(const struct history *history, const struct history_entry *entry)
 {
     struct text text = {0};
     text_printf(&text, "%s by %.2f times", change_name(entry->speed_change),
@@ -54,10 +54,10 @@ struct news {
 };
 
 static void add_news(const struct history *history, const struct track *track,
-                     const struct entry *entry, struct param_set telling, struct news *news)
+                     const struct history_entry *entry, struct param_set telling, struct news *news)
 {
     const struct result *result = entry->result;
-    const struct entry *before = entry_before(track, entry);
+    const struct history_entry *before = entry_before(track, entry);
     const char *values = describe_values(result->values, telling);
     const char *name = intern_format("%s%s%s", result->id, *values ? " " : "", values);
     size_t count = news->sentences.count;
@@ -86,8 +86,8 @@ static struct news *gather_news(const struct history *history)
     struct param_set telling = telling_params(history);
     for (const struct track *track = history->tracks; track < history->tracks + history->count;
          track++)
-        for (const struct entry *entry = track->entries; entry < track->entries + track->count;
-             entry++)
+        for (const struct history_entry *entry = track->entries;
+             entry < track->entries + track->count; entry++)
             if (entry_change(entry) || entry_is_new_skip(track, entry))
                 add_news(history, track, entry, telling, &news[entry->run]);
     return news;
@@ -106,7 +106,7 @@ static void news_free(struct news *news)
     free(news->pairs.items);
 }
 
-static char mark_of(const struct entry *entry)
+static char mark_of(const struct history_entry *entry)
 {
     if (result_has_failed(entry->result))
         return 'X';
@@ -139,7 +139,7 @@ static void print_cases(const struct history *history, FILE *out)
     for (const struct track *track = history->tracks; track < history->tracks + history->count;
          track++) {
         const struct result *result = track->entries[track->count - 1].result;
-        const struct entry *newest = newest_entry(history, track);
+        const struct history_entry *newest = newest_entry(history, track);
         const struct point *point = newest ? newest->point : NULL;
         double mib_s = point ? result_mib_s(result) : NAN;
         table_left(&table, "case", result->id);
@@ -240,7 +240,7 @@ void history_print_conclusion(const struct history *history, FILE *out)
     fprintf(out, " skipped=%zu failing=%zu\n", history->newest.skipped, history->newest.failing);
 }
 
-static void export_entry(const struct history *history, const struct entry *entry,
+static void export_entry(const struct history *history, const struct history_entry *entry,
                          struct export *export)
 {
     static const struct point no_times = {.speedup = NAN, .margin = NAN, .drift = NAN};

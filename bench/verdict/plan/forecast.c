@@ -18,7 +18,7 @@
 /* A failure may begin this many times below the size at which it was seen. */
 #define SUSPECT_MARGIN 2
 
-struct inquiry {
+struct forecast_inquiry {
     const struct storage *storage;
     const struct demand *demand; /* with its ranks and nodes filled in */
     int picks;
@@ -118,7 +118,7 @@ static const struct size_sweep *nearest_placement(const struct size_sweep *all, 
 /* The nearest placement on the far side of the wanted one, or NULL. */
 static const struct size_sweep *opposite_placement(const struct size_sweep *all, size_t count,
                                                    const struct size_sweep *near,
-                                                   const struct inquiry *question)
+                                                   const struct forecast_inquiry *question)
 {
     const struct demand *demand = question->demand;
     const struct size_sweep *far = NULL;
@@ -214,7 +214,8 @@ static double usable_ratio(const struct result *result)
 }
 
 /* The size that loads the measured nodes as the demand loads the wanted ones. */
-static double equivalent_bytes(const struct size_sweep *placement, const struct inquiry *question)
+static double equivalent_bytes(const struct size_sweep *placement,
+                               const struct forecast_inquiry *question)
 {
     double bytes = question->demand->bytes;
     if (question->storage->node_local)
@@ -224,7 +225,8 @@ static double equivalent_bytes(const struct size_sweep *placement, const struct 
     return bytes;
 }
 
-static struct prediction predict(const struct size_sweep *placement, const struct inquiry *question)
+static struct prediction predict(const struct size_sweep *placement,
+                                 const struct forecast_inquiry *question)
 {
     struct size_point *points = xcalloc(placement->cases.count, sizeof *points);
     for (size_t i = 0; i < placement->cases.count; i++)
@@ -237,7 +239,8 @@ static struct prediction predict(const struct size_sweep *placement, const struc
 }
 
 static struct limits limits_at(const struct size_sweep *all, size_t count,
-                               const struct size_sweep *near, const struct inquiry *question)
+                               const struct size_sweep *near,
+                               const struct forecast_inquiry *question)
 {
     bool local = question->storage->node_local;
     struct load *loads = xcalloc(count, sizeof *loads);
@@ -256,7 +259,7 @@ static struct limits limits_at(const struct size_sweep *all, size_t count,
 }
 
 static void adjust_to_placement(const struct size_sweep *near, const struct size_sweep *far,
-                                const struct inquiry *question, struct forecast *forecast)
+                                const struct forecast_inquiry *question, struct forecast *forecast)
 {
     struct prediction *time = &forecast->time;
     double more_nodes = forecast->nodes / near->nodes;
@@ -293,7 +296,7 @@ static void heed_layout(const struct demand *demand, struct forecast *forecast)
     }
 }
 
-static void add_space(const struct inquiry *question, struct forecast *forecast)
+static void add_space(const struct forecast_inquiry *question, struct forecast *forecast)
 {
     const struct demand *demand = question->demand;
     if (is_source_read(forecast->nearest))
@@ -311,7 +314,7 @@ static void add_space(const struct inquiry *question, struct forecast *forecast)
 }
 
 /* Stored bytes a second on so many nodes, or INFINITY. Node-local files cross no link. */
-static double most_rate(const struct inquiry *question, double nodes)
+static double most_rate(const struct forecast_inquiry *question, double nodes)
 {
     const struct demand *demand = question->demand;
     double ceiling = demand->ceiling ? demand->ceiling : INFINITY;
@@ -320,7 +323,7 @@ static double most_rate(const struct inquiry *question, double nodes)
     return demand->link ? fmin(ceiling, demand->link * nodes) : ceiling;
 }
 
-static void apply_ceilings(const struct size_sweep *near, const struct inquiry *question,
+static void apply_ceilings(const struct size_sweep *near, const struct forecast_inquiry *question,
                            struct forecast *forecast)
 {
     const struct demand *demand = question->demand;
@@ -398,7 +401,7 @@ void forecast_check(struct forecast *forecast, const char *const *values,
 }
 
 static void fill_forecast(const struct size_sweep *all, size_t count,
-                          const struct inquiry *question, struct forecast *forecast)
+                          const struct forecast_inquiry *question, struct forecast *forecast)
 {
     const struct size_sweep *near = nearest_placement(all, count, question->demand);
     double bytes = equivalent_bytes(near, question);
@@ -431,7 +434,7 @@ const struct result *first_failure(const struct result_list *cases)
 }
 
 static struct forecast blank_forecast(const struct result_list *cases,
-                                      const struct inquiry *question)
+                                      const struct forecast_inquiry *question)
 {
     return (struct forecast){
         .nearest = cases->items[0],
@@ -453,7 +456,7 @@ static struct forecast blank_forecast(const struct result_list *cases,
 struct forecast forecast_tunables(const struct result_list *cases, const struct storage *storage,
                                   const struct demand *demand, int picks)
 {
-    const struct inquiry *question = &(struct inquiry){storage, demand, picks};
+    const struct forecast_inquiry *question = &(struct forecast_inquiry){storage, demand, picks};
     struct forecast forecast = blank_forecast(cases, question);
     struct groups placements = group_by(cases, PLACEMENT_PARAMS);
     struct size_sweep *all = NULL;

@@ -109,7 +109,7 @@ static void find_shape(hid_t dataset, hid_t creation, struct variable_facts *fac
 }
 
 static void note_dataset(const struct open_file *file, hid_t dataset, const char *name,
-                         struct variable *variable)
+                         struct cached_variable *variable)
 {
     hid_t type = ASK(H5Dget_type)(dataset), creation = ASK(H5Dget_create_plist)(dataset);
     H5D_fill_time_t when = H5D_FILL_TIME_NEVER;
@@ -158,9 +158,9 @@ static uint64_t address_of(hid_t dataset)
     return address;
 }
 
-static const struct variable *variable_of(const struct open_file *file, hid_t dataset)
+static const struct cached_variable *variable_of(const struct open_file *file, hid_t dataset)
 {
-    struct variable *variable = variable_find(file, dataset);
+    struct cached_variable *variable = variable_find(file, dataset);
     if (variable->id)
         return variable;
     char name[PATH_MAX] = "";
@@ -185,7 +185,7 @@ static void created_nameless(struct call *call)
 /* h5py writes an array first, and names it afterwards. */
 static void linked(struct call *call)
 {
-    const struct variable *variable = variable_find(call->file, call->arguments[0]);
+    const struct cached_variable *variable = variable_find(call->file, call->arguments[0]);
     const char *name = ARGUMENT(const char *, 2);
     if (variable->id)
         NOTE(NOTE_NAME, name + (*name == '/'), call->file->number, variable->id);
@@ -199,7 +199,7 @@ static void copied(struct call *call)
 }
 
 struct selection {
-    const struct variable *variable;
+    const struct cached_variable *variable;
     hid_t space;
     int64_t shift;
     hsize_t low[H5S_MAX_RANK]; /* unlike its lists, with the offset of H5Soffset_simple */

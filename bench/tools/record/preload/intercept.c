@@ -18,7 +18,7 @@ _Thread_local struct under_way under_way;
 static atomic_bool stopped;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct open_file files[LIBRARY_PATHS], *files_end = files;
-static struct variable variables[KNOWN_VARIABLES];
+static struct cached_variable variables[KNOWN_VARIABLES];
 static int64_t known_regions[KNOWN_REGIONS];
 static int64_t files_opened, last_call_end;
 static char opening_hints[HINTS_BYTES];
@@ -151,16 +151,16 @@ int64_t note_region(bool (*list)(struct listing *, void *), void *argument)
     return id;
 }
 
-struct variable *variable_find(const struct open_file *file, word key)
+struct cached_variable *variable_find(const struct open_file *file, word key)
 {
     uint64_t place = mix64((uint64_t)file->number + ((uint64_t)key >> 32 << 32)) + (uint64_t)key;
-    struct variable *variable = &variables[place % KNOWN_VARIABLES];
+    struct cached_variable *variable = &variables[place % KNOWN_VARIABLES];
     if (variable->file != file->number + 1 || variable->key != key)
-        *variable = (struct variable){.file = file->number + 1, .key = key};
+        *variable = (struct cached_variable){.file = file->number + 1, .key = key};
     return variable;
 }
 
-void note_variable(struct variable *variable, const struct variable_facts *facts)
+void note_variable(struct cached_variable *variable, const struct variable_facts *facts)
 {
     /* A name may be deleted, and used again for something else. */
     uint64_t hash = hash_bytes(facts->name, strlen(facts->name)) + (uint64_t)facts->group +
@@ -185,7 +185,8 @@ void note_variable(struct variable *variable, const struct variable_facts *facts
     repeats_note(JOURNAL_NOTES, NOTE_VARIABLE, numbers, count, facts->name);
 }
 
-void note_filter(const struct variable *variable, unsigned id, const unsigned *values, size_t count)
+void note_filter(const struct cached_variable *variable, unsigned id, const unsigned *values,
+                 size_t count)
 {
     int64_t numbers[3 + MOST_FILTER_VALUES] = {variable->file - 1, variable->id, id};
     count = count < MOST_FILTER_VALUES ? count : MOST_FILTER_VALUES;

@@ -118,7 +118,7 @@ static inline void list_number(struct listing *listing, int64_t number)
 /* Returns the region's id, or 0 if `list` fails. */
 int64_t note_region(bool (*list)(struct listing *, void *), void *argument);
 
-struct variable {
+struct cached_variable {
     int64_t file; /* its number, plus 1 */
     word key;
     int64_t id, element_bytes;
@@ -134,9 +134,9 @@ struct variable_facts {
 };
 
 /* Its place in a cache. While its `id` is 0, it has to be noted. */
-struct variable *variable_find(const struct open_file *file, word key);
-void note_variable(struct variable *variable, const struct variable_facts *facts);
-void note_filter(const struct variable *variable, unsigned id, const unsigned *values,
+struct cached_variable *variable_find(const struct open_file *file, word key);
+void note_variable(struct cached_variable *variable, const struct variable_facts *facts);
+void note_filter(const struct cached_variable *variable, unsigned id, const unsigned *values,
                  size_t count);
 enum { MOST_FILTER_VALUES = 32 };
 

@@ -29,7 +29,7 @@ enum {
 typedef const int64_t *indexes;
 
 struct request {
-    const struct variable *variable;
+    const struct cached_variable *variable;
     int64_t boxes, shift;
     const indexes *starts, *counts; /* for each box; NULL means 0 and 1 on every axis */
     indexes stride;
@@ -180,7 +180,7 @@ static bool netcdf_shape(const struct open_file *file, int group, int id,
     return true;
 }
 
-static void note_netcdf_filters(int group, int id, const struct variable *variable)
+static void note_netcdf_filters(int group, int id, const struct cached_variable *variable)
 {
     unsigned filters[MOST_FILTERS], values[MOST_FILTER_VALUES];
     size_t count = 0, length;
@@ -198,7 +198,7 @@ static void note_netcdf_filters(int group, int id, const struct variable *variab
 }
 
 static void note_netcdf_variable(const struct open_file *file, int group, int id,
-                                 struct variable *variable)
+                                 struct cached_variable *variable)
 {
     char name[NC_MAX_NAME + 1];
     struct variable_facts facts = {.name = name, .group = group % (1 << GROUP_BITS)};
@@ -242,7 +242,7 @@ static void netcdf_before(struct call *call)
 static void netcdf_moved(struct call *call)
 {
     int group = ARGUMENT(int, 0), id = ARGUMENT(int, 1);
-    struct variable *variable = variable_find(call->file, (word)group << 32 | id);
+    struct cached_variable *variable = variable_find(call->file, (word)group << 32 | id);
     if (!variable->id)
         note_netcdf_variable(call->file, group, id, variable);
     indexes start = call->flags & STARTS ? ARGUMENT(indexes, 2) : NULL;
@@ -341,12 +341,12 @@ static bool pnetcdf_shape(int file, int id, struct variable_facts *facts)
     return true;
 }
 
-static const struct variable *pnetcdf_variable(const struct open_file *open, int id)
+static const struct cached_variable *pnetcdf_variable(const struct open_file *open, int id)
 {
     static const size_t bytes[] = {[NC_BYTE] = 1,  [NC_CHAR] = 1,   [NC_SHORT] = 2, [NC_INT] = 4,
                                    [NC_FLOAT] = 4, [NC_DOUBLE] = 8, [NC_UBYTE] = 1, [NC_USHORT] = 2,
                                    [NC_UINT] = 4,  [NC_INT64] = 8,  [NC_UINT64] = 8};
-    struct variable *variable = variable_find(open, id);
+    struct cached_variable *variable = variable_find(open, id);
     if (variable->id)
         return variable;
     char name[NC_MAX_NAME + 1];
@@ -418,7 +418,7 @@ static void pnetcdf_moved_several(struct call *call)
 /* Such a datatype may reach into other variables, so only its bytes are noted. */
 static void pnetcdf_moved_by_datatype(struct call *call)
 {
-    const struct variable *variable = pnetcdf_variable(call->file, ARGUMENT(int, 1));
+    const struct cached_variable *variable = pnetcdf_variable(call->file, ARGUMENT(int, 1));
     MPI_Datatype type = ARGUMENT(MPI_Datatype, 2);
     if (variable && !datatype_is_null(type))
         note_transfer(call, (struct transfer_facts){variable->id, .bytes = datatype_bytes(type)});

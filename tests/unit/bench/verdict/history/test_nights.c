@@ -80,7 +80,7 @@ static double named_in_time(const struct machine *machine, int slowed)
         for (int i = 0; i < slowed; i++) {
             bool named = false;
             for (int night = ONSET - 1; night <= ONSET + 1; night++) {
-                const struct entry *entry = &history.tracks[i].entries[night];
+                const struct history_entry *entry = &history.tracks[i].entries[night];
                 named |= entry->speed_change == CHANGE_SLOWER && entry->found_in >= ONSET;
             }
             found += named;
