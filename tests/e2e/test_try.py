@@ -220,7 +220,7 @@ def test_a_wrong_call_is_refused_with_its_cause_and_leaves_nothing(tmp_path, wor
 def test_a_program_that_the_launcher_cannot_find_has_not_crashed(tmp_path):
     run = attempt(tmp_path, "--set", "io=romio", *on(1, "./absent"), code=1)
     assert [row["status"] for row in run.summary] == ["error", "error"]
-    assert "fails under its own settings" in run.done.words
+    assert "fails under its own settings" in run.done.words and "Do not use" not in run.done.words
 
 
 def test_hdf5_values_count_however_they_are_stored(tmp_path):

@@ -25,6 +25,7 @@ struct path_history {
     int64_t found;                               /* at the first touch */
     bool touched, written, gone, replaced, has_read;
     struct moment first_change;
+    size_t remover; /* the rank whose removal may be the last event, counted from 1; or 0 */
 };
 
 struct summing {
@@ -65,6 +66,8 @@ static void change(struct summing *sum, struct path_history *is, const char *hos
     if (!is_before(sum->now, is->changed))
         is->changed = sum->now;
     is->gone &= is_before(sum->now, is->removed);
+    if (is->remover == sum->activity->rank_count + 1 || is_before(is->removed, sum->now))
+        is->remover = 0;
     is->written = true;
     strings_add_once(&is->hosts, host ? host : "");
 }
@@ -73,6 +76,8 @@ static void take_away(struct summing *sum, struct path_history *is)
 {
     is->replaced = true;
     is->gone |= !is_before(sum->now, is->changed);
+    if (!is_before(sum->now, is->changed))
+        is->remover = sum->activity->rank_count + 1;
     if (!is_before(sum->now, is->removed))
         is->removed = sum->now;
 }
@@ -190,8 +195,9 @@ static void list_written(struct summing *sum)
         bool had_contents = is->touched && is->found > 0;
         bool read_old = is->has_read && !(is->replaced && is_before(is->first_change, is->read));
         if (is->written && !is->gone)
-            *APPEND(activity->files, activity->file_count) = (struct written_file){
-                is->path, is->hosts, had_contents && !is->replaced, had_contents && read_old};
+            *APPEND(activity->files, activity->file_count) =
+                (struct written_file){is->path, is->hosts, had_contents && !is->replaced,
+                                      had_contents && read_old, is->remover > 0};
         else
             strings_free(&is->hosts);
     }

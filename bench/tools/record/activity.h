@@ -24,6 +24,7 @@ struct written_file {
     struct strings hosts; /* that wrote it */
     bool existed;         /* with contents that the program did not replace as a whole */
     bool was_read;        /* the program read what was there before it */
+    bool may_be_removed;  /* by one rank, between the same two meetings as another's last write */
 };
 
 struct activity {

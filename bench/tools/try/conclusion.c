@@ -9,6 +9,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define OWN "the program's own settings"
 
@@ -41,7 +42,7 @@ static const char *describe_uncompared(const struct proof *proof,
     if (!output->bytes && !causes.count)
         strings_add(&causes, proof->unrecorded             ? proof->unrecorded
                              : proof->outputs.own_runs < 2 ? "it needs two good runs under " OWN
-                                                           : "the program wrote no file");
+                                                           : "the program left no file");
     if (!causes.count)
         return NULL;
     const char *because = join_words(&causes, "and", causes.count);
@@ -204,9 +205,16 @@ static void print_ruling(const struct proof *proof, const struct ruling *ruling)
         text_printf(&prose, "%s was left out: %s.", candidate->name,
                     candidate->skip.status ? candidate->skip.text : "it is the same as another");
     } else if (status_is_failure(measurement->is.status)) {
-        text_printf(&prose, is_own ? "The program fails under %s" : "Do not use %s",
+        const char *reason = measurement->is.reason;
+        bool fails_anyway = status_is_failure(proof->candidates->measurement->is.status) &&
+                            measurement->is.status != STATUS_CORRUPT;
+        text_printf(&prose,
+                    is_own         ? "The program fails under %s"
+                    : fails_anyway ? "It also fails under %s"
+                                   : "Do not use %s",
                     is_own ? "its own settings" : candidate->name);
-        text_printf(&prose, ": %s. Its log is %s/%s.", measurement->is.reason,
+        text_printf(&prose, ": %s%s Its log is %s/%s.", reason,
+                    *reason && reason[strlen(reason) - 1] == '.' ? "" : ".",
                     proof->run.store.folder, measurement->facts[METRIC_LOG]);
     } else if (!is_own && !has_run(ruling)) {
         text_printf(&prose, "%s was skipped: %s.", candidate->name, measurement->is.reason);

@@ -216,7 +216,8 @@ static void ask_nodes(struct run *run, struct gathering *gathering)
 static void add_gone(struct gathering *gathering)
 {
     for (size_t i = 0; i < gathering->activity->file_count; i++)
-        if (!gathering->is_answered[i] && access(gathering->activity->files[i].path, F_OK) != 0)
+        if (!gathering->is_answered[i] && !gathering->activity->files[i].may_be_removed &&
+            access(gathering->activity->files[i].path, F_OK) != 0)
             add_print(gathering, i, NULL,
                       (struct file_part){.name = intern(""), .kind = PART_UNREADABLE});
 }

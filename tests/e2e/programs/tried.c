@@ -44,10 +44,11 @@ static void write_stacked(const char *path)
     must(MPI_Type_commit(&view));
     for (int i = 0; i < ARRAYS * ROWS * COLUMNS; i++)
         values[i] = i / COLUMNS * whole[1] + start[1] + i % COLUMNS;
-    MPI_File file = open_file(MPI_COMM_WORLD, path);
+    MPI_File file = open_file(MPI_COMM_WORLD, "unfinished");
     must(MPI_File_set_view(file, 0, MPI_BYTE, view, "native", MPI_INFO_NULL));
     must(MPI_File_write_all(file, values, ARRAYS * ROWS * COLUMNS, MPI_INT, MPI_STATUS_IGNORE));
     must(MPI_File_close(&file));
+    must(!rank && rename("unfinished", path));
 }
 
 /* With a time stamp whose length moves the data, and a log that is never the same. */
