@@ -80,8 +80,8 @@ def test_secrets_reach_the_ranks_but_no_file_also_after_a_resume(workspace):
     run = workspace.run(
         {"api": "posix", "ranks": 1, "shape": 64,
          "env": [{"DB_PASSWORD": "s3cr3t-one"}, {"DB_PASSWORD": "s3cr3t-two"}]},
+        "--set", "launcher_args=[--password, s3cr3t-6]",
         "--set", "env.API_TOKEN=s3cr3t 3", launcher=f"{launcher} --token=s3cr3t-4 {{command}}",
-        launcher_args=["--password", "s3cr3t-6"],
         env={"HDF5_ROS3_SECRET_KEY": "s3cr3t-five", "HDF5_URL": "https://me:s3cr3t@host/x"})
     assert run.record["environment"]["inherited"]["HDF5_ROS3_SECRET_KEY"] == "(hidden)"
     assert len({row["env"] for row in run.rows(status="ok")}) == 2
@@ -118,7 +118,8 @@ def test_the_secrets_of_an_older_folder_stay_out_of_its_report_and_advice(tmp_pa
     old = Run(shutil.copytree(RELEASED, tmp_path / "old"))
     record = old.record
     record["environment"]["inherited"]["HDF5_ROS3_SECRET_KEY"] = "s3cr3t"
-    record["command"] += ["--set", "env={API_TOKEN: s3cr3t}", "--password", "s3cr3t"]
+    record["command"] += ["--set", "env={API_TOKEN: s3cr3t}", "--password", "s3cr3t",
+                          "sh", "-c", "fetch --token s3cr3t --api-key 'a s3cr3t'"]
     (old.folder / "run.yaml").write_text(yaml.safe_dump(record))
     rows = [row | {"env": "API_TOKEN=s3cr3t"} for row in old.summary]
     write_table(old.folder / "summary.csv", rows)

@@ -136,15 +136,30 @@ static const char *named_value(const char *text, const char *sign, size_t *lengt
     return secret && *length && !starts_with(value, MASK_START) ? value : NULL;
 }
 
+/* The value after an option such as --token at `at`, in a shell's line or a YAML list, or NULL. */
+static const char *option_value_at(const char *text, const char *at, size_t *length)
+{
+    if (at > text && !strchr(" \t[,'\"=", at[-1]))
+        return NULL;
+    size_t name = strcspn(at, " \t\n,'\"="), gap = strspn(at + name, " \t,'\"");
+    char *copy = xformat("%.*s", (int)name, at);
+    bool secret = gap && is_secret_name(copy);
+    free(copy);
+    const char *value = at + name + gap;
+    *length = strcspn(value, value[-1] == '"' ? "\"" : value[-1] == '\'' ? "'" : " \t\n,]'\";");
+    return secret && *length && *value != '-' && !starts_with(value, MASK_START) ? value : NULL;
+}
+
 const char *secrets_mask(const char *text)
 {
     struct text masked = {0};
     const char *copied = text;
     for (const char *at = text; *at; at++) {
         size_t length = known_value_at(at);
-        const char *value = length                                ? at
-                            : *at != '=' && *at != ':'            ? NULL
-                            : starts_with(at, "://")              ? url_password(at, &length)
+        const char *value = length                     ? at
+                            : *at == '-'               ? option_value_at(text, at, &length)
+                            : *at != '=' && *at != ':' ? NULL
+                            : starts_with(at, "://")   ? url_password(at, &length)
                             : *at == '=' || starts_with(at, ": ") ? named_value(text, at, &length)
                                                                   : NULL;
         if (!value)
