@@ -184,7 +184,7 @@ static void check_run(void *argument, int64_t at, int64_t bytes)
                         !packing->cargo->by_mpiio     ? "the program reads back a wrong"
                         : values[done] == UNREAD_BYTE ? "MPI-IO did not deliver"
                                                       : "MPI-IO misread",
-                        (long long)(at + done));
+                        (long long)at + done);
         done += excused;
     }
 }

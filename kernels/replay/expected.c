@@ -410,7 +410,7 @@ static void compare_window(struct check *check, int64_t start, int64_t bytes)
     if (wrong)
         problem_set(&context->wrong, STATUS_CORRUPT,
                     "%s: byte %lld %s, and %lld of the %lld bytes from %lld on are wrong",
-                    check->program_path, (long long)(start + first),
+                    check->program_path, (long long)start + first,
                     !check->wanted[first]  ? "was never written but is not zero"
                     : !check->found[first] ? "was written but is zero"
                                            : "is not what was written last",

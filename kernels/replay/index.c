@@ -149,7 +149,7 @@ int replay_index_find(const char *recording, const struct replay_index **index,
     static struct replay_index **kept;
     static size_t kept_count;
     size_t place;
-    if (!map_find(&places, recording, &place)) {
+    if (!kept || !map_find(&places, recording, &place)) {
         struct replay_index *fresh = xcalloc(1, sizeof *fresh);
         if (replay_index_read(recording, fresh, problem)) {
             replay_index_free(fresh);

@@ -251,6 +251,7 @@ static bool take_arguments(struct typemap *type, const int64_t *numbers, size_t 
         (int64_t)count != fixed + each * listed + parts)
         return false;
     type->argument_count = count - (size_t)parts;
+    type->parts = xcalloc((size_t)parts + 1, sizeof(struct typemap *));
     type->arguments = xcalloc(type->argument_count + 1, sizeof *numbers);
     memcpy(type->arguments, numbers, type->argument_count * sizeof *numbers);
     return true;
@@ -258,7 +259,7 @@ static bool take_arguments(struct typemap *type, const int64_t *numbers, size_t 
 
 static void add_part(struct typemap *type, struct typemap *part)
 {
-    *APPEND(type->parts, type->part_count) = part;
+    type->parts[type->part_count++] = part;
     type->depth = (int)size_max(type->depth, part->depth + 1);
 }
 
@@ -425,6 +426,7 @@ struct typemap *typemap_gathered(struct typemap *type)
         return typemap_keep(type);
     struct typemap *near = new_typemap(0);
     near->kind = kind;
+    near->parts = xcalloc(type->part_count + 1, sizeof(struct typemap *));
     near->argument_count = type->argument_count;
     near->arguments = xcalloc(type->argument_count, sizeof(int64_t));
     memcpy(near->arguments, type->arguments, type->argument_count * sizeof(int64_t));

@@ -5,9 +5,12 @@
 #include "bench/case/system/scratch.h"
 #include "kernels/base/checked.h"
 #include "kernels/base/files.h"
+#include "kernels/base/hash.h"
 #include "kernels/base/memory.h"
 #include "kernels/replay/reader.h"
 #include "kernels/replay/survey.h"
+
+#include <string.h>
 
 enum { MOST_CALLS = 200, WALKED_BYTES = 256 };
 
@@ -64,6 +67,31 @@ static void check_index(const char *folder)
     REQUIRE(replay_index_read(folder, &index, &problem) == 0, problem.text);
     REQUIRE(replay_index_check(&index, folder, 0, &problem) == 0, problem.text);
     replay_index_free(&index);
+}
+
+size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t most);
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most, unsigned seed);
+
+/* Most changes to bytes only break the framing, so this mostly replaces whole numbers. */
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most, unsigned seed)
+{
+    uint64_t draws = seed;
+    if (random_next(&draws) % 4 == 0 || size <= sizeof CALLS_MAGIC)
+        return LLVMFuzzerMutate(data, size, most);
+    size_t start = sizeof CALLS_MAGIC + random_next(&draws) % (size - sizeof CALLS_MAGIC), end;
+    while (start && data[start - 1] & 128)
+        start--;
+    for (end = start + 1; end < size && data[end - 1] & 128;)
+        end++;
+    int64_t number = (INT64_C(1) << random_next(&draws) % (seed % 2 ? 63 : 4)) - seed / 2 % 2;
+    unsigned char encoded[NOTE_NUMBER_BYTES];
+    size_t length =
+        (size_t)(note_encode_number(encoded, seed / 4 % 4 ? number : -number) - encoded);
+    if (start + length + size - end > most)
+        return size;
+    memmove(data + start + length, data + end, size - end);
+    memcpy(data + start, encoded, length);
+    return start + length + size - end;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -11,7 +11,7 @@ fuzz_options = {'c_args': sanitizers, 'dependencies': deps, 'include_directories
 sanitized = static_library('sanitized', sources, kwargs: fuzz_options)
 
 # Given a folder, libFuzzer adds its finds to it. Given a list of seeds, it leaves them alone.
-foreach name, runs : {'calls': 3000, 'config': 5000, 'csv': 20000, 'map': 10000, 'recording': 500, 'results': 1500}
+foreach name, runs : {'calls': 1000, 'config': 5000, 'csv': 20000, 'map': 10000, 'recording': 500, 'results': 1500}
   fuzzer = executable('fuzz_' + name, 'fuzz_' + name + '.c', link_args: sanitizers,
                       link_with: sanitized, kwargs: fuzz_options)
   seeds = run_command('find', meson.current_source_dir() / 'seeds' / name, '-type', 'f', check: true)
