@@ -217,6 +217,14 @@ def test_a_wrong_call_is_refused_with_its_cause_and_leaves_nothing(tmp_path, wor
     assert list((tmp_path / "tried").glob("*")) == []
 
 
+@pytest.mark.stack_independent
+def test_a_file_of_the_program_in_the_runs_folder_is_not_replaced(tmp_path, program):
+    run = attempt(tmp_path, "--set", "env.A=1", "--", program, "in-place", "tried/summary.csv",
+                  code=2)
+    assert "another --output" in run.done.stderr
+    assert (run.folder / "summary.csv").read_bytes().endswith(bytes(4096))
+
+
 def test_a_program_that_the_launcher_cannot_find_has_not_crashed(tmp_path):
     run = attempt(tmp_path, "--set", "io=romio", *on(1, "./absent"), code=1)
     assert [row["status"] for row in run.summary] == ["error", "error"]

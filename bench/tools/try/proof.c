@@ -17,6 +17,7 @@
 #include "kernels/base/files.h"
 #include "kernels/base/memory.h"
 
+#include <limits.h>
 #include <math.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -404,14 +405,29 @@ static const char *why_unrecorded(const struct proof *proof, const struct activi
                  : "the recorder saw no I/O of an MPI program";
 }
 
+/* Saving the results would destroy a file of the program's that has the name of one of ours. */
+static int check_folder_is_ours(const struct proof *proof, struct problem *problem)
+{
+    static const char *const names[] = {"run.yaml", "summary.csv", "samples.csv", "journal.csv",
+                                        "settings.sh"};
+    char folder[PATH_MAX];
+    for (size_t i = 0; i < COUNT_OF(names) && realpath(proof->run.store.folder, folder); i++)
+        if (strings_contain(&proof->own_files, intern_format("%s/%s", folder, names[i])))
+            return FAIL(problem, "the program writes %s/%s, as bench does: choose another --output",
+                        folder, names[i]);
+    return 0;
+}
+
 /* It warms the caches, and is not timed. */
 static int first_run(struct proof *proof, struct problem *problem)
 {
     struct program_turn turn;
     print_line(stderr, "bench: running the program once as it is, results in %s",
                proof->run.store.folder);
-    if (take_turn(proof, own(proof), &turn, problem))
+    if (take_turn(proof, own(proof), &turn, problem) || check_folder_is_ours(proof, problem)) {
+        activity_free(&turn.activity);
         return -1;
+    }
     add_cases(proof, &turn.activity);
     proof->unrecorded = why_unrecorded(proof, &turn.activity);
     if (turn.failure.status == STATUS_SKIPPED && !run_signal())

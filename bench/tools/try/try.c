@@ -116,7 +116,7 @@ enum exit_code try_program(const struct try_request *request, struct try_outcome
         code = finish(&proof, outcome);
         *problem = proof.run.store.problem;
         code = problem->status ? EXIT_FAILED : code;
-    } else if (proof.run.store.folder && !proof.prepare) {
+    } else if (proof.run.store.folder && !proof.prepare && !proof.traits.recorded) {
         /* Nothing of the user's has run, so all in the folder is ours. */
         store_discard(&proof.run.store);
     }
