@@ -11,6 +11,8 @@
 #include "bench/verdict/explain/evidence.h"
 #include "kernels/base/checked.h"
 
+#include <math.h>
+
 #define USUAL_BUDGET_SECONDS 600.0
 
 #define LARGE_GAIN 2.0
@@ -85,30 +87,39 @@ int tuning_start(struct tuning *tuning, const char *folder, const struct strings
                         problem);
 }
 
-static bool led_by_far(const struct measurement *original, const struct measurement *winner)
+/* In the search. One that was cut off would have taken longer. NAN for NULL or a failure. */
+static double pass_seconds(const struct tuning *tuning, const struct measurement *found)
 {
-    return winner && measurement_estimate(original).typical_s >
-                         LARGE_GAIN * measurement_estimate(winner).typical_s;
+    if (found && found->is.status == STATUS_TIMEOUT)
+        return tuning->cutoff_s;
+    return found ? measurement_estimate(found).typical_s : NAN;
 }
 
 /* They are chosen before the first fresh round, so the interval keeps its coverage. */
 static void choose_rounds(struct tuning *tuning, struct tune_winners winners)
 {
     struct settings *settings = &tuning->confirmation.settings;
-    const struct measurement *original = tuning_default(tuning);
-    if (led_by_far(original, winners.overall)) {
+    double usual_s = pass_seconds(tuning, tuning_default(tuning)),
+           tuned_s = pass_seconds(tuning, winners.overall),
+           left_s = tuning->confirmation.deadline - clock_now();
+    bool led_by_far = usual_s > LARGE_GAIN * tuned_s;
+    if (led_by_far) {
         settings->repetitions = 1;
-        if (!winners.same_program || led_by_far(original, winners.same_program))
+        if (!(usual_s <= LARGE_GAIN * pass_seconds(tuning, winners.same_program)))
             settings->rounds =
                 (int)size_max(tuning->config->settings.rounds, ROUNDS_FOR_LARGE_GAIN);
     }
     /* An interval needs rounds, and a long pass gains little from being repeated. */
     int passes = settings->rounds * (settings->repetitions + settings->warmup);
-    if (2 * passes * measurement_estimate(original).typical_s >
-        tuning->confirmation.deadline - clock_now()) {
+    if (2 * passes * fmax(usual_s, tuned_s) > left_s) {
         settings->repetitions = 1;
         settings->warmup = 0;
     }
+    /* With no time for an interval, a far lead still shows in the default's being cut off. */
+    if (led_by_far && !winners.same_program && measurement_has_times(tuning_default(tuning)) &&
+        1.05 * LEAST_ROUNDS_FOR_INTERVAL * (usual_s + tuned_s + 2 * tuning->overhead_s) > left_s)
+        tuning->cutoff_s = settings->timeout_s =
+            fmax(sqrt(usual_s * tuned_s), LARGE_GAIN * tuned_s);
 }
 
 struct tune_winners tuning_confirm(struct tuning *tuning, struct tune_winners winners)
@@ -146,7 +157,19 @@ enum decision tuning_print_verdict(struct tuning *tuning, const struct measureme
     if (usual && changed) {
         struct verdict verdict =
             judge_change("the default", usual, tuning_name(tuning, &tuned->is), changed, 1);
+        bool cut_off = usual->status == STATUS_TIMEOUT && changed->time.rounds;
+        /* The default may have been about to finish. */
+        if (cut_off && !(changed->time.typical_s * GAIN_THAT_MATTERS < tuning->cutoff_s))
+            verdict.decision = DECISION_CANNOT_TELL;
         print_wrapped(stdout, "%s", describe_trial(&verdict, changed->time.rounds));
+        if (cut_off)
+            print_wrapped(
+                stdout,
+                "The default did not finish a pass in time. It was cut off after %s, and %s takes "
+                "%s. "
+                "If it is slow and not hung, a larger budget or timeout measures the gain.",
+                format_seconds(tuning->cutoff_s).text, verdict.leader,
+                format_seconds(changed->time.typical_s).text);
         decision = verdict.decision;
         if (verdict.rounds_advised && !tuning->on_program)
             print_wrapped(
@@ -175,8 +198,9 @@ void tuning_print_no_winner(const struct tuning *tuning)
 
 bool default_works(const struct tuning *tuning)
 {
-    /* Without a fresh round, the search's word still holds. */
-    return !status_is_failure(tuning->confirmation.measurements.items[0]->is.status) &&
+    /* Without a whole fresh round, the search's word still holds. */
+    enum status status = tuning->confirmation.measurements.items[0]->is.status;
+    return (!status_is_failure(status) || status == STATUS_TIMEOUT) &&
            measurement_has_times(tuning_default(tuning));
 }
 

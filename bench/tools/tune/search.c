@@ -12,8 +12,8 @@
 /* A change must win by this much to be built upon. */
 #define LEAST_SPEEDUP 1.05
 #define MENDING_SPEEDUP 2.0
-/* Of the budget. A longer pass of the default leaves no time for its rounds in the confirmation. */
-#define HANGING_FRACTION (1.0 / 6)
+/* Of the default. A longer pass leaves no time for the search and for its fresh rounds. */
+#define PASSES_IN_BUDGET 6
 #define CONFIRMATION_FRACTION 0.5 /* unless its fewest rounds need more */
 
 /* After each round, only so many go on, and only those within this factor of the fastest. */
@@ -92,12 +92,17 @@ static void propose(struct climb *climb, const struct remedy *remedy)
     if (variant_resolve(&tuning->search, &variant, &resolved, &(struct problem){0}) ||
         (climb->same_program && !keeps_program(tuning, &resolved, io)))
         return;
+    /* That is the default by another name. */
+    const char *usual_io = tuning_default(tuning)->facts[METRIC_IO];
+    if (usual_io && tuning_name(tuning, &resolved) == intern_format("io=%s", usual_io))
+        return;
     struct safety safety = tuning_judge(tuning, &resolved);
     if (safety.clearance != CLEARANCE_REFUSED) {
         struct measurement *measurement = trial_add(&tuning->search, &variant, 0);
         if (measurement)
             measurements_add(&climb->candidates, measurement);
-    } else if (!tuning->untried && resolved.values[PARAM_IO] != climb->best->is.values[PARAM_IO]) {
+    } else if (!tuning->untried && resolved.values[PARAM_IO] != climb->best->is.values[PARAM_IO] &&
+               !is_changed(resolved.values, PARAM_FCOLL)) {
         tuning->untried =
             intern_format("%s was not tried. %s", tuning_name(tuning, &resolved), safety.sentence);
     }
@@ -300,14 +305,17 @@ static void measure_default(struct tuning *tuning)
     const struct settings *wanted = &tuning->confirmation.settings;
     double start = clock_now(), end = tuning->confirmation.deadline;
     if (run->settings.timeout_s == 0)
-        run->settings.timeout_s = fmax(1, HANGING_FRACTION * (end - start));
+        run->settings.timeout_s =
+            fmax(1, (end - start) / (PASSES_IN_BUDGET + 2 * run->settings.warmup));
+    tuning->cutoff_s = run->settings.timeout_s;
     run_execute(run);
     double launch_s = clock_now() - start, pass_s = seconds_of(tuning_default(tuning));
     double round_s = launch_s, least_s = 0;
     if (isfinite(pass_s)) {
         /* The default and two winners; or at least the default without a warm-up, and a winner. */
         round_s = 3 * launch_s + 2 * (wanted->repetitions + wanted->warmup) * pass_s;
-        least_s = 1.3 * LEAST_ROUNDS_FOR_INTERVAL * (launch_s - run->settings.warmup * pass_s);
+        tuning->overhead_s = launch_s - (1 + run->settings.warmup) * pass_s;
+        least_s = 1.4 * LEAST_ROUNDS_FOR_INTERVAL * (tuning->overhead_s + pass_s);
     }
     double kept_s =
         fmax(fmin(wanted->rounds * round_s, CONFIRMATION_FRACTION * (end - start)), least_s);

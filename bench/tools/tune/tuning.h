@@ -14,6 +14,8 @@ struct tuning {
     const struct tuning *twin; /* the model's or the replay's, whose wrong data counts too */
     bool on_program;     /* settings.sh must hold no more than what the program was tried with */
     const char *untried; /* sentences on a switch of MPI-IO that was left out, or NULL */
+    double overhead_s;   /* of a launch, beside its passes */
+    double cutoff_s;     /* the timeout that the default had last */
     double checking_s;   /* that the search has spent on hazards */
 };
 

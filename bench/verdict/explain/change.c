@@ -40,12 +40,6 @@ struct verdict judge_change(const char *usual_name, const struct result *usual,
         else if (detail && caveat_kinds[id].narrows & ON_SETTING)
             verdict_note(&verdict, (struct caveat){.id = id, .detail = detail});
     }
-    if (usual_fails && !fails)
-        verdict_add(&verdict, CAVEAT_FAILURES, usual_name,
-                    usual->status == STATUS_TIMEOUT
-                        ? "a pass did not finish in time. If it is slow and not hung, a larger "
-                          "budget or timeout measures the gain"
-                        : intern_format("the outcome was %s", result_outcome(usual)));
     return verdict;
 }
 
