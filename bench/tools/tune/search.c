@@ -194,7 +194,7 @@ static void adopt_fastest(struct climb *climb, const struct measurements *sifted
     for (size_t i = 0; i < sifted->count; i++) {
         if (!(seconds_of(sifted->items[i]) * LEAST_SPEEDUP < seconds_of(climb->best)))
             return;
-        if (tuning_clears(climb->tuning, &sifted->items[i]->is)) {
+        if (tuning_clears(climb->tuning, &sifted->items[i]->is, false)) {
             climb->best = sifted->items[i];
             return;
         }
@@ -322,11 +322,10 @@ static void measure_default(struct tuning *tuning)
     trials_set_deadline(run, end - fmin(kept_s, 0.7 * (end - start)));
 }
 
-/* The winner is checked even when the search has had no more time for that. */
 static void settle(struct climb *climb)
 {
     while (climb->best != tuning_default(climb->tuning) &&
-           tuning_check(climb->tuning, &climb->best->is).clearance == CLEARANCE_REFUSED)
+           !tuning_clears(climb->tuning, &climb->best->is, true))
         start_over(climb);
 }
 

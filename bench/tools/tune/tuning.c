@@ -4,7 +4,10 @@
 #include "bench/case/system/clock.h"
 #include "bench/tools/check/check.h"
 
+#include <math.h>
+
 #define CHECKING_FRACTION 0.1 /* of the budget */
+#define LEAST_CHECK_SECONDS 3.0
 
 struct measurement *tuning_default(const struct tuning *tuning)
 {
@@ -47,7 +50,7 @@ struct variant tuning_make_safe(struct tuning *tuning, struct variant variant, c
     return variant;
 }
 
-static struct safety judge(struct tuning *tuning, const struct bench_case *is, bool runs_hazards)
+static struct safety judge(struct tuning *tuning, const struct bench_case *is, double check_s)
 {
     struct safety_basis basis = basis_of(tuning);
     struct proposal proposal = proposal_of(is->values, tuning_default(tuning)->is.values);
@@ -56,8 +59,8 @@ static struct safety judge(struct tuning *tuning, const struct bench_case *is, b
     proposal.baseline[PARAM_IO] = proposal.baseline[PARAM_FCOLL] = proposal.baseline[PARAM_MCA] =
         "";
     safety_basis_add(&basis, is->values, is->status, NULL);
-    struct safety safety = runs_hazards
-                               ? check_proposal(&basis, &proposal, &(double){CHECK_SECONDS})
+    struct safety safety = check_s > LEAST_CHECK_SECONDS
+                               ? check_proposal(&basis, &proposal, &check_s)
                                : safety_judge(&basis, &proposal);
     safety_basis_free(&basis);
     return safety;
@@ -65,19 +68,21 @@ static struct safety judge(struct tuning *tuning, const struct bench_case *is, b
 
 struct safety tuning_judge(struct tuning *tuning, const struct bench_case *is)
 {
-    return judge(tuning, is, false);
+    return judge(tuning, is, 0);
 }
 
 struct safety tuning_check(struct tuning *tuning, const struct bench_case *is)
 {
-    return judge(tuning, is, true);
+    return judge(tuning, is, CHECK_SECONDS);
 }
 
-bool tuning_clears(struct tuning *tuning, const struct bench_case *is)
+bool tuning_clears(struct tuning *tuning, const struct bench_case *is, bool is_winner)
 {
     double start = clock_now();
-    struct safety safety = judge(
-        tuning, is, tuning->checking_s < CHECKING_FRACTION * tuning->search.settings.budget_s);
+    bool has_share = tuning->checking_s < CHECKING_FRACTION * tuning->search.settings.budget_s;
+    struct safety safety =
+        judge(tuning, is,
+              has_share || is_winner ? fmin(CHECK_SECONDS, tuning->search.deadline - start) : 0);
     tuning->checking_s += clock_now() - start;
     return safety.clearance != CLEARANCE_REFUSED;
 }

@@ -31,7 +31,8 @@ struct variant tuning_make_safe(struct tuning *tuning, struct variant variant, c
 struct safety tuning_judge(struct tuning *tuning, const struct bench_case *is);
 /* The same, after running the hazards that the judgement lacks. */
 struct safety tuning_check(struct tuning *tuning, const struct bench_case *is);
-/* Whether the search may build on the case. It checks only within its share of the budget. */
-bool tuning_clears(struct tuning *tuning, const struct bench_case *is);
+/* Whether the search may build on the case. It checks only in the search's own time, and for
+ * all but a winner only in a share of that. */
+bool tuning_clears(struct tuning *tuning, const struct bench_case *is, bool is_winner);
 
 #endif
