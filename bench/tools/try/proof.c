@@ -17,7 +17,6 @@
 #include "kernels/base/files.h"
 #include "kernels/base/memory.h"
 
-#include <limits.h>
 #include <math.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -405,17 +404,17 @@ static const char *why_unrecorded(const struct proof *proof, const struct activi
                  : "the recorder saw no I/O of an MPI program";
 }
 
-/* Saving the results would destroy a file of the program's that has the name of one of ours. */
-static int check_folder_is_ours(const struct proof *proof, struct problem *problem)
+/* Changes when a file is written that the results will replace. Interned. */
+static const char *state_of_results(const struct store *store)
 {
-    static const char *const names[] = {"run.yaml", "summary.csv", "samples.csv", "journal.csv",
-                                        "settings.sh"};
-    char folder[PATH_MAX];
-    for (size_t i = 0; i < COUNT_OF(names) && realpath(proof->run.store.folder, folder); i++)
-        if (strings_contain(&proof->own_files, intern_format("%s/%s", folder, names[i])))
-            return FAIL(problem, "the program writes %s/%s, as bench does: choose another --output",
-                        folder, names[i]);
-    return 0;
+    static const char *const names[] = {"run.yaml", "summary.csv", "settings.sh"};
+    struct text state = {0};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        struct stat status = {0};
+        stat(intern_format("%s/%s", store->folder, names[i]), &status);
+        text_printf(&state, "%jd.%ld ", (intmax_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+    }
+    return intern_text(&state);
 }
 
 /* It warms the caches, and is not timed. */
@@ -424,9 +423,15 @@ static int first_run(struct proof *proof, struct problem *problem)
     struct program_turn turn;
     print_line(stderr, "bench: running the program once as it is, results in %s",
                proof->run.store.folder);
-    if (take_turn(proof, own(proof), &turn, problem) || check_folder_is_ours(proof, problem)) {
-        activity_free(&turn.activity);
+    const char *before = state_of_results(&proof->run.store);
+    if (take_turn(proof, own(proof), &turn, problem))
         return -1;
+    if (state_of_results(&proof->run.store) != before) {
+        activity_free(&turn.activity);
+        return FAIL(problem,
+                    "the program or --prepare changes files in %s whose names the results need: "
+                    "choose another --output",
+                    proof->run.store.folder);
     }
     add_cases(proof, &turn.activity);
     proof->unrecorded = why_unrecorded(proof, &turn.activity);
