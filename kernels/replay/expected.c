@@ -352,7 +352,7 @@ int64_t expected_bytes(const struct expected *expected, size_t file)
     return expected->finals[file].exists ? expected->finals[file].bytes : FOUND_ABSENT;
 }
 
-struct check {
+struct expectation {
     struct expected *expected;
     const struct lasting_write *next;
     size_t file;
@@ -362,7 +362,7 @@ struct check {
     int64_t stale_bytes;
 };
 
-static void paint(const struct check *check, const struct lasting_write *write, int64_t start,
+static void paint(const struct expectation *check, const struct lasting_write *write, int64_t start,
                   int64_t bytes)
 {
     const struct strip *strips = (const void *)(write->deed + 1);
@@ -373,7 +373,7 @@ static void paint(const struct check *check, const struct lasting_write *write, 
                         size_min(is->bytes, past - at), check->wanted + at);
 }
 
-static void paint_window(struct check *check, int64_t window, int64_t bytes)
+static void paint_window(struct expectation *check, int64_t window, int64_t bytes)
 {
     const struct expected *expected = check->expected;
     int64_t start = window * WINDOW_BYTES, file = (int64_t)check->file;
@@ -389,7 +389,7 @@ static void paint_window(struct check *check, int64_t window, int64_t bytes)
     }
 }
 
-static void compare_window(struct check *check, int64_t start, int64_t bytes)
+static void compare_window(struct expectation *check, int64_t start, int64_t bytes)
 {
     struct kernel_context *context = check->expected->context;
     const struct replay_index *index = check->expected->index;
@@ -417,7 +417,7 @@ static void compare_window(struct check *check, int64_t start, int64_t bytes)
                     (long long)wrong, (long long)bytes, (long long)start);
 }
 
-static int check_window(struct check *check, int64_t window, int64_t bytes)
+static int check_window(struct expectation *check, int64_t window, int64_t bytes)
 {
     struct kernel_context *context = check->expected->context;
     paint_window(check, window, bytes);
@@ -434,7 +434,7 @@ static int check_window(struct check *check, int64_t window, int64_t bytes)
     return 0;
 }
 
-static bool has_its_size(const struct check *check, int64_t bytes)
+static bool has_its_size(const struct expectation *check, int64_t bytes)
 {
     struct problem *wrong = &check->expected->context->wrong;
     struct stat status;
@@ -447,7 +447,7 @@ static bool has_its_size(const struct check *check, int64_t bytes)
     return !wrong->status;
 }
 
-static int check_file(struct check *check)
+static int check_file(struct expectation *check)
 {
     struct kernel_context *context = check->expected->context;
     const struct replay_index *index = check->expected->index;
@@ -474,10 +474,10 @@ static int check_file(struct check *check)
 int expected_verify(struct expected *expected)
 {
     struct kernel_context *context = expected->context;
-    struct check check = {.expected = expected,
-                          .next = expected->writes,
-                          .wanted = xcalloc(WINDOW_BYTES, 1),
-                          .found = xcalloc(WINDOW_BYTES, 1)};
+    struct expectation check = {.expected = expected,
+                                .next = expected->writes,
+                                .wanted = xcalloc(WINDOW_BYTES, 1),
+                                .found = xcalloc(WINDOW_BYTES, 1)};
     int result = 0;
     for (; result == 0 && check.file < 2 * expected->index->file_count; check.file++)
         result = check_file(&check);

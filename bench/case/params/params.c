@@ -647,7 +647,7 @@ int params_print_page(FILE *out)
         "[result files](results.md). Where a parameter does not apply it is left empty, and cases\n"
         "that are then equal merge. A combination that cannot exist is `skipped`, with the "
         "reason.\n\n"
-        "## The workload\n\n"
+        "## The work\n\n"
         "What the program does. `plan`, `tune` and `compare --best` never vary it.\n\n",
         out);
     print_table(0, out);

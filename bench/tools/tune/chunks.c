@@ -19,7 +19,7 @@
 enum { SEARCH_ROUNDS = 3 };
 
 /* One chunk shape, with a case for each piece. */
-struct candidate {
+struct chunk_candidate {
     const char *chunk; /* NULL for the default's layout, whatever that is */
     struct measurements cases;
 };
@@ -92,10 +92,10 @@ struct shape chunk_for_pieces(const struct shape *array, const struct shape *pie
 }
 
 /* The pieces are those of `given`, each once. `label` may be NULL. */
-static struct candidate candidate_of(struct run *run, const struct measurements *given,
-                                     const char *chunk, const char *label)
+static struct chunk_candidate candidate_of(struct run *run, const struct measurements *given,
+                                           const char *chunk, const char *label)
 {
-    struct candidate candidate = {chunk, {0}};
+    struct chunk_candidate candidate = {chunk, {0}};
     struct variant base = variant_of(&given->items[0]->is);
     if (chunk)
         base = variant_with(variant_with(base, PARAM_LAYOUT, "chunked"), PARAM_CHUNK, chunk);
@@ -119,7 +119,7 @@ static struct candidate candidate_of(struct run *run, const struct measurements 
 }
 
 /* The time to read every piece, from the rounds that all have. No samples if one has failed. */
-static struct estimate total_time(const struct candidate *candidate)
+static struct estimate total_time(const struct chunk_candidate *candidate)
 {
     const struct measurements *cases = &candidate->cases;
     int64_t count = cases->count ? INT32_MAX : 0;
@@ -138,7 +138,7 @@ static struct estimate total_time(const struct candidate *candidate)
     return total;
 }
 
-static void want_rounds(const struct candidate *candidate, int rounds)
+static void want_rounds(const struct chunk_candidate *candidate, int rounds)
 {
     for (size_t i = 0; i < candidate->cases.count; i++)
         candidate->cases.items[i]->rounds_wanted = rounds;
@@ -174,7 +174,7 @@ static const char *search_chunks(struct run *run, const struct measurements *giv
     struct strings chunks = {0};
     list_chunks(given, &chunks);
     size_t count = chunks.count + 1, best = 0;
-    struct candidate *candidates = xcalloc(count, sizeof *candidates);
+    struct chunk_candidate *candidates = xcalloc(count, sizeof *candidates);
     for (size_t i = 0; i < count; i++)
         candidates[i] = candidate_of(run, given, i ? intern(chunks.items[i - 1]) : NULL, NULL);
     double fastest = INFINITY;
@@ -196,7 +196,7 @@ static const char *search_chunks(struct run *run, const struct measurements *giv
     return winner;
 }
 
-static void print_pieces(const struct candidate *usual, const struct candidate *tuned)
+static void print_pieces(const struct chunk_candidate *usual, const struct chunk_candidate *tuned)
 {
     for (size_t i = 0; i < usual->cases.count && i < tuned->cases.count; i++) {
         const struct measurement *before = usual->cases.items[i], *after = tuned->cases.items[i];
@@ -209,8 +209,8 @@ static void print_pieces(const struct candidate *usual, const struct candidate *
 }
 
 /* Returns whether the tuned chunk is to be advised. */
-static bool print_verdict(const struct run *run, const struct candidate *usual,
-                          const struct candidate *tuned)
+static bool print_verdict(const struct run *run, const struct chunk_candidate *usual,
+                          const struct chunk_candidate *tuned)
 {
     struct estimate before = total_time(usual), after = total_time(tuned);
     if (!tuned->chunk) {
@@ -246,7 +246,7 @@ bool chunks_tune(struct tuning *tuning)
     run_finish(search);
 
     /* The search's figures are biased by picking the best, so only fresh rounds count. */
-    struct candidate usual = candidate_of(confirmation, &given, NULL, "default"), tuned = {0};
+    struct chunk_candidate usual = candidate_of(confirmation, &given, NULL, "default"), tuned = {0};
     if (winner)
         tuned = candidate_of(confirmation, &given, winner, "tuned");
     want_rounds(&usual, winner ? confirmation->settings.rounds : LEAST_ROUNDS_FOR_INTERVAL);
