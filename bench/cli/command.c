@@ -1,11 +1,12 @@
 #include "bench/cli/command.h"
 
 #include "bench/case/mpi/flavour.h"
+#include "bench/case/table/table.h"
 #include "kernels/base/choice.h"
+#include "kernels/base/map.h"
 #include "kernels/base/memory.h"
 
 #include <getopt.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { OPERAND = 1, FIRST_OPTION = 256 };
@@ -16,11 +17,10 @@ static int reject_option(const struct command *command, const char *word, struct
     for (const struct option_spec *option = command->options; option->name; option++)
         strings_printf(&names, "--%s", option->name);
     strings_add(&names, "--help");
-    char *name = xformat("%.*s", (int)strcspn(word, "="), word);
+    const char *name = intern_format("%.*s", (int)strcspn(word, "="), word);
     if (choose("option", name, (const char *const *)names.items, problem) >= 0)
         problem_set(problem, STATUS_ERROR, "'%s' is not how %s is written: see bench %s --help",
                     word, name, command->name);
-    free(name);
     strings_free(&names);
     return -1;
 }
@@ -35,6 +35,18 @@ static int store_option(struct arguments *arguments, int index, const char *valu
         return FAIL(problem, "--%s needs a value: %s", option->name, option->value);
     strings_add(&arguments->given[index], value ? value : "");
     return 0;
+}
+
+/* These mean the same in every command that has them. */
+static int check_formats(const struct arguments *arguments, struct problem *problem)
+{
+    struct strings given = {0};
+    for (const char *const *name = LIST("--csv", "--json", "--shell"); *name; name++)
+        if (option_given(arguments, *name + 2))
+            strings_add(&given, *name);
+    size_t count = given.count;
+    const char *names = join_words(&given, "and", count);
+    return count > 1 ? FAIL(problem, "give only one of %s", names) : 0;
 }
 
 static int check_operands(const struct arguments *arguments, struct problem *problem)
@@ -79,7 +91,7 @@ int arguments_parse(const struct command *command, int count, char **words,
     }
     for (; optind <= count; optind++)
         strings_add(&arguments->operands, argv[optind]);
-    return check_operands(arguments, problem);
+    return check_operands(arguments, problem) ? -1 : check_formats(arguments, problem);
 }
 
 void arguments_free(struct arguments *arguments)
@@ -94,11 +106,10 @@ void command_print_help(const struct command *command, FILE *out)
 {
     fprintf(out, "Usage: bench %s %s\n\n%s\n\nOptions:\n", command->name, command->usage,
             command->summary);
-    for (const struct option_spec *option = command->options; option->name; option++) {
-        char *form = xformat("--%s %s", option->name, option->value ? option->value : "");
-        fprintf(out, "  %-24s %s\n", form, option->help);
-        free(form);
-    }
+    for (const struct option_spec *option = command->options; option->name; option++)
+        fprintf(out, "  %-24s %s\n",
+                intern_format("--%s %s", option->name, option->value ? option->value : ""),
+                option->help);
     fprintf(out, "  %-24s %s\n", "--help", "show this text");
     if (command->more_help)
         command->more_help(out);
@@ -124,10 +135,16 @@ bool option_given(const struct arguments *arguments, const char *name)
     return option_values(arguments, name)->count > 0;
 }
 
-int report_problem(const struct problem *problem, enum exit_code code)
+int option_blame(const char *name, struct problem *problem)
 {
-    fprintf(stderr, "bench: %s\n", problem->text);
-    return (int)code;
+    problem_prefix(problem, "--%s: ", name);
+    return -1;
+}
+
+void report_problem(const struct problem *problem)
+{
+    if (problem->status)
+        fprintf(stderr, "bench: %s\n", problem->text);
 }
 
 int check_launcher_comes_after(const struct arguments *arguments, struct problem *problem)

@@ -30,7 +30,8 @@ struct command {
     size_t least_operands, most_operands;
     bool launches;                /* starts workers, so a parent launcher's other tasks wait */
     void (*more_help)(FILE *out); /* may be NULL */
-    int (*run)(const struct arguments *arguments); /* returns the exit code */
+    /* Returns the exit code. A problem that it leaves is reported. */
+    int (*run)(const struct arguments *arguments, struct problem *problem);
 };
 
 /* `words` follow the command's name. `*help` is set when they ask for it. */
@@ -43,11 +44,13 @@ const struct strings *option_values(const struct arguments *arguments, const cha
 /* NULL when the option was not given. */
 const char *option_value(const struct arguments *arguments, const char *name);
 bool option_given(const struct arguments *arguments, const char *name);
+/* Puts the option before the cause, and returns -1. */
+int option_blame(const char *name, struct problem *problem);
 
 /* For a command that runs the user's own: fails in one of several tasks of a launcher. */
 int check_launcher_comes_after(const struct arguments *arguments, struct problem *problem);
 
-/* Prints "bench: cause" on standard error, and returns `code`. */
-int report_problem(const struct problem *problem, enum exit_code code);
+/* Prints "bench: cause" on standard error, if there is one. */
+void report_problem(const struct problem *problem);
 
 #endif

@@ -1,5 +1,6 @@
 #include "bench/case/table/table.h"
 #include "bench/cli/gates.h"
+#include "bench/cli/loaded_runs.h"
 #include "bench/verdict/answers/answers.h"
 #include "bench/verdict/compare/comparison_print.h"
 #include "bench/verdict/compare/compression.h"
@@ -35,10 +36,7 @@ struct compare_call {
     struct question by;
     struct compression_goal goal;
     struct gates gates;
-    struct where where;
-    size_t run_count;
-    struct results runs[2];
-    struct result_list cases[2];
+    struct loaded_runs loaded;
     struct checks checks;
     struct text data; /* for standard output; as JSON, an open object */
 };
@@ -73,14 +71,10 @@ static int read_axes(const struct arguments *arguments, struct question *by,
     if (baseline && (!axes || arguments->operands.count == 2))
         return FAIL(problem,
                     "--baseline goes with --by and one run; of two, the first is the baseline");
-    if (axes && axes_parse(axes, &by->axes, problem)) {
-        problem_prefix(problem, "--by: ");
-        return -1;
-    }
-    if (baseline && read_baseline(baseline, by, problem)) {
-        problem_prefix(problem, "--baseline: ");
-        return -1;
-    }
+    if (axes && axes_parse(axes, &by->axes, problem))
+        return option_blame("by", problem);
+    if (baseline && read_baseline(baseline, by, problem))
+        return option_blame("baseline", problem);
     return 0;
 }
 
@@ -89,13 +83,12 @@ static int choose_output(const struct arguments *arguments, struct compare_call 
 {
     bool csv = option_given(arguments, "csv"), json = option_given(arguments, "json");
     bool shell = option_given(arguments, "shell"), overall = option_given(arguments, "overall");
+    bool two_runs = arguments->operands.count == 2;
     call->format = csv ? CSV : json ? JSON : shell ? SHELL : PROSE;
-    call->mode = overall ? OVERALL : call->by.axes.count || call->run_count == 2 ? PAIRS : ANSWERS;
-    if (csv + json + shell > 1)
-        return FAIL(problem, "give only one of --csv, --json and --shell");
-    if (option_given(arguments, "drift") && call->run_count == 1)
+    call->mode = overall ? OVERALL : call->by.axes.count || two_runs ? PAIRS : ANSWERS;
+    if (option_given(arguments, "drift") && !two_runs)
         return FAIL(problem, "--drift needs two runs: inside one, the rounds interleave");
-    if (overall && call->run_count == 2)
+    if (overall && two_runs)
         return FAIL(problem, "--overall ranks the settings of one run");
     if (overall && (call->by.best || call->gates.slower > 0))
         return FAIL(problem, "%s judges pairs of cases, so it does not go with --overall",
@@ -122,25 +115,22 @@ static int read_goal(const struct arguments *arguments, struct compare_call *cal
              : parse_real(ratio, &call->goal.ratio, problem) == 0 && call->goal.ratio >= 1)
         return 0;
     problem_set(problem, STATUS_ERROR, "it is the arrays' size over the file's, and at least 1");
-    problem_prefix(problem, time ? "--within: " : "--ratio: ");
-    return -1;
+    return option_blame(time ? "within" : "ratio", problem);
 }
 
 static int prepare(const struct arguments *arguments, struct compare_call *call,
                    struct problem *problem)
 {
-    call->run_count = arguments->operands.count;
     call->by.best = option_given(arguments, "best");
     call->by.drift = -1;
-    call->where.keeps_inapplicable = true;
+    call->loaded.where.keeps_inapplicable = true;
     if (read_axes(arguments, &call->by, problem) || gates_parse(arguments, &call->gates, problem) ||
         choose_output(arguments, call, problem) || read_goal(arguments, call, problem) ||
         option_share(arguments, "drift", &call->by.drift, problem) ||
-        where_parse(option_values(arguments, "where"), &call->where, problem))
+        runs_load(arguments, &arguments->operands, &call->loaded, problem))
         return -1;
-    for (size_t i = 0; i < call->run_count; i++)
-        if (results_load(arguments->operands.items[i], &call->runs[i], problem) ||
-            gates_check_run(&call->gates, &call->runs[i], problem))
+    for (size_t i = 0; i < call->loaded.count; i++)
+        if (gates_check_run(&call->gates, &call->loaded.runs[i], problem))
             return -1;
     return 0;
 }
@@ -160,7 +150,7 @@ static bool judges_verdicts(const struct gates *gates)
 static void give_answers(struct compare_call *call)
 {
     struct answers answers = {0};
-    answers_make(&call->runs[0], &call->cases[0], &answers);
+    answers_make(&call->loaded.runs[0], &call->loaded.cases[0], &answers);
     if (call->format == JSON)
         answers_add_members(&answers, &call->data);
     else if (call->format == SHELL)
@@ -177,7 +167,7 @@ static void give_answers(struct compare_call *call)
 static int give_compression(struct compare_call *call, struct problem *problem)
 {
     struct compression_choices choices = {.goal = call->goal};
-    if (choose_compression(&call->cases[0], &choices, problem))
+    if (choose_compression(&call->loaded.cases[0], &choices, problem))
         return -1;
     if (call->format == JSON)
         compression_add_members(&choices, &call->data);
@@ -191,7 +181,7 @@ static int give_compression(struct compare_call *call, struct problem *problem)
 static void print_ranking(struct compare_call *call, const struct ranking *table,
                           const struct choices *choices)
 {
-    struct next_steps steps = find_next_steps(&call->runs[0], choices);
+    struct next_steps steps = find_next_steps(&call->loaded.runs[0], choices);
     if (call->format == JSON) {
         ranking_add_members(choices->rankings, table, &call->data);
         next_steps_add_members(&steps, &call->data);
@@ -213,9 +203,10 @@ static int give_ranking(struct compare_call *call, struct problem *problem)
 {
     struct choices choices = {0};
     struct ranking table = {0};
-    int result = choose_one(&call->runs[0], &call->cases[0], &call->by, &choices, problem);
+    int result =
+        choose_one(&call->loaded.runs[0], &call->loaded.cases[0], &call->by, &choices, problem);
     call->by.refusals = choices.refusals;
-    result = result || rank_settings(&call->cases[0], &call->by, &table, problem);
+    result = result || rank_settings(&call->loaded.cases[0], &call->by, &table, problem);
     if (!result)
         print_ranking(call, &table, &choices);
     ranking_free(&table);
@@ -233,7 +224,7 @@ static void print_pairs(struct compare_call *call, const struct comparison *comp
     else
         comparison_print_table(comparison, stdout);
     comparison_print_omissions(comparison, prose);
-    if (call->run_count == 2) {
+    if (call->loaded.count == 2) {
         fputs("\n", prose);
         differences_print(differences, prose);
     }
@@ -265,12 +256,14 @@ static int give_pairs(struct compare_call *call, struct problem *problem)
     struct comparison comparison = {.question = call->by, .limit = call->gates.slower};
     struct differences differences = {0};
     int result;
-    if (call->run_count == 2) {
-        take_old_names(&call->runs[0], &call->runs[1]);
-        result = compare_between(call->runs, call->cases, 0, 1, &comparison, problem);
-        differences = find_differences(&call->runs[0], &call->runs[1], &comparison.pairs);
+    if (call->loaded.count == 2) {
+        take_old_names(&call->loaded.runs[0], &call->loaded.runs[1]);
+        result = compare_between(call->loaded.runs, call->loaded.cases, 0, 1, &comparison, problem);
+        differences =
+            find_differences(&call->loaded.runs[0], &call->loaded.runs[1], &comparison.pairs);
     } else {
-        result = compare_within(&call->runs[0], &call->cases[0], &comparison, problem);
+        result =
+            compare_within(&call->loaded.runs[0], &call->loaded.cases[0], &comparison, problem);
     }
     if (!result && call->format == JSON) {
         comparison_add_members(&comparison, &call->data);
@@ -288,26 +281,25 @@ static int give_pairs(struct compare_call *call, struct problem *problem)
 /* The answers have no CSV form, and no pairs for --best or --fail-slower to judge. */
 static bool lacks_axis(const struct compare_call *call)
 {
-    return call->run_count == 1 && !call->by.axes.count &&
+    return call->loaded.count == 1 && !call->by.axes.count &&
            (call->mode == OVERALL || call->format == CSV || call->by.best ||
             call->gates.slower > 0);
 }
 
-static int carry_out(const struct arguments *arguments, struct compare_call *call)
+static int carry_out(const struct arguments *arguments, struct compare_call *call,
+                     struct problem *problem)
 {
     static const char *const mode_names[] = {"answers", "overall", "pairs", "compression"};
-    struct problem problem = {0};
-    if (prepare(arguments, call, &problem))
-        return report_problem(&problem, EXIT_USAGE);
-    for (size_t i = 0; i < call->run_count; i++)
-        if (where_select(&call->where, &call->runs[i], &call->cases[i], &problem))
-            return report_problem(&problem, EXIT_FAILED);
-    const struct result_list *newest = &call->cases[call->run_count - 1];
+    if (prepare(arguments, call, problem))
+        return EXIT_USAGE;
+    if (runs_select(&call->loaded, problem))
+        return EXIT_FAILED;
+    const struct result_list *newest = &call->loaded.cases[call->loaded.count - 1];
     if (lacks_axis(call)) {
-        problem_set(&problem, STATUS_ERROR, "give --by AXIS%s. Axes that vary: %s",
+        problem_set(problem, STATUS_ERROR, "give --by AXIS%s. Axes that vary: %s",
                     call->mode == OVERALL ? "" : ", or a second run",
                     describe_axes(newest, varying_params(newest)));
-        return report_problem(&problem, EXIT_USAGE);
+        return EXIT_USAGE;
     }
     if (call->format == JSON) {
         json_open(&call->data, NULL, "{");
@@ -316,10 +308,10 @@ static int carry_out(const struct arguments *arguments, struct compare_call *cal
     }
     if (call->mode == ANSWERS)
         give_answers(call);
-    else if (call->mode == COMPRESSION ? give_compression(call, &problem)
-             : call->mode == OVERALL   ? give_ranking(call, &problem)
-                                       : give_pairs(call, &problem))
-        return report_problem(&problem, EXIT_FAILED);
+    else if (call->mode == COMPRESSION ? give_compression(call, problem)
+             : call->mode == OVERALL   ? give_ranking(call, problem)
+                                       : give_pairs(call, problem))
+        return EXIT_FAILED;
     checks_add_floor(&call->checks, newest, &call->gates);
     if (call->gates.junit && !gates_given(&call->gates))
         checks_add_statuses(&call->checks, newest);
@@ -329,20 +321,16 @@ static int carry_out(const struct arguments *arguments, struct compare_call *cal
         text_add(&call->data, "\n");
     }
     fputs(text_string(&call->data), stdout);
-    return gates_finish(arguments, &call->gates, &call->checks, prose_stream(call));
+    return gates_finish(arguments, &call->gates, &call->checks, prose_stream(call), problem);
 }
 
-static int run(const struct arguments *arguments)
+static int run(const struct arguments *arguments, struct problem *problem)
 {
     struct compare_call call = {0};
-    int code = carry_out(arguments, &call);
+    int code = carry_out(arguments, &call, problem);
     checks_free(&call.checks);
     text_free(&call.data);
-    where_free(&call.where);
-    for (size_t i = 0; i < call.run_count; i++) {
-        result_list_free(&call.cases[i]);
-        results_free(&call.runs[i]);
-    }
+    runs_free(&call.loaded);
     return code;
 }
 

@@ -1,6 +1,5 @@
 #include "bench/tools/doctor/doctor.h"
 #include "bench/cli/shipped.h"
-#include "bench/run/driver/schedule.h"
 #include "bench/tools/check/folder.h"
 
 static const struct option_spec options[] = {
@@ -10,24 +9,21 @@ static const struct option_spec options[] = {
     {0},
 };
 
-static int run_doctor(const struct arguments *arguments)
+static int run_doctor(const struct arguments *arguments, struct problem *problem)
 {
-    struct problem problem = {0};
     struct config config = {0};
     enum exit_code code = EXIT_USAGE;
     bool checks = option_given(arguments, "check");
     if (checks && (option_given(arguments, "config") || option_given(arguments, "set")))
         problem_set(
-            &problem, STATUS_ERROR,
+            problem, STATUS_ERROR,
             "--check takes everything from the run's folder, so it goes with no other option");
     else if (checks)
-        code = check_folder(option_value(arguments, "check"), &problem);
-    else if (shipped_load(arguments, &config, &problem) == 0)
-        code = doctor(&config.settings, &arguments->call, &problem);
+        code = check_folder(option_value(arguments, "check"), problem);
+    else if (shipped_load(arguments, &config, problem) == 0)
+        code = doctor(&config.settings, &arguments->call, problem);
     config_free(&config);
-    if (problem.status)
-        report_problem(&problem, code);
-    return run_signal() ? 128 + run_signal() : (int)code;
+    return (int)code;
 }
 
 const struct command command_doctor = {

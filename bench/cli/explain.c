@@ -34,8 +34,6 @@ static int read_request(const struct arguments *arguments, struct explain_reques
         .try_remedies = option_given(arguments, "try"),
         .counts_only = option_given(arguments, "counts"),
         .here = option_given(arguments, "here")};
-    if (option_given(arguments, "csv") && option_given(arguments, "json"))
-        return FAIL(problem, "give --csv or --json, not both");
     if (request->try_remedies && request->counts_only)
         return FAIL(problem, "give --try or --counts, not both");
     if (request->case_ids.count && (request->all || option_given(arguments, "where")))
@@ -69,10 +67,8 @@ static void print_flags(const char *settings, FILE *out)
     struct strings words = {0};
     struct text flags = {0};
     strings_split(&words, settings, ' ');
-    for (size_t i = 0; i < words.count; i++) {
-        text_add(&flags, " --set ");
-        text_add_shell_word(&flags, words.items[i]);
-    }
+    for (size_t i = 0; i < words.count; i++)
+        text_printf(&flags, " --set %s", shell_word(words.items[i]));
     print_line(out, "%*s%s", LABEL_WIDTH + 1, "", intern_text(&flags));
     strings_free(&words);
 }
@@ -179,23 +175,22 @@ static void print(const struct arguments *arguments, const struct explanations *
     text_free(&text);
 }
 
-static int run_explain(const struct arguments *arguments)
+static int run_explain(const struct arguments *arguments, struct problem *problem)
 {
-    struct problem problem = {0};
     struct explain_request request;
     struct results run = {0};
     struct explanations all = {0};
     int code = EXIT_OK;
-    if (read_request(arguments, &request, &problem) ||
-        results_load(arguments->operands.items[0], &run, &problem) ||
-        explain(&run, &request, &all, &problem))
-        code = report_problem(&problem, status_is_skip(problem.status) ? EXIT_FAILED : EXIT_USAGE);
+    if (read_request(arguments, &request, problem) ||
+        results_load(arguments->operands.items[0], &run, problem) ||
+        explain(&run, &request, &all, problem))
+        code = status_is_skip(problem->status) ? EXIT_FAILED : EXIT_USAGE;
     else
         print(arguments, &all);
     free(all.items);
     results_free(&run);
     where_free(&request.where);
-    return run_signal() ? 128 + run_signal() : code;
+    return code;
 }
 
 const struct command command_explain = {

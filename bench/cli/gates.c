@@ -15,10 +15,7 @@ int option_share(const struct arguments *arguments, const char *name, double *sh
                  struct problem *problem)
 {
     const char *text = option_value(arguments, name);
-    if (!text || parse_fraction(text, share, problem) == 0)
-        return 0;
-    problem_prefix(problem, "--%s: ", name);
-    return -1;
+    return text && parse_fraction(text, share, problem) ? option_blame(name, problem) : 0;
 }
 
 /* The XML would destroy a config, a run's results or a source, under whatever name it reaches them.
@@ -42,10 +39,8 @@ int gates_parse(const struct arguments *arguments, struct gates *gates, struct p
     double bytes_a_second = 0;
     if (check_junit(gates->junit, problem))
         return -1;
-    if (floor && parse_rate(floor, &bytes_a_second, problem)) {
-        problem_prefix(problem, "--fail-below: ");
-        return -1;
-    }
+    if (floor && parse_rate(floor, &bytes_a_second, problem))
+        return option_blame("fail-below", problem);
     gates->floor_mib_s = bytes_a_second / MIB;
     return option_share(arguments, "fail-slower", &gates->slower, problem);
 }
@@ -61,13 +56,12 @@ int gates_check_run(const struct gates *gates, const struct results *run, struct
 }
 
 int gates_finish(const struct arguments *arguments, const struct gates *gates,
-                 const struct checks *checks, FILE *prose)
+                 const struct checks *checks, FILE *prose, struct problem *problem)
 {
-    struct problem problem = {0};
     if (gates_given(gates))
         print_wrapped(prose, "%s", gate_sentence(gates, checks));
     const char *suite = intern_format("bench.%s", arguments->command->name);
-    if (gates->junit && checks_write_junit(gates, checks, suite, &problem))
-        return report_problem(&problem, EXIT_USAGE);
+    if (gates->junit && checks_write_junit(gates, checks, suite, problem))
+        return EXIT_USAGE;
     return gate_trips(gates, checks) ? EXIT_FAILED : EXIT_OK;
 }

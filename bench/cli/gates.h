@@ -21,6 +21,6 @@ int gates_parse(const struct arguments *arguments, struct gates *gates, struct p
 int gates_check_run(const struct gates *gates, const struct results *run, struct problem *problem);
 /* Prints the gate's sentence on `prose`, writes the JUnit file and returns the exit code. */
 int gates_finish(const struct arguments *arguments, const struct gates *gates,
-                 const struct checks *checks, FILE *prose);
+                 const struct checks *checks, FILE *prose, struct problem *problem);
 
 #endif

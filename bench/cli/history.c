@@ -1,8 +1,8 @@
 #include "bench/case/table/json.h"
 #include "bench/cli/gates.h"
+#include "bench/cli/loaded_runs.h"
 #include "bench/verdict/history/history_print.h"
 #include "kernels/base/map.h"
-#include "kernels/base/memory.h"
 
 #include <dirent.h>
 #include <stdlib.h>
@@ -19,11 +19,9 @@ static const struct option_spec options[] = {
 
 struct history_call {
     struct gates gates;
-    struct where where;
     struct strings folders;
     struct map real_paths;
-    struct results *runs;
-    struct result_list *cases;
+    struct loaded_runs loaded;
     struct history history;
     struct checks checks;
 };
@@ -66,30 +64,23 @@ static void add_runs(struct history_call *call, const char *folder)
 static int load(const struct arguments *arguments, struct history_call *call,
                 struct problem *problem)
 {
-    if (option_given(arguments, "csv") && option_given(arguments, "json"))
-        return FAIL(problem, "give --csv or --json, not both");
-    if (gates_parse(arguments, &call->gates, problem) ||
-        where_parse(option_values(arguments, "where"), &call->where, problem))
+    if (gates_parse(arguments, &call->gates, problem))
         return -1;
     for (size_t i = 0; i < arguments->operands.count; i++)
         add_runs(call, arguments->operands.items[i]);
-    call->runs = xcalloc(call->folders.count, sizeof *call->runs);
-    call->cases = xcalloc(call->folders.count, sizeof *call->cases);
-    for (size_t i = 0; i < call->folders.count; i++)
-        if (results_load(call->folders.items[i], &call->runs[i], problem))
-            return -1;
-    return 0;
+    return runs_load(arguments, &call->folders, &call->loaded, problem);
 }
 
 /* A config grows over the months, so some runs may lack the cases. */
-static int select_cases(struct history_call *call, struct problem *problem)
+static int select_cases(struct loaded_runs *loaded, struct problem *problem)
 {
+    struct problem lacking = {0};
     bool any = false;
-    for (size_t i = 0; i < call->folders.count; i++) {
-        *problem = (struct problem){0};
-        any |= where_select(&call->where, &call->runs[i], &call->cases[i], problem) == 0;
+    for (size_t i = 0; i < loaded->count; i++) {
+        lacking = (struct problem){0};
+        any |= where_select(&loaded->where, &loaded->runs[i], &loaded->cases[i], &lacking) == 0;
     }
-    return any ? 0 : -1;
+    return any ? 0 : FAIL(problem, "%s", lacking.text);
 }
 
 /* Returns the stream for the gate's sentence. */
@@ -116,37 +107,30 @@ static FILE *print(const struct arguments *arguments, const struct history_call 
     return prose;
 }
 
-static int carry_out(const struct arguments *arguments, struct history_call *call)
+static int carry_out(const struct arguments *arguments, struct history_call *call,
+                     struct problem *problem)
 {
-    struct problem problem = {0};
-    if (load(arguments, call, &problem))
-        return report_problem(&problem, EXIT_USAGE);
-    if (select_cases(call, &problem))
-        return report_problem(&problem, EXIT_FAILED);
+    if (load(arguments, call, problem))
+        return EXIT_USAGE;
+    if (select_cases(&call->loaded, problem))
+        return EXIT_FAILED;
     struct history *history = &call->history;
-    history_make(call->runs, call->cases, call->folders.count, history);
-    problem = (struct problem){0};
-    if (gates_check_run(&call->gates, history->runs[history->run_count - 1].results, &problem))
-        return report_problem(&problem, EXIT_USAGE);
+    history_make(call->loaded.runs, call->loaded.cases, call->loaded.count, history);
+    if (gates_check_run(&call->gates, history->runs[history->run_count - 1].results, problem))
+        return EXIT_USAGE;
     history_add_checks(history, &call->gates, &call->checks);
-    return gates_finish(arguments, &call->gates, &call->checks, print(arguments, call));
+    return gates_finish(arguments, &call->gates, &call->checks, print(arguments, call), problem);
 }
 
-static int run(const struct arguments *arguments)
+static int run(const struct arguments *arguments, struct problem *problem)
 {
     struct history_call call = {0};
-    int code = carry_out(arguments, &call);
+    int code = carry_out(arguments, &call, problem);
     checks_free(&call.checks);
     history_free(&call.history);
-    for (size_t i = 0; i < call.folders.count; i++) {
-        result_list_free(&call.cases[i]);
-        results_free(&call.runs[i]);
-    }
-    free(call.cases);
-    free(call.runs);
+    runs_free(&call.loaded);
     map_free(&call.real_paths);
     strings_free(&call.folders);
-    where_free(&call.where);
     return code;
 }
 

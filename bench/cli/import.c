@@ -5,26 +5,24 @@
 #include <errno.h>
 #include <string.h>
 
-static int run(const struct arguments *arguments)
+static int run(const struct arguments *arguments, struct problem *problem)
 {
     char **operands = arguments->operands.items; /* a NULL follows the last */
-    struct problem problem = {0};
     struct text yaml = {0};
     int code = EXIT_OK;
     bool all = option_given(arguments, "all");
     if (all && operands[1])
-        problem_set(&problem, STATUS_ERROR, "--all takes every variable: leave out '%.100s'",
+        problem_set(problem, STATUS_ERROR, "--all takes every variable: leave out '%.100s'",
                     operands[1]);
     else if (all)
-        import_workload(operands[0], &yaml, &problem);
+        import_workload(operands[0], &yaml, problem);
     else
-        import_config(operands[0], operands[1], &yaml, &problem);
-    if (problem.status != STATUS_OK) {
-        code =
-            report_problem(&problem, problem.status == STATUS_SKIPPED ? EXIT_FAILED : EXIT_USAGE);
+        import_config(operands[0], operands[1], &yaml, problem);
+    if (problem->status != STATUS_OK) {
+        code = problem->status == STATUS_SKIPPED ? EXIT_FAILED : EXIT_USAGE;
     } else if (fputs(text_string(&yaml), stdout) < 0 || fflush(stdout)) {
-        problem_set(&problem, STATUS_ERROR, "cannot write the config: %s", strerror(errno));
-        code = report_problem(&problem, EXIT_FAILED);
+        problem_set(problem, STATUS_ERROR, "cannot write the config: %s", strerror(errno));
+        code = EXIT_FAILED;
     }
     text_free(&yaml);
     return code;

@@ -3,6 +3,7 @@
 #include "bench/case/system/secrets.h"
 #include "bench/cli/command.h"
 #include "bench/cli/internal.h"
+#include "bench/run/driver/run.h"
 #include "bench/run/launch/parent.h"
 #include "build_config.h"
 #include "kernels/api/api.h"
@@ -61,22 +62,24 @@ static const struct command *find_command(const char *name, struct problem *prob
     return index < 0 ? NULL : commands[index];
 }
 
-static int dispatch(int argc, char **argv, struct arguments *arguments)
+static int dispatch(int argc, char **argv, struct arguments *arguments, struct problem *problem)
 {
-    struct problem problem = {0};
     bool named = argc > 1 && argv[1][0] != '-', help = argc == 1;
-    const struct command *command = named ? find_command(argv[1], &problem) : &command_run;
+    const struct command *command = named ? find_command(argv[1], problem) : &command_run;
     if (command)
-        arguments_parse(command, argc - 1 - named, argv + 1 + named, arguments, &help, &problem);
-    if (command && command->launches && !help && !problem.status)
+        arguments_parse(command, argc - 1 - named, argv + 1 + named, arguments, &help, problem);
+    if (command && command->launches && !help && !problem->status) {
         keep_one_driver();
-    else if (!is_first_task())
+    } else if (!is_first_task()) {
+        *problem = (struct problem){0}; /* the first task reports it */
         return EXIT_OK;
-    if (!command || problem.status)
-        return report_problem(&problem, EXIT_USAGE);
+    }
+    if (!command || problem->status)
+        return EXIT_USAGE;
     if (!help) {
         secrets_mask_words(&(struct strings){argv, (size_t)argc}, &arguments->call);
-        return command->run(arguments);
+        int code = command->run(arguments, problem);
+        return run_signal() ? 128 + run_signal() : code;
     }
     FILE *out = argc == 1 ? stderr : stdout;
     if (!named)
@@ -103,11 +106,13 @@ int main(int argc, char **argv)
     if (argc > 1 && equal(argv[1], "internal"))
         return internal_main(argc - 2, argv + 2);
     struct arguments arguments = {0};
+    struct problem problem = {0};
     int code = EXIT_OK;
     if (argc != 2 || !equal(argv[1], "--version"))
-        code = dispatch(argc, argv, &arguments);
+        code = dispatch(argc, argv, &arguments, &problem);
     else if (is_first_task())
         print_version();
+    report_problem(&problem);
     arguments_free(&arguments);
     if ((fflush(stdout) != 0 || ferror(stdout)) && code == EXIT_OK && errno != EPIPE) {
         perror("bench: cannot write to standard output");

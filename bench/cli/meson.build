@@ -7,6 +7,7 @@ sources += files(
   'history.c',
   'import.c',
   'internal.c',
+  'loaded_runs.c',
   'plan.c',
   'plot.c',
   'record.c',

@@ -1,5 +1,6 @@
 #include "bench/cli/plan.h"
 
+#include "bench/cli/loaded_runs.h"
 #include "bench/verdict/plan/plan_wording.h"
 #include "kernels/base/checked.h"
 #include "kernels/base/choice.h"
@@ -22,17 +23,9 @@ static const struct option_spec options[] = {
 
 struct plan_call {
     struct plan_request request;
-    struct where where;
-    struct results results;
-    struct result_list cases;
+    struct loaded_runs loaded;
     struct plan plan;
 };
-
-static int blame_option(const char *name, struct problem *problem)
-{
-    problem_prefix(problem, "--%s: ", name);
-    return -1;
-}
 
 static int read_count(const struct arguments *arguments, const char *name, int least, int *count,
                       struct problem *problem)
@@ -40,7 +33,7 @@ static int read_count(const struct arguments *arguments, const char *name, int l
     const char *text = option_value(arguments, name);
     int64_t value = *count;
     if (text && parse_count(text, least, INT_MAX, &value, problem))
-        return blame_option(name, problem);
+        return option_blame(name, problem);
     *count = (int)value;
     return 0;
 }
@@ -49,7 +42,7 @@ static int read_bytes(const struct arguments *arguments, const char *name, int64
                       struct problem *problem)
 {
     const char *text = option_value(arguments, name);
-    return text && parse_bytes(text, bytes, problem) ? blame_option(name, problem) : 0;
+    return text && parse_bytes(text, bytes, problem) ? option_blame(name, problem) : 0;
 }
 
 /* Reads TARGET=VALUE, of --ceiling if `is_ceiling` and else of --capacity. */
@@ -87,7 +80,7 @@ static int read_limits(const struct arguments *arguments, const struct results *
         const struct strings *words = option_values(arguments, name);
         for (size_t i = 0; !result && i < words->count; i++)
             if (read_limit(words->items[i], is_ceiling, &targets, request, problem))
-                result = blame_option(name, problem);
+                result = option_blame(name, problem);
     }
     strings_free(&targets);
     return result;
@@ -105,9 +98,9 @@ int read_plan_request(const struct arguments *arguments, const struct results *r
         read_count(arguments, "copies", 0, &request->copies, problem))
         return -1;
     if (every && parse_seconds(every, &request->every_s, problem))
-        return blame_option("every", problem);
+        return option_blame("every", problem);
     if (link && parse_rate(link, &request->link, problem))
-        return blame_option("link", problem);
+        return option_blame("link", problem);
     /* A replay has its size. */
     for (size_t i = 0; !option_value(arguments, "size") && i < results->count; i++)
         if (*results->items[i].values[PARAM_RECORDING])
@@ -139,19 +132,17 @@ static void print_plan(const struct plan *plan)
     strings_free(&notes);
 }
 
-static int carry_out(const struct arguments *arguments, struct plan_call *call)
+static int carry_out(const struct arguments *arguments, struct plan_call *call,
+                     struct problem *problem)
 {
-    struct problem problem = {0};
+    struct loaded_runs *loaded = &call->loaded;
     bool csv = option_given(arguments, "csv"), json = option_given(arguments, "json");
-    if (csv && json)
-        problem_set(&problem, STATUS_ERROR, "give either --csv or --json");
-    if (problem.status || where_parse(option_values(arguments, "where"), &call->where, &problem) ||
-        results_load(arguments->operands.items[0], &call->results, &problem) ||
-        read_plan_request(arguments, &call->results, &call->request, &problem))
-        return report_problem(&problem, EXIT_USAGE);
-    if (where_select(&call->where, &call->results, &call->cases, &problem) ||
-        plan_make(&call->results, &call->cases, &call->request, &call->plan, &problem))
-        return report_problem(&problem, EXIT_FAILED);
+    if (runs_load(arguments, &arguments->operands, loaded, problem) ||
+        read_plan_request(arguments, loaded->runs, &call->request, problem))
+        return EXIT_USAGE;
+    if (runs_select(loaded, problem) ||
+        plan_make(loaded->runs, loaded->cases, &call->request, &call->plan, problem))
+        return EXIT_FAILED;
     struct text out = {0};
     if (csv)
         plan_add_csv(&call->plan, &out);
@@ -164,14 +155,12 @@ static int carry_out(const struct arguments *arguments, struct plan_call *call)
     return EXIT_OK;
 }
 
-static int run(const struct arguments *arguments)
+static int run(const struct arguments *arguments, struct problem *problem)
 {
     struct plan_call call = {0};
-    int code = carry_out(arguments, &call);
+    int code = carry_out(arguments, &call, problem);
     plan_free(&call.plan);
-    result_list_free(&call.cases);
-    results_free(&call.results);
-    where_free(&call.where);
+    runs_free(&call.loaded);
     free(call.request.limits);
     return code;
 }

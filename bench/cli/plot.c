@@ -1,3 +1,4 @@
+#include "bench/cli/loaded_runs.h"
 #include "bench/cli/plan.h"
 #include "bench/verdict/report/report.h"
 #include "kernels/base/memory.h"
@@ -24,16 +25,14 @@ static bool asks_for_plan(const struct arguments *arguments)
 
 /* Returns only on failure. */
 static enum exit_code plot(const struct arguments *arguments, struct report *report,
-                           struct where *where, struct text *json, struct problem *problem)
+                           struct loaded_runs *loaded, struct text *json, struct problem *problem)
 {
-    if (where_parse(report->conditions, where, problem))
+    if (runs_load(arguments, &arguments->operands, loaded, problem))
         return EXIT_USAGE;
-    for (size_t i = 0; i < report->run_count; i++) {
-        if (results_load(arguments->operands.items[i], &report->runs[i], problem))
-            return EXIT_USAGE;
-        if (where_select(where, &report->runs[i], &report->cases[i], problem))
-            return EXIT_FAILED;
-    }
+    if (runs_select(loaded, problem))
+        return EXIT_FAILED;
+    report->runs = loaded->runs;
+    report->cases = loaded->cases;
     report_order_runs(report);
     if (asks_for_plan(arguments) &&
         read_plan_request(arguments, &report->runs[report->newest], &report->request, problem))
@@ -44,32 +43,22 @@ static enum exit_code plot(const struct arguments *arguments, struct report *rep
     return EXIT_FAILED;
 }
 
-static int run(const struct arguments *arguments)
+static int run(const struct arguments *arguments, struct problem *problem)
 {
-    size_t count = arguments->operands.count;
-    struct where where = {.keeps_inapplicable = true};
+    struct loaded_runs loaded = {.where.keeps_inapplicable = true};
     struct report report = {.output = option_value(arguments, "output"),
                             .title = option_value(arguments, "title"),
                             .note = option_value(arguments, "note"),
-                            .where = &where,
+                            .where = &loaded.where,
                             .conditions = option_values(arguments, "where"),
-                            .runs = xcalloc(count, sizeof *report.runs),
-                            .cases = xcalloc(count, sizeof *report.cases),
-                            .run_count = count};
-    struct problem problem = {0};
+                            .run_count = arguments->operands.count};
     struct text json = {0};
-    enum exit_code code = plot(arguments, &report, &where, &json, &problem);
-    for (size_t i = 0; i < count; i++) {
-        result_list_free(&report.cases[i]);
-        results_free(&report.runs[i]);
-    }
+    enum exit_code code = plot(arguments, &report, &loaded, &json, problem);
     history_free(&report.history);
     free(report.request.limits);
-    free(report.runs);
-    free(report.cases);
-    where_free(&where);
+    runs_free(&loaded);
     text_free(&json);
-    return report_problem(&problem, code);
+    return (int)code;
 }
 
 const struct command command_plot = {

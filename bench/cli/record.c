@@ -74,13 +74,6 @@ static void explain_nothing(const struct trace *trace, const struct strings *com
             "looks when MPI is statically linked, or when the ranks cannot write to the folder");
 }
 
-static const char *shell_word(const char *word)
-{
-    struct text quoted = {0};
-    text_add_shell_word(&quoted, word);
-    return intern_text(&quoted);
-}
-
 static int publish(const struct arguments *arguments, const struct recording_folder *folder,
                    struct problem *problem)
 {
@@ -165,10 +158,15 @@ static int fold_notes(const struct arguments *arguments, const struct recording_
     return result || !found ? -1 : 0;
 }
 
-static int record(const struct arguments *arguments, const char *output, struct problem *problem)
+static int run(const struct arguments *arguments, struct problem *problem)
 {
+    const char *output = option_value(arguments, "output");
     struct recording_folder folder;
     int status;
+    if (!output) {
+        problem_set(problem, STATUS_ERROR, "name a folder for the recording, with --output DIR");
+        return EXIT_USAGE;
+    }
     if (!arguments->operands.count) {
         if (folder_resume(output, &folder, problem))
             return EXIT_USAGE;
@@ -184,18 +182,6 @@ static int record(const struct arguments *arguments, const char *output, struct 
     signal(SIGXFSZ, SIG_IGN);
     fold_notes(arguments, &folder, problem);
     return status;
-}
-
-static int run(const struct arguments *arguments)
-{
-    const char *output = option_value(arguments, "output");
-    struct problem problem = {0};
-    if (!output) {
-        problem_set(&problem, STATUS_ERROR, "name a folder for the recording, with --output DIR");
-        return report_problem(&problem, EXIT_USAGE);
-    }
-    int status = record(arguments, output, &problem);
-    return problem.status ? report_problem(&problem, status) : status;
 }
 
 static void more_help(FILE *out)

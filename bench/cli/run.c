@@ -71,7 +71,7 @@ static void warn_of_one_rank(const struct run *run)
                       remedy);
 }
 
-static int execute(struct run *run, bool strict)
+static int execute(struct run *run, bool strict, struct problem *problem)
 {
     print_line(stderr, "bench: %zu case%s, results in %s", run->measurements.count,
                plural(run->measurements.count), run->store.folder);
@@ -83,21 +83,17 @@ static int execute(struct run *run, bool strict)
     digest_print(&run->measurements, run->settings.precision, run->store.folder, stdout);
     run_print_limits(run, stdout);
     recording_print_nearness(&run->measurements, stdout);
-    struct text folder = {0};
-    text_add_shell_word(&folder, run->store.folder);
+    const char *folder = shell_word(run->store.folder);
     if (run->stopped)
-        print_line(stdout, "Ended early: %s. To go on: bench --resume %s", run->stopped,
-                   folder.data);
+        print_line(stdout, "Ended early: %s. To go on: bench --resume %s", run->stopped, folder);
     print_line(stdout, "Results are in %s. For figures and a report: bench plot %s",
-               run->store.folder, folder.data);
-    text_free(&folder);
+               run->store.folder, folder);
     fflush(stdout);
     if (!run->store.problem.status)
         check_and_answer(run->store.folder, &run->store.problem);
     fflush(stdout);
-    if (run->store.problem.status)
-        return report_problem(&run->store.problem, EXIT_FAILED);
-    return run_signal() ? 128 + run_signal() : exit_code(run, strict);
+    *problem = run->store.problem;
+    return problem->status || run_signal() ? EXIT_FAILED : exit_code(run, strict);
 }
 
 static int check_resume_options(const struct arguments *arguments, struct problem *problem)
@@ -129,21 +125,20 @@ static int check_resume_options(const struct arguments *arguments, struct proble
     return 0;
 }
 
-static int dry_run(const struct arguments *arguments, struct run *run)
+static int dry_run(const struct arguments *arguments, struct run *run, struct problem *problem)
 {
-    struct problem problem = {0};
     struct results earlier = {0};
     const char *like = option_value(arguments, "like"), *rate = option_value(arguments, "rate");
     struct pace pace = {.earlier = like ? &earlier : NULL};
-    if (rate && parse_rate(rate, &pace.node_rate, &problem))
-        problem_prefix(&problem, "--rate: ");
-    else if (like && results_load(like, &earlier, &problem))
-        problem_prefix(&problem, "--like: ");
-    if (!problem.status)
+    if (rate && parse_rate(rate, &pace.node_rate, problem))
+        option_blame("rate", problem);
+    else if (like && results_load(like, &earlier, problem))
+        option_blame("like", problem);
+    if (!problem->status)
         dry_run_print(run, &pace, stdout);
     results_free(&earlier);
-    if (problem.status)
-        return report_problem(&problem, EXIT_USAGE);
+    if (problem->status)
+        return EXIT_USAGE;
     fflush(stdout);
     warn_of_one_rank(run);
     return option_given(arguments, "strict") ? exit_code(run, true) : EXIT_OK;
@@ -188,9 +183,9 @@ static void note_recorded_program(struct run *run)
         program_traits_put(run->manifest, &all);
 }
 
-static int run_with(const struct arguments *arguments, struct config *config, struct run *run)
+static int run_with(const struct arguments *arguments, struct config *config, struct run *run,
+                    struct problem *problem)
 {
-    struct problem problem = {0};
     struct run_options chosen = {.output = option_value(arguments, "output"),
                                  .call = &arguments->call,
                                  .is_settled = are_told_apart,
@@ -198,39 +193,39 @@ static int run_with(const struct arguments *arguments, struct config *config, st
     bool strict = option_given(arguments, "strict");
     if ((option_given(arguments, "like") || option_given(arguments, "rate")) &&
         !option_given(arguments, "dry-run")) {
-        problem_set(&problem, STATUS_ERROR, "--like and --rate go with --dry-run");
-        return report_problem(&problem, EXIT_USAGE);
+        problem_set(problem, STATUS_ERROR, "--like and --rate go with --dry-run");
+        return EXIT_USAGE;
     }
     if (option_given(arguments, "resume")) {
-        if (check_resume_options(arguments, &problem))
-            return report_problem(&problem, EXIT_USAGE);
+        if (check_resume_options(arguments, problem))
+            return EXIT_USAGE;
         if (trials_clean_up(option_value(arguments, "resume")))
             fputs("bench: removed any scratch files that the folder's trials had left\n", stderr);
         if (run_resume(run, option_value(arguments, "resume"), option_values(arguments, "set"),
-                       &chosen, config, &problem))
-            return report_problem(&problem, EXIT_USAGE);
-        return execute(run, strict);
+                       &chosen, config, problem))
+            return EXIT_USAGE;
+        return execute(run, strict, problem);
     }
     if (!option_given(arguments, "config") && !option_given(arguments, "set"))
-        problem_set(&problem, STATUS_ERROR,
+        problem_set(problem, STATUS_ERROR,
                     "nothing to run: try --config quick.yaml, or see --help");
-    if (problem.status || shipped_load(arguments, config, &problem) ||
-        run_prepare(run, &config->settings, &problem) || run_expand(run, config, &problem))
-        return report_problem(&problem, EXIT_USAGE);
+    if (problem->status || shipped_load(arguments, config, problem) ||
+        run_prepare(run, &config->settings, problem) || run_expand(run, config, problem))
+        return EXIT_USAGE;
     note_unused_parameters(config, &run->measurements);
     if (option_given(arguments, "dry-run"))
-        return dry_run(arguments, run);
-    if (run_start(run, config, &chosen, &problem))
-        return report_problem(&problem, EXIT_USAGE);
+        return dry_run(arguments, run, problem);
+    if (run_start(run, config, &chosen, problem))
+        return EXIT_USAGE;
     note_recorded_program(run);
-    return execute(run, strict);
+    return execute(run, strict, problem);
 }
 
-static int run_matrix(const struct arguments *arguments)
+static int run_matrix(const struct arguments *arguments, struct problem *problem)
 {
     struct config config = {0};
     struct run run = {0};
-    int code = run_with(arguments, &config, &run);
+    int code = run_with(arguments, &config, &run, problem);
     run_free(&run);
     config_free(&config);
     return code;

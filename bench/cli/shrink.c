@@ -8,16 +8,12 @@ static const struct option_spec options[] = {
     {0},
 };
 
-static int run_shrink(const struct arguments *arguments)
+static int run_shrink(const struct arguments *arguments, struct problem *problem)
 {
-    struct problem problem = {0};
     struct run_options chosen = {.output = option_value(arguments, "output"),
                                  .call = &arguments->call};
-    enum exit_code code = shrink(arguments->operands.items[0], arguments->operands.items[1],
-                                 option_values(arguments, "set"), &chosen, &problem);
-    if (problem.status)
-        report_problem(&problem, code);
-    return run_signal() ? 128 + run_signal() : (int)code;
+    return (int)shrink(arguments->operands.items[0], arguments->operands.items[1],
+                       option_values(arguments, "set"), &chosen, problem);
 }
 
 const struct command command_shrink = {

@@ -63,9 +63,8 @@ static int multiply_out(const struct block *block, struct variant **variants, si
     return 0;
 }
 
-static int run_try(const struct arguments *arguments)
+static int run_try(const struct arguments *arguments, struct problem *problem)
 {
-    struct problem problem = {0};
     struct config config = {0};
     struct variant *variants = NULL;
     const struct strings *words = option_values(arguments, "set");
@@ -77,23 +76,20 @@ static int run_try(const struct arguments *arguments)
                                   .scripts = option_values(arguments, "settings")};
     enum exit_code code = EXIT_USAGE;
     bool counts_rounds = false;
-    if (!check_launcher_comes_after(arguments, &problem) &&
-        !check_words(words, &counts_rounds, &problem) &&
-        !config_load(NULL, words, &config, &problem))
-        multiply_out(config.matrix.items, &variants, &request.variant_count, &problem);
+    if (!check_launcher_comes_after(arguments, problem) &&
+        !check_words(words, &counts_rounds, problem) && !config_load(NULL, words, &config, problem))
+        multiply_out(config.matrix.items, &variants, &request.variant_count, problem);
     /* A long program is spared the rounds that would tell nothing new. */
     config.settings.stop_when_clear |= !counts_rounds;
     request.variants = variants;
     if (!request.variant_count && !request.scripts->count)
-        problem_set(&problem, STATUS_ERROR,
+        problem_set(problem, STATUS_ERROR,
                     "nothing to try: give --settings FILE, or values such as --set io=ompio,romio");
-    if (!problem.status)
-        code = try_program(&request, &(struct try_outcome){0}, &problem);
+    if (!problem->status)
+        code = try_program(&request, &(struct try_outcome){0}, problem);
     free(variants);
     config_free(&config);
-    if (problem.status)
-        report_problem(&problem, code);
-    return run_signal() ? 128 + run_signal() : (int)code;
+    return (int)code;
 }
 
 static void more_help(FILE *out)

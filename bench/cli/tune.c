@@ -41,6 +41,7 @@ static int record_into(const char *folder, const struct strings *command, struct
 {
     struct strings words = {0};
     struct arguments arguments = {0};
+    struct problem of_recording = {0};
     strings_split(&words, "record --output", ' ');
     strings_add(&words, folder);
     strings_add(&words, "--");
@@ -48,7 +49,8 @@ static int record_into(const char *folder, const struct strings *command, struct
     int status = arguments_parse(&command_record, (int)words.count - 1, words.items + 1, &arguments,
                                  &(bool){false}, problem)
                      ? EXIT_USAGE
-                     : command_record.run(&arguments);
+                     : command_record.run(&arguments, &of_recording);
+    report_problem(&of_recording);
     arguments_free(&arguments);
     strings_free(&words);
     return status;
@@ -95,9 +97,8 @@ static int record_replay(const struct tune_request *request, struct config *conf
     return config_load(replay, request->overrides, config, problem);
 }
 
-static int run_tune(const struct arguments *arguments)
+static int run_tune(const struct arguments *arguments, struct problem *problem)
 {
-    struct problem problem = {0};
     struct config config = {0};
     struct tune_request request = {&config,
                                    option_values(arguments, "set"),
@@ -107,21 +108,19 @@ static int run_tune(const struct arguments *arguments)
                                    option_value(arguments, "prepare")};
     enum exit_code code = EXIT_USAGE;
     if (arguments->operands.count) {
-        if (claim_folder(arguments, &request, &problem) == 0)
-            code = record_replay(&request, &config, &problem) ? EXIT_FAILED
-                                                              : tune_program(&request, &problem);
+        if (claim_folder(arguments, &request, problem) == 0)
+            code = record_replay(&request, &config, problem) ? EXIT_FAILED
+                                                             : tune_program(&request, problem);
     } else if (request.prepare) {
-        problem_set(&problem, STATUS_ERROR, "--prepare goes with -- COMMAND");
+        problem_set(problem, STATUS_ERROR, "--prepare goes with -- COMMAND");
     } else if (!option_given(arguments, "config") && !option_given(arguments, "set")) {
-        problem_set(&problem, STATUS_ERROR, "nothing to tune: give --config FILE, or -- COMMAND");
-    } else if (shipped_load(arguments, &config, &problem) == 0) {
+        problem_set(problem, STATUS_ERROR, "nothing to tune: give --config FILE, or -- COMMAND");
+    } else if (shipped_load(arguments, &config, problem) == 0) {
         keep_first_workload(&config);
-        code = tune(&request, &problem);
+        code = tune(&request, problem);
     }
     config_free(&config);
-    if (problem.status)
-        report_problem(&problem, code);
-    return run_signal() ? 128 + run_signal() : (int)code;
+    return (int)code;
 }
 
 const struct command command_tune = {

@@ -190,7 +190,7 @@ def test_runs_without_dates_keep_their_order(tmp_path):
 
 @pytest.mark.parametrize("arguments, code, cause", [
     ([], 2, "an argument is missing"), (["n99", "gone"], 2, "gone: No such file"),
-    (["empty"], 2, "no summary.csv"), (["n99", "--csv", "--json"], 2, "not both"),
+    (["empty"], 2, "no summary.csv"), (["n99", "--csv", "--json"], 2, "only one of"),
     (["n99", "--where", "ranks=64"], 1, "no case is left"),
     (["n99", "--fail-slower", "10"], 2, "% sign")])
 def test_a_wrong_call_names_its_cause(tmp_path, arguments, code, cause):

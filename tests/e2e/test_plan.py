@@ -284,7 +284,7 @@ def test_targets_that_failed_or_were_skipped_are_named(run_of):
     (["--size", "1GiB", "--ceiling", "tmp"], "TARGET=RATE"),
     (["--size", "1GiB", "--link", "100gb/s"], "ambiguous"),
     (["--size", "1GiB", "--ceiling", "tmp=1GB/s", "--ceiling", "tmp=2GB/s"], "given twice"),
-    (["--size", "1GiB", "--csv", "--json"], "either --csv or --json"),
+    (["--size", "1GiB", "--csv", "--json"], "only one of --csv and --json"),
     (["--size", "1GiB", "--every", "soon"], "--every: 'soon'")])
 def test_wrong_calls_name_the_cause(run_of, flags, message):
     assert message in bench("plan", run_of(sweep()), *flags, code=2).stderr

@@ -110,6 +110,53 @@ def test_the_limit_of_a_stonewall_is_no_size(run_of):
     assert line(answers_of(folder), "failures") == "Crash with io=ompio: 1 of 1 such case."
 
 
+def test_a_size_is_named_only_where_several_ran(run_of):
+    small, large = ([case([], io="ompio", shape=size, bytes=size, **crash()),
+                     case(steady(1), io="romio", shape=size, bytes=size)] for size in (MIB, GIB))
+    assert "MiB" not in line(answers_of(run_of(small)), "failures")
+    assert "already at 1.00 MiB" in line(answers_of(run_of(small + large)), "failures")
+
+
+def test_an_old_folder_gives_the_failing_function_in_its_reason(run_of):
+    folder = run_of([
+        case([], io="ompio", decomp=decomp, status="crash", reason=f"{how} (timed phase, rank 1)")
+        for decomp, how in (("rows", "SIGSEGV in H5D__read"), ("cols", "SIGBUS in H5D__read"),
+                            ("grid", "SIGSEGV in H5F__read"))] + [case(steady(1), decomp="2x1")])
+    assert [each["failed"] for each in answers_of(folder)["failures"]] == [2, 1]
+
+
+def test_no_caveat_is_said_twice_and_one_value_gets_one_sentence(run_of):
+    folder = run_of([case(steady(2), api="mpiio"), case(steady(2.01), api="pnetcdf")])
+    assert verdict_on(folder, "api")["advice"].count("format or layout") == 1
+    folder = run_of([case(steady(3)), case(steady(1), sync="false", warnings="leak: 35 B")])
+    verdict = verdict_on(folder, "sync")
+    assert len(verdict["caveats"]) > 1 and verdict["advice"].count("With sync=false") == 1
+
+
+def test_the_capacity_is_what_a_pool_or_quota_leaves(tmp_path):
+    folder = write_run(tmp_path / "run", [case(steady(1))], file_systems={"tmp": {
+        "type": "lustre", "free_bytes": 999 * GIB, "usable_bytes": 100 * GIB,
+        "limited_by": "the pool flash"}})
+    assert "100 GiB (the limit is the pool flash)" in line(answers_of(folder), "capacity")
+
+
+def test_the_gates_on_pairs_follow_the_verdict(run_of):
+    def cases(seconds, **columns):
+        return [case([[seconds * (1 + 0.2 * (-1)**(shape + number))] for number in range(4)],
+                     shape=shape, **columns) for shape in range(1, 21)]
+    old, new = run_of(cases(1)), run_of(cases(1.25))
+    for flags, code in (["--fail-unclear"], 0), (["--fail-slower", "10%"], 1):
+        answer = json.loads(
+            bench("compare", old, new, "--json", "--drift", "1%", *flags, code=code).stdout)
+        assert {pair["verdict"] for pair in answer["pairs"]} == {"unclear"}
+        assert answer["decision"] == "slower"
+        assert answer["gate"]["checks"][-1]["message"] == answer["advice"]
+    # The one pair is clear, but whether it gains enough is not.
+    folder = run_of([case(steady(1.105), pml="default"), case(steady(1), pml="ucx")])
+    for flags in [], ["--by", "pml"]:
+        bench("compare", folder, "--fail-unclear", *flags, code=1)
+
+
 def test_the_next_best_safe_setting_is_advised_and_the_faster_one_is_named(run_of):
     seconds = {"default": 10, "dynamic": 5, "two_phase": 1}
     folder = run_of([*grid(lambda io, fcoll: steady(seconds[fcoll]), io=["ompio"], fcoll=seconds),

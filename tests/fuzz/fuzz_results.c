@@ -55,7 +55,7 @@ static void run_quietly(const struct command *command, int count, char **words)
     FILE *out = stdout, *err = stderr, *nowhere = fopen("/dev/null", "w");
     REQUIRE(nowhere, "/dev/null");
     stdout = stderr = nowhere;
-    command->run(&arguments);
+    command->run(&arguments, &problem);
     stdout = out;
     stderr = err;
     fclose(nowhere);

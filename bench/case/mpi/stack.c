@@ -43,6 +43,22 @@ void stack_versions(struct strings *versions)
     strings_add(versions, "compiler=" __VERSION__);
 }
 
+struct library_change stack_first_change(const struct node *manifest)
+{
+    struct library_change change = {0};
+    struct strings versions = {0};
+    stack_versions(&versions);
+    for (size_t i = 0; !change.library && i < versions.count; i++) {
+        char *now = versions.items[i];
+        const char *library = strsep(&now, "=");
+        const char *then = node_text(node_find(manifest, "versions"), library);
+        if (then && !equal(then, now) && !equal(library, "compiler"))
+            change = (struct library_change){intern(library), intern(then), intern(now)};
+    }
+    strings_free(&versions);
+    return change;
+}
+
 void stack_print_versions(void)
 {
     struct strings versions = {0};

@@ -4,6 +4,7 @@
 
 #include "bench/case/mpi/flavour.h"
 #include "bench/case/params/params.h"
+#include "bench/case/yaml/document.h"
 
 #define ACCEPTS_TEXT "<text>"
 #define ACCEPTS_NUMBER "<number>"
@@ -11,6 +12,14 @@
 /* Adds "library=version" for each. */
 void stack_versions(struct strings *versions);
 void stack_print_versions(void);
+
+/* A library that a run used in another version. Its strings are interned. */
+struct library_change {
+    const char *library, *then, *now;
+};
+
+/* The first since the run of this run.yaml, or zeroed. MPI comes first. */
+struct library_change stack_first_change(const struct node *manifest);
 
 /* The installed components, as "io_ompio". Asked once, of a child process, because asking loads
  * them all. Empty if the library would not say. */

@@ -135,8 +135,8 @@ static void add_figures(struct table *table, const struct result *result)
 {
     const double *number = result->summary.number;
     double mib_s = number[METRIC_MIB_S], low = number[METRIC_MIB_S_LO];
+    double ratio = result_ratio(result);
     bool timed = result->time.samples;
-    bool packed = !isnan(number[METRIC_RATIO]) && filter_used(result->values, &result->summary);
     table_left(table, "status", status_name(result->status));
     table_right(table, "MiB/s", format_speed(mib_s, mib_s).text);
     table_right(table, "95% interval",
@@ -144,8 +144,8 @@ static void add_figures(struct table *table, const struct result *result)
                            : intern_format("%s-%s", format_speed(low, low).text,
                                            format_speed(number[METRIC_MIB_S_HI], low).text));
     table_right(table, "time", timed ? format_seconds(number[METRIC_TIME_S]).text : "");
-    table_right(table, "ratio", packed ? intern_format("%.2f", number[METRIC_RATIO]) : "");
-    table_left(table, "verified", timed ? result->summary.text[METRIC_VERIFIED] : "");
+    table_right(table, "ratio", isnan(ratio) ? "" : intern_format("%.2f", ratio));
+    table_left(table, "verified", timed ? result->verified : "");
     table_left(table, "warnings", warning_tags(&(struct result_list){&result, 1}));
     table_end_row(table);
 }
@@ -174,14 +174,12 @@ static void print_failures(const struct measurements *measurements, const char *
         const struct measurement *measurement = measurements->items[i];
         if (!status_is_failure(measurement->is.status) || ++count > MOST_LINES)
             continue;
-        char *description = measurement_describe(measurement);
         fputs(count == 1 ? "\nFailed:\n" : "", out);
-        print_wrapped(out, "  %s  %s", measurement->is.id, description);
+        print_wrapped(out, "  %s  %s", measurement->is.id, measurement_describe(measurement));
         print_wrapped(out, "    %s: %s", status_name(measurement->is.status),
                       measurement->is.reason);
         if (measurement->facts[METRIC_LOG])
             print_line(out, "    log: %s/%s", folder, measurement->facts[METRIC_LOG]);
-        free(description);
     }
     if (count > MOST_LINES)
         fprintf(out, "  and %zu more\n", count - MOST_LINES);

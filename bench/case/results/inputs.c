@@ -42,9 +42,7 @@ static const char *fingerprint(const char *path)
 /* Returns the manifest's `inputs` if it lacks the key, else NULL. */
 static struct node *inputs_lacking(struct node *manifest, const char *key)
 {
-    struct node *inputs = node_find(manifest, "inputs");
-    if (!inputs || inputs->kind != NODE_MAP)
-        inputs = node_put(manifest, "inputs", node_new(NODE_MAP));
+    struct node *inputs = node_section(manifest, "inputs");
     return node_find(inputs, key) ? NULL : inputs;
 }
 

@@ -106,7 +106,7 @@ struct estimate measurement_estimate(const struct measurement *measurement)
     return estimate;
 }
 
-double measurement_mib_s(const struct measurement *measurement, double seconds)
+static double measurement_mib_s(const struct measurement *measurement, double seconds)
 {
     return measurement->is.pass_bytes ? (double)measurement->is.pass_bytes / (double)MIB / seconds
                                       : NAN;
@@ -155,8 +155,9 @@ static const struct sample *sample_of_straggler(const struct measurement *measur
     return commonest;
 }
 
-struct metric_row measurement_figures(const struct measurement *measurement,
-                                      const struct estimate *time)
+/* Those of its row in summary.csv. */
+static struct metric_row measurement_figures(const struct measurement *measurement,
+                                             const struct estimate *time)
 {
     struct metric_row row = metric_row_empty();
     double *number = row.number;
@@ -252,6 +253,9 @@ struct result measurement_result(const struct measurement *measurement, double p
     struct warnings *warnings = &result.warnings;
     memcpy(result.values, measurement->is.values, sizeof result.values);
     result.summary = measurement_figures(measurement, time);
+    result.bytes = (int64_t)fmin(mean_bytes(measurement), 0x1p62);
+    result.file_bytes = (int64_t)fmax(result.summary.number[METRIC_FILE_BYTES], 0);
+    result_complete(&result);
     warnings_extend(warnings, &measurement->warnings);
     if (time->samples && !estimate_has_interval(time))
         warnings_add(warnings, WARN_FEW_ROUNDS, NO_FIGURE, "an interval needs %d rounds",
@@ -271,7 +275,7 @@ struct result measurement_result(const struct measurement *measurement, double p
     return result;
 }
 
-char *measurement_describe(const struct measurement *measurement)
+const char *measurement_describe(const struct measurement *measurement)
 {
     const char *const *values = measurement->is.values;
     struct text text = {0};
@@ -285,5 +289,5 @@ char *measurement_describe(const struct measurement *measurement)
         text_printf(&text, "%s=", params[id].name);
         text_add_printable(&text, values[id]);
     }
-    return text_take(&text);
+    return intern_text(&text);
 }

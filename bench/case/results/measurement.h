@@ -49,11 +49,6 @@ double measurement_sample_s(const struct measurement *measurement, const struct 
 double measurement_share_moved(const struct measurement *measurement);
 /* From those times, of the samples of finished rounds. */
 struct estimate measurement_estimate(const struct measurement *measurement);
-/* NAN without times or bytes. */
-double measurement_mib_s(const struct measurement *measurement, double seconds);
-/* The figures of its row in summary.csv. */
-struct metric_row measurement_figures(const struct measurement *measurement,
-                                      const struct estimate *time);
 void measurement_set_outcome(struct measurement *measurement, const struct failure *outcome);
 void measurement_set_status(struct measurement *measurement, enum status status,
                             const char *reason);
@@ -62,11 +57,11 @@ void measurement_set_status(struct measurement *measurement, enum status status,
 /* These two warn when a round is not like the earlier ones, as after a --resume elsewhere. */
 void measurement_set_fact(struct measurement *measurement, enum metric_id id, const char *value);
 void measurement_add_sample(struct measurement *measurement, const struct metric_row *row);
-/* Its record as summary.csv will have it: the values, outcome, time, figures and warnings. Free it
+/* Its record, as results_load will read it from the run's files, but without the samples. Free it
  * with result_free. */
 struct result measurement_result(const struct measurement *measurement, double precision);
 /* "api=hdf5 ranks=2 ...": the parameters that are not at their defaults, on one line.
- * The caller frees it. */
-char *measurement_describe(const struct measurement *measurement);
+ * Interned. */
+const char *measurement_describe(const struct measurement *measurement);
 
 #endif

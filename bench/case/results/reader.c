@@ -122,26 +122,31 @@ static void read_texts(struct loader *loader, const struct csv *csv, struct resu
     }
     result->id = intern(csv_text(csv, 0, "case"));
     result->reason = intern(secrets_mask(csv_text(csv, 0, metrics[METRIC_REASON].name)));
-    result->verified = intern(csv_text(csv, 0, metrics[METRIC_VERIFIED].name));
     warnings_from_cell(&result->warnings, csv_text(csv, 0, metrics[METRIC_WARNINGS].name), NULL);
-    result->fs_type = intern(csv_text(csv, 0, metrics[METRIC_FS_TYPE].name));
+}
+
+bool metric_is_figure(const struct metric *metric)
+{
+    return metric->unit != UNIT_TEXT && metric->over_samples != SAMPLES_SAME;
 }
 
 struct metric_row metrics_of_row(struct csv *csv, size_t row, unsigned file,
                                  struct problem *problem)
 {
     struct metric_row values = metric_row_empty();
+    struct problem of_setting = {0};
     for (int id = 0; id < METRIC_COUNT; id++) {
         const char *name = metrics[id].name;
         const char *cell = metrics[id].files & file ? csv_text(csv, row, name) : "";
         /* A summary has the means of counts. */
         bool whole =
             file == IN_SUMMARY ? metrics[id].unit == UNIT_BYTES : unit_is_whole(metrics[id].unit);
+        struct problem *blamed = metric_is_figure(&metrics[id]) ? problem : &of_setting;
         int64_t count;
-        if (*cell && whole && !csv_integer(csv, row, name, &count, problem))
+        if (*cell && whole && !csv_integer(csv, row, name, &count, blamed))
             values.number[id] = (double)count;
         else if (*cell && (metrics[id].unit == UNIT_TEXT ||
-                           csv_number(csv, row, name, &values.number[id], problem)))
+                           csv_number(csv, row, name, &values.number[id], blamed)))
             values.text[id] = file == IN_SUMMARY ? intern(cell) : cell;
     }
     return values;
@@ -150,6 +155,41 @@ struct metric_row metrics_of_row(struct csv *csv, size_t row, unsigned file,
 static bool has_times(const struct result *result)
 {
     return result->status == STATUS_OK || result->status == STATUS_LEAK;
+}
+
+/* Folders from before `failed_in` have it only in the reason: "SIGSEGV in free (timed phase)". */
+static const char *function_in_reason(const char *reason)
+{
+    char function[256];
+    int end = 0;
+    sscanf(reason, "SIG%*[A-Z] in %255[^ ] (%n", function, &end);
+    return end ? intern(function) : NULL;
+}
+
+void result_complete(struct result *result)
+{
+    const char *const *text = result->summary.text;
+    result->verified = intern(text[METRIC_VERIFIED] ? text[METRIC_VERIFIED] : "");
+    result->fs_type = intern(text[METRIC_FS_TYPE] ? text[METRIC_FS_TYPE] : "");
+    if (!result->nodes_used && text[METRIC_NODES])
+        result->nodes_used = strtol(text[METRIC_NODES], NULL, 10);
+    /* Without samples, a case under a stonewall has only the limit of its size. */
+    if (!has_times(result) && strtod(result->values[PARAM_STONEWALL], NULL) > 0)
+        result->bytes = 0;
+}
+
+static void read_summary(struct results *results, const struct csv *csv, struct result *result)
+{
+    /* A copy, so that columns that no verdict rests on cannot settle the file's decimal mark. */
+    struct csv copy = *csv;
+    struct problem problem = {0};
+    result->summary = metrics_of_row(&copy, 0, IN_SUMMARY, &problem);
+    if (problem.status && !results->bad_figure)
+        results->bad_figure = intern(problem.text);
+    result->summary.text[METRIC_REASON] = *result->reason ? result->reason : NULL;
+    if (!csv_has(csv, metrics[METRIC_FAILED_IN].name))
+        result->summary.text[METRIC_FAILED_IN] = function_in_reason(result->reason);
+    result_complete(result);
 }
 
 static int read_case(struct csv *csv, void *context, struct problem *problem)
@@ -178,12 +218,7 @@ static int read_case(struct csv *csv, void *context, struct problem *problem)
         csv_integer(csv, 0, metrics[METRIC_SAMPLES].name, &tally->samples, problem) ||
         csv_integer(csv, 0, metrics[METRIC_ROUNDS].name, &tally->rounds, problem))
         return -1;
-    /* A copy, so that columns that no verdict rests on cannot settle the file's decimal mark. */
-    struct csv copy = *csv;
-    result->summary = metrics_of_row(&copy, 0, IN_SUMMARY, &(struct problem){0});
-    /* Without samples, a case under a stonewall has only the limit of its size. */
-    if (!has_times(result) && strtod(result->values[PARAM_STONEWALL], NULL) > 0)
-        result->bytes = 0;
+    read_summary(loader->results, csv, result);
     return 0;
 }
 
@@ -419,8 +454,7 @@ void result_free(struct result *result)
 
 void results_free(struct results *results)
 {
-    if (results->manifest)
-        node_free(results->manifest);
+    node_free(results->manifest);
     for (size_t i = 0; i < results->count; i++)
         result_free(&results->items[i]);
     free(results->items);
@@ -451,12 +485,6 @@ double result_ratio(const struct result *result)
         !filter_used(result->values, &result->summary) || moves_part_of_file(result->values))
         return NAN;
     return (double)result->bytes / (double)result->file_bytes;
-}
-
-void result_warning_tags(const struct result *result, struct strings *tags)
-{
-    for (size_t i = 0; i < result->warnings.count; i++)
-        strings_add_once(tags, result->warnings.items[i].tag);
 }
 
 const char *result_warning(const struct result *result, const char *tag)

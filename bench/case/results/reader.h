@@ -32,15 +32,21 @@ struct results {
     struct result *items;
     size_t count;
     size_t lost_cases; /* that the other files know, and summary.csv lacks */
+    const char
+        *bad_figure; /* describes the first figure in summary.csv that is no number; or NULL */
 };
 
 /* `path` is the folder, or its summary.csv. Doubts about the files go to standard error.
  * Call results_free even after a failure. */
 int results_load(const char *path, struct results *results, struct problem *problem);
 void results_free(struct results *results);
+/* Sets the members that follow from `summary`, for whoever makes a record. */
+void result_complete(struct result *result);
 void result_free(struct result *result);
-/* A row of one of the run's files. A cell that is not the number it should be, such as a stripe
- * count of `all`, stays text and is described in `problem`. */
+/* Not a setting that is the same in every round, which may be a word such as `all`. */
+bool metric_is_figure(const struct metric *metric);
+/* A row of one of the run's files. A figure that is not the number it should be stays text, and is
+ * described in `problem`. */
 struct metric_row metrics_of_row(struct csv *csv, size_t row, unsigned file,
                                  struct problem *problem);
 
@@ -61,7 +67,5 @@ bool has_failed(enum status status, const struct warnings *warnings);
 bool result_has_failed(const struct result *result);
 /* "crash: SIGSEGV in ...", or the warning of an unstable case. Interned. */
 const char *result_outcome(const struct result *result);
-/* Adds the tags of its warnings that `tags` lacks. */
-void result_warning_tags(const struct result *result, struct strings *tags);
 
 #endif

@@ -14,6 +14,14 @@ void result_list_add(struct result_list *cases, const struct result *result)
     *APPEND(cases->items, cases->count) = result;
 }
 
+struct result_list all_cases(const struct results *run)
+{
+    struct result_list cases = {0};
+    for (size_t i = 0; i < run->count; i++)
+        result_list_add(&cases, &run->items[i]);
+    return cases;
+}
+
 void result_list_extend(struct result_list *cases, const struct result_list *more)
 {
     for (size_t i = 0; i < more->count; i++)
@@ -61,11 +69,18 @@ size_t count_warned(const struct result_list *cases, const char *tag)
     return count;
 }
 
-const char *warning_tags(const struct result_list *cases)
+struct strings list_warning_tags(const struct result_list *cases)
 {
     struct strings tags = {0};
     for (size_t i = 0; i < cases->count; i++)
-        result_warning_tags(cases->items[i], &tags);
+        for (size_t j = 0; j < cases->items[i]->warnings.count; j++)
+            strings_add_once(&tags, cases->items[i]->warnings.items[j].tag);
+    return tags;
+}
+
+const char *warning_tags(const struct result_list *cases)
+{
+    struct strings tags = list_warning_tags(cases);
     return join_all(&tags, ", ");
 }
 
@@ -260,8 +275,7 @@ static int narrow(const struct where *where, const struct condition *condition,
 int where_select(const struct where *where, const struct results *results,
                  struct result_list *cases, struct problem *problem)
 {
-    for (size_t i = 0; i < results->count; i++)
-        result_list_add(cases, &results->items[i]);
+    *cases = all_cases(results);
     /* In the order of the parameters, so that `max` means the same however they were typed. */
     for (int id = 0; id < PARAM_COUNT; id++) {
         for (size_t i = 0; i < where->count; i++) {

@@ -11,6 +11,7 @@ struct result_list {
     size_t count;
 };
 
+struct result_list all_cases(const struct results *run);
 void result_list_add(struct result_list *cases, const struct result *result);
 void result_list_extend(struct result_list *cases, const struct result_list *more);
 void result_list_free(struct result_list *cases);
@@ -28,7 +29,8 @@ const char *result_status(const struct result *result);
 /* Wrong data is worse than any other failure, and being unstable is the least. `other` may be NULL.
  */
 bool fails_worse(const struct result *result, const struct result *other);
-/* The tags of their warnings: "noisy, short". Interned. */
+/* The tags of their warnings, each once; and the same as "noisy, short", interned. */
+struct strings list_warning_tags(const struct result_list *cases);
 const char *warning_tags(const struct result_list *cases);
 
 /* The one case whose id starts so. */

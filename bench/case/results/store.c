@@ -24,14 +24,14 @@ static const struct {
 } files[STORE_FILES] = {
     {"samples.csv", IN_SAMPLES}, {"journal.csv", IN_JOURNAL}, {"series.csv", IN_SERIES}};
 
-char *store_path(const struct store *store, const char *format, ...)
+const char *store_path(const struct store *store, const char *format, ...)
 {
     char name[256];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(name, sizeof name, format, arguments);
     va_end(arguments);
-    return xformat("%s/%s", store->folder, name);
+    return intern_format("%s/%s", store->folder, name);
 }
 
 static bool has_entries(const char *folder)
@@ -46,7 +46,7 @@ static bool has_entries(const char *folder)
 }
 
 /* Two runs that start in the same second get different folders. */
-static char *claim_default_folder(const char *name, struct problem *problem)
+static const char *claim_default_folder(const char *name, struct problem *problem)
 {
     char stamp[32];
     struct tm parts;
@@ -55,17 +55,15 @@ static char *claim_default_folder(const char *name, struct problem *problem)
     if (make_folders("results", problem))
         return NULL;
     for (int attempt = 1;; attempt++) {
-        char *folder =
-            xformat(attempt > 1 ? "results/%s-%s-%d" : "results/%s-%s", name, stamp, attempt);
+        const char *folder =
+            intern_format(attempt > 1 ? "results/%s-%s-%d" : "results/%s-%s", name, stamp, attempt);
         if (mkdir(folder, 0777) == 0)
             return folder;
-        int cause = errno;
-        if (cause != EEXIST)
+        if (errno != EEXIST) {
             problem_set(problem, STATUS_ERROR, "cannot create the folder %s: %s", folder,
-                        strerror(cause));
-        free(folder);
-        if (cause != EEXIST)
+                        strerror(errno));
             return NULL;
+        }
     }
 }
 
@@ -74,9 +72,8 @@ static int claim(const char *folder, struct problem *problem)
 {
     if (make_folders(folder, problem))
         return -1;
-    char *logs = xformat("%s/logs", folder);
+    const char *logs = intern_format("%s/logs", folder);
     int cause = has_entries(folder) ? EEXIST : mkdir(logs, 0777) ? errno : 0;
-    free(logs);
     if (cause == EEXIST)
         return FAIL(problem,
                     "%s is not empty, and bench overwrites nothing: give another --output, "
@@ -87,14 +84,12 @@ static int claim(const char *folder, struct problem *problem)
 
 int store_create(struct store *store, const char *folder, const char *name, struct problem *problem)
 {
-    char *chosen = folder ? xstrdup(folder) : claim_default_folder(name, problem);
-    int result = !chosen || claim(chosen, problem) ? -1 : store_open(store, chosen, problem);
-    free(chosen);
-    if (result == 0) {
-        store_append(store, STORE_SAMPLES, NULL, NULL);
-        store_append(store, STORE_JOURNAL, NULL, NULL);
-    }
-    return result;
+    folder = folder ? folder : claim_default_folder(name, problem);
+    if (!folder || claim(folder, problem) || store_open(store, folder, problem))
+        return -1;
+    store_append(store, STORE_SAMPLES, NULL, NULL);
+    store_append(store, STORE_JOURNAL, NULL, NULL);
+    return 0;
 }
 
 int store_open(struct store *store, const char *folder, struct problem *problem)
@@ -102,10 +97,8 @@ int store_open(struct store *store, const char *folder, struct problem *problem)
     /* A limit on the size of files is then an error like any other, from the first write on. */
     signal(SIGXFSZ, SIG_IGN);
     /* Over NFS, only a lock on a file that is open for writing reaches other hosts. */
-    char *logs = xformat("%s/logs", folder), *path = xformat("%s/.lock", logs);
+    const char *logs = intern_format("%s/logs", folder), *path = intern_format("%s/.lock", logs);
     int lock = make_folders(logs, problem) ? -1 : open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-    free(logs);
-    free(path);
     if (lock < 0)
         return FAIL(problem, "cannot open %s: %s", folder, strerror(errno));
     /* A file system without locks is no reason to refuse. */
@@ -134,9 +127,8 @@ void store_append(struct store *store, enum store_file file, const struct measur
     if (store->problem.status)
         return;
     if (*fd < 0) {
-        char *path = store_path(store, "%s", files[file].name);
+        const char *path = store_path(store, "%s", files[file].name);
         *fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
-        free(path);
         if (*fd >= 0 && lseek(*fd, 0, SEEK_END) == 0)
             rows_header(&lines, files[file].columns);
     }
@@ -151,9 +143,7 @@ void store_append(struct store *store, enum store_file file, const struct measur
 
 void store_replace(struct store *store, const char *name, struct text *contents)
 {
-    char *path = store_path(store, "%s", name);
-    replace_file(path, contents, &store->problem);
-    free(path);
+    replace_file(store_path(store, "%s", name), contents, &store->problem);
     text_free(contents);
 }
 
@@ -167,15 +157,13 @@ void store_sync(struct store *store)
 
 int store_last_launch(const struct store *store)
 {
-    char *logs = store_path(store, "logs");
-    DIR *listing = opendir(logs);
+    DIR *listing = opendir(store_path(store, "logs"));
     int64_t last = 0;
     for (const struct dirent *entry; listing && (entry = readdir(listing));)
         if (starts_with(entry->d_name, "launch-"))
             last = size_max(last, strtol(entry->d_name + strlen("launch-"), NULL, 10));
     if (listing)
         closedir(listing);
-    free(logs);
     return (int)last;
 }
 
@@ -184,10 +172,9 @@ int store_restore(struct store *store, const struct restored_run *run, struct pr
     struct text rewritten[STORE_FILES] = {{0}};
     int result = 0;
     for (int file = 0; result == 0 && file < STORE_FILES; file++) {
-        char *path = store_path(store, "%s", files[file].name);
+        const char *path = store_path(store, "%s", files[file].name);
         if (file != STORE_SERIES || access(path, F_OK) == 0)
             result = rows_restore(path, files[file].columns, run, &rewritten[file], problem);
-        free(path);
     }
     /* Nothing is replaced unless everything was understood. */
     for (int file = 0; file < STORE_FILES; file++) {
@@ -203,10 +190,9 @@ void store_discard(struct store *store)
     /* store_create found it empty, so all in it is ours. */
     DIR *listing = opendir(store->folder);
     for (const struct dirent *entry; listing && (entry = readdir(listing));) {
-        char *path = store_path(store, "%s", entry->d_name);
+        const char *path = store_path(store, "%s", entry->d_name);
         if (!equal(entry->d_name, ".") && !equal(entry->d_name, "..") && unlink(path) != 0)
             scratch_remove(path);
-        free(path);
     }
     if (listing)
         closedir(listing);

@@ -26,8 +26,8 @@ void store_close(struct store *store);
  */
 void store_discard(struct store *store);
 
-/* The caller frees the path. */
-char *store_path(const struct store *store, const char *format, ...) PRINTF_LIKE(2);
+/* Interned. */
+const char *store_path(const struct store *store, const char *format, ...) PRINTF_LIKE(2);
 /* The journal needs no `row`. Without a measurement, only makes sure of the header. */
 void store_append(struct store *store, enum store_file file, const struct measurement *measurement,
                   const struct metric_row *row);

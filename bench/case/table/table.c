@@ -50,39 +50,32 @@ size_t text_add_printable(struct text *text, const char *string)
     return total;
 }
 
-void table_add_column(struct table *table, const char *title, enum table_alignment alignment)
+const char *shell_word(const char *word)
 {
-    *APPEND(table->alignments, table->column_count) = alignment;
-    table_add(table, title);
+    struct text quoted = {0};
+    text_add_shell_word(&quoted, word);
+    return intern_text(&quoted);
 }
 
-void table_add(struct table *table, const char *text)
+void add_comment(struct text *file, const char *comment)
 {
-    strings_add(&table->cells, text);
-}
-
-void table_printf(struct table *table, const char *format, ...)
-{
-    struct text cell = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    text_vprintf(&cell, format, arguments);
-    va_end(arguments);
-    table_add(table, text_string(&cell));
-    text_free(&cell);
+    text_add(file, "# ");
+    text_add_printable(file, comment);
+    text_add(file, "\n");
 }
 
 static void add_titled(struct table *table, const char *title, enum table_alignment alignment,
                        const char *text)
 {
     if (!table->has_row) {
-        table_add_column(table, title, alignment);
+        *APPEND(table->alignments, table->column_count) = alignment;
+        strings_add(&table->cells, title);
         char **place = table->cells.items + table->column_count - 1;
         char *moved = table->cells.items[table->cells.count - 1];
         memmove(place + 1, place, (table->cells.count - table->column_count) * sizeof *place);
         *place = moved;
     }
-    table_add(table, text);
+    strings_add(&table->cells, text);
 }
 
 void table_left(struct table *table, const char *title, const char *text)
@@ -295,7 +288,7 @@ static void print_row(const struct table *table, size_t first, const struct colu
 
 void table_print(const struct table *table, FILE *out)
 {
-    if (!table->column_count || table->cells.count == table->column_count)
+    if (!table->column_count)
         return;
     struct column *columns = xcalloc(table->column_count, sizeof *columns);
     for (size_t i = 0; i < table->column_count; i++)

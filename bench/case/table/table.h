@@ -8,8 +8,7 @@
 
 enum table_alignment { TABLE_LEFT, TABLE_RIGHT };
 
-/* Starts zeroed. Name every column and then add the cells row by row, or give each cell with its
- * title and end each row. */
+/* Starts zeroed. Give each cell with its title, and end each row. */
 struct table {
     enum table_alignment *alignments;
     size_t column_count;
@@ -17,9 +16,6 @@ struct table {
     bool has_row;
 };
 
-void table_add_column(struct table *table, const char *title, enum table_alignment alignment);
-void table_add(struct table *table, const char *text);
-void table_printf(struct table *table, const char *format, ...) PRINTF_LIKE(2);
 void table_left(struct table *table, const char *title, const char *text);
 void table_right(struct table *table, const char *title, const char *text);
 void table_end_row(struct table *table);
@@ -41,6 +37,11 @@ void print_line(FILE *out, const char *format, ...) PRINTF_LIKE(2);
 void print_wrapped(FILE *out, const char *format, ...) PRINTF_LIKE(2);
 /* Prose in a column of its own, which starts at `indent`, with `label` to its left. */
 void print_labelled(FILE *out, const char *label, size_t indent, const char *prose);
+
+/* Quoted, so that a shell reads it back as one word. Interned. */
+const char *shell_word(const char *word);
+/* Adds a line of comment to a script or a config. Users' text cannot end it. */
+void add_comment(struct text *file, const char *comment);
 
 /* Adds a sentence to a paragraph. */
 void add_sentence(struct text *prose, const char *format, ...) PRINTF_LIKE(2);

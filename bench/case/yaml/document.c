@@ -93,6 +93,12 @@ struct node *node_put(struct node *map, const char *key, struct node *child)
     return child;
 }
 
+struct node *node_section(struct node *map, const char *key)
+{
+    struct node *found = node_find(map, key);
+    return found && found->kind == NODE_MAP ? found : node_put(map, key, node_new(NODE_MAP));
+}
+
 struct node *node_append(struct node *list, struct node *child)
 {
     return node_add(list, NULL, child);

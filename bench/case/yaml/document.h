@@ -50,6 +50,8 @@ struct node *node_put(struct node *map, const char *key, struct node *child);
 struct node *node_append(struct node *list, struct node *child);
 /* node_put in constant time, for a key that the mapping is known to lack. */
 struct node *node_add(struct node *map, const char *key, struct node *child);
+/* The mapping under `key`. An empty one takes the place of whatever else is there. */
+struct node *node_section(struct node *map, const char *key);
 struct node *node_copy(const struct node *node);
 
 /* Puts "file:line: key: " before the problem's cause, and returns -1. `key` may be NULL. */

@@ -109,12 +109,11 @@ static struct traffic pass_of(struct estimator *estimator, const struct measurem
 static void add_launches(struct estimator *estimator, const struct measurement *measurement,
                          int rounds)
 {
-    char *key = batch_key(measurement);
-    size_t place = map_add(&estimator->launch_places, key, estimator->launch_places.count);
+    size_t place =
+        map_add(&estimator->launch_places, batch_key(measurement), estimator->launch_places.count);
     double more = fmax(0, rounds - estimator->launch_rounds[place]);
     estimator->launch_rounds[place] += more;
     estimator->seconds += more * LAUNCH_SECONDS;
-    free(key);
 }
 
 /* Returns its rounds. Checking a file, or writing the one that is to be read, counts as a pass. */

@@ -44,16 +44,14 @@ static void on_host(struct launch *launch, const struct event *event)
 static void on_begin(struct launch *launch)
 {
     struct measurement *measurement = present(launch);
-    char *description = measurement_describe(measurement);
     channel_mark(&launch->channel, "== %s, round %d: %s", measurement->is.id,
-                 measurement->rounds_done + 1, description);
+                 measurement->rounds_done + 1, measurement_describe(measurement));
     launch->stage = LAUNCH_IN_CASE;
     launch->verdict = (struct failure){0};
     launch->allowed_s = 1;
     launch->progressive_layout = false;
     launch->channel.seen.io = launch->channel.seen.fcoll = NULL;
     measurement->facts[METRIC_NODES] = intern(event_digits(launch->nodes).text);
-    free(description);
 }
 
 static void on_facts(struct launch *launch, const struct event *event)
@@ -63,12 +61,9 @@ static void on_facts(struct launch *launch, const struct event *event)
     for (int id = 0; id < METRIC_COUNT; id++)
         if (row.text[id] && id != METRIC_FILE)
             measurement_set_fact(measurement, id, row.text[id]);
-    if (row.text[METRIC_FILE] && launch->run->options.keep) {
-        char *path =
-            xformat("%s/%s", run_target_path(launch->run, measurement), row.text[METRIC_FILE]);
-        measurement->facts[METRIC_FILE] = intern(path);
-        free(path);
-    }
+    if (row.text[METRIC_FILE] && launch->run->options.keep)
+        measurement->facts[METRIC_FILE] = intern_format(
+            "%s/%s", run_target_path(launch->run, measurement), row.text[METRIC_FILE]);
 }
 
 static void on_row(struct launch *launch, enum store_file file, const struct event *event)
@@ -183,11 +178,8 @@ static void warn_of_ignored(struct measurement *measurement, const struct compon
     struct strings clauses = {0};
     if (case_to_spec(measurement->is.values, &spec, &(struct problem){0}) == 0)
         find_ignored(&spec, used, fs_type && equal(fs_type, "lustre"), &clauses);
-    char *sentence = strings_join(&clauses, ", and ");
     if (clauses.count)
-        measurement_warn(measurement, WARN_IGNORED, "%s", sentence);
-    free(sentence);
-    strings_free(&clauses);
+        measurement_warn(measurement, WARN_IGNORED, "%s", join_all(&clauses, ", and "));
 }
 
 int launch_note_components(struct launch *launch, struct measurement *measurement,
@@ -215,17 +207,13 @@ int launch_note_components(struct launch *launch, struct measurement *measuremen
 const char *launch_save_log(const struct launch *launch, const struct measurement *measurement,
                             const struct failure *outcome)
 {
-    char *description = measurement_describe(measurement);
-    char *name = xformat("logs/%s-launch-%d.log", measurement->is.id, launch->number);
+    const char *name = intern_format("logs/%s-launch-%d.log", measurement->is.id, launch->number);
     struct text log = {0};
-    text_printf(&log, "case: %s\n%s: %s\n\n$ %s\n%s", description, status_name(outcome->status),
-                failure_reason(outcome), text_string(&launch->channel.command),
-                text_string(&launch->channel.recent));
+    text_printf(&log, "case: %s\n%s: %s\n\n$ %s\n%s", measurement_describe(measurement),
+                status_name(outcome->status), failure_reason(outcome),
+                text_string(&launch->channel.command), text_string(&launch->channel.recent));
     store_replace(&launch->run->store, name, &log);
-    const char *kept = intern(name);
-    free(name);
-    free(description);
-    return kept;
+    return name;
 }
 
 static void on_end(struct launch *launch)

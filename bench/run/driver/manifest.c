@@ -11,12 +11,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static struct node *section(struct node *parent, const char *key)
-{
-    struct node *found = node_find(parent, key);
-    return found && found->kind == NODE_MAP ? found : node_put(parent, key, node_new(NODE_MAP));
-}
-
 static void put_entries(struct node *map, const struct strings *entries)
 {
     for (size_t i = 0; i < entries->count; i++) {
@@ -49,40 +43,21 @@ struct node *manifest_new(const char *run_id, const struct strings *call, struct
     for (size_t i = 0; i < call->count; i++)
         node_append(command, node_scalar(call->items[i]));
     node_put(manifest, "config", config);
-    struct node *given = section(manifest, "allocation");
+    struct node *given = node_section(manifest, "allocation");
     node_put(given, "launcher", node_scalar(allocation_launcher_name(allocation)));
     node_put(given, "max_ranks", node_scalar(event_digits(allocation->max_ranks).text));
     node_put(given, "max_nodes", node_scalar(event_digits((int64_t)allocation->count).text));
 
     struct strings versions = {0};
     stack_versions(&versions);
-    put_entries(section(manifest, "versions"), &versions);
-    section(manifest, "hosts");
-    section(manifest, "bindings");
-    section(manifest, "file_systems");
-    node_put(section(manifest, "environment"), "inherited", inherited_variables(allocation));
-    section(section(manifest, "environment"), "added");
+    put_entries(node_section(manifest, "versions"), &versions);
+    node_section(manifest, "hosts");
+    node_section(manifest, "bindings");
+    node_section(manifest, "file_systems");
+    node_put(node_section(manifest, "environment"), "inherited", inherited_variables(allocation));
+    node_section(node_section(manifest, "environment"), "added");
     strings_free(&versions);
     return manifest;
-}
-
-static int check_versions(const char *path, const struct node *manifest, struct problem *problem)
-{
-    struct strings versions = {0};
-    stack_versions(&versions);
-    int result = 0;
-    for (size_t i = 0; result == 0 && i < versions.count; i++) {
-        char *now = versions.items[i];
-        const char *library = strsep(&now, "=");
-        const char *then = node_text(node_find(manifest, "versions"), library);
-        if (then && !equal(then, now) && !equal(library, "compiler"))
-            result = FAIL(problem,
-                          "%s: the run used %s %s, and this bench uses %s; their samples "
-                          "must not be mixed",
-                          path, library, then, now);
-    }
-    strings_free(&versions);
-    return result;
 }
 
 bool manifest_is_id(const char *id)
@@ -103,7 +78,13 @@ static int check_resumable(const char *path, const struct node *manifest, struct
     if (node_text(manifest, "made_by"))
         return FAIL(problem, "%s belongs to bench %s, which cannot be resumed: run it again", path,
                     node_text(manifest, "made_by"));
-    return check_versions(path, manifest, problem);
+    struct library_change change = stack_first_change(manifest);
+    if (change.library)
+        return FAIL(
+            problem,
+            "%s: the run used %s %s, and this bench uses %s; their samples must not be mixed", path,
+            change.library, change.then, change.now);
+    return 0;
 }
 
 int manifest_read_to_resume(const char *path, struct node **manifest, struct problem *problem)
@@ -190,12 +171,12 @@ void manifest_add_host(struct node *manifest, struct map *places, const char *pl
     static const char *const keys[] = {"cpu",     "kernel",       "sockets", "numa_nodes", "cores",
                                        "threads", "memory_bytes", "fabrics", NULL};
     struct node *entry =
-        host_entry(section(manifest, "hosts"), places, event_get(host, "name"), NODE_MAP);
+        host_entry(node_section(manifest, "hosts"), places, event_get(host, "name"), NODE_MAP);
     if (entry->kind == NODE_MAP)
         put_fields(entry, host, keys);
     if (!*event_get(host, "bindings"))
         return;
-    entry = host_entry(section(section(manifest, "bindings"), placement), places,
+    entry = host_entry(node_section(node_section(manifest, "bindings"), placement), places,
                        event_get(host, "name"), NODE_SCALAR);
     free(entry->text);
     entry->text = xstrdup(event_get(host, "bindings"));
@@ -206,14 +187,15 @@ void manifest_add_target(struct node *manifest, const char *path, const struct e
     static const char *const keys[] = {"type",        "mount_options", "free_bytes",
                                        "total_bytes", "usable_bytes",  "limited_by",
                                        "osts",        "shared",        NULL};
-    struct node *entry = section(section(manifest, "file_systems"), event_get(target, "name"));
+    struct node *entry =
+        node_section(node_section(manifest, "file_systems"), event_get(target, "name"));
     node_put(entry, "path", node_scalar(path));
     put_fields(entry, target, keys);
 }
 
 void manifest_add_variables(struct node *manifest, const struct strings *added)
 {
-    put_entries(section(section(manifest, "environment"), "added"), added);
+    put_entries(node_section(node_section(manifest, "environment"), "added"), added);
 }
 
 const char *manifest_fabrics(const struct node *manifest)

@@ -99,11 +99,9 @@ void progress_case(struct progress *progress, const struct measurement *measurem
     progress->work_left = fmax(0, progress->work_left - work_of(measurement) * rounds_gone);
     if (progress->silent || !status_is_failure(measurement->is.status))
         return;
-    char *description = measurement_describe(measurement);
     progress_clear(progress);
-    print_wrapped(stderr, "%s: %s: %s", status_name(measurement->is.status), description,
-                  measurement->is.reason);
-    free(description);
+    print_wrapped(stderr, "%s: %s: %s", status_name(measurement->is.status),
+                  measurement_describe(measurement), measurement->is.reason);
 }
 
 void progress_tick(struct progress *progress)

@@ -225,11 +225,8 @@ static int adopt_overrides(struct run *run, const struct config *config, struct 
 int run_resume(struct run *run, const char *folder, const struct strings *overrides,
                const struct run_options *options, struct config *config, struct problem *problem)
 {
-    char *path = xformat("%s/run.yaml", folder);
-    int result = manifest_read_to_resume(path, &run->manifest, problem);
-    free(path);
-    if (result || store_open(&run->store, folder, problem) ||
-        inputs_check(run->manifest, problem) ||
+    if (manifest_read_to_resume(intern_format("%s/run.yaml", folder), &run->manifest, problem) ||
+        store_open(&run->store, folder, problem) || inputs_check(run->manifest, problem) ||
         config_from_node(node_find(run->manifest, "config"), overrides, config, problem) ||
         run_prepare(run, &config->settings, problem) || restore_context(run, problem) ||
         manifest_check_environment(run->manifest, &run->allocation, problem) ||
@@ -321,13 +318,13 @@ void run_save(struct run *run, bool now)
 
 void run_finish(struct run *run)
 {
-    char *reason = xformat("not run: %s", run->stopped ? run->stopped : "its turn never came");
+    const char *reason =
+        intern_format("not run: %s", run->stopped ? run->stopped : "its turn never came");
     for (size_t i = 0; i < run->measurements.count; i++) {
         struct measurement *measurement = run->measurements.items[i];
         if (measurement->is.status == STATUS_OK && measurement->rounds_done == 0)
             measurement_set_status(measurement, STATUS_SKIPPED, reason);
     }
-    free(reason);
     progress_clear(&run->progress);
     run_save(run, true);
 }

@@ -28,12 +28,10 @@ static struct measurements *form_batches(const struct measurements *due, size_t 
     struct map places = {0};
     for (size_t i = 0; i < due->count; i++) {
         struct measurement *measurement = due->items[i];
-        char *key = batch_key(measurement);
-        size_t place = map_add(&places, key, *count);
+        size_t place = map_add(&places, batch_key(measurement), *count);
         if (place == *count)
             APPEND(batches, *count);
         measurements_add(&batches[place], measurement);
-        free(key);
     }
     map_free(&places);
     return batches;

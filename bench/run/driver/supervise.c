@@ -29,7 +29,7 @@ enum { MOST_CASES = 1000 };
 /* How many of the cases before an unexplained crash are tried alone, the latest first. */
 enum { MOST_SUSPECTS = 8 };
 
-static char *launch_key(const struct measurement *measurement)
+static const char *launch_key(const struct measurement *measurement)
 {
     struct text key = {0};
     const char *const *values = measurement->is.values;
@@ -40,25 +40,24 @@ static char *launch_key(const struct measurement *measurement)
     /* Such a launch has variables of its own, which keep lock files out of the user's folder. */
     if (*values[PARAM_SOURCE])
         mapping_add(&key, "source", "true");
-    return text_take(&key);
+    return intern_text(&key);
 }
 
-char *batch_key(const struct measurement *measurement)
+const char *batch_key(const struct measurement *measurement)
 {
-    return measurement->alone ? xstrdup(measurement->is.id) : launch_key(measurement);
+    return measurement->alone ? measurement->is.id : launch_key(measurement);
 }
 
 /* Each kind of launch reports its hosts once; the warnings from that hold for all its cases. */
 static bool is_first_of_its_kind(struct launch *launch)
 {
     struct run *run = launch->run;
-    char *key = launch_key(launch->cases[0]);
+    const char *key = launch_key(launch->cases[0]);
     size_t count = run->described.count, place = map_add(&run->described, key, count);
     bool first = place == count;
     if (first)
         APPEND(run->placement_warnings, count);
     launch->warnings = &run->placement_warnings[place];
-    free(key);
     return first;
 }
 
@@ -96,7 +95,7 @@ static int make_command(struct launch *launch, struct command_line *line, struct
 {
     struct run *run = launch->run;
     struct strings variables = {0}, added = {0}, words = {0};
-    char *host_file = store_path(&run->store, "logs/launch-%d.hosts", launch->number);
+    const char *host_file = store_path(&run->store, "logs/launch-%d.hosts", launch->number);
     int result = stack_case_variables(&launch->spec, &variables, problem);
     environment_additions(&run->allocation, &launch->spec, &launch->placement, &variables, &added);
     manifest_add_variables(run->manifest, &added);
@@ -109,7 +108,6 @@ static int make_command(struct launch *launch, struct command_line *line, struct
                                      run->id};
     if (result == 0)
         result = command_line_make(&request, line, problem);
-    free(host_file);
     strings_free(&variables);
     strings_free(&added);
     strings_free(&words);
@@ -126,13 +124,12 @@ static int start(struct launch *launch, struct problem *problem)
     launch->number = ++run->launches;
     struct command_line line = {0};
     struct text order = {0};
-    char *log = store_path(&run->store, "logs/launch-%d.log", launch->number);
+    const char *log = store_path(&run->store, "logs/launch-%d.log", launch->number);
     int result = make_command(launch, &line, problem);
     if (result == 0) {
         encode_order(launch, &order);
         result = channel_open(&launch->channel, &line, &order, log, problem);
     }
-    free(log);
     command_line_free(&line);
     return result;
 }

@@ -4,8 +4,8 @@
 
 #include "bench/run/driver/run.h"
 
-/* Equal for cases that can run in one launch. The caller frees it. */
-char *batch_key(const struct measurement *measurement);
+/* Equal for cases that can run in one launch. Interned. */
+const char *batch_key(const struct measurement *measurement);
 /* Gives cases of one key their turn in a round, in as many launches as their failures make it take.
  */
 void supervise_batch(struct run *run, const struct measurements *batch);

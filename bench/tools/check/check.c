@@ -120,16 +120,6 @@ static int run_wanted(struct run *run, struct node *manifest, const struct wante
     return problem->status ? -1 : 0;
 }
 
-static int check_same_mpi(const struct node *manifest, struct problem *problem)
-{
-    const char *then = node_text(node_find(manifest, "versions"), "mpi");
-    struct strings versions = {0};
-    stack_versions(&versions);
-    bool same = !then || strings_contain(&versions, intern_format("mpi=%s", then));
-    strings_free(&versions);
-    return same ? 0 : FAIL(problem, "the run used %s, and this bench has another MPI", then);
-}
-
 /* The outcomes are about the libraries and variables that they ran with. */
 static int start(struct run *run, const struct safety_basis *basis, struct settings *given,
                  double seconds, struct problem *problem)
@@ -139,7 +129,10 @@ static int start(struct run *run, const struct safety_basis *basis, struct setti
         return FAIL(problem, "%s has no run.yaml with a config", basis->folder);
     if (seconds <= WINDING_UP_SECONDS)
         return FAIL(problem, "its time ran out");
-    if (check_same_mpi(basis->manifest, problem) || settings_read(config, given, problem))
+    struct library_change change = stack_first_change(basis->manifest);
+    if (change.library && equal(change.library, "mpi"))
+        return FAIL(problem, "the run used %s, and this bench has another MPI", change.then);
+    if (settings_read(config, given, problem))
         return -1;
     struct settings settings = hazard_settings(given);
     settings.budget_s = seconds - WINDING_UP_SECONDS;

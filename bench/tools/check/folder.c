@@ -53,9 +53,7 @@ static void check_cases(struct folder_check *check, const struct results *run)
 static void check_answers(const struct results *run, double seconds_left)
 {
     struct safety_basis basis = safety_basis_of(run);
-    struct result_list cases = {0};
-    for (size_t i = 0; i < run->count; i++)
-        result_list_add(&cases, &run->items[i]);
+    struct result_list cases = all_cases(run);
     struct param_set choosable = params_common(varying_params(&cases), script_params());
     for (bool refused = memchr(choosable.has, true, sizeof choosable.has); refused;) {
         struct choices choices = {0};

@@ -24,34 +24,32 @@
 #define REBUILD "Install the library, and build bench again."
 
 /* A tiny verified run of one part of the stack. */
-struct check {
+struct doctor_check {
     const char *part; /* "io romio"; interned */
     struct measurement *measurement;
     bool optional;      /* needs hardware or a library that many machines lack */
     const char *advice; /* for when it does not work */
 };
 
-struct checks {
+struct doctor_checks {
     struct run *run;
     struct variant base;
-    struct check *items;
+    struct doctor_check *items;
     size_t count;
 };
 
-static void add(struct checks *checks, struct variant variant, enum param_id id, const char *value,
-                bool optional, const char *advice)
+static void add(struct doctor_checks *checks, struct variant variant, enum param_id id,
+                const char *value, bool optional, const char *advice)
 {
     variant = variant_with(variant, id, value);
     struct measurement *measurement = trial_add(checks->run, &variant, 1);
     if (!measurement)
         return;
-    char *part = xformat("%s %s", params[id].name, value);
-    *APPEND(checks->items, checks->count) =
-        (struct check){intern(part), measurement, optional, advice};
-    free(part);
+    *APPEND(checks->items, checks->count) = (struct doctor_check){
+        intern_format("%s %s", params[id].name, value), measurement, optional, advice};
 }
 
-static void add_components(struct checks *checks, struct variant variant, enum param_id id)
+static void add_components(struct doctor_checks *checks, struct variant variant, enum param_id id)
 {
     const char *advice = stack_framework(params[id].name)->advice;
     struct strings names = {0};
@@ -70,7 +68,7 @@ static void add_components(struct checks *checks, struct variant variant, enum p
     strings_free(&names);
 }
 
-static void add_filters(struct checks *checks)
+static void add_filters(struct doctor_checks *checks)
 {
     struct variant variant = variant_with(checks->base, PARAM_PATTERN, "smooth");
     variant = variant_with(variant, PARAM_LAYOUT, "chunked");
@@ -95,7 +93,7 @@ static const char *usable_target(const struct settings *settings)
     return settings->targets[0].name;
 }
 
-static void plan_checks(struct checks *checks)
+static void plan_checks(struct doctor_checks *checks)
 {
     struct run *run = checks->run;
     checks->base =
@@ -121,7 +119,7 @@ static void plan_checks(struct checks *checks)
 }
 
 /* When nothing works, the parts are not to blame. */
-static bool none_works(const struct checks *checks)
+static bool none_works(const struct doctor_checks *checks)
 {
     for (size_t i = 0; i < checks->count; i++)
         if (checks->items[i].measurement->is.status == STATUS_OK)
@@ -130,14 +128,14 @@ static bool none_works(const struct checks *checks)
 }
 
 /* A part that this machine cannot have is skipped, or fails before any case has begun. */
-static bool is_excused(const struct check *check)
+static bool is_excused(const struct doctor_check *check)
 {
     const struct measurement *measurement = check->measurement;
     return check->optional &&
            (status_is_skip(measurement->is.status) || !measurement->facts[METRIC_NODES]);
 }
 
-static void print_trouble(const struct check *check, const char *folder)
+static void print_trouble(const struct doctor_check *check, const char *folder)
 {
     const struct measurement *measurement = check->measurement;
     print_line(stdout, "      %s", measurement->is.reason);
@@ -147,10 +145,10 @@ static void print_trouble(const struct check *check, const char *folder)
 }
 
 /* Returns how many parts that should work do not. */
-static size_t print_checks(const struct checks *checks, const char *folder)
+static size_t print_checks(const struct doctor_checks *checks, const char *folder)
 {
     if (checks->count && none_works(checks)) {
-        struct check launch = *checks->items;
+        struct doctor_check launch = *checks->items;
         launch.advice = "No part works, so look at the launcher (the settings launcher and "
                         "launcher_args) and the target.";
         puts("  every part failed");
@@ -158,7 +156,7 @@ static size_t print_checks(const struct checks *checks, const char *folder)
         return 1;
     }
     size_t broken = 0;
-    for (const struct check *check = checks->items; check < checks->items + checks->count;
+    for (const struct doctor_check *check = checks->items; check < checks->items + checks->count;
          check++) {
         enum status status = check->measurement->is.status;
         if (status == STATUS_OK) {
@@ -176,10 +174,7 @@ static size_t print_checks(const struct checks *checks, const char *folder)
 /* Frees the list. */
 static void print_list(const char *title, struct strings *items)
 {
-    char *joined = strings_join(items, ", ");
-    print_line(stdout, "  %-10s %s", title, *joined ? joined : "none");
-    free(joined);
-    strings_free(items);
+    print_line(stdout, "  %-10s %s", title, items->count ? join_all(items, ", ") : "none");
 }
 
 static void print_stack(void)
@@ -196,11 +191,8 @@ static void print_stack(void)
     }
     filter_list(&items);
     print_list("filter", &items);
-    struct text folder = {0};
-    text_add_shell_word(&folder, install_plugin_folder());
     puts("\nFor h5dump and ncdump to read files with bench's filters:");
-    print_line(stdout, "  export HDF5_PLUGIN_PATH=%s", folder.data);
-    text_free(&folder);
+    print_line(stdout, "  export HDF5_PLUGIN_PATH=%s", shell_word(install_plugin_folder()));
     fflush(stdout);
 }
 
@@ -252,7 +244,7 @@ static void print_machine(const struct run *run)
     }
 }
 
-static enum exit_code examine(struct checks *checks, const char *folder)
+static enum exit_code examine(struct doctor_checks *checks, const char *folder)
 {
     struct run *run = checks->run;
     print_stack();
@@ -293,7 +285,7 @@ enum exit_code doctor(const struct settings *given, const struct strings *call,
     const char *temporary = getenv("TMPDIR");
     char *folder = xformat("%s/bench-doctor-XXXXXX", temporary && *temporary ? temporary : "/tmp");
     struct run run = {0};
-    struct checks checks = {.run = &run};
+    struct doctor_checks checks = {.run = &run};
     enum exit_code code = EXIT_FAILED;
     if (run_prepare(&run, &settings, problem))
         code = EXIT_USAGE;

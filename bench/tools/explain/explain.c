@@ -85,18 +85,10 @@ static int choose_cases(struct explain_session *session, struct problem *problem
 
 static const char *changed_library(const struct node *manifest)
 {
-    struct strings versions = {0};
-    const char *change = NULL;
-    stack_versions(&versions);
-    for (size_t i = 0; !change && i < versions.count; i++) {
-        char *now = versions.items[i];
-        const char *library = strsep(&now, "=");
-        const char *then = node_text(node_find(manifest, "versions"), library);
-        if (then && now && !equal(then, now))
-            change = intern_format("it was made with %s %s, and this is %s", library, then, now);
-    }
-    strings_free(&versions);
-    return change;
+    struct library_change change = stack_first_change(manifest);
+    return change.library ? intern_format("it was made with %s %s, and this is %s", change.library,
+                                          change.then, change.now)
+                          : NULL;
 }
 
 /* Why probes here would not show what the run measured, or NULL. */
@@ -259,8 +251,7 @@ static int probe_cases(const struct explain_session *session, struct explanation
                        struct problem *problem)
 {
     struct result_list results = {0};
-    for (size_t i = 0; i < session->cases.count; i++)
-        result_list_add(&results, session->cases.items[i]);
+    result_list_extend(&results, &session->cases);
     for (size_t i = 0; i < session->cases.count; i++) {
         const struct result *partner = io_partner(session->results, results.items[i]);
         if (partner && result_mib_s(partner) > result_mib_s(results.items[i]))

@@ -284,26 +284,21 @@ static int write_times(const struct modelling *modelling, struct problem *proble
     return save(modelling, RECORDED_TIMES, &csv, problem);
 }
 
-static void add_columns(struct table *table, const char *const *titles, size_t on_the_left)
-{
-    for (size_t i = 0; titles[i]; i++)
-        table_add_column(table, titles[i], i < on_the_left ? TABLE_LEFT : TABLE_RIGHT);
-}
-
 static void add_row(struct table *table, const char *name, enum noted_api api, int ranks,
                     const char *variables, const struct kind *kind)
 {
-    table_add(table, name);
-    table_add(table, noted_api_names[api]);
-    table_printf(table, "%d", ranks);
-    table_add(table, variables);
-    table_printf(table, "%zu", kind->outputs);
-    table_add(table, format_bytes(kind->bytes).text);
-    table_add(table, format_seconds(kind->seconds).text);
+    table_left(table, "workload", name);
+    table_left(table, "api", noted_api_names[api]);
+    table_right(table, "ranks", intern_format("%d", ranks));
+    table_right(table, "variables", variables);
+    table_right(table, "files", intern_format("%zu", kind->outputs));
+    table_right(table, "in all", format_bytes(kind->bytes).text);
+    table_right(table, "time", format_seconds(kind->seconds).text);
+    table_end_row(table);
 }
 
 /* Those files are in the replay, and have no workload. */
-static bool add_posix_row(const struct modelling *modelling, struct table *table)
+static void add_posix_row(const struct modelling *modelling, struct table *table)
 {
     struct kind all = {0};
     int ranks = 0;
@@ -318,17 +313,12 @@ static bool add_posix_row(const struct modelling *modelling, struct table *table
     }
     if (all.outputs)
         add_row(table, "-", NOTED_POSIX, ranks, "-", &all);
-    return all.outputs;
 }
 
 static void print_summary(const struct modelling *modelling, FILE *out)
 {
     struct table table = {0};
     bool parallel = false;
-    add_columns(
-        &table,
-        (const char *[]){"workload", "api", "ranks", "variables", "files", "in all", "time", NULL},
-        2);
     for (size_t i = 0; i < modelling->kind_count; i++) {
         const struct kind *kind = &modelling->kinds[i];
         const struct output *output = &modelling->outputs[kind->first];
@@ -336,8 +326,8 @@ static void print_summary(const struct modelling *modelling, FILE *out)
                 intern_format("%" PRId64, output->variables), kind);
         parallel |= output->session->members > 1 || !output->session->serial;
     }
-    if (add_posix_row(modelling, &table) || modelling->kind_count)
-        table_print(&table, out);
+    add_posix_row(modelling, &table);
+    table_print(&table, out);
     table_free(&table);
     if (modelling->kind_count && !parallel)
         print_wrapped(out,

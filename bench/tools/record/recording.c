@@ -79,11 +79,6 @@ static double program_seconds(const struct bench_case *is)
     return count ? sum / count : NAN;
 }
 
-bool recording_has(const struct bench_case *is)
-{
-    return *is->values[PARAM_RECORDING] || !isnan(program_seconds(is));
-}
-
 /* The share of the program's time in I/O that went to files without a workload. */
 static double share_left_out(const struct bench_case *is)
 {
@@ -185,11 +180,6 @@ static const char *short_name(const struct measurements *all, const struct bench
 void recording_print_nearness(const struct measurements *measurements, FILE *out)
 {
     struct table table = {0};
-    bool any = false;
-    table_add_column(&table, "case", TABLE_LEFT);
-    table_add_column(&table, "calls", TABLE_RIGHT);
-    table_add_column(&table, "model", TABLE_RIGHT);
-    table_add_column(&table, "ratio", TABLE_RIGHT);
     const char *replay = NULL;
     for (size_t i = 0; i < measurements->count; i++) {
         const struct measurement *measurement = measurements->items[i];
@@ -197,14 +187,14 @@ void recording_print_nearness(const struct measurements *measurements, FILE *out
         if (!(ratio > 0))
             continue;
         double model = measurement_estimate(measurement).typical_s;
-        table_add(&table, short_name(measurements, &measurement->is));
-        table_add(&table, format_seconds(model / ratio).text);
-        table_add(&table, format_seconds(model).text);
-        table_printf(&table, "%.2f", ratio);
+        table_left(&table, "case", short_name(measurements, &measurement->is));
+        table_right(&table, "calls", format_seconds(model / ratio).text);
+        table_right(&table, "model", format_seconds(model).text);
+        table_right(&table, "ratio", intern_format("%.2f", ratio));
+        table_end_row(&table);
         replay = recording_replay_of(&measurement->is);
-        any = true;
     }
-    if (any) {
+    if (table.has_row) {
         fputs("\nThe model's time over that of the program's own calls, for one file:\n", out);
         table_print(&table, out);
         if (replay)

@@ -7,9 +7,6 @@
 
 #include <stdio.h>
 
-/* Whether the case is a recorded program's replay, or its model at the recorded size. */
-bool recording_has(const struct bench_case *is);
-
 /* These two take a replay, or a model at any size. The path of replay.yaml is NULL if there is
  * none. */
 struct program_traits recording_traits(const struct bench_case *is);

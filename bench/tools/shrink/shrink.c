@@ -205,11 +205,9 @@ static void add_case(struct page *page, const char *title, const struct measurem
 {
     struct measurement unlabelled = *measurement;
     unlabelled.is.values[PARAM_LABEL] = intern("");
-    char *description = measurement_describe(&unlabelled);
     text_printf(&page->text, "%s%s: ", page->markdown ? "- " : "", title);
-    add_code(page, description);
+    add_code(page, measurement_describe(&unlabelled));
     text_add(&page->text, "\n");
-    free(description);
 }
 
 static void add_findings(struct page *page, const struct shrink_search *search)
@@ -261,8 +259,8 @@ static void add_log(struct text *text, const struct shrink_search *search)
 {
     const char *name = search->smallest->facts[METRIC_LOG];
     const struct failure *failure = &search->smallest->failure;
-    char *path = store_path(&search->run->store, "%s", name ? name : "");
-    char *prefix = xformat("rank %d frame ", failure->rank);
+    const char *path = store_path(&search->run->store, "%s", name ? name : "");
+    const char *prefix = intern_format("rank %d frame ", failure->rank);
     struct text log = {0}, frames = {0};
     if (read_file(path, (size_t)(4 * MIB), &log, &(struct problem){0}) == 0) {
         for (const char *line = text_string(&log); failure->phase && (line = strstr(line, prefix));
@@ -273,8 +271,6 @@ static void add_log(struct text *text, const struct shrink_search *search)
     }
     text_free(&frames);
     text_free(&log);
-    free(prefix);
-    free(path);
 }
 
 static void write_report(const struct shrink_search *search, const char *config)

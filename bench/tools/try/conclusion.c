@@ -138,31 +138,27 @@ static bool may_be_advised(struct proof *proof, struct ruling *ruling, double *c
     return safety.clearance != CLEARANCE_REFUSED;
 }
 
-static void add_time(struct table *table, double seconds)
+static void add_time(struct table *table, const char *title, double seconds)
 {
-    table_add(table, isnan(seconds) ? "" : format_seconds(seconds).text);
+    table_right(table, title, isnan(seconds) ? "" : format_seconds(seconds).text);
 }
 
 static void print_table(const struct proof *proof)
 {
     struct table table = {0};
-    table_add_column(&table, "settings", TABLE_LEFT);
-    table_add_column(&table, "status", TABLE_LEFT);
-    table_add_column(&table, "output", TABLE_LEFT);
-    table_add_column(&table, "in I/O", TABLE_RIGHT);
-    table_add_column(&table, "whole run", TABLE_RIGHT);
-    table_add_column(&table, "rounds", TABLE_RIGHT);
     for (size_t i = 0; i < proof->count; i++) {
         const struct measurement *measurement = proof->candidates[i].measurement;
         if (!measurement)
             continue;
-        table_add(&table, i ? proof->candidates[i].name : "its own");
-        table_add(&table, status_name(measurement->is.status));
-        table_add(&table,
-                  measurement->facts[METRIC_OUTPUT] ? measurement->facts[METRIC_OUTPUT] : "");
-        add_time(&table, proof->unrecorded ? NAN : measurement_estimate(measurement).typical_s);
-        add_time(&table, wall_estimate(measurement).typical_s);
-        table_printf(&table, "%d", measurement->rounds_done);
+        table_left(&table, "settings", i ? proof->candidates[i].name : "its own");
+        table_left(&table, "status", status_name(measurement->is.status));
+        table_left(&table, "output",
+                   measurement->facts[METRIC_OUTPUT] ? measurement->facts[METRIC_OUTPUT] : "");
+        add_time(&table, "in I/O",
+                 proof->unrecorded ? NAN : measurement_estimate(measurement).typical_s);
+        add_time(&table, "whole run", wall_estimate(measurement).typical_s);
+        table_right(&table, "rounds", intern_format("%d", measurement->rounds_done));
+        table_end_row(&table);
     }
     putchar('\n');
     table_print(&table, stdout);
@@ -296,11 +292,8 @@ static void write_script(struct proof *proof, const struct ruling *advised)
     text_add(&script,
              *lines ? "# From bench try. Source this in the job script, before the launcher.\n"
                     : "# From bench try, which advises no change.\n");
-    if (advised->safety) {
-        text_add(&script, "# ");
-        text_add_printable(&script, advised->safety);
-        text_add(&script, "\n");
-    }
+    if (advised->safety)
+        add_comment(&script, advised->safety);
     for (size_t i = 0; i < advised->candidate->left_out.count; i++) {
         text_add(&script, "# Not tried, so add it yourself if you want it: ");
         text_add_printable(&script, advised->candidate->left_out.items[i]);

@@ -88,25 +88,18 @@ static void add_script(struct tuning *tuning, const struct measurement *tuned, c
     free(folder);
 }
 
-static void add_comment(struct text *file, const char *indent, const char *comment)
-{
-    text_printf(file, "# %s", indent);
-    text_add_printable(file, comment);
-    text_add(file, "\n");
-}
-
 /* `remark` may be NULL. */
 static void write_script(struct tuning *tuning, const char *suffix, const char *remark,
                          const struct strings *program, const struct strings *script)
 {
     struct text file = {0};
-    add_comment(&file, "", "From bench tune. Source this in the job script, before the launcher.");
+    add_comment(&file, "From bench tune. Source this in the job script, before the launcher.");
     if (remark)
-        add_comment(&file, "", remark);
+        add_comment(&file, remark);
     if (program->count)
-        add_comment(&file, "", "It was measured together with these changes to the program:");
+        add_comment(&file, "It was measured together with these changes to the program:");
     for (size_t i = 0; i < program->count; i++)
-        add_comment(&file, "  ", program->items[i]);
+        add_comment(&file, intern_format("  %s", program->items[i]));
     for (size_t i = 0; i < script->count; i++)
         text_printf(&file, "%s\n", script->items[i]);
     save(tuning, intern_format("settings%s.sh", suffix), &file);

@@ -55,14 +55,15 @@ static bool is_refused(struct tuning *tuning, const struct measurement *measurem
 
 static struct evidence evidence_of(const struct run *run, const struct measurement *measurement)
 {
-    struct estimate time = measurement_estimate(measurement);
+    struct result result = measurement_result(measurement, 0);
     struct evidence evidence = {
         .values = measurement->is.values,
-        .figures = measurement_figures(measurement, &time),
+        .figures = result.summary,
         .bytes = (double)measurement->is.pass_bytes,
         .flavour = mpi_flavour,
         .osts = osts_of_target(run->manifest, measurement->is.values[PARAM_TARGET])};
     evidence_add_passes(&evidence, node_find(run->profiles, measurement->is.id));
+    result_free(&result);
     return evidence;
 }
 

@@ -84,6 +84,8 @@ static const char *describe_target(const struct target_summary *target)
     else
         text_printf(&text, " has room for %s%s", format_bytes(target->capacity_bytes).text,
                     target->node_local ? " on each node" : "");
+    if (target->limited_by)
+        text_printf(&text, " (the limit is %s)", target->limited_by);
     if (target->write)
         strings_add(&speeds, describe_speed("wrote", target->write));
     if (target->read)
@@ -147,9 +149,7 @@ static void answer_one_rank(const struct results *run, const struct result_list 
 
 static void answer_warnings(const struct result_list *cases, struct answers *answers)
 {
-    struct strings tags = {0}, counted = {0};
-    for (size_t i = 0; i < cases->count; i++)
-        result_warning_tags(cases->items[i], &tags);
+    struct strings tags = list_warning_tags(cases), counted = {0};
     for (size_t i = 0; i < tags.count; i++) {
         size_t count = count_warned(cases, tags.items[i]);
         strings_printf(&counted, "%s (%zu case%s)", tags.items[i], count, plural(count));
@@ -233,6 +233,7 @@ static void add_targets(const struct answers *answers, struct text *json)
         json_text(json, "target", target->name);
         json_text(json, "fs_type", target->fs_type);
         json_number(json, "capacity_bytes", target->capacity_bytes);
+        json_text(json, "limited_by", target->limited_by);
         json_flag(json, "node_local", target->node_local);
         json_number(json, "write_mib_s", target->write ? result_mib_s(target->write) : NAN);
         json_number(json, "read_mib_s", target->read ? result_mib_s(target->read) : NAN);
@@ -283,15 +284,12 @@ static int leave_script(const struct answers *answers, const char *folder, struc
 
 int answers_end_run(const struct results *run, FILE *out, struct problem *problem)
 {
-    struct result_list cases = {0};
+    struct result_list cases = all_cases(run);
     struct answers answers = {0};
-    int result = where_select(&(struct where){0}, run, &cases, problem);
-    if (!result) {
-        answers_make(run, &cases, &answers);
-        fputs("\n", out);
-        answers_print(&answers, out);
-        result = leave_script(&answers, run->folder, problem);
-    }
+    answers_make(run, &cases, &answers);
+    fputs("\n", out);
+    answers_print(&answers, out);
+    int result = leave_script(&answers, run->folder, problem);
     answers_free(&answers);
     result_list_free(&cases);
     return result;

@@ -99,6 +99,7 @@ static struct fault account_for(const struct result_list *failed, const struct r
     for (size_t i = 0; i < failed->count; i++) {
         if (!is_as_large(&search, failed->items[i]))
             fault->smallest = failed->items[i];
+        fault->sizes_differ |= failed->items[i]->bytes != failed->items[0]->bytes;
         for (int id = 0; id < PARAM_COUNT; id++)
             map_add(&search.values[id], failed->items[i]->values[id], 0);
     }
@@ -109,6 +110,7 @@ static struct fault account_for(const struct result_list *failed, const struct r
         name_param(&search, id);
     for (size_t i = 0; i < search.working.count; i++) {
         const struct result *result = search.working.items[i];
+        fault->sizes_differ |= result->bytes && result->bytes != fault->smallest->bytes;
         if (is_as_large(&search, result))
             fault->alike++;
         else if (result->bytes && (!fault->largest_ok ||
@@ -123,16 +125,17 @@ static struct fault account_for(const struct result_list *failed, const struct r
     return *fault;
 }
 
-/* Cases fail in one way if they do so in one function. Where the run names none, their reasons must
- * agree in all but numbers, such as the rank. */
+/* Cases fail in one way if they do so in one function, or else by one signal. An error outside any
+ * call has only its message, in which numbers such as the rank do not count. */
 static void key_of_cause(const struct result *result, struct text *key, const void *unused)
 {
-    const char *function = result->summary.text[METRIC_FAILED_IN];
+    const char *const *facts = result->summary.text;
+    const char *cause = facts[facts[METRIC_FAILED_IN] ? METRIC_FAILED_IN : METRIC_FAILED_SIGNAL];
     (void)unused;
     if (!result_has_failed(result))
         return;
-    text_printf(key, "%s%s", result_status(result), function ? function : "");
-    for (const char *at = function ? "" : result->reason; *at; at++)
+    text_printf(key, "%s%s", result_status(result), cause ? cause : "");
+    for (const char *at = result->reason; !cause && result->status == STATUS_ERROR && *at; at++)
         text_add_bytes(key, at, isalpha((unsigned char)*at) != 0);
 }
 
@@ -178,8 +181,7 @@ static void join_causes(struct groups *causes, const struct result_list *cases)
             causes->items[kept++] = cause;
             continue;
         }
-        for (size_t j = 0; j < cause.count; j++)
-            result_list_add(&causes->items[twin], cause.items[j]);
+        result_list_extend(&causes->items[twin], &cause);
         result_list_free(&cause);
     }
     causes->count = kept;
@@ -212,7 +214,7 @@ static const char *describe_size(const struct result *result, bool by_rank)
     const char *shape =
         *result->values[PARAM_WORKLOAD]
             ? describe_values(result->values, PARAM_SET(PARAM_WORKLOAD, PARAM_SCALE))
-            : result->values[PARAM_SHAPE];
+            : result->values[*result->values[PARAM_COMMAND] ? PARAM_COMMAND : PARAM_SHAPE];
     if (by_rank)
         return intern_format("%s a rank (%s, ranks=%s)", part.text, shape,
                              result->values[PARAM_RANKS]);
@@ -229,7 +231,7 @@ const char *describe_fault(const struct fault *fault)
     text_printf(&text, "%c%s", toupper((unsigned char)*status), status + 1);
     if (*fault->settings)
         text_printf(&text, " with %s", fault->settings);
-    if (smallest->bytes)
+    if (smallest->bytes && (fault->sizes_differ || fault->largest_ok))
         text_printf(&text, " %s %s", fault->largest_ok ? "from" : "already at",
                     describe_size(smallest, fault->by_rank));
     text_printf(&text, ": %zu of %zu such case%s", fault->failed, fault->alike,

@@ -10,6 +10,7 @@ struct fault {
     const struct result *largest_ok; /* the next smaller case of their kind that worked, or NULL */
     const char *settings;            /* what sets them apart: "io=ompio, api=hdf5 or netcdf" */
     size_t failed, alike;            /* `alike` ran with those settings, at that size or more */
+    bool sizes_differ;               /* among those and the smaller ones that worked */
     bool by_rank;                    /* it is the size of a rank's part that tells */
 };
 

@@ -193,14 +193,6 @@ void next_steps_add_members(const struct next_steps *steps, struct text *json)
     json_text(json, "command", steps->command);
 }
 
-/* A user's value must not end the comment. */
-static void add_comment(struct text *script, const char *comment)
-{
-    text_add(script, "# ");
-    text_add_printable(script, comment);
-    text_add(script, "\n");
-}
-
 const char *next_steps_script(const struct next_steps *steps)
 {
     const struct choices *choices = steps->choices;

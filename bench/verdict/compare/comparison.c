@@ -260,11 +260,11 @@ static const struct mpi_flavour *flavour_of(const struct results *run)
     return mpi_flavour_of(version ? version : "");
 }
 
-int compare_between(const struct results *all_runs, const struct result_list *all_cases, size_t old,
+int compare_between(const struct results *all_runs, const struct result_list *lists, size_t old,
                     size_t new, struct comparison *comparison, struct problem *problem)
 {
     const struct results *runs[SIDES] = {&all_runs[old], &all_runs[new]};
-    const struct result_list *cases[SIDES] = {&all_cases[old], &all_cases[new]};
+    const struct result_list *cases[SIDES] = {&lists[old], &lists[new]};
     struct question *question = &comparison->question;
     struct refusals refusals = refusals_of(runs[OTHER]);
     question->between_runs = true;

@@ -39,8 +39,8 @@ struct comparison {
 /* Both fail when there are no pairs: call comparison_free either way. */
 int compare_within(const struct results *run, const struct result_list *cases,
                    struct comparison *comparison, struct problem *problem);
-/* `old` and `new` are places in `all_runs` and `all_cases`. */
-int compare_between(const struct results *all_runs, const struct result_list *all_cases, size_t old,
+/* `old` and `new` are places in `all_runs` and `lists`. */
+int compare_between(const struct results *all_runs, const struct result_list *lists, size_t old,
                     size_t new, struct comparison *comparison, struct problem *problem);
 void comparison_free(struct comparison *comparison);
 

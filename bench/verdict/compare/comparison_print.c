@@ -142,13 +142,14 @@ void comparison_add_members(const struct comparison *comparison, struct text *js
 
 void comparison_add_checks(const struct comparison *comparison, struct checks *checks)
 {
-    bool limited = comparison->limit > 0;
+    if (comparison->limit == 0) {
+        verdict_add_check(&comparison->verdict, axis_title(comparison), checks);
+        return;
+    }
+    bool regresses = false;
     for (size_t i = 0; i < comparison->count; i++) {
         const struct finding *finding = &comparison->findings[i];
         const struct contrast *contrast = &finding->contrast;
-        enum gate clarity = contrast->verdict == VERDICT_UNCLEAR  ? GATE_CANNOT_TELL
-                            : contrast->verdict == VERDICT_FAILED ? GATE_NONE
-                                                                  : GATE_PASS;
         struct text message = {0};
         const char *note = finding_note(comparison, finding);
         if (!isnan(contrast->speedup))
@@ -157,14 +158,20 @@ void comparison_add_checks(const struct comparison *comparison, struct checks *c
         if (!isnan(contrast->low))
             text_printf(&message, " (95%% interval %s)", format_interval(contrast));
         text_printf(&message, "%s%s", message.length && *note ? "; " : "", note);
-        checks_add(checks, limited ? "slower" : "verdict", finding->pair.sides[OTHER],
-                   limited ? finding->gate : clarity, intern_text(&message));
+        checks_add(checks, "slower", finding->pair.sides[OTHER], finding->gate,
+                   intern_text(&message));
+        regresses |= finding->gate == GATE_REGRESSION;
         if (comparison->question.between_runs && finding->gate == GATE_CANNOT_TELL &&
             !finding->rounds_would_tell)
             checks->way_to_tell = "Longer runs would not settle that: loosen the limit, or give "
                                   "this machine's --drift.";
     }
-    for (size_t i = 0; limited && i < comparison->unpaired_checks.count; i++)
+    /* The pairs together may prove what none of them does alone. */
+    if (!regresses && comparison->verdict.decision == DECISION_SLOWER &&
+        comparison->verdict.contrast.high < 1 / (1 + comparison->limit))
+        checks_add_named(checks, "slower", "the run", GATE_REGRESSION,
+                         verdict_text(&comparison->verdict));
+    for (size_t i = 0; i < comparison->unpaired_checks.count; i++)
         *APPEND(checks->items, checks->count) = comparison->unpaired_checks.items[i];
 }
 

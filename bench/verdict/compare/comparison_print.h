@@ -12,7 +12,7 @@ void comparison_add_members(const struct comparison *comparison, struct text *js
 void comparison_print_table(const struct comparison *comparison, FILE *out);
 /* A line for each kind of case that was left out; nothing if none was. */
 void comparison_print_omissions(const struct comparison *comparison, FILE *out);
-/* A check for each pair: against --fail-slower, or else of whether its verdict is clear. */
+/* Under --fail-slower, a check for each pair. Otherwise one, of whether the verdict is clear. */
 void comparison_add_checks(const struct comparison *comparison, struct checks *checks);
 
 #endif

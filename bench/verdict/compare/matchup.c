@@ -331,8 +331,7 @@ static void tell_left_out(const struct contest *contest, enum caveat_id id,
     verdict_note(&contest->matchup->draft, caveat);
 }
 
-/* A caveat that both sides have alike is the verdict's scope, and counts against neither. But no
- * void one lets a side leave the default. */
+/* No void caveat lets a side leave the default, even if the other side has it too. */
 static void weigh_caveats(const struct contest *contest, const struct pair *pair)
 {
     for (int id = 0; id < CAVEAT_COUNT; id++) {
@@ -344,19 +343,15 @@ static void weigh_caveats(const struct contest *contest, const struct pair *pair
         for (int side = 0; side < SIDES; side++) {
             struct party *party = &contest->matchup->parties[side];
             bool weighs = kind->weighs & contest->kinds;
-            if (!details[side])
+            bool bars = details[side] && weighs && kind->severity == SEVERITY_VOID &&
+                        question_has_default(contest->question) &&
+                        !keeps_default(contest->question, pair->sides[side]);
+            if (!verdict_weigh(&contest->matchup->draft, id, contest->kinds, details[side],
+                               bars ? NULL : details[!side]))
                 continue;
-            if (!details[!side] || !equal(details[side], details[!side]) ||
-                (weighs && kind->severity == SEVERITY_VOID &&
-                 question_has_default(contest->question) &&
-                 !keeps_default(contest->question, pair->sides[side]))) {
-                party->caveats[id] = details[side];
-                if (weighs && kind->severity > party->severity)
-                    party->severity = kind->severity;
-            } else if (kind->narrows & contest->kinds) {
-                verdict_note(&contest->matchup->draft,
-                             (struct caveat){.id = id, .detail = details[side]});
-            }
+            party->caveats[id] = details[side];
+            if (weighs && kind->severity > party->severity)
+                party->severity = kind->severity;
         }
     }
 }

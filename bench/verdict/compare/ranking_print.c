@@ -86,14 +86,19 @@ void ranking_add_members(const struct ranking *ranking, const struct ranking *ta
     json_close(json, "]");
 }
 
+void verdict_add_check(const struct verdict *verdict, const char *name, struct checks *checks)
+{
+    checks_add_named(checks, "verdict", name,
+                     verdict_is_clear(verdict) ? GATE_PASS : GATE_CANNOT_TELL,
+                     verdict_text(verdict));
+}
+
 void choices_add_checks(const struct choices *choices, struct checks *checks)
 {
     for (const struct ranking *each = choices->rankings; each < choices->rankings + choices->count;
          each++)
         if (is_decisive(choices, each))
-            checks_add_named(checks, "verdict", axes_name(&each->question.axes),
-                             verdict_is_clear(&each->verdict) ? GATE_PASS : GATE_CANNOT_TELL,
-                             verdict_text(&each->verdict));
+            verdict_add_check(&each->verdict, axes_name(&each->question.axes), checks);
 }
 
 void safety_add_member(const struct safety *safety, struct text *json)

@@ -14,7 +14,8 @@ void ranking_export(const struct ranking *ranking, struct text *out, bool json);
 void ranking_add_sides(const struct ranking *ranking, struct text *json);
 void ranking_add_members(const struct ranking *ranking, const struct ranking *table,
                          struct text *json);
-/* A check for each verdict, of whether it is clear. */
+/* A check of whether the verdict is clear; and one for each that decides something. */
+void verdict_add_check(const struct verdict *verdict, const char *name, struct checks *checks);
 void choices_add_checks(const struct choices *choices, struct checks *checks);
 /* Adds `check`: the outcome of the safety check of what is advised, or null. */
 void safety_add_member(const struct safety *safety, struct text *json);

@@ -82,6 +82,15 @@ void verdict_add(struct verdict *verdict, enum caveat_id id, const char *subject
         verdict_limit(verdict, caveat_kinds[id].severity);
 }
 
+bool verdict_weigh(struct verdict *verdict, enum caveat_id id, unsigned kinds, const char *detail,
+                   const char *partners)
+{
+    bool shared = detail && partners && equal(detail, partners);
+    if (shared && caveat_kinds[id].narrows & kinds)
+        verdict_note(verdict, (struct caveat){.id = id, .detail = detail});
+    return detail && !shared && (caveat_kinds[id].weighs | caveat_kinds[id].narrows) & kinds;
+}
+
 void verdict_limit(struct verdict *verdict, enum severity severity)
 {
     if (severity == SEVERITY_VOID) {

@@ -73,6 +73,11 @@ void verdict_add(struct verdict *verdict, enum caveat_id id, const char *subject
                  const char *detail);
 /* The same, but leaves the decision alone. */
 void verdict_note(struct verdict *verdict, struct caveat caveat);
+/* Weighs a caveat of one side, in a question of these kinds. One that the partner has alike counts
+ * against neither, and is told only as the verdict's scope. Returns whether it is the side's own.
+ * Either detail may be NULL. */
+bool verdict_weigh(struct verdict *verdict, enum caveat_id id, unsigned kinds, const char *detail,
+                   const char *partners);
 /* Takes back what a caveat of that severity on the leader does not allow. */
 void verdict_limit(struct verdict *verdict, enum severity severity);
 /* Its first caveat of that kind, or NULL. */

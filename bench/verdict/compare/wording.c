@@ -5,6 +5,7 @@
 
 #include <ctype.h>
 #include <math.h>
+#include <string.h>
 
 static const struct {
     const char *name, *opening;
@@ -90,6 +91,42 @@ const char *failure_clause(const char *failing, size_t failures, size_t corrupt,
                          corrupt ? intern_format(", %zu with wrong data", corrupt) : "");
 }
 
+/* One that only says what a value brings with it. Several of those share a sentence. */
+static bool is_plain(const struct caveat *caveat)
+{
+    return caveat->subject && !(caveat->lead.speedup > 0) &&
+           caveat_kinds[caveat->id].severity != SEVERITY_VOID;
+}
+
+/* The values of which the same is to be said: "zlib or zstd". NULL if they are both sides. */
+static const char *subjects_of(const struct verdict *verdict, const struct caveat *caveat)
+{
+    const char *clause = caveat_clause(caveat->id, caveat->detail);
+    struct strings subjects = {0};
+    for (const struct caveat *each = verdict->caveats;
+         each < verdict->caveats + verdict->caveat_count; each++)
+        if (is_plain(each) && caveat_clause(each->id, each->detail) == clause)
+            strings_add_once(&subjects, each->subject);
+    bool both = subjects.count == 2 && !verdict->beaten &&
+                strings_contain(&subjects, verdict->leader) &&
+                strings_contain(&subjects, verdict->rival);
+    const char *names = join_words(&subjects, "or", MOST_CAVEATS);
+    return both ? NULL : names;
+}
+
+static const char *plain_text(const struct verdict *verdict, const struct caveat *caveat)
+{
+    const char *subjects = subjects_of(verdict, caveat);
+    if (!subjects)
+        return intern_format("%s.", capitalised(caveat_clause(caveat->id, caveat->detail)));
+    struct strings clauses = {0};
+    for (const struct caveat *each = verdict->caveats;
+         each < verdict->caveats + verdict->caveat_count; each++)
+        if (is_plain(each) && subjects_of(verdict, each) == subjects)
+            strings_add_once(&clauses, caveat_clause(each->id, each->detail));
+    return intern_format("With %s, %s.", subjects, join_all(&clauses, "; and "));
+}
+
 static const char *caveat_text(const struct verdict *verdict, const struct caveat *caveat)
 {
     const char *clause = caveat_clause(caveat->id, caveat->detail);
@@ -107,9 +144,10 @@ static const char *caveat_text(const struct verdict *verdict, const struct cavea
                              caveat->subject, lead.text, verdict->leader,
                              format_interval(&caveat->lead), voids ? "is not advised: " : "",
                              clause);
+    if (is_plain(caveat))
+        return plain_text(verdict, caveat);
     if (caveat->subject)
-        return intern_format(voids ? "%s is not advised: %s." : "With %s, %s.", caveat->subject,
-                             clause);
+        return intern_format("%s is not advised: %s.", caveat->subject, clause);
     return intern_format("%s%s.", voids ? "These settings are not advised: " : "",
                          voids ? clause : capitalised(clause));
 }
@@ -175,8 +213,11 @@ const char *verdict_text(const struct verdict *verdict)
     if (verdict->beaten)
         add_sentence(&prose, "Slower: %s, by up to %s times.", verdict->beaten,
                      format_factor(verdict->largest_lead).text);
-    for (size_t i = 0; i < verdict->caveat_count; i++)
-        add_sentence(&prose, "%s", caveat_text(verdict, &verdict->caveats[i]));
+    for (size_t i = 0; i < verdict->caveat_count; i++) {
+        const char *sentence = caveat_text(verdict, &verdict->caveats[i]);
+        if (!strstr(text_string(&prose), sentence))
+            add_sentence(&prose, "%s", sentence);
+    }
     return intern_text(&prose);
 }
 

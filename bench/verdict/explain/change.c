@@ -30,15 +30,13 @@ struct verdict judge_change(const char *usual_name, const struct result *usual,
     verdict.corrupt = usual->status == STATUS_CORRUPT;
     struct param_set axes =
         params_differing((const char *const *[]){usual->values, changed->values}, 2);
-    /* One that both have counts against neither, but may narrow the verdict. */
     for (enum caveat_id id = 0; id < CAVEAT_COUNT; id++) {
         const char *detail = case_caveat(changed, id, &axes);
-        const char *usual_detail = case_caveat(usual, id, &axes);
-        bool shared = detail && usual_detail && equal(detail, usual_detail);
-        if (detail && !shared && caveat_kinds[id].weighs & ON_SETTING)
-            verdict_add(&verdict, id, changed_name, detail);
-        else if (detail && caveat_kinds[id].narrows & ON_SETTING)
-            verdict_note(&verdict, (struct caveat){.id = id, .detail = detail});
+        if (!verdict_weigh(&verdict, id, ON_SETTING, detail, case_caveat(usual, id, &axes)))
+            continue;
+        verdict_note(&verdict, (struct caveat){id, changed_name, .detail = detail});
+        if (caveat_kinds[id].weighs & ON_SETTING)
+            verdict_limit(&verdict, caveat_kinds[id].severity);
     }
     return verdict;
 }

@@ -222,13 +222,11 @@ void evidence_load(const struct results *run, const char *folder, const struct r
                    struct evidence *evidence)
 {
     struct node *probes = NULL;
-    char *path = xformat("%s/%s.yaml", folder, result->id);
+    const char *path = intern_format("%s/%s.yaml", folder, result->id);
     if (strchr(result->id, '/') || document_read(path, &probes, &(struct problem){0}))
         probes = NULL;
     evidence_of_result(run, result, probes, evidence);
-    if (probes)
-        node_free(probes);
-    free(path);
+    node_free(probes);
 }
 
 const struct result *io_partner(const struct results *run, const struct result *result)

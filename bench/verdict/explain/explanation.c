@@ -118,9 +118,7 @@ static const char *describe_difference(const struct explanation *slow, const str
 
 void explanations_compare(struct explanations *all, const struct results *run, const char *profiles)
 {
-    struct result_list cases = {0};
-    for (size_t i = 0; i < run->count; i++)
-        result_list_add(&cases, &run->items[i]);
+    struct result_list cases = all_cases(run);
     all->shown = varying_params(&cases);
     result_list_free(&cases);
     for (struct explanation *each = all->items; each < all->items + all->count; each++) {

@@ -362,6 +362,7 @@ size_t target_summaries(const struct results *results, const struct result_list 
             .name = target_of(own->items[0]),
             .fs_type = storage.type,
             .capacity_bytes = capacity_of(&storage, -1, 0),
+            .limited_by = storage.limited_by,
             .node_local = storage.node_local,
             .in_memory = storage.in_memory,
             .write = write,

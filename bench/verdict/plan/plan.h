@@ -90,7 +90,8 @@ int64_t largest_planned_size(const struct result_list *cases);
 /* What a target can take and how fast, as measured. */
 struct target_summary {
     const char *name, *fs_type;
-    double capacity_bytes; /* on each node, if node-local; NAN when not known */
+    double capacity_bytes;  /* on each node, if node-local; NAN when not known */
+    const char *limited_by; /* a pool or a quota that leaves only those, or NULL */
     bool node_local, in_memory;
     const struct result *write, *read; /* the most telling that worked, or NULL */
     bool cached;                       /* memory may explain one of those two times */

@@ -39,9 +39,7 @@ static void add_suspects(const struct result *failure, const struct result_list 
 struct suspects find_suspects(const struct results *run)
 {
     struct suspects suspects = {0};
-    struct result_list cases = {0};
-    for (size_t i = 0; i < run->count; i++)
-        result_list_add(&cases, &run->items[i]);
+    struct result_list cases = all_cases(run);
     struct groups workloads = group_by(&cases, work_params());
     for (size_t i = 0; i < workloads.count; i++)
         for (size_t j = 0; j < workloads.items[i].count; j++)

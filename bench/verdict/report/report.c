@@ -24,12 +24,6 @@
 
 enum { LEAST_RUNS_FOR_TREND = 3, MOST_RUNS_SIDE_BY_SIDE = 6 };
 
-/* What must be the same in every round is a setting, which may be a word such as `all`. */
-static bool is_figure(const struct metric *metric)
-{
-    return metric->unit != UNIT_TEXT && metric->over_samples != SAMPLES_SAME;
-}
-
 static void add_tables(struct text *json)
 {
     json_open(json, "parameters", "[");
@@ -44,7 +38,7 @@ static void add_tables(struct text *json)
     json_close(json, "]");
     json_open(json, "metrics", "[");
     for (const struct metric *metric = metrics; metric < metrics + METRIC_COUNT; metric++) {
-        if (!(metric->files & IN_SUMMARY) || !is_figure(metric))
+        if (!(metric->files & IN_SUMMARY) || !metric_is_figure(metric))
             continue;
         json_open(json, NULL, "{");
         json_text(json, "name", metric->name);
@@ -68,27 +62,21 @@ static void add_node(struct text *json, const char *key, const struct node *node
     json_close(json, map ? "}" : "]");
 }
 
-/* Empty cells are left out, and numbers lose a spreadsheet's spelling. */
-static int add_metrics(struct text *json, enum metric_files file, struct csv *csv,
-                       struct problem *problem)
+/* Empty cells are left out. */
+static void add_metrics(struct text *json, const struct metric_row *row)
 {
-    for (const struct metric *metric = metrics; metric < metrics + METRIC_COUNT; metric++) {
-        const char *cell = metric->files & file ? csv_text(csv, 0, metric->name) : "";
-        bool whole = metric->unit == UNIT_COUNT || metric->unit == UNIT_BYTES;
-        int64_t count;
-        double number;
-        if (!*cell)
+    for (int id = 0; id < METRIC_COUNT; id++) {
+        const char *name = metrics[id].name;
+        double number = row->number[id];
+        if (id == METRIC_STATUS || (!row->text[id] && isnan(number)))
             continue;
-        if (!is_figure(metric))
-            json_text(json, metric->name, cell);
-        else if (whole && csv_integer(csv, 0, metric->name, &count, &(struct problem){0}) == 0)
-            json_integer(json, metric->name, count);
-        else if (csv_number(csv, 0, metric->name, &number, problem) == 0)
-            json_number(json, metric->name, number);
+        if (!metric_is_figure(&metrics[id]))
+            json_text(json, name, metric_spell(row, id, &(struct label){""}));
+        else if (number == floor(number) && fabs(number) < 0x1p62)
+            json_integer(json, name, (int64_t)number);
         else
-            return -1;
+            json_number(json, name, number);
     }
-    return 0;
 }
 
 static void add_warnings(struct text *json, const struct result *result)
@@ -106,6 +94,9 @@ static void add_warnings(struct text *json, const struct result *result)
 
 static void add_case(struct text *json, const struct result *result)
 {
+    json_open(json, NULL, "{");
+    json_text(json, "case", result->id);
+    add_metrics(json, &result->summary);
     json_text(json, "status", result_status(result));
     json_flag(json, "failed", result_has_failed(result));
     for (int id = 0; id < PARAM_COUNT; id++)
@@ -119,46 +110,42 @@ static void add_case(struct text *json, const struct result *result)
         json_close(json, "]");
     }
     json_close(json, "]");
+    json_close(json, "}");
 }
 
-struct row_writer {
+struct series_writer {
     struct text *json;
-    enum metric_files file;
-    const struct result_list *cases;
-    struct map places; /* in `cases`, by id */
+    struct map ids; /* of the selected cases */
 };
 
-static int add_row(struct csv *csv, void *context, struct problem *problem)
+static int add_series_row(struct csv *csv, void *context, struct problem *problem)
 {
-    const struct row_writer *writer = context;
-    size_t place;
-    if (!map_find(&writer->places, csv_text(csv, 0, "case"), &place))
+    const struct series_writer *writer = context;
+    if (!map_find(&writer->ids, csv_text(csv, 0, "case"), &(size_t){0}))
         return 0;
+    struct metric_row row = metrics_of_row(csv, 0, IN_SERIES, problem);
     json_open(writer->json, NULL, "{");
-    json_text(writer->json, "case", writer->cases->items[place]->id);
-    if (add_metrics(writer->json, writer->file, csv, problem))
-        return -1;
-    if (writer->file == IN_SUMMARY)
-        add_case(writer->json, writer->cases->items[place]);
+    json_text(writer->json, "case", csv_text(csv, 0, "case"));
+    add_metrics(writer->json, &row);
     json_close(writer->json, "}");
-    return 0;
+    return problem->status ? -1 : 0;
 }
 
 /* A run need not have a series.csv. */
-static int add_rows(struct text *json, const char *folder, enum metric_files file,
-                    const struct result_list *cases, struct problem *problem)
+static int add_series(struct text *json, const char *folder, const struct result_list *cases,
+                      struct problem *problem)
 {
-    const char *name = file == IN_SUMMARY ? "summary" : "series";
-    const char *path = intern_format("%s/%s.csv", folder, name);
-    struct row_writer writer = {.json = json, .file = file, .cases = cases};
+    const char *path = intern_format("%s/series.csv", folder);
+    struct series_writer writer = {.json = json};
     struct csv csv = {0};
     for (size_t i = 0; i < cases->count; i++)
-        map_add(&writer.places, cases->items[i]->id, i);
-    json_open(json, name, "[");
-    int result =
-        access(path, F_OK) ? 0 : csv_scan(path, CSV_MAY_END_SHORT, &csv, add_row, &writer, problem);
+        map_add(&writer.ids, cases->items[i]->id, i);
+    json_open(json, "series", "[");
+    int result = access(path, F_OK)
+                     ? 0
+                     : csv_scan(path, CSV_MAY_END_SHORT, &csv, add_series_row, &writer, problem);
     json_close(json, "]");
-    map_free(&writer.places);
+    map_free(&writer.ids);
     csv_free(&csv);
     return result;
 }
@@ -166,12 +153,17 @@ static int add_rows(struct text *json, const char *folder, enum metric_files fil
 static int add_run(struct text *json, const struct results *run, const struct result_list *cases,
                    struct problem *problem)
 {
+    if (run->bad_figure)
+        return FAIL(problem, "%s", run->bad_figure);
     json_open(json, NULL, "{");
     json_text(json, "folder", run->folder);
     if (run->manifest)
         add_node(json, "manifest", run->manifest);
-    if (add_rows(json, run->folder, IN_SUMMARY, cases, problem) ||
-        add_rows(json, run->folder, IN_SERIES, cases, problem))
+    json_open(json, "summary", "[");
+    for (size_t i = 0; i < cases->count; i++)
+        add_case(json, cases->items[i]);
+    json_close(json, "]");
+    if (add_series(json, run->folder, cases, problem))
         return -1;
     json_close(json, "}");
     return 0;
@@ -331,9 +323,9 @@ static const char *find_python(const char *program, struct problem *problem)
         return NULL;
     }
     const char *slash = strrchr(self, '/');
-    char *beside = xformat("%.*spython3", slash ? (int)(slash - self + 1) : 0, self);
-    const char *candidates[] = {intern(beside), "python3", "/usr/bin/python3"};
-    free(beside);
+    const char *candidates[] = {
+        intern_format("%.*spython3", slash ? (int)(slash - self + 1) : 0, self), "python3",
+        "/usr/bin/python3"};
     for (size_t i = 0; i < COUNT_OF(candidates); i++)
         if (can_plot(candidates[i], program))
             return candidates[i];
@@ -347,9 +339,7 @@ static const char *find_python(const char *program, struct problem *problem)
 
 int become_python(const struct text *json, struct problem *problem)
 {
-    char *folder = xformat("%s/plot", install_data_folder());
-    const char *program = intern(folder);
-    free(folder);
+    const char *program = intern_format("%s/plot", install_data_folder());
     if (access(program, R_OK))
         return FAIL(problem, "cannot read %s: %s. Install bench again", program, strerror(errno));
     const char *python = find_python(program, problem);

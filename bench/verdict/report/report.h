@@ -20,7 +20,7 @@ struct report {
 
 /* Sets `history` and `newest`, once the runs are loaded. */
 void report_order_runs(struct report *report);
-/* Fails when a run's files have a cell that is no number. */
+/* Fails when a run's files have a figure that is no number. */
 int report_to_json(const struct report *report, struct text *json, struct problem *problem);
 /* Replaces this process with the program in plot/, which reads `json` on its standard input.
  * Returns only on failure. */

@@ -47,20 +47,14 @@ struct hazard_outcomes outcomes_find(const struct node *manifest, struct check_s
     return outcomes;
 }
 
-static struct node *mapping_at(struct node *parent, const char *key)
-{
-    struct node *found = node_find(parent, key);
-    return found && found->kind == NODE_MAP ? found : node_put(parent, key, node_new(NODE_MAP));
-}
-
 void outcomes_put(struct node *manifest, const struct wanted_check *ran, enum hazard_id hazard,
                   enum status status, const char *io_used)
 {
     struct node *entry =
-        mapping_at(mapping_at(mapping_at(manifest, "hazards"), site_name(ran->site)),
-                   combination_name(ran->values));
+        node_section(node_section(node_section(manifest, "hazards"), site_name(ran->site)),
+                     combination_name(ran->values));
     if (ran->insists)
-        node_put(mapping_at(entry, "again"), hazard_names[hazard],
+        node_put(node_section(entry, "again"), hazard_names[hazard],
                  node_scalar(status_name(status)));
     if (io_used && !node_find(entry, "io_used"))
         node_put(entry, "io_used", node_scalar(io_used));

@@ -245,11 +245,6 @@ void log_path(int slot, const char *absolute)
     DEFINE(CALLS_PATH, paths[slot], slot);
 }
 
-const char *log_path_text(int slot)
-{
-    return paths[slot];
-}
-
 /* The lowest, so that a file that is opened again and again has the same calls each time. */
 int log_take_handle(void)
 {

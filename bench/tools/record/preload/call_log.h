@@ -55,7 +55,6 @@ enum {
     LIBRARY_PATHS = 1024,
 };
 void log_path(int slot, const char *absolute);
-const char *log_path_text(int slot);
 /* Returns -1 after stopping the log. */
 int log_take_handle(void);
 void log_free_handle(int handle);

@@ -1,6 +1,7 @@
 #include "tests/unit/unit.h"
 
 #include "bench/case/table/table.h"
+#include "kernels/base/map.h"
 
 #include <stdlib.h>
 
@@ -8,14 +9,12 @@ static void columns_align_by_screen_width(void **state)
 {
     (void)state;
     struct table table = {0};
-    table_add_column(&table, "name", TABLE_LEFT);
-    table_add_column(&table, "unused", TABLE_LEFT);
-    table_add_column(&table, "n", TABLE_RIGHT);
     const char *names[] = {"größe", "日本", "\033[2J\n\xFF"};
     for (int i = 0; i < 3; i++) {
-        table_add(&table, names[i]);
-        table_add(&table, "");
-        table_printf(&table, "%d", i * 50);
+        table_left(&table, "name", names[i]);
+        table_left(&table, "unused", "");
+        table_right(&table, "n", intern_format("%d", i * 50));
+        table_end_row(&table);
     }
     char *printed;
     size_t length;
@@ -52,10 +51,11 @@ static void long_text_and_then_the_last_columns_go_under_their_row(void **state)
                               {"romio_cb_write=enable;cb_nodes=2", "1", "2", "3"},
                               {"", "4", "5", ""}};
     struct table table = {0};
-    for (int i = 0; i < 4; i++)
-        table_add_column(&table, cells[0][i], i ? TABLE_RIGHT : TABLE_LEFT);
-    for (int i = 4; i < 12; i++)
-        table_add(&table, cells[i / 4][i % 4]);
+    for (int row = 1; row < 3; row++) {
+        for (int i = 0; i < 4; i++)
+            (i ? table_right : table_left)(&table, cells[0][i], cells[row][i]);
+        table_end_row(&table);
+    }
     check_printed(&table, NULL,
                   "a_title_of_18_wide  another_just_as_long\n"
                   "                 1                     2\n"
