@@ -89,6 +89,15 @@ def test_a_new_name_an_old_file_or_a_move_never_passes_for_the_same(
 
 
 @pytest.mark.stack_independent
+@pytest.mark.parametrize("runs, wanted", [(3, ("error", "")), (7, ("corrupt", "differs"))])
+def test_a_difference_is_kept_when_try_ends_early(tmp_path, program, runs, wanted):
+    run = attempt(tmp_path, "--set", "env.TRIAL=[wrong,harmless]", "--prepare",
+                  f"echo >>count; test $(wc -l <count) -le {runs}", "--", program, "plain", "out",
+                  rounds=3, code=1)
+    assert outcome(run, env="TRIAL=wrong") == wanted
+
+
+@pytest.mark.stack_independent
 def test_only_runs_of_one_command_are_paired(tmp_path):
     runs = []
     for name, script in ("a", "true [a, b]"), ("b", "true [a, b]"), ("c", "sleep 0"):

@@ -59,22 +59,22 @@ static void record_output(struct proof *proof, struct ruling *ruling)
 {
     struct measurement *measurement = ruling->candidate->measurement;
     struct output_verdict *output = &ruling->output;
-    bool ended_well = proof->on_disk == proof->candidates && !proof->last_was_cut_off;
+    bool confirmed = proof->outputs.own_runs > ruling->candidate->changed.own_runs_before;
     struct failure outcome = {0};
     ruling->uncompared = describe_uncompared(proof, output);
-    if (output->differences && !ended_well) {
-        output->result = OUTPUT_UNKNOWN;
-        ruling->uncompared = intern_format(
-            "%s differed, but no later run has shown that the program leaves that alone",
-            output->differences);
-    } else if (output->differences) {
-        outcome = failure_of(STATUS_CORRUPT,
-                             intern_format("the output differs in %s", output->differences));
+    if (output->differences) {
+        output->result = confirmed ? OUTPUT_DIFFERS : OUTPUT_UNKNOWN;
+        outcome = failure_of(
+            confirmed ? STATUS_CORRUPT : STATUS_ERROR,
+            intern_format(
+                "the output differs in %s%s", output->differences,
+                confirmed ? ""
+                          : ", though no later run has shown that the program leaves that alone"));
         measurement->facts[METRIC_LOG] = ruling->candidate->log;
     }
     if (output->result)
         measurement->facts[METRIC_OUTPUT] = intern(output_name(output->result));
-    if (output->result || (output->compared_bytes && !output->differences))
+    if (output->result || output->compared_bytes)
         measurement->facts[METRIC_COMPARED_BYTES] =
             intern_format("%" PRId64, output->compared_bytes);
     if (output->result == OUTPUT_SAME)
@@ -183,7 +183,7 @@ static void add_output(struct text *prose, const struct ruling *ruling)
                       output->files, plural(output->files));
     if (ruling->uncompared)
         add_sentence(prose, "Note that %s.", ruling->uncompared);
-    if (output->compared_bytes && !output->differences)
+    if (output->compared_bytes)
         add_sentence(prose, "%s is unchanged: %s.%s",
                      ruling->uncompared ? "That part" : "The output", extent,
                      output->variables ? " Of attributes, only the variables' scales, fill values "
@@ -328,7 +328,7 @@ const struct candidate *proof_conclude(struct proof *proof)
     for (struct ruling *each = rulings + 1; each < rulings + proof->count; each++) {
         if (!has_run(each) || each->verdict.decision != DECISION_USE)
             continue;
-        if (advised != rulings || (each->output.differences && !each->output.result))
+        if (advised != rulings)
             each->verdict.decision = DECISION_FASTER;
         else if (may_be_advised(proof, each, &check_s))
             advised = each;

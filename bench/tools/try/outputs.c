@@ -104,6 +104,7 @@ void outputs_add_trial(struct outputs *outputs, const struct fingerprints *print
 {
     bool *alike = xcalloc(outputs->count + prints->count, sizeof *alike);
     outputs->trial_runs++;
+    changed->own_runs_before = outputs->own_runs;
     for (const struct fingerprint *now = prints->items; now < prints->items + prints->count;
          now++) {
         size_t place = place_of(outputs, now);

@@ -20,6 +20,7 @@ struct outputs {
 struct changed_parts {
     bool *items;
     size_t count;
+    int own_runs_before; /* its last run */
 };
 
 /* Comes before the next two. It gives a file whose name has other digits in each run, such as the
