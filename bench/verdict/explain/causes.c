@@ -413,9 +413,11 @@ static void redefine(const struct inquiry *in, struct cause *cause)
                     "work on the metadata, which grows after every record,");
 }
 
+/* A folder from before `stride_calls` has that parameter's default in every case. */
 static void stride(const struct inquiry *in, struct cause *cause)
 {
-    blame_habit(cause, has_habit(in, PARAM_STRIDE_CALLS, "one"),
+    blame_habit(cause,
+                has_habit(in, PARAM_STRIDE_CALLS, "one") && !has_habit(in, PARAM_STRIDE, "1"),
                 1 - in->share[ACTIVITY_METADATA] - in->share[ACTIVITY_SYNC] - in->straggling,
                 "moving every n-th element in one strided call");
 }
