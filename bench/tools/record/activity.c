@@ -104,6 +104,13 @@ static void sum_rename(struct summing *sum, const struct call_reader *reader)
     change(sum, &sum->paths[to], reader->host);
 }
 
+/* netCDF looks for the signature of a format even in a file that it is about to replace. */
+static bool reads_signature(const struct recorded_call *call, int64_t bytes)
+{
+    enum { SIGNATURE_BYTES = 8 };
+    return call->flags & TRAIT_IN_LIBRARY && bytes <= SIGNATURE_BYTES;
+}
+
 static void sum_use(struct summing *sum, const struct call_reader *reader)
 {
     const struct recorded_call *call = &reader->call;
@@ -116,7 +123,8 @@ static void sum_use(struct summing *sum, const struct call_reader *reader)
         if (!sum->handle_wrote[call->handle])
             change(sum, is, reader->host);
         sum->handle_wrote[call->handle] = true;
-    } else if (bytes && (!is->has_read || is_before(sum->now, is->read)) &&
+    } else if (bytes && !reads_signature(call, bytes) &&
+               (!is->has_read || is_before(sum->now, is->read)) &&
                !(is->replaced && is->written && !is_before(sum->now, is->first_change))) {
         is->read = sum->now;
         is->has_read = true;
