@@ -108,8 +108,8 @@ def _answers(results: Results, anchors: Collection[str]) -> List[Html]:
     for (kind, topic), alike in groupby(answers["lines"], itemgetter("kind", "topic")):
         lines = list(alike)
         # A note may quote a reason, whose remedy is to be typed.
-        texts = [join(line["text"] if kind in ("note", "declined") else words.plain(line["text"]))
-                 for line in lines]
+        quotes = kind in ("note", "declined") and topic != "why"
+        texts = [join(line["text"] if quotes else words.plain(line["text"])) for line in lines]
         if topic == "target" and plan and plan.no_room:
             texts.insert(0, tag("strong", "This is about speed alone. The planned output does not "
                                 f"fit on {' or '.join(plan.no_room)}."))

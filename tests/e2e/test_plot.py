@@ -78,9 +78,11 @@ def test_speedups_and_their_conclusion_are_those_of_compare(sweep, tmp_path):
 
 def test_the_report_opens_with_the_answers_of_compare(sweep):
     answers = json.loads(bench("compare", sweep, "--json").stdout)
-    texts = [re.sub(r"ranks=(\d)", r"\1 ranks", line["text"]).replace("io=ompio", "ompio")
-             .replace("1 ranks", "1 rank") for line in answers["lines"]] + [
-        answers["settings"].strip()]
+    spelled = {"ranks=1 shape=4096x4096 write_ranks=1 io=ompio":
+               "1 rank, shape 4096x4096, write ranks 1 and ompio",
+               "io=ompio": "ompio", "ranks=1": "1 rank", "ranks=2": "2 ranks", "ranks=4": "4 ranks"}
+    texts = [re.sub("|".join(spelled), lambda found: spelled[found[0]], line["text"])
+             for line in answers["lines"]] + [answers["settings"].strip()]
     assert len(texts) > 3 and "io=ompio" in answers["lines"][0]["text"]
     assert not re.search("=|Case c", texts[0])
     assert re.search(".*".join(map(re.escape, texts)), Report(sweep).sections["findings"], re.S)
