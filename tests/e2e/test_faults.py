@@ -7,7 +7,7 @@ import pytest
 
 from arrays import expected_arrays, stored_arrays
 from harness import Workspace
-from injection import APIS, fault, leftovers, log_of, warnings
+from injection import fault, leftovers, log_of, warnings
 
 # On two ranks, each rank moves this many bytes of these float32 shapes.
 SMALL, SMALL_BYTES = "64x64", 8192
@@ -118,7 +118,10 @@ DAMAGE = {
     pytest.param("dropped read", marks=pytest.mark.stack_independent)])
 def test_damage_is_found_in_every_api(workspace, damage):
     kernel, env = DAMAGE[damage]
-    blocks = [{"api": APIS[:-1], "env": {**env, "FAULT_IN": env["FAULT_IN"].split("+")[0]}}]
+    in_mpiio = {**env, "FAULT_IN": env["FAULT_IN"].split("+")[0]}
+    # PnetCDF 1.15 would go round MPI-IO, and so round the fault.
+    blocks = [{"api": ["mpiio", "hdf5", "netcdf"], "env": in_mpiio},
+              {"api": "pnetcdf", "hints": {"nc_driver": "mpiio"}, "env": in_mpiio}]
     if kernel == "write":
         blocks.append({"api": "posix", "env": env})
     run = workspace.run([{"kernel": kernel, "shape": LARGE, **block} for block in blocks], code=1)

@@ -21,7 +21,8 @@ def test_names_what_breaks_the_layering(tmp_path, includes, fault):
              "bench/meson.build": "subdir('run')\nsubdir('cli')\n",
              "bench/run/meson.build": "subdir('launch')\nsubdir('driver')\n",
              **{f"{folder}/meson.build": "" for folder in (
-                 "kernels/base", "kernels/model", "bench/run/launch", "bench/run/driver", "bench/cli")},
+                 "kernels/base", "kernels/model", "bench/run/launch", "bench/run/driver",
+                 "bench/cli")},
              **{name: f'#include "{header}"\n' for name, header in includes.items()}}
     for name, text in files.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)

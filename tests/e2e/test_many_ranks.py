@@ -56,10 +56,11 @@ def test_a_workload_over_two_nodes_in_shared_and_local_folders(two_nodes, worksp
     path.write_text(yaml.safe_dump({"records": 2, "arrays": [
         {"decomp": "map:map.txt", "shape": "3x4", "variables": 2}, {"shape": "9x7"},
         {"shape": "5x37", "decomp": "scattered:2"}, {"shape": 1, "decomp": "root"}]}))
+    # ompio's data sieving would write stale bytes into the map's holes.
     run = workspace.run(
         {"workload": str(path), "ranks": 3, "nodes": 2, "kernel": ["write", "read"], "sync": False,
          "api": ["mpiio", "netcdf", "pnetcdf"], "access": ["collective", "aggregate"],
-         "io_ranks": "per-node"},
+         "io_ranks": "per-node", "mca": {"fbtl_posix_write_datasieving": 0}},
         before=two_nodes, targets={"local": "/dev/shm", "shared": str(workspace.target)}, warmup=0)
     assert len(run.rows(status="ok", verified="yes", files_used="per-node")) == 12
     assert len(run.rows(status="ok", verified="yes", files_used="shared")) == 12

@@ -46,8 +46,10 @@ def test_confirms_a_gain_in_fresh_rounds_and_prints_a_recipe_that_works(workspac
     search = Run(run.folder / "search")
     assert {row["access"] for row in search.summary} == {"collective", "independent", "aggregate"}
     assert not {row["case"] for row in search.samples} & {row["case"] for row in run.samples}
-    losers = [row for row in search.rows(access="collective", status="ok")][1:]
-    assert "1" in [row["rounds"] for row in losers]
+    # The slow cases get a second round only later, as rivals for the unchanged program.
+    last_fast = max(at for at, row in enumerate(search.samples) if row["access"] != "collective")
+    assert {row["round"] for row in search.samples[:last_fast]
+            if row["access"] == "collective"} == {"1"}
 
     compared = bench("compare", run.folder, "--by", "label", "--best", "--csv").stdout
     # The best setting for an unchanged program has a row too, whose gain is only noise here.
