@@ -99,6 +99,12 @@ def test_installed_program_preloads_its_recorder(bare_from_tarball, moved, tmp_p
 
 
 @anywhere
+def test_a_tarballs_version_has_no_commit(bare_from_tarball):
+    release = json.loads((BUILD / "meson-info" / "intro-projectinfo.json").read_text())["version"]
+    assert call(bare_from_tarball, "--version").split()[:2] == ["bench", release]
+
+
+@anywhere
 def test_a_tarball_without_optional_libraries_says_what_it_lacks(bare_from_tarball, tmp_path):
     libraries = call("ldd", bare_from_tarball)
     assert "libmpi" in libraries and not re.search("hdf5|netcdf|blosc|lzf", libraries)

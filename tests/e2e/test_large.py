@@ -14,6 +14,8 @@ pytestmark = pytest.mark.alone
 
 LENGTH = 2**31 + 4099
 ONE_CALL = {"ranks": 1, "dtype": "int8", "shape": str(LENGTH), "sync": False}
+OVERFLOW = {"api": "netcdf", "ranks": 1, "shape": "20000x30000", "sync": False}
+VULCAN = {"io": "ompio", "fcoll": "vulcan"}
 # Otherwise page faults take much of these tests' time.
 HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 
@@ -52,14 +54,25 @@ def test_they_are_read_in_one_call(run_once):
     assert run.row(status="ok")["verified"] == "yes"
 
 
-def test_vulcan_fails_where_romio_works(run_once):
-    common = {"api": "netcdf", "ranks": 1, "shape": "20000x30000", "sync": False}
-    run = run_once({**common, "io": "ompio", "fcoll": "vulcan"}, code=1, timeout="30s")
+def assert_failed_within_vulcan(run):
     row = run.row()
-    # vulcan writes past a buffer. The heap's layout decides if it faults, if `free` aborts, or,
-    # rarely, if it polls for ever, and then the timeout finds it in any of the functions it calls.
     how = {"crash": "(SIGSEGV|SIGABRT) in mca_fcoll_vulcan_file_write_all",
            "timeout": r"no progress for .* in \S+"}[row["status"]]
     assert re.match(rf"{how} \(timed phase, rank 0\)", row["reason"])
-    assert "mca_fcoll_vulcan_file_write_all" in log_of(run, row)
-    assert run_once({**common, "io": "romio"}).row(status="ok")["verified"] == "yes"
+    stack = re.findall(r"^rank 0 frame \d+: (\S+) in ", log_of(run, row), re.M)
+    assert stack.index("mca_fcoll_vulcan_file_write_all") < stack.index("H5Dwrite"), stack
+
+
+def test_vulcan_fails_where_romio_works(run_once):
+    """vulcan writes past a buffer. The heap's layout decides if it faults, if `free` aborts, or,
+    rarely, if it polls for ever, and then the timeout finds it in any function that it calls."""
+    assert_failed_within_vulcan(run_once({**OVERFLOW, **VULCAN}, code=1, timeout="30s"))
+    assert run_once({**OVERFLOW, "io": "romio"}).row(status="ok")["verified"] == "yes"
+
+
+def test_a_hang_within_vulcan_shows_it_on_the_stack(run_once):
+    """The rare outcome of the test above, planted."""
+    hang = fault("hang", "pwrite", bytes=256 * 256 * 4)
+    run = run_once({**OVERFLOW, **VULCAN, "shape": "256x256", "env": hang}, code=1, timeout="2s")
+    assert run.row()["status"] == "timeout"
+    assert_failed_within_vulcan(run)
