@@ -42,10 +42,14 @@ install_packages() {
         --no-install-recommends --option DPkg::Lock::Timeout=120 "${missing[@]}"
 }
 
+# configure FOLDER [MESON OPTION...]
+configure() {
+    local again=()
+    [[ ! -f $1/build.ninja ]] || again=(--reconfigure)
+    meson setup "${again[@]}" "${@:2}" "$1"
+}
+
 # build FOLDER [MESON OPTION...]
 build() {
-    local folder=$1 again=()
-    shift
-    [[ ! -f $folder/build.ninja ]] || again=(--reconfigure)
-    meson setup "${again[@]}" "$@" "$folder" && meson compile -C "$folder"
+    configure "$@" && meson compile -C "$1"
 }

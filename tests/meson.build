@@ -15,6 +15,7 @@ summary('unit', cmocka.found() ? 'yes' : 'LEFT OUT: needs cmocka', section: 'Tes
 
 subdir('fuzz')
 subdir('preload')
+alias_target('end-to-end-programs', bench, plugins, preloads)
 
 # Debian's Python packages belong to /usr/bin/python3, which need not be the first on PATH.
 test_modules = ['pytest', 'yaml', 'scipy', 'h5py', 'hdf5plugin', 'netCDF4', 'matplotlib']
