@@ -143,10 +143,14 @@ const char *values_key(const char *const values[PARAM_COUNT], struct param_set s
 {
     text_clear(key);
     for (int id = 0; id < PARAM_COUNT; id++) {
-        if (set.has[id]) {
+        /* Most values are the default, and a large run makes very many keys. */
+        if (!set.has[id] || (*values[id] == *params[id].default_value &&
+                             (!*values[id] || equal(values[id], params[id].default_value))))
+            continue;
+        text_add_bytes(key, (const char[]){'\x1f', (char)(id + 1)}, 2);
+        if (*values[id])
             text_add(key, values[id]);
-            text_add(key, "\x1f");
-        }
     }
+    text_add(key, "\x1e");
     return text_string(key);
 }

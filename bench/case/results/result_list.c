@@ -138,7 +138,6 @@ struct groups group_by_key(const struct result_list *cases,
 static void key_of_params(const struct result *result, struct text *key, const void *set)
 {
     values_key(result->values, *(const struct param_set *)set, key);
-    text_add(key, ".");
 }
 
 struct groups group_by(const struct result_list *cases, struct param_set set)

@@ -33,8 +33,8 @@ static bool is_as_large(const struct search *search, const struct result *result
 
 static bool rules_out(const struct search *search, enum param_id id, const struct result *result)
 {
-    size_t unused;
-    return !map_find(&search->values[id], result->values[id], &unused);
+    return result->values[id] != search->fault.smallest->values[id] &&
+           !map_find(&search->values[id], result->values[id], &(size_t){0});
 }
 
 /* The parameter that rules out the most working cases of the failures' size, or NO_AXIS. One that
@@ -47,8 +47,8 @@ static int most_telling(const struct search *search)
         size_t count = 0;
         for (size_t i = 0; i < search->working.count; i++) {
             const struct result *result = search->working.items[i];
-            count += (*result->values[id] || empty_is_a_value(id)) && is_as_large(search, result) &&
-                     rules_out(search, id, result);
+            count += (*result->values[id] || empty_is_a_value(id)) &&
+                     rules_out(search, id, result) && is_as_large(search, result);
         }
         /* The size is the last resort, for cases of one size. */
         count = id == PARAM_SHAPE || id == PARAM_SCALE ? count > 0 : 2 * count;

@@ -148,9 +148,12 @@ static struct matchup match_rows(const struct ranking *ranking, const struct sta
 
 static void measure_against_baseline(struct ranking *ranking, struct standing baseline)
 {
+    struct pairs *pairs = xcalloc(ranking->count, sizeof *pairs);
     size_t kept = 0;
     for (struct standing *row = ranking->rows; row < ranking->rows + ranking->count; row++) {
-        if (row->is_baseline || fitness_beside(ranking, &baseline, row))
+        if (!row->is_baseline)
+            pair_cases(&baseline.cases, &row->cases, &ranking->question, &pairs[kept]);
+        if (row->is_baseline || pairs[kept].count)
             ranking->rows[kept++] = *row;
         else
             result_list_free(&row->cases);
@@ -164,9 +167,14 @@ static void measure_against_baseline(struct ranking *ranking, struct standing ba
         .worst_speedup = one,
         .worst_scenario = "",
         .depends_on = NO_AXIS};
-    for (struct standing *row = ranking->rows; row < ranking->rows + kept; row++)
-        row->over_baseline =
-            row->is_baseline ? itself : match_rows(ranking, &baseline, row, kept - 1);
+    for (size_t i = 0; i < kept; i++) {
+        struct standing *row = &ranking->rows[i];
+        row->over_baseline = row->is_baseline ? itself
+                                              : match_up(&pairs[i], &ranking->question,
+                                                         baseline.name, row->name, (int)kept - 1);
+        free(pairs[i].items);
+    }
+    free(pairs);
 }
 
 /* Wrong data goes unnoticed in a real program, so it outweighs any number of other failures. */
@@ -222,7 +230,10 @@ static size_t measure_against_leader(struct ranking *ranking)
     size_t ahead = 0, family = ranking->count * (ranking->count - 1) / 2;
     for (size_t i = ranking->count - 1; i > 0; i--) {
         struct matchup *matchup = &ranking->rows[i].under_leader;
-        *matchup = match_rows(ranking, &ranking->rows[i], &ranking->rows[0], family);
+        /* Of two rows, the baseline has met the leader already. */
+        *matchup = family == 1 && ranking->rows[i].is_baseline
+                       ? ranking->rows[0].over_baseline
+                       : match_rows(ranking, &ranking->rows[i], &ranking->rows[0], family);
         int64_t behind = handicap(ranking, matchup);
         if (behind > 0 || (behind == 0 && matchup->draft.contrast.speedup < 1 - 1e-9))
             ahead = i;

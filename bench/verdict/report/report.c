@@ -193,37 +193,41 @@ static void add_comparison(struct text *json, const struct report *report, size_
 }
 
 /* Sizes and rank counts have their curves, and kernels are not rivals. */
-static void add_comparisons_within(struct text *json, const struct report *report, size_t run)
+static void add_comparisons_within(struct text *json, const struct report *report, size_t run,
+                                   const struct choices *of_newest)
 {
     struct param_set axes =
         params_without(varying_params(&report->cases[run]),
                        PARAM_SET(PARAM_KERNEL, PARAM_RANKS, PARAM_SHAPE, PARAM_SCALE));
-    struct choices choices = {0};
-    choose_all(&report->runs[run], &report->cases[run], &choices);
+    struct choices own = {0};
+    const struct choices *choices = run == report->newest ? of_newest : &own;
+    if (choices == &own)
+        choose_all(&report->runs[run], &report->cases[run], &own);
     for (int id = 0; id < PARAM_COUNT; id++) {
         const struct ranking *decided = NULL;
-        for (size_t i = 0; i < choices.count; i++)
-            if (choices.rankings[i].rival && choices.rankings[i].question.axes.items[0].param == id)
-                decided = &choices.rankings[i];
+        for (size_t i = 0; i < choices->count; i++)
+            if (choices->rankings[i].rival &&
+                choices->rankings[i].question.axes.items[0].param == id)
+                decided = &choices->rankings[i];
         if (axes.has[id])
             add_comparison(json, report, run, run, id, decided);
     }
-    choices_free(&choices);
+    choices_free(&own);
 }
 
 /* A few runs are each set against the first. Of many, the trend shows all, and the other figures
  * the newest. */
 static void add_comparisons(struct text *json, const struct report *report, size_t oldest,
-                            size_t newest)
+                            const struct choices *of_newest)
 {
     bool side_by_side = report->run_count <= MOST_RUNS_SIDE_BY_SIDE;
     json_flag(json, "side_by_side", side_by_side);
     json_open(json, "comparisons", "[");
     for (size_t run = 0; run < report->run_count; run++) {
-        if (side_by_side ? run > 0 : run == newest)
+        if (side_by_side ? run > 0 : run == report->newest)
             add_comparison(json, report, side_by_side ? 0 : oldest, run, NO_AXIS, NULL);
-        if (side_by_side || run == newest)
-            add_comparisons_within(json, report, run);
+        if (side_by_side || run == report->newest)
+            add_comparisons_within(json, report, run, of_newest);
     }
     json_close(json, "]");
 }
@@ -284,13 +288,14 @@ int report_to_json(const struct report *report, struct text *json, struct proble
     json_open(json, "answers", "{");
     answers_add_members(&answers, json);
     json_close(json, "}");
-    answers_free(&answers);
     struct explanations explained = {0};
     explanations_load(&report->runs[newest], &report->cases[newest], &explained);
     explanations_add_json(&explained, json, "explain");
     free(explained.items);
     add_plan(json, report, &report->runs[newest]);
-    add_comparisons(json, report, history->run_count ? history->runs[0].index : 0, newest);
+    add_comparisons(json, report, history->run_count ? history->runs[0].index : 0,
+                    &answers.choices);
+    answers_free(&answers);
     if (history->run_count) {
         json_open(json, "history", "{");
         history_add_json(history, json);
