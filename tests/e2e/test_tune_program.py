@@ -22,10 +22,11 @@ def test_a_winner_that_changes_the_output_gives_way_to_the_next_best(workspace):
     """Each call sleeps, so ompio's 128 a rank lose to any collective buffering."""
     program = compile_like_bench("fickle.c", workspace.folder / "fickle")
     tuned = workspace.folder / "tuned"
-    done = bench("tune", "--output", tuned, "--prepare", "rm -f out", "--set", "budget=40s",
+    done = bench("tune", "--output", tuned, "--prepare", "rm -f out", "--set", "budget=4m",
                  "--", *MPIRUN, "-n", 2, program, "out", cwd=workspace.target, env=slowed(2000))
     assert Run(tuned / "tried-1").row(output="differs")["status"] == "corrupt"
     assert {row["output"] for row in Run(tuned / "tried-2").summary} == {"same"}
+    assert Run(tuned / "tried-2").record["config"]["name"] == "try"
     exports = [line for line in (tuned / "settings.sh").read_text().splitlines()
                if line.startswith("export")]
     assert exports and all(f"  {line}\n" in done.stdout for line in exports)

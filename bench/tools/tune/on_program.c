@@ -28,6 +28,8 @@ static enum exit_code try_candidate(const struct tune_request *request, const st
     struct variant variant = variant_of(&candidate->is);
     if (variant.given[PARAM_HINTS])
         variant = variant_with(variant, PARAM_IO, candidate->facts[METRIC_IO]);
+    /* Under the replay's name, the trial would pass for an old recording that shows no hazards. */
+    settings.name = intern("try");
     settings.stop_when_clear = true;
     /* A timeout was given for a pass of the replay, which leaves the computing out. */
     settings.timeout_s = 0;
