@@ -10,8 +10,9 @@ pytest.register_assert_rewrite("harness")
 CAN_LEAVE_OUT_SLURM = os.geteuid() != 0 and not os.environ.get("CI")
 
 # Started first, so that none of them runs alone at the end.
-LONGEST = [f"test_{name}.py" for name in ("tune", "plot", "workloads", "shrink", "real_data",
-                                          "iterating", "slurm", "irregular", "write_read")]
+LONGEST = [f"test_{name}.py" for name in (
+    "manual", "tune", "plot", "tune_program", "workloads", "shrink", "real_data", "explain",
+    "doctor", "iterating", "slurm", "irregular", "write_read", "verdicts", "safe_advice")]
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -45,7 +46,7 @@ def pytest_collection_modifyitems(config, items):
     from harness import bench
     on_mpich = "MPICH" in bench("--version").stdout
     items[:] = [item for item in items if (item.path.name == "test_mpich.py") == on_mpich]
-    items.sort(key=lambda item: item.path.name not in LONGEST)
+    items.sort(key=lambda item: [*LONGEST, item.path.name].index(item.path.name))
     if CAN_LEAVE_OUT_SLURM:
         config.hook.pytest_deselected(
             items=[item for item in items if item.get_closest_marker("slurm")])

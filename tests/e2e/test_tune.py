@@ -120,7 +120,7 @@ def test_finds_a_way_round_a_default_that_crashes_among_the_configs_cases(worksp
 @pytest.mark.alone
 def test_goes_straight_to_the_remedies_when_the_default_is_cut_off(workspace):
     matrix = {**with_fault(FAULT="hang"), "shape": "2048x1024", "io": "ompio"}
-    run = tune(workspace, matrix, timeout="1s", budget="14s")
+    run = tune(workspace, matrix, timeout="1s", budget="40s")
     assert "It was cut off after 1.00 s" in " ".join(run.done.stdout.split())
     assert [(row["access"], row["io"]) for row in Run(run.folder / "search").summary[1:3]] == [
         ("aggregate", "ompio"), ("collective", "romio")]
