@@ -323,6 +323,21 @@ def test_hazards_pass_or_fail_and_have_no_speed(tmp_path):
     assert {"Status of each case", "ok", "corrupt", "holes"} <= set(Svg(folder, "status").texts)
 
 
+def test_a_setting_that_breaks_some_programs_is_checked_and_not_called_safe(tmp_path):
+    folder = write_run(tmp_path / "run", matrix(io=["ompio", "romio"], target="tmp", ranks=2),
+                       lambda case: 1000 if case["io"] == "romio" else 500)
+    passed = dict.fromkeys(["nonblocking-cyclic", "padded-struct", "stacked-view", "holes", "colon",
+                            "append", "small-writes", "cartesian", "locks", "coordinates"], "ok")
+    outcomes = {"default": {"io_used": "ompio", **passed},
+                "io=romio": {"io_used": "romio", **passed, "colon": "error"}}
+    with open(folder / "run.yaml", "a", encoding="utf-8") as record:
+        record.write(f"hazards: {json.dumps({'target=tmp ranks=2': outcomes})}\n")
+    bench("plot", folder)
+    check = json.loads(bench("compare", folder, "--json").stdout)["check"]
+    assert check["outcome"] == "safe" and "colon" in check["text"]
+    assert "checked " + check["text"] in Report(folder).sections["findings"]
+
+
 def test_names_and_logs_stay_text(tmp_path):
     markup = '</pre><b id="mine">&amp;'
     labels = [r"$\frac{$ 5", "_first", markup, "速度\x1b"]
