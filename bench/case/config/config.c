@@ -197,19 +197,24 @@ static int hide_words(struct strings *words, struct problem *problem)
     return result;
 }
 
+static void hide_in_axis(struct axis *axis, bool stored, struct strings *entries)
+{
+    if (!(params[axis->id].flags & PARAM_MAPPING) || axis->id == PARAM_HINTS)
+        return;
+    for (size_t i = 0; i < axis->count; i++) {
+        mapping_entries(axis->values[i].text, entries);
+        /* The case ids of an earlier release's run were made from the plain values. */
+        if (!stored)
+            axis->values[i].text = mapping_hide_secrets(axis->values[i].text);
+    }
+}
+
 static int hide_variables(struct block_list *blocks, bool stored, struct problem *problem)
 {
     struct strings entries = {0};
-    for (struct block *block = blocks->items; block < blocks->items + blocks->count; block++)
-        for (struct axis *axis = block->axes; axis < block->axes + block->count; axis++)
-            for (size_t i = 0; params[axis->id].flags & PARAM_MAPPING && axis->id != PARAM_HINTS &&
-                               i < axis->count;
-                 i++) {
-                mapping_entries(axis->values[i].text, &entries);
-                /* The case ids of an earlier release's run were made from the plain values. */
-                if (!stored)
-                    axis->values[i].text = mapping_hide_secrets(axis->values[i].text);
-            }
+    for (size_t i = 0; i < blocks->count; i++)
+        for (size_t j = 0; j < blocks->items[i].count; j++)
+            hide_in_axis(&blocks->items[i].axes[j], stored, &entries);
     int result = hide_words(&entries, problem);
     strings_free(&entries);
     return result;
@@ -219,9 +224,9 @@ static int hide_variables(struct block_list *blocks, bool stored, struct problem
 static void state_map_order(struct block *block, bool stored)
 {
     bool mapped = false;
-    for (const struct axis *axis = block->axes; axis < block->axes + block->count; axis++)
-        for (size_t i = 0; i < axis->count; i++)
-            mapped |= param_map(axis->id, axis->values[i].text) != NULL;
+    for (size_t i = 0; i < block->count; i++)
+        for (size_t j = 0; j < block->axes[i].count; j++)
+            mapped |= param_map(block->axes[i].id, block->axes[i].values[j].text) != NULL;
     if (!mapped || block_axis(block, PARAM_MAP_ORDER) || block_axis(block, PARAM_SHAPE))
         return;
     struct axis *place = APPEND(block->axes, block->count);

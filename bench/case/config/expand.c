@@ -122,7 +122,8 @@ static void spell_out_excludes(struct expansion *expansion, const struct block_l
 static bool rule_matches(const struct block *rule, const char *const given[PARAM_COUNT],
                          const char *const resolved[PARAM_COUNT])
 {
-    for (const struct axis *axis = rule->axes; axis < rule->axes + rule->count; axis++) {
+    for (size_t i = 0; i < rule->count; i++) {
+        const struct axis *axis = &rule->axes[i];
         const char *before = given[axis->id], *after = resolved[axis->id];
         bool changed = !before || (*after && after != before);
         if (!axis_has(axis, before) && !(changed && axis_has(axis, after)))

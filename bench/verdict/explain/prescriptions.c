@@ -90,7 +90,7 @@ static struct prescription prescribe(const struct case_history *history,
     struct proposal proposal = remedy_proposal(result, &remedy);
     struct safety safety = safety_judge(&history->basis, &proposal);
     struct prescription prescription = {remedy, safety.clearance, safety.sentence,
-                                        .gain = {NAN, NAN, NAN}};
+                                        .gain = {.speedup = NAN, .low = NAN, .high = NAN}};
     const struct result *latest = find_in_run(history->run, &proposal);
     for (size_t i = 0; i < history->trial_count; i++) {
         const struct result *usual = find_labelled(&history->trials[i], result->id),
