@@ -1,10 +1,9 @@
 #include "bench/case/config/launcher.h"
 
 #include "kernels/base/choice.h"
-#include "kernels/base/memory.h"
+#include "kernels/base/map.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
 
 static int scan_word(const char **next, struct text *word, struct problem *problem)
@@ -90,9 +89,7 @@ static int check_placeholders(const char *word, struct problem *problem)
             length++;
         if (length == 1 || open[length] != '}')
             continue;
-        char *placeholder = xformat("%.*s", length + 1, open);
-        result = check_placeholder(placeholder, problem);
-        free(placeholder);
+        result = check_placeholder(intern_format("%.*s", length + 1, open), problem);
     }
     return result;
 }

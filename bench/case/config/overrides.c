@@ -4,7 +4,6 @@
 #include "kernels/base/map.h"
 #include "kernels/base/memory.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>

@@ -1,7 +1,6 @@
 #include "bench/case/config/paths.h"
 
 #include "kernels/base/map.h"
-#include "kernels/base/memory.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -44,11 +43,9 @@ static void add_home(struct path_expansion *expansion, const char *user)
 static void expand_tilde(struct path_expansion *expansion, bool used)
 {
     size_t length = strcspn(++expansion->next, "/}$");
-    char *user = xformat("%.*s", (int)length, expansion->next);
     if (used)
-        add_home(expansion, user);
+        add_home(expansion, intern_format("%.*s", (int)length, expansion->next));
     expansion->next += length;
-    free(user);
 }
 
 static int expand_text(struct path_expansion *expansion, int depth, bool used);
@@ -59,7 +56,7 @@ static int expand_variable(struct path_expansion *expansion, int depth, bool use
     bool braced = expansion->next[1] == '{';
     const char *start = expansion->next + 1 + braced;
     size_t length = name_length(start);
-    char *name = xformat("%.*s", (int)length, start);
+    const char *name = intern_format("%.*s", (int)length, start);
     const char *value = getenv(name);
     bool set = value && *value, has_default = braced && starts_with(start + length, ":-");
     if (used && set)
@@ -67,7 +64,6 @@ static int expand_variable(struct path_expansion *expansion, int depth, bool use
     else if (used && !has_default)
         problem_set(&expansion->lack, STATUS_SKIPPED, "$%.100s is %s", name,
                     value ? "empty" : "not set");
-    free(name);
     expansion->next = start + length + (has_default ? 2 : 0);
     if (has_default && expand_text(expansion, depth + 1, used && !set))
         return -1;

@@ -5,6 +5,7 @@
 #include "bench/case/params/params.h"
 #include "kernels/api/api.h"
 #include "kernels/base/choice.h"
+#include "kernels/base/map.h"
 #include "kernels/base/memory.h"
 #include "kernels/kernel.h"
 
@@ -114,13 +115,12 @@ static bool is_known(const char *component)
     return component && !equal(component, UNVERIFIED);
 }
 
-static void add_with_guess(const struct usage *usage, char *clause, const char *word,
+static void add_with_guess(const struct usage *usage, const char *clause, const char *word,
                            const char *const *names)
 {
     const char *guess = closest_name(word, names);
     strings_printf(usage->clauses, "%s%s%s%s", clause, guess ? " (did you mean " : "",
                    guess ? guess : "", guess ? "?)" : "");
-    free(clause);
 }
 
 /* Hints come and go with a library's version and its build options. Every build has the `usual`. */
@@ -177,7 +177,8 @@ static void check_hint(const struct usage *usage, const char *key, const char *v
     }
     if (!hint) {
         if (!starts_with_any(key, unjudged_hints))
-            add_with_guess(usage, xformat("no known library reads the hint %s", key), key, names);
+            add_with_guess(usage, intern_format("no known library reads the hint %s", key), key,
+                           names);
         return;
     }
     const char *why = why_hint_is_unread(usage, hint);
@@ -189,7 +190,7 @@ static void check_hint(const struct usage *usage, const char *key, const char *v
         strings_printf(usage->clauses, "the hint %s takes a plain number, and reads '%s' as %lld",
                        key, value, read);
     else if (*hint->values && !is_among(value, hint->values))
-        add_with_guess(usage, xformat("the hint %s does not take '%s'", key, value), value,
+        add_with_guess(usage, intern_format("the hint %s does not take '%s'", key, value), value,
                        hint->values);
 }
 
@@ -269,9 +270,10 @@ static void check_mca_choice(const struct usage *usage, const char *name, const 
     for (size_t i = 0; i < given.count; i++) {
         const char *closest = closest_name(given.items[i], names);
         if (!closest || strcasecmp(closest, given.items[i]) != 0)
-            add_with_guess(usage,
-                           xformat("the MCA variable %s does not take '%s'", name, given.items[i]),
-                           given.items[i], names);
+            add_with_guess(
+                usage,
+                intern_format("the MCA variable %s does not take '%s'", name, given.items[i]),
+                given.items[i], names);
     }
     strings_free(&accepted);
     strings_free(&given);
@@ -284,8 +286,8 @@ static void check_mca(const struct usage *usage, const char *name, const char *v
     if (!accepts) {
         if (names->count && !starts_with_any(name, mpi_flavour->unlisted_mca))
             add_with_guess(usage,
-                           xformat("this %s has no MCA variable %s", mpi_flavour->name, name), name,
-                           (const char *const *)names->items);
+                           intern_format("this %s has no MCA variable %s", mpi_flavour->name, name),
+                           name, (const char *const *)names->items);
         return;
     }
     if (add_if_component_unused(usage, name) || equal(accepts, ACCEPTS_TEXT) ||

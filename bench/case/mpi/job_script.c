@@ -5,6 +5,7 @@
 #include "bench/case/params/param_set.h"
 #include "bench/case/system/lustre_layout.h"
 #include "bench/case/system/secrets.h"
+#include "bench/case/table/table.h"
 #include "kernels/api/api.h"
 #include "kernels/base/checked.h"
 #include "kernels/base/files.h"
@@ -79,18 +80,12 @@ static void hints_by(enum hint_route route, const char *const *values, const cha
 static void add_export(struct strings *lines, const char *prefix, const char *name,
                        const char *value)
 {
-    struct text line = {0};
-    char *whole = xformat("%s%.*s", prefix, (int)strcspn(name, "="), name);
-    text_add(&line, "export ");
-    text_add_shell_word(&line, whole);
-    text_add(&line, "=");
-    if (is_secret_mask(value))
-        text_printf(&line, "\"${%s:?}\"", secret_variable(intern_format("%s=%s", whole, value)));
-    else
-        text_add_shell_word(&line, value);
-    strings_add_once(lines, line.data);
-    text_free(&line);
-    free(whole);
+    const char *whole = intern_format("%s%.*s", prefix, (int)strcspn(name, "="), name);
+    const char *word =
+        is_secret_mask(value)
+            ? intern_format("\"${%s:?}\"", secret_variable(intern_format("%s=%s", whole, value)))
+            : shell_word(value);
+    strings_add_once(lines, intern_format("export %s=%s", shell_word(whole), word));
 }
 
 static void export_mapping(const struct script *script, const char *prefix, enum param_id id)
@@ -115,7 +110,8 @@ static void export_variables_of(const struct script *script, const char *framewo
 {
     static const char *const sections[] = {"inherited", "added"};
     const char *nodes = node_text(node_find(script->manifest, "allocation"), "max_nodes");
-    char *prefix = xformat("%s%s_%s_", script->flavour->mca_prefix, framework, component);
+    const char *prefix =
+        intern_format("%s%s_%s_", script->flavour->mca_prefix, framework, component);
     for (size_t section = 0; section < COUNT_OF(sections); section++) {
         const struct node *variables = variables_of(script->manifest, sections[section]);
         for (size_t i = 0; variables && i < variables->count; i++) {
@@ -130,7 +126,6 @@ static void export_variables_of(const struct script *script, const char *framewo
             add_export(script->lines, "", variable->key, variable->text);
         }
     }
-    free(prefix);
 }
 
 static void export_component(const struct script *script, enum param_id id, const char *chosen)
@@ -244,11 +239,8 @@ static void add_other_hints(const struct script *script, const char *io_used)
 
     hints_by(BY_PNETCDF_VARIABLE, script->values, io_used, &hints);
     add_pnetcdf_defaults(script, &hints);
-    char *joined = strings_join(&hints, ";");
     if (hints.count)
-        add_export(script->lines, "", "PNETCDF_HINTS", joined);
-    free(joined);
-    strings_free(&hints);
+        add_export(script->lines, "", "PNETCDF_HINTS", join_all(&hints, ";"));
 
     hints_by(BY_PROGRAM, script->values, io_used, &hints);
     for (size_t i = 0; i < hints.count; i++)

@@ -98,11 +98,10 @@ static const char *find_cause(const char *output, const struct strings *environm
         if (!inherited || !(lost || strstr(output, causes[i].symptom)) ||
             !equal(inherited, variable_value(environment, causes[i].variable)))
             continue;
-        char *cause = xformat("the inherited %s=%s %s: unset it, or give %s in the config",
-                              causes[i].variable, inherited, causes[i].effect,
-                              causes[i].variable + strlen("OMPI_MCA_"));
+        const char *cause = intern_format(
+            "the inherited %s=%s %s: unset it, or give %s in the config", causes[i].variable,
+            inherited, causes[i].effect, causes[i].variable + strlen("OMPI_MCA_"));
         const char *kept = intern(cause);
-        free(cause);
         return kept;
     }
     return transport_fault(output);

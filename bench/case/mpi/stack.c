@@ -295,12 +295,8 @@ static int refuse_component(const char *framework, const char *name, struct prob
 {
     struct strings names = {0};
     stack_list(framework, &names);
-    char *list = strings_join(&names, ", ");
-    problem_set(problem, STATUS_SKIPPED, "this %s has no %s component %s; it has: %s",
-                mpi_flavour->name, framework, name, list);
-    free(list);
-    strings_free(&names);
-    return -1;
+    return FAIL_AS(problem, STATUS_SKIPPED, "this %s has no %s component %s; it has: %s",
+                   mpi_flavour->name, framework, name, join_all(&names, ", "));
 }
 
 static int select_components(const char *framework, const char *wanted, struct strings *variables,

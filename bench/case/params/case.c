@@ -290,11 +290,10 @@ static int check_contradictions(struct draft *draft)
     if (strstr(values[PARAM_ENV], prefix))
         mapping_entries(values[PARAM_MCA], &entries);
     for (size_t i = 0; i < entries.count; i++) {
-        char *name =
-            xformat("%s%.*s", prefix, (int)strcspn(entries.items[i], "="), entries.items[i]);
+        const char *name =
+            intern_format("%s%.*s", prefix, (int)strcspn(entries.items[i], "="), entries.items[i]);
         if (mapping_find(values[PARAM_ENV], name))
             problem_set(draft->problem, STATUS_ERROR, "env sets %s, and so does mca", name);
-        free(name);
     }
     strings_free(&entries);
     *draft->blamed = PARAM_ENV;

@@ -31,9 +31,7 @@ struct variant variant_with(struct variant variant, enum param_id id, const char
 
 struct variant variant_with_count(struct variant variant, enum param_id id, int64_t count)
 {
-    char text[24];
-    snprintf(text, sizeof text, "%" PRId64, count);
-    return variant_with(variant, id, text);
+    return variant_with(variant, id, intern_format("%" PRId64, count));
 }
 
 struct variant variant_with_entry(struct variant variant, enum param_id id, const char *key,

@@ -1,6 +1,7 @@
 #include "bench/case/system/filesystem.h"
 
 #include "kernels/base/checked.h"
+#include "kernels/base/map.h"
 #include "kernels/base/text.h"
 
 #include <errno.h>
@@ -70,12 +71,7 @@ void filesystem_refresh(const char *folder, struct filesystem *filesystem)
 
 int filesystem_check_writable(const char *folder, struct problem *problem)
 {
-    struct text inside = {0};
-    text_printf(&inside, "%s/.", folder);
-    int result = 0;
-    if (access(text_string(&inside), W_OK | X_OK) != 0)
-        result =
-            FAIL_AS(problem, STATUS_SKIPPED, "cannot write to %s: %s", folder, strerror(errno));
-    text_free(&inside);
-    return result;
+    if (access(intern_format("%s/.", folder), W_OK | X_OK) == 0)
+        return 0;
+    return FAIL_AS(problem, STATUS_SKIPPED, "cannot write to %s: %s", folder, strerror(errno));
 }

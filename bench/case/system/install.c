@@ -3,7 +3,6 @@
 #include "build_config.h"
 #include "kernels/base/choice.h"
 #include "kernels/base/map.h"
-#include "kernels/base/memory.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -33,10 +32,8 @@ static const char *beside_executable(const char *relative)
 {
     const char *executable = install_executable();
     const char *slash = strrchr(executable, '/');
-    char *path = xformat("%.*s%s", slash ? (int)(slash - executable + 1) : 0, executable, relative);
-    const char *kept = resolved(path);
-    free(path);
-    return kept;
+    return resolved(
+        intern_format("%.*s%s", slash ? (int)(slash - executable + 1) : 0, executable, relative));
 }
 
 static bool runs_from_build_folder(void)

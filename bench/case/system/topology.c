@@ -1,6 +1,5 @@
 #include "bench/case/system/topology.h"
 
-#include "kernels/base/checked.h"
 #include "kernels/base/files.h"
 #include "kernels/base/memory.h"
 

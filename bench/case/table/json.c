@@ -74,6 +74,14 @@ void json_flag(struct text *json, const char *key, bool value)
     text_add(json, value ? "true" : "false");
 }
 
+void json_strings(struct text *json, const char *key, const struct strings *values)
+{
+    json_open(json, key, "[");
+    for (size_t i = 0; i < values->count; i++)
+        json_text(json, NULL, values->items[i]);
+    json_close(json, "]");
+}
+
 /* The first row of a CSV file also writes the header. */
 static struct text *row_for(struct export *export, const char *column)
 {

@@ -18,6 +18,7 @@ void json_text(struct text *json, const char *key, const char *value);
 void json_number(struct text *json, const char *key, double value);
 void json_integer(struct text *json, const char *key, int64_t value);
 void json_flag(struct text *json, const char *key, bool value);
+void json_strings(struct text *json, const char *key, const struct strings *values);
 
 /* Rows whose cells are named as they are added, so that both formats have the same columns. Set
  * `out` and `json`. As CSV, `out` starts empty; as JSON, each row is an object in its open list. */

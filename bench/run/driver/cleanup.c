@@ -4,7 +4,6 @@
 #include "bench/case/system/scratch.h"
 #include "bench/run/launch/command_line.h"
 #include "bench/run/launch/environment.h"
-#include "kernels/base/memory.h"
 
 #include <stdlib.h>
 

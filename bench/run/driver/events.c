@@ -6,7 +6,6 @@
 #include "bench/case/protocol/profile.h"
 #include "bench/case/table/table.h"
 #include "bench/run/driver/manifest.h"
-#include "kernels/base/memory.h"
 #include "kernels/base/warning.h"
 
 #include <math.h>

@@ -108,11 +108,9 @@ static const char *first_changed(const struct node *variables, const struct node
          i++) {
         const char *name = variables->children[i]->key;
         const char *value = node_text(variables, name), *other_value = node_text(other, name);
-        char *entry = xformat("%s=", name);
-        if (environment_is_tuning(entry) &&
+        if (environment_is_tuning(intern_format("%s=", name)) &&
             !equal(secrets_mask(value ? value : ""), secrets_mask(other_value ? other_value : "")))
             changed = name;
-        free(entry);
     }
     return changed;
 }

@@ -4,7 +4,6 @@
 #include "bench/case/system/secrets.h"
 #include "kernels/base/checked.h"
 #include "kernels/base/map.h"
-#include "kernels/base/memory.h"
 
 #include <errno.h>
 #include <stdarg.h>

@@ -7,7 +7,6 @@
 #include "bench/run/launch/slurm.h"
 #include "kernels/base/files.h"
 #include "kernels/base/map.h"
-#include "kernels/base/memory.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
@@ -103,11 +102,10 @@ static void add_own_mpirun(struct strings *argv)
     const char *slash =
         function && dladdr(function, &library) ? strrchr(library.dli_fname, '/') : NULL;
     for (size_t i = 0; slash && beside_library[i] && !argv->count; i++) {
-        char *path = xformat("%.*s/%s", (int)(slash - library.dli_fname), library.dli_fname,
-                             beside_library[i]);
+        const char *path = intern_format("%.*s/%s", (int)(slash - library.dli_fname),
+                                         library.dli_fname, beside_library[i]);
         if (access(path, X_OK) == 0)
             strings_add(argv, path);
-        free(path);
     }
     if (!argv->count)
         strings_add(argv, "mpirun");

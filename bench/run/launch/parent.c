@@ -7,6 +7,7 @@
 #include "bench/case/system/topology.h"
 #include "bench/run/launch/slurm.h"
 #include "kernels/base/files.h"
+#include "kernels/base/map.h"
 #include "kernels/base/memory.h"
 
 #include <errno.h>
@@ -111,21 +112,20 @@ static _Noreturn void idle(void)
  * wraps bench, whereas SIGURG does nothing to those that do not wait for it. */
 static const char *choose_wake_signal(void)
 {
-    char *path = xformat("/proc/%d/comm", (int)getppid());
+    const char *path = intern_format("/proc/%d/comm", (int)getppid());
     struct text name = {0};
     struct problem ignored = {0};
     bool direct =
         read_file(path, 256, &name, &ignored) == 0 && starts_with(text_string(&name), "slurmstepd");
     text_free(&name);
-    free(path);
     return direct ? "USR1" : GENTLE_SIGNAL;
 }
 
 static void wake_idle_tasks(void)
 {
-    char *step = xformat("%s.%lld", slurm_job_id(), variable_number("SLURM_STEP_ID", 0));
+    const char *step =
+        intern_format("%s.%lld", slurm_job_id(), variable_number("SLURM_STEP_ID", 0));
     slurm_signal_step(step, parent.wake_signal);
-    free(step);
 }
 
 static void pass_on(int number)

@@ -5,7 +5,6 @@
 #include "kernels/base/checked.h"
 #include "kernels/base/files.h"
 #include "kernels/base/map.h"
-#include "kernels/base/memory.h"
 
 #include <ctype.h>
 #include <limits.h>
@@ -26,18 +25,15 @@ const char *slurm_job_id(void)
 /* The parent's id, after reading the process's title. 0 if it is out of sight. */
 static long look_at_process(long pid, struct text *title)
 {
-    char *status_path = xformat("/proc/%ld/status", pid),
-         *title_path = xformat("/proc/%ld/cmdline", pid);
     struct text status = {0};
     struct problem problem = {0};
     text_clear(title);
-    bool seen = read_file(status_path, (size_t)MIB, &status, &problem) == 0 &&
-                read_file(title_path, (size_t)(4 * MIB), title, &problem) == 0;
+    bool seen =
+        read_file(intern_format("/proc/%ld/status", pid), (size_t)MIB, &status, &problem) == 0 &&
+        read_file(intern_format("/proc/%ld/cmdline", pid), (size_t)(4 * MIB), title, &problem) == 0;
     const char *parent = seen ? strstr(text_string(&status), "\nPPid:") : NULL;
     long id = parent ? strtol(parent + strlen("\nPPid:"), NULL, 10) : 0;
     text_free(&status);
-    free(status_path);
-    free(title_path);
     return id;
 }
 
@@ -235,14 +231,13 @@ static const char *job_field(const char *job_id, const char *format)
 {
     /* One task of an array has the array's id, by which squeue would list them all. */
     const char *array = getenv("SLURM_ARRAY_JOB_ID"), *task = getenv("SLURM_ARRAY_TASK_ID");
-    char *job =
-        array && task && equal(array, job_id) ? xformat("%s_%s", array, task) : xstrdup(job_id);
+    const char *job =
+        array && task && equal(array, job_id) ? intern_format("%s_%s", array, task) : job_id;
     struct strings answer = {0};
     ask(&answer, (const char *[]){"squeue", "--noheader", "--states=all", "--jobs", job, "--format",
                                   format, NULL});
     const char *field = intern(answer.count ? answer.items[0] : "");
     strings_free(&answer);
-    free(job);
     return field;
 }
 
@@ -289,10 +284,9 @@ static bool kill_steps_named(const char *job_id, const char *name)
 
 void slurm_end_stale_steps(const char *job_id, const char *run_id)
 {
-    char *name = xformat(SLURM_STEP_PREFIX "%s", run_id);
+    const char *name = intern_format(SLURM_STEP_PREFIX "%s", run_id);
     for (int tries = 0; tries < 20 && kill_steps_named(job_id, name); tries++)
         clock_sleep(0.5);
-    free(name);
 }
 
 const char *slurm_mpi_plugin(const char *preferred)

@@ -2,7 +2,7 @@
 
 #include "bench/case/table/table.h"
 #include "build_config.h"
-#include "kernels/base/memory.h"
+#include "kernels/base/map.h"
 
 #include <dlfcn.h>
 #include <glob.h>
@@ -102,14 +102,13 @@ static void check_plugins(struct strings *faults)
     if (HAVE_HDF5 && search_path)
         strings_split(&folders, search_path, ':');
     for (size_t i = 0; i < folders.count; i++) {
-        char *pattern = xformat("%s/lib*.so*", folders.items[i]);
+        const char *pattern = intern_format("%s/lib*.so*", folders.items[i]);
         glob_t found;
         if (glob(pattern, 0, NULL, &found) == 0) {
             for (size_t j = 0; j < found.gl_pathc; j++)
                 check_plugin(found.gl_pathv[j], faults);
             globfree(&found);
         }
-        free(pattern);
     }
     strings_free(&folders);
 }

@@ -3,7 +3,6 @@
 #include "bench/case/mpi/stack.h"
 #include "bench/case/table/table.h"
 #include "bench/tools/check/check.h"
-#include "kernels/base/checked.h"
 
 /* With fewer, ompio does not aggregate. */
 enum { HAZARD_RANKS = 4 };

@@ -123,16 +123,14 @@ static void add_arrays(struct text *yaml, const char *path, const struct file_su
     for (const struct imported *array = arrays; array < arrays + survey->count; array++) {
         if (!array->variables)
             continue;
-        char *name = array_name(array->info->name, joined, &taken),
-             *sample = xformat("sample:%s:%s", path_escaped(path), array->info->name);
-        add_entry(yaml, "  - ", "name", name, NULL);
+        add_entry(yaml, "  - ", "name", array_name(array->info->name, joined, &taken), NULL);
         if (array->variables > 1)
             text_printf(yaml, "    variables: %" PRId64 "\n", array->variables);
         add_layout(yaml, array->info);
         if (array->sampled)
-            add_parameter(yaml, "pattern", sample, NULL);
-        free(name);
-        free(sample);
+            add_parameter(yaml, "pattern",
+                          intern_format("sample:%s:%s", path_escaped(path), array->info->name),
+                          NULL);
     }
     map_free(&taken);
     free(arrays);

@@ -73,10 +73,10 @@ static void add_storage(struct text *yaml, const struct variable_info *info)
     if (!info->chunk.dims)
         return;
     struct shape chunk = shape_clip(&info->chunk, &info->shape);
-    char *note = xformat("%s in the file, cut to the array", shape_format(&info->chunk).text);
+    const char *note =
+        intern_format("%s in the file, cut to the array", shape_format(&info->chunk).text);
     add_parameter(yaml, "chunk", shape_format(&chunk).text,
                   shape_equal(&chunk, &info->chunk) ? NULL : note);
-    free(note);
     if (equal(info->filter, "none"))
         add_parameter(yaml, "filter", "none", "try [none, zlib, zstd], then bench compare --ratio");
     else
@@ -85,7 +85,7 @@ static void add_storage(struct text *yaml, const struct variable_info *info)
 
 static void add_pattern(struct text *yaml, const char *reference, const struct variable_info *info)
 {
-    char *sample = xformat("sample:%s", reference);
+    const char *sample = intern_format("sample:%s", reference);
     if (variable_has_holes(info))
         text_printf(yaml, "    # About %.0f%% of it has no storage, and reads as fill values.\n",
                     100 * (1 - info->stored_share));
@@ -96,7 +96,6 @@ static void add_pattern(struct text *yaml, const char *reference, const struct v
         add_entry(yaml, "    # ", "pattern", sample, NULL);
     }
     add_parameter(yaml, "pattern", info->missing_filter ? "smooth" : sample, NULL);
-    free(sample);
 }
 
 static void offer_records(struct text *yaml, const struct variable_info *info)

@@ -89,7 +89,7 @@ void make_utf8(char *text)
         *text = '_';
 }
 
-char *array_name(const char *given, bool joined, struct map *taken)
+const char *array_name(const char *given, bool joined, struct map *taken)
 {
     char *name = xformat("%.*s", LONGEST_ARRAY_NAME, given);
     make_utf8(name);
@@ -101,12 +101,9 @@ char *array_name(const char *given, bool joined, struct map *taken)
     bool numbered = last && last[1] && !last[1 + strspn(last + 1, "0123456789")];
     bool reserved = equal(name, "record") || equal(name, "complex") || equal(name, "complex64") ||
                     (numbered && (joined || starts_with(name, "dim_"))) || equal(name, "dim");
-    char *unique = xformat("%s%s", name, reserved ? "_" : "");
-    for (size_t before = taken->count; map_add(taken, unique, before) != before;) {
-        char *longer = xformat("%s-%zu", unique, before);
-        free(unique);
-        unique = longer;
-    }
+    const char *unique = intern_format("%s%s", name, reserved ? "_" : "");
+    for (size_t before = taken->count; map_add(taken, unique, before) != before;)
+        unique = intern_format("%s-%zu", unique, before);
     free(name);
     return unique;
 }

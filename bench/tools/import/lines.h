@@ -18,8 +18,8 @@ void add_departures(struct text *yaml, const struct variable_info *info);
 /* Puts _ for each byte that is not UTF-8. */
 void make_utf8(char *text);
 /* A name that netCDF takes, and that is neither another array's nor one that bench uses itself.
- * `joined` says that some array stands for several variables. The caller frees it. */
-char *array_name(const char *given, bool joined, struct map *taken);
+ * `joined` says that some array stands for several variables. Interned. */
+const char *array_name(const char *given, bool joined, struct map *taken);
 
 /* With its article: "an HDF5". */
 const char *format_name(const struct variable_info *info);

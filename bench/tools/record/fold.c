@@ -1,7 +1,6 @@
 #include "bench/tools/record/fold.h"
 
 #include "bench/case/config/workload_file.h"
-#include "bench/case/params/workload.h"
 #include "bench/tools/import/lines.h"
 #include "bench/tools/record/raw.h"
 #include "kernels/base/checked.h"

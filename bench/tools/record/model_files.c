@@ -166,7 +166,7 @@ static void add_folded_array(struct text *yaml, const struct folded_array *array
     size_t length = strlen(given);
     while (array->variables > 1 && length && strchr("0123456789_", given[length - 1]))
         length--;
-    char *name =
+    const char *name =
         array_name(length ? intern_format("%.*s", (int)length, given) : "data", any_joined, taken);
     if (array->first_name && (array->variables > 1 || !equal(name, given)))
         add_entry(yaml, "  # ", "In the program",
@@ -180,7 +180,6 @@ static void add_folded_array(struct text *yaml, const struct folded_array *array
     if (array->records)
         text_printf(yaml, "    records: %" PRId64 "\n", array->records);
     text_add(yaml, array->parameters);
-    free(name);
 }
 
 static bool was_written_before(const struct modelling *modelling, const struct output *output)

@@ -8,13 +8,11 @@
 #include "bench/tools/record/notes.h"
 #include "bench/verdict/safety/outcomes.h"
 #include "kernels/base/files.h"
-#include "kernels/base/memory.h"
 #include "kernels/replay/index.h"
 #include "kernels/replay/survey.h"
 
 #include <errno.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 

@@ -1,8 +1,6 @@
 #include "bench/tools/try/proof.h"
 
-#include "bench/case/mpi/flavour.h"
 #include "bench/case/mpi/ignored.h"
-#include "bench/case/params/param_set.h"
 #include "bench/case/system/clock.h"
 #include "bench/case/system/filesystem.h"
 #include "bench/case/system/scratch.h"

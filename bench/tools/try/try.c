@@ -1,6 +1,5 @@
 #include "bench/tools/try/try.h"
 
-#include "bench/case/params/param_set.h"
 #include "bench/case/table/table.h"
 #include "bench/tools/record/program.h"
 #include "bench/tools/try/conclusion.h"

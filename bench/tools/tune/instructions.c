@@ -6,7 +6,6 @@
 #include "bench/case/table/table.h"
 #include "bench/verdict/explain/remedies.h"
 #include "kernels/base/files.h"
-#include "kernels/base/memory.h"
 
 #include <stdlib.h>
 #include <string.h>

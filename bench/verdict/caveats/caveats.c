@@ -37,7 +37,7 @@ static bool chose_mpi_variable(const struct result *result, const struct param_s
            ((prefix && strstr(variables, prefix)) || strstr(variables, "PNETCDF_HINTS"));
 }
 
-static bool has_filter(const struct result *result)
+bool is_filtered(const struct result *result)
 {
     return !*result->values[PARAM_SOURCE] && filter_used(result->values, &result->summary);
 }
@@ -76,7 +76,7 @@ DETECTOR(changes_format,
         chose(result, axes, PARAM_CHUNK),
     describe_values(result->values, PARAM_SET(PARAM_API, PARAM_LAYOUT, PARAM_CHUNK)))
 DETECTOR(has_synthetic_ratio,
-    has_filter(result) && *result->values[PARAM_PATTERN] &&
+    is_filtered(result) && *result->values[PARAM_PATTERN] &&
         !starts_with(result->values[PARAM_PATTERN], "sample"), "")
 DETECTOR(has_few_rounds, result->time.rounds < LEAST_ROUNDS_FOR_INTERVAL, "")
 DETECTOR(is_far_model, true, result_warning(result, WARN_FAR_MODEL))

@@ -51,5 +51,7 @@ const char *case_caveat(const struct result *result, enum caveat_id id,
 /* Its sentence with the detail, without a capital or a full stop. Interned. */
 const char *caveat_clause(enum caveat_id id, const char *detail);
 const char *severity_name(enum severity severity);
+/* Whether bench compressed the case's files; a source is the user's. */
+bool is_filtered(const struct result *result);
 
 #endif

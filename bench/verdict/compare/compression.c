@@ -229,11 +229,8 @@ void compression_add_members(const struct compression_choices *choices, struct t
         json_number(json, "time_s", choice->chosen->time.typical_s);
         json_text(json, "rival", choice->rival ? settings_of(choice->rival) : NULL);
         json_text(json, "advice", advice_of(choice, choices->goal));
-        json_open(json, "calls", "[");
         list_calls(choice, &calls);
-        for (size_t line = 0; line < calls.count; line++)
-            json_text(json, NULL, calls.items[line]);
-        json_close(json, "]");
+        json_strings(json, "calls", &calls);
         json_close(json, "}");
         strings_free(&calls);
     }

@@ -68,9 +68,8 @@ static void flatten(const struct node *node, const char *path, bool keyed_by_hos
             flatten(child, path, false, run, facts);
             continue;
         }
-        char *longer = xformat("%s%s%s", path, *path ? "." : "", child->key);
+        const char *longer = intern_format("%s%s%s", path, *path ? "." : "", child->key);
         flatten(child, longer, equal(longer, "hosts") || equal(path, "bindings"), run, facts);
-        free(longer);
     }
 }
 

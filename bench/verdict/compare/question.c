@@ -1,6 +1,5 @@
 #include "bench/verdict/compare/question.h"
 
-#include "bench/case/table/table.h"
 #include "kernels/base/memory.h"
 
 #include <ctype.h>

@@ -78,25 +78,18 @@ static bool all_axes_apply(const struct axes *axes, const struct standing *row)
 }
 
 /* 3 if it worked beside a partner that did, 2 beside any, 1 if it has partners at all, else 0. */
-static int fitness_beside(const struct ranking *ranking, const struct standing *row,
-                          const struct standing *other)
-{
-    struct pairs pairs = {0};
-    int best = 0;
-    pair_cases(&row->cases, &other->cases, &ranking->question, &pairs);
-    for (const struct pair *pair = pairs.items; pair < pairs.items + pairs.count; pair++)
-        best =
-            (int)fmax(best, 1 + (pair->sides[BASELINE]->status == STATUS_OK) + pair_worked(pair));
-    free(pairs.items);
-    return best;
-}
-
 static int fitness_as_baseline(const struct ranking *ranking, const struct standing *row)
 {
     int best = 0;
-    for (size_t i = 0; i < ranking->count && best < 3; i++)
+    for (size_t i = 0; i < ranking->count && best < 3; i++) {
+        struct pairs pairs = {0};
         if (&ranking->rows[i] != row)
-            best = (int)fmax(best, fitness_beside(ranking, row, &ranking->rows[i]));
+            pair_cases(&row->cases, &ranking->rows[i].cases, &ranking->question, &pairs);
+        for (const struct pair *pair = pairs.items; pair < pairs.items + pairs.count; pair++)
+            best = (int)fmax(best,
+                             1 + (pair->sides[BASELINE]->status == STATUS_OK) + pair_worked(pair));
+        free(pairs.items);
+    }
     return best;
 }
 

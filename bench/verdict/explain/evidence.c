@@ -1,6 +1,5 @@
 #include "bench/verdict/explain/evidence.h"
 
-#include "bench/case/params/param_set.h"
 #include "kernels/base/checked.h"
 #include "kernels/base/map.h"
 #include "kernels/base/memory.h"

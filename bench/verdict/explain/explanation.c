@@ -1,6 +1,5 @@
 #include "bench/verdict/explain/explanation.h"
 
-#include "bench/case/table/table.h"
 #include "kernels/base/map.h"
 #include "kernels/base/memory.h"
 

@@ -11,9 +11,8 @@
 static void export_gain(struct export *export, const struct prescription *each)
 {
     export_text(export, "remedy", each ? each->remedy.settings : "");
-    export_number(export, "speedup", each ? each->gain.speedup : NAN);
-    export_number(export, "speedup_lo", each ? each->gain.low : NAN);
-    export_number(export, "speedup_hi", each ? each->gain.high : NAN);
+    export_contrast(export,
+                    each ? &each->gain : &(struct contrast){NAN, NAN, NAN, .detectable = NAN});
     export_text(export, "verdict", each && each->trial ? verdict_name(each->gain.verdict) : NULL);
 }
 

@@ -300,10 +300,7 @@ static void add_changes(const struct history *history, struct text *json)
             continue;
         open_run(history, run, json);
         json_text(json, "run_before", folder_of(history, news->run_before));
-        json_open(json, "sentences", "[");
-        for (size_t i = 0; i < news->sentences.count; i++)
-            json_text(json, NULL, news->sentences.items[i]);
-        json_close(json, "]");
+        json_strings(json, "sentences", &news->sentences);
         struct differences differences = differences_of(history, run, news);
         differences_add_json(&differences, json, "differences");
         free(differences.items);

@@ -186,11 +186,6 @@ static double measured_ratio(const struct result *result)
     return result->file_bytes ? (double)result->bytes / (double)result->file_bytes : 1;
 }
 
-bool is_filtered(const struct result *result)
-{
-    return !*result->values[PARAM_SOURCE] && filter_used(result->values, &result->summary);
-}
-
 /* A weak `uniform` has one value. A weak sample may have one too, or may merely be tiled. */
 static bool has_trivial_data(const struct result *result)
 {

@@ -94,7 +94,6 @@ const char *forecast_bytes(const struct forecast *forecast, double bytes);
 const struct result *first_failure(const struct result_list *cases);
 bool cases_agree(const struct result *a, const struct result *b, struct param_set set);
 bool is_direct(const struct result *result);
-bool is_filtered(const struct result *result);
 bool is_write(const struct result *result);
 /* Of the user's own file, which has no target and needs no space. */
 bool is_source_read(const struct result *result);

@@ -3,7 +3,6 @@
 #include "bench/case/table/json.h"
 #include "kernels/base/checked.h"
 #include "kernels/base/map.h"
-#include "kernels/base/memory.h"
 #include "kernels/base/units.h"
 
 #include <ctype.h>
@@ -396,10 +395,7 @@ void plan_add_json(const struct plan *plan, struct text *json, const char *key)
     for (size_t i = 0; i < plan->count; i++)
         export_row(plan, &plan->rows[i], &export);
     json_close(json, "]");
-    json_open(json, "notes", "[");
-    for (size_t i = 0; i < notes.count; i++)
-        json_text(json, NULL, notes.items[i]);
-    json_close(json, "]");
+    json_strings(json, "notes", &notes);
     json_close(json, "}");
     strings_free(&notes);
 }

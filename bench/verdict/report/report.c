@@ -272,10 +272,7 @@ int report_to_json(const struct report *report, struct text *json, struct proble
     json_text(json, "output", report->output);
     json_text(json, "title", report->title);
     json_text(json, "note", report->note);
-    json_open(json, "where", "[");
-    for (size_t i = 0; i < report->conditions->count; i++)
-        json_text(json, NULL, report->conditions->items[i]);
-    json_close(json, "]");
+    json_strings(json, "where", report->conditions);
     add_tables(json);
     json_open(json, "runs", "[");
     for (size_t i = 0; i < report->run_count; i++)
