@@ -193,7 +193,9 @@ def test_an_imported_workload_writes_every_variable(workspace):
                           zlib=True)
     for name, path in {"coads": COADS, "packed": packed}.items():
         (workspace.folder / f"{name}.yaml").write_text(bench("import", path, "--all").stdout)
-    run = workspace.run({"workload": ["coads.yaml", "packed.yaml"]}, "--keep", "--strict", warmup=0)
+    # PnetCDF 1.15.0 would hang in a blocking write of TIME, of which one rank has nothing.
+    blocks = [{"workload": "coads.yaml", "nonblocking": True}, {"workload": "packed.yaml"}]
+    run = workspace.run(blocks, "--keep", "--strict", warmup=0)
 
     def variables(path):
         with netCDF4.Dataset(path) as file:
