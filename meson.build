@@ -65,7 +65,7 @@ doc_dir = get_option('datadir') / 'doc' / 'bench'
 install_subdir('configs', install_dir: data_dir)
 install_subdir('docs', install_dir: doc_dir, strip_directory: true, exclude_files: 'bench.1')
 install_data('docs/aggregate.c', install_dir: data_dir / 'docs')
-install_data('LICENSE', install_dir: doc_dir)
+install_data('CHANGELOG.md', 'LICENSE', install_dir: doc_dir)
 install_man('docs/bench.1')
 install_data('scripts/bench.sbatch', 'scripts/nightly.sbatch', install_dir: data_dir)
 install_data('scripts/bench.bash', rename: 'bench',

@@ -16,7 +16,7 @@ int mpiio_start(const struct array_file *file, MPI_File handle, int64_t offset, 
 int mpiio_check_count(const struct array_file *file, const MPI_Status *status,
                       const struct message *memory);
 
-/* Compressed chunks with an index; docs/file-formats.md has the format. */
+/* Compressed chunks with an index; docs/results.md has the format. */
 extern const struct file_ops mpiio_filtered_ops;
 
 #endif

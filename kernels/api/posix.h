@@ -1,4 +1,4 @@
-/* The file of the mpiio and posix APIs; docs/file-formats.md has the format. */
+/* The file of the mpiio and posix APIs; docs/results.md has the format. */
 #ifndef KERNELS_API_POSIX_H
 #define KERNELS_API_POSIX_H
 

@@ -1,4 +1,4 @@
-"""What a case's file must hold, and readers that follow docs/file-formats.md alone."""
+"""What a case's file must hold, and readers that follow docs/results.md alone."""
 import itertools
 import struct
 import zlib

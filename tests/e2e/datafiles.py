@@ -60,7 +60,7 @@ def read_h5py(path, name="v0"):
 
 
 def with_our_plugins(*command):
-    """Runs another program as docs/compression.md tells users to, and returns its output."""
+    """Runs another program as docs/workloads.md tells users to, and returns its output."""
     done = subprocess.run([str(word) for word in command], env={**os.environ, **WITH_PLUGINS},
                           capture_output=True, timeout=120)
     assert done.returncode == 0, done.stderr

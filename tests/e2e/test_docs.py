@@ -16,12 +16,37 @@ def test_a_reference_page_is_its_table(table):
     assert (ROOT / "docs" / f"{table}.md").read_text() == bench("internal", table).stdout
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", re.sub(r"^```.*?^```", "", page.read_text(),
+                                              flags=re.M | re.S), re.M)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
 def test_links_lead_somewhere_and_the_readme_lists_every_page():
-    for page in PAGES:
-        for link in re.findall(r"\]\(([^)#:]+)(?:#[^)]*)?\)", page.read_text()):
-            assert (page.parent / link).exists(), f"{page.name}: {link}"
+    broken = []
+    for page in [*PAGES, ROOT / "CHANGELOG.md"]:
+        for path, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]*))?\)", page.read_text()):
+            target = page.parent / path if path else page
+            if not target.exists() or anchor and anchor not in anchors(target):
+                broken.append(f"{page.name}: {path}#{anchor}")
+    assert broken == []
     readme = PAGES[0].read_text()
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+
+
+def test_the_pages_that_the_source_names_exist():
+    named = {name for folder in ("bench", "kernels", "plot", "configs", "scripts", "tests")
+             for path in (ROOT / folder).rglob("*") if path.is_file() and path.suffix != ".pyc"
+             for name in re.findall(rb"docs/([\w-]+\.md)", path.read_bytes())}
+    assert named and named <= {page.name.encode() for page in PAGES}
+
+
+def test_the_files_that_the_architecture_names_exist():
+    named = re.findall(r"`([\w/]+\.(?:[ch]|def|py))`", (ROOT / "docs/architecture.md").read_text())
+    sources = [str(path) for folder in ("bench", "kernels", "plot")
+               for path in (ROOT / folder).rglob("*")]
+    assert named
+    assert [name for name in named if not any(path.endswith(f"/{name}") for path in sources)] == []
 
 
 @pytest.mark.parametrize("config", sorted((ROOT / "configs").glob("*.yaml")),

@@ -169,7 +169,8 @@ def test_json_has_the_rows_of_the_csv_and_the_documented_keys(tmp_path):
     [change] = data["changes"]
     assert (change["run"], change["run_before"]) == (str(runs[4]), str(runs[3]))
     assert data["rows"][-1]["reason"] == '"<b>\n' and data["gate"]["tripped"]
-    documented = set(re.findall(r"`(\w+)`", (ROOT / "docs" / "history.md").read_text()))
+    manual = (ROOT / "docs" / "results.md").read_text().partition("### bench history")[2]
+    documented = {"format", *re.findall(r"`(\w+)`", manual.partition("\n#")[0])}
     columns = list(rows[0])
     assert {*data, *change, *columns[:columns.index("kernel")]} - documented == set()
 
@@ -204,7 +205,7 @@ def test_the_nightly_job_books_its_next_night_and_fails_on_news(workspace):
     broken = workspace.folder / "fault.so"
     config = workspace.config({**SMALL, "ranks": 1, "env": {"LD_PRELOAD": str(broken),
                                                             "FAULT": "crash"}})
-    manual = (ROOT / "docs" / "history.md").read_text()
+    manual = (ROOT / "docs" / "watch.md").read_text()
     reframe = re.search(r"assert_found\(r'(.*)', self", manual)[1]
     jube = re.search(r'type="int">(.*)</pattern>', manual)[1]
 

@@ -87,7 +87,7 @@ def test_installation_holds_every_shipped_file(moved):
     share = moved / "share"
     assert sorted(os.listdir(share / "bench" / "configs")) == sorted(os.listdir(ROOT / "configs"))
     for path in ["man/man1/bench.1", "bash-completion/completions/bench", "bench/bench.sbatch",
-                 "doc/bench/install.md", "doc/bench/LICENSE"]:
+                 "doc/bench/install.md", "doc/bench/CHANGELOG.md", "doc/bench/LICENSE"]:
         assert (share / path).is_file()
 
 

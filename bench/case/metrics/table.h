@@ -25,7 +25,7 @@ METRIC(SAMPLES, "samples", "Samples", UNIT_COUNT, IN_SUMMARY, RANKS_FIRST, SAMPL
 METRIC(ROUNDS, "rounds", "Rounds", UNIT_COUNT, IN_SUMMARY, RANKS_FIRST, SAMPLES_NONE,
        "the samples that count are those of rounds 1 to `rounds`")
 METRIC(BYTES, "bytes", "Size of a pass", UNIT_BYTES, OF_SAMPLE, RANKS_FIRST, SAMPLES_NONE,
-       "array bytes moved in one pass; under a [stonewall](sustained.md), the samples' mean")
+       "array bytes moved in one pass; under a [stonewall](plan.md), the samples' mean")
 METRIC(FILE_BYTES, "file_bytes", "File size", UNIT_BYTES, OF_SAMPLE, RANKS_FIRST, SAMPLES_LAST,
        "the size of the file or files")
 METRIC(RATIO, "ratio", "Compression ratio", UNIT_RATIO, IN_SUMMARY, RANKS_FIRST, SAMPLES_NONE,
@@ -97,7 +97,7 @@ METRIC(STARTED_UTC, "started_utc", "Start of the run", UNIT_TEXT, IN_SUMMARY, RA
 METRIC(COMPUTE_S, "compute_s", "Compute", UNIT_SECONDS, OF_SAMPLE, RANKS_SLOWEST, SAMPLES_MEAN,
        "the pauses of `compute` or of a replay in one pass, which no other time includes")
 METRIC(CALLS, "calls", "System calls", UNIT_COUNT, OF_SAMPLE, RANKS_SUM, SAMPLES_MEAN,
-       "[read and write system calls](measuring.md#system-calls) on the data files in one pass")
+       "[read and write system calls](method.md#system-calls) on the data files in one pass")
 METRIC(CALL_BYTES, "call_bytes", "Bytes in system calls", UNIT_BYTES, OF_SAMPLE, RANKS_SUM,
        SAMPLES_MEAN, "the bytes that those calls moved")
 METRIC(IO_RANKS, "io_ranks_used", "Ranks that did I/O", UNIT_COUNT, OF_SAMPLE, RANKS_SUM,
@@ -105,7 +105,7 @@ METRIC(IO_RANKS, "io_ranks_used", "Ranks that did I/O", UNIT_COUNT, OF_SAMPLE, R
 METRIC(LOCKS, "locks", "Locks", UNIT_COUNT, OF_SAMPLE, RANKS_SUM, SAMPLES_MEAN,
        "`fcntl` and `flock` locks taken on the data files in one pass")
 METRIC(SLOWEST_RANK, "slowest_rank", "Slowest rank", UNIT_COUNT, OF_SAMPLE, RANKS_FIRST,
-       SAMPLES_OF_STRAGGLER, "the rank that [worked longest](measuring.md#system-calls)")
+       SAMPLES_OF_STRAGGLER, "the rank that [worked longest](method.md#system-calls)")
 METRIC(SLOWEST_HOST, "slowest_host", "Slowest host", UNIT_TEXT, OF_SAMPLE, RANKS_FIRST,
        SAMPLES_OF_STRAGGLER, "that rank's host")
 METRIC(FAILED_PHASE, "failed_phase", "Phase", UNIT_TEXT, OF_CASE, RANKS_FIRST, SAMPLES_NONE,
@@ -158,7 +158,7 @@ METRIC(TRANSPORT, "transport_used", "Transport", UNIT_TEXT, OF_CASE, RANKS_FIRST
        "what carried the messages between nodes, or between the ranks of the only node: "
        "`rc_verbs`, `tcp`, `openib`, `sm`")
 METRIC(WALL_S, "wall_s", "Whole run", UNIT_SECONDS, OF_SAMPLE, RANKS_FIRST, SAMPLES_MEAN,
-       "for [`bench try`](try.md), the command's time from start to end")
+       "for [`bench try`](speed-up.md), the command's time from start to end")
 METRIC(OUTPUT, "output", "Output", UNIT_TEXT, OF_CASE, RANKS_FIRST, SAMPLES_LAST,
        "`same`, `differs` or `varies`, against the program's files under its own settings")
 METRIC(COMPARED_BYTES, "compared_bytes", "Output compared", UNIT_BYTES, OF_CASE, RANKS_FIRST,
@@ -166,6 +166,6 @@ METRIC(COMPARED_BYTES, "compared_bytes", "Output compared", UNIT_BYTES, OF_CASE,
 METRIC(DRIVER, "driver_used", "PnetCDF's driver", UNIT_TEXT, OF_CASE, RANKS_FIRST, SAMPLES_SAME,
        "for PnetCDF, `mpiio`, or `gio` where its own driver bypassed MPI-IO")
 METRIC(LIBRARY_S, "library_s", "Time above MPI-IO", UNIT_SECONDS, OF_SAMPLE, RANKS_SLOWEST,
-       SAMPLES_MEAN, "the part of a [replay](replay.md)'s time that is taken from the recording, "
+       SAMPLES_MEAN, "the part of a [replay](speed-up.md)'s time that is taken from the recording, "
        "such as that in HDF5 or netCDF")
 /* clang-format on */

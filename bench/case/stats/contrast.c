@@ -168,7 +168,7 @@ struct log_mean pool_series(struct round_series *series, size_t count)
     return mean;
 }
 
-/* A noisy machine also drifts more. docs/statistics.md gives the grounds for the figures. */
+/* A noisy machine also drifts more. docs/performance.md has the grounds for the figures. */
 double likely_drift(const struct estimate *baseline, const struct estimate *other)
 {
     return fmax(LEAST_DRIFT, DRIFT_PER_SPREAD * hypot(baseline->spread, other->spread));

@@ -1,5 +1,5 @@
 /* What the samples of one case say about its time. Samples of one launch share that launch's luck,
- * so each round counts once, by the logarithm of its median. docs/statistics.md has the reasons. */
+ * so each round counts once, by the logarithm of its median. docs/method.md has the reasons. */
 #ifndef BENCH_CASE_STATS_ESTIMATE_H
 #define BENCH_CASE_STATS_ESTIMATE_H
 

@@ -1,4 +1,4 @@
-/* One setting or run against another, over all the scenarios that both ran. docs/statistics.md has
+/* One setting or run against another, over all the scenarios that both ran. docs/method.md has
  * the method. */
 #ifndef BENCH_VERDICT_COMPARE_MATCHUP_H
 #define BENCH_VERDICT_COMPARE_MATCHUP_H

@@ -1,4 +1,4 @@
-/* The rules that turn evidence into findings. docs/explain.md gives their thresholds. */
+/* The rules that turn evidence into findings. docs/speed-up.md says what each means. */
 #ifndef BENCH_VERDICT_EXPLAIN_CAUSES_H
 #define BENCH_VERDICT_EXPLAIN_CAUSES_H
 

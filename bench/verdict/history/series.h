@@ -1,5 +1,5 @@
 /* One case's times, run after run, and where their level shifts. Runs are added in order, and
- * a later run never takes an alarm back. docs/history.md has the method. */
+ * a later run never takes an alarm back. docs/method.md has the method. */
 #ifndef BENCH_VERDICT_HISTORY_SERIES_H
 #define BENCH_VERDICT_HISTORY_SERIES_H
 

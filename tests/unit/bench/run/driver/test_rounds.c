@@ -1,4 +1,4 @@
-/* pass_budget and stop_when_clear. The simulation prints the figures of docs/statistics.md. */
+/* pass_budget and stop_when_clear. The simulation prints figures for docs/performance.md. */
 #include "tests/unit/unit.h"
 
 #include "bench/case/stats/contrast.h"

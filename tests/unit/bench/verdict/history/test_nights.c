@@ -1,4 +1,4 @@
-/* False alarms and found slowdowns, over seeded nights. It prints the figures of docs/history.md.
+/* False alarms and found slowdowns, over seeded nights. It prints figures for docs/performance.md.
  */
 #include "tests/unit/unit.h"
 
