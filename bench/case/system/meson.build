@@ -19,5 +19,4 @@ sources += vcs_tag(
   output: 'version.c',
   command: [find_program('env'), 'git', '-C', meson.project_source_root(), '--git-dir=.git',
             'describe', '--always', '--dirty', '--exclude=*'],
-  fallback: '',
 )
