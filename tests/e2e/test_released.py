@@ -123,3 +123,12 @@ def test_resuming_the_interrupted_run_measures_only_the_rest(workspace):
     assert_complete(run, rounds=3, repetitions=2)
     assert_kept(old.samples, run.samples[:len(old.samples)])
     assert leftovers(run, workspace.target) == []
+
+
+def test_samples_of_two_pnetcdf_drivers_are_not_mixed(workspace):
+    run = workspace.run({"api": "pnetcdf", "shape": "64x64"})
+    driver = run.row()["driver_used"]
+    journal = run.folder / "journal.csv"
+    journal.write_text(journal.read_text().replace(f",{driver}", ","))  # as 0.1.0 left it
+    bench("--resume", run.folder, "--set", "rounds=2")
+    assert len(run.samples) == (2 if driver == "mpiio" else 1)

@@ -76,6 +76,13 @@ def test_the_default_is_left_only_for_a_sure_gain_that_matters(run_of, usual, ga
     assert bool(commands(bench("compare", folder, "--shell").stdout)) == (decision == "use")
 
 
+def test_beating_a_third_setting_is_no_reason_to_switch_the_mpi_io(run_of):
+    folder = run_of(grid(lambda io, pml: steady(1 + (pml == "ucx") + 0.02 * (io == "ompio")),
+                         io=["ompio", "romio"], pml=["ob1", "ucx"]))
+    told = bench("compare", folder, "--by", "io,pml", "--overall").stdout
+    assert "romio/ob1" in told and "OMPI_MCA_io" not in told
+
+
 @pytest.mark.parametrize("axis, usual, faster, tag", [
     ("sync", "true", "false", "no sync"), ("quantize", "none", "bitround:9", "lossy"),
     ("files", "auto", "per-rank", "many files"), ("filter", "none", "zstd:3", "compressed")])

@@ -3,8 +3,10 @@
 #include "bench/case/mpi/stack.h"
 #include "bench/case/params/fit.h"
 #include "bench/case/system/resources.h"
+#include "kernels/api/api.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static int check_here(const struct spec *spec, const struct footprint *footprint,
                       const struct placement *placement, const struct target *target,
@@ -44,6 +46,19 @@ static int check_same_nodes(const struct run *run, const struct measurement *mea
                    before, placement->nodes);
 }
 
+/* Release 0.1.0 made PnetCDF 1.15 use MPI-IO, and recorded no driver. */
+static int check_same_driver(const struct run *run, const struct measurement *measurement,
+                             const struct spec *spec, struct problem *skip)
+{
+    const char *pnetcdf = node_text(node_find(run->manifest, "versions"), "pnetcdf");
+    if (!measurement->rounds_done || measurement->facts[METRIC_DRIVER] || !spec->api ||
+        !spec->api->driver || !pnetcdf || strverscmp(pnetcdf, "1.15") < 0 ||
+        spec_steers_mpiio(spec))
+        return 0;
+    return FAIL_AS(skip, STATUS_SKIPPED,
+                   "its samples are of PnetCDF's MPI-IO driver, and new ones would be of its own");
+}
+
 static int check(struct run *run, const struct measurement *measurement, bool here,
                  int64_t *memory_bytes, struct problem *skip)
 {
@@ -71,6 +86,8 @@ static int check(struct run *run, const struct measurement *measurement, bool he
     int result = stack_case_variables(&spec, &variables, skip);
     if (result == 0)
         result = check_same_nodes(run, measurement, &placement, skip);
+    if (result == 0)
+        result = check_same_driver(run, measurement, &spec, skip);
     if (result == 0 && here)
         result = check_here(&spec, &footprint, &placement, target, skip);
     strings_free(&variables);

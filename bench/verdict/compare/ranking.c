@@ -283,7 +283,11 @@ static enum closeness closeness_of(const struct ranking *ranking, const struct s
         return BARRED;
     if (contrast->verdict == VERDICT_FASTER && contrast->low > gain_needed(ranking))
         return BEATEN;
-    return keeps_default(&ranking->question, rival->cases.items[0]) ? TIED_DEFAULT : TIED;
+    /* Either MPI-IO may be the machine's default, and a switch endangers some programs. */
+    bool other_io = axes_params(&ranking->question.axes).has[PARAM_IO] &&
+                    standing_values(rival)[PARAM_IO] != standing_values(ranking->rows)[PARAM_IO];
+    return other_io || keeps_default(&ranking->question, rival->cases.items[0]) ? TIED_DEFAULT
+                                                                                : TIED;
 }
 
 static const struct standing *closest_rival(const struct ranking *ranking)

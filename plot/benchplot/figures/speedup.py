@@ -1,4 +1,4 @@
-"""A against B: over all workloads, and for each pair as a row or, if they are many, a cell."""
+"""A against B: over all scenarios, and for each pair as a row or, if they are many, a cell."""
 from functools import partial
 from typing import List, Sequence
 
@@ -133,7 +133,7 @@ def overall(whole: Matrix, answers: Row, no_room: Sequence[str]) -> List[Chart]:
                       + (f" ({len(shown)} of {len(rows)})" if len(shown) < len(rows) else "")
                       + (f": {decision}" if decision else ""))
         baselines.append(baseline["label"])
-    caption = ("Each dot sums up all the workloads, and further right is faster. "
+    caption = ("Each dot sums up all the scenarios, and further right is faster. "
                "Lines are 95% intervals: where one crosses 1, the difference may be chance. "
                "The fastest is not always the one to use, and the answers say why.")
     return [Chart("overall", "Which choice is faster", whole.common(), caption,
