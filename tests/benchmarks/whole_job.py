@@ -63,7 +63,7 @@ def main() -> None:
             e3sm.mkdir()
             program, decomposition = (path.resolve() for path in options.e3sm)
             tune(options, e3sm, options.ranks, program, "-a", "pnetcdf", "-x", "canonical", "-f", 0,
-                 "-o", "f.nc", decomposition)
+                 "-k", "-o", "f.nc", decomposition)  # without -k, it removes its output
         if options.lammps:
             lammps.mkdir()
             (lammps / "in.melt").write_text(MELT, encoding="utf-8")
