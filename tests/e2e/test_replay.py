@@ -74,12 +74,14 @@ def test_a_setting_that_breaks_the_program_breaks_its_replay(studio, tmp_path):
 
 @pytest.mark.alone
 def test_small_writes_are_wrong_with_two_aggregators(studio, tmp_path):
-    """It is a race, so the ranks need the cores, and several samples."""
+    """It is a race, so the ranks need the cores, and it may take many samples to strike."""
     recording = studio.record("small-writes", 4, "hazards", "small-writes", "blocks", 1000)
-    run = Workspace(tmp_path).run(replay(recording, mca=[{}, {"io_ompio_num_aggregators": 2}]),
-                                  repetitions=3, warmup=0, code=1)
-    assert run.row(mca="")["status"] == "ok"
-    assert run.row(mca="io_ompio_num_aggregators=2")["status"] == "corrupt"
+    workspace = Workspace(tmp_path)
+    assert workspace.run(replay(recording), repetitions=3, warmup=0).row()["status"] == "ok"
+    # The first wrong round ends the case.
+    run = workspace.run(replay(recording, mca={"io_ompio_num_aggregators": 2}), rounds=40,
+                        repetitions=10, warmup=0, code=1)
+    assert run.row()["status"] == "corrupt"
 
 
 def test_a_program_that_failed_fails_in_its_replay(studio, tmp_path):

@@ -85,9 +85,11 @@ static int fitness_as_baseline(const struct ranking *ranking, const struct stand
         struct pairs pairs = {0};
         if (&ranking->rows[i] != row)
             pair_cases(&row->cases, &ranking->rows[i].cases, &ranking->question, &pairs);
-        for (const struct pair *pair = pairs.items; pair < pairs.items + pairs.count; pair++)
+        for (size_t j = 0; j < pairs.count; j++) {
+            const struct pair *pair = &pairs.items[j];
             best = (int)fmax(best,
                              1 + (pair->sides[BASELINE]->status == STATUS_OK) + pair_worked(pair));
+        }
         free(pairs.items);
     }
     return best;
