@@ -218,8 +218,7 @@ static void add_pnetcdf_defaults(const struct script *script, struct strings *hi
                         .hints = values[PARAM_HINTS],
                         .mca = values[PARAM_MCA],
                         .env = values[PARAM_ENV]};
-    bool stripes = is_changed(values, PARAM_STRIPE_COUNT) ||
-                   is_changed(values, PARAM_STRIPE_SIZE) || is_changed(values, PARAM_SETSTRIPE);
+    bool stripes = sets_striping(values);
     if (spec_steers_mpiio(&spec) && !mapping_find(values[PARAM_HINTS], "nc_driver"))
         strings_add(script->lines,
                     "# PnetCDF's own driver ignores MPI-IO's settings. Before you switch it off, "
