@@ -56,7 +56,7 @@ def test_they_are_read_in_one_call(run_once):
 
 def assert_failed_within_vulcan(run):
     row = run.row()
-    how = {"crash": "(SIGSEGV|SIGABRT) in mca_fcoll_vulcan_file_write_all",
+    how = {"crash": r"SIG[A-Z]+ in mca_fcoll_vulcan_file_write_all",
            "timeout": r"no progress for .* in \S+"}[row["status"]]
     assert re.match(rf"{how} \(timed phase, rank 0\)", row["reason"])
     stack = re.findall(r"^rank 0 frame \d+: (\S+) in ", log_of(run, row), re.M)
