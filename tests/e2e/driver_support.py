@@ -78,6 +78,28 @@ def script(path, text):
     return path
 
 
+class Clock:
+    """Steers tests/preload/clock.c for a `bench` that gets `env`."""
+
+    def __init__(self, folder, pace=1):
+        self.file = folder / "clock"
+        self.file.touch()
+        self.env = {"LD_PRELOAD": f"{PRELOADS / 'clock.so'} {os.environ.get('LD_PRELOAD', '')}",
+                    "CLOCK_SKIPS": str(self.file), "CLOCK_PACE": str(pace)}
+
+    def skip(self, seconds):
+        os.truncate(self.file, self.file.stat().st_size + seconds)
+
+    def skip_command(self, seconds):
+        return f"truncate -s +{seconds} '{self.file}'"
+
+    def launcher(self, commands):
+        """The setting `launcher`, for an mpirun that runs these before it starts workers."""
+        path = script(self.file.with_name("launcher"),
+                      f'case "$*" in *" worker "*) {commands};; esac\nexec {" ".join(MPIRUN)} "$@"')
+        return [str(path), "-n", "{ranks}", "{command}"]
+
+
 def with_mounts(commands):
     """Words for `before`: runs the shell commands in a mount namespace that only bench shares."""
     root = () if os.geteuid() == 0 else ("--map-root-user",)

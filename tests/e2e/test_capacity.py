@@ -38,14 +38,13 @@ def bounds(row):
     return float(row["time_s_lo"]), float(row["time_s_hi"])
 
 
-@pytest.mark.alone
 @pytest.mark.in_memory
 def test_a_planted_plateau_is_found_in_a_real_run(workspace):
-    run = workspace.run({"api": "posix", "ranks": [1, 2, 4], "shape": ["128x4096", "512x4096"],
-                         "env": throttle(workspace, RANK=25, TARGET=30)}, rounds=3, warmup=0)
-    [row] = rows_of("plan", run.folder, "--size", "512MiB", "--ranks", 32, "--nodes", 1)
-    assert float(row["time_s"]) == approx(512 / 30, rel=0.3)
-    assert bounds(row)[0] < 512 / 30 < bounds(row)[1] < 8 * bounds(row)[0]
+    run = workspace.run({"api": "posix", "ranks": [1, 2, 4], "shape": ["32x4096", "128x4096"],
+                         "env": throttle(workspace, RANK=3.5, TARGET=4)}, rounds=3, warmup=0)
+    [row] = rows_of("plan", run.folder, "--size", "128MiB", "--ranks", 32, "--nodes", 1)
+    assert float(row["time_s"]) == approx(128 / 4, rel=0.3)
+    assert bounds(row)[0] < 128 / 4 < bounds(row)[1] < 8 * bounds(row)[0]
 
 
 # Four ranks fill a node.

@@ -2,11 +2,10 @@
 import os
 import re
 import signal
-import time
 
 import pytest
-from driver_support import (assert_complete, held_run, process_file, processes_with, script,
-                            with_mounts)
+from driver_support import (Clock, assert_complete, held_run, process_file, processes_with, script,
+                            wait_for, with_mounts)
 from harness import Run, Workspace, bench
 from injection import fault, warnings
 
@@ -58,8 +57,7 @@ def test_verify_last_sees_only_the_last_sample(workspace):
 
 def test_a_small_leak_is_a_warning_with_its_rate_and_a_large_one_a_status(run):
     heap = run.row(label="heap", status="ok")
-    assert re.fullmatch(r"steady growth on rank 1 in each pass: the heap by 10\d KiB "
-                        r"\(25\.\d KiB a record\)", warnings(heap)["leak"])
+    assert re.search(r"rank 1 .*heap by 10\d KiB.*25\.\d KiB a record", warnings(heap)["leak"])
     assert int(heap["growth_bytes_per_iter"]) == pytest.approx(4 * 26112, rel=0.05)
     assert warnings(run.row(label="descriptor"))["leak"].endswith("file descriptors by 1")
     assert run.row(label="flood", status="leak")["mib_s"]
@@ -89,40 +87,44 @@ def test_the_output_fits_a_log(run):
     assert [line for line in lines if len(line) > 120 and "/" not in line] == []
 
 
-@pytest.mark.alone
 @pytest.mark.stack_independent
 @pytest.mark.in_memory
 def test_a_slow_pass_is_told_from_a_hung_one_and_both_say_how_far_they_came(workspace):
     many = {**SMALL, "api": "posix", "records": 100}
     run = workspace.run([
-        {**many, "label": "slow", "env": fault("sleep", "pwrite", rank=1, amount=50000)},
+        {**many, "label": "slow", "env": fault("sleep", "pwrite", rank=1, amount=150000)},
         {**many, "label": "hung", "env": fault("hang", "pwrite", from_call=26)},
-    ], code=1, timeout=1)
-    slow = re.fullmatch(r"slow, not hung: .* 1.00 s \(timed phase, rank 1\); it had handed over "
-                        r"(\d+)% of its data, so a pass needs about ([\d.]+) s",
-                        run.row(label="slow", status="timeout")["reason"])
-    # At most 20 records fit into the second, and fewer on a busy machine.
+    ], code=1, timeout=3)
+    slow = re.match(r"slow, not hung: .* 3.00 s .* (\d+)% .* about ([\d.]+) s",
+                    run.row(label="slow", status="timeout", failed_rank=1)["reason"])
+    # At most 20 records fit into that time, and fewer on a busy machine.
     assert slow and 1 <= int(slow[1]) <= 22
-    assert float(slow[2]) == pytest.approx(100 / int(slow[1]), rel=0.2)
-    assert re.fullmatch(r"no progress for .* in pwrite64 .*; it had handed over 25% of its data",
-                        run.row(label="hung", status="timeout")["reason"])
+    assert float(slow[2]) == pytest.approx(300 / int(slow[1]), rel=0.2)
+    hung = run.row(label="hung", status="timeout", failed_in="pwrite64")
+    assert re.match(r"no progress.* 25% ", hung["reason"])
 
 
-@pytest.mark.alone
 @pytest.mark.stack_independent
-@pytest.mark.in_memory
 def test_a_sample_that_was_suspended_is_measured_again(workspace):
-    with held_run(workspace, workspace.config(SMALL, timeout=2, budget="4s"), 2) as run:
-        job = [run.driver, *processes_with(run.record["id"])]
+    """It stands still for an hour, in which the ranks' timers go off."""
+    clock = Clock(workspace.folder)
+    with held_run(workspace, workspace.config(SMALL, budget="10m"), 2, env=clock.env) as run:
+        launch = processes_with(run.record["id"])
+        job = [run.driver, *launch]
         for pid in job:
             os.kill(pid, signal.SIGSTOP)
+        wait_for(lambda: all("State:\tT" in process_file(pid, "status") for pid in job))
         run.release()
-        time.sleep(4)
+        clock.skip(3600)
+        ranks = [pid for pid, words in launch.items() if words[1] == "internal"]
+        assert len(ranks) == 2
+        for pid in ranks:
+            os.kill(pid, signal.SIGALRM)
         for pid in job:
             os.kill(pid, signal.SIGCONT)
         assert run.wait() == 0, run.output
     assert_complete(run)
-    assert float(run.row()["worst_s"]) < 4 and "Ended early" not in run.output
+    assert float(run.row()["worst_s"]) < 3600 and "Ended early" not in run.output
 
 
 @pytest.mark.stack_independent

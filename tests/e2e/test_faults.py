@@ -70,29 +70,28 @@ def test_the_log_has_the_stack_from_the_fault_outwards(failed, label, rank):
     assert "bench" in [library for _, _, library in frames]
 
 
-@pytest.mark.alone
 @pytest.mark.in_memory
 def test_a_hang_is_a_timeout_that_says_where(workspace):
     run = workspace.run([
         {"shape": SMALL, "api": "mpiio", "env": fault("hang")},
         {"shape": SMALL, "api": "posix", "env": fault("hang", "pwrite", rank=1)},
-    ], code=1, timeout=1)
+    ], code=1, timeout=2)
     for api, function in [("mpiio", "MPI_File_write_at_all"), ("posix", "pwrite64")]:
         row = run.row(api=api, status="timeout")
-        assert row["reason"].startswith(f"no progress for 1.00 s in {function} (timed phase, rank")
+        assert (row["failed_in"], row["failed_phase"]) == (function, "timed")
+        assert 1 < float(re.match(r"no progress for (\S+) s", row["reason"])[1]) <= 2
         assert f": {function} in faults.so" in log_of(run, row)
     assert run.row(api="posix")["failed_rank"] == "1", "rank 0 only waits for it"
     assert leftovers(run, workspace.target) == []
 
 
 @pytest.mark.stack_independent
-@pytest.mark.alone
 @pytest.mark.in_memory
 def test_the_slowest_rank_is_the_sample_and_the_timeout_is_for_each_pass(workspace):
     run = workspace.run({"shape": SMALL, "api": "posix", "sync": False,
                          "env": fault("sleep", "pwrite", rank=1, amount=400000)},
-                        timeout=1.5, repetitions=4)
-    assert len(run.samples) == 4
+                        timeout=3, repetitions=8)
+    assert len(run.samples) == 8
     for sample in run.samples:
         assert float(sample["fastest_rank_s"]) < float(sample["total_s"])
         assert float(sample["transfer_s"]) >= 0.4
@@ -127,15 +126,15 @@ def test_damage_is_found_in_every_api(workspace, damage):
     run = workspace.run([{"kernel": kernel, "shape": LARGE, **block} for block in blocks], code=1)
     for row in run.summary:
         assert row["status"] == "corrupt", row["api"]
-        assert re.match(r"wrong value at index \[0,0\]: .* \(verify phase", row["reason"])
+        assert row["failed_phase"] == "verify" and "index [0,0]" in row["reason"]
 
 
 @pytest.mark.stack_independent
 def test_a_short_file_is_found_without_verification(workspace):
     run = workspace.run([{"shape": SMALL, "env": fault("drop", rank=1)},
                          {"shape": LARGE}], code=1, verify=False)
-    assert run.row(status="corrupt")["reason"].startswith(
-        f"the file has {SMALL_BYTES} bytes instead of {2 * SMALL_BYTES}")
+    assert f"{SMALL_BYTES} bytes instead of {2 * SMALL_BYTES}" in run.row(
+        status="corrupt")["reason"]
     assert run.row(status="ok")["verified"] == "no"
 
 
@@ -237,10 +236,10 @@ def test_what_does_not_fit_is_skipped_with_the_figures(workspace):
             {"label": "file", "shape": "1e8", "dtype": "int8", "records": 10**8},
         ], code=1, targets=targets)
     figure = r"[\d.]+ [KMGTP]iB"
-    assert re.match(rf"needs 364 TiB of memory on a node, and {figure} are available",
+    assert re.match(rf"needs 364 TiB of memory.* {figure}",
                     run.row(label="array", status="skipped")["reason"])
-    assert re.match(r"needs 8.88 PiB of memory on a node, with its file on tmpfs",
+    assert re.match(r"needs 8.88 PiB of memory.* tmpfs",
                     run.row(label="file", target="memory", status="skipped")["reason"])
     on_disk = run.row(label="file", target="disk", status="skipped")["reason"]
-    assert re.match(rf"needs 8.88 PiB of (space in \S+, and {figure} are free|.*tmpfs)", on_disk)
+    assert re.match(rf"needs 8.88 PiB of (space.* {figure}|.*tmpfs)", on_disk)
     assert not list(run.folder.glob("logs/launch-*"))

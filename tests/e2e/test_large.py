@@ -1,4 +1,8 @@
-"""Beyond 2^31 elements and 2 GiB in one call. Each case needs up to 5 GiB of memory."""
+"""Beyond 2^31 elements and 2 GiB in one call.
+
+Each case needs up to 5 GiB of memory. Its file lies in memory too, so that no other test's sync
+waits for it.
+"""
 import os
 import re
 import tempfile
@@ -8,9 +12,10 @@ import numpy as np
 import pytest
 
 from arrays import random_values
+from driver_support import PRELOADS
 from injection import fault, log_of
 
-pytestmark = pytest.mark.alone
+pytestmark = pytest.mark.in_memory
 
 LENGTH = 2**31 + 4099
 ONE_CALL = {"ranks": 1, "dtype": "int8", "shape": str(LENGTH), "sync": False}
@@ -54,25 +59,23 @@ def test_they_are_read_in_one_call(run_once):
     assert run.row(status="ok")["verified"] == "yes"
 
 
-def assert_failed_within_vulcan(run):
-    row = run.row()
-    how = {"crash": r"SIG[A-Z]+ in mca_fcoll_vulcan_file_write_all",
-           "timeout": r"no progress for .* in \S+"}[row["status"]]
-    assert re.match(rf"{how} \(timed phase, rank 0\)", row["reason"])
+def assert_failed_within_vulcan(run, status):
+    row = run.row(status=status, failed_phase="timed", failed_rank=0)
     stack = re.findall(r"^rank 0 frame \d+: (\S+) in ", log_of(run, row), re.M)
     assert stack.index("mca_fcoll_vulcan_file_write_all") < stack.index("H5Dwrite"), stack
+    return row
 
 
 def test_vulcan_fails_where_romio_works(run_once):
-    """vulcan writes past a buffer. The heap's layout decides if it faults, if `free` aborts, or,
-    rarely, if it polls for ever, and then the timeout finds it in any function that it calls."""
-    assert_failed_within_vulcan(run_once({**OVERFLOW, **VULCAN}, code=1, timeout="30s"))
-    assert run_once({**OVERFLOW, "io": "romio"}).row(status="ok")["verified"] == "yes"
+    """vulcan writes past a buffer. Without the fence, the heap's layout would decide what
+    follows: one of several signals, or a hang."""
+    fenced = {**OVERFLOW, "env": {"LD_PRELOAD": str(PRELOADS / "fence.so")}}
+    row = assert_failed_within_vulcan(run_once({**fenced, **VULCAN}, code=1), "crash")
+    assert row["failed_signal"] == "SIGSEGV" and "vulcan" in row["failed_in"]
+    assert run_once({**fenced, "io": "romio"}).row(status="ok")["verified"] == "yes"
 
 
 def test_a_hang_within_vulcan_shows_it_on_the_stack(run_once):
-    """The rare outcome of the test above, planted."""
-    hang = fault("hang", "pwrite", bytes=256 * 256 * 4)
-    run = run_once({**OVERFLOW, **VULCAN, "shape": "256x256", "env": hang}, code=1, timeout="2s")
-    assert run.row()["status"] == "timeout"
-    assert_failed_within_vulcan(run)
+    hang = fault("overdue", "pwrite", bytes=256 * 256 * 4)
+    run = run_once({**OVERFLOW, **VULCAN, "shape": "256x256", "env": hang}, code=1)
+    assert_failed_within_vulcan(run, "timeout")

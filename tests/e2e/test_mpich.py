@@ -17,7 +17,7 @@ def faulty(fault):
 
 def assert_crash_and_hang(run):
     assert "SIGSEGV in inject_crash" in run.row(label="crash", status="crash")["reason"]
-    assert run.row(label="hang")["status"] == "timeout"
+    assert run.row(label="overdue")["status"] == "timeout"
 
 
 def test_every_api_writes_and_reads_back_under_mpiexec(workspace):
@@ -53,7 +53,7 @@ def test_an_order_larger_than_a_pipe_arrives(workspace):
 
 def test_a_crash_and_a_hang_are_results(workspace):
     segments = set(Path("/dev/shm").glob("mpich_shm_*"))
-    run = workspace.run([faulty("crash"), faulty("hang")], code=1, timeout="4s")
+    run = workspace.run([faulty("crash"), faulty("overdue")], code=1)
     assert set(Path("/dev/shm").glob("mpich_shm_*")) <= segments
     assert_crash_and_hang(run)
     assert leftovers(run, workspace.target) == []
@@ -62,8 +62,8 @@ def test_a_crash_and_a_hang_are_results(workspace):
 @pytest.mark.slurm
 def test_under_srun_on_two_nodes(workspace):
     with slurm_cluster() as cluster:
-        run = workspace.run([{**CASE, "sync": False}, faulty("crash"), faulty("hang")], code=1,
-                            timeout="4s", before=cluster.srun("-N2", "-n2"))
+        run = workspace.run([{**CASE, "sync": False}, faulty("crash"), faulty("overdue")], code=1,
+                            before=cluster.srun("-N2", "-n2"))
     assert run.row(status="ok")["nodes_used"] == "2"
     assert_crash_and_hang(run)
 

@@ -5,7 +5,8 @@ import signal
 
 import pytest
 import yaml
-from driver_support import MPIRUN, SMALL, assert_complete, held_run, leftovers, script, warning_tags
+from driver_support import (MPIRUN, SMALL, Clock, assert_complete, held_run, leftovers, script,
+                            warning_tags)
 from harness import Run, Workspace, bench
 from injection import fault
 
@@ -142,7 +143,9 @@ def test_resume_takes_only_a_run(finished, tmp_path):
 
 
 def test_the_budget_ends_even_a_launch_that_is_stuck(workspace):
-    with held_run(workspace, workspace.config(SMALL, budget="1s"), 1, ranks=0) as run:
+    clock = Clock(workspace.folder)
+    with held_run(workspace, workspace.config(SMALL, budget="100s"), 1, env=clock.env) as run:
+        clock.skip(100)
         assert run.wait() == 1
         run.wait_until_gone()
     assert run.row(status="skipped")["reason"] == "not run: the budget was used up"
@@ -159,10 +162,10 @@ def test_precision_takes_ten_rounds_at_least(workspace):
     assert len(set(first_cases.values())) == 2
 
 
-@pytest.mark.alone
-@pytest.mark.in_memory
 def test_precision_stops_at_the_budget_and_says_that_it_fell_short(workspace):
-    run = workspace.run({**SMALL, "ranks": 1}, precision="0.001%", budget="3s")
+    clock = Clock(workspace.folder)
+    run = workspace.run({**SMALL, "ranks": 1}, precision="0.001%", budget="200s", env=clock.env,
+                        launcher=clock.launcher(clock.skip_command(55)))
     assert "the budget was used up" in run.done.stdout
     assert "few rounds" in warning_tags(run.row(status="ok", verified="yes"))
     assert leftovers(run, workspace.target) == []

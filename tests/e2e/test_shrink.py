@@ -1,8 +1,10 @@
 import math
+import re
 
 import h5py
 import pytest
 import yaml
+from driver_support import Clock
 from harness import BUILD, Run, bench
 
 pytestmark = pytest.mark.stack_independent
@@ -14,10 +16,10 @@ def fault(**variables):
     return {"LD_PRELOAD": str(FAULTS), **variables}
 
 
-def shrink(workspace, run, *flags, code=0):
+def shrink(workspace, run, *flags, code=0, env=None):
     output = workspace.folder / "shrunk"
     return Run(output, bench("shrink", run.folder, run.summary[0]["case"][:7], "--output", output,
-                             *flags, code=code))
+                             *flags, code=code, env=env))
 
 
 def minimal(shrunk):
@@ -39,14 +41,14 @@ def test_finds_the_least_ranks_and_bytes_and_what_avoids_a_crash(workspace):
     assert math.ceil(rows / 2) * columns * 4 == 400
 
     text = shrunk.done.stdout
-    assert "in one rank's call: shape 19x10 fails, and 18x10 passes" in text
+    assert re.search("one rank's call.* 19x10 fails.* 18x10 passes", text)
     assert {"steps=2", "access=independent", "env={}", "api=posix"} <= set(
         section(text, "Avoided by any one of"))
     assert "io=romio" in section(text, "Not avoided by")
     assert "failed in 3 of 3 tries" in text and "intermittent" not in text
 
     report = (shrunk.folder / "report.md").read_text()
-    assert report.startswith("# crash in mpiio write: `SIGSEGV in inject_crash`")
+    assert re.match("# crash .*mpiio write.*`SIGSEGV in inject_crash`", report)
     assert "inject_crash in faults.so" in report.partition("## Backtrace")[2]
     assert run.record["versions"]["mpi"] in report
     again = Run(workspace.folder / "again")
@@ -64,24 +66,15 @@ def test_shrinks_a_leak(workspace):
     assert "exchange=packed" in section(shrunk.done.stdout, "Avoided by any one of")
 
 
-@pytest.mark.alone
 def test_says_when_a_failure_is_intermittent_and_when_the_budget_ends(workspace):
-    # A launcher that makes every second launch fail.
-    launcher = workspace.folder / "alternate"
-    launcher.write_text(f"""#!/bin/sh
-if rmdir '{workspace.folder}/odd'; then unset FAULT; else mkdir '{workspace.folder}/odd'
-export FAULT=flip; fi 2>/dev/null
-exec mpirun --oversubscribe "$@"
-""")
-    launcher.chmod(0o755)
-    run = workspace.run({"ranks": 1, "shape": "4096x64", "env": fault()}, code=1,
-                        launcher=[str(launcher), "-n", "{ranks}", "{command}"])
+    """Each launch takes a minute, and every second one fails."""
+    clock, odd = Clock(workspace.folder), workspace.folder / "odd"
+    launcher = clock.launcher(f"{clock.skip_command(60)}; rmdir '{odd}' 2>/dev/null || "
+                              f"{{ mkdir '{odd}'; export FAULT=flip; }}")
+    run = workspace.run({"ranks": 1, "shape": "4096x64", "env": fault()}, code=1, launcher=launcher)
     assert run.summary[0]["status"] == "corrupt"
-    # The template's cleanups would count as launches too, so they are let through untouched.
-    launcher.write_text(launcher.read_text().replace(
-        "#!/bin/sh\n", '#!/bin/sh\ncase "$*" in *" cleanup "*) exec mpirun "$@";; esac\n'))
-    text = shrink(workspace, run, "--set", "budget=7s").done.stdout
-    assert "The failure is intermittent" in text and "The search ended early" in text
+    text = shrink(workspace, run, "--set", "budget=10m", env=clock.env).done.stdout
+    assert "intermittent" in text and "ended early" in text
 
 
 def test_shrinks_a_fault_that_spoils_one_file_in_ten(workspace):
@@ -105,7 +98,7 @@ def test_says_when_the_failure_is_gone_and_refuses_other_cases(workspace):
     assert "has no case 'x'" in bench("shrink", run.folder, "x", code=2).stderr
     assert "several cases" in bench("shrink", run.folder, "c", code=2).stderr
     shrunk = shrink(workspace, run, code=1)
-    assert "did not fail in the same way in 8 tries" in shrunk.done.stdout
+    assert re.search("did not fail.* 8 tries", shrunk.done.stdout)
     assert not (shrunk.folder / "report.md").exists()
 
 

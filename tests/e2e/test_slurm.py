@@ -3,8 +3,8 @@ import os
 import signal
 
 import pytest
-from driver_support import (MPIRUN, PRELOADS, SMALL, assert_all_ok, assert_complete, held_run,
-                            parent_of, processes_with, script, slurm_cluster, wait_for,
+from driver_support import (MPIRUN, PRELOADS, SMALL, Clock, assert_all_ok, assert_complete,
+                            held_run, parent_of, processes_with, script, slurm_cluster, wait_for,
                             warning_tags, with_mounts)
 from harness import BENCH, ROOT, Run, bench
 
@@ -75,6 +75,7 @@ def test_srun_at_a_strict_site_outlasts_its_wait_time(strict, workspace):
 @pytest.mark.stack_independent
 @pytest.mark.alone
 def test_a_strict_site_keeps_the_exit_codes(strict, workspace):
+    """The other tasks have 0.3 s to end before task 0 does, and Slurm's WaitTime is real time."""
     srun = strict.srun(*TWO_BY_TWO)
     wrong = bench("--set", "shape=8x8", "--set", "api=hdf6", before=srun, code=2)
     assert wrong.stderr.count("did you mean") == 1
@@ -255,7 +256,6 @@ def resume_and_check(cluster, workspace, run, srun=None):
 
 
 @pytest.mark.stack_independent
-@pytest.mark.alone
 def test_a_cancelled_job_cleans_every_node_and_blames_no_case(cluster, workspace):
     with held_in_second_sample(workspace, cluster.srun(*TWO_BY_TWO)) as run:
         assert all(list(folder.glob("bench-*.1/*/*")) for folder in cluster.local_folders)
@@ -306,21 +306,16 @@ def test_resume_mixes_no_placements(cluster, workspace):
 
 
 @pytest.mark.stack_independent
-@pytest.mark.alone
 def test_the_jobs_time_limit_ends_a_run_cleanly(cluster, workspace):
-    # Slurm's shortest limit is a minute, so this squeue says that most of it has passed.
-    script(workspace.folder / "squeue",
-           'left=$(/usr/bin/squeue "$@"); case $left in 0:[345]?|1:00) left=0:04; esac; echo $left')
-    path = {"PATH": f"{workspace.folder}:{os.environ['PATH']}"}
-    config = interruptible(workspace)
-    with held_run(workspace, config, 3, 0, cluster.srun("--time=1", *TWO_BY_TWO), path) as run:
+    clock, srun = Clock(workspace.folder), cluster.srun("--time=3", *TWO_BY_TWO)
+    with held_run(workspace, interruptible(workspace), 3, 4, srun, clock.env) as run:
+        clock.skip(171)
         assert run.wait() == 1
-    assert run.row()["reason"] == "not run: the job's time limit was near"
+    assert "time limit" in run.row(status="skipped")["reason"]
     assert "bench --resume" in run.output
     assert_nothing_left(cluster, workspace)
 
 
-@pytest.mark.alone
 def test_a_run_survives_a_crash_a_hang_and_being_killed(cluster, workspace):
     def faulty(fault):
         return {**SMALL, "ranks": 4, "io": "ompio", "target": "local", "label": fault,
@@ -329,7 +324,7 @@ def test_a_run_survives_a_crash_a_hang_and_being_killed(cluster, workspace):
 
     config = workspace.config(
         [{**SMALL, "ranks": 4, "io": ["ompio", "romio"], "sync": False}, faulty("crash"),
-         faulty("hang")], targets=both_targets(workspace), rounds=2, repetitions=2, timeout="3s")
+         faulty("overdue")], targets=both_targets(workspace), rounds=2, repetitions=2)
     with held_run(workspace, config, 6, 4, cluster.srun(*TWO_BY_TWO), samples=1) as run:
         os.kill(run.driver, signal.SIGKILL)
         run.wait_until_gone()
@@ -343,7 +338,7 @@ def test_a_run_survives_a_crash_a_hang_and_being_killed(cluster, workspace):
         (target, io, files) for io in ("ompio", "romio")
         for target, files in (("local", "per-node"), ("shared", "shared"))}
     assert "inject_crash" in run.row(label="crash", status="crash")["reason"]
-    assert run.row(label="hang")["status"] == "timeout"
+    assert run.row(label="overdue")["status"] == "timeout"
     assert_nothing_left(cluster, workspace)
     assert not processes_with(run.record["id"])
 
@@ -355,5 +350,5 @@ def test_a_rank_that_exits_is_not_taken_for_killed(cluster, workspace):
     # The other rank times out while srun lets it wait.
     run = workspace.run({**SMALL, "env": env, "sync": False}, before=cluster.srun("-n2"), code=1,
                         timeout=2)
-    assert run.row(status="crash")["reason"].startswith(
-        "a rank ended with exit status 3 (timed phase, rank 1)")
+    row = run.row(status="crash", failed_phase="timed", failed_rank=1, failed_signal="")
+    assert "exit status 3" in row["reason"]

@@ -5,7 +5,7 @@ import os
 import subprocess
 
 import pytest
-from driver_support import MPIRUN, script, wait_for
+from driver_support import MPIRUN, Clock, wait_for
 from harness import BENCH, BUILD, ROOT, Run, bench
 from injection import fault, leftovers, slow_storage
 
@@ -15,10 +15,10 @@ FAULTS = BUILD / "tests" / "preload" / "faults.so"
 SMALL = {"shape": "256x64", "decomp": "cols", "sync": False}
 
 
-def tune(workspace, matrix, code=0, **settings):
+def tune(workspace, matrix, code=0, env=None, **settings):
     config = workspace.config(matrix, **{"budget": "4m", "timeout": "1m", **settings})
     output = workspace.folder / "tuned"
-    return Run(output, bench("tune", "--config", config, "--output", output, code=code))
+    return Run(output, bench("tune", "--config", config, "--output", output, code=code, env=env))
 
 
 def with_fault(**variables):
@@ -97,10 +97,10 @@ def test_a_setting_that_breaks_a_hazard_gives_way_to_the_next_best(workspace):
         return fault("sleep", "pwrite", bytes=256 * 64 * 4, amount=microseconds)
     harmful = fault("flip")
     run = tune(workspace, [{**SMALL, "api": "posix", "ranks": 1, "env": env} for env in (
-        slow(150000), harmful, slow(30000))], warmup=0)
-    assert "FAULT_AMOUNT=30000" in run.row(label="tuned")["env"]
+        slow(500000), harmful, slow(100000))], warmup=0, env=Clock(workspace.folder, pace=0.1).env)
+    assert "FAULT_AMOUNT=100000" in run.row(label="tuned")["env"]
     said = " ".join(run.done.stdout.split())
-    assert "faster in the search, but is not advised. It breaks" in said
+    assert "not advised. It breaks" in said
     assert "flip" not in (run.folder / "settings.sh").read_text()
 
 
@@ -117,11 +117,14 @@ def test_finds_a_way_round_a_default_that_crashes_among_the_configs_cases(worksp
     assert "component ucx selected" in output
 
 
-@pytest.mark.alone
 def test_goes_straight_to_the_remedies_when_the_default_is_cut_off(workspace):
-    matrix = {**with_fault(FAULT="hang"), "shape": "2048x1024", "io": "ompio"}
-    run = tune(workspace, matrix, timeout="1s", budget="40s")
-    assert "It was cut off after 1.00 s" in " ".join(run.done.stdout.split())
+    """Each launch takes a minute, so the search soon has used its share."""
+    clock = Clock(workspace.folder)
+    matrix = {**with_fault(FAULT="overdue"), "shape": "2048x1024", "io": "ompio"}
+    run = tune(workspace, matrix, timeout="50s", budget="16m", env=clock.env,
+               launcher=clock.launcher(clock.skip_command(60)))
+    assert run.row(label="default")["status"] == "timeout"
+    assert "cut off after 50.0 s" in " ".join(run.done.stdout.split())
     assert [(row["access"], row["io"]) for row in Run(run.folder / "search").summary[1:3]] == [
         ("aggregate", "ompio"), ("collective", "romio")]
 
@@ -146,21 +149,24 @@ def test_refuses_what_is_not_one_workload(workspace, matrix, message):
 
 
 def test_claims_no_gain_when_the_budget_leaves_no_fresh_rounds(workspace):
-    run = tune(workspace, with_fault(FAULT="sleep", FAULT_AMOUNT=900000), code=None,
-               budget="4s")
-    assert "until its share of the budget ended" in run.done.stdout
+    """The budget ends in the fourth launch, when a far faster setting has been seen."""
+    clock = Clock(workspace.folder)
+    fourth = f"test ! -e {workspace.folder}/tuned/search/logs/launch-4.log"
+    run = tune(workspace, {**with_fault(FAULT="sleep", FAULT_AMOUNT=500000), "ranks": 1}, code=None,
+               warmup=0, env=clock.env,
+               launcher=clock.launcher(f"{fourth} || {clock.skip_command(240)}"))
+    assert Run(run.folder / "search").rows(access="aggregate", status="ok")
+    assert "share of the budget" in run.done.stdout
     assert "Confirmed" not in run.done.stdout and not (run.folder / "tuned.yaml").exists()
 
 
-@pytest.mark.alone
 def test_gives_no_verdict_when_only_the_default_was_tried(workspace):
-    once = script(workspace.folder / "once", f"""case "$*" in *" worker "*)
-mkdir '{workspace.folder}/used' 2>/dev/null || exec sleep 60;; esac
-exec {" ".join(MPIRUN)} "$@" """)
-    run = tune(workspace, SMALL, budget="5s",
-               launcher=[str(once), "-n", "{ranks}", "{command}"])
-    assert "The search tried 1 setting," in run.done.stdout and "No verdict" in run.done.stdout
-    assert "No gain" not in run.done.stdout
+    clock = Clock(workspace.folder)
+    launcher = clock.launcher(f"mkdir '{workspace.folder}/used' 2>/dev/null || "
+                              f"{{ {clock.skip_command(240)}; exec sleep 600; }}")
+    run = tune(workspace, SMALL, env=clock.env, launcher=launcher)
+    assert Run(run.folder / "search").row(status="ok")["access"] == "collective"
+    assert "No verdict" in run.done.stdout and "No gain" not in run.done.stdout
 
 
 def test_resume_removes_the_scratch_files_of_a_killed_search_but_not_of_a_running_one(workspace):

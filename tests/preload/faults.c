@@ -7,6 +7,7 @@
  *                      abort       SIGABRT
  *                      exit        the process ends with status FAULT_AMOUNT
  *                      hang        the call never returns
+ *                      overdue     the same, but the rank's time is up at once, however long it is
  *                      error       the call is not made, and returns MPI_ERR_IO (pwrite: EIO)
  *                      drop        the call moves nothing, and reports full success
  *                      flip        the lowest bit of the first byte that the call moves is wrong
@@ -47,6 +48,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/time.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -142,6 +144,28 @@ static void sleep_for(int64_t microseconds)
         continue;
 }
 
+static volatile time_t skipped_seconds;
+
+int clock_gettime(clockid_t clock_id, struct timespec *tp)
+{
+    static int (*real)(clockid_t, struct timespec *);
+    if (!real)
+        *(void **)&real = dlsym(RTLD_NEXT, "clock_gettime");
+    int result = real(clock_id, tp);
+    if (result == 0 && clock_id == CLOCK_MONOTONIC)
+        tp->tv_sec += skipped_seconds;
+    return result;
+}
+
+/* Only a timer that the rank has set goes off. */
+static void skip_an_hour(void)
+{
+    struct itimerval timer;
+    skipped_seconds = 3600;
+    if (getitimer(ITIMER_REAL, &timer) == 0 && timerisset(&timer.it_value))
+        setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 1000}, NULL);
+}
+
 static void lose_heap(size_t bytes)
 {
     fault_lost = malloc(bytes);
@@ -162,13 +186,15 @@ static enum effect strike(const char *function, int64_t bytes)
         return DROP;
     if (!strcmp(fault, "flip"))
         return bytes ? FLIP : PROCEED;
+    if (!strcmp(fault, "overdue"))
+        skip_an_hour();
     if (!strcmp(fault, "crash"))
         inject_crash();
     else if (!strcmp(fault, "jump"))
         inject_jump();
     else if (!strcmp(fault, "exit"))
         _exit((int)amount);
-    else if (!strcmp(fault, "hang"))
+    else if (!strcmp(fault, "hang") || !strcmp(fault, "overdue"))
         sleep_for(INT64_C(86400000000));
     else if (!strcmp(fault, "sleep"))
         sleep_for(amount);
