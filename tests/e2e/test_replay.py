@@ -144,6 +144,14 @@ def test_wrong_data_is_found_wherever_it_is(chores, tmp_path):
         assert f"in-chores/{name}" in run.row(label=name, status="corrupt")["reason"]
 
 
+def test_explain_finds_no_library_in_a_replay_of_system_calls(studio, tmp_path):
+    run = Workspace(tmp_path).run(replay(studio.record("trickle", 1, "chores", "trickle"), ranks=1),
+                                  warmup=0)
+    answer = json.loads(bench("explain", run.folder, run.row()["case"], "--json").stdout)
+    time = answer["cases"][0]["time"]
+    assert time["system calls"] > 2 * time["library"]
+
+
 def test_a_damaged_recording_is_refused_before_any_launch(chores, tmp_path):
     def dry_run(recording, code=0):
         return bench("--config", Workspace(tmp_path).config(replay(str(recording))), "--dry-run",

@@ -225,6 +225,8 @@ static enum role role_of(const Dl_info *place)
     if (has_prefix(place, mpi_flavour->copying_frames) ||
         has_prefix(place, LIST("process_vm_", "writev", "readv", "sendmsg", "recvmsg")))
         return ROLE_COPIES;
+    if (has_prefix(place, LIST("ftruncate", "fallocate", "posix_fallocate")))
+        return ROLE_METADATA;
     if (!place->dli_sname && has_prefix(place, LIST("libc.so")))
         return ROLE_HIDDEN;
     if (has_prefix(place, system_frames))
@@ -268,9 +270,10 @@ static const struct known_frame *look_up(const char *address)
     return known;
 }
 
-enum activity backtrace_activity(void *const *frames, int count, const char **function)
+enum activity backtrace_activity(void *const *frames, int count, enum activity own,
+                                 const char **function)
 {
-    bool copies = false, hidden = false, in_file = false;
+    bool copies = false, hidden = false, in_file = false, is_own = false;
     const char *named = NULL, *library = NULL;
     *function = NULL;
     for (int i = 0; i < count; i++) {
@@ -288,8 +291,10 @@ enum activity backtrace_activity(void *const *frames, int count, const char **fu
         if (frame->role == ROLE_YIELDS || (frame->role == ROLE_COMMUNICATES && !in_file))
             return copies ? ACTIVITY_EXCHANGE : ACTIVITY_WAITING;
         /* A codec of ours is called from HDF5, so the frames further out still count. */
-        if (frame->role == ROLE_OWN && !library)
+        if (frame->role == ROLE_OWN && !library) {
             named = library = frame->library;
+            is_own = true;
+        }
         copies |= frame->role == ROLE_COPIES;
         in_file |= frame->role == ROLE_FILE;
         if (frame->role != ROLE_OTHER && frame->role != ROLE_FILE)
@@ -298,5 +303,5 @@ enum activity backtrace_activity(void *const *frames, int count, const char **fu
         library = library ? library : frame->library;
     }
     *function = named ? named : library;
-    return ACTIVITY_LIBRARY;
+    return is_own ? own : ACTIVITY_LIBRARY;
 }

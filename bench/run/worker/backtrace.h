@@ -20,7 +20,9 @@ void backtrace_print(int rank);
 int backtrace_capture(const siginfo_t *info, void *context, void **frames, int most);
 
 /* What a rank with those frames was doing, outside a handler. For the library's own computing,
- * `*function` is the innermost that has a name, and otherwise NULL. */
-enum activity backtrace_activity(void *const *frames, int count, const char **function);
+ * `*function` is the innermost that has a name, and otherwise NULL. Our own code counts as `own`.
+ */
+enum activity backtrace_activity(void *const *frames, int count, enum activity own,
+                                 const char **function);
 
 #endif

@@ -6,9 +6,11 @@
 #include "bench/run/worker/syscalls.h"
 #include "bench/run/worker/world.h"
 #include "kernels/base/memory.h"
+#include "kernels/kernel.h"
 
 #include <errno.h>
 #include <math.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -44,10 +46,10 @@ struct call_sums {
 
 static struct {
     bool running;
-    volatile sig_atomic_t in_call;
+    volatile sig_atomic_t in_call, deaf;
     timer_t timer;
     int64_t interval_ns;
-    double origin, held_at;
+    double origin, held_at, paused_at;
     double holding_s; /* what it costs to hold the ticks for one call, outside the call's time */
     double in_calls[TIMED_CALLS]; /* since the latest mark */
     int count, staged;            /* marks, and those that know their stage */
@@ -99,7 +101,7 @@ static struct stack_mark *add_mark(void)
 static void on_tick(int number, siginfo_t *info, void *context)
 {
     (void)number;
-    if (!probe.running)
+    if (!probe.running || probe.deaf)
         return;
     int saved = errno;
     struct stack_mark *mark = add_mark();
@@ -128,6 +130,14 @@ static void release_ticks(void)
 {
     mask_ticks(SIG_UNBLOCK);
     probe.in_call = false;
+}
+
+/* Unlike holding them, this takes no system call, which would outweigh a replay's small ones. */
+static void ignore_ticks(bool ignore)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    probe.deaf = ignore;
+    atomic_signal_fence(memory_order_seq_cst);
 }
 
 static void count_transfer(const struct seen_call *call, double seconds)
@@ -203,33 +213,46 @@ void probe_stop(void)
     if (!probe.running)
         return;
     probe.running = false;
+    ignore_ticks(true);
+    add_mark();
     syscalls_watch(NULL);
     timer_delete(probe.timer);
+}
+
+/* A replay ends a stage with every call. So many marks would crowd out those with a stack. */
+static bool is_crowded(void)
+{
+    return probe.count >= MOST_MARKS / 2 &&
+           clock_now() - probe.origin <
+               marks[probe.count - 1].end + (double)probe.interval_ns / 1e9;
 }
 
 void probe_stage_done(enum stage stage)
 {
     if (!probe.running)
         return;
-    hold_ticks();
-    add_mark();
+    ignore_ticks(true);
+    if (!is_crowded())
+        add_mark();
     while (probe.staged < probe.count)
         marks[probe.staged++].stage = stage;
-    release_ticks();
+    ignore_ticks(false);
 }
 
 void probe_pause(void)
 {
-    if (probe.running)
-        hold_ticks();
+    if (!probe.running)
+        return;
+    ignore_ticks(true);
+    probe.paused_at = clock_now();
 }
 
 void probe_resume(void)
 {
     if (!probe.running)
         return;
-    probe.origin += clock_now() - probe.held_at;
-    release_ticks();
+    probe.origin += clock_now() - probe.paused_at;
+    ignore_ticks(false);
 }
 
 /* One rank's time. */
@@ -287,7 +310,8 @@ static const struct stack_mark *witness_of(int index)
 static const enum activity usual_in_stage[STAGE_COUNT] = {ACTIVITY_METADATA, ACTIVITY_LIBRARY,
                                                           ACTIVITY_SYNC, ACTIVITY_METADATA};
 
-static void divide_time(struct rank_profile *own, double pass_s)
+/* On a replay's clock, our own code does nothing but make the program's calls. */
+static void divide_time(struct rank_profile *own, double pass_s, bool replays)
 {
     double start = 0;
     own->step_s = pass_s / TIMELINE_STEPS;
@@ -303,7 +327,9 @@ static void divide_time(struct rank_profile *own, double pass_s)
             rest -= mark->in_calls[kind];
         }
         const char *function;
-        enum activity activity = backtrace_activity(witness->frames, witness->depth, &function);
+        enum activity ours = replays && usual == ACTIVITY_LIBRARY ? ACTIVITY_CALLS : usual;
+        enum activity activity =
+            backtrace_activity(witness->frames, witness->depth, ours, &function);
         activity = activity == ACTIVITY_LIBRARY ? usual : activity;
         spend(own, (int)activity, rest, start, mark->end);
         if (activity == ACTIVITY_WAITING)
@@ -486,7 +512,7 @@ int probe_report(struct kernel_context *context)
             MPI_Allreduce(MPI_IN_PLACE, &profile.seconds, 1, MPI_DOUBLE, MPI_MAX, context->comm));
     if (profile.seconds <= 0)
         return 0;
-    divide_time(&own, profile.seconds);
+    divide_time(&own, profile.seconds, context->spec->kernel->flags & KERNEL_REPLAYS);
     if (find_busiest(context, &own, &profile) || find_function(context, &own, &profile) ||
         draw_timeline(context, &own, &profile) || combine_sums(context, &own, &profile))
         return -1;

@@ -362,9 +362,10 @@ static void codec(const struct inquiry *in, struct cause *cause)
 static void metadata(const struct inquiry *in, struct cause *cause)
 {
     cause->share = in->share[ACTIVITY_METADATA];
-    cause->evidence = intern_format(
-        "opening the file, describing its variables and closing it take %s, %.0f%% of the time",
-        format_seconds(in->profile->blamed[ACTIVITY_METADATA]).text, PERCENT(cause));
+    cause->evidence =
+        intern_format("opening, resizing and closing the file, and describing its variables, take "
+                      "%s, %.0f%% of the time",
+                      format_seconds(in->profile->blamed[ACTIVITY_METADATA]).text, PERCENT(cause));
 }
 
 /* A program's habits. Each takes the share of the work that it brings about. */

@@ -151,6 +151,14 @@ static void compute(void)
     must(MPI_File_close(&file));
 }
 
+static void trickle(void)
+{
+    int fd = open("trickle", O_WRONLY | O_CREAT, 0666);
+    for (off_t at = 0; at < 50000; at++)
+        must(pwrite(fd, values, 1, at) != 1);
+    must(close(fd));
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -159,7 +167,8 @@ int main(int argc, char **argv)
     } chores[] = {{"overwrite", overwrite}, {"shared-pointer", shared_pointer},
                   {"rotate", rotate},       {"scattered", scattered},
                   {"input", input},         {"take-turns", take_turns},
-                  {"own-file", own_file},   {"compute", compute}};
+                  {"own-file", own_file},   {"compute", compute},
+                  {"trickle", trickle}};
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
