@@ -18,12 +18,16 @@ SCALES = {"sync": 1024, "redefine": 4096, "stride": 32}
 
 
 def measure(program: Path, habit: str, folder: Path) -> tuple[float, float]:
-    """The model's seconds, and the program's in I/O."""
+    """The model's seconds, and the program's in I/O.
+
+    The model runs once and without a warm-up, like the program. A first pass in a process also
+    pays for starting the libraries and for fresh memory, which is a quarter of the strided one.
+    """
     folder.mkdir()
     output_of(BENCH, "record", "--output", folder / "seen", "--", "mpirun", "-n", 2, "--wdir",
               folder, program, habit, SCALES[habit], variables=AS_ROOT)
     call(BENCH, "--config", folder / "seen" / "config.yaml", "--output", folder / "run",
-         "--set", "rounds=1", "--set", "repetitions=3")
+         "--set", "rounds=1", "--set", "warmup=0", "--set", "repetitions=1")
     return (float(read_rows(folder / "run" / "summary.csv")[0]["time_s"]),
             float(read_rows(folder / "seen" / "recorded.csv")[0]["time_s"]))
 
