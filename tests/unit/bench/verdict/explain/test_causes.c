@@ -1,5 +1,6 @@
 #include "tests/unit/unit.h"
 
+#include "bench/case/mpi/stack.h"
 #include "bench/case/params/case.h"
 #include "bench/verdict/explain/remedies.h"
 #include "kernels/base/checked.h"
@@ -281,8 +282,11 @@ static void a_stored_profile_is_whole_or_not_used(void **state)
     node_free(node);
 }
 
-int main(void)
+int main(int count, char **words)
 {
+    /* The remedies ask this program's own file which components are installed. */
+    if (equal(words[count - 1], "components"))
+        return stack_print_components();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_row_gives_a_remedy_for_each_value_that_changes_the_case),
         cmocka_unit_test(a_habit_leads_what_it_brings_about),
