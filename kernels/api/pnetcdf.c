@@ -169,8 +169,9 @@ static int make_hints(const struct array_file *file, MPI_Info *hints)
         MPI_TRY(file->problem, MPI_Info_dup(file->hints, hints));
     if (spec_steers_mpiio(spec) && hint_unless_given(*hints, "nc_driver", "mpiio", file->problem))
         return -1;
-    bool stripes = spec->stripe_count || spec->stripe_size || spec->setstripe;
-    return stripes ? hint_unless_given(*hints, "file_striping", "inherit", file->problem) : 0;
+    return spec_sets_striping(spec)
+               ? hint_unless_given(*hints, "file_striping", "inherit", file->problem)
+               : 0;
 }
 
 /* Of the case's first file. */

@@ -37,6 +37,11 @@ bool spec_has_runs(const struct spec *spec)
     return decomp_has_runs(&spec->decomp) || spec->stride.dims;
 }
 
+bool spec_sets_striping(const struct spec *spec)
+{
+    return spec->stripe_count || spec->stripe_size || spec->setstripe;
+}
+
 int64_t spec_variables(const struct spec *spec)
 {
     return size_mul(size_max(spec->variables, 1), size_max(spec->groups, 1));

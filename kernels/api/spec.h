@@ -117,6 +117,8 @@ const struct spec *spec_array(const struct spec *spec, int64_t index);
 enum dtype spec_memory_dtype(const struct spec *spec);
 /* Whether ranks own runs, and not one box each. */
 bool spec_has_runs(const struct spec *spec);
+/* Whether the case gives its files a Lustre layout, in place of their folder's. */
+bool spec_sets_striping(const struct spec *spec);
 /* An array's variables, in all groups together. */
 int64_t spec_variables(const struct spec *spec);
 /* How many times each variable is in the file: its records, or once. */

@@ -34,12 +34,6 @@ struct script {
     struct strings *lines;
 };
 
-static bool sets_striping(const char *const *values)
-{
-    return is_changed(values, PARAM_STRIPE_COUNT) || is_changed(values, PARAM_STRIPE_SIZE) ||
-           is_changed(values, PARAM_SETSTRIPE);
-}
-
 static bool runs_on(const char *const *values, const char *io_used, const char *io)
 {
     return equal(is_changed(values, PARAM_IO) || !io_used ? values[PARAM_IO] : io_used, io);

@@ -11,21 +11,6 @@
 #include "kernels/kernel.h"
 #include "kernels/replay/index.h"
 
-const char *selection_transports(struct components_seen *seen)
-{
-    struct text names = {0};
-    strings_sort(&seen->transports);
-    for (size_t i = 0; i < seen->transports.count; i++) {
-        if (equal(seen->transports.items[i], "self") && seen->transports.count > 1)
-            continue;
-        text_separate(&names, "+");
-        text_add(&names, seen->transports.items[i]);
-    }
-    const char *joined = names.length ? intern(names.data) : NULL;
-    text_free(&names);
-    return joined;
-}
-
 bool uses_collective_buffering(const struct spec *spec, const char *io)
 {
     if (kernel_has(spec, KERNEL_REPLAYS))
@@ -96,8 +81,8 @@ static void warn_of_unused_transports(const struct components_seen *seen, const 
                      used);
 }
 
-int selection_check(struct components_seen *seen, const char *const *values, const char *driver,
-                    struct components_used *used, struct warnings *warnings,
+int selection_check(const struct components_seen *seen, const char *const *values,
+                    const char *driver, struct components_used *used, struct warnings *warnings,
                     struct problem *problem)
 {
     bool bypassed = driver && !equal(driver, "mpiio"), has_io = *values[PARAM_IO] && !bypassed;
@@ -109,7 +94,7 @@ int selection_check(struct components_seen *seen, const char *const *values, con
         *used = (struct components_used){.io = has_io ? intern(mpi_flavour->only_io) : NULL};
         return 0;
     }
-    const char *transports = selection_transports(seen);
+    const char *transports = btls_used(seen);
     *used = (struct components_used){.pml = confirm(values, PARAM_PML, seen->pml, problem)};
     if (seen->pml && !equal(seen->pml, "ob1"))
         warn_if_chosen(values, PARAM_BTL, seen->pml, warnings);

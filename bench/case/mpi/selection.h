@@ -12,15 +12,13 @@ struct components_used {
     const char *io, *pml, *btl, *fcoll, *transport;
 };
 
-/* "sm+tcp", or "self" alone; NULL until seen. */
-const char *selection_transports(struct components_seen *seen);
 /* Whether the case's data goes through the collective algorithms of `io`, ompio or romio. */
 bool uses_collective_buffering(const struct spec *spec, const char *io);
 /* `values` are the case's, and `driver` is its driver_used or NULL. Fails if the library selected
  * another component than was asked for, and adds a warning for each choice that had no effect. Sets
  * `used` also when it fails. */
-int selection_check(struct components_seen *seen, const char *const *values, const char *driver,
-                    struct components_used *used, struct warnings *warnings,
+int selection_check(const struct components_seen *seen, const char *const *values,
+                    const char *driver, struct components_used *used, struct warnings *warnings,
                     struct problem *problem);
 
 #endif

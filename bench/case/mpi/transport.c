@@ -40,30 +40,43 @@ bool ucx_read_transports(struct components_seen *seen, const char *line)
     return starts_with_any(message, LIST(" UCX  INFO ", " UCX  DIAG "));
 }
 
-static int reach(const char *transport)
+enum reach { OWN_RANK, OWN_NODE, OTHER_NODES };
+
+static enum reach reach(const char *transport)
 {
-    return equal(transport, "self")                               ? 0
-           : equal(transport, "sm") || equal(transport, "smcuda") ? 1
-                                                                  : 2;
+    return equal(transport, "self")                               ? OWN_RANK
+           : equal(transport, "sm") || equal(transport, "smcuda") ? OWN_NODE
+                                                                  : OTHER_NODES;
+}
+
+/* Joins those that reach as far as `wanted`, or else those that come nearest. NULL for none. */
+static const char *join_reaching(const struct strings *transports, int wanted)
+{
+    struct strings found = {0};
+    for (; wanted >= OWN_RANK && !found.count; wanted--)
+        for (size_t i = 0; i < transports->count; i++)
+            if ((int)reach(transports->items[i]) >= wanted)
+                strings_add(&found, transports->items[i]);
+    strings_sort(&found);
+    char *names = strings_join(&found, "+");
+    const char *joined = found.count ? intern(names) : NULL;
+    free(names);
+    strings_free(&found);
+    return joined;
+}
+
+const char *btls_used(const struct components_seen *seen)
+{
+    return join_reaching(&seen->transports, OWN_NODE);
 }
 
 const char *transport_used(const struct components_seen *seen)
 {
     /* UCX also starts for other purposes than the pml. */
-    bool ucx = seen->pml && equal(seen->pml, "ucx");
-    struct strings all = {0};
-    struct text names = {0};
-    if (ucx || (seen->pml && equal(seen->pml, "ob1")))
-        strings_extend(&all, ucx ? &seen->ucx_transports : &seen->transports);
-    strings_sort(&all);
-    for (int wanted = 2; wanted >= 0 && !names.length; wanted--)
-        for (size_t i = 0; i < all.count; i++)
-            if (reach(all.items[i]) == wanted) {
-                text_separate(&names, "+");
-                text_add(&names, all.items[i]);
-            }
-    strings_free(&all);
-    return names.length ? intern_text(&names) : NULL;
+    if (seen->pml && equal(seen->pml, "ucx"))
+        return join_reaching(&seen->ucx_transports, OTHER_NODES);
+    return seen->pml && equal(seen->pml, "ob1") ? join_reaching(&seen->transports, OTHER_NODES)
+                                                : NULL;
 }
 
 const char *transport_fault(const char *output)

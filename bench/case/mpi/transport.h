@@ -9,6 +9,8 @@ void ucx_request_transports(void);
 /* Returns true if the line is UCX's, and need not be logged. */
 bool ucx_read_transports(struct components_seen *seen, const char *line);
 
+/* "sm+tcp", or "self" alone; NULL until seen. */
+const char *btls_used(const struct components_seen *seen);
 /* Of those that the pml used, the ones that reach furthest: "tcp" of sm and tcp. NULL until seen.
  */
 const char *transport_used(const struct components_seen *seen);

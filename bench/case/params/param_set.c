@@ -47,6 +47,12 @@ struct param_set changed_params(const char *const values[PARAM_COUNT])
     return set;
 }
 
+bool sets_striping(const char *const values[PARAM_COUNT])
+{
+    return is_changed(values, PARAM_STRIPE_COUNT) || is_changed(values, PARAM_STRIPE_SIZE) ||
+           is_changed(values, PARAM_SETSTRIPE);
+}
+
 bool arrays_differ_in(const char *const values[PARAM_COUNT], enum param_id id)
 {
     /* The others are also empty where they do not apply. */

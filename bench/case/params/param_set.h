@@ -37,6 +37,8 @@ const char *describe_values(const char *const values[PARAM_COUNT], struct param_
 const char *values_key(const char *const values[PARAM_COUNT], struct param_set set,
                        struct text *key);
 
+/* As spec_sets_striping, for values that need not make a case. */
+bool sets_striping(const char *const values[PARAM_COUNT]);
 /* Whether the value is empty because a workload's arrays each have their own. */
 bool arrays_differ_in(const char *const values[PARAM_COUNT], enum param_id id);
 #define OWN_VALUES "(own)" /* shown for that */

@@ -116,9 +116,7 @@ static unsigned traits_of(const struct patient *patient)
            FILE_FOR_EACH_RANK * is(patient, PARAM_FILES, "per-rank") |
            SLOW_CODEC * (filter && !starts_with_any(filter, LIST("lzf", "blosc"))) |
            FEW_STRIPES * (stripes > 0 && stripes < size_min(4, evidence->osts)) |
-           SETS_LAYOUT * (is_changed(now, PARAM_SETSTRIPE) || is_changed(now, PARAM_STRIPE_COUNT) ||
-                          is_changed(now, PARAM_STRIPE_SIZE)) |
-           OWN_DRIVER * (driver && !equal(driver, "mpiio")) |
+           SETS_LAYOUT * sets_striping(now) | OWN_DRIVER * (driver && !equal(driver, "mpiio")) |
            CONTENDS * contends_on_lustre(evidence) |
            PNETCDF_GATHERS * (pnetcdf && collective && stack_names_hint("nc_num_aggrs_per_node"));
 }

@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "bench/case/mpi/selection.h"
+#include "bench/case/mpi/transport.h"
 #include "kernels/base/memory.h"
 
 static void the_last_selection_of_each_framework_counts(void **state)
@@ -18,13 +18,14 @@ static void the_last_selection_of_each_framework_counts(void **state)
         "[n1:7] io:base:file_select: Selected io module romio341",
         "[n1:7] select: component vulcan selected"};
     struct components_seen seen = {0};
-    assert_null(selection_transports(&seen));
+    assert_null(btls_used(&seen));
     for (size_t i = 0; i < COUNT_OF(lines); i++)
         open_mpi.read_selection(&seen, lines[i]);
     assert_string_equal(seen.pml, "ob1");
     assert_string_equal(seen.io, "romio");
     assert_string_equal(seen.fcoll, "vulcan");
-    assert_string_equal(selection_transports(&seen), "sm+tcp");
+    assert_string_equal(btls_used(&seen), "sm+tcp");
+    assert_string_equal(transport_used(&seen), "tcp");
     assert_true(open_mpi.read_selection(&seen, "[n1:7] mca: base: close: component sm closed"));
     assert_false(open_mpi.read_selection(&seen, "[n1:7] *** An error occurred in MPI_Init"));
     strings_free(&seen.transports);
