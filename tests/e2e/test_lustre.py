@@ -8,9 +8,10 @@ from driver_support import PRELOADS, SMALL, assert_all_ok, warning_tags
 from harness import ROOT
 
 
-def plain_layout(count, size, pool=b""):
+def plain_layout(count, size, pool=b"", first_ost=0xFFFF):
     magic = 0x0BD30BD0 if pool else 0x0BD10BD0
-    return struct.pack("<II16xIHH", magic, 1, size, count, 0) + pool.ljust(16 * bool(pool), b"\0")
+    return (struct.pack("<II16xIHH", magic, 1, size, count, first_ost)
+            + pool.ljust(16 * bool(pool), b"\0"))
 
 
 def run_on_lustre(workspace, matrix, code=0, layout=None, system=None, **env):
@@ -86,6 +87,7 @@ def test_the_room_is_that_of_the_layouts_osts_pool_and_quota(workspace):
     rooms = {"-c 1": (90, "striping over 1 OST"), "-c 2": (160, "striping over 2 OSTs"),
              "-c -1": (140, "the fullest OST"), "-c 2 -p flash": (70, "the pool flash"),
              "-o 0,3": (70, "the layout's OST fake-OST0003"), "-c 3": (170, "the project's quota"),
+             "-i 3 -c 2": (70, "the layout's OST fake-OST0003"),
              "-E 4M -c 1 -p flash -E -1 -c 1 -p none": (94, "striping over 1 OST")}
     lustre = {"FAKE_LUSTRE_OSTS": "90 80 70 35 20", "FAKE_LUSTRE_QUOTA_MIB": "170", "system": {
         "proc/fs/lustre/lov/fake-clilov/pools/flash": "fake-OST0002_UUID\nfake-OST0003_UUID\n"}}
@@ -103,6 +105,15 @@ def test_the_room_is_that_of_the_layouts_osts_pool_and_quota(workspace):
     found = run.record["file_systems"]["lustre"]
     assert (found["usable_bytes"], found["limited_by"], found["osts"]) == (
         170 * 2**20, "the project's quota", 4)
+
+
+@pytest.mark.stack_independent
+def test_the_room_heeds_the_first_ost_that_the_folder_has(workspace):
+    run = run_on_lustre(workspace, {**SMALL, "target": "lustre", "api": "posix", "ranks": 1},
+                        layout=plain_layout(1, 2**20, first_ost=1), FAKE_LUSTRE_OSTS="900 40")
+    assert (int(run.row()["room_bytes"]), run.row()["room_limit"]) == (
+        40 * 2**20, "the layout's OST fake-OST0001")
+    assert run.record["file_systems"]["lustre"]["usable_bytes"] == 40 * 2**20
 
 
 @pytest.mark.stack_independent

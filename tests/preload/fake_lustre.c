@@ -24,7 +24,14 @@
 #include <unistd.h>
 
 enum { COMPOSITE_MAGIC = 0x0BD60BD0, LISTED_MAGIC = 0x0BD50BD0 };
-enum { ASK_NAME = 127, ASK_QUOTA = 162, ASK_OST = 164, PROJECT = 7, MIB = 1 << 20 };
+enum {
+    ASK_NAME = 127,
+    ASK_LAYOUT = 155,
+    ASK_QUOTA = 162,
+    ASK_OST = 164,
+    PROJECT = 7,
+    MIB = 1 << 20
+};
 
 /* struct lov_user_md_v1, without its objects. */
 struct layout {
@@ -42,11 +49,12 @@ static bool is_inside(const char *path)
     return root && strncmp(path, root, strlen(root)) == 0;
 }
 
-static bool is_open_inside(int fd)
+static bool is_open_inside(int fd, char path[PATH_MAX])
 {
-    char link[40], path[PATH_MAX] = "";
+    char link[40];
     snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
-    return readlink(link, path, sizeof path - 1) > 0 && is_inside(path);
+    memset(path, 0, PATH_MAX);
+    return readlink(link, path, PATH_MAX - 1) > 0 && is_inside(path);
 }
 
 static int refuse(int cause)
@@ -90,7 +98,8 @@ int open(const char *file, int oflag, ...)
 
 int fsync(int fd)
 {
-    has_written |= getenv("FAKE_LUSTRE_FILLS") && is_open_inside(fd);
+    char path[PATH_MAX];
+    has_written |= getenv("FAKE_LUSTRE_FILLS") && is_open_inside(fd, path);
     return has_written ? refuse(ENOSPC) : (int)syscall(SYS_fsync, fd);
 }
 
@@ -124,19 +133,24 @@ static int answer_quota(char *request)
     return 0;
 }
 
+static ssize_t read_layout(const char *path, void *value, size_t size);
+
 int ioctl(int fd, unsigned long request, ...)
 {
     va_list arguments;
     va_start(arguments, request);
     void *argument = va_arg(arguments, void *);
     va_end(arguments);
-    if ((_IOC_TYPE(request) != 'f' && request != FS_IOC_FSGETXATTR) || !is_open_inside(fd))
+    char path[PATH_MAX];
+    if ((_IOC_TYPE(request) != 'f' && request != FS_IOC_FSGETXATTR) || !is_open_inside(fd, path))
         return (int)syscall(SYS_ioctl, fd, request, argument);
     if (request == FS_IOC_FSGETXATTR)
         *(struct fsxattr *)argument =
             (struct fsxattr){.fsx_xflags = FS_XFLAG_PROJINHERIT, .fsx_projid = PROJECT};
     else if (_IOC_NR(request) == ASK_NAME)
         stpcpy(argument, "fake-clilov");
+    else if (_IOC_NR(request) == ASK_LAYOUT)
+        return read_layout(path, argument, XATTR_SIZE_MAX) < 0 ? -1 : 0;
     else if (_IOC_NR(request) == ASK_OST)
         return answer_ost(argument);
     else
@@ -176,10 +190,8 @@ static ssize_t make_objects(struct layout layout, char *value, ssize_t length)
     return length + (ssize_t)count * 24;
 }
 
-ssize_t getxattr(const char *path, const char *name, void *value, size_t size)
+static ssize_t read_layout(const char *path, void *value, size_t size)
 {
-    if (!is_inside(path) || strcmp(name, "lustre.lov") != 0)
-        return syscall(SYS_getxattr, path, name, value, size);
     struct layout layout = {.magic = 0x0BD10BD0, .pattern = 1};
     struct stat status;
     if (stat(path, &status) != 0)
@@ -197,4 +209,16 @@ ssize_t getxattr(const char *path, const char *name, void *value, size_t size)
     if (S_ISDIR(status.st_mode) || layout.magic == COMPOSITE_MAGIC || layout.magic == LISTED_MAGIC)
         return fd < 0 ? refuse(ENODATA) : length;
     return make_objects(layout, value, length);
+}
+
+/* Lustre leaves the first OST out of the attribute. */
+ssize_t getxattr(const char *path, const char *name, void *value, size_t size)
+{
+    if (!is_inside(path) || strcmp(name, "lustre.lov") != 0)
+        return syscall(SYS_getxattr, path, name, value, size);
+    ssize_t length = read_layout(path, value, size);
+    struct layout *layout = value;
+    if (length > 0 && layout->magic != COMPOSITE_MAGIC)
+        layout->stripe_offset = UINT16_MAX;
+    return length;
 }

@@ -54,8 +54,11 @@ def test_layouts_are_set_and_read_as_lfs_does(lustre):
         assert ours == layout_from(lustre.target / f"used{index}", used, 2**20), used
 
 
-def test_the_room_of_a_chosen_ost_is_what_lfs_reports(lustre):
-    row = lustre.run({**CASE, "setstripe": "-o 0"}).row(status="ok")
+@pytest.mark.parametrize("folder, case", [("-c 2", "-o 0"), ("-i 0 -c 1", "default"),
+                                          ("-E 64K -c 1 -S 64K -E -1 -i 0 -c 1", "default")])
+def test_the_room_of_a_chosen_ost_is_what_lfs_reports(lustre, folder, case):
+    lfs("setstripe", *folder.split(), lustre.target)
+    row = lustre.run({**CASE, "setstripe": case}).row(status="ok")
     name, kib = re.search(r"(\S+-OST0000)_UUID +\d+ +\d+ +(\d+)", lfs("df", lustre.target)).groups()
     if "quota" not in row["room_limit"]:
         assert name in row["room_limit"]

@@ -4,19 +4,38 @@
 #include "kernels/base/memory.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/xattr.h>
+#include <unistd.h>
 
-int lustre_read_layout(const char *path, struct lustre_layout *layout, struct problem *problem)
+#define ASK_LAYOUT _IOW('f', 155, long) /* LL_IOC_LOV_GETSTRIPE of lustre_user.h */
+
+int lustre_read_layout(const char *file, struct lustre_layout *layout, struct problem *problem)
 {
     unsigned char *bytes = xcalloc(XATTR_SIZE_MAX, 1);
-    ssize_t length = getxattr(path, LAYOUT_ATTRIBUTE, bytes, XATTR_SIZE_MAX);
+    ssize_t length = getxattr(file, LAYOUT_ATTRIBUTE, bytes, XATTR_SIZE_MAX);
     const char *fault = length < 0 ? strerror(errno) : layout_decode(bytes, (size_t)length, layout);
     free(bytes);
     return fault ? FAIL(problem, "cannot read the layout: %s", fault) : 0;
+}
+
+/* By an ioctl, because the attribute hides a first OST that `lfs setstripe -i` has chosen. A folder
+ * without a layout of its own has none to read, and then the defaults are right. */
+static void read_folder_layout(const char *folder, struct lustre_layout *layout)
+{
+    unsigned char *bytes = xcalloc(XATTR_SIZE_MAX, 1);
+    int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0 || ioctl(fd, ASK_LAYOUT, bytes) != 0 ||
+        layout_decode_folder(bytes, XATTR_SIZE_MAX, layout))
+        layout_parse("", layout, &(struct problem){0});
+    if (fd >= 0)
+        close(fd);
+    free(bytes);
 }
 
 int lustre_set_layout(const char *folder, const struct lustre_layout *layout,
@@ -37,10 +56,8 @@ int lustre_set_layout(const char *folder, const struct lustre_layout *layout,
 bool lustre_wanted_layout(const char *folder, const struct spec *spec, int64_t file_bytes,
                           struct lustre_layout *layout)
 {
-    /* A folder without a layout of its own has none to read, and then the defaults are right. */
-    if (lustre_read_layout(folder, layout, &(struct problem){0}))
-        layout_parse("", layout, &(struct problem){0});
-    if (!spec->setstripe && !spec->stripe_count && !spec->stripe_size)
+    read_folder_layout(folder, layout);
+    if (!spec_sets_striping(spec))
         return false;
     struct layout_part inherited = *layout_last_part(layout, file_bytes);
     layout_parse(spec->setstripe ? spec->setstripe : "", layout, &(struct problem){0});

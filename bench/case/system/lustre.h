@@ -6,8 +6,7 @@
 #include "bench/case/system/lustre_layout.h"
 #include "kernels/api/spec.h"
 
-/* Of a folder, the one that it gives to new files. */
-int lustre_read_layout(const char *path, struct lustre_layout *layout, struct problem *problem);
+int lustre_read_layout(const char *file, struct lustre_layout *layout, struct problem *problem);
 int lustre_set_layout(const char *folder, const struct lustre_layout *layout,
                       struct problem *problem);
 /* The layout for a case's files of `file_bytes` below the folder. What the case does not set stays

@@ -50,7 +50,11 @@ _Static_assert(sizeof(struct lov_plain) == 32 && sizeof(struct lov_object) == 24
 
 static const char cut_short[] = "the layout is cut short";
 
-static const char *decode_part(const unsigned char *bytes, size_t length, bool has_objects,
+/* A file has an object on each OST of the parts that it has reached. Only a folder tells its first
+ * OST, since a file keeps another number in that field. */
+enum part_owner { FILE_PART_UNREACHED, FILE_PART_REACHED, FOLDER_PART };
+
+static const char *decode_part(const unsigned char *bytes, size_t length, enum part_owner owner,
                                struct lustre_layout *layout, struct layout_part *part)
 {
     struct lov_plain plain;
@@ -70,7 +74,15 @@ static const char *decode_part(const unsigned char *bytes, size_t length, bool h
     part->overstriped = plain.pattern & PATTERN_OVERSTRIPED;
     part->choice = plain.magic == MAGIC_LISTED ? OSTS_ALL_CHOSEN : OSTS_ANY;
     part->osts_at = layout->ost_count;
-    for (; (has_objects || part->choice) && part->ost_count < part->count && at < length;
+    if (owner == FOLDER_PART && !part->choice && !part->on_mdt && plain.first_ost != ANY_OST &&
+        layout->ost_count < LAYOUT_MOST_OSTS) {
+        part->choice = OSTS_FIRST_CHOSEN;
+        part->ost_count = 1;
+        layout->osts[layout->ost_count++] = plain.first_ost;
+        return NULL;
+    }
+    for (; (owner == FILE_PART_REACHED || part->choice) && part->ost_count < part->count &&
+           at < length;
          at += sizeof(struct lov_object)) {
         struct lov_object object;
         if (length - at < sizeof object || layout->ost_count == LAYOUT_MOST_OSTS)
@@ -87,15 +99,17 @@ static int64_t offset_of(uint64_t offset)
     return offset > LAYOUT_EOF ? LAYOUT_EOF : (int64_t)offset;
 }
 
-static const char *decode_entry(const unsigned char *bytes, size_t length,
+static const char *decode_entry(const unsigned char *bytes, size_t length, bool of_folder,
                                 const struct lov_entry *entry, struct lustre_layout *layout)
 {
     if (entry->at > length || entry->bytes > length - entry->at)
         return cut_short;
     struct layout_part part = {.start = offset_of(entry->start), .end = offset_of(entry->end)};
     struct layout_part *before = layout->part_count ? &layout->parts[layout->part_count - 1] : NULL;
-    const char *fault = decode_part(bytes + entry->at, entry->bytes,
-                                    entry->flags & ENTRY_HAS_OBJECTS, layout, &part);
+    enum part_owner owner = of_folder                          ? FOLDER_PART
+                            : entry->flags & ENTRY_HAS_OBJECTS ? FILE_PART_REACHED
+                                                               : FILE_PART_UNREACHED;
+    const char *fault = decode_part(bytes + entry->at, entry->bytes, owner, layout, &part);
     if (fault)
         return fault;
     if (!before && (part.start || entry->flags & ENTRY_EXTENSION))
@@ -112,7 +126,8 @@ static const char *decode_entry(const unsigned char *bytes, size_t length,
     return NULL;
 }
 
-const char *layout_decode(const unsigned char *bytes, size_t length, struct lustre_layout *layout)
+static const char *decode(const unsigned char *bytes, size_t length, bool of_folder,
+                          struct lustre_layout *layout)
 {
     struct lov_composite head;
     if (length < sizeof head)
@@ -123,16 +138,28 @@ const char *layout_decode(const unsigned char *bytes, size_t length, struct lust
     layout->ost_count = 0;
     layout->parts[0] = (struct layout_part){.end = LAYOUT_EOF};
     if (!layout->composite)
-        return decode_part(bytes, length, true, layout, layout->parts);
+        return decode_part(bytes, length, of_folder ? FOLDER_PART : FILE_PART_REACHED, layout,
+                           layout->parts);
     if (!head.entry_count || sizeof head + head.entry_count * sizeof(struct lov_entry) > length)
         return cut_short;
     const char *fault = NULL;
     for (size_t i = 0; !fault && i < head.entry_count; i++) {
         struct lov_entry entry;
         memcpy(&entry, bytes + sizeof head + i * sizeof entry, sizeof entry);
-        fault = decode_entry(bytes, length, &entry, layout);
+        fault = decode_entry(bytes, length, of_folder, &entry, layout);
     }
     return fault;
+}
+
+const char *layout_decode(const unsigned char *bytes, size_t length, struct lustre_layout *layout)
+{
+    return decode(bytes, length, false, layout);
+}
+
+const char *layout_decode_folder(const unsigned char *bytes, size_t length,
+                                 struct lustre_layout *layout)
+{
+    return decode(bytes, length, true, layout);
 }
 
 static void encode_part(const struct lustre_layout *layout, const struct layout_part *part,

@@ -39,6 +39,9 @@ void layout_format(const struct lustre_layout *layout, struct text *arguments);
 
 /* Returns NULL, or what is wrong with the bytes. Safe in a signal handler. */
 const char *layout_decode(const unsigned char *bytes, size_t length, struct lustre_layout *layout);
+/* The same for what a folder gives to new files. The bytes may go on past the layout. */
+const char *layout_decode_folder(const unsigned char *bytes, size_t length,
+                                 struct lustre_layout *layout);
 /* For a folder. */
 void layout_encode(const struct lustre_layout *layout, struct text *bytes);
 

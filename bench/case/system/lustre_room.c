@@ -171,6 +171,12 @@ static int default_count(const struct ost_survey *survey)
     return found ? found : 1;
 }
 
+static void narrow(struct storage_room *room, struct storage_room other)
+{
+    if (other.bytes < room->bytes)
+        *room = other;
+}
+
 /* Stripes are equal, so the fullest of the chosen OSTs sets the limit. */
 static struct storage_room room_on_chosen(const struct ost_survey *survey, const uint16_t *chosen,
                                           int stripes)
@@ -210,13 +216,13 @@ static struct storage_room room_of_part(const struct ost_survey *survey,
                         : *part->pool ? intern_format("the pool %s", part->pool)
                         : can_balance ? "the OSTs that take new files"
                                       : "the fullest OST";
-    return (struct storage_room){can_balance ? sum : size_mul(least, (int64_t)used), limit};
-}
-
-static void narrow(struct storage_room *room, struct storage_room other)
-{
-    if (other.bytes < room->bytes)
-        *room = other;
+    struct storage_room room = {can_balance ? sum : size_mul(least, (int64_t)used), limit};
+    /* Every file has a stripe on a first OST that was chosen. */
+    if (part->choice && stripes > 0 && !part->extension) {
+        struct storage_room first = room_on_chosen(survey, layout->osts + part->osts_at, 1);
+        narrow(&room, (struct storage_room){size_mul(first.bytes, stripes), first.limit});
+    }
+    return room;
 }
 
 /* A soft limit binds too, since writes fail once its grace period is over. */
