@@ -97,7 +97,7 @@ static void check_config(const struct config *config)
 static void check_workload(const struct node *tree, const char *origin)
 {
     struct problem problem = {0};
-    const struct value_scope scope = {&(struct settings){0}, NULL};
+    const struct value_scope scope = {.settings = &(struct settings){0}};
     const char *given[PARAM_COUNT] = {0}, *again;
     if (workload_read(tree, origin, &scope, &given[PARAM_WORKLOAD], &problem)) {
         REQUIRE(starts_with(problem.text, "input"), problem.text);

@@ -65,11 +65,26 @@ static int overlay_entries(struct matrix_reading *reading, const struct block *b
     return result;
 }
 
+/* A workload's maps get their shapes as its file is read, so the order is needed before its turn.
+ */
+static int read_map_order(struct matrix_reading *reading, const struct node *node)
+{
+    struct axis axis = {.id = PARAM_MAP_ORDER};
+    int result = node ? axis_read(node, &reading->scope, &axis, reading->problem) : 0;
+    reading->scope.map_order =
+        axis.count && !equal(axis.values->text, "auto") ? axis.values->text : NULL;
+    free(axis.values);
+    return result;
+}
+
 /* A value that --set replaces is never read, so it may name what this machine lacks. */
 static int read_axes(struct matrix_reading *reading, const struct node *const given[PARAM_COUNT],
                      struct block *block)
 {
     const struct overrides *overrides = reading->overrides;
+    const struct node *order = overrides->axes[PARAM_MAP_ORDER];
+    if (read_map_order(reading, order ? order : given[PARAM_MAP_ORDER]))
+        return -1;
     for (int id = 0; id < PARAM_COUNT; id++) {
         const struct node *node = overrides->axes[id] ? overrides->axes[id] : given[id];
         if (!node && !overrides->entries[id])
@@ -150,7 +165,8 @@ static int read_matrix(const struct node *root, const struct overrides *override
     static const struct overrides none;
     const struct node *blocks = node_find(root, "matrix"), *excludes = node_find(root, "exclude");
     const struct node implied = {.kind = NODE_MAP, .origin = root->origin};
-    struct matrix_reading reading = {overrides, {&config->settings, folder}, .problem = problem};
+    struct matrix_reading reading = {
+        overrides, {&config->settings, folder, NULL}, .problem = problem};
     if (read_blocks(&reading, blocks ? blocks : &implied, &config->matrix))
         return -1;
     reading.overrides = &none;

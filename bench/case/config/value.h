@@ -13,7 +13,8 @@ enum { CONFIG_MAX_VALUE_BYTES = 16384 };
 /* What values refer to. */
 struct value_scope {
     const struct settings *settings;
-    const char *folder; /* of the config file, or NULL */
+    const char *folder;    /* of the config file, or NULL */
+    const char *map_order; /* the matrix's, for a workload's maps, or NULL */
 };
 
 /* Yields the canonical text, interned, which may be a range. The message has the place. */

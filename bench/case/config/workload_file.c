@@ -128,17 +128,19 @@ static int read_name(const struct node *map, struct workload *workload, struct m
 }
 
 /* The shape stays the map's when a matrix gives another decomposition. */
-static int settle_shape(const struct node *map, struct workload_array *array,
-                        struct problem *problem)
+static int settle_shape(const struct node *map, const struct value_scope *scope,
+                        struct workload_array *array, struct problem *problem)
 {
     const char **shape = &array->values[PARAM_SHAPE];
+    const char *order =
+        scope->map_order && !*shape ? scope->map_order : array->values[PARAM_MAP_ORDER];
     const struct decomp_map *owners;
     if (case_find_map(array->values[PARAM_DECOMP], &owners, problem))
         return node_blame(map, "decomp", problem);
     if (!*shape && !owners)
         return FAIL_AT(map, NULL, problem,
                        "the array '%s' has no shape: give one, such as shape: 72x866", array->name);
-    if (owners && case_map_shape(owners, array->values[PARAM_MAP_ORDER], shape, problem)) {
+    if (owners && case_map_shape(owners, order, shape, problem)) {
         problem_prefix(problem, "the array '%s': ", array->name);
         return node_blame(map, "shape", problem);
     }
@@ -176,7 +178,8 @@ static int read_arrays(const struct node *list, const struct value_scope *scope,
                              "expected an array such as {name: u, shape: 72x866}, found %s%s",
                              node_kind_name(map), key_advice(map->text));
         else if (read_values(map, true, scope, array->values, problem) ||
-                 read_name(map, workload, &names, problem) || settle_shape(map, array, problem))
+                 read_name(map, workload, &names, problem) ||
+                 settle_shape(map, scope, array, problem))
             result = -1;
     }
     if (result == 0)
@@ -228,7 +231,7 @@ int workload_load(const struct node *node, const struct value_scope *scope, cons
     if (locate(node, scope, &path, problem) ||
         document_read_up_to(path, WORKLOAD_MAX_MIB * MIB, &root, problem))
         return node_blame(node, "workload", problem);
-    struct value_scope inside = {scope->settings, path_folder(path)};
+    struct value_scope inside = {scope->settings, path_folder(path), scope->map_order};
     int result = workload_read(root, path, &inside, name, problem);
     node_free(root);
     return result ? node_blame(node, "workload", problem) : 0;

@@ -198,6 +198,20 @@ static void mistakes_name_the_file_the_line_and_the_cause(void **state)
     assert_contains(only_case("two.yaml", SET("kernel=alltoallw")).reason, "not a workload");
 }
 
+static void the_matrix_gives_the_order_of_a_workloads_map(void **state)
+{
+    (void)state;
+    save("either.txt", "version 2001 npes 2 ndims 2\n4 2\n0 4\n1 2 3 4\n1 4\n5 6 7 8\n");
+    save("open.yaml", "api: hdf5\narrays: [{decomp: 'map:either.txt'}]");
+    save("said.yaml", "api: hdf5\narrays: [{decomp: 'map:either.txt', map_order: fortran}]");
+    assert_contains(refusal(matrix_of("open.yaml"), NULL), "set map_order");
+    assert_string_equal(
+        cases_of("matrix: {workload: open.yaml, map_order: fortran}", NULL, "shape"), "2x4");
+    assert_string_equal(cases_of(matrix_of("said.yaml"), SET("map_order=c"), "shape"), "4x2");
+    assert_string_equal(only_case("open.yaml", SET("map_order=fortran")).id,
+                        only_case("said.yaml", NULL).id);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -205,6 +219,7 @@ int main(void)
         cmocka_unit_test(scale_grows_the_axis_that_the_file_splits),
         cmocka_unit_test(what_a_case_has_gives_the_case_again),
         cmocka_unit_test(the_id_follows_the_content_and_not_the_place),
+        cmocka_unit_test(the_matrix_gives_the_order_of_a_workloads_map),
         cmocka_unit_test(mistakes_name_the_file_the_line_and_the_cause),
     };
     return cmocka_run_group_tests(tests, enter_folder, remove_folder);
