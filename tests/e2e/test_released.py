@@ -1,8 +1,10 @@
 """Result folders that release 0.1.0 wrote must open, whole, and resume, with the same case ids.
 
-They are in released/, as that program left them but for the machine's paths and kernel. One ran to
-its end, with a crash, a leak and a skipped case; the other got SIGTERM in the middle of a case.
-Never write them anew with a later program.
+They are in released/, as that program left them but for the machine's names, paths and kernel. Of
+its first build, one ran to its end, with a crash, a leak and a skipped case, and one got SIGTERM in
+the middle of a case. `explained` is of its second build, without the logs: it has a workload file,
+a map that does not show its order, a stonewall, and a profile from `bench explain`. Never write
+them anew with a later program.
 """
 import re
 import secrets
@@ -13,7 +15,7 @@ import yaml
 from driver_support import assert_complete, leftovers
 from harness import ROOT, Run, bench, read_csv
 from plot_support import figure_names
-from synthetic import rows_of
+from synthetic import rows_of, write_table
 
 RELEASED = ROOT / "tests" / "e2e" / "released"
 NAMES = ["finished", "interrupted"]
@@ -123,6 +125,33 @@ def test_resuming_the_interrupted_run_measures_only_the_rest(workspace):
     assert_complete(run, rounds=3, repetitions=2)
     assert_kept(old.samples, run.samples[:len(old.samples)])
     assert leftovers(run, workspace.target) == []
+
+
+def test_a_run_with_a_workload_file_and_a_map_goes_on_with_the_same_cases(workspace):
+    old, run = Run(RELEASED / "explained"), copy("explained", workspace)
+    resume(run, code=0)
+    assert_kept(old.summary, run.summary, but=["run"])
+    assert_kept(old.samples, run.samples)
+    assert_kept(read_csv(old.folder / "series.csv"), read_csv(run.folder / "series.csv"))
+    listed = bench("--set", f"workload={old.folder / 'workloads' / 'history.yaml'}",
+                   "--set", "ranks=2", "--dry-run").stdout
+    assert old.row(workload="history")["case"] in listed
+
+
+@pytest.mark.stack_independent
+def test_a_stored_profile_gives_the_findings_that_it_gave():
+    run = Run(RELEASED / "explained")
+    assert_kept(read_csv(RELEASED / "explained-findings.csv"),
+                rows_of("explain", run.folder, run.row(decomp="cols")["case"]), but=["evidence"])
+
+
+@pytest.mark.stack_independent
+def test_a_summary_that_has_lost_its_warnings_says_so(workspace):
+    run = copy("explained", workspace)
+    assert "no column" not in bench("compare", run.folder).stderr
+    write_table(run.folder / "summary.csv", [
+        {name: cell for name, cell in row.items() if name != "warnings"} for row in run.summary])
+    assert "no column 'warnings'" in bench("compare", run.folder).stderr
 
 
 def test_samples_of_two_pnetcdf_drivers_are_not_mixed(workspace):

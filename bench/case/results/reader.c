@@ -292,6 +292,21 @@ static void warn_of_missing_columns(const struct loader *loader)
                        shown_value(params[id].default_value));
 }
 
+/* Every release wrote these. Without one, an unstable case may pass for sound, or a cached one for
+ * storage. A folder that bench did not write need not have them. */
+static void warn_of_missing_facts(const struct loader *loader)
+{
+    static const enum metric_id facts[] = {METRIC_VERIFIED, METRIC_FILE_BYTES, METRIC_NODES,
+                                           METRIC_IO,       METRIC_FILES,      METRIC_FS_TYPE,
+                                           METRIC_WARNINGS};
+    for (size_t i = 0; node_text(loader->results->manifest, "bench") && i < COUNT_OF(facts); i++)
+        if (!csv_has(&loader->summary, metrics[facts[i]].name))
+            print_line(stderr,
+                       "bench: warning: %s has no column '%s', on which verdicts rest. Restore it, "
+                       "or let bench --resume write the file again",
+                       loader->summary.origin, metrics[facts[i]].name);
+}
+
 /* A missing parameter counts as its default, which must not contradict the samples. */
 static int check_sample_params(struct loader *loader, const struct csv *csv,
                                struct problem *problem)
@@ -400,6 +415,7 @@ static int load_samples(struct loader *loader, struct problem *problem)
         csv_require(&loader->samples, sample_columns, problem))
         return -1;
     warn_of_missing_columns(loader);
+    warn_of_missing_facts(loader);
     count_lost_cases(loader);
     return 0;
 }
