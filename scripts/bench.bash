@@ -20,6 +20,8 @@ _bench() {
     local program=${1/#\~\//$HOME/} current=${COMP_WORDS[COMP_CWORD]}
     local previous=${COMP_WORDS[COMP_CWORD - 1]} command=run
     COMPREPLY=()
+    # What follows -- is the user's own command.
+    [[ " ${COMP_WORDS[*]:1:COMP_CWORD-1} " != *' -- '* ]] || return 0
     # Bash makes three words of --option=value.
     if [[ $current == = ]]; then
         current=

@@ -5,8 +5,23 @@
 #include "kernels/base/files.h"
 #include "kernels/base/map.h"
 
+#include <ctype.h>
 #include <string.h>
 #include <unistd.h>
+
+/* That of the comment with which a file starts, on one line. */
+static const char *first_sentence(const char *contents)
+{
+    struct text sentence = {0};
+    for (const char *at = contents + 1; *contents == '#' && *at; at++) {
+        if (*at == '\n' && *++at != '#')
+            break;
+        text_add_bytes(&sentence, at, at[-1] != '\n');
+        if (strchr(".?", *at) && isspace((unsigned char)at[1]))
+            break;
+    }
+    return intern_text(&sentence);
+}
 
 static void print_list(const char *title, const char *folder, FILE *out)
 {
@@ -17,8 +32,7 @@ static void print_list(const char *title, const char *folder, FILE *out)
         const char *path = intern_format("%s/%s/%s", install_data_folder(), folder, names.items[i]);
         struct text contents = {0};
         read_file(path, (size_t)MIB, &contents, &(struct problem){0});
-        const char *comment = starts_with(text_string(&contents), "# ") ? contents.data + 2 : "";
-        fprintf(out, "  %-24s %.*s\n", names.items[i], (int)strcspn(comment, "\n"), comment);
+        fprintf(out, "  %-24s%s\n", names.items[i], first_sentence(text_string(&contents)));
         text_free(&contents);
     }
     strings_free(&names);

@@ -57,6 +57,12 @@ def test_a_shipped_config_says_what_it_asks_and_expands(config):
                      bench("--config", config.stem, "--dry-run").stdout)
 
 
+def test_the_help_gives_each_shipped_config_its_whole_question():
+    listed = bench("run", "--help").stdout.partition("Shipped configs:\n")[2].splitlines()
+    assert len(listed) == len(list((ROOT / "configs").glob("*.yaml")))
+    assert [line for line in listed if not line.endswith("?") or "#" in line] == []
+
+
 def test_the_example_run_opens_whole(tmp_path):
     run = Run(shutil.copytree(EXAMPLE, tmp_path / "example"))
     cases = {row["case"] for row in run.summary}
