@@ -2,6 +2,7 @@
 import itertools
 import json
 import random
+import re
 import shlex
 import subprocess
 
@@ -49,6 +50,15 @@ def axis_of(answers, name):
     return found
 
 
+def decided(answers, name, *keys):
+    return tuple(axis_of(answers, name)[key] for key in ("decision", "best", *keys))
+
+
+def failure_of(answers, *keys):
+    [failure] = answers["failures"]
+    return tuple(failure[key] for key in ("status", "settings", "failed", "cases", *keys))
+
+
 def tags(verdict):
     return {(caveat["tag"], caveat["subject"]) for caveat in verdict["caveats"]}
 
@@ -73,12 +83,11 @@ def test_the_answers_of_a_run_with_three_questions(run_of):
     folder = run_of(cases, config={"pass_budget": "1s"},
                     file_systems={"disk": {"free_bytes": 500 * GIB, "shared": True}})
     answers = answers_of(folder)
-    assert line(answers, "failures").startswith(
-        "Crash with api=hdf5 and io=ompio from 11.0 GiB (100000x30000, 5.50 GiB a rank): 4 of 4 "
-        "such cases. It works up to 7.00 GiB (100000x20000")
-    assert line(answers, "io").startswith(
-        "Use romio: ompio failed in 4 cases where romio worked. Where both work, romio is ")
-    assert line(answers, "target").startswith("Use tmp: it is ")
+    assert failure_of(answers, "bytes") == ("crash", "api=hdf5 and io=ompio", 4, 4, 11 * GIB)
+    assert re.search("from 11.0 GiB.* 5.50 GiB.* up to 7.00 GiB", line(answers, "failures"))
+    assert decided(answers, "io", "failing", "verdict") == ("use", "io=romio", "ompio", "faster")
+    assert "failed in 4 cases" in line(answers, "io")
+    assert decided(answers, "target") == ("use", "target=tmp")
     assert "failed" not in line(answers, "api"), "the crash is ompio's"
     assert "disk has room for 500 GiB" in line(answers, "capacity")
     assert "export OMPI_MCA_io=romio321\n" in answers["settings"]
@@ -100,10 +109,11 @@ def test_a_one_rank_probe_names_its_crash_once_and_sets_no_capacity(run_of):
                   case(steady(1, 3), io="romio", **probe)]
     cases[0]["fcoll"] = cases[1]["fcoll"] = "default"
     answers = answers_of(run_of(cases))
-    assert [(each["text"], each["detail"]) for each in answers["lines"] if each["detail"]] == [(
-        "Crash with io=ompio from 3.00 GiB on one rank (3x3): 2 of 2 such cases. It works up to "
-        "64.0 MiB (4096x4096, 32.0 MiB a rank).",
-        f"Case c0000000000000004: {crash()['reason']}.")]
+    assert failure_of(answers, "case", "reason") == (
+        "crash", "io=ompio", 2, 2, "c0000000000000004", crash()["reason"])
+    [told] = [each for each in answers["lines"] if each["detail"]]
+    assert re.search("3.00 GiB on one rank.* 64.0 MiB", told["text"])
+    assert f"c0000000000000004: {crash()['reason']}" in told["detail"]
     assert "Use tmp" in line(answers, "target") and "failed" not in line(answers, "target")
     assert [target["write_mib_s"] for target in answers["targets"]] == pytest.approx([32, 64], 0.01)
     assert not line(answers, "no verdict")
@@ -121,14 +131,16 @@ def test_a_failure_counts_against_one_choice_only(run_of):
 def test_capacity_is_that_of_plain_data_on_storage(run_of):
     folder = run_of([case(steady(4)), case(steady(1), sync="false"),
                      case(steady(2), filter="zstd:3", file_bytes=MIB)])
-    assert "wrote 64.0 MiB at 16.0 MiB/s on 2 ranks." in line(answers_of(folder), "capacity")
+    answers = answers_of(folder)
+    assert answers["targets"][0]["write_mib_s"] == pytest.approx(16, 0.01)
+    assert "64.0 MiB at 16.0 MiB/s" in line(answers, "capacity")
 
 
 def test_the_script_does_not_join_two_winners_that_are_a_poor_pair(run_of):
     seconds = {"romio": {"ob1": 1, "ucx": 1.5}, "ompio": {"ob1": 10, "ucx": 2}}
     answers = answers_of(run_of(grid(lambda io, pml: steady(seconds[io][pml]),
                                      io=["ompio", "romio"], pml=["ob1", "ucx"])))
-    assert line(answers, "pml").startswith("With io=romio, use ob1: it is 1.50 times as fast")
+    assert decided(answers, "pml", "speedup") == ("use", "pml=ob1", pytest.approx(1.5))
     assert answers["settings"] == "export OMPI_MCA_io=romio321\nexport OMPI_MCA_pml=ob1\n"
     assert [axis["given"] for axis in answers["axes"]] == [None, "io=romio"]
 
@@ -141,11 +153,12 @@ def test_an_early_winner_gives_way_to_a_better_pair(run_of, axis, good, poor, ca
     folder = run_of(grid(lambda io, **other: steady(seconds[io][other[axis]]),
                          io=["ompio", "romio"], **{axis: [poor, good]}))
     answers = answers_of(folder)
-    assert line(answers, "io").startswith(f"With {axis}={good}, use ompio: it is 2.00 times")
-    assert f"with {axis}={poor}, romio is 10.0 times as fast" in line(answers, "io")
-    assert line(answers, axis).startswith(f"With io=ompio, use {good}")
-    assert bench("compare", folder, "--shell").stdout.startswith(
-        f"# The settings that bench measured to be best{caveat}.\nexport OMPI_MCA_io=ompio\n")
+    assert decided(answers, "io", "given", "speedup") == (
+        "use", "io=ompio", f"{axis}={good}", pytest.approx(2))
+    assert re.match(f"With {axis}={good}.* {axis}={poor}, romio is 10.0", line(answers, "io"))
+    assert decided(answers, axis, "given") == ("use", f"{axis}={good}", "io=ompio")
+    heading, first, *_ = bench("compare", folder, "--shell").stdout.splitlines()
+    assert heading.endswith(f"best{caveat}.") and first == "export OMPI_MCA_io=ompio"
 
 
 def test_an_unstable_case_has_failed(run_of):
@@ -153,7 +166,7 @@ def test_an_unstable_case_has_failed(run_of):
                                  case(steady(1), io="romio", warnings="unstable: passed alone")]))
     assert [(each["status"], each["settings"]) for each in answers["failures"]] == [
         ("unstable", "io=romio")]
-    assert line(answers, "io").startswith("Use ompio: romio failed in 1 case")
+    assert decided(answers, "io", "failing") == ("use", "io=ompio", "romio")
 
 
 def test_a_winner_that_leaks_says_so(run_of):
@@ -172,8 +185,8 @@ def test_wrong_data_is_worse_than_any_other_failure(run_of, late):
             return {"status": "timeout", "reason": "slow"}
         return steady(1 + (io == "ompio"))
     answers = answers_of(run_of(grid(times, io=["ompio", "romio"], shape=[1, 2, 3, 4])))
-    assert line(answers, "io").startswith(
-        "Use ompio: romio gave wrong data in 1 case where ompio did not.")
+    assert decided(answers, "io", "failing") == ("use", "io=ompio", "romio")
+    assert "romio gave wrong data" in line(answers, "io")
     assert (("failures", None) in tags(axis_of(answers, "io"))) == (late != [1])
 
 
@@ -189,7 +202,7 @@ def test_a_draw_does_not_hide_a_scenario_with_a_clear_winner(run_of, overall):
     folder = run_of(grid(lambda io, shape: steady(
         1 if io == "ompio" else 0.5 if shape == 7 else overall * 2 ** (1 / 40), 3),
         io=["ompio", "romio"], shape=range(1, 41)))
-    assert "But with shape=7, romio is 2.00 times as fast." in line(answers_of(folder), "io")
+    assert "shape=7, romio is 2.00" in line(answers_of(folder), "io")
 
 
 def test_a_draw_names_the_failures_of_both_sides(run_of):
@@ -248,8 +261,9 @@ def test_a_faster_setting_that_fails_ranks_last(run_of):
     rows = rows_of("compare", folder, "--by", "io", "--overall")
     assert [(row["io"], row["verdict"], row["workloads"], row["failures"]) for row in rows] == [
         ("ompio", "baseline", "3", "0"), ("romio", "faster", "2", "1")]
-    assert line(answers_of(folder), "io").startswith(
-        "Use ompio: romio failed in 1 case where ompio worked. Where both work, romio is 2.00 ")
+    answers = answers_of(folder)
+    assert decided(answers, "io", "failing", "speedup") == ("use", "io=ompio", "romio", 0.5)
+    assert "romio is 2.00" in line(answers, "io")
 
 
 def test_a_failure_without_a_partner_is_no_part_of_a_verdict(run_of):
@@ -265,8 +279,9 @@ def test_a_failure_may_follow_the_size_of_a_ranks_part(run_of):
         case([], ranks=ranks, shape=gib, bytes=gib * GIB, **crash()) if gib / ranks > 2
         else case(steady(gib), ranks=ranks, shape=gib, bytes=gib * GIB)
         for ranks in (1, 4) for gib in (1, 3, 8, 12)])
-    assert line(answers_of(folder), "failures").startswith(
-        "Crash from 3.00 GiB a rank (3, ranks=1): 4 of 4 such cases. It works up to 2.00 GiB a")
+    answers = answers_of(folder)
+    assert failure_of(answers, "bytes")[2:] == (4, 4, 3 * GIB)
+    assert re.search("from 3.00 GiB a rank.* 2.00 GiB", line(answers, "failures"))
 
 
 @pytest.mark.parametrize("romio, words, command", [
@@ -301,7 +316,7 @@ def test_overall_ranks_combinations_and_names_what_the_winner_depends_on(run_of)
     assert float(rows_of(*call, "--baseline", "io=romio,ob1")[0]["speedup"]) == pytest.approx(1.5)
     verdict = json.loads(bench(*call, "--json").stdout)
     assert (verdict["best"], verdict["depends_on"]) == ("io=romio pml=ucx", "decomp")
-    assert "with decomp=rows, ompio/ucx is 2.00 times as fast" in verdict["advice"]
+    assert "decomp=rows, ompio/ucx is 2.00" in verdict["advice"]
     assert "export OMPI_MCA_pml=ucx" in bench(*call).stdout.splitlines()
 
 

@@ -1,6 +1,8 @@
 """bench compare, on folders whose truth is known."""
 import csv
+import json
 import random
+import re
 
 import pytest
 
@@ -148,13 +150,15 @@ def test_two_runs_list_what_changed(run_of):
     assert sorted(line.split() for line in changes.splitlines()[1:]) == [
         ["fcoll_used", "vulcan", "dynamic"], ["hosts", "n1", "n7"],
         ["versions.mpi", "4.1.4", "5.0.11"]]
-    assert closing("compare", old, new).startswith("The new run is slower: it is 0.50 times")
+    verdict = json.loads(bench("compare", old, new, "--json").stdout)
+    assert (verdict["decision"], verdict["speedup"]) == ("slower", pytest.approx(0.5))
+    assert closing("compare", old, new).startswith(verdict["advice"])
 
 
 def test_two_runs_may_differ_in_one_axis(run_of):
     old = run_of(case(steady(2), io="ompio"), name="old")
     new = run_of(case(steady(1), io="romio"), name="new")
-    assert "io (ompio); the new one has io (romio)" in bench("compare", old, new, code=1).stderr
+    assert re.search(r"io \(ompio\).*io \(romio\)", bench("compare", old, new, code=1).stderr)
     assert rows_of("compare", old, new, "--by", "io")[0]["verdict"] == "faster"
 
 

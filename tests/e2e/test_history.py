@@ -85,8 +85,7 @@ def test_a_restless_target_does_not_hide_a_change_on_a_calm_one(tmp_path):
 def test_one_bad_night_does_not_cost_the_history(tmp_path):
     runs = nights(tmp_path, [1] * 6 + [3, 1, 1.3])
     assert changes(*runs) == [""] * 6 + ["slower", "faster", "slower"]
-    assert "slower by 3.00 times; it did not last" in said(*runs)
-    assert "faster by 3.00 times, which is back at its earlier level" in said(*runs)
+    assert re.search("slower by 3.00[^:]* not last.*faster by 3.00[^:]* earlier level", said(*runs))
     assert "The gate passes" in said(*runs[:8], "--fail-slower", "10%")
 
 

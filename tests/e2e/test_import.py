@@ -208,7 +208,7 @@ def test_all_keeps_filters_makes_names_unique_and_says_what_it_leaves_out(tmp_pa
     assert arrays["packed"] == {"shape": "8x30", "dtype": "float32", "chunk": "4x30",
                                 "filter": "zlib:4", "shuffle": "byte",
                                 "pattern": f"sample:{path}:packed"}
-    assert r'# Not mirrored: "flag\nx: 1: it holds an enumeration' in text
+    assert r'# Not mirrored: "flag\nx: 1: ' in text and "enumeration" in text
     assert "leave out 'packed'" in refusal(path, "packed", "--all")
 
 

@@ -148,8 +148,8 @@ def test_serial_hdf5_is_left_out_or_refused(tmp_path):
     setup = ["meson", "setup", "-Dtests=disabled"]
 
     summary = call(*setup, tmp_path / "auto", ROOT, env=env)
-    assert re.search("parallel HDF5 *: LEFT OUT: .* is not a parallel build", summary)
-    assert re.search("parallel netCDF-4 *: LEFT OUT: needs parallel HDF5", summary)
+    assert re.search("parallel HDF5 *: LEFT OUT.*not a parallel", summary)
+    assert re.search("parallel netCDF-4 *: LEFT OUT.*parallel HDF5", summary)
     assert "is not a parallel build" in call(*setup, "-Dhdf5=enabled", tmp_path / "wanted", ROOT,
                                              env=env, code=1)
 

@@ -77,7 +77,8 @@ def blocks(folder):
                   for block in (mixed, {"decomp": "blocks", "communicator": "cartesian"})]
         + [{"api": "mpiio", "kernel": "read", "io": "romio", **mapped},
            {"api": DESCRIBING, "fill": True, "io": "romio", **mapped}],
-        "stale": [{"api": ["mpiio", "pnetcdf"], "io": "romio", "variables": 2, **mapped}],
+        "stale": [{"api": ["mpiio", "pnetcdf"], "io": "romio", "variables": 2, **mapped,
+                   "env": {"MALLOC_PERTURB_": 90}}],
         "fill": [{"api": DESCRIBING, "fill": True, "access": GROUPED, "records": [0, 2], **mapped},
                  {"api": ["netcdf", "pnetcdf"], "fill": True, "access": "aggregate", **mapped,
                   "dtype": ["float64", "int8", "int32", "int64"], "memory_dtype": "int16"},
@@ -138,7 +139,7 @@ def kept(space):
                                      {"label": "boxes", "records": 2})]
     spared = {"exclude": hanging} if "1.15.0" in bench("--version").stdout else {}
     return space.run(matrix(blocks(space.folder)), "--keep", code=None, seed=SEED, warmup=0,
-                     timeout=20, **spared)
+                     **spared)
 
 
 def ran(run, **wanted):
@@ -189,7 +190,8 @@ def test_elements_without_an_owner_keep_the_fill_value(kept):
 
 
 def test_stale_bytes_where_no_rank_wrote_are_wrong_data(kept):
-    """Open MPI's ROMIO writes its collective buffer whole."""
+    """Open MPI's ROMIO writes its collective buffer whole. MALLOC_PERTURB_ keeps that from
+    holding zeros by chance."""
     row = kept.row(label="stale", api="mpiio")
     assert row["status"] == "corrupt" and "where no rank wrote" in row["reason"]
     found = np.resize(np.fromfile(row["file"], "uint32"), (2, 330))

@@ -87,8 +87,7 @@ def injected(tmp_path_factory):
 
 def test_a_leak_of_256_bytes_on_one_rank_is_found_and_keeps_its_timings(injected):
     row = injected.row(label="heap")
-    assert row["status"] == "leak"
-    assert row["reason"].startswith("steady growth on rank 1 in each iteration: the heap by")
+    assert (row["status"], row["failed_rank"]) == ("leak", "1") and "heap" in row["reason"]
     assert int(row["growth_bytes_per_iter"]) == pytest.approx(256, rel=0.25)
     assert float(row["mib_s"]) > 0 and row["verified"] == "yes" and row["log"]
 
@@ -106,7 +105,7 @@ def test_the_series_shows_the_leak_and_the_watch_itself_does_not_grow(injected):
 def test_a_leak_of_descriptors_is_named(injected):
     row = injected.row(label="descriptors")
     assert (row["status"], row["growth_bytes_per_iter"]) == ("leak", "0")
-    assert row["reason"] == "steady growth on rank 0 in each iteration: file descriptors by 1"
+    assert row["failed_rank"] == "0" and row["reason"].endswith(": file descriptors by 1")
 
 
 def test_growth_that_levels_off_is_no_leak(injected):
@@ -125,8 +124,8 @@ def test_the_series_of_a_case_that_fails_midway_is_kept(injected):
 def test_passes_that_get_slower_are_a_warning(injected):
     row = injected.row(label="slow")
     assert row["status"] == "ok"
-    assert re.fullmatch(r"a pass went from \S+ ms to \S+ ms, \S+ times as long",
-                        warnings(row)["slowdown"])
+    first, last = map(float, re.findall(r"(\S+) ms", warnings(row)["slowdown"]))
+    assert first < last
 
 
 @pytest.mark.parametrize("label", ["flip", "stops delivering"])

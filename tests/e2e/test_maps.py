@@ -135,8 +135,8 @@ def test_counts_that_disagree_with_the_lists_are_refused(tmp_path):
     with netCDF4.Dataset(path, "a") as file:
         file["D1.nreqs"][3] = file["D1.fill_starts"][3] = 1
         file.setncattr("D2.ndims", np.int32(3))
-    assert "D1.nreqs adds up to 5 requests, but D1.offsets has 6" in refusal(f"{path}:D1")
-    assert "D2.ndims is 3, but D2.dims has 2 values" in refusal(f"{path}:D2")
+    assert re.search("D1.nreqs .* 5 .*D1.offsets has 6", refusal(f"{path}:D1"))
+    assert re.search("D2.ndims is 3.*D2.dims has 2", refusal(f"{path}:D2"))
 
 
 @pytest.mark.parametrize("form", ["NETCDF3_CLASSIC", "NETCDF4"])

@@ -232,7 +232,7 @@ def test_samples_are_repeated_cut_and_converted(workspace):
         assert same_bits(read_h5py(row["file"]), np.tile(values, (3, 3))[:20, :70])
     row = run.row(dtype="float64")
     assert "converted:" in row["warnings"]
-    assert "5x7 of the sample's 8x30 are used (14.6%), so the ratio may" in row["warnings"]
+    assert re.search(r"window: [^;]*5x7 [^;]*8x30 [^;]*14\.6%", row["warnings"])
     assert same_bits(read_h5py(row["file"]), values[:5, :7].astype("f8"))
 
 

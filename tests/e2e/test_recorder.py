@@ -113,7 +113,7 @@ def test_the_call_that_ended_the_program_is_kept(program, tmp_path, how, code, r
 @pytest.mark.stack_independent
 def test_a_write_that_loses_data_is_told_although_the_program_ends_well(program, tmp_path):
     said = Recording(tmp_path, *TWO, program, "short").said
-    assert "Rank 1 wrote less than it gave, without an error, in MPI_File_write_at" in said
+    assert re.search("Rank 1 wrote less[^.]* MPI_File_write_at", said)
 
 
 def test_a_fault_in_the_recorders_mapped_file_spares_the_program(program, tmp_path):
@@ -146,8 +146,8 @@ def test_the_calls_beneath_a_library_have_its_time_and_its_failure(library):
     own = calls_of(library, 0, "filled.h5")
     assert sum(call.moved for call in own if call.op == "write") > 16000
     assert all(call.flags & 1 for call in own) and sum(call.library for call in own) > 0
-    assert library.load("program")["failures"] == [
-        f"Rank 1 got an error from H5Dopen2 on {library.folder.parent}/other.h5."]
+    failure, = library.load("program")["failures"]
+    assert re.match(f"Rank 1 .*error.* H5Dopen2 .*{library.folder.parent}/other.h5", failure)
 
 
 def test_a_librarys_repeated_calls_are_folded_and_its_file_is_counted_once(library):

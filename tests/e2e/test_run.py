@@ -92,7 +92,7 @@ def test_a_run_in_which_nothing_can_run_fails(workspace):
 def test_a_dry_run_launches_and_writes_nothing(workspace):
     matrix = {"shape": ["1024x1024", "1000000x10000000"]}
     run = workspace.run(matrix, "--dry-run", rounds=2, repetitions=3, launcher="false {command}")
-    assert "1 of 2 cases would run here, in 2 rounds. They move 32.0 MiB" in run.done.stdout
+    assert re.search("1 of 2 cases.* 2 rounds.* 32.0 MiB", run.done.stdout)
     assert "of memory on a node, and" in run.done.stdout
     assert not run.folder.exists() and list(workspace.target.iterdir()) == []
     workspace.run(matrix, "--dry-run", "--strict", code=1)
@@ -105,7 +105,7 @@ def test_a_dry_run_estimates_the_time_from_a_rate_that_it_states(workspace):
         return " ".join(shown.split())
 
     # A round is a launch, and a warm-up and two samples with their checks, of 256 MiB each.
-    assert "about 36 s at an assumed 500 MiB/s for each node" in estimate()
+    assert re.search("about 36 s.* assumed 500 MiB/s", estimate())
     assert "about 4 min" in estimate("--rate", "64 MiB/s")
     assert "about 25 s" in estimate(verify="last")
     assert "The budget would end it after 20" in estimate(budget="20s")
@@ -124,8 +124,8 @@ def test_a_dry_run_takes_its_times_from_an_earlier_run(workspace):
     shown = " ".join(workspace.run(
         [matrix, {"shape": "8192x4096"}, {"shape": "8x8", "kernel": "read"}], "--dry-run",
         "--like", earlier, rounds=2).done.stdout.split())
-    assert f"about 49 s, with 1 case as fast as in {earlier}, with 1 case at the rate" in shown
-    assert "with 1 case unlike any" in shown
+    for part in "about 49 s", f"1 case as fast as in {earlier}", "1 case at the", "1 case unlike":
+        assert part in shown
 
 
 def test_one_rank_in_all_gets_a_warning(workspace, run):

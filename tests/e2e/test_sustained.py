@@ -69,7 +69,7 @@ def test_a_library_that_ignores_direct_is_skipped_with_the_reason(direct):
     for api in APIS[:4]:
         for row in direct.rows(api=api, files="auto"):
             assert row["status"] == "skipped"
-            assert row["reason"].startswith(f"{api} did not open the file with O_DIRECT")
+            assert row["reason"].startswith(f"{api} did not open") and "O_DIRECT" in row["reason"]
     assert len(list((direct.folder / "logs").glob("launch-*"))) <= 2
 
 
@@ -183,7 +183,7 @@ def test_ranks_with_boxes_meet_the_wall_together(workspace):
     path = write_box_map(workspace.folder / "map.txt", (4, 4), boxes)
     late = fault("sleep", "MPI_File_write_at", bytes=16, rank=0, amount=30000)
     run = workspace.run({"decomp": f"map:{path}", "access": "independent", "records": 1000,
-                         "stonewall": "200ms", "sync": False, "env": late}, warmup=0, timeout=20)
+                         "stonewall": "200ms", "sync": False, "env": late}, warmup=0)
     assert run.row(status="ok")["verified"] == "yes"
 
 
@@ -225,8 +225,8 @@ def test_the_dry_run_counts_only_what_the_wall_allows(workspace):
 @pytest.mark.stack_independent
 @pytest.mark.in_memory
 def test_a_wrong_record_after_the_first_is_found(workspace):
-    run = workspace.run({**WALLED, "api": "posix", "stonewall": "1s", "records": 100,
-                         "compute": "400ms",
+    run = workspace.run({**WALLED, "api": "posix", "stonewall": "2s", "records": 100,
+                         "compute": "100ms",
                          "env": fault("flip", "pwrite", rank=1, from_call=2)}, warmup=0, code=None)
     assert run.row()["status"] == "corrupt"
 

@@ -59,7 +59,7 @@ def run(in_memory):
          "attributes": 20},
         {**romio, "label": "free", "hints": {"cb_nodes": 2, "cb_config_list": "*:*"}},
         {"shape": "64x64", "api": "posix", "label": "late", "sync": False,
-         "env": fault("sleep", "pwrite", rank=1, amount=150000)},
+         "env": fault("sleep", "pwrite", rank=1, amount=300000)},
         {"api": "posix", "label": "one large", "workload": str(workload),
          "env": slow_storage(stream=800000, sync=700000), "ranks": 1},
         {**COLUMNS, "api": "posix", "shape": "2048x2", "label": "many",
@@ -72,7 +72,7 @@ def run(in_memory):
 def test_a_hint_is_held_against_its_effect(run):
     """ROMIO takes one aggregator on each node unless cb_config_list allows more."""
     for row in run.rows(label="limited"):
-        assert warnings(row)["aggregators"] == "cb_nodes is 2, but 1 rank did the I/O"
+        assert re.match("cb_nodes is 2.* 1 rank", warnings(row)["aggregators"])
     # The ROMIO of Open MPI 5 keeps to one aggregator in spite of both hints.
     obeys = run.record["versions"]["mpi"].startswith("Open MPI v4")
     for row in run.rows(label="free"):
@@ -82,7 +82,7 @@ def test_a_hint_is_held_against_its_effect(run):
 
 def test_a_preloaded_library_still_works_and_its_victim_is_named(run):
     row = run.row(label="late")
-    assert float(row["time_s"]) >= 0.15 and (row["calls"], row["call_bytes"]) == ("2", "16384")
+    assert float(row["time_s"]) >= 0.3 and (row["calls"], row["call_bytes"]) == ("2", "16384")
     assert (row["slowest_rank"], [row["slowest_host"]]) == ("1", list(run.record["hosts"]))
 
 

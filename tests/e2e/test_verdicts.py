@@ -114,7 +114,8 @@ def test_the_limit_of_a_stonewall_is_no_size(run_of):
     samples = (folder / "samples.csv").read_text().splitlines()
     (folder / "samples.csv").write_text("".join(
         f"{row},{238 * MIB if number else 'bytes'}\n" for number, row in enumerate(samples)))
-    assert line(answers_of(folder), "failures") == "Crash with io=ompio: 1 of 1 such case."
+    told = line(answers_of(folder), "failures")
+    assert "io=ompio" in told and "iB" not in told
 
 
 def test_a_size_is_named_only_where_several_ran(run_of):
@@ -144,7 +145,11 @@ def test_the_capacity_is_what_a_pool_or_quota_leaves(tmp_path):
     folder = write_run(tmp_path / "run", [case(steady(1))], file_systems={"tmp": {
         "type": "lustre", "free_bytes": 999 * GIB, "usable_bytes": 100 * GIB,
         "limited_by": "the pool flash"}})
-    assert "100 GiB (the limit is the pool flash)" in line(answers_of(folder), "capacity")
+    answers = answers_of(folder)
+    [target] = answers["targets"]
+    assert target["capacity_bytes"] == pytest.approx(100 * GIB)
+    assert target["limited_by"] == "the pool flash"
+    assert re.search("100 GiB.* pool flash", line(answers, "capacity"))
 
 
 def test_the_gates_on_pairs_follow_the_verdict(run_of):

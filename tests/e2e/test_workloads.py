@@ -178,7 +178,7 @@ def odd(in_memory):
 def test_odd_arrays_are_not_the_stacks_fault(odd):
     assert {(row["status"], row["reason"]) for row in odd[1].summary} == {("ok", "")}
     assert odd[1].row(label="remapped")["shape"] == "2x3"
-    assert "a grid of 2x1 does not fit 1x64" in odd[1].row(label="thin")["warnings"]
+    assert "2x1 does not fit 1x64" in odd[1].row(label="thin")["warnings"]
 
 
 def test_an_imported_variable_has_its_own_values_in_every_record(odd):

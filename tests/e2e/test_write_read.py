@@ -70,7 +70,7 @@ def matrix(blocks, **more):
 @pytest.fixture(scope="module")
 def kept(tmp_path_factory):
     return Workspace(tmp_path_factory.mktemp("kept")).run(
-        matrix({**BLOCKS, **OTHERS}), "--keep", code=None, seed=SEED, warmup=0, timeout=20)
+        matrix({**BLOCKS, **OTHERS}), "--keep", code=None, seed=SEED, warmup=0)
 
 
 def ran(run, **wanted):

@@ -172,11 +172,12 @@ static void break_off(const char *how)
         MPI_File_write_at(file, (1 << 20) - 1, data, 2, MPI_BYTE, MPI_STATUS_IGNORE);
     }
     if (strcmp(how, "hang") == 0) {
+        /* Processor time, which only the waiting within the call can use up. */
         timer_t timer;
-        timer_create(CLOCK_MONOTONIC,
+        timer_create(CLOCK_THREAD_CPUTIME_ID,
                      &(struct sigevent){.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL},
                      &timer);
-        timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_nsec = 300000000}, NULL);
+        timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_nsec = 30000000}, NULL);
         MPI_File_set_size(file, 0);
     }
     MPI_Barrier(MPI_COMM_WORLD);
