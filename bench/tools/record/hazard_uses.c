@@ -114,20 +114,11 @@ static void find_in_call(void *state, const struct call_reader *reader)
     use(finder, HAZARD_LOCKS, call->op == OP_MPI_SET_ATOMIC && call->count);
 }
 
-/* Calls that were not recorded may have been of any kind. */
-static void find_in_ending(void *state, const struct call_reader *reader, size_t job)
-{
-    (void)job;
-    if (!reader->ending || *reader->ending)
-        ((struct use_finder *)state)->uses = ALL_HAZARDS;
-}
-
 int hazard_uses_find(const struct strings *jobs, unsigned *uses, struct problem *problem)
 {
     struct use_finder *finder = xcalloc(1, sizeof *finder);
     finder->bytes_left = MOST_BYTES_WALKED;
-    int result = jobs_visit(jobs, (struct call_visitor){NULL, find_in_call, find_in_ending, finder},
-                            problem);
+    int result = jobs_visit(jobs, (struct call_visitor){NULL, find_in_call, NULL, finder}, problem);
     for (size_t i = 0; i < finder->file_count; i++) {
         const struct coverage *file = &finder->files[i];
         use(finder, HAZARD_HOLES,

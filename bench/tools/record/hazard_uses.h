@@ -5,7 +5,7 @@
 
 #include "kernels/base/text.h"
 
-/* `uses` is a set of hazards, for all of the jobs. */
+/* `uses` is a set of hazards, for all of the jobs. It holds only if their activity is complete. */
 int hazard_uses_find(const struct strings *jobs, unsigned *uses, struct problem *problem);
 
 #endif
