@@ -20,6 +20,12 @@ def slow_storage(**delays):
             **{f"SLOW_{name.upper()}": value for name, value in delays.items()}}
 
 
+def storage(**settings):
+    """The `env` of a case under tests/preload/storage.c."""
+    return {"LD_PRELOAD": str(BUILD / "tests" / "preload" / "storage.so"),
+            **{f"STORAGE_{name.upper()}": value for name, value in settings.items()}}
+
+
 def warnings(row):
     return dict(entry.split(": ", 1) for entry in row["warnings"].split("; ") if entry)
 

@@ -136,6 +136,8 @@ def test_the_bounds_hold_nine_times_in_ten(tmp_path, noise, knee):
     (1000, [], ("tmp", "lustre")),
     (1000, ["--every", "1h", "--copies", 9], ("tmp", "lustre")),
     (1000, ["--every", "15m"], ("lustre", None)),
+    # The write and the copy take 1327 s, and may take longer.
+    (1000, ["--every", "1330s"], ("lustre", None)),
     (1000, ["--capacity", "tmp=1GiB"], ("lustre", None)),
     (27, [], ("lustre", None)),
     (27, ["--capacity", "lustre=1GiB"], ("tmp", None))])

@@ -2,11 +2,13 @@
 import json
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 from driver_support import MPI_ENV, MPIRUN, assert_all_ok, slurm_cluster
 from harness import BENCH, Workspace, bench, compile_like_bench
-from injection import fault, warnings
+from injection import fault, storage, warnings
+from recorded_calls import calls
 
 # Which setting breaks which program is known for Debian's Open MPI.
 pytestmark = pytest.mark.stack_independent
@@ -135,13 +137,38 @@ def test_wrong_data_is_found_wherever_it_is(chores, tmp_path):
     def once(kind, call, within="MPI_File_write_at_all"):
         return fault(kind, within, rank=1, from_call=call, until_call=call)
 
-    faults = {"overwritten": once("drop", 2), "checkpoint": once("flip", 5),
-              "scratch": once("drop", 6), "input": once("drop", 2, "MPI_File_read_at_all")}
+    steps = 1103 * 4000
+    faults = [("overwritten", once("drop", 2)), ("checkpoint", once("flip", 5)),
+              ("scratch", once("drop", 6)), ("input", once("drop", 2, "MPI_File_read_at_all")),
+              ("half", once("drop", 1, "MPI_File_iread_at")),
+              # A gap near the end, and the byte after the end.
+              *(("steps", storage(stray_in=steps, stray_at=at)) for at in (1099 * 4000, steps))]
     run = Workspace(tmp_path).run(
-        [replay(chores, env=env, label=name) for name, env in faults.items()], warmup=0,
+        [replay(chores, env=env, label=label) for label, (_, env) in enumerate(faults)], warmup=0,
         code=1)
-    for name in faults:
-        assert f"in-chores/{name}" in run.row(label=name, status="corrupt")["reason"]
+    for label, (name, _) in enumerate(faults):
+        assert f"in-chores/{name}" in run.row(label=label, status="corrupt")["reason"]
+
+
+def test_a_recording_of_the_replay_has_the_programs_calls(chores, tmp_path):
+    """In their order, among those that prepare and check the files."""
+    # Those of replay/calls.h, but for O_TRUNC, which the replay leaves out for a new file.
+    flags = (1 << 20) - 1 - (1 << 14)
+
+    def essence(recording, rank):
+        return [(call.op, call.flags & flags, call.hints, call.moved,
+                 None if call.op.endswith(("open", "unlink", "rename")) else call.offset,
+                 None if call.op.endswith("read") else call.count)
+                for call in calls(Path(recording) / "calls" / str(rank)) if call.op != "meet"]
+
+    config = Workspace(tmp_path).config(replay(chores), warmup=0)
+    bench("record", "--output", tmp_path / "again", "--", BENCH, "--config", config, "--output",
+          tmp_path / "run")
+    for rank in range(3):
+        wanted, made = essence(chores, rank), iter(essence(tmp_path / "again", rank))
+        assert len(wanted) > 50
+        for call in wanted:
+            assert call in made, (rank, call)
 
 
 def test_explain_finds_no_library_in_a_replay_of_system_calls(studio, tmp_path):

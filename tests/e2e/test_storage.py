@@ -1,15 +1,9 @@
 """What happens to a data file from outside is not blamed on the library."""
 import pytest
 
-from harness import BUILD
-from injection import warnings
+from injection import storage, warnings
 
 pytestmark = pytest.mark.stack_independent
-
-
-def storage(**settings):
-    return {"LD_PRELOAD": str(BUILD / "tests" / "preload" / "storage.so"),
-            **{f"STORAGE_{name.upper()}": value for name, value in settings.items()}}
 
 
 def test_a_deleted_file_is_an_error_that_says_so(workspace):

@@ -17,7 +17,7 @@
  *                      descriptor  a file descriptor is lost
  * FAULT_IN           where, as a list with commas or `+`: MPI_File_write_at_all (the default),
  *                    MPI_File_read_at_all, MPI_File_write_at, MPI_File_read_at, MPI_Alltoallw,
- *                    pwrite, MPI_Finalize
+ *                    MPI_File_iread_at (only drop), pwrite, MPI_Finalize
  *
  * Each of these narrows the fault. A call's bytes are those that this rank hands over or asks for.
  *
@@ -288,6 +288,13 @@ int MPI_File_read_at(MPI_File fh, MPI_Offset offset, void *buf, int count, MPI_D
                      MPI_Status *status)
 {
     return faulty_read(__func__, PMPI_File_read_at, fh, offset, buf, count, datatype, status);
+}
+
+int MPI_File_iread_at(MPI_File fh, MPI_Offset offset, void *buf, int count, MPI_Datatype datatype,
+                      MPI_Request *request)
+{
+    bool drops = strike(__func__, bytes_of(count, datatype)) == DROP;
+    return PMPI_File_iread_at(fh, offset, buf, drops ? 0 : count, datatype, request);
 }
 
 /* `drop` skips the exchange, so it must strike every rank. */

@@ -3,8 +3,11 @@
  * STORAGE_MAGIC      statfs gives this number as the kind of every file system
  * STORAGE_CACHED     mincore finds this percentage of the pages in memory
  * STORAGE_DELETE_IN  fsync or fdatasync: that call deletes its file
- * STORAGE_REFUSE     after the first fsync, there is no memory for a buffer of this size */
+ * STORAGE_REFUSE     after the first fsync, there is no memory for a buffer of this size
+ * STORAGE_STRAY_AT   a stray byte lands at this offset when a writer closes a file of
+ *                    STORAGE_STRAY_IN bytes */
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <malloc.h>
 #include <stdbool.h>
@@ -12,6 +15,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -64,4 +68,14 @@ int fdatasync(int fildes)
 {
     delete_in("fdatasync", fildes);
     return (int)syscall(SYS_fdatasync, fildes);
+}
+
+int close(int fd)
+{
+    const char *at = getenv("STORAGE_STRAY_AT"), *size = getenv("STORAGE_STRAY_IN");
+    struct stat status;
+    if (at && size && fstat(fd, &status) == 0 && status.st_size == strtoll(size, NULL, 10) &&
+        (fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY)
+        syscall(SYS_pwrite64, fd, "B", 1L, strtoll(at, NULL, 10));
+    return (int)syscall(SYS_close, fd);
 }

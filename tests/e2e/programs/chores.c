@@ -21,7 +21,11 @@ static void must(int code)
 static MPI_File open_on(MPI_Comm comm, const char *path, int mode)
 {
     MPI_File file;
-    must(MPI_File_open(comm, path, mode, MPI_INFO_NULL, &file));
+    MPI_Info hints;
+    MPI_Info_create(&hints);
+    MPI_Info_set(hints, "cb_buffer_size", "65536");
+    must(MPI_File_open(comm, path, mode, hints, &file));
+    MPI_Info_free(&hints);
     return file;
 }
 
@@ -124,8 +128,9 @@ static void take_turns(void)
 {
     if (rank > 0)
         MPI_Recv(NULL, 0, MPI_INT, rank - 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-    int fd = open("turns", rank ? O_WRONLY : O_WRONLY | O_CREAT | O_TRUNC, 0666);
-    must(pwrite(fd, values, BYTES, (off_t)rank * BYTES) != BYTES || close(fd));
+    int fd = open("turns", rank ? O_WRONLY | O_DSYNC : O_WRONLY | O_CREAT | O_TRUNC, 0666);
+    must(pwrite(fd, values, BYTES, (off_t)rank * BYTES) != BYTES || fsync(fd) || fdatasync(fd) ||
+         close(fd));
     if (rank + 1 < ranks)
         MPI_Send(NULL, 0, MPI_INT, rank + 1, 0, MPI_COMM_WORLD);
 }
@@ -141,13 +146,14 @@ static void own_file(void)
          fputs("header", file) < 0 || fclose(file));
 }
 
+/* The second step lies beyond the first window of the replay's check. */
 static void compute(void)
 {
     MPI_File file = create("steps");
     write_block(file, rank);
     usleep(700000);
     MPI_Barrier(MPI_COMM_WORLD);
-    write_block(file, ranks + rank);
+    write_block(file, 1100 + rank);
     must(MPI_File_close(&file));
 }
 
