@@ -169,6 +169,13 @@ def test_an_unstable_case_has_failed(run_of):
     assert decided(answers, "io", "failing") == ("use", "io=ompio", "romio")
 
 
+@pytest.mark.parametrize("verified", ["yes", "weak", "no"])
+def test_data_is_called_verified_only_if_all_of_it_was(run_of, verified):
+    folder = run_of([case(steady(1), shape=1), case(steady(1), shape=2, verified=verified)])
+    said = line(answers_of(folder), "failures")
+    assert "verified" in said and ("not" in said.split()) == (verified != "yes")
+
+
 def test_a_winner_that_leaks_says_so(run_of):
     folder = run_of([case(steady(2), io="ompio"),
                      case(steady(1), io="romio", warnings="leak: 35 B in each pass")])

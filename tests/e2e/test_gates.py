@@ -57,6 +57,8 @@ def test_both_gates_see_a_lost_mount_and_every_new_failure(tmp_path, before, aft
     ({}, ["60MiB/s"], 0, "The gate passes: no case is below 60 MiB/s"),
     ({}, ["0.0625 GiB/s", "--where", "label=b"], 0, "The gate passes: no case is below 64 MiB/s"),
     ({}, ["70"], 1, "The gate fails: 1 case below 70 MiB/s"),
+    # 64 MiB/s, give or take 1%
+    ({}, ["63.8", "--fail-unclear"], 1, "1 unclear result"),
     ({"launches": steady(1, 2)}, ["60"], 0, "1 of 2 may be below 60 MiB/s. Add rounds"),
     ({"launches": steady(1, 2)}, ["60", "--fail-unclear"], 1, "fails: 1 unclear result"),
     ({"warnings": "unstable: passed alone"}, ["60"], 1, "The gate fails: 1 failure"),

@@ -59,12 +59,12 @@ def test_stdio_and_posix_come_to_the_systems_own_count(seen):
     assert seen.done.stdout.split() == ["system", *map(str, [*map(sum, moves), *map(len, moves)])]
     assert [(call.op, call.offset, call.count) for call in calls_of(seen, 0, "draft.bin")][:-1] == [
         ("p_open", -1, 0), ("p_write", 0, 10), ("p_write", 10, 7), ("p_write", 100, 8),
-        ("p_sync", 0, 0), ("p_close", 0, 0)]
+        ("p_read", 100, 1000), ("p_sync", 0, 0), ("p_close", 0, 0)]
     size = (seen.folder.parent / "text.txt").stat().st_size
     assert {(os.path.basename(row["file"]), row["kernel"], int(row["bytes"]))
             for row in seen.times if row["api"] == "posix"} == {
         ("text.txt", "write", size + 1), ("text.txt", "read", size), ("draft.bin", "write", 25),
-        ("early.txt", "write", 5), ("left.txt", "write", 13)}
+        ("draft.bin", "read", 8), ("early.txt", "write", 5), ("left.txt", "write", 13)}
 
 
 def test_the_replay_has_the_programs_ranks_and_file_system(seen):

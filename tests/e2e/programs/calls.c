@@ -122,11 +122,11 @@ static void use_streams(void)
 
 static void use_descriptors(int early)
 {
-    int fd = open("draft.bin", O_CREAT | O_WRONLY | O_TRUNC, 0600), copy = dup(fd);
+    int fd = open("draft.bin", O_CREAT | O_RDWR | O_TRUNC, 0600), copy = dup(fd);
     if (write(early, data, 5) != 5 || write(fd, data, 10) != 10 || close(fd) ||
         writev(copy, (struct iovec[]){{data, 3}, {data, 4}}, 2) != 7 ||
-        pwrite(copy, data, 8, 100) != 8 || fsync(copy) || close(copy) ||
-        rename("draft.bin", "final.bin"))
+        pwrite(copy, data, 8, 100) != 8 || pread(copy, data, 1000, 100) != 8 || fsync(copy) ||
+        close(copy) || rename("draft.bin", "final.bin"))
         abort();
 }
 
@@ -156,15 +156,20 @@ static void streams(int early)
 static void break_off(const char *how)
 {
     MPI_File file = create("broken.bin");
+    /* The crash comes straight after the loop, which the recorder then still holds open. */
+    int crashes = strcmp(how, "crash") == 0 && rank == 1;
+    if (crashes)
+        MPI_Barrier(MPI_COMM_WORLD);
     for (int i = 0; i < 100; i++)
         MPI_File_write_at(file, 16 * i + 8 * rank, data, 8, MPI_BYTE, MPI_STATUS_IGNORE);
-    MPI_Barrier(MPI_COMM_WORLD);
+    if (!crashes)
+        MPI_Barrier(MPI_COMM_WORLD);
     if (strcmp(how, "fail") == 0 && rank == 1)
         open_shared(MPI_COMM_SELF, "absent.bin", MPI_MODE_RDONLY);
     if (strcmp(how, "hang") == 0 && rank == 1)
         pause();
     void *unusable = mmap(NULL, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (strcmp(how, "crash") == 0 && rank == 1)
+    if (crashes)
         MPI_File_write_at(file, 0, data, 1, MPI_BYTE, unusable);
     if (strcmp(how, "short") == 0 && rank == 1) {
         signal(SIGXFSZ, SIG_IGN);
