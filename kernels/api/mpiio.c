@@ -136,7 +136,7 @@ static int plain_open(struct array_file *file)
     if (mpiio_open(file, &own->handle))
         return -1;
     if (file->found_records)
-        return seek_end(file);
+        return file->spec->reopen == REOPEN_AT_END ? seek_end(file) : 0;
     return has_one_view(first->array)
                ? set_view(file, first->array, &first->array->own, first->offset)
                : 0;

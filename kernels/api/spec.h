@@ -15,6 +15,7 @@ enum access { ACCESS_COLLECTIVE, ACCESS_INDEPENDENT, ACCESS_AGGREGATE };
 enum layout { LAYOUT_CONTIGUOUS, LAYOUT_CHUNKED };
 enum files { FILES_AUTO, FILES_SHARED, FILES_PER_NODE, FILES_PER_RANK, FILES_COUNTED };
 enum sync { SYNC_NEVER, SYNC_AT_END, SYNC_RECORD };
+enum reopen { REOPEN_NEVER, REOPEN_AT_END, REOPEN_AT_OFFSET };
 enum stride_calls { STRIDE_ONE_CALL, STRIDE_LOOP };
 enum communicator { COMMUNICATOR_WORLD, COMMUNICATOR_CARTESIAN };
 enum { IO_RANKS_PER_NODE = -1 };
@@ -70,7 +71,8 @@ struct spec {
     const char *source;    /* FILE:VARIABLE */
     const char *recording; /* its folder */
     enum sync sync;
-    bool reopen, coordinates, direct;
+    enum reopen reopen;
+    bool coordinates, direct;
     int64_t redefine;    /* bytes */
     struct shape stride; /* no axes: every element */
     enum cache cache;

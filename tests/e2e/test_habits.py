@@ -6,11 +6,10 @@ import h5py
 import netCDF4
 import numpy as np
 import pytest
-import yaml
 
 from arrays import expected_arrays, sizes, stored_arrays
 from driver_support import MPIRUN
-from harness import Run, Workspace, bench, compile_like_bench
+from harness import Workspace, compile_like_bench
 from injection import APIS
 from recording_support import Recording
 
@@ -119,25 +118,29 @@ def test_each_record_is_synced_or_reopened(workspace):
 
 @pytest.mark.stack_independent
 def test_appending_where_ompio_says_the_file_ends_loses_data(workspace):
-    run = workspace.run({"shape": "2x1048576", "records": 3, "reopen": True, "sync": False,
-                         "io": ["ompio", "romio"]}, code=None, warmup=0)
-    assert [row["status"] for row in run.summary] == ["corrupt", "ok"]
+    run = workspace.run({"shape": "2x1048576", "records": 3, "reopen": [True, "offset"],
+                         "sync": False, "io": ["ompio", "romio"]}, code=None, warmup=0)
+    assert [(row["reopen"], row["io"], row["status"]) for row in run.summary
+            if row["status"] != "ok"] == [("true", "ompio", "corrupt")]
 
 
 @pytest.mark.stack_independent
 def test_record_puts_the_habits_into_the_model(tmp_path):
     program = compile_like_bench("appender.c", tmp_path / "appender")
-    seen = Recording(tmp_path, *MPIRUN, "-n", "2", program, "sync,redefine,stride")
-    models = [yaml.safe_load(path.read_text()) for path in seen.folder.glob("*.yaml")]
-    by_api = {model["api"]: model for model in models if "arrays" in model}
-    assert (by_api["mpiio"]["sync"], by_api["mpiio"]["arrays"][0]["records"]) == ("record", 20)
-    assert by_api["pnetcdf"]["redefine"] == 700 and "attributes" not in by_api["pnetcdf"]
-    heat = by_api["netcdf"]["arrays"][-1]
-    assert by_api["netcdf"]["coordinates"] and (heat["shape"], heat["stride"]) == ("128x96", "1x5")
-    bench("--config", seen.folder / "config.yaml", "--output", tmp_path / "run", "--set",
-          "rounds=1", "--set", "repetitions=1", "--set", "oversubscribe=true")
-    assert sorted(int(row["bytes"]) for row in Run(tmp_path / "run").rows(verified="yes")) == [
-        10240, 10240, 10752]
+    seen = Recording(tmp_path, *MPIRUN, "-n", "2", program, "sync,reopen,redefine,stride")
+    assert (seen.load("steps")["sync"], seen.arrays("steps", "records")) == ("record", [("20",)])
+    assert seen.load("logged")["redefine"] == 700 and "attributes" not in seen.load("logged")
+    assert seen.load("thinned")["coordinates"]
+    assert ("128x96", "1x5") in seen.arrays("thinned", "shape", "stride")
+    reopened = {"end": (True, [("3",)]), "offset": ("offset", [("3",)]),
+                "shared": ("offset", [("3",)]), "history": (True, [("",), ("3",)]),
+                "checkpoint": (None, [("",)])}
+    assert reopened == {name: (seen.load(name).get("reopen"), seen.arrays(name, "records"))
+                        for name in reopened}
+    assert seen.load("history")["sync"] == "record"
+    assert {row["workload"]: int(row["bytes"]) for row in seen.replay().rows(verified="yes")} == {
+        "steps": 10240, "logged": 10240, "thinned": 10752, "end": 1536, "offset": 1536,
+        "shared": 3072, "history": 2048, "checkpoint": 512}
 
 
 @pytest.mark.stack_independent

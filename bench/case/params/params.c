@@ -130,13 +130,14 @@ PARSER(value_count_or_word)
     return FAIL(problem, "unknown value '%.100s'. Accepted: %s", text, param_accepted(param));
 }
 
-PARSER(value_sync)
+/* For an enum of false, true and the one word of `choices`, in that order. */
+PARSER(value_flag_or_word)
 {
-    bool at_end = false, each = strcasecmp(text, "record") == 0;
-    if (!each && parse_flag(text, &at_end, &(struct problem){0}))
+    bool flag = false, word = strcasecmp(text, *param->choices) == 0;
+    if (!word && parse_flag(text, &flag, &(struct problem){0}))
         return FAIL(problem, "unknown value '%.100s'. Accepted: %s", text, param_accepted(param));
-    *(enum sync *)field = each ? SYNC_RECORD : at_end ? SYNC_AT_END : SYNC_NEVER;
-    text_add(canonical, each ? "record" : at_end ? "true" : "false");
+    *(int *)field = word ? 2 : flag;
+    text_add(canonical, word ? *param->choices : flag ? "true" : "false");
     return 0;
 }
 

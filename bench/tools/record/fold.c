@@ -311,11 +311,13 @@ static void fold_raw(struct folding *folding, const struct noted_variable *varia
     struct transfer_list placed = {0}, unplaced = {0};
     const struct session *session = folding->session;
     for (const struct noted_transfer *is = all->items; is < all->items + all->count; is++) {
-        bool known = !session->several_files && !(is->flags & CALL_SHARED_POINTER) &&
-                     view_locate(folding->trace, is, is->position) >= 0;
+        int64_t start = view_locate(folding->trace, is, is->position);
+        bool known = !session->several_files && !(is->flags & CALL_SHARED_POINTER) && start >= 0;
         struct transfer_list *list = known ? &placed : &unplaced;
-        if (is->bytes)
+        if (is->bytes) {
             *APPEND(list->items, list->count) = *is;
+            folding->output->farthest_start = size_max(folding->output->farthest_start, start);
+        }
         folding->output->bytes += (double)is->bytes;
     }
     if (placed.count && !session->alone)
@@ -398,6 +400,8 @@ static bool gather(struct folding *folding, const struct transfer_list *all,
     if (variable->dims && draft->moving.count) {
         bool appended = variable->unlimited_axis >= 0 || (variable->dims > 1 && past - first == 1);
         field->origin = appended ? first : 0;
+        if (variable->unlimited_axis >= 0)
+            folding->output->farthest_start = size_max(folding->output->farthest_start, first);
         field->size[field->shift_axis] =
             appended ? past - first : size_max(variable->size[field->shift_axis], past);
     }
@@ -628,7 +632,7 @@ static void add_access(struct folding *folding, struct text *yaml)
 }
 
 /* What the writer does between its records. Returns how many attributes that accounts for. */
-static int64_t add_habits(struct folding *folding, struct text *yaml)
+static int64_t find_habits(struct folding *folding, struct text *yaml)
 {
     const struct session *session = folding->session;
     const struct opening *opening = session->openings;
@@ -639,7 +643,8 @@ static int64_t add_habits(struct folding *folding, struct text *yaml)
     for (size_t i = 0; i < session->variable_count; i++)
         coordinates |= session->variables[i].is_coordinate;
     bool each = records > 1 && syncs > 1 && syncs >= records - 1;
-    add_entry(yaml, "", "sync", each ? "record" : syncs ? "true" : "false", NULL);
+    folding->output->sync = each ? SYNC_RECORD : syncs ? SYNC_AT_END : SYNC_NEVER;
+    folding->output->seeks_end = session->seeks_end;
     if (syncs > (each ? records + 1 : 1))
         approximate(folding, folding->output->replay_bytes,
                     each ? "several syncs in a record become one"
@@ -650,8 +655,8 @@ static int64_t add_habits(struct folding *folding, struct text *yaml)
     if (opening->late_attributes < size_max(records - 1, 1) ||
         (records == 1 && session->api != NOTED_PNETCDF))
         return 0;
-    text_printf(yaml, "redefine: %" PRId64 "\n",
-                size_min(divide_up(opening->late_bytes, records), params[PARAM_REDEFINE].most));
+    folding->output->redefine =
+        size_min(divide_up(opening->late_bytes, records), params[PARAM_REDEFINE].most);
     return opening->late_attributes;
 }
 
@@ -668,7 +673,7 @@ static const char *file_parameters(struct folding *folding)
     if (session->several_files)
         add_entry(&yaml, "", "files", "per-rank", NULL);
     add_access(folding, &yaml);
-    int64_t late = writing ? add_habits(folding, &yaml) : 0;
+    int64_t late = writing ? find_habits(folding, &yaml) : 0;
     if (writing && folding->filled_bytes > output->replay_bytes / 2)
         add_entry(&yaml, "", "fill", "true", NULL);
     int64_t alignment = round_up(size_min(size_max(session->alignment, 1), GIB), 16);

@@ -3,6 +3,7 @@
 #define BENCH_TOOLS_RECORD_FOLD_H
 
 #include "bench/tools/record/split.h"
+#include "kernels/api/spec.h"
 
 /* Something that a replay leaves out, or does in another way. */
 struct departure {
@@ -35,6 +36,13 @@ struct output {
     int64_t variables;
     double bytes, replay_bytes, seconds, compute_s;
     struct departures departures;
+
+    /* A writer's habits, which later openings may change, so they are not in `parameters`. */
+    enum sync sync;
+    int64_t redefine, reopenings;
+    bool seeks_end;
+    /* Of any transfer: a byte in a raw file, or else an index on an unlimited axis. */
+    int64_t farthest_start;
 };
 
 extern const char *const noted_api_names[];

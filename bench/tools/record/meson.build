@@ -1,8 +1,7 @@
 sources += files(
   'activity.c', 'failed_call.c', 'fold.c', 'folder.c', 'hazard_uses.c', 'jobs.c', 'model_files.c',
-  'program.c',
-  'raw.c', 'recording.c', 'replay_config.c', 'runs.c', 'seal.c', 'split.c', 'trace.c',
-  'trace_calls.c', 'trace_notes.c',
+  'program.c', 'raw.c', 'recording.c', 'reopening.c', 'replay_config.c', 'runs.c', 'seal.c',
+  'split.c', 'trace.c', 'trace_calls.c', 'trace_notes.c',
 )
 
 # The recorder takes only declarations from the libraries, and calls the program's own copies.

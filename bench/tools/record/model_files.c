@@ -3,7 +3,7 @@
 #include "bench/case/table/csv.h"
 #include "bench/case/table/table.h"
 #include "bench/tools/import/lines.h"
-#include "bench/tools/record/fold.h"
+#include "bench/tools/record/reopening.h"
 #include "bench/tools/record/replay_config.h"
 #include "kernels/base/files.h"
 #include "kernels/base/memory.h"
@@ -15,6 +15,7 @@
 #include <string.h>
 
 enum { LONGEST_STEM = 40 };
+#define SHORTEST_REPLAYED_PAUSE 0.001
 #define LONGEST_REPLAYED_PAUSE 1.0
 
 /* Outputs that one workload stands for. */
@@ -34,7 +35,8 @@ struct modelling {
     size_t output_count;
     struct kind *kinds;
     size_t kind_count;
-    struct map names, series;
+    struct map names, series, written;
+    size_t *latest_writes; /* for each path in `written`, the place of its output */
     struct departures departures;
     double bytes;
 };
@@ -105,6 +107,23 @@ static int by_falling_time(const void *left, const void *right)
     return (a->seconds < b->seconds) - (a->seconds > b->seconds);
 }
 
+static void add_output(struct modelling *modelling, struct output *output)
+{
+    if (output->direction == WRITING) {
+        size_t known = modelling->written.count;
+        size_t path = map_add(&modelling->written, output->session->path, known);
+        if (path == known) {
+            (void)APPEND(modelling->latest_writes, known);
+        } else if (output_take_reopening(&modelling->outputs[modelling->latest_writes[path]],
+                                         output)) {
+            output_free(output);
+            return;
+        }
+        modelling->latest_writes[path] = modelling->output_count;
+    }
+    *APPEND(modelling->outputs, modelling->output_count) = *output;
+}
+
 static void fold_sessions(struct modelling *modelling)
 {
     struct trace *trace = modelling->trace;
@@ -115,7 +134,7 @@ static void fold_sessions(struct modelling *modelling)
         struct output output;
         if (output_fold(&modelling->splitter, &trace->sessions[i / DIRECTIONS],
                         (enum direction)(i % DIRECTIONS), &output))
-            *APPEND(modelling->outputs, modelling->output_count) = output;
+            add_output(modelling, &output);
     }
     modelling->workloads = xcalloc(modelling->output_count, sizeof *modelling->workloads);
     for (size_t i = 0; i < modelling->output_count; i++) {
@@ -190,6 +209,19 @@ static bool was_written_before(const struct modelling *modelling, const struct o
     return false;
 }
 
+/* Where MPI_SEEK_END is wrong, only a program that asks for it loses data. */
+static void add_habits(struct text *yaml, const struct output *output)
+{
+    static const char *const syncs[] = {
+        [SYNC_NEVER] = "false", [SYNC_AT_END] = "true", [SYNC_RECORD] = "record"};
+    bool at_offset = output->session->api == NOTED_MPIIO && !output->seeks_end;
+    add_entry(yaml, "", "sync", syncs[output->sync], NULL);
+    if (output->reopenings)
+        add_entry(yaml, "", "reopen", at_offset ? "offset" : "true", NULL);
+    if (output->redefine)
+        text_printf(yaml, "redefine: %" PRId64 "\n", output->redefine);
+}
+
 static int write_workload(const struct modelling *modelling, const struct kind *kind,
                           struct problem *problem)
 {
@@ -209,9 +241,11 @@ static int write_workload(const struct modelling *modelling, const struct kind *
         text_printf(&yaml, "# The program's other %d ranks did not open this file.\n",
                     modelling->trace->ranks - session->members);
     text_add(&yaml, output->parameters);
+    if (output->direction == WRITING)
+        add_habits(&yaml, output);
     if (output->direction == READING && was_written_before(modelling, output))
         add_entry(&yaml, "", "cache", "warm", "the program had just written the file");
-    if (output->compute_s > 0)
+    if (output->compute_s >= SHORTEST_REPLAYED_PAUSE)
         text_printf(&yaml, "compute: %.3fs\n", output->compute_s);
     text_add(&yaml, "arrays:\n");
     int result = 0;
@@ -357,6 +391,8 @@ int model_files_write(struct trace *trace, const char *folder, const char *targe
     free(modelling.departures.items);
     map_free(&modelling.names);
     map_free(&modelling.series);
+    map_free(&modelling.written);
+    free(modelling.latest_writes);
     splitter_free(&modelling.splitter);
     return result;
 }

@@ -82,6 +82,7 @@ enum call_flag {
     CALL_COLLECTIVE = 1 << 1,
     CALL_QUEUED = 1 << 2,         /* a later wait completes it */
     CALL_SHARED_POINTER = 1 << 3, /* the library chooses the position */
+    CALL_SEEKS_END = 1 << 4,      /* only in MPI-IO */
 };
 
 enum variable_flag { VARIABLE_FILLS = 1, VARIABLE_IS_COORDINATE = 2 };

@@ -60,7 +60,7 @@ struct session {
     bool alone;         /* each member opened it by itself */
     bool several_files; /* and under another path */
     bool serial;        /* without MPI-IO */
-    bool collective_metadata, read_only;
+    bool collective_metadata, read_only, seeks_end;
     int64_t alignment;
     struct opening *openings;
     size_t opening_count;

@@ -14,6 +14,7 @@ enum { MOST_PARTS_HASHED = 1 << 20 };
 struct traced_handle {
     int64_t file; /* its number in the notes, plus 1; 0 if it is a library's */
     int64_t view;
+    int64_t shared_start; /* where the shared pointer was last put, in bytes of the view */
 };
 
 struct call_tracer {
@@ -101,7 +102,8 @@ static void take_open(struct call_tracer *tracer, const struct call_reader *read
          reader->handle->mpi ? NOTED_MPIIO : NOTED_POSIX, member, members, 0, 0,
          !(call->flags & OPEN_WRITES));
     tracer->handles[call->handle] =
-        (struct traced_handle){++tracer->files, take_view(tracer, reader->handle->filetype)};
+        (struct traced_handle){++tracer->files, take_view(tracer, reader->handle->filetype),
+                               call->flags & OPEN_APPENDS ? size_max(call->offset, 0) : 0};
 }
 
 struct bytes_before {
@@ -143,7 +145,8 @@ static int64_t noted_flags(const struct recorded_call *call)
     return (call_writes(call) ? CALL_WRITES : 0) |
            (call->flags & TRAIT_COLLECTIVE ? CALL_COLLECTIVE : 0) |
            (call->flags & TRAIT_NONBLOCKING ? CALL_QUEUED : 0) |
-           (call->flags & TRAIT_SHARED_POINTER ? CALL_SHARED_POINTER : 0);
+           (call->flags & TRAIT_SHARED_POINTER ? CALL_SHARED_POINTER : 0) |
+           (call->flags & TRAIT_FROM_END ? CALL_SEEKS_END : 0);
 }
 
 static enum role role_of(const struct recorded_call *call)
@@ -171,12 +174,16 @@ static void take_call(void *state, const struct call_reader *reader)
     if (!own || !own->file || call->outcome)
         return;
     take_hints(tracer, reader, own->file - 1);
+    bool shared = call->flags & TRAIT_SHARED_POINTER;
     if (call->op == OP_MPI_SET_VIEW)
-        own->view = take_view(tracer, reader->handle->filetype);
+        *own = (struct traced_handle){own->file, take_view(tracer, reader->handle->filetype), 0};
+    if (call->op == OP_MPI_SEEK && shared)
+        own->shared_start =
+            size_min(size_mul(call->offset, reader->handle->etype_bytes), FARTHEST_BYTE);
     if (call_moves_data(call))
         TAKE(tracer, NOTE_TRANSFER, "", own->file - 1, 0, own->view, reader->handle->displacement,
-             reader->position, bytes_moved(tracer, reader), noted_flags(call),
-             reader->bytes ? element_in(reader->memory) : 0);
+             shared ? own->shared_start : reader->position, bytes_moved(tracer, reader),
+             noted_flags(call), reader->bytes ? element_in(reader->memory) : 0);
     TAKE(tracer, NOTE_CALL, "", own->file - 1, role_of(call), noted_flags(call), tracer->pause_ns,
          call->own_ns);
     tracer->pause_ns = 0;

@@ -329,6 +329,7 @@ static bool read_call(struct note_taker *taker, const struct note *note, struct 
         return false;
     enum role role = (enum role)is[1];
     opening->closed |= role == ROLE_CLOSE;
+    session->seeks_end |= session->api == NOTED_MPIIO && is[2] & CALL_SEEKS_END;
     *(role == ROLE_MOVE || role == ROLE_WAIT ? &opening->moving_s[file->latest]
                                              : &opening->other_s) += (double)is[4] / 1e9;
     if (role == ROLE_OPEN)

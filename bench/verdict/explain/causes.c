@@ -396,7 +396,7 @@ static void sync_each_record(const struct inquiry *in, struct cause *cause)
 /* Some libraries sync as they close. */
 static void reopen(const struct inquiry *in, struct cause *cause)
 {
-    blame_habit(cause, has_habit(in, PARAM_REOPEN, "true"),
+    blame_habit(cause, has_habit(in, PARAM_REOPEN, "true") || has_habit(in, PARAM_REOPEN, "offset"),
                 in->share[ACTIVITY_METADATA] +
                     (syncs_each_record(in) ? 0 : in->share[ACTIVITY_SYNC]),
                 "closing the file after every record, and opening it again,");

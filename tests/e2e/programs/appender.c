@@ -1,4 +1,4 @@
-/* Twenty outputs with one habit. usage: appender sync|redefine|stride [SCALE] */
+/* Outputs with one habit. usage: appender sync|reopen|redefine|stride [SCALE] */
 #include <mpi.h>
 #include <netcdf.h>
 #include <netcdf_par.h>
@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { OUTPUTS = 20, STEP = 5 };
+enum { OUTPUTS = 20, REOPENED_OUTPUTS = 3, STEP = 5 };
 
 static void check(int code)
 {
@@ -26,6 +26,50 @@ static void sync_each(int rank, int ranks, int count, const float *values)
         check(MPI_File_sync(file));
     }
     check(MPI_File_close(&file));
+}
+
+enum placing { AT_END, AT_OFFSET, AT_SHARED_POINTER, OVER_THE_LAST };
+
+static void reopen_each(const char *path, enum placing placing, int rank, int ranks, int count,
+                        const float *values)
+{
+    int mode =
+        MPI_MODE_CREATE | MPI_MODE_WRONLY | (placing == AT_SHARED_POINTER ? MPI_MODE_APPEND : 0);
+    for (MPI_Offset output = 0; output < REOPENED_OUTPUTS; output++) {
+        MPI_File file;
+        MPI_Offset start = placing == AT_OFFSET ? output * ranks * count * 4 : 0;
+        check(MPI_File_open(MPI_COMM_WORLD, path, mode, MPI_INFO_NULL, &file));
+        if (placing == AT_END)
+            check(MPI_File_seek(file, 0, MPI_SEEK_END) || MPI_File_get_position(file, &start) ||
+                  MPI_Barrier(MPI_COMM_WORLD));
+        if (placing == AT_SHARED_POINTER)
+            check(MPI_File_write_ordered(file, values, count, MPI_FLOAT, MPI_STATUS_IGNORE));
+        else
+            check(MPI_File_write_at_all(file, start + 4L * rank * count, values, count, MPI_FLOAT,
+                                        MPI_STATUS_IGNORE));
+        check(MPI_File_close(&file) || MPI_Barrier(MPI_COMM_WORLD));
+    }
+}
+
+/* The first opening also writes a variable without records. */
+static void reopen_each_netcdf(int rank, int ranks, MPI_Offset count, const float *values)
+{
+    int file, dimensions[2], fixed, variable;
+    MPI_Offset first = count * rank;
+    check(ncmpi_create(MPI_COMM_WORLD, "history.nc", NC_64BIT_DATA, MPI_INFO_NULL, &file));
+    check(ncmpi_def_dim(file, "time", NC_UNLIMITED, dimensions));
+    check(ncmpi_def_dim(file, "cell", count * ranks, dimensions + 1));
+    check(ncmpi_def_var(file, "area", NC_FLOAT, 1, dimensions + 1, &fixed));
+    check(ncmpi_def_var(file, "heat", NC_FLOAT, 2, dimensions, &variable));
+    check(ncmpi_enddef(file));
+    check(ncmpi_put_vara_float_all(file, fixed, &first, &count, values));
+    for (int output = 0; output < REOPENED_OUTPUTS; output++) {
+        if (output)
+            check(ncmpi_open(MPI_COMM_WORLD, "history.nc", NC_WRITE, MPI_INFO_NULL, &file));
+        check(ncmpi_put_vara_float_all(file, variable, (MPI_Offset[]){output, first},
+                                       (MPI_Offset[]){1, count}, values));
+        check(ncmpi_sync(file) || ncmpi_close(file));
+    }
 }
 
 static void redefine_each(int rank, int ranks, MPI_Offset count, const float *values)
@@ -75,6 +119,13 @@ int main(int argc, char **argv)
     float *values = calloc((size_t)count * OUTPUTS, sizeof *values);
     if (strstr(argv[1], "sync"))
         sync_each(rank, ranks, count, values);
+    if (strstr(argv[1], "reopen")) {
+        reopen_each("end.bin", AT_END, rank, ranks, count, values);
+        reopen_each("offset.bin", AT_OFFSET, rank, ranks, count, values);
+        reopen_each("shared.bin", AT_SHARED_POINTER, rank, ranks, 2 * count, values);
+        reopen_each("checkpoint.bin", OVER_THE_LAST, rank, ranks, count, values);
+        reopen_each_netcdf(rank, ranks, count, values);
+    }
     if (strstr(argv[1], "redefine"))
         redefine_each(rank, ranks, count, values);
     if (strstr(argv[1], "stride"))
