@@ -1,4 +1,8 @@
-/* Raw MPI-IO with a filter: ranks compress their own chunks and write them one after another. */
+/* Raw MPI-IO with a filter: ranks compress their own chunks and write them one after another.
+ *
+ * Users keep these files, so the format is fixed. Each array of the workload has a `struct header`
+ * and an index of `struct chunk_place`, and then come the chunks. Numbers are 64-bit integers in
+ * the machine's byte order. A chunk is a zlib or raw LZF stream, or a blosc or zstd frame. */
 #include "kernels/api/mpiio_call.h"
 #include "kernels/api/posix.h"
 #include "kernels/base/checked.h"
@@ -17,13 +21,13 @@ static const char magic[8] = "BENCHZ1";
 
 struct header {
     char magic[8];
-    int64_t element_bytes, arrays, dims;
+    int64_t element_bytes, arrays, dims; /* `arrays` is the variables times the records */
     int64_t shape[MAX_DIMS], chunk[MAX_DIMS];
-    int64_t filter_id, shuffled;
+    int64_t filter_id, shuffled; /* HDF5's id; 1 if chunks were byte-shuffled before the filter */
 };
 
 /* Where one chunk is. After its header, each array has one for each chunk of each
- * variable and record. */
+ * variable and record, in the order of a raw file. One that was never written has 0 bytes. */
 struct chunk_place {
     int64_t offset, bytes;
 };

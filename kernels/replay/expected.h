@@ -1,5 +1,6 @@
 /* What the files must hold after a pass. Each rank says what its calls do, the owners of the
- * windows put that in order, and they compare it with what plain reads find. */
+ * windows put that in order, and they compare it with what plain reads find. Overwritten bytes
+ * must be those of the last write, wherever the program fixes an order. */
 #ifndef KERNELS_REPLAY_EXPECTED_H
 #define KERNELS_REPLAY_EXPECTED_H
 
