@@ -120,3 +120,12 @@ def test_another_file_is_no_way_round_a_source_that_fails(workspace):
                          "source": f"{workspace.folder}/mine.h5:v",
                          "env": fault(FAULT="crash", FAULT_IN="MPI_File_read_at_all")}, code=1)
     assert all(row["source"] for row in shrink(workspace, run).summary)
+
+
+def test_a_maps_order_that_leaves_the_case_as_it_is_is_no_change(workspace):
+    path = workspace.folder / "map.txt"
+    path.write_text("version 2001 npes 1 ndims 2\n2 1\n0 1\n1\n")
+    run = workspace.run({"ranks": 1, "decomp": f"map:{path}", "map_order": "c", "shape": "2x1",
+                         "env": fault(FAULT="crash", FAULT_BYTES=4)}, code=1)
+    report = (shrink(workspace, run).folder / "report.md").read_text()
+    assert "- `env={}`" in report and "- ``" not in report

@@ -410,7 +410,7 @@ static void try_change(struct shrink_search *search, enum param_id id, const cha
     struct bench_case changed;
     /* The parameter may mean nothing here, or have this value already. */
     if (variant_resolve(search->run, &variant, &changed, &(struct problem){0}) ||
-        !*case_difference(failing, &changed) ||
+        !*case_difference(failing, &changed) || equal(changed.id, failing->id) ||
         (is_replay(failing->values) &&
          !job_script_can_change(failing->values, changed.values, NULL)))
         return;
