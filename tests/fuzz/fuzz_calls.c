@@ -96,10 +96,10 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most, unsigned
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    char folder[] = "/dev/shm/fuzz-calls-XXXXXX";
+    const char *folder = FUZZ_FOLDER "/recording";
     struct problem problem = {0};
     struct text input = {0};
-    REQUIRE(mkdtemp(folder), folder);
+    make_fuzz_folder();
     char *calls = xformat("%s/" CALLS_FOLDER, folder), *path = xformat("%s/0", calls);
     text_add_bytes(&input, (const char *)data, size);
     REQUIRE(!make_folders(calls, &problem) && !replace_file(path, &input, &problem), problem.text);

@@ -16,7 +16,8 @@ static void check_parts(const struct decomp_map *map)
         struct problem problem = {0};
         struct map_part part;
         REQUIRE(decomp_map_load(map, rank, RANKS, &part, &problem) == 0, problem.text);
-        for (const struct flat_run *run = part.runs; run < part.runs + part.run_count; run++) {
+        for (int64_t i = 0; i < part.run_count; i++) {
+            const struct flat_run *run = &part.runs[i];
             for (int64_t at = run->start; at < run->start + run->count; at++, total++) {
                 REQUIRE(at >= 0 && at < size && (!owned[at] || *map->conflict), "");
                 distinct += !owned[at];
@@ -35,8 +36,9 @@ static void check_parts(const struct decomp_map *map)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    char copy[] = "/tmp/fuzz-map-XXXXXX";
-    int fd = mkstemp(copy);
+    const char *copy = FUZZ_FOLDER "/map";
+    make_fuzz_folder();
+    int fd = open(copy, O_WRONLY | O_CREAT | O_EXCL, 0600);
     REQUIRE(fd >= 0 && write_fully(fd, data, size) && close(fd) == 0, copy);
     struct problem problem = {0};
     struct decomp_map map;

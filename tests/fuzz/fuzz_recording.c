@@ -57,10 +57,11 @@ static void make_model(struct trace *trace, const char *folder)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    char folder[] = "/dev/shm/fuzz-recording-XXXXXX", path[64];
+    const char *folder = FUZZ_FOLDER "/recording";
+    char path[64];
     struct problem problem = {0};
     struct trace trace = {.most_repeats = MOST_CALLS};
-    REQUIRE(mkdtemp(folder), folder);
+    make_fuzz_folder();
     snprintf(path, sizeof path, "%s/" CALLS_FOLDER, folder);
     REQUIRE(make_folders(path, &problem) == 0, problem.text);
     snprintf(path, sizeof path, "%s/" CALLS_FOLDER "/0", folder);

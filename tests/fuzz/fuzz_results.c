@@ -8,25 +8,9 @@
 
 #include <string.h>
 
-static const char *const file_names[] = {"summary.csv", "samples.csv", "run.yaml"};
-static char *folder, *paths[COUNT_OF(file_names)];
-
-static void remove_folder(void)
-{
-    for (size_t i = 0; i < COUNT_OF(paths); i++)
-        unlink(paths[i]);
-    rmdir(folder);
-}
-
-static void make_folder(void)
-{
-    const char *parent = getenv("TMPDIR");
-    folder = xformat("%s/bench-fuzz-XXXXXX", parent && *parent ? parent : "/tmp");
-    REQUIRE(mkdtemp(folder), folder);
-    for (size_t i = 0; i < COUNT_OF(paths); i++)
-        paths[i] = xformat("%s/%s", folder, file_names[i]);
-    atexit(remove_folder);
-}
+static char folder[] = FUZZ_FOLDER;
+static const char *const paths[] = {FUZZ_FOLDER "/summary.csv", FUZZ_FOLDER "/samples.csv",
+                                    FUZZ_FOLDER "/run.yaml"};
 
 static void write_files(const char *bytes, size_t size)
 {
@@ -36,8 +20,6 @@ static void write_files(const char *bytes, size_t size)
         struct text contents = {0};
         struct problem problem = {0};
         text_add_bytes(&contents, bytes, length);
-        /* Replacing a file makes some file systems flush it. */
-        unlink(paths[i]);
         REQUIRE(replace_file(paths[i], &contents, &problem) == 0, problem.text);
         text_free(&contents);
         bytes += length + (end != NULL);
@@ -66,8 +48,7 @@ extern const struct command command_compare, command_plan;
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    if (!folder)
-        make_folder();
+    make_fuzz_folder();
     write_files((const char *)data, size);
     run_quietly(&command_compare, 3, (char *[]){folder, "--by=io", "--best"});
     run_quietly(&command_compare, 3, (char *[]){folder, folder, "--fail-slower=10%"});
