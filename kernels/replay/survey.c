@@ -317,8 +317,8 @@ static int tally_ranks(struct survey *survey, const char *recording, struct prob
 static bool groups_agree(struct survey *survey)
 {
     bool agree = true;
-    for (struct group_tally *group = survey->groups; group < survey->groups + survey->group_count;
-         group++) {
+    for (size_t i = 0; i < survey->group_count; i++) {
+        struct group_tally *group = &survey->groups[i];
         bool whole = group->seen == group->members;
         group->allowed_calls = whole ? group->least_calls : 0;
         agree &= !group->seen || group->allowed_calls == group->most_calls;

@@ -299,7 +299,8 @@ const struct result *results_find(const struct results *run, const char *id,
                                   struct problem *problem)
 {
     const struct result *found = NULL;
-    for (const struct result *result = run->items; result < run->items + run->count; result++) {
+    for (size_t i = 0; i < run->count; i++) {
+        const struct result *result = &run->items[i];
         if (found && starts_with(result->id, id))
             problem_set(problem, STATUS_ERROR, "several cases start with '%s': give more of the id",
                         id);

@@ -91,9 +91,11 @@ static void sum_up(struct folding *folding, struct array_draft *draft,
                    const struct transfer_list *calls)
 {
     clear_per_member(folding);
-    for (const struct noted_transfer *is = calls->items; is < calls->items + calls->count; is++)
+    for (size_t i = 0; i < calls->count; i++) {
+        const struct noted_transfer *is = &calls->items[i];
         draft->calls =
             size_max(draft->calls, folding->per_member[is->member] += 1 + is->later_calls);
+    }
     for (size_t i = 0; i < draft->moving.count; i++) {
         const struct noted_transfer *is = &draft->moving.items[i];
         double bytes = (double)is->bytes + (double)is->later_bytes;
@@ -262,10 +264,11 @@ static void fold_counted(struct folding *folding, struct array_draft *draft)
 {
     int64_t records = size_max(draft->calls, 1), size = dtype_bytes(draft->dtype);
     clear_per_member(folding);
-    for (const struct noted_transfer *is = draft->moving.items;
-         is < draft->moving.items + draft->moving.count; is++)
+    for (size_t i = 0; i < draft->moving.count; i++) {
+        const struct noted_transfer *is = &draft->moving.items[i];
         folding->per_member[is->member] =
             size_add(folding->per_member[is->member], size_add(is->bytes, is->later_bytes));
+    }
     for (int member = 0; member < folding->session->members; member++)
         folding->per_member[member] =
             divide_up(folding->per_member[member], size_mul(records, size));
@@ -310,7 +313,8 @@ static void fold_raw(struct folding *folding, const struct noted_variable *varia
 {
     struct transfer_list placed = {0}, unplaced = {0};
     const struct session *session = folding->session;
-    for (const struct noted_transfer *is = all->items; is < all->items + all->count; is++) {
+    for (size_t i = 0; i < all->count; i++) {
+        const struct noted_transfer *is = &all->items[i];
         int64_t start = view_locate(folding->trace, is, is->position);
         bool known = !session->several_files && !(is->flags & CALL_SHARED_POINTER) && start >= 0;
         struct transfer_list *list = known ? &placed : &unplaced;
@@ -571,8 +575,8 @@ static void find_raw_records(struct output *output, int64_t pauses)
     bool after_header = output->array_count > 1 && output->arrays->variables == 1;
     bool fewer = pauses && common % pauses == 0 && (after_header || common % (pauses + 1));
     int64_t outputs = fewer ? pauses : pauses + 1;
-    for (struct folded_array *is = output->arrays; is < output->arrays + output->array_count;
-         is++) {
+    for (size_t i = 0; i < output->array_count; i++) {
+        struct folded_array *is = &output->arrays[i];
         if (is->records)
             continue;
         int64_t records = common % outputs == 0 && is->variables % outputs == 0 ? outputs : 1;

@@ -6,10 +6,12 @@
 static struct folded_array *array_like(const struct output *output, const struct folded_array *like)
 {
     struct folded_array *found = NULL;
-    for (struct folded_array *is = output->arrays; is < output->arrays + output->array_count; is++)
+    for (size_t i = 0; i < output->array_count; i++) {
+        struct folded_array *is = &output->arrays[i];
         if (is->parameters == like->parameters && is->variables == like->variables &&
             (!found || is->records > found->records))
             found = is;
+    }
     return found;
 }
 

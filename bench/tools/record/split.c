@@ -326,10 +326,11 @@ static int split_anew(struct splitter *splitter, const struct field *field, int 
     bool walked = true, boxes = true;
     for (int member = 0; member < members; member++)
         shares[member] = (struct share){&split->shape, .bounds.shape.dims = split->shape.dims};
-    for (const struct noted_transfer *is = field->transfers; is < field->transfers + field->count;
-         is++)
+    for (size_t i = 0; i < field->count; i++) {
+        const struct noted_transfer *is = &field->transfers[i];
         walked =
             walked && !field_visit(splitter->trace, field, is, add_to_share, &shares[is->member]);
+    }
     for (const struct share *share = shares; share < shares + members; share++) {
         boxes &= share->elements == box_elements(&share->bounds);
         split->elements = size_add(split->elements, share->elements);

@@ -71,7 +71,8 @@ static struct param_set distinguishing(const struct comparison *comparison)
     struct case_axis axis = question->axes.items[0];
     struct param_set set = {0};
     struct result_list sides = {0};
-    for (const struct finding *each = first; each < first + comparison->count; each++) {
+    for (size_t i = 0; i < comparison->count; i++) {
+        const struct finding *each = &first[i];
         for (int id = 0; id < PARAM_COUNT; id++)
             set.has[id] |= question->between_runs || id != axis.param
                                ? each->values[id] != first->values[id]
@@ -145,8 +146,8 @@ static void vouch_for_best(const struct result_list *cases, struct comparison *c
     struct question *question = &comparison->question;
     struct groups scenarios =
         group_by(cases, params_with(work_params(), axes_params(&question->axes)));
-    for (const struct result_list *each = scenarios.items; each < scenarios.items + scenarios.count;
-         each++) {
+    for (size_t at = 0; at < scenarios.count; at++) {
+        const struct result_list *each = &scenarios.items[at];
         const struct result *fastest[2] = {0}; /* of those that may be advised, and of the others */
         for (size_t i = 0; i < each->count; i++) {
             const struct result *result = each->items[i];

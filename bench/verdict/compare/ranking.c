@@ -119,7 +119,8 @@ static struct standing *choose_baseline(const struct ranking *ranking)
     const struct question *question = &ranking->question;
     if (!question->baseline[0])
         return first_fit_baseline(ranking);
-    for (struct standing *row = ranking->rows; row < ranking->rows + ranking->count; row++) {
+    for (size_t at = 0; at < ranking->count; at++) {
+        struct standing *row = &ranking->rows[at];
         bool matches = true;
         for (size_t i = 0; i < question->axes.count; i++)
             matches &= equal(axis_value(question->axes.items[i], standing_values(row)),
@@ -145,7 +146,8 @@ static void measure_against_baseline(struct ranking *ranking, struct standing ba
 {
     struct pairs *pairs = xcalloc(ranking->count, sizeof *pairs);
     size_t kept = 0;
-    for (struct standing *row = ranking->rows; row < ranking->rows + ranking->count; row++) {
+    for (size_t i = 0; i < ranking->count; i++) {
+        struct standing *row = &ranking->rows[i];
         if (!row->is_baseline)
             pair_cases(&baseline.cases, &row->cases, &ranking->question, &pairs[kept]);
         if (row->is_baseline || pairs[kept].count)
@@ -397,7 +399,8 @@ static void tell_of_filters(struct ranking *ranking)
 {
     struct strings ratios = {0}, plugins = {0};
     bool synthetic = false;
-    for (struct standing *row = ranking->rows; row < ranking->rows + ranking->count; row++) {
+    for (size_t at = 0; at < ranking->count; at++) {
+        struct standing *row = &ranking->rows[at];
         if (isnan(mean_ratio(&row->cases)))
             continue;
         strings_printf(&ratios, "%.2f with %s", mean_ratio(&row->cases), row->name);

@@ -17,7 +17,8 @@ void ranking_export(const struct ranking *ranking, struct text *out, bool json)
 {
     const struct axes *axes = &ranking->question.axes;
     struct export export = {.out = out, .json = json};
-    for (const struct standing *row = ranking->rows; row < ranking->rows + ranking->count; row++) {
+    for (size_t at = 0; at < ranking->count; at++) {
+        const struct standing *row = &ranking->rows[at];
         const struct matchup *matchup = &row->over_baseline;
         for (size_t i = 0; i < axes->count; i++)
             export_text(&export, axis_name(axes->items[i]),
@@ -39,7 +40,8 @@ void ranking_print_table(const struct ranking *ranking, FILE *out)
 {
     const struct axes *axes = &ranking->question.axes;
     struct table table = {0};
-    for (const struct standing *row = ranking->rows; row < ranking->rows + ranking->count; row++) {
+    for (size_t at = 0; at < ranking->count; at++) {
+        const struct standing *row = &ranking->rows[at];
         const struct matchup *matchup = &row->over_baseline;
         const struct contrast *contrast = &matchup->draft.contrast;
         for (size_t i = 0; i < axes->count; i++)
@@ -95,10 +97,11 @@ void verdict_add_check(const struct verdict *verdict, const char *name, struct c
 
 void choices_add_checks(const struct choices *choices, struct checks *checks)
 {
-    for (const struct ranking *each = choices->rankings; each < choices->rankings + choices->count;
-         each++)
+    for (size_t i = 0; i < choices->count; i++) {
+        const struct ranking *each = &choices->rankings[i];
         if (is_decisive(choices, each))
             verdict_add_check(&each->verdict, axes_name(&each->question.axes), checks);
+    }
 }
 
 void safety_add_member(const struct safety *safety, struct text *json)

@@ -242,7 +242,8 @@ static void sort_out(const struct result_list *cases, struct result_list *ran,
 static void flag_buffered(struct plan *plan)
 {
     struct param_set others = params_without(row_params(plan->request), PARAM_SET(PARAM_DIRECT));
-    for (struct plan_row *row = plan->rows; row < plan->rows + plan->count; row++) {
+    for (size_t at = 0; at < plan->count; at++) {
+        struct plan_row *row = &plan->rows[at];
         struct forecast *own = &row->forecast;
         for (size_t i = 0; own->beyond_memory && !is_direct(own->nearest) && i < plan->count; i++) {
             const struct forecast *twin = &plan->rows[i].forecast;
@@ -351,8 +352,8 @@ size_t target_summaries(const struct results *results, const struct result_list 
     struct groups targets = group_by(&ran, PARAM_SET(PARAM_TARGET));
     size_t count = 0;
     *summaries = NULL;
-    for (const struct result_list *own = targets.items; own < targets.items + targets.count;
-         own++) {
+    for (size_t i = 0; i < targets.count; i++) {
+        const struct result_list *own = &targets.items[i];
         if (is_source_read(own->items[0]))
             continue;
         struct storage storage = storage_of(results->manifest, own);

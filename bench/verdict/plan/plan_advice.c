@@ -164,7 +164,8 @@ static void decide(const struct plan *plan, struct plan_advice *advice)
 
 void plan_advise(struct plan *plan)
 {
-    for (const struct plan_row *row = plan->rows; row < plan->rows + plan->count; row++) {
+    for (size_t i = 0; i < plan->count; i++) {
+        const struct plan_row *row = &plan->rows[i];
         size_t at = 0;
         while (at < plan->advice_count && !cases_agree(plan->advice[at].row->forecast.nearest,
                                                        row->forecast.nearest, PROGRAM_PARAMS))

@@ -14,8 +14,10 @@ enum { FEW_RANKS = 2, MANY_RANKS = 4 };
 struct safety_basis safety_basis_of(const struct results *run)
 {
     struct safety_basis basis = {.folder = run->folder, .manifest = run->manifest};
-    for (const struct result *result = run->items; result < run->items + run->count; result++)
+    for (size_t i = 0; i < run->count; i++) {
+        const struct result *result = &run->items[i];
         safety_basis_add(&basis, result->values, result->status, result->summary.text[METRIC_IO]);
+    }
     return basis;
 }
 

@@ -95,7 +95,8 @@ static void blame_case(const struct witnesses *cases, const struct witness *wron
 {
     uint64_t *differences = NULL;
     size_t count = 0;
-    for (const struct witness *other = cases->items; other < cases->items + cases->count; other++) {
+    for (size_t i = 0; i < cases->count; i++) {
+        const struct witness *other = &cases->items[i];
         bool tells = other->status == STATUS_OK && does_same_work(wrong, other);
         uint64_t lacked = tells ? lacked_by(other, settings) : 0;
         size_t known = 0;
