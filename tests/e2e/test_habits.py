@@ -44,7 +44,7 @@ def kept(tmp_path_factory):
     return Workspace(tmp_path_factory.mktemp("habits")).run(
         [{"ranks": 3, "shape": "9x5x11", "sync": False, "label": label, **block}
          for label, blocks in BLOCKS.items() for block in blocks],
-        "--keep", code=None, seed=SEED, warmup=0, timeout=20)
+        "--keep", code=None, seed=SEED, warmup=0)
 
 
 def ran(run, **wanted):

@@ -6,6 +6,7 @@ import signal
 import subprocess
 
 import pytest
+import yaml
 from driver_support import MPIRUN
 from harness import BENCH, BUILD, PROGRAMS, bench, compile_like_bench
 from recorded_calls import calls
@@ -180,9 +181,10 @@ def test_notes_that_the_first_release_kept_give_the_same_workloads(tmp_path):
     shutil.copytree(kept / "notes", tmp_path / "notes")
     bench("record", "--output", tmp_path)
 
-    def lines(path):
-        return [line for line in path.read_text().splitlines() if not line.startswith("#")]
+    def contents(path):
+        text = path.read_text()
+        return yaml.safe_load(text) if path.suffix == ".yaml" else text
 
-    made = {path.name: lines(path) for path in tmp_path.glob("*.*")}
-    assert len(made) > 5 and made == {path.name: lines(path) for path in kept.glob("*.*")}
+    made = {path.name: contents(path) for path in tmp_path.glob("*.*")}
+    assert len(made) > 5 and made == {path.name: contents(path) for path in kept.glob("*.*")}
     assert "history" in bench("--config", kept / "config.yaml", "--dry-run").stdout

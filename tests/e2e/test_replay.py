@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from driver_support import MPI_ENV, MPIRUN, assert_all_ok, slurm_cluster
 from harness import BENCH, Workspace, bench, compile_like_bench
-from injection import fault, storage, warnings
+from injection import fault, slow_storage, storage, warnings
 from recorded_calls import calls
 
 # Which setting breaks which program is known for Debian's Open MPI.
@@ -74,16 +74,14 @@ def test_a_setting_that_breaks_the_program_breaks_its_replay(studio, tmp_path):
     assert "hazard.bin" in run.row(fcoll="two_phase")["reason"]
 
 
-@pytest.mark.alone
 def test_small_writes_are_wrong_with_two_aggregators(studio, tmp_path):
-    """It is a race, so the ranks need the cores, and it may take many samples to strike."""
-    recording = studio.record("small-writes", 4, "hazards", "small-writes", "blocks", 1000)
-    workspace = Workspace(tmp_path)
-    assert workspace.run(replay(recording), repetitions=3, warmup=0).row()["status"] == "ok"
-    # The first wrong round ends the case.
-    run = workspace.run(replay(recording, mca={"io_ompio_num_aggregators": 2}), rounds=40,
-                        repetitions=10, warmup=0, code=1)
-    assert run.row()["status"] == "corrupt"
+    """One aggregator sieves over the other's bytes. A pause after each read lets that race strike
+    in most steps, however few cores there are."""
+    recording = studio.record("small-writes", 4, "hazards", "small-writes", "blocks", 200)
+    run = Workspace(tmp_path).run(
+        replay(recording, mca=[{}, {"io_ompio_num_aggregators": 2}], env=slow_storage(read=3000)),
+        repetitions=3, warmup=0, code=1)
+    assert [row["status"] for row in run.summary] == ["ok", "corrupt"]
 
 
 def test_a_program_that_failed_fails_in_its_replay(studio, tmp_path):

@@ -2,6 +2,7 @@
  * microseconds, for calls on regular files by a rank of an MPI job.
  *
  * SLOW_CALL        each pwrite or pwritev, whatever its size
+ * SLOW_READ        each pread, after it has taken its data
  * SLOW_LOCK        each fcntl lock that is taken
  * SLOW_MISALIGNED  each MiB of a pwrite that starts inside a 4 KiB block
  * SLOW_STREAM      each MiB of any pwrite, as if each rank had a narrow link
@@ -50,6 +51,16 @@ ssize_t pwritev(int fd, const struct iovec *pieces, int count, off_t offset)
 
 ssize_t pwritev64(int fd, const struct iovec *pieces, int count, off64_t offset)
     __attribute__((alias("pwritev")));
+
+ssize_t pread(int fd, void *into, size_t bytes, off_t offset)
+{
+    ssize_t got = syscall(SYS_pread64, fd, into, bytes, offset);
+    if (got >= 0)
+        delay("SLOW_READ", 1);
+    return got;
+}
+
+ssize_t pread64(int fd, void *into, size_t bytes, off64_t offset) __attribute__((alias("pread")));
 
 int fsync(int fd)
 {
