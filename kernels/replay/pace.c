@@ -9,6 +9,10 @@
 enum { BYTES_A_NS = 2, NS_A_RUN = 20, NS_A_NEW_TYPE = 2000 };
 /* Ranks line up when their drifts differ by the first, or one reaches the second. */
 enum { UNEVEN_DRIFT_NS = 20000, LONG_DRIFT_NS = 500000 };
+/* Ranks that wake from a sync often share a core for some ticks. The program sits that out in its
+ * own meetings, off the clock, and with fewer of them the next call would. A solver's thousands
+ * would only make the replay long. */
+enum { MOST_MEETINGS_IN_A_ROW = 32 };
 
 static int64_t idle_ns(const struct recorded_call *call)
 {
@@ -43,7 +47,7 @@ int pace_plan(struct replay_pace *pace, int64_t runs, int64_t *order)
     const struct recorded_call *call = &playhead->reader.call;
     if (call->op == OP_MEET) {
         pace->drift_ns = call->group == GROUP_WORLD && call->count ? 0 : pace->drift_ns;
-        return playhead_meet(playhead, order, &(int64_t){0});
+        return playhead_meet(playhead, 1, order, &(int64_t){0});
     }
     int64_t drift = size_min(drift_of(pace, runs), LONG_DRIFT_NS);
     pace->drift_ns += drift;
@@ -101,7 +105,7 @@ static int meet(struct replay_pace *pace)
     const struct recorded_call *call = &playhead->reader.call;
     int64_t arrival = pace->program_ns, own_ns = call->own_ns;
     stay_busy(pace, pace->pause_ns);
-    if (playhead_meet(playhead, &pace->program_ns, &own_ns))
+    if (playhead_meet(playhead, MOST_MEETINGS_IN_A_ROW, &pace->program_ns, &own_ns))
         return -1;
     if (call->flags & TRAIT_IN_LIBRARY) {
         pace->wait_ns += pace->program_ns - arrival;

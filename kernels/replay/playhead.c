@@ -155,9 +155,9 @@ int playhead_next(struct playhead *playhead)
     return find_comm(playhead) || find_file(playhead) ? -1 : 1;
 }
 
-/* Members have merged their meetings differently. One real meeting stands for as many as all have
- * left, so ranks meet wherever any of them has a call in between. */
-int playhead_meet(struct playhead *playhead, int64_t *clock, int64_t *own_ns)
+/* Members have merged their meetings differently. Each turn stands for as many as all have left,
+ * so ranks meet wherever any of them has a call in between. */
+int playhead_meet(struct playhead *playhead, int64_t most_in_a_row, int64_t *clock, int64_t *own_ns)
 {
     const struct recorded_call *call = &playhead->reader.call;
     int64_t *meetings = playhead->state->way.meetings;
@@ -165,6 +165,8 @@ int playhead_meet(struct playhead *playhead, int64_t *clock, int64_t *own_ns)
         int64_t least[] = {left, -*clock, *own_ns};
         MPI_TRY(&playhead->context->problem, MPI_Allreduce(MPI_IN_PLACE, least, COUNT_OF(least),
                                                            MPI_INT64_T, MPI_MIN, playhead->comm));
+        for (int64_t made = 1; made < size_min(least[0], most_in_a_row); made++)
+            MPI_TRY(&playhead->context->problem, MPI_Barrier(playhead->comm));
         left -= least[0];
         *clock = 1 - least[1];
         *own_ns = least[2];

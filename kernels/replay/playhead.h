@@ -38,8 +38,10 @@ int playhead_rewind(struct playhead *playhead);
 /* Like call_reader_next. The first call on a group is collective, and makes its communicator. */
 int playhead_next(struct playhead *playhead);
 /* Collective, for an OP_MEET. Takes this rank's time on some clock and yields the latest member's,
- * and does the same for the shortest `own_ns`. */
-int playhead_meet(struct playhead *playhead, int64_t *clock, int64_t *own_ns);
+ * and does the same for the shortest `own_ns`. Of the program's meetings that follow each other on
+ * all members, it makes up to `most_in_a_row`. */
+int playhead_meet(struct playhead *playhead, int64_t most_in_a_row, int64_t *clock,
+                  int64_t *own_ns);
 /* For every other call, and collective if that is. `loose` is valid until the next. */
 int playhead_place(struct playhead *playhead, struct loose_writes *loose);
 /* Whether ranks may wait for each other before the latest call without risk of a deadlock. */

@@ -169,6 +169,21 @@ def test_a_recording_of_the_replay_has_the_programs_calls(chores, tmp_path):
             assert call in made, (rank, call)
 
 
+def test_ranks_meet_as_often_as_the_programs_did_within_a_limit(studio, tmp_path):
+    """The replay is itself recorded. It may line its ranks up once more before a write."""
+    config = Workspace(tmp_path).config(replay(studio.record("confer", 2, "chores", "confer")),
+                                        warmup=0)
+    bench("record", "--output", tmp_path / "again", "--", BENCH, "--config", config, "--output",
+          tmp_path / "run", cwd=tmp_path)
+    after_writes = []
+    for call in calls(tmp_path / "again" / "calls" / "1"):
+        if (call.op, call.path.endswith(".dat")) == ("write", True):
+            after_writes.append(0)
+        elif call.op == "meet" and after_writes:
+            after_writes[-1] += call.count
+    assert after_writes[0] in (7, 8) and 8 < after_writes[1] < 100
+
+
 def test_explain_finds_no_library_in_a_replay_of_system_calls(studio, tmp_path):
     run = Workspace(tmp_path).run(replay(studio.record("trickle", 1, "chores", "trickle"), ranks=1),
                                   warmup=0)

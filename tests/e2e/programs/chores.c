@@ -157,6 +157,18 @@ static void compute(void)
     must(MPI_File_close(&file));
 }
 
+/* Between its writes, the ranks meet 7 times and then 1,000 times. */
+static void confer(void)
+{
+    MPI_File file = create("minutes");
+    for (int meeting = 0; meeting <= 1007; meeting++) {
+        if (meeting == 0 || meeting == 7 || meeting == 1007)
+            write_block(file, rank);
+        MPI_Barrier(MPI_COMM_WORLD);
+    }
+    must(MPI_File_close(&file));
+}
+
 static void trickle(void)
 {
     int fd = open("trickle", O_WRONLY | O_CREAT, 0666);
@@ -174,7 +186,7 @@ int main(int argc, char **argv)
                   {"rotate", rotate},       {"scattered", scattered},
                   {"input", input},         {"take-turns", take_turns},
                   {"own-file", own_file},   {"compute", compute},
-                  {"trickle", trickle}};
+                  {"confer", confer},       {"trickle", trickle}};
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
