@@ -6,6 +6,7 @@ sources += files(
   'lustre_arguments.c',
   'lustre_layout.c',
   'lustre_room.c',
+  'orphans.c',
   'process.c',
   'resources.c',
   'scratch.c',

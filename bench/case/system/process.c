@@ -1,6 +1,7 @@
 #include "bench/case/system/process.h"
 
 #include "bench/case/system/clock.h"
+#include "bench/case/system/orphans.h"
 #include "bench/case/system/secrets.h"
 #include "kernels/base/files.h"
 #include "kernels/base/memory.h"
@@ -50,8 +51,10 @@ static void become(const struct strings *argv, const struct strings *environment
     signal(SIGTERM, SIG_DFL);
     setpgid(0, 0);
     prctl(PR_SET_PDEATHSIG, SIGTERM);
-    if (getppid() == parent && dup2(pipes[INPUT][0], STDIN_FILENO) >= 0 &&
-        dup2(pipes[OUTPUT][1], STDOUT_FILENO) >= 0 && dup2(pipes[OUTPUT][1], STDERR_FILENO) >= 0)
+    if (getppid() == parent &&
+        orphans_insert_keeper(parent, (const int *)pipes, 2 * (size_t)PIPES) &&
+        dup2(pipes[INPUT][0], STDIN_FILENO) >= 0 && dup2(pipes[OUTPUT][1], STDOUT_FILENO) >= 0 &&
+        dup2(pipes[OUTPUT][1], STDERR_FILENO) >= 0)
         execvpe(argv->items[0], argv->items, environment ? environment->items : environ);
     int cause = errno;
     write_fully(pipes[EXEC_ERROR][1], &cause, sizeof cause);
