@@ -169,7 +169,8 @@ int write_padded_struct(struct hazard_attempt *attempt)
 
 int write_stacked_view(struct hazard_attempt *attempt)
 {
-    enum { ARRAYS = 3, ROWS = 1024, COLUMNS = 2, WIDTH = COLUMNS * sizeof(int) };
+    /* Few rows, since ompio may make a call for each, and the check has little time. */
+    enum { ARRAYS = 3, ROWS = 64, COLUMNS = 2, WIDTH = COLUMNS * sizeof(int) };
     struct comb comb = own_comb(attempt, 0, WIDTH, WIDTH, ARRAYS * ROWS);
     MPI_Aint array_bytes = (MPI_Aint)ROWS * comb.stride;
     MPI_Datatype columns, view;
