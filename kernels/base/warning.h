@@ -19,6 +19,7 @@
 #define WARN_HOLES "holes"             /* gaps in file_bytes, or in the source */
 #define WARN_IDLE "idle ranks"         /* some ranks own nothing of the largest array */
 #define WARN_IGNORED "ignored"         /* a hint or MCA variable had no effect */
+#define WARN_IN_PLACE "in place"       /* a program's old file would hide a lost write */
 #define WARN_INDEPENDENT "independent" /* a collective call fell back */
 #define WARN_LEAK "leak"               /* a write or read loses a little in each pass */
 #define WARN_LEAK_CHECK "leak check"   /* too few iterations to judge */

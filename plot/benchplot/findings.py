@@ -83,10 +83,10 @@ def _details(lines: Sequence[Row]) -> Content:
 
 
 def _check(outcome: str, text: Optional[str]) -> Html:
-    """No setting is shown without this. None is called safe: its text may say what it breaks."""
-    label = {"safe": "checked", "refused": "not advised"}.get(outcome, outcome)
-    return tag("p", tag("span", label, class_=f"badge {'ok' if outcome == 'safe' else 'bad'}"), " ",
-               text or "")
+    """No setting is shown without this."""
+    label = "not advised" if outcome == "refused" else outcome
+    kind = "ok" if outcome == "checked" else "bad"
+    return tag("p", tag("span", label, class_=f"badge {kind}"), " ", text or "")
 
 
 def _plan(results: Results, anchors: Collection[str]) -> List[Html]:

@@ -324,7 +324,7 @@ def test_a_setting_that_is_no_surer_than_its_rival_is_not_advised(run_of):
     folder = run_of(sweep(io="ompio") + sweep(1.02, io="romio"))
     found = advice(folder, "1GiB")
     assert plan(folder, "1GiB")["io"] == "romio" and "io=" not in found["text"]
-    assert found["check"] == {"outcome": "safe", "text": None}
+    assert found["check"] == {"outcome": "checked", "text": None}
 
 
 def test_settings_come_with_their_check_and_unsafe_ones_are_passed_over(run_of):

@@ -323,7 +323,7 @@ def test_hazards_pass_or_fail_and_have_no_speed(tmp_path):
     assert {"Status of each case", "ok", "corrupt", "holes"} <= set(Svg(folder, "status").texts)
 
 
-def test_a_setting_that_breaks_some_programs_is_checked_and_not_called_safe(tmp_path):
+def test_a_setting_that_breaks_some_programs_is_called_conditional(tmp_path):
     folder = write_run(tmp_path / "run", matrix(io=["ompio", "romio"], target="tmp", ranks=2),
                        lambda case: 1000 if case["io"] == "romio" else 500)
     passed = dict.fromkeys(["nonblocking-cyclic", "padded-struct", "stacked-view", "holes", "colon",
@@ -334,8 +334,8 @@ def test_a_setting_that_breaks_some_programs_is_checked_and_not_called_safe(tmp_
         record.write(f"hazards: {json.dumps({'target=tmp ranks=2': outcomes})}\n")
     bench("plot", folder)
     check = json.loads(bench("compare", folder, "--json").stdout)["check"]
-    assert check["outcome"] == "safe" and "colon" in check["text"]
-    assert "checked " + check["text"] in Report(folder).sections["findings"]
+    assert check["outcome"] == "conditional" and "colon" in check["text"]
+    assert "conditional " + check["text"] in Report(folder).sections["findings"]
 
 
 def test_names_and_logs_stay_text(tmp_path):

@@ -78,7 +78,8 @@ def test_a_run_advises_the_next_best_setting_and_stores_the_check(workspace):
     assert re.search(r"FAULT=flip\S* .*breaks programs that", said) and "unchecked" not in said
     outcomes = run.record["hazards"]["target=tmp ranks=2"]
     assert outcomes["default"]["colon"] == "ok" and len(outcomes) >= 3
-    assert json.loads(bench("compare", run.folder, "--json").stdout)["check"]["outcome"] == "safe"
+    check = json.loads(bench("compare", run.folder, "--json").stdout)["check"]
+    assert check["outcome"] == "checked"
 
     checks = sorted(run.folder.glob("hazards-*"))
     bench("--resume", run.folder, "--set", "rounds=5", env=SLOW)
@@ -101,7 +102,10 @@ def test_a_check_that_runs_out_of_time_clears_nothing(workspace):
     began = time.mktime(time.strptime(trials[:19], "%Y-%m-%dT%H:%M:%S")) - time.timezone
     assert time.time() - began < 12
     assert "did not finish" in run.done.stderr
-    assert "unchecked" in (run.folder / "settings.sh").read_text()
+    script = (run.folder / "settings.sh").read_text()
+    assert "unchecked" in script and "\n# export SLOW_SYNC=60000\n" in script
+    assert all(line.startswith("#") for line in script.splitlines())
+    assert bench("compare", run.folder, "--shell").stdout == script
 
 
 def test_the_sites_hints_stay_when_advice_is_sourced(tmp_path):

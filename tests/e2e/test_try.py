@@ -1,5 +1,7 @@
 """bench try, on programs that do not check their own output."""
+import json
 import os
+import shutil
 import signal
 import subprocess
 
@@ -8,7 +10,7 @@ import numpy
 import pytest
 from driver_support import MPI_ENV, MPIRUN, processes_with, slurm_cluster, wait_for
 from harness import BENCH, Run, bench, compile_like_bench
-from synthetic import rows_of
+from synthetic import case, rows_of, steady, write_run
 
 ENV = {**MPI_ENV, "OMPI_MCA_pml": "ob1", "OMPI_MCA_odls_base_sigkill_timeout": "0"}
 
@@ -76,12 +78,12 @@ def test_a_stamp_a_log_or_a_random_variable_hides_no_change(tmp_path, program, k
 @pytest.mark.stack_independent
 @pytest.mark.parametrize("script, usual, tried", [
     ("$0 plain kept-$$", "same", ("corrupt", "differs")),
-    ("$0 in-place out", "same", ("corrupt", "differs")),
+    ("$0 in-place out", "", ("corrupt", "differs")),
     ("TRIAL= $0 plain kept; $0 plain part; mv part.0 'a b'", "", ("ok", ""))])
 def test_a_new_name_an_old_file_or_a_move_never_passes_for_the_same(
         tmp_path, program, script, usual, tried):
     run = attempt(tmp_path, "--set", "env.TRIAL=wrong", "--", "sh", "-c", script, program,
-                  code=int(bool(usual)))
+                  code=int(tried[0] != "ok"))
     assert outcome(run, env="") == ("ok", usual) and outcome(run, env="TRIAL=wrong") == tried
     assert ("still in out" in run.done.words) == ("in-place" in script)
     assert ("part.0 was gone" in run.done.words) == ("mv" in script)
@@ -165,6 +167,30 @@ def test_an_interruption_says_which_files_came_from_a_trial(tmp_path, program):
         said = process.communicate(timeout=60)[0]
     assert process.returncode == 130 and processes_with(program) == {}
     assert "  out.0" in said.partition("came from a trial")[2].splitlines()
+
+
+@pytest.mark.stack_independent
+def test_a_killed_try_leaves_nothing_of_a_script_running(tmp_path):
+    sleeper = shutil.copy(shutil.which("sleep"), tmp_path / "sleep")
+    words = [BENCH, "try", "--set", "env.A=1", "--output", "tried", "--",
+             "sh", "-c", f"setsid {sleeper} 99 & ({sleeper} 99; true); true"]
+    with subprocess.Popen(words, cwd=tmp_path, stdin=subprocess.DEVNULL) as process:
+        wait_for(lambda: sum(words[0] == str(sleeper)
+                             for words in processes_with(sleeper).values()) == 2)
+        process.kill()
+    wait_for(lambda: processes_with(sleeper) == {})
+
+
+@pytest.mark.stack_independent
+def test_a_setting_whose_lost_write_an_old_file_hides_is_not_advised(tmp_path, program):
+    run = attempt(tmp_path, "--set", "env.TRIAL=lost", "--", program, "in-place", "out")
+    assert outcome(run, env="TRIAL=lost") == ("ok", "")
+    assert "unchanged" not in run.done.words and "--prepare" in run.done.words
+    warnings = run.row(env="TRIAL=lost")["warnings"]
+    assert warnings.startswith("in place") or "; in place" in warnings
+    faster = write_run(tmp_path / "faster", [
+        case(steady(9), env=""), case(steady(1), env="TRIAL=lost", warnings=warnings)])
+    assert json.loads(bench("compare", faster, "--json").stdout)["settings"] is None
 
 
 @pytest.mark.alone

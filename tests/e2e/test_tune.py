@@ -38,7 +38,9 @@ def run_example(workspace, setup):
 
 
 def test_confirms_a_gain_in_fresh_rounds_and_prints_a_recipe_that_works(workspace):
-    run = tune(workspace, {**with_fault(FAULT="sleep", FAULT_AMOUNT=200000), "ranks": 1}, warmup=0)
+    """The delay is only in calls of the workload's size, and so spares the hazards."""
+    slow = with_fault(FAULT="sleep", FAULT_AMOUNT=200000, FAULT_BYTES=256 * 64 * 4)
+    run = tune(workspace, {**slow, "ranks": 1}, warmup=0)
     assert "Confirmed:" in run.done.stdout
     tuned = run.row(label="tuned")
     assert tuned["access"] in ("aggregate", "independent") and tuned["verified"] == "yes"
@@ -182,9 +184,10 @@ def test_resume_removes_the_scratch_files_of_a_killed_search_but_not_of_a_runnin
             assert "removed" not in bench("--resume", output, code=2).stderr and scratch.exists()
         finally:
             driver.kill()
-    # The workers remove the files when their driver dies, unless the whole job is killed at once.
-    wait_for(lambda: leftovers(Run(output / "search"), workspace.target) == [mine])
-    scratch.mkdir()
+    # The workers try to remove the files when their driver dies, but mpirun may kill them first.
+    wait_for(lambda: all(each.name != "cmdline"
+                         for each in leftovers(Run(output / "search"), workspace.target)))
+    scratch.mkdir(exist_ok=True)
     (scratch / "data").write_text("left")
     assert "removed" in bench("--resume", output, code=2).stderr
-    assert list(workspace.target.iterdir()) == [mine]
+    assert leftovers(Run(output / "search"), workspace.target) == [mine]

@@ -29,6 +29,7 @@ def test_a_winner_that_changes_the_output_gives_way_to_the_next_best(workspace):
     assert Run(tuned / "tried-2").record["config"]["name"] == "try"
     exports = [line for line in (tuned / "settings.sh").read_text().splitlines()
                if line.startswith("export")]
+    assert "unchecked" not in done.stdout and done.stdout.count("n the job script") == 1
     assert exports and all(f"  {line}\n" in done.stdout for line in exports)
     hated = os.readlink(workspace.target / "hated")
     assert not [line for line in exports if line.endswith("=" + hated)]

@@ -12,7 +12,8 @@
 
 /* For ending a launch that hangs, and removing its files. */
 #define WINDING_UP_SECONDS 1.5
-/* A hazard takes well under a second, and its hang must be seen within the check's time. */
+/* A hazard takes well under a second on fast storage, and its hang must be seen within the check's
+ * time. */
 #define LEAST_HANG_SECONDS 3.0
 #define MOST_HANG_SECONDS 20.0
 
@@ -115,7 +116,8 @@ static int run_wanted(struct run *run, struct node *manifest, const struct wante
         else if (trial && hazard_has_outcome(trial))
             outcomes_put(manifest, wanted, id, hazard_status(trial), trial->facts[METRIC_IO]);
         else
-            problem_set(problem, STATUS_ERROR, "%s", why_unfinished(run, trial));
+            problem_set(problem, trial && trial->failure.slow ? STATUS_TIMEOUT : STATUS_ERROR, "%s",
+                        why_unfinished(run, trial));
     }
     return problem->status ? -1 : 0;
 }
@@ -127,6 +129,8 @@ static int start(struct run *run, const struct safety_basis *basis, struct setti
     const struct node *config = node_find(basis->manifest, "config");
     if (!config)
         return FAIL(problem, "%s has no run.yaml with a config", basis->folder);
+    if (run_signal())
+        return FAIL(problem, "it was interrupted");
     if (seconds <= WINDING_UP_SECONDS)
         return FAIL(problem, "its time ran out");
     struct library_change change = stack_first_change(basis->manifest);
@@ -136,7 +140,6 @@ static int start(struct run *run, const struct safety_basis *basis, struct setti
         return -1;
     struct settings settings = hazard_settings(given);
     settings.budget_s = seconds - WINDING_UP_SECONDS;
-    settings.timeout_s = seconds > CHECK_SECONDS ? MOST_HANG_SECONDS : LEAST_HANG_SECONDS;
     if (run_prepare(run, &settings, problem) ||
         manifest_check_environment(basis->manifest, &run->allocation, problem))
         return -1;
@@ -153,28 +156,47 @@ static int save_outcomes(const struct safety_basis *basis, struct problem *probl
     return result;
 }
 
-struct safety check_proposal(const struct safety_basis *basis, const struct proposal *proposal,
-                             double *seconds_left)
+/* The problem has STATUS_TIMEOUT if a hazard was only too slow for `hang_s`. */
+static void run_check(const struct safety_basis *basis, const struct proposal *proposal,
+                      double hang_s, double *seconds_left, struct problem *problem)
 {
-    struct wanted_check wanted;
-    if (run_signal() || !safety_wants_check(basis, proposal, &wanted))
-        return safety_judge(basis, proposal);
     double began = clock_now();
-    struct problem problem = {0};
     struct settings given = {0};
     struct run run = {0};
-    if (start(&run, basis, &given, *seconds_left, &problem) == 0) {
-        while (run_wanted(&run, basis->manifest, &wanted, &problem) == 0 &&
-               safety_wants_check(basis, proposal, &wanted))
+    if (start(&run, basis, &given, *seconds_left, problem) == 0) {
+        run.settings.timeout_s = hang_s;
+        for (struct wanted_check wanted; safety_wants_check(basis, proposal, &wanted) &&
+                                         run_wanted(&run, basis->manifest, &wanted, problem) == 0;)
             continue;
         run_finish(&run);
-        save_outcomes(basis, &problem);
         if (!run.launches)
             scratch_remove(run.store.folder);
     }
     run_free(&run);
     settings_free(&given);
     *seconds_left -= clock_now() - began;
+}
+
+struct safety check_proposal(const struct safety_basis *basis, const struct proposal *proposal,
+                             double *seconds_left)
+{
+    struct proposal whole = proposal_of(proposal->values, proposal->baseline);
+    struct wanted_check wanted;
+    struct problem problem = {0};
+    if (!safety_wants_check(basis, &whole, &wanted))
+        return safety_judge(basis, &whole);
+    bool hurries = *seconds_left <= WINNER_CHECK_SECONDS;
+    run_check(basis, &whole, hurries ? LEAST_HANG_SECONDS : MOST_HANG_SECONDS, seconds_left,
+              &problem);
+    if (hurries && problem.status == STATUS_TIMEOUT && *seconds_left > CHECK_SECONDS) {
+        problem = (struct problem){0};
+        run_check(basis, &whole, MOST_HANG_SECONDS, seconds_left, &problem);
+    }
+    if (basis->manifest) {
+        if (safety_wants_check(basis, &whole, &wanted))
+            outcomes_put_unfinished(basis->manifest, wanted.site, whole.values, problem.text);
+        save_outcomes(basis, &problem);
+    }
     static const char *last_said;
     if (problem.status && intern(problem.text) != last_said)
         print_wrapped(stderr, "bench: the hazard check did not finish: %s",

@@ -9,10 +9,12 @@
 
 /* What all the checks of one command may add to its time. */
 #define CHECK_SECONDS 10.0
+/* For the winner of tune or try, whose minutes of work an unfinished check would waste. */
+#define WINNER_CHECK_SECONDS 60.0
 
 /* Runs what the judgement lacks in FOLDER/hazards-N, adds the outcomes to the basis's manifest and
  * to FOLDER/run.yaml, and judges again. It takes its time off `*seconds_left`. If it cannot finish,
- * it says why on standard error, and the proposal stays unchecked. */
+ * it says why on standard error, and the proposal stays unchecked and is marked as unfinished. */
 struct safety check_proposal(const struct safety_basis *basis, const struct proposal *proposal,
                              double *seconds_left);
 

@@ -20,7 +20,7 @@ struct ruling {
     const char *uncompared; /* a clause on the output that says nothing, or NULL */
     struct verdict verdict;
     struct contrast whole_run;
-    const char *safety; /* its sentence, or NULL */
+    struct safety safety;
 };
 
 static bool has_run(const struct ruling *ruling)
@@ -72,20 +72,25 @@ static void record_output(struct proof *proof, struct ruling *ruling)
                           : ", though no later run has shown that the program leaves that alone"));
         measurement->facts[METRIC_LOG] = ruling->candidate->log;
     }
+    if (output->result == OUTPUT_SAME) {
+        measurement->facts[METRIC_VERIFIED] = intern(output->written_over ? "weak" : "yes");
+        output->result = output->written_over ? OUTPUT_UNKNOWN : OUTPUT_SAME;
+    }
     if (output->result)
         measurement->facts[METRIC_OUTPUT] = intern(output_name(output->result));
     if (output->result || output->compared_bytes)
         measurement->facts[METRIC_COMPARED_BYTES] =
             intern_format("%" PRId64, output->compared_bytes);
-    if (output->result == OUTPUT_SAME)
-        measurement->facts[METRIC_VERIFIED] = intern(output->written_over ? "weak" : "yes");
     if (ruling->uncompared)
         measurement_warn(measurement, WARN_OUTPUT, "%s", ruling->uncompared);
-    else if (output->written_over)
-        measurement_warn(
-            measurement, WARN_OUTPUT, "%s",
-            "the program writes over its files in place, which would hide a lost write");
     run_settle(&proof->run, measurement, &outcome);
+}
+
+/* The replay writes the program's calls to new files, where a lost write shows. */
+static bool replay_was_verified(const struct proof *proof)
+{
+    const char *verified = proof->replayed ? proof->replayed->facts[METRIC_VERIFIED] : NULL;
+    return verified && equal(verified, "yes");
 }
 
 /* A setting may also move time into or out of I/O, so the whole run can decide too. */
@@ -111,6 +116,12 @@ static void judge(const struct proof *proof, struct ruling *ruling)
         measurement_warn(tried, WARN_WHOLE_RUN, "%s", clause);
         verdict_add(&ruling->verdict, CAVEAT_WHOLE_RUN, name, clause);
     }
+    if (ruling->output.written_over && !replay_was_verified(proof)) {
+        const char *clause = "the program's old files would hide a lost write";
+        measurement_warn(tried, WARN_IN_PLACE, "%s", clause);
+        if (ruling->verdict.decision == DECISION_USE)
+            verdict_add(&ruling->verdict, CAVEAT_IN_PLACE, name, clause);
+    }
 }
 
 static int by_time(const void *a, const void *b)
@@ -129,10 +140,13 @@ static bool may_be_advised(struct proof *proof, struct ruling *ruling, double *c
     struct run *run = &proof->run;
     struct safety_basis basis = {.folder = run->store.folder, .manifest = run->manifest};
     check_add_witnesses(&basis, run);
+    if (replay_was_verified(proof))
+        safety_basis_add(&basis, proof->replayed->is.values, proof->replayed->is.status,
+                         proof->replayed->facts[METRIC_IO]);
     struct proposal proposal = proposal_of(ruling->candidate->measurement->is.values, NULL);
     struct safety safety = check_proposal(&basis, &proposal, check_s);
     safety_basis_free(&basis);
-    ruling->safety = safety.sentence;
+    ruling->safety = safety;
     if (safety.clearance == CLEARANCE_REFUSED)
         ruling->verdict.decision = DECISION_WITHHELD;
     return safety.clearance != CLEARANCE_REFUSED;
@@ -183,7 +197,9 @@ static void add_output(struct text *prose, const struct ruling *ruling)
                       output->files, plural(output->files));
     if (ruling->uncompared)
         add_sentence(prose, "Note that %s.", ruling->uncompared);
-    if (output->compared_bytes)
+    if (output->compared_bytes && output->written_over)
+        add_sentence(prose, "No wrong value was seen in %s.", extent);
+    else if (output->compared_bytes)
         add_sentence(prose, "%s is unchanged: %s.%s",
                      ruling->uncompared ? "That part" : "The output", extent,
                      output->variables ? " Of attributes, only the variables' scales, fill values "
@@ -229,12 +245,10 @@ static void print_ruling(const struct proof *proof, const struct ruling *ruling)
         add_output(&prose, ruling);
         if (candidate->left_out.count)
             add_sentence(&prose, "Its lfs commands were not tried, since " STRIPING_OBSTACLE ".");
-        if (ruling->safety)
-            add_sentence(&prose, "%s%s",
-                         ruling->verdict.decision == DECISION_WITHHELD
-                             ? intern_format("%s is not advised. ", candidate->name)
-                             : "",
-                         ruling->safety);
+        if (ruling->safety.clearance == CLEARANCE_REFUSED)
+            add_sentence(&prose, "%s is not advised. %s", candidate->name, ruling->safety.sentence);
+        else if (ruling->safety.sentence && !proof->replayed)
+            add_sentence(&prose, "%s", ruling->safety.sentence);
     }
     if (prose.length) {
         putchar('\n');
@@ -261,7 +275,8 @@ static void print_files(const struct proof *proof, const struct output_verdict *
         add_sentence(&prose,
                      "The program writes over %s in place, where a lost write would leave the "
                      "right values of the run before. %s.",
-                     output->written_over, remedy);
+                     output->written_over,
+                     replay_was_verified(proof) ? "Its replay has lost none" : remedy);
     if (output->left_by_trial)
         add_sentence(&prose,
                      "Values from a trial are still in %s, which the program writes over in place. "
@@ -292,16 +307,16 @@ static void write_script(struct proof *proof, const struct ruling *advised)
     text_add(&script,
              *lines ? "# From bench try. Source this in the job script, before the launcher.\n"
                     : "# From bench try, which advises no change.\n");
-    if (advised->safety)
-        add_comment(&script, advised->safety);
+    if (advised->safety.sentence)
+        add_comment(&script, advised->safety.sentence);
     for (size_t i = 0; i < advised->candidate->left_out.count; i++) {
         text_add(&script, "# Not tried, so add it yourself if you want it: ");
         text_add_printable(&script, advised->candidate->left_out.items[i]);
         text_add(&script, "\n");
     }
-    text_add(&script, lines);
+    text_add(&script, safety_guard_script(&advised->safety, lines));
     store_replace(&proof->run.store, "settings.sh", &script);
-    if (*lines)
+    if (*lines && !proof->replayed && !advised->safety.unfinished)
         print_line(stdout, "In the job script, before the launcher: source %s/settings.sh",
                    proof->run.store.folder);
 }
@@ -320,11 +335,11 @@ const struct candidate *proof_conclude(struct proof *proof)
             judge(proof, &rulings[i]);
     }
     /* A program whose output could be held against a fresh one has answered for itself. */
-    if (rulings->output.result != OUTPUT_SAME || rulings->output.written_over)
+    if (rulings->output.result != OUTPUT_SAME)
         program_traits_put(run->manifest, &proof->traits);
     run_finish(run);
     qsort(rulings + 1, proof->count - 1, sizeof *rulings, by_time);
-    double check_s = CHECK_SECONDS;
+    double check_s = WINNER_CHECK_SECONDS;
     for (struct ruling *each = rulings + 1; each < rulings + proof->count; each++) {
         if (!has_run(each) || each->verdict.decision != DECISION_USE)
             continue;

@@ -11,7 +11,8 @@ struct proof {
     struct run run;
     const struct strings *command;
     const char *prepare;
-    struct candidate *candidates; /* the first is the program's own */
+    const struct measurement *replayed; /* as in the request */
+    struct candidate *candidates;       /* the first is the program's own */
     size_t count;
     struct text input; /* of each run */
 

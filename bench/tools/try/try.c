@@ -88,9 +88,8 @@ static enum exit_code finish(struct proof *proof, struct try_outcome *outcome)
     const struct run *run = &proof->run;
     const struct candidate *advised = proof_conclude(proof);
     bool tried = false;
-    *outcome =
-        (struct try_outcome){intern(run->store.folder), (int)(advised - proof->candidates) - 1,
-                             .script = candidate_script(advised, run->manifest)};
+    *outcome = (struct try_outcome){intern(run->store.folder),
+                                    .advised = (int)(advised - proof->candidates) - 1};
     for (size_t i = 0; i < run->measurements.count; i++) {
         enum status status = run->measurements.items[i]->is.status;
         outcome->differs |= status == STATUS_CORRUPT;
@@ -108,9 +107,10 @@ static enum exit_code finish(struct proof *proof, struct try_outcome *outcome)
 enum exit_code try_program(const struct try_request *request, struct try_outcome *outcome,
                            struct problem *problem)
 {
-    struct proof proof = {.command = request->command, .prepare = request->prepare};
+    struct proof proof = {
+        .command = request->command, .prepare = request->prepare, .replayed = request->replayed};
     enum exit_code code = EXIT_USAGE;
-    *outcome = (struct try_outcome){.advised = -1, .script = ""};
+    *outcome = (struct try_outcome){.advised = -1};
     if (start(request, &proof, problem) == 0 && proof_run(&proof, problem) == 0) {
         code = finish(&proof, outcome);
         *problem = proof.run.store.problem;

@@ -5,6 +5,7 @@
 
 #include "bench/case/config/settings.h"
 #include "bench/case/params/variant.h"
+#include "bench/case/results/measurement.h"
 #include "bench/case/system/process.h"
 
 struct try_request {
@@ -17,13 +18,14 @@ struct try_request {
     const struct variant *variants;
     size_t variant_count;
     const struct strings *scripts; /* files to source, or NULL */
+    /* From tune, which gives the advice itself: the program's replay under the one variant. */
+    const struct measurement *replayed;
 };
 
 /* Its strings are interned. */
 struct try_outcome {
     const char *folder;
     int advised;         /* among the variants and then the scripts; -1 to keep the program's own */
-    const char *script;  /* what FOLDER/settings.sh holds */
     bool differs, fails; /* under some setting that was tried */
     bool can_go_on; /* the program works under its own settings, and nothing cut the try short */
 };

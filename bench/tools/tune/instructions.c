@@ -66,8 +66,8 @@ static void save(struct tuning *tuning, const char *name, struct text *contents)
     text_free(contents);
 }
 
-static void add_script(struct tuning *tuning, const struct measurement *tuned, const char *suffix,
-                       struct strings *lines)
+static void add_script(struct tuning *tuning, const struct measurement *tuned,
+                       const struct safety *safety, const char *suffix, struct strings *script)
 {
     const struct node *manifest = tuning->search.manifest;
     const char *io = tuned->facts[METRIC_IO], *name = intern_format("romio-hints%s.txt", suffix);
@@ -76,14 +76,18 @@ static void add_script(struct tuning *tuning, const struct measurement *tuned, c
                                  tuned->facts[METRIC_STRIPE_COUNT],
                                  tuned->facts[METRIC_STRIPE_SIZE]);
     struct text hints = {0};
+    struct strings lines = {0};
     char *folder = realpath(tuning->folder, NULL);
     job_script_hints_file(shown.values, io, &hints);
     if (hints.length)
         save(tuning, name, &hints);
     job_script_lines(shown.values, io, manifest,
-                     intern_format("%s/%s", folder ? folder : tuning->folder, name), lines);
+                     intern_format("%s/%s", folder ? folder : tuning->folder, name), &lines);
     if (!tuning->on_program)
-        job_script_machine_lines(manifest, lines);
+        job_script_machine_lines(manifest, &lines);
+    for (size_t i = 0; i < lines.count; i++)
+        strings_add(script, safety_guard_script(safety, lines.items[i]));
+    strings_free(&lines);
     free(folder);
 }
 
@@ -114,7 +118,7 @@ void keep_default(struct tuning *tuning)
         remark = intern_format(
             "The config's own setting is not advised, so settings.sh sets nothing. %s", remark);
     else if (measurement_has_times(usual) && !tuning->replay && !tuning->on_program)
-        add_script(tuning, usual, "", &script);
+        add_script(tuning, usual, &safety, "", &script);
     if (remark)
         print_wrapped(stdout, "%s", remark);
     write_script(tuning, "", remark, &(struct strings){0}, &script);
@@ -132,7 +136,7 @@ bool give_instructions(struct tuning *tuning, const struct measurement *tuned, c
     }
     if (safety.sentence)
         print_wrapped(stdout, "%s", safety.sentence);
-    add_script(tuning, tuned, suffix, &script);
+    add_script(tuning, tuned, &safety, suffix, &script);
     add_changes(&tuning_default(tuning)->is, tuned, &program);
     write_script(tuning, suffix, safety.sentence, &program, &script);
     /* A program's own hints win over those of a job script, so it must change them itself. */

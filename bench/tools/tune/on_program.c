@@ -35,10 +35,10 @@ static enum exit_code try_candidate(const struct tune_request *request, const st
     settings.timeout_s = 0;
     print_wrapped(stdout, "Trying %s on the program.", tuning_name(tuning, &candidate->is));
     fflush(stdout);
-    struct try_request trial = {request->command,  request->call,
-                                request->prepare,  trials_folder(tuning->folder, "tried"),
-                                &settings,         .variants = &variant,
-                                .variant_count = 1};
+    struct try_request trial = {request->command,   request->call,
+                                request->prepare,   trials_folder(tuning->folder, "tried"),
+                                &settings,          .variants = &variant,
+                                .variant_count = 1, .replayed = candidate};
     return try_program(&trial, outcome, problem);
 }
 

@@ -73,7 +73,7 @@ struct safety tuning_judge(struct tuning *tuning, const struct bench_case *is)
 
 struct safety tuning_check(struct tuning *tuning, const struct bench_case *is)
 {
-    return judge(tuning, is, CHECK_SECONDS);
+    return judge(tuning, is, WINNER_CHECK_SECONDS);
 }
 
 bool tuning_clears(struct tuning *tuning, const struct bench_case *is, bool is_winner)

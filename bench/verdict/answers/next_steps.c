@@ -61,7 +61,8 @@ static void find_settings(const struct results *run, const struct recommendation
     struct strings parts = {0};
     if (!shell_lines(advised, advised->chosen, run->manifest))
         return;
-    steps->settings = shell_lines(advised, all_params(), run->manifest);
+    steps->settings =
+        safety_guard_script(&advised->safety, shell_lines(advised, all_params(), run->manifest));
     for (size_t i = 0; i < cases->count; i++)
         steps->failures += result_has_failed(cases->items[i]);
     if (advised->condition)

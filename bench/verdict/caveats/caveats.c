@@ -45,6 +45,7 @@ bool is_filtered(const struct result *result)
 /* clang-format off */
 DETECTOR(leaks, result_warns(result, WARN_LEAK), "")
 DETECTOR(has_uncompared_output, true, result_warning(result, WARN_OUTPUT))
+DETECTOR(may_hide_lost_write, true, result_warning(result, WARN_IN_PLACE))
 DETECTOR(slows_whole_run, true, result_warning(result, WARN_WHOLE_RUN))
 DETECTOR(is_unverified, !equal(result->verified, "yes") && !equal(result->verified, "weak"), "")
 DETECTOR(has_ignored_setting,

@@ -35,7 +35,8 @@ struct hazard_outcomes outcomes_find(const struct node *manifest, struct check_s
 {
     const struct node *entry = node_find(node_find(node_find(manifest, "hazards"), site_name(site)),
                                          combination_name(values));
-    struct hazard_outcomes outcomes = {.io_used = node_text(entry, "io_used")};
+    struct hazard_outcomes outcomes = {.io_used = node_text(entry, "io_used"),
+                                       .unfinished = node_find(entry, "unfinished")};
     for (int id = 0; id < HAZARD_COUNT; id++) {
         enum status status = stored_status(entry, id);
         outcomes.passed |= status == STATUS_OK ? HAZARD_BIT(id) : 0;
@@ -47,12 +48,23 @@ struct hazard_outcomes outcomes_find(const struct node *manifest, struct check_s
     return outcomes;
 }
 
+static struct node *entry_of(struct node *manifest, struct check_site site,
+                             const char *const *values)
+{
+    return node_section(node_section(node_section(manifest, "hazards"), site_name(site)),
+                        combination_name(values));
+}
+
+void outcomes_put_unfinished(struct node *manifest, struct check_site site,
+                             const char *const *values, const char *cause)
+{
+    node_put(entry_of(manifest, site, values), "unfinished", node_scalar(cause));
+}
+
 void outcomes_put(struct node *manifest, const struct wanted_check *ran, enum hazard_id hazard,
                   enum status status, const char *io_used)
 {
-    struct node *entry =
-        node_section(node_section(node_section(manifest, "hazards"), site_name(ran->site)),
-                     combination_name(ran->values));
+    struct node *entry = entry_of(manifest, ran->site, ran->values);
     if (ran->insists)
         node_put(node_section(entry, "again"), hazard_names[hazard],
                  node_scalar(status_name(status)));

@@ -29,6 +29,7 @@ struct hazard_outcomes {
     unsigned absent; /* this build lacks its library */
     unsigned insisted;
     const char *io_used; /* or NULL */
+    bool unfinished;     /* a check of these settings has once ended early */
 };
 
 /* Of the script's parameters among `values`. */
@@ -37,6 +38,8 @@ struct hazard_outcomes outcomes_find(const struct node *manifest, struct check_s
 /* A failure stays, whatever a later try finds. STATUS_SKIPPED stands for an absent library. */
 void outcomes_put(struct node *manifest, const struct wanted_check *ran, enum hazard_id hazard,
                   enum status status, const char *io_used);
+void outcomes_put_unfinished(struct node *manifest, struct check_site site,
+                             const char *const *values, const char *cause);
 
 /* What the recording behind a run shows of its program. */
 struct program_traits {

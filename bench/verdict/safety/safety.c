@@ -20,7 +20,18 @@ struct proposal proposal_of(const char *const *values, const char *const *baseli
 
 const char *clearance_name(enum clearance clearance)
 {
-    return (const char *[]){"safe", "unchecked", "refused"}[clearance];
+    return (const char *[]){"checked", "conditional", "unchecked", "refused"}[clearance];
+}
+
+const char *safety_guard_script(const struct safety *safety, const char *lines)
+{
+    struct text script = {0};
+    for (const char *at = lines; *at; at++) {
+        if (safety->unfinished && (at == lines || at[-1] == '\n'))
+            text_add(&script, "# ");
+        text_add_bytes(&script, at, 1);
+    }
+    return intern_text(&script);
 }
 
 const char *describe_programs(unsigned set)
@@ -169,8 +180,8 @@ static const char *refuse_for_wrong_data(const struct hearing *hearing)
     for (size_t i = 0; !refusal && i < proposed.count; i++)
         if (gave_wrong_data(&hearing->basis->cases, proposed.items[i]) &&
             !strings_contain(&had, proposed.items[i]))
-            refusal =
-                intern_format("It has %s, which gave wrong data in this run.", proposed.items[i]);
+            refusal = intern_format("It has %s, under which a case of this run gave wrong data.",
+                                    proposed.items[i]);
     strings_free(&proposed);
     strings_free(&had);
     return refusal;
@@ -228,11 +239,15 @@ static const char *refuse_for_program(const struct hearing *hearing)
         met &= beyond_replay;
     if (!met)
         return NULL;
+    const char *kernel = hearing->proposed.values[PARAM_KERNEL];
     const char *doubt = "the recorded program may be one of them";
     if (!hearing->program.known)
         doubt = "this recording does not show whether the program is one of them. Record it again, "
                 "and run its replay.yaml";
-    else if (!(met & beyond_replay) && !equal(hearing->proposed.values[PARAM_KERNEL], "replay"))
+    else if (!(met & beyond_replay) && equal(kernel, "program"))
+        doubt =
+            "the program may be one of them. `bench tune -- COMMAND` decides that on its replay";
+    else if (!(met & beyond_replay) && !equal(kernel, "replay"))
         doubt = "the recorded program may be one of them. A run of its replay.yaml can decide that";
     return intern_format("It %s %s, and %s.", met & ~broken(hearing) ? "may break" : "breaks",
                          describe_programs(met), doubt);
@@ -251,6 +266,9 @@ static const char *describe_unchecked(const struct hearing *hearing)
     if (endangered(hearing))
         add_sentence(&text, "io=%s is known to break %s.", hearing->proposed.io,
                      describe_programs(endangered(hearing)));
+    if (hearing->after.unfinished)
+        add_sentence(&text, "Their check did not finish, so their lines for a job script are "
+                            "commented out.");
     add_sentence(&text, "To check them, run this where the run was made: %s ",
                  hearing->basis->check_command ? hearing->basis->check_command
                                                : "bench doctor --check");
@@ -269,7 +287,7 @@ static const char *describe_switch(const char *io, const struct safety *safety)
     return text.length ? intern_text(&text) : NULL;
 }
 
-/* Gives only the clearance, and the sentence of one that is not safe. */
+/* Leaves out what a switch of MPI-IO breaks and mends. */
 static struct safety judge_hearing(const struct hearing *hearing)
 {
     for (size_t i = 0; i < COUNT_OF(refusals); i++) {
@@ -278,9 +296,10 @@ static struct safety judge_hearing(const struct hearing *hearing)
             return (struct safety){.clearance = CLEARANCE_REFUSED, .sentence = refusal};
     }
     if (!find_wanted(hearing, &(struct wanted_check){0}))
-        return (struct safety){.clearance = CLEARANCE_SAFE};
+        return (struct safety){.clearance = CLEARANCE_CHECKED};
     return (struct safety){.clearance = CLEARANCE_UNCHECKED,
-                           .sentence = describe_unchecked(hearing)};
+                           .sentence = describe_unchecked(hearing),
+                           .unfinished = hearing->after.unfinished};
 }
 
 struct safety safety_judge(const struct safety_basis *basis, const struct proposal *proposal)
@@ -299,9 +318,12 @@ struct safety safety_judge(const struct safety_basis *basis, const struct propos
         io = hearing.switches_io ? hearing.proposed.io : io;
     }
     free(sites.items);
-    struct safety safety = {whole, worst.clearance, breaks, mends, worst.sentence};
-    if (safety.clearance == CLEARANCE_SAFE && io)
+    struct safety safety = {whole, worst.clearance, breaks,
+                            mends, worst.sentence,  worst.unfinished};
+    if (safety.clearance == CLEARANCE_CHECKED && io) {
+        safety.clearance = breaks ? CLEARANCE_CONDITIONAL : CLEARANCE_CHECKED;
         safety.sentence = describe_switch(io, &safety);
+    }
     return safety;
 }
 

@@ -18,9 +18,11 @@ struct proposal proposal_of(const char *const *values, const char *const *baseli
 
 /* From better to worse. */
 enum clearance {
-    CLEARANCE_SAFE,      /* passed the check, or sets nothing that a job script can set */
-    CLEARANCE_UNCHECKED, /* may be advised, but only with its sentence */
-    CLEARANCE_REFUSED,   /* must not be advised */
+    CLEARANCE_CHECKED,     /* breaks no hazard, or sets nothing that a job script can set */
+    CLEARANCE_CONDITIONAL, /* a switch of MPI-IO, whose sentence names the programs that it breaks
+                            */
+    CLEARANCE_UNCHECKED,   /* may be advised, but only with its sentence */
+    CLEARANCE_REFUSED,     /* must not be advised */
 };
 
 struct safety {
@@ -31,11 +33,16 @@ struct safety {
      * say. A refusal starts with "It", so name the setting first: "fcoll=two_phase is faster, but
      * is not advised. It damages programs that ...". */
     const char *sentence;
+    bool unfinished; /* unchecked although the check was tried */
 };
 
 struct safety safety_judge(const struct safety_basis *basis, const struct proposal *proposal);
-/* "safe", "unchecked" or "refused" */
+/* "checked", "conditional", "unchecked" or "refused". None is "safe", since the hazards are only
+ * the faults that we know of. */
 const char *clearance_name(enum clearance clearance);
+/* A job script's lines as they may be handed out: as comments, after an unfinished check. Interned.
+ */
+const char *safety_guard_script(const struct safety *safety, const char *lines);
 
 /* Adds what a candidate needs beside it to be safe, so that it is measured with that. `io_used` is
  * the MPI-IO that it will run on if it names none, or NULL. */

@@ -23,7 +23,8 @@ void witnesses_free(struct witnesses *cases);
 /* Adds "io=romio", "hints.cb_nodes=2" and so on, for each tunable that is not at its default. */
 void single_settings(const char *const *values, struct strings *settings);
 /* Whether this is one of the settings that set a corrupt case apart from the nearest right ones of
- * the same work. If none does, all of its settings are to blame. */
+ * the same work. If none does, nothing clears any of its settings, and all are to blame: that can
+ * cost a gain, but no data. */
 bool gave_wrong_data(const struct witnesses *cases, const char *setting);
 
 #endif

@@ -1,5 +1,5 @@
 /* Programs for bench try, which check nothing themselves: tried KIND FILE. The variable TRIAL
- * stands for a setting that makes them crash, hang, fail, slow down or write a wrong value. */
+ * stands for a setting that makes them crash, hang, fail, slow down, or write or lose a value. */
 #include <mpi.h>
 #include <netcdf.h>
 #include <netcdf_par.h>
@@ -101,8 +101,9 @@ static void write_in_place(const char *path)
 {
     int values[VALUES] = {is_trial("wrong")};
     MPI_File file = open_file(MPI_COMM_SELF, path);
+    int count = is_trial("lost") ? VALUES / 2 : VALUES;
     for (int block = !is_trial("wrong"); block < 2; block++)
-        must(MPI_File_write_at(file, block * (MPI_Offset)sizeof values, values, VALUES, MPI_INT,
+        must(MPI_File_write_at(file, block * (MPI_Offset)sizeof values, values, count, MPI_INT,
                                MPI_STATUS_IGNORE));
     must(MPI_File_close(&file));
 }

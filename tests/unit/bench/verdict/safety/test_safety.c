@@ -88,7 +88,7 @@ static void two_phase_is_refused_by_any_route(void **state)
 static void what_no_script_sets_needs_no_check(void **state)
 {
     (void)state;
-    assert_int_equal(judge(VALUES([PARAM_ACCESS] = "aggregate")).clearance, CLEARANCE_SAFE);
+    assert_int_equal(judge(VALUES([PARAM_ACCESS] = "aggregate")).clearance, CLEARANCE_CHECKED);
     struct safety safety = judge(VALUES([PARAM_PML] = "ucx"));
     assert_int_equal(safety.clearance, CLEARANCE_UNCHECKED);
 }
@@ -145,7 +145,7 @@ static void a_switch_names_what_it_breaks_and_other_settings_may_break_nothing(v
     assert_contains(judge(VALUES(ROMIO)).sentence, "bench doctor --check 'my run'");
     assert_int_equal(check(VALUES(ROMIO), usual_faults), 2);
     struct safety safety = judge(VALUES(ROMIO));
-    assert_int_equal(safety.clearance, CLEARANCE_SAFE);
+    assert_int_equal(safety.clearance, CLEARANCE_CONDITIONAL);
     assert_int_equal(safety.breaks, ROMIO_FAULTS & ~OMPIO_FAULTS);
     assert_int_equal(safety.mends, HAZARD_BIT(HAZARD_APPEND));
     assert_contains(safety.sentence, "mends programs that append");
@@ -169,13 +169,29 @@ static void a_race_that_the_default_passed_by_luck_is_not_held_against_a_setting
     (void)state;
     start_run("4.1.4", "", "");
     assert_int_equal(check(VALUES([PARAM_PML] = "ucx"), race_spares_first_try), 3);
-    assert_int_equal(judge(VALUES([PARAM_PML] = "ucx")).clearance, CLEARANCE_SAFE);
+    assert_int_equal(judge(VALUES([PARAM_PML] = "ucx")).clearance, CLEARANCE_CHECKED);
 }
 
 static unsigned no_faults(const struct wanted_check *wanted)
 {
     (void)wanted;
     return 0;
+}
+
+static void lines_are_comments_from_an_unfinished_check_until_one_finishes(void **state)
+{
+    (void)state;
+    const char *lines = "export A='1\n2'\nexport B=3\n";
+    struct proposal ucx = proposal_of(VALUES([PARAM_PML] = "ucx"), NULL);
+    start_run("4.1.4", "", "");
+    struct safety safety = judge(ucx.values);
+    assert_string_equal(safety_guard_script(&safety, lines), lines);
+    outcomes_put_unfinished(basis.manifest, (struct check_site){"tmp", 2}, ucx.values, "no time");
+    safety = judge(ucx.values);
+    assert_string_equal(safety_guard_script(&safety, lines), "# export A='1\n# 2'\n# export B=3\n");
+    check(ucx.values, no_faults);
+    safety = judge(ucx.values);
+    assert_string_equal(safety_guard_script(&safety, lines), lines);
 }
 
 static void a_colon_in_the_target_rules_romio_out(void **state)
@@ -195,6 +211,9 @@ static void a_recording_withholds_a_switch_that_it_cannot_clear(void **state)
     assert_refused(VALUES(ROMIO), "through one file view");
     assert_allowed(VALUES([PARAM_IO] = "ompio"));
     assert_allowed(VALUES(ROMIO, [PARAM_KERNEL] = "replay"));
+    assert_refused(VALUES(ROMIO, [PARAM_KERNEL] = "program"), "bench tune -- COMMAND");
+    add_case(VALUES(ROMIO, [PARAM_KERNEL] = "replay"), STATUS_OK, "romio");
+    assert_allowed(VALUES(ROMIO, [PARAM_KERNEL] = "program"));
     add_case(VALUES(ROMIO, [PARAM_KERNEL] = "replay"), STATUS_CRASH, "romio");
     assert_refused(VALUES(ROMIO, [PARAM_KERNEL] = "replay"), "through one file view");
     start_run("4.1.4", "", "recorded_program: {uses: [colon]}");
@@ -203,7 +222,7 @@ static void a_recording_withholds_a_switch_that_it_cannot_clear(void **state)
     assert_refused(VALUES([PARAM_IO] = "ompio"), "MPI_SEEK_END");
     start_run("4.1.4", "", "recorded_program: {uses: [append]}");
     check(VALUES(ROMIO), no_faults);
-    assert_int_equal(judge(VALUES(ROMIO)).clearance, CLEARANCE_SAFE);
+    assert_int_equal(judge(VALUES(ROMIO)).clearance, CLEARANCE_CHECKED);
 }
 
 static void wrong_data_rules_a_setting_out_in_every_variant_and_no_other(void **state)
@@ -232,6 +251,7 @@ int main(void)
         TEST(romio_sieves_only_where_locks_work),
         TEST(a_switch_names_what_it_breaks_and_other_settings_may_break_nothing),
         TEST(a_race_that_the_default_passed_by_luck_is_not_held_against_a_setting),
+        TEST(lines_are_comments_from_an_unfinished_check_until_one_finishes),
         TEST(a_colon_in_the_target_rules_romio_out),
         TEST(a_recording_withholds_a_switch_that_it_cannot_clear),
         TEST(wrong_data_rules_a_setting_out_in_every_variant_and_no_other),
