@@ -1,4 +1,6 @@
-/* The search of `bench shrink`: the smallest case that still fails, and what avoids the failure. */
+/* The search of `bench shrink`: the smallest case that still fails, and what avoids the failure. It
+ * assumes that a larger case fails if a smaller one does. Where that is not so, its result still
+ * fails but may not be the smallest. */
 #ifndef BENCH_TOOLS_SHRINK_MINIMIZE_H
 #define BENCH_TOOLS_SHRINK_MINIMIZE_H
 
