@@ -4,12 +4,14 @@ cmocka = dependency('cmocka', required: get_option('tests'))
 listing = run_command('find', meson.current_source_dir() / 'unit', '-name', 'test_*.c',
                       '-printf', 'unit/%P\\n', check: true)
 unit_tests = cmocka.found() ? listing.stdout().split() : []
+# Lone MPI processes share one session folder, which the first to end removes.
 foreach source : unit_tests
   name = fs.stem(source)
   test(name, executable(name, source, dependencies: [core_dep, cmocka],
                         c_args: '-DTESTS_FOLDER="@0@"'.format(meson.current_source_dir()),
                         override_options: ['optimization=0'], build_by_default: false),
-       suite: ['unit', fs.name(fs.parent(source))], timeout: 120)
+       suite: ['unit', fs.name(fs.parent(source))], timeout: 120,
+       is_parallel: not fs.read(source).contains('MPI_Init('))
 endforeach
 summary('unit', cmocka.found() ? 'yes' : 'LEFT OUT: needs cmocka', section: 'Tests')
 
