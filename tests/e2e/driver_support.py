@@ -1,4 +1,5 @@
 """Runs that are watched and interrupted, on this machine or on a Slurm cluster."""
+import json
 import os
 import shutil
 import subprocess
@@ -98,6 +99,11 @@ class Clock:
         path = script(self.file.with_name("launcher"),
                       f'case "$*" in *" worker "*) {commands};; esac\nexec {" ".join(MPIRUN)} "$@"')
         return [str(path), "-n", "{ranks}", "{command}"]
+
+    def budget_in_launches(self, count):
+        """Flags that make each launch take a second, which at a slow pace dwarfs its real time."""
+        launcher = json.dumps(self.launcher(self.skip_command(1)))
+        return "--set", f"budget={count}s", "--set", f"launcher={launcher}"
 
 
 def with_mounts(commands):

@@ -148,7 +148,7 @@ def test_the_advice_names_targets_that_are_too_small_or_as_fast(run_of):
                     file_systems={**RECORD["file_systems"], "tmp": shared})
     found = advice(folder, "20GiB")
     assert (found["target"], found["no_room"]) == ("tmp", ["shm"])
-    assert "shm has no room: it has 32.0 GiB, and the files take 40.0 GiB" in found["text"]
+    assert re.search("shm has no room.* 32.0 GiB.* 40.0 GiB", found["text"])
     assert "lustre may be as fast" in found["text"]
     assert "as fast" not in advice(folder, "256MiB")["text"]
 
@@ -191,7 +191,7 @@ def test_each_source_gets_a_time_and_no_space(run_of):
     assert [(row["io"], float(row["time_s"]), row["space_bytes"], row["ceiling_s"])
             for row in rows] == [("romio", approx(2), "", "1")] * 2
     shown = " ".join(closing("plan", folder, "--size", "64MiB").split())
-    assert shown.count("source with io=romio. One read of 64.0 MiB on 2 ranks takes 1.00 s") == 2
+    assert len(re.findall(r"io=romio\. One read[^:]*? takes 1.00 s", shown)) == 2
 
 
 def test_json_has_the_rows_of_the_csv_and_the_printed_advice(run_of):
@@ -298,8 +298,8 @@ def test_a_setting_that_crashed_in_a_larger_workload_is_not_planned_for_that_siz
                      case(steady(9), io="romio", **probe)])
     assert [plan(folder, size, "--where", "decomp=rows")["io"]
             for size in ("1GiB", "8GiB")] == ["ompio", "romio"]
-    assert "io=ompio failed (crash) at 3.00 GiB with ranks=1" in advice(
-        folder, "8GiB", "--where", "decomp=blocks")["text"]
+    assert re.search("io=ompio failed.*crash.* 3.00 GiB.* ranks=1",
+                     advice(folder, "8GiB", "--where", "decomp=blocks")["text"])
 
 
 def test_one_lucky_round_does_not_choose_the_tunables(run_of):

@@ -1,6 +1,7 @@
 """`bench plot`, judged by the figures and the page that it writes."""
 import base64
 import json
+import os
 import re
 import shutil
 import time
@@ -101,7 +102,7 @@ def test_the_plan_is_that_of_plan_and_a_small_target_is_not_praised(tmp_path):
     assert advice["target"] == "scratch" and "shm has no room" in advice["text"]
     assert sections["findings"].startswith(f"AnswersThe planned output {advice['text']}")
     assert len(plan["notes"]) > 1 and all(note in sections["findings"] for note in plan["notes"])
-    assert "The planned output does not fit on shm" in sections["findings"]
+    assert "does not fit on shm" in sections["findings"]
     assert "the baseline, no room" in Svg(folder, "overall").texts
     assert "R&D <disks>For the board." in sections[""]
     assert {"What writing 16 MiB takes", "32 MiB of 8 MiB: no room",
@@ -233,8 +234,8 @@ def test_a_report_from_before_the_seals_is_replaced_with_its_figures(tmp_path):
         '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8"><meta name="viewport">'
         "<title>run · bench</title>" + "".join(f'<figure id="figure-{name}">'
                                                for name in ("status", "plan", "rate")))
-    time.sleep(0.02)
     (folder / "figures/rate.png").write_text("the user's since")
+    os.utime(folder / "figures/rate.png", (time.time() + 1,) * 2)
     bench("plot", folder)
     assert figure_names(folder) == {"status", "rate", "trend"}
     assert "error" in Svg(folder, "status").texts

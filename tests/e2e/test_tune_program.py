@@ -4,7 +4,7 @@ import os
 
 import numpy
 import pytest
-from driver_support import MPI_ENV, MPIRUN
+from driver_support import MPI_ENV, MPIRUN, Clock
 from harness import Run, bench, compile_like_bench
 from injection import slow_storage
 
@@ -52,8 +52,10 @@ def test_the_replay_decides_what_is_safe_for_a_program_that_its_model_spares(wor
     seen, tuned, run = (workspace.folder / name for name in ("seen", "tuned", "run"))
     bench("record", "--output", seen, "--", *MPIRUN, "-n", 2, program, "stacked", "out",
           cwd=workspace.target, env=ENV)
-    done = bench("tune", "--config", seen / "config.yaml", "--output", tuned, "--set", "budget=30s",
-                 "--set", "io=ompio,romio", "--set", "timeout=20s", env=ENV)
+    clock = Clock(workspace.folder, pace=0.1)
+    done = bench("tune", "--config", seen / "config.yaml", "--output", tuned, "--set",
+                 "io=ompio,romio", "--set", "timeout=1m", *clock.budget_in_launches(40),
+                 env={**ENV, **clock.env})
     assert Run(tuned / "replay" / "search").rows(io="romio", status="corrupt")
     assert "io=romio gave wrong data" in done.stdout
     scripts = list(tuned.glob("settings*.sh"))

@@ -164,7 +164,7 @@ void plan_add_table(const struct plan *plan, struct table *table)
 struct strings plan_notes(const struct plan *plan)
 {
     struct strings notes = {0};
-    const struct plan_row *end = plan->rows + plan->count;
+    const struct plan_row *end = plan->count ? plan->rows + plan->count : plan->rows;
     struct param_set shown = params_with(params_with(plan->tunables_shown, plan->workload_shown),
                                          PARAM_SET(PARAM_TARGET, PARAM_RANKS, PARAM_SHAPE));
     int copies = plan->request->copies;

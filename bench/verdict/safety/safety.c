@@ -218,7 +218,8 @@ static bool replay_decides(const struct hearing *hearing)
 {
     const struct witnesses *cases = &hearing->basis->cases;
     bool passed = equal(hearing->proposed.values[PARAM_KERNEL], "replay");
-    for (const struct witness *ran = cases->items; ran < cases->items + cases->count; ran++) {
+    for (size_t at = 0; at < cases->count; at++) {
+        const struct witness *ran = &cases->items[at];
         const char *io = ran->io_used ? ran->io_used : ran->values[PARAM_IO];
         if (!equal(ran->values[PARAM_KERNEL], "replay") || !equal(io, hearing->proposed.io))
             continue;
