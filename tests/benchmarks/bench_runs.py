@@ -29,6 +29,14 @@ def output_of(*words: object, variables: dict[str, str]) -> str:
     return done.stdout
 
 
+def free_memory(folder: Path) -> None:
+    """Some machines write far faster to memory that was just freed, so all runs get some."""
+    with open(folder / "ballast", "wb") as ballast:
+        for _ in range(256):
+            ballast.write(bytes(2 ** 20))
+    (folder / "ballast").unlink()
+
+
 def answer(bench: Path, *arguments: object) -> Rows:
     return list(csv.DictReader(io.StringIO(call(bench, *arguments, "--csv"))))
 

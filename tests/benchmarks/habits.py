@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench_runs import AS_ROOT, call, output_of, read_rows
+from bench_runs import AS_ROOT, call, free_memory, output_of, read_rows
 from ratios import ratio_of
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
@@ -24,8 +24,10 @@ def measure(program: Path, habit: str, folder: Path) -> tuple[float, float]:
     pays for starting the libraries and for fresh memory, which is a quarter of the strided one.
     """
     folder.mkdir()
+    free_memory(folder)
     output_of(BENCH, "record", "--output", folder / "seen", "--", "mpirun", "-n", 2, "--wdir",
               folder, program, habit, SCALES[habit], variables=AS_ROOT)
+    free_memory(folder)
     call(BENCH, "--config", folder / "seen" / "config.yaml", "--output", folder / "run",
          "--set", "rounds=1", "--set", "warmup=0", "--set", "repetitions=1")
     return (float(read_rows(folder / "run" / "summary.csv")[0]["time_s"]),

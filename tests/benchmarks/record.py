@@ -9,6 +9,7 @@ import re
 import shlex
 import shutil
 import statistics
+import sys
 import tempfile
 import time
 from collections import Counter, defaultdict
@@ -17,8 +18,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Callable, Iterator, Optional, Sequence
 
-from bench_runs import AS_ROOT, COMPONENTS, output_of, read_rows
+from bench_runs import AS_ROOT, COMPONENTS, free_memory, output_of, read_rows
 from ratios import ratio_of
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
+from recorded_calls import calls  # type: ignore  # noqa: E402
 
 PROGRAMS = Path(__file__).resolve().parent / "programs"
 # Naming the pml halves the start-up, and changes nothing on one node.
@@ -26,6 +30,7 @@ VARIABLES = {**AS_ROOT, "OMPI_MCA_pml": "ob1"}
 SYSTEM_CALLS = ("read,write,pread64,pwrite64,readv,writev,preadv,pwritev,fsync,fdatasync,"
                 "ftruncate,fallocate")
 TRACED = re.compile(r"(\w+)\(\d+<([^>]*)>.*\) += (\d+)")
+IN_LIBRARY = 1  # of a call's flags
 PARTS = ("calls", "time", "loop", "tune")
 
 
@@ -89,11 +94,7 @@ class Stand:
         self.work.mkdir()
         for path in self.program.inputs:
             shutil.copy(path, self.work)
-        # Some machines write far faster to memory that was just freed, so all runs get some.
-        with open(self.work / "ballast", "wb") as ballast:
-            for _ in range(256):
-                ballast.write(bytes(2 ** 20))
-        (self.work / "ballast").unlink()
+        free_memory(self.work)
 
     def run(self, io: Optional[str], *before: object) -> str:
         self.clear()
@@ -145,12 +146,19 @@ def compare_calls(stand: Stand, io: str) -> str:
                      for what in ("calls", "bytes"))
 
 
+def seconds_in_io(seen: Path) -> float:
+    """Of the slowest rank, in all that the replay times. recorded.csv lacks deletions."""
+    return float(max(sum(call.library + call.own * (call.op != "meet" or call.flags & IN_LIBRARY)
+                         for call in calls(rank, sys.maxsize))
+                     for rank in (seen / "calls").glob("[0-9]*"))) / 1e9
+
+
 def take_turn(stand: Stand, io: str, times: Times, plain_first: bool) -> None:
     own_seconds = stand.program.own_seconds
     if own_seconds and plain_first:
         times.plain.append(own_seconds(stand.run(io)))
     output = stand.record(io)
-    times.in_io.append(sum(float(row["time_s"]) for row in read_rows(stand.seen / "recorded.csv")))
+    times.in_io.append(seconds_in_io(stand.seen))
     times.replayed.append(stand.replay(io, "true"))
     if own_seconds:
         times.recorded.append(own_seconds(output))
