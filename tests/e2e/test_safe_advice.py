@@ -10,7 +10,7 @@ import yaml
 from driver_support import MPI_ENV, MPIRUN
 from harness import BUILD, Run, bench, compile_like_bench
 from injection import leftovers
-from synthetic import case, steady, write_run
+from synthetic import case, rows_of, steady, write_run
 
 pytestmark = pytest.mark.stack_independent
 
@@ -55,8 +55,9 @@ def test_the_best_of_each_target_is_a_safe_one(tmp_path):
         for target, slower in (("tmp", 1), ("disk", 3))
         for fcoll, seconds in (("default", 4), ("dynamic", 2), ("two_phase", 1))], **MANIFEST)
     text = " ".join(bench("compare", folder, "--by", "target", "--best").stdout.split())
-    assert "dynamic" in text and "unchecked" in text
-    assert "two_phase" not in text or "not advised" in text
+    assert "unchecked" in text and "two_phase" in text
+    [pair] = rows_of("compare", folder, "--by", "target", "--best")
+    assert pair["baseline_tunables"] == pair["tunables"] == "fcoll=dynamic"
 
 
 def planted(workspace, *settings, **more):

@@ -266,6 +266,26 @@ def test_a_program_that_the_launcher_cannot_find_has_not_crashed(tmp_path):
     assert "fails under its own settings" in run.done.words and "Do not use" not in run.done.words
 
 
+def fingerprints(folder, count):
+    """Of the files 0, 1 and so on: the hash of each part that could be read."""
+    host = os.uname().nodename
+    (folder / "questions").write_text("".join(f"{i} {host} - {folder}/{i}\0" for i in range(count)))
+    bench("internal", "fingerprints", folder)
+    answers = (folder / f"fingerprints-of-{host}").read_text().split("\0")[:-1]
+    answers = [answer.split(" ", 5) for answer in answers]
+    return [{words[5]: words[4] for words in answers if words[0] == str(file) and words[1] != "2"}
+            for file in range(count)]
+
+
+def test_a_plain_file_counts_to_its_last_byte_and_in_its_order(tmp_path):
+    start = bytes(1 << 20)
+    for name, end in enumerate([b"12345678abcdefgh."] * 2 + [b"12345678abcdefgh!",
+                                                             b"abcdefgh12345678."]):
+        (tmp_path / str(name)).write_bytes(start + end)
+    first, same, *others = fingerprints(tmp_path, 4)
+    assert first and first == same and first not in others
+
+
 def test_hdf5_values_count_however_they_are_stored(tmp_path):
     def write(path, last, **storage):
         padded = numpy.dtype([("a", "i1"), ("b", "f8")], align=True)
@@ -276,7 +296,8 @@ def test_hdf5_values_count_however_they_are_stored(tmp_path):
             file.create_dataset("g/words", data=["a", "b" * last], dtype=h5py.string_dtype())
             file.create_dataset("ragged", (2,), h5py.vlen_dtype("i4"))[1] = range(last)
             file["scalar"] = last
-            large = file.create_dataset("large", (3, 5, 1 << 20), "i4", chunks=storage.get(
+            # Read in slabs of 8 rows, so that the last one is partial.
+            large = file.create_dataset("large", (2, 9, 1 << 20), "i4", chunks=storage.get(
                 "chunks") and (1, 1, 4096))
             large[-1, -1, -1] = last
             file["empty"] = numpy.zeros((4, 0))
@@ -284,12 +305,7 @@ def test_hdf5_values_count_however_they_are_stored(tmp_path):
     write(tmp_path / "0", 5)
     write(tmp_path / "1", 5, chunks=True, compression="gzip")
     write(tmp_path / "2", 6)
-    host = os.uname().nodename
-    (tmp_path / "questions").write_text("".join(f"{i} {host} - {tmp_path}/{i}\0" for i in range(3)))
-    bench("internal", "fingerprints", tmp_path)
-    answers = (tmp_path / f"fingerprints-of-{host}").read_text().split("\0")[:-1]
-    first, same, other = ({words[5]: words[4] for words in map(str.split, answers)
-                           if words[0] == file and words[1] != "2"} for file in "012")
+    first, same, other = fingerprints(tmp_path, 3)
     assert len(first) == 6 and first == same
     assert [name for name in first if first[name] == other[name]] == ["empty"]
 

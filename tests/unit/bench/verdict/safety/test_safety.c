@@ -202,6 +202,25 @@ static void a_colon_in_the_target_rules_romio_out(void **state)
     assert_allowed(VALUES([PARAM_PML] = "ucx"));
 }
 
+static void the_worst_of_several_targets_decides(void **state)
+{
+    (void)state;
+    /* The text of a target may close its mapping and begin the next. */
+    start_run("4.1.4", "path: '/data/12:00'}, second: {path: /tmp", "");
+    assert_refused(VALUES(ROMIO), "/data/12:00");
+    assert_allowed(VALUES(ROMIO, [PARAM_TARGET] = "second"));
+    start_run("4.1.4", "path: /tmp}, second: {path: '/data/12:00'", "");
+    assert_refused(VALUES(ROMIO), "/data/12:00");
+}
+
+static void a_replay_that_has_passed_clears_no_race(void **state)
+{
+    (void)state;
+    start_run("4.1.4", "", "recorded_program: {uses: [cartesian], io: romio}");
+    add_case(VALUES([PARAM_IO] = "ompio", [PARAM_KERNEL] = "replay"), STATUS_OK, "ompio");
+    assert_refused(VALUES([PARAM_IO] = "ompio", [PARAM_KERNEL] = "replay"), "Cartesian");
+}
+
 static void a_recording_withholds_a_switch_that_it_cannot_clear(void **state)
 {
     (void)state;
@@ -253,6 +272,8 @@ int main(void)
         TEST(a_race_that_the_default_passed_by_luck_is_not_held_against_a_setting),
         TEST(lines_are_comments_from_an_unfinished_check_until_one_finishes),
         TEST(a_colon_in_the_target_rules_romio_out),
+        TEST(the_worst_of_several_targets_decides),
+        TEST(a_replay_that_has_passed_clears_no_race),
         TEST(a_recording_withholds_a_switch_that_it_cannot_clear),
         TEST(wrong_data_rules_a_setting_out_in_every_variant_and_no_other),
     };
