@@ -3,12 +3,11 @@ import json
 import os
 import re
 import subprocess
-import time
 
 import pytest
 import yaml
-from driver_support import MPI_ENV, MPIRUN
-from harness import BUILD, Run, bench, compile_like_bench
+from driver_support import MPI_ENV, MPIRUN, Clock
+from harness import BUILD, bench, compile_like_bench
 from injection import leftovers
 from synthetic import case, rows_of, steady, write_run
 
@@ -17,7 +16,7 @@ pytestmark = pytest.mark.stack_independent
 MANIFEST = {"versions": {"mpi": "Open MPI v4.1.4"}}
 PRELOADS = " ".join(f"{BUILD}/tests/preload/{name}.so"
                     for name in ("slow_storage", "faults", "nap"))
-SLOW = {"LD_PRELOAD": PRELOADS, "SLOW_SYNC": "360000"}
+SLOW = {"LD_PRELOAD": PRELOADS, "SLOW_SYNC": "900000"}
 ADVISES = r"(?:[Uu]se|Prefer|export) \S*"
 
 
@@ -60,9 +59,13 @@ def test_the_best_of_each_target_is_a_safe_one(tmp_path):
     assert pair["baseline_tunables"] == pair["tunables"] == "fcoll=dynamic"
 
 
-def planted(workspace, *settings, **more):
+def timed_by(clock):
+    return {**SLOW, **clock.env, "LD_PRELOAD": f"{PRELOADS} {clock.env['LD_PRELOAD']}"}
+
+
+def planted(workspace, clock, *settings, **more):
     """The default is slow to sync, which the case does and no hazard."""
-    run = workspace.run({"shape": "64x64", "env": [{}, *settings]}, env=SLOW,
+    run = workspace.run({"shape": "64x64", "env": [{}, *settings]}, env=timed_by(clock),
                         rounds=4, warmup=0, **more)
     assert not leftovers(run, workspace.target)
     return run
@@ -71,11 +74,12 @@ def planted(workspace, *settings, **more):
 @pytest.mark.in_memory
 def test_a_run_advises_the_next_best_setting_and_stores_the_check(workspace):
     """The fastest setting flips a bit in calls of a size that only a hazard has."""
-    run = planted(workspace, {"SLOW_SYNC": 40000, "FAULT": "flip", "FAULT_BYTES": 1000},
-                  {"SLOW_SYNC": 120000})
+    clock = Clock(workspace.folder, pace=0.1)  # so that the check has time on any machine
+    run = planted(workspace, clock, {"SLOW_SYNC": 50000, "FAULT": "flip", "FAULT_BYTES": 1000},
+                  {"SLOW_SYNC": 200000})
     said = " ".join(run.done.stdout.split())
     script = (run.folder / "settings.sh").read_text()
-    assert "export SLOW_SYNC=120000" in script and "export FAULT=flip" not in script
+    assert "export SLOW_SYNC=200000" in script and "export FAULT=flip" not in script
     assert re.search(r"FAULT=flip\S* .*breaks programs that", said) and "unchecked" not in said
     outcomes = run.record["hazards"]["target=tmp ranks=2"]
     assert outcomes["default"]["colon"] == "ok" and len(outcomes) >= 3
@@ -90,18 +94,16 @@ def test_a_run_advises_the_next_best_setting_and_stores_the_check(workspace):
     assert f"doctor --check {run.folder}" in bench("compare", run.folder, "--shell").stdout
     assert "refused" in bench("doctor", "--check", run.folder, env=SLOW).stdout
     assert "unchecked" not in bench("compare", run.folder, "--shell").stdout
-    assert "export SLOW_SYNC=120000" in (run.folder / "settings.sh").read_text()
+    assert "export SLOW_SYNC=200000" in (run.folder / "settings.sh").read_text()
 
 
 @pytest.mark.in_memory
-@pytest.mark.alone
 def test_a_check_that_runs_out_of_time_clears_nothing(workspace):
-    """Under the faster setting the hazards crawl, but never stand still."""
-    run = planted(workspace, {"SLOW_SYNC": 60000, "FAULT": "sleep", "FAULT_AMOUNT": 500000,
-                              "FAULT_BYTES": 2000})
-    trials = Run(run.folder / "hazards-1").record["started_utc"]
-    began = time.mktime(time.strptime(trials[:19], "%Y-%m-%dT%H:%M:%S")) - time.timezone
-    assert time.time() - began < 12
+    """The first launch of hazards under the faster setting takes the check's ten seconds."""
+    clock = Clock(workspace.folder, pace=0.1)
+    checking = f'[ -d {workspace.folder}/run1/hazards-1 ] && echo "$SLOW_SYNC $*" | grep -qw 60000'
+    run = planted(workspace, clock, {"SLOW_SYNC": 60000},
+                  launcher=clock.launcher(f"{checking} && {clock.skip_command(10)}"))
     assert "did not finish" in run.done.stderr
     script = (run.folder / "settings.sh").read_text()
     assert "unchecked" in script and "\n# export SLOW_SYNC=60000\n" in script
@@ -140,8 +142,9 @@ def test_a_recorded_program_is_still_right_under_the_advice(tmp_path, program, u
     env = {**MPI_ENV, "OMPI_MCA_pml": "ob1"}
     command = [*MPIRUN, "-n", str(ranks), program, use, tmp_path / name, "100"]
     bench("record", "--output", "seen", "--", *command, cwd=tmp_path, env=env)
-    bench("tune", "--config", "seen/replay.yaml", "--set", "budget=5s", "--set", "timeout=1m",
-          "--output", "tuned", cwd=tmp_path, env=env, code=None)
+    clock = Clock(tmp_path, pace=0.1)
+    bench("tune", "--config", "seen/replay.yaml", *clock.budget_in_launches(12), "--set",
+          "timeout=1m", "--output", "tuned", cwd=tmp_path, env={**env, **clock.env}, code=None)
     folder = write_run(tmp_path / "run", [
         case(steady(seconds), ranks=ranks, **{axis: value})
         for seconds, value in ((9, usual), (1, harmful))],

@@ -8,8 +8,9 @@ import subprocess
 import h5py
 import numpy
 import pytest
-from driver_support import MPI_ENV, MPIRUN, processes_with, slurm_cluster, wait_for
+from driver_support import MPI_ENV, MPIRUN, Clock, processes_with, slurm_cluster, wait_for
 from harness import BENCH, Run, bench, compile_like_bench
+from injection import slow_storage
 from synthetic import case, rows_of, steady, write_run
 
 ENV = {**MPI_ENV, "OMPI_MCA_pml": "ob1", "OMPI_MCA_odls_base_sigkill_timeout": "0"}
@@ -20,9 +21,9 @@ def program(tmp_path_factory):
     return compile_like_bench("tried.c", tmp_path_factory.mktemp("program") / "tried")
 
 
-def attempt(folder, *words, code=0, before=(), rounds=1):
+def attempt(folder, *words, code=0, before=(), rounds=1, env=None):
     done = bench("try", "--output", folder / "tried", "--set", f"rounds={rounds}", *words,
-                 code=code, cwd=folder, env=ENV, before=before)
+                 code=code, cwd=folder, env={**ENV, **(env or {})}, before=before)
     done.words = " ".join(done.stdout.split())
     return Run(folder / "tried", done)
 
@@ -130,11 +131,10 @@ def assert_failures_are_results(run, program):
     assert processes_with(program) == {}
 
 
-@pytest.mark.alone
 def test_a_crash_a_hang_and_an_exit_status_are_results_that_leave_no_process(tmp_path, program):
     script = f"setsid {' '.join(MPIRUN)} -n 2 {program} plain out & wait $! # {program}"
-    run = attempt(tmp_path, "--set", "env.TRIAL=[crash,hang,exit]", "--set", "timeout=4s",
-                  "--", "sh", "-c", script, code=1)
+    run = attempt(tmp_path, "--set", "env.TRIAL=[crash,hang,exit]", "--set", "timeout=1m",
+                  "--", "sh", "-c", script, code=1, env=Clock(tmp_path).env)
     assert_failures_are_results(run, program)
     assert "exit status 3" in run.row(env="TRIAL=exit", status="error")["reason"]
     assert (tmp_path / "hanging").exists() and "came from a trial" in run.done.words
@@ -193,15 +193,16 @@ def test_a_setting_whose_lost_write_an_old_file_hides_is_not_advised(tmp_path, p
     assert json.loads(bench("compare", faster, "--json").stdout)["settings"] is None
 
 
-@pytest.mark.alone
 def test_a_sourced_script_that_gains_is_advised_after_its_check(tmp_path, program):
     (tmp_path / "mine.sh").write_text(
         "export TRIAL=fast MY_TOKEN=s3cr3t-value\nunset UNWANTED\n"
         'lfs setstripe -c 4 "${OUTPUT_FOLDER:?}" >/dev/null 2>&1\n')
-    run = attempt(tmp_path, "--settings", "mine.sh", *on(1, program, "plain", "out"), rounds=4,
-                  before=("env", "SLOW=1", "UNWANTED=1"))
+    run = attempt(tmp_path, "--settings", "mine.sh",
+                  *on(1, "env", "SLOW_CALL=40000", program, "plain", "out"), rounds=4,
+                  env={**slow_storage(), "SLOW": "1", "UNWANTED": "1"})
     assert "Use mine.sh" in run.done.words and "and the whole run is" in run.done.words
-    assert "The output is unchanged: 4.00 KiB in 1 file" in run.done.words
+    assert {(row["output"], row["compared_bytes"]) for row in run.summary} == {("same", "4096")}
+    assert "unchanged: 4.00 KiB" in run.done.words
     script = (run.folder / "settings.sh").read_text()
     assert "export TRIAL=fast" in script and "unset UNWANTED" in script
     assert "s3cr3t" not in script + (run.folder / "summary.csv").read_text()
@@ -227,12 +228,14 @@ def test_a_program_that_cannot_be_recorded_gets_its_time_and_its_input_in_each_r
     assert "none of the output could be compared" in run.done.words
 
 
-@pytest.mark.alone
 @pytest.mark.stack_independent
 def test_the_budget_leaves_time_for_a_last_run_under_its_own_settings(tmp_path):
-    run = attempt(tmp_path, "--set", "env.PAUSE=60", "--set", "budget=2s", "--", "sh", "-c",
-                  'echo "${PAUSE-own}" >last; sleep "${PAUSE-0.1}"', rounds=50, code=1)
-    assert run.row(env="PAUSE=60")["status"] == "skipped" and "budget" in run.done.words
+    clock = Clock(tmp_path)
+    script = ('echo "${PAUSE-own}" >last; '
+              f'test -z "$PAUSE" || {{ {clock.skip_command(100)}; sleep "$PAUSE"; }}')
+    run = attempt(tmp_path, "--set", "env.PAUSE=600", "--set", "budget=100s", "--set", "timeout=1h",
+                  "--", "sh", "-c", script, rounds=50, code=1, env=clock.env)
+    assert run.row(env="PAUSE=600")["status"] == "skipped" and "budget" in run.done.words
     assert (tmp_path / "last").read_text() == "own\n"
 
 
@@ -317,7 +320,7 @@ def cluster():
 
 
 def on_two_nodes(cluster, folder, *words):
-    return attempt(folder, *words, code=1, before=(
+    return attempt(folder, *words, code=1, env=Clock(folder).env, before=(
         *cluster.salloc("-N2", "--ntasks-per-node=2"), "env", "-C", folder))
 
 
@@ -333,10 +336,10 @@ def test_on_two_nodes_romio_differs(tmp_path, program, cluster):
 
 
 @pytest.mark.slurm
-@pytest.mark.alone
+@pytest.mark.stack_independent
 def test_on_two_nodes_local_files_are_compared_and_failures_are_results(tmp_path, program, cluster):
     run = on_two_nodes(cluster, tmp_path, "--set", "env.TRIAL=[crash,hang,wrong]", "--set",
-                       "timeout=6s", *SRUN, program, "plain", "/dev/shm/out")
+                       "timeout=1m", *SRUN, program, "plain", "/dev/shm/out")
     assert_failures_are_results(run, program)
     assert run.row(env="")["compared_bytes"] == str(4 * 4096)
     assert run.row(env="TRIAL=wrong")["reason"].endswith(" /dev/shm/out.3 on n2")

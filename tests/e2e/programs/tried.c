@@ -91,7 +91,7 @@ static void write_plain(const char *path, int appends)
     snprintf(name, sizeof name, "%s.%d", path, rank);
     MPI_File file = open_file(MPI_COMM_SELF, name);
     must(appends ? MPI_File_get_size(file, &end) : MPI_File_set_size(file, 0));
-    for (int i = 0; i < (is_trial("fast") || !getenv("SLOW") ? 1 : 3000); i++)
+    for (int i = 0; i < (is_trial("fast") || !getenv("SLOW") ? 1 : 20); i++)
         must(MPI_File_write_at(file, end, values, VALUES, MPI_INT, MPI_STATUS_IGNORE));
     must(MPI_File_close(&file));
 }
@@ -106,6 +106,14 @@ static void write_in_place(const char *path)
         must(MPI_File_write_at(file, block * (MPI_Offset)sizeof values, values, count, MPI_INT,
                                MPI_STATUS_IGNORE));
     must(MPI_File_close(&file));
+}
+
+/* On the clock of tests/preload/clock.c, if the test has one. */
+static void skip_minutes(void)
+{
+    const char *path = getenv("CLOCK_SKIPS");
+    FILE *skips = path && !rank ? fopen(path, "a") : NULL;
+    must(skips && (fprintf(skips, "%120s", "") < 0 || fclose(skips)));
 }
 
 int main(int argc, char **argv)
@@ -127,7 +135,8 @@ int main(int argc, char **argv)
     if (is_trial("hang")) {
         FILE *mark = fopen("hanging", "w");
         must(!mark || fclose(mark));
-        sleep(100);
+        skip_minutes();
+        sleep(1000);
     }
     must(MPI_Finalize());
     return is_trial("exit") ? 3 : 0;
