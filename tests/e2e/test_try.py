@@ -79,7 +79,7 @@ def test_a_stamp_a_log_or_a_random_variable_hides_no_change(tmp_path, program, k
 @pytest.mark.stack_independent
 @pytest.mark.parametrize("script, usual, tried", [
     ("$0 plain kept-$$", "same", ("corrupt", "differs")),
-    ("$0 in-place out", "", ("corrupt", "differs")),
+    ("$0 in-place out", "same", ("corrupt", "differs")),
     ("TRIAL= $0 plain kept; $0 plain part; mv part.0 'a b'", "", ("ok", ""))])
 def test_a_new_name_an_old_file_or_a_move_never_passes_for_the_same(
         tmp_path, program, script, usual, tried):
@@ -184,7 +184,8 @@ def test_a_killed_try_leaves_nothing_of_a_script_running(tmp_path):
 @pytest.mark.stack_independent
 def test_a_setting_whose_lost_write_an_old_file_hides_is_not_advised(tmp_path, program):
     run = attempt(tmp_path, "--set", "env.TRIAL=lost", "--", program, "in-place", "out")
-    assert outcome(run, env="TRIAL=lost") == ("ok", "")
+    assert outcome(run, env="TRIAL=lost") == ("ok", "same")
+    assert run.row(env="TRIAL=lost")["verified"] == "weak"
     assert "unchanged" not in run.done.words and "--prepare" in run.done.words
     warnings = run.row(env="TRIAL=lost")["warnings"]
     assert warnings.startswith("in place") or "; in place" in warnings

@@ -19,7 +19,7 @@ METRIC(STATUS, "status", "Status", UNIT_TEXT, OF_CASE, RANKS_FIRST, SAMPLES_NONE
 METRIC(REASON, "reason", "Reason", UNIT_TEXT, OF_CASE, RANKS_FIRST, SAMPLES_NONE,
        "one line, for every status but `ok`")
 METRIC(VERIFIED, "verified", "Verified", UNIT_TEXT, OF_CASE, RANKS_FIRST, SAMPLES_LAST,
-       "`yes`, `no`, or `weak` for a pattern that cannot show a lost or misplaced block")
+       "`yes`, `no`, or `weak` where a pattern or an old file could hide a bad block")
 METRIC(SAMPLES, "samples", "Samples", UNIT_COUNT, IN_SUMMARY, RANKS_FIRST, SAMPLES_NONE,
        "how many samples count")
 METRIC(ROUNDS, "rounds", "Rounds", UNIT_COUNT, IN_SUMMARY, RANKS_FIRST, SAMPLES_NONE,

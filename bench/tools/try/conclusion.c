@@ -72,10 +72,8 @@ static void record_output(struct proof *proof, struct ruling *ruling)
                           : ", though no later run has shown that the program leaves that alone"));
         measurement->facts[METRIC_LOG] = ruling->candidate->log;
     }
-    if (output->result == OUTPUT_SAME) {
+    if (output->result == OUTPUT_SAME)
         measurement->facts[METRIC_VERIFIED] = intern(output->written_over ? "weak" : "yes");
-        output->result = output->written_over ? OUTPUT_UNKNOWN : OUTPUT_SAME;
-    }
     if (output->result)
         measurement->facts[METRIC_OUTPUT] = intern(output_name(output->result));
     if (output->result || output->compared_bytes)
@@ -335,7 +333,7 @@ const struct candidate *proof_conclude(struct proof *proof)
             judge(proof, &rulings[i]);
     }
     /* A program whose output could be held against a fresh one has answered for itself. */
-    if (rulings->output.result != OUTPUT_SAME)
+    if (rulings->output.result != OUTPUT_SAME || rulings->output.written_over)
         program_traits_put(run->manifest, &proof->traits);
     run_finish(run);
     qsort(rulings + 1, proof->count - 1, sizeof *rulings, by_time);
