@@ -26,6 +26,7 @@ const struct hazard hazards[HAZARD_COUNT] = {
                           write_cartesian, check_bytes},
     [HAZARD_LOCKS] = {"interleave independent writes", NULL, true, write_locks, check_bytes},
     [HAZARD_COORDINATES] = {.programs = "put hundreds of fields on netCDF-4 coordinates",
+                            .races = true,
 #if HAVE_NETCDF
                             .write = write_coordinates,
                             .check = check_coordinates

@@ -8,7 +8,9 @@
  * SLOW_STREAM      each MiB of any pwrite, as if each rank had a narrow link
  * SLOW_SYNC        each fsync
  *
- * SLOW_RANK        only on the ranks whose digits it has */
+ * SLOW_RANK        only on the ranks whose digits it has
+ *
+ * A delay follows its write. One before it would often hide the race of the coordinates hazard. */
 /* NOLINTBEGIN(clang-diagnostic-reserved-macro-identifier) */
 #undef _FILE_OFFSET_BITS /* or each function would be another name for its 64-bit twin */
 #undef _TIME_BITS
@@ -33,11 +35,12 @@ static void delay(const char *variable, double times)
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 ssize_t pwrite(int fd, const void *from, size_t bytes, off_t offset)
 {
+    ssize_t written = syscall(SYS_pwrite64, fd, from, bytes, offset);
     delay("SLOW_CALL", 1);
     delay("SLOW_STREAM", (double)bytes / (1 << 20));
     if (offset % 4096)
         delay("SLOW_MISALIGNED", (double)bytes / (1 << 20));
-    return syscall(SYS_pwrite64, fd, from, bytes, offset);
+    return written;
 }
 
 ssize_t pwrite64(int fd, const void *from, size_t bytes, off64_t offset)
@@ -45,8 +48,9 @@ ssize_t pwrite64(int fd, const void *from, size_t bytes, off64_t offset)
 
 ssize_t pwritev(int fd, const struct iovec *pieces, int count, off_t offset)
 {
+    ssize_t written = syscall(SYS_pwritev, fd, pieces, count, offset, 0);
     delay("SLOW_CALL", 1);
-    return syscall(SYS_pwritev, fd, pieces, count, offset, 0);
+    return written;
 }
 
 ssize_t pwritev64(int fd, const struct iovec *pieces, int count, off64_t offset)

@@ -161,7 +161,8 @@ static void a_switch_names_what_it_breaks_and_other_settings_may_break_nothing(v
 
 static unsigned race_spares_first_try(const struct wanted_check *wanted)
 {
-    return *wanted->values[PARAM_PML] || wanted->insists ? HAZARD_BIT(HAZARD_CARTESIAN) : 0;
+    unsigned races = HAZARD_BIT(HAZARD_CARTESIAN) | HAZARD_BIT(HAZARD_COORDINATES);
+    return *wanted->values[PARAM_PML] || wanted->insists ? races : 0;
 }
 
 static void a_race_that_the_default_passed_by_luck_is_not_held_against_a_setting(void **state)
