@@ -38,10 +38,15 @@ void csv_add_text(struct text *out, const char *text)
     text_add(out, quoted ? "\"," : ",");
 }
 
+void add_finite_number(struct text *out, double value)
+{
+    text_printf(out, value == floor(value) && fabs(value) < 0x1p63 ? "%.0f" : "%.9g", value);
+}
+
 void csv_add_number(struct text *out, double value)
 {
     if (isfinite(value))
-        text_printf(out, "%.9g", value);
+        add_finite_number(out, value);
     text_add(out, ",");
 }
 

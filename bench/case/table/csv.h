@@ -7,11 +7,14 @@
 
 #include <stdint.h>
 
+/* Nine significant digits, or all of a whole number, such as a count of bytes. */
+void add_finite_number(struct text *out, double value);
+
 /* Writing: add each cell of a row, then end the row. */
 
 /* Text that a spreadsheet would take for a formula gets a leading '. NULL is an empty cell. */
 void csv_add_text(struct text *out, const char *text);
-/* Nine significant digits. NAN and the infinities are empty cells. */
+/* NAN and the infinities are empty cells. */
 void csv_add_number(struct text *out, double value);
 void csv_add_integer(struct text *out, int64_t value);
 void csv_end_row(struct text *out);

@@ -57,7 +57,7 @@ void json_number(struct text *json, const char *key, double value)
 {
     start_value(json, key);
     if (isfinite(value))
-        text_printf(json, "%.9g", value);
+        add_finite_number(json, value);
     else
         text_add(json, "null");
 }

@@ -56,14 +56,6 @@ static const char *flags_of(const struct forecast *forecast, enum severity least
     return intern_text(&flags);
 }
 
-static void export_bytes(struct export *export, const char *column, double bytes)
-{
-    if (bytes < 0x1p63)
-        export_integer(export, column, (int64_t)bytes);
-    else
-        export_number(export, column, bytes);
-}
-
 static void export_row(const struct plan *plan, const struct plan_row *row, struct export *export)
 {
     const struct forecast *forecast = &row->forecast;
@@ -89,9 +81,9 @@ static void export_row(const struct plan *plan, const struct plan_row *row, stru
     export_number(export, "model_error", time.model_error);
     export_number(export, "interval_share", time.time_s / plan->request->every_s);
     export_number(export, "ratio", forecast->ratio);
-    export_bytes(export, "space_bytes", forecast->space_bytes);
-    export_bytes(export, "node_space_bytes", forecast->node_local ? forecast->need_bytes : NAN);
-    export_bytes(export, "capacity_bytes", forecast->capacity_bytes);
+    export_number(export, "space_bytes", forecast->space_bytes);
+    export_number(export, "node_space_bytes", forecast->node_local ? forecast->need_bytes : NAN);
+    export_number(export, "capacity_bytes", forecast->capacity_bytes);
     export_text(export, "fits", fit_names[forecast->fit]);
     export_text(export, "drain_target", target_name_of(&row->drain));
     export_number(export, "drain_s", drain.time_s);

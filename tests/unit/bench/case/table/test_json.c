@@ -11,13 +11,14 @@ static void values_nest_and_text_stays_text(void **state)
     json_text(&json, "a\"[", "\\ \n \xc3\xa9 \xff {");
     json_open(&json, "list", "[");
     json_number(&json, NULL, NAN);
+    json_number(&json, NULL, 78062317569.0);
     json_integer(&json, NULL, INT64_MAX);
     json_flag(&json, NULL, true);
     json_close(&json, "]");
     json_text(&json, "none", NULL);
     json_close(&json, "}");
     assert_string_equal(json.data, "{\"a\\\"[\":\"\\\\ \\u000a \xc3\xa9 \\udcff {\","
-                                   "\"list\":[null,9223372036854775807,true],\"none\":null}");
+                                   "\"list\":[null,78062317569,9223372036854775807,true],\"none\":null}");
     text_free(&json);
 }
 
