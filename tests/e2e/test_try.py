@@ -8,7 +8,8 @@ import subprocess
 import h5py
 import numpy
 import pytest
-from driver_support import MPI_ENV, MPIRUN, Clock, processes_with, slurm_cluster, wait_for
+from driver_support import (MPI_ENV, MPIRUN, PRELOADS, Clock, process_file, processes_with,
+                            slurm_cluster, wait_for)
 from harness import BENCH, Run, bench, compile_like_bench
 from injection import slow_storage
 from synthetic import case, rows_of, steady, write_run
@@ -213,6 +214,46 @@ def test_a_sourced_script_that_gains_is_advised_after_its_check(tmp_path, progra
     assert [bool(row["env"]) for row in launches] == [False, True] + [True, False] * 3
     [pair] = rows_of("compare", run.folder, "--by", "env")
     assert pair["verdict"] == "faster"
+
+
+def try_fast_script(folder, program, lines, env):
+    (folder / "mine.sh").write_text(f"export TRIAL=fast\n{lines}\n")
+    run = attempt(folder, "--settings", "mine.sh", "--prepare", "rm -f out.0",
+                  *on(1, "env", "SLOW_CALL=40000", program, "plain", "out"), rounds=4,
+                  env={**slow_storage(), "SLOW": "1", **env})
+    script = (run.folder / "settings.sh").read_text().splitlines()
+    assert script and all(line.startswith("#") for line in script)
+    return run.done.words
+
+
+@pytest.mark.stack_independent
+def test_romio_is_not_advised_where_the_program_has_no_locks(tmp_path, program):
+    said = try_fast_script(tmp_path, program, "export OMPI_MCA_io=romio321", {
+        "LD_PRELOAD": f"{slow_storage()['LD_PRELOAD']} {PRELOADS / 'fake_lustre.so'}",
+        "FAKE_LUSTRE": str(tmp_path), "FAKE_LUSTRE_OPTIONS": "rw,noflock"})
+    assert "not advised" in said and "noflock" in said
+
+
+@pytest.mark.stack_independent
+def test_a_script_that_unsets_a_guard_is_unchecked(tmp_path, program):
+    guard = "OMPI_MCA_fbtl_posix_write_datasieving"
+    said = try_fast_script(tmp_path, program, f"unset {guard}", {guard: "0"})
+    assert "unchecked" in said and guard in said
+
+
+@pytest.mark.stack_independent
+def test_a_trial_that_is_interrupted_before_it_is_compared_is_not_the_same(tmp_path, program):
+    """Its file gets a hole that would take many minutes to hash."""
+    script = '$0 plain out; test -z "$TRIAL" || truncate -s 1T out.0'
+    words = [BENCH, "try", "--set", "env.TRIAL=wrong", "--prepare", "rm -f out.0", "--output",
+             "tried", "--", "sh", "-c", script, program]
+    with subprocess.Popen(map(str, words), cwd=tmp_path, env={**os.environ, **ENV}, text=True,
+                          stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as process:
+        wait_for(lambda: int(process_file(process.pid, "io").split()[1]) > 1 << 28)
+        process.send_signal(signal.SIGINT)
+        said = process.communicate(timeout=60)[0]
+    assert outcome(Run(tmp_path / "tried"), env="TRIAL=wrong") == ("skipped", "")
+    assert "unchanged" not in said
 
 
 @pytest.mark.stack_independent

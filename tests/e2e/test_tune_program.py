@@ -6,7 +6,7 @@ import numpy
 import pytest
 from driver_support import MPI_ENV, MPIRUN, Clock
 from harness import Run, bench, compile_like_bench
-from injection import slow_storage
+from injection import fault, slow_storage
 
 pytestmark = [pytest.mark.stack_independent, pytest.mark.in_memory]
 
@@ -36,6 +36,21 @@ def test_a_winner_that_changes_the_output_gives_way_to_the_next_best(workspace):
     assert {row["kernel"] for row in Run(tuned / "replay" / "search").summary} == {"replay"}
     assert (numpy.fromfile(workspace.target / "out", numpy.int32) == numpy.arange(256)).all()
     assert sorted(path.name for path in workspace.target.iterdir()) == ["hated", "out"]
+
+
+def test_a_winner_that_breaks_a_hazard_only_in_its_try_gives_way_too(workspace):
+    """As a race does that has spared the search's check."""
+    program = compile_like_bench("fickle.c", workspace.folder / "fickle")
+    tuned = workspace.folder / "tuned"
+    (workspace.target / "hated").symlink_to("nothing")
+    slow, late = slowed(2000), fault("flip", io="", from_file=tuned / "tried-1",
+                                     until_file=tuned / "tried-1" / "settings.sh")
+    done = bench("tune", "--output", tuned, "--set", "budget=4m", "--", *MPIRUN, "-n", 2, program,
+                 "out", cwd=workspace.target,
+                 env={**slow, **late, "LD_PRELOAD": f"{late['LD_PRELOAD']} {slow['LD_PRELOAD']}"})
+    assert "export" not in (tuned / "tried-1" / "settings.sh").read_text()
+    assert "is not advised" in " ".join(done.stdout.split())
+    assert "export" in (tuned / "settings.sh").read_text() and (tuned / "tried-2").exists()
 
 
 @pytest.mark.parametrize("words, code, message", [

@@ -5,11 +5,13 @@
  *
  * FAKE_LUSTRE_OSTS lists each OST's free MiB. FAKE_LUSTRE_FILLS has OST 0 fill up at the first
  * sync, which fails. FAKE_LUSTRE_QUOTA_MIB is what is left of the project's quota. Lustre's files
- * in /sys and /proc are looked up below FAKE_LUSTRE_SYSTEM. */
+ * in /sys and /proc are looked up below FAKE_LUSTRE_SYSTEM. FAKE_LUSTRE_OPTIONS are the options of
+ * every mount. */
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/fs.h>
+#include <mntent.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -221,4 +223,15 @@ ssize_t getxattr(const char *path, const char *name, void *value, size_t size)
     if (length > 0 && layout->magic != COMPOSITE_MAGIC)
         layout->stripe_offset = UINT16_MAX;
     return length;
+}
+
+struct mntent *getmntent(FILE *mounts)
+{
+    static struct mntent mount;
+    static char line[4096];
+    char *options = getenv("FAKE_LUSTRE_OPTIONS");
+    if (!getmntent_r(mounts, &mount, line, sizeof line))
+        return NULL;
+    mount.mnt_opts = options ? options : mount.mnt_opts;
+    return &mount;
 }

@@ -23,6 +23,8 @@
  *
  * FAULT_RANK         only on this rank of MPI_COMM_WORLD
  * FAULT_IO           only if OMPI_MCA_io starts with this
+ * FAULT_FROM_FILE    only once this file exists
+ * FAULT_UNTIL_FILE   only until this one does
  * FAULT_MIN_RANKS    only with at least so many ranks
  * FAULT_MIN_BYTES    only in calls of at least so many bytes
  * FAULT_BYTES        only in calls of exactly so many bytes
@@ -118,6 +120,12 @@ static bool has_chosen_io(void)
     return !wanted || (io && !strncmp(io, wanted, strlen(wanted)));
 }
 
+static bool is_in_its_time(void)
+{
+    const char *from = getenv("FAULT_FROM_FILE"), *until = getenv("FAULT_UNTIL_FILE");
+    return (!from || access(from, F_OK) == 0) && (!until || access(until, F_OK) != 0);
+}
+
 /* The call's number among those that meet the conditions, or 0 when it is spared. */
 static int64_t struck_call(const char *function, int64_t bytes)
 {
@@ -127,7 +135,7 @@ static int64_t struck_call(const char *function, int64_t bytes)
     bool was_primed = primed || primer < 0;
     primed |= bytes == primer;
     if (world_rank < 0 || !was_primed || !is_chosen(function) || !has_chosen_io() ||
-        number("FAULT_RANK", world_rank) != world_rank ||
+        !is_in_its_time() || number("FAULT_RANK", world_rank) != world_rank ||
         world_size < number("FAULT_MIN_RANKS", 0) || bytes < number("FAULT_MIN_BYTES", 0) ||
         number("FAULT_BYTES", bytes) != bytes)
         return 0;

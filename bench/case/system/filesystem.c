@@ -69,6 +69,13 @@ void filesystem_refresh(const char *folder, struct filesystem *filesystem)
         store_space(&status, filesystem);
 }
 
+bool filesystem_is_local(const char *type)
+{
+    static const char *const local[] = {"tmpfs", "ramfs", "ext",     "xfs", "btrfs",
+                                        "zfs",   "f2fs",  "overlay", NULL};
+    return starts_with_any(type, local);
+}
+
 int filesystem_check_writable(const char *folder, struct problem *problem)
 {
     if (access(intern_format("%s/.", folder), W_OK | X_OK) == 0)

@@ -24,6 +24,8 @@ struct storage_room {
 int filesystem_describe(const char *folder, struct filesystem *filesystem, struct problem *problem);
 /* Only the free bytes, which is quicker. */
 void filesystem_refresh(const char *folder, struct filesystem *filesystem);
+/* Whether each node usually has its own of this type. */
+bool filesystem_is_local(const char *type);
 /* STATUS_SKIPPED unless we may create files in the folder. */
 int filesystem_check_writable(const char *folder, struct problem *problem);
 

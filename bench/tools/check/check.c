@@ -76,7 +76,8 @@ int hazard_nodes(const struct node *manifest, const char *target)
 {
     const char *shared =
         node_text(node_find(node_find(manifest, "file_systems"), target), "shared");
-    return shared && equal(shared, "true") ? 2 : 1;
+    const char *nodes = node_text(node_find(manifest, "allocation"), "max_nodes");
+    return shared && equal(shared, "true") && !(nodes && equal(nodes, "1")) ? 2 : 1;
 }
 
 static struct variant variant_for(const struct node *manifest, const struct wanted_check *wanted)

@@ -198,7 +198,7 @@ static void lend_secrets(struct candidate *candidate, enum param_id id, const ch
     strings_free(&entries);
 }
 
-/* The scripts of bench all write one file in the working folder, so the next would replace it. */
+/* Several scripts may write one file in the working folder, so the next would replace it. */
 static int keep_hints(struct candidate *candidate, const char *folder, struct problem *problem)
 {
     const char *path = intern_format("%s/romio-hints.txt", folder);

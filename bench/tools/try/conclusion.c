@@ -1,6 +1,7 @@
 #include "bench/tools/try/conclusion.h"
 
 #include "bench/case/table/table.h"
+#include "bench/run/launch/environment.h"
 #include "bench/tools/check/check.h"
 #include "bench/verdict/compare/wording.h"
 #include "bench/verdict/safety/outcomes.h"
@@ -120,6 +121,9 @@ static void judge(const struct proof *proof, struct ruling *ruling)
         if (ruling->verdict.decision == DECISION_USE)
             verdict_add(&ruling->verdict, CAVEAT_IN_PLACE, name, clause);
     }
+    ruling->candidate->unwanted = ruling->verdict.decision == DECISION_WITHHELD ||
+                                  ruling->verdict.contrast.verdict == VERDICT_SLOWER ||
+                                  by_wall.contrast.verdict == VERDICT_SLOWER;
 }
 
 static int by_time(const void *a, const void *b)
@@ -133,6 +137,22 @@ static int by_time(const void *a, const void *b)
                   : (first->candidate > second->candidate) - (first->candidate < second->candidate);
 }
 
+/* The hazards inherit our environment, so they have not run without what a script unsets. */
+static void doubt_unsetting(const struct candidate *candidate, struct safety *safety)
+{
+    for (size_t i = 0; safety->clearance != CLEARANCE_REFUSED && i < candidate->unset.count; i++) {
+        if (!environment_is_tuning(intern_format("%s=", candidate->unset.items[i])))
+            continue;
+        safety->clearance = CLEARANCE_UNCHECKED;
+        safety->unfinished = true;
+        safety->sentence = intern_format(
+            "These settings are unchecked, because the hazards ran with %s, which they unset. So "
+            "their lines for a job script are commented out. Unset it yourself, and run bench "
+            "doctor.",
+            candidate->unset.items[i]);
+    }
+}
+
 static bool may_be_advised(struct proof *proof, struct ruling *ruling, double *check_s)
 {
     struct run *run = &proof->run;
@@ -144,7 +164,9 @@ static bool may_be_advised(struct proof *proof, struct ruling *ruling, double *c
     struct proposal proposal = proposal_of(ruling->candidate->measurement->is.values, NULL);
     struct safety safety = check_proposal(&basis, &proposal, check_s);
     safety_basis_free(&basis);
+    doubt_unsetting(ruling->candidate, &safety);
     ruling->safety = safety;
+    ruling->candidate->refused = safety.clearance == CLEARANCE_REFUSED;
     if (safety.clearance == CLEARANCE_REFUSED)
         ruling->verdict.decision = DECISION_WITHHELD;
     return safety.clearance != CLEARANCE_REFUSED;

@@ -1,5 +1,6 @@
 #include "bench/tools/try/file_parts.h"
 
+#include "bench/run/driver/run.h"
 #include "build_config.h"
 #include "kernels/base/checked.h"
 #include "kernels/base/hash.h"
@@ -296,7 +297,7 @@ void parts_of_bytes(const char *path, struct file_parts *parts)
     }
     struct file_part *part = add_part(parts, "", false);
     absorb_values(part, block + header, length - header);
-    while (file && !feof(file) && !ferror(file))
+    while (file && !feof(file) && !ferror(file) && !run_signal())
         absorb_values(part, block, fread(block, 1, sizeof block, file));
     part->kind = text ? PART_REMARK : PART_DATA;
     settle_kind(part, file && !ferror(file));

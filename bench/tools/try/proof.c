@@ -150,17 +150,20 @@ static void track_files(struct proof *proof, const struct candidate *candidate,
 }
 
 static void compare_output(struct proof *proof, struct candidate *candidate,
-                           const struct activity *activity, const char *notes)
+                           struct program_turn *turn, const char *notes)
 {
+    const struct activity *activity = &turn->activity;
     struct fingerprints prints = fingerprints_take(&proof->run, activity, notes);
     proof->outputs.incomplete |= activity->rank_count && !activity->complete;
     outputs_match_names(&proof->outputs, &prints);
-    if (run_signal() || proof->run.store.problem.status)
+    if (run_signal() || proof->run.store.problem.status) {
         run_must_stop(&proof->run);
-    else if (candidate == own(proof))
+        turn->failure = failure_of(STATUS_SKIPPED, "the try ended before its output was compared");
+    } else if (candidate == own(proof)) {
         outputs_add_own(&proof->outputs, &prints);
-    else
+    } else {
         outputs_add_trial(&proof->outputs, &prints, &candidate->changed);
+    }
     free(prints.items);
 }
 
@@ -206,7 +209,7 @@ static int take_turn(struct proof *proof, struct candidate *candidate, struct pr
         track_files(proof, candidate, turn);
     }
     if (!failed && !turn->failure.status)
-        compare_output(proof, candidate, &turn->activity, notes);
+        compare_output(proof, candidate, turn, notes);
     candidate->turn_s = clock_now() - began;
     scratch_remove(notes);
     command_line_free(&line);
@@ -333,6 +336,18 @@ static struct measurement *add_case(struct proof *proof, struct candidate *candi
     return proof->run.measurements.count > known ? measurement : NULL;
 }
 
+/* As a worker would, for the rules on locks and on Lustre. */
+static void note_target(struct proof *proof, const struct filesystem *filesystem, size_t hosts)
+{
+    struct node *entry =
+        node_section(node_section(proof->run.manifest, "file_systems"), proof->target.name);
+    node_put(entry, "path", node_scalar(proof->target.path));
+    node_put(entry, "type", node_scalar(filesystem->type));
+    node_put(entry, "mount_options", node_scalar(filesystem->mount_options));
+    if (hosts > 1 && !filesystem_is_local(filesystem->type))
+        node_put(entry, "shared", node_scalar("true"));
+}
+
 /* Only its first run shows the program's ranks and target, which belong to its cases. */
 static void add_cases(struct proof *proof, const struct activity *activity)
 {
@@ -346,6 +361,8 @@ static void add_cases(struct proof *proof, const struct activity *activity)
     find_target(proof, activity);
     bool described =
         filesystem_describe(proof->target.path, &filesystem, &(struct problem){0}) == 0;
+    if (described)
+        note_target(proof, &filesystem, hosts.count);
     for (struct candidate *each = own(proof); each < own(proof) + proof->count; each++) {
         struct measurement *measurement = each->measurement = add_case(proof, each, ranks);
         if (!measurement)

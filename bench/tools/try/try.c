@@ -96,6 +96,10 @@ static enum exit_code finish(struct proof *proof, struct try_outcome *outcome)
         outcome->fails |= status_is_failure(status) && status != STATUS_CORRUPT;
         tried |= i && status == STATUS_OK;
     }
+    for (size_t i = 0; i < proof->count; i++) {
+        outcome->refused |= proof->candidates[i].refused;
+        outcome->unwanted |= proof->candidates[i].unwanted;
+    }
     outcome->can_go_on = !run->stopped && proof->candidates->measurement->is.status == STATUS_OK;
     if (run->stopped)
         print_wrapped(stdout, "Ended early: %s.", run->stopped);

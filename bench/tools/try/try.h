@@ -27,6 +27,8 @@ struct try_outcome {
     const char *folder;
     int advised;         /* among the variants and then the scripts; -1 to keep the program's own */
     bool differs, fails; /* under some setting that was tried */
+    bool refused;        /* some setting is faster, but unsafe */
+    bool unwanted;       /* some setting is surely slower, or a caveat withholds it */
     bool can_go_on; /* the program works under its own settings, and nothing cut the try short */
 };
 

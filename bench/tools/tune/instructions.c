@@ -125,15 +125,21 @@ void keep_default(struct tuning *tuning)
     strings_free(&script);
 }
 
-bool give_instructions(struct tuning *tuning, const struct measurement *tuned, const char *suffix)
+bool confirm_safety(struct tuning *tuning, const struct measurement *tuned)
 {
     struct safety safety = tuning_check(tuning, &tuned->is);
-    struct strings script = {0}, program = {0}, hints = {0};
-    if (safety.clearance == CLEARANCE_REFUSED) {
+    if (safety.clearance == CLEARANCE_REFUSED)
         print_wrapped(stdout, "Do not use %s after all. %s", tuning_name(tuning, &tuned->is),
                       safety.sentence);
+    return safety.clearance != CLEARANCE_REFUSED;
+}
+
+bool give_instructions(struct tuning *tuning, const struct measurement *tuned, const char *suffix)
+{
+    if (!confirm_safety(tuning, tuned))
         return false;
-    }
+    struct safety safety = tuning_judge(tuning, &tuned->is);
+    struct strings script = {0}, program = {0}, hints = {0};
     if (safety.sentence)
         print_wrapped(stdout, "%s", safety.sentence);
     add_script(tuning, tuned, &safety, suffix, &script);

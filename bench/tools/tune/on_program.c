@@ -47,10 +47,12 @@ static struct measurement *hold_against(struct tuning *tuning, const struct meas
                                         const struct try_outcome *outcome)
 {
     struct variant variant = variant_of(&candidate->is);
-    struct failure failure = failure_of(
-        outcome->differs ? STATUS_CORRUPT : STATUS_ERROR,
-        intern_format("the program %s with it: see %s",
-                      outcome->differs ? "wrote other output" : "failed", outcome->folder));
+    struct failure failure = failure_of(outcome->differs ? STATUS_CORRUPT : STATUS_ERROR,
+                                        intern_format("the program %s with it: see %s",
+                                                      outcome->differs ? "wrote other output"
+                                                      : outcome->fails ? "failed"
+                                                                       : "would be unsafe",
+                                                      outcome->folder));
     struct measurement *held = trial_add(&tuning->search, &variant, 0);
     run_settle(&tuning->search, held, &failure);
     run_save(&tuning->search, true);
@@ -96,12 +98,17 @@ static const struct measurement *prove(const struct tune_request *request, struc
 {
     struct measurement *held[MOST_TRIED];
     struct measurements failed = {held, 0};
+    if (!confirm_safety(tuning, candidate)) {
+        candidate = next_best(tuning, &failed);
+        confirmed = false;
+    }
     while (candidate) {
         struct try_outcome outcome = {.advised = -1, .can_go_on = true};
         putchar('\n');
         if (sets_any(tuning, &candidate->is, false))
             try_candidate(request, tuning, candidate, &outcome, problem);
-        if (!outcome.differs && !outcome.fails && sets_any(tuning, &candidate->is, true) &&
+        bool broke = outcome.differs || outcome.fails || outcome.refused;
+        if (!broke && !outcome.unwanted && sets_any(tuning, &candidate->is, true) &&
             (outcome.advised == 0 || (confirmed && outcome.can_go_on))) {
             puts("The striping was measured on the replay only.");
             return candidate;
@@ -109,7 +116,7 @@ static const struct measurement *prove(const struct tune_request *request, struc
         if (outcome.advised == 0)
             return candidate;
         *works = outcome.can_go_on;
-        if (!outcome.can_go_on || (!outcome.differs && !outcome.fails))
+        if (!outcome.can_go_on || !broke)
             break;
         held[failed.count++] = hold_against(tuning, candidate, &outcome);
         candidate = failed.count < MOST_TRIED ? next_best(tuning, &failed) : NULL;
@@ -132,8 +139,7 @@ static bool tune_and_prove(const struct tune_request *request, struct tuning *tu
     /* What the replay leaves open, the program may settle. */
     bool promising = decision == DECISION_USE || decision == DECISION_CANNOT_TELL;
     const struct measurement *proven =
-        promising && works &&
-                tuning_check(tuning, &winners.overall->is).clearance != CLEARANCE_REFUSED
+        promising && works
             ? prove(request, tuning, winners.overall, decision == DECISION_USE, &works, problem)
             : NULL;
     if (proven && give_instructions(tuning, proven, ""))

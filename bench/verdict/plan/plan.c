@@ -1,6 +1,7 @@
 #include "bench/verdict/plan/plan.h"
 
 #include "bench/case/params/case.h"
+#include "bench/case/system/filesystem.h"
 #include "bench/verdict/plan/tunables.h"
 #include "kernels/base/map.h"
 #include "kernels/base/memory.h"
@@ -8,9 +9,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-
-static const char *const local_types[] = {"tmpfs", "ramfs", "ext",  "xfs",
-                                          "btrfs", "zfs",   "f2fs", "overlay"};
 
 static double number_in(const struct node *map, const char *key)
 {
@@ -26,10 +24,7 @@ static bool is_node_local(const struct node *file_system, const char *type)
     bool shared;
     if (text && parse_flag(text, &shared, &(struct problem){0}) == 0)
         return !shared;
-    for (size_t i = 0; i < COUNT_OF(local_types); i++)
-        if (starts_with(type, local_types[i]))
-            return true;
-    return false;
+    return filesystem_is_local(type);
 }
 
 /* `cases` all used one target. `manifest` may be NULL. */
