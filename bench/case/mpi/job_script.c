@@ -9,6 +9,7 @@
 #include "kernels/api/api.h"
 #include "kernels/base/checked.h"
 #include "kernels/base/files.h"
+#include "kernels/base/hash.h"
 #include "kernels/base/map.h"
 #include "kernels/base/memory.h"
 
@@ -16,7 +17,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define HINTS_FILE "romio-hints.txt"
 /* ROMIO reads one file only: that of ROMIO_HINTS, or else this one. So ours has to include the
  * site's hints. Of two lines for one hint the first counts. */
 #define SITE_HINTS_FILE "/etc/romio-hints"
@@ -190,8 +190,11 @@ static void add_romio_hints(const struct script *script, const char *io_used, co
     if (hints.count && file) {
         add_export(script->lines, "", "ROMIO_HINTS", file);
     } else if (hints.count) {
-        strings_printf(script->lines, "%s " SITE_HINTS_WORD " >" HINTS_FILE, line.data);
-        strings_add(script->lines, "export ROMIO_HINTS=\"$PWD/" HINTS_FILE "\"");
+        /* A name that replaces neither a file of the user's nor the other hints of another job. */
+        const char *name = intern_format("bench-romio-hints-%08x.txt",
+                                         (unsigned)hash_bytes(line.data, line.length));
+        strings_printf(script->lines, "%s " SITE_HINTS_WORD " >%s", line.data, name);
+        strings_printf(script->lines, "export ROMIO_HINTS=\"$PWD/%s\"", name);
     }
     text_free(&line);
     strings_free(&hints);

@@ -67,8 +67,9 @@ static void hints_go_by_the_way_that_their_library_has(void **state)
     expect(run, values.of, "romio",
            "export OMPI_MCA_io=romio321\n"
            "printf '%s\\n' 'cb_nodes 2' 'stripe_width 4' "
-           "\"$(cat \"${ROMIO_HINTS:-/etc/romio-hints}\" 2>/dev/null)\" >romio-hints.txt\n"
-           "export ROMIO_HINTS=\"$PWD/romio-hints.txt\"\n"
+           "\"$(cat \"${ROMIO_HINTS:-/etc/romio-hints}\" 2>/dev/null)\" "
+           ">bench-romio-hints-5b514a7e.txt\n"
+           "export ROMIO_HINTS=\"$PWD/bench-romio-hints-5b514a7e.txt\"\n"
            "export PNETCDF_HINTS=nc_ibuf_size=9");
     expect(run, values.of, "ompio",
            "export OMPI_MCA_io=ompio\nexport OMPI_MCA_io_ompio_num_aggregators=2\n"

@@ -17,8 +17,9 @@ static void values_nest_and_text_stays_text(void **state)
     json_close(&json, "]");
     json_text(&json, "none", NULL);
     json_close(&json, "}");
-    assert_string_equal(json.data, "{\"a\\\"[\":\"\\\\ \\u000a \xc3\xa9 \\udcff {\","
-                                   "\"list\":[null,78062317569,9223372036854775807,true],\"none\":null}");
+    assert_string_equal(json.data,
+                        "{\"a\\\"[\":\"\\\\ \\u000a \xc3\xa9 \\udcff {\","
+                        "\"list\":[null,78062317569,9223372036854775807,true],\"none\":null}");
     text_free(&json);
 }
 
