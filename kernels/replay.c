@@ -140,7 +140,8 @@ static void describe_files(struct player *player, const struct replay_index *ind
     for (size_t i = 0; i < 2 * index->file_count; i++) {
         const struct indexed_file *file = &index->files[i % index->file_count];
         int64_t bytes = expected_bytes(player->expected, i);
-        context->file_bytes = size_add(context->file_bytes, size_max(bytes, 0));
+        if (file->uses & USE_CHANGED)
+            context->file_bytes = size_add(context->file_bytes, size_max(bytes, 0));
         if (file->family == index->files[main_file].family &&
             bytes > expected_bytes(player->expected, shown))
             shown = i;

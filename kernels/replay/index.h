@@ -51,7 +51,7 @@ struct replay_totals {
     int64_t cut_pauses;       /* the most of a rank's that are longer */
     int64_t left_calls;       /* that are not replayed */
     int64_t incomplete_ranks; /* whose notes end before they did */
-    int64_t main_file;        /* the one with the most traffic */
+    int64_t main_file;        /* the busiest, on the file system with the most traffic */
     int64_t filesystem;       /* its kind, as statfs gave it, or 0 */
 };
 

@@ -1,6 +1,7 @@
 sources += files(
   'cargo.c',
   'expected.c',
+  'file_ends.c',
   'hints.c',
   'index.c',
   'note.c',

@@ -2,10 +2,11 @@
 
 #include "kernels/base/checked.h"
 #include "kernels/base/memory.h"
-#include "kernels/replay/reader.h"
+#include "kernels/replay/file_ends.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/vfs.h>
 
 /* Pauses are cut to a power of two, of about a second at most, such that a rank's pauses take no
@@ -28,6 +29,7 @@ struct first_touch {
 struct survey {
     struct replay_index *index;
     struct first_touch *touches; /* by file */
+    struct file_ends ends;
     struct map hosts, group_numbers;
     struct group_tally *groups;
     size_t group_count;
@@ -115,6 +117,7 @@ static void tally_open(struct rank_tally *own)
     bool missed = call->outcome == OUTCOME_FAILED && call->offset < 0;
     if (call->outcome == OUTCOME_FAILED && call->op == OP_POSIX_OPEN)
         return;
+    file_ends_note(&own->survey->ends, &own->reader);
     size_t number = own->files[call->handle] =
         missed ? file_number(own, own->reader.handle->path) : touch(own, call->path, call->offset);
     own->survey->index->files[number].uses |= (call->op == OP_MPI_OPEN ? USE_MPIIO : 0) |
@@ -130,8 +133,9 @@ static void tally_transfer(struct rank_tally *own)
     struct replay_totals *totals = &own->survey->index->totals;
     struct indexed_file *file = &own->survey->index->files[own->files[call->handle]];
     int64_t bytes = call_reader_moved(reader), first, past;
+    int64_t moved = file_ends_moved(&own->survey->ends, reader);
     call_reader_span(reader, &first, &past);
-    file->moved_bytes = size_add(file->moved_bytes, bytes);
+    file->moved_bytes = size_add(file->moved_bytes, moved);
     if (call->flags & TRAIT_COLLECTIVE && !(call->flags & TRAIT_NONBLOCKING))
         file->uses |= USE_COLLECTIVE;
     if (call->flags & TRAIT_SHARED_POINTER) {
@@ -146,7 +150,7 @@ static void tally_transfer(struct rank_tally *own)
         file->read_past = size_max(file->read_past, past);
     }
     int64_t *total = call_writes(call) ? &totals->written_bytes : &totals->read_bytes;
-    *total = size_add(*total, bytes);
+    *total = size_add(*total, moved);
     totals->buffer_bytes = size_max(totals->buffer_bytes, size_add(own->held_bytes, bytes));
     if (call_has_request(call))
         own->held_bytes = size_add(own->held_bytes, own->request_bytes[call->request] = bytes);
@@ -338,8 +342,6 @@ static void unite_families(struct replay_index *index)
         if (head->first_rank != files[i].first_rank)
             head->uses |= USE_SEVERAL_RANKS;
         head->last_write = size_max(head->last_write, files[i].last_write);
-        if (files[i].moved_bytes > files[index->totals.main_file].moved_bytes)
-            index->totals.main_file = (int64_t)i;
     }
     for (struct indexed_file *file = files; file && file < files + index->file_count; file++) {
         file->uses = files[file->family].uses;
@@ -358,18 +360,44 @@ static void choose_longest_pause(const struct survey *survey, struct replay_tota
     totals->cut_pauses = survey->longer[step];
 }
 
-/* The program may have removed the file, and its folder too. */
-static int64_t filesystem_of(const char *path)
+/* The program may have removed the file, and its folder too. The caller frees the result. */
+static char *nearest_folder(const char *path, struct stat *status)
 {
-    struct statfs filesystem = {0};
     char *folder = xstrdup(path);
+    *status = (struct stat){0};
     for (char *slash; (slash = strrchr(folder, '/')) && slash > folder;) {
         *slash = '\0';
-        if (statfs(folder, &filesystem) == 0)
+        if (stat(folder, status) == 0)
             break;
     }
+    return folder;
+}
+
+/* One large input must not outweigh many outputs, so the file systems are compared first. */
+static void choose_main_file(struct replay_index *index)
+{
+    const struct indexed_file *files = index->files;
+    struct {
+        int64_t moved_bytes;
+        size_t busiest;
+    } *systems = xcalloc(index->file_count, sizeof *systems), *most = systems;
+    struct map devices = {0};
+    struct stat status;
+    struct statfs filesystem = {0};
+    for (size_t i = 0; i < index->file_count; i++) {
+        free(nearest_folder(index->paths.items[i], &status));
+        size_t at = map_add(&devices, intern_format("%ju", (uintmax_t)status.st_dev), i);
+        if (at == i || files[i].moved_bytes > files[systems[at].busiest].moved_bytes)
+            systems[at].busiest = i;
+        systems[at].moved_bytes = size_add(systems[at].moved_bytes, files[i].moved_bytes);
+        most = systems[at].moved_bytes > most->moved_bytes ? &systems[at] : most;
+    }
+    char *folder = nearest_folder(index->paths.items[most->busiest], &status);
+    index->totals.main_file = (int64_t)most->busiest;
+    index->totals.filesystem = statfs(folder, &filesystem) ? 0 : (uint32_t)filesystem.f_type;
     free(folder);
-    return (uint32_t)filesystem.f_type;
+    free(systems);
+    map_free(&devices);
 }
 
 static int survey_in_rounds(struct survey *survey, const char *recording, struct problem *problem)
@@ -393,13 +421,14 @@ int replay_index_write(const char *recording, struct problem *problem)
     if (result == 0) {
         unite_families(index);
         choose_longest_pause(&survey, &index->totals);
-        index->totals.filesystem = filesystem_of(index->paths.items[index->totals.main_file]);
+        choose_main_file(index);
         result = replay_index_save(index, recording, problem);
     }
     replay_index_free(index);
     free(index);
     free(survey.touches);
     free(survey.groups);
+    file_ends_free(&survey.ends);
     map_free(&survey.hosts);
     map_free(&survey.group_numbers);
     return result;

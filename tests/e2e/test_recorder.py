@@ -4,13 +4,15 @@ import re
 import shutil
 import signal
 import subprocess
+import tempfile
 
 import pytest
 import yaml
 from driver_support import MPIRUN
-from harness import BENCH, BUILD, PROGRAMS, bench, compile_like_bench
+from harness import BENCH, BUILD, PROGRAMS, Run, bench, compile_like_bench
 from recorded_calls import calls
 from recording_support import Recording
+from synthetic import rows_of
 
 TWO = (*MPIRUN, "-n", "2")
 SUBARRAY, RESIZED = 10, 12
@@ -72,6 +74,21 @@ def test_the_replay_has_the_programs_ranks_and_file_system(seen):
     config = seen.load("replay")
     assert config["targets"] == {"scratch": str(seen.folder.parent)}
     assert [config["matrix"][key] for key in ("kernel", "ranks", "nodes")] == ["replay", 2, 1]
+
+
+def test_a_replay_goes_where_most_is_moved_and_is_planned_with_what_it_leaves(tmp_path):
+    """The table is the busiest file, but the two dumps together are busier."""
+    table, dump = 150000, 100000
+    (tmp_path / "table").write_bytes(bytes(table))
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as dumps:
+        seen = Recording(tmp_path, *TWO, compile_like_bench("dumps.c", tmp_path / "dumps"), dumps)
+        assert seen.load("replay")["targets"] == {"scratch": dumps}
+        bench("--config", seen.folder / "replay.yaml", "--output", tmp_path / "run", "--set",
+              "rounds=1", "--set", "repetitions=1", "--set", "pml=ob1")
+    row = Run(tmp_path / "run").row(verified="yes")
+    assert int(row["bytes"]) == 2 * table + 4 * dump and "other file system" not in row["warnings"]
+    planned, = rows_of("plan", tmp_path / "run", "--copies", 0)
+    assert int(planned["space_bytes"]) == pytest.approx(2 * dump, abs=1)
 
 
 def test_a_program_may_start_with_a_session_where_mpi_has_those(program, tmp_path):

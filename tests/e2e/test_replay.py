@@ -123,8 +123,9 @@ def test_the_files_end_as_the_programs_did_and_its_own_are_left_alone(studio, ch
     assert not list(space.target.iterdir())
     for row in run.rows(ranks=3):
         assert (row["status"], row["verified"]) == ("ok", "yes")
-        deleted_on_close = 3 * 4000
-        assert int(row["file_bytes"]) == sum(size for size, _ in before.values()) + deleted_on_close
+        deleted_on_close, only_read = 3 * 4000, 9000
+        assert int(row["file_bytes"]) == (
+            sum(size for size, _ in before.values()) + deleted_on_close - only_read)
         assert "pauses" in warnings(row)
         assert "other file system" not in warnings(row)
     assert "3 ranks" in run.row(ranks=2, io="romio", status="skipped")["reason"]

@@ -7,6 +7,7 @@
 #include "kernels/base/checked.h"
 #include "kernels/base/map.h"
 #include "kernels/base/memory.h"
+#include "kernels/replay/file_ends.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -33,6 +34,7 @@ struct summing {
     struct path_history *paths;
     size_t path_count;
     struct map places;
+    struct file_ends ends;
     size_t of_handle[CALLS_HANDLES];
     bool handle_wrote[CALLS_HANDLES];
     struct moment now;
@@ -115,7 +117,7 @@ static void sum_use(struct summing *sum, const struct call_reader *reader)
 {
     const struct recorded_call *call = &reader->call;
     struct path_history *is = &sum->paths[sum->of_handle[call->handle]];
-    int64_t bytes = call_moves_data(call) ? call_reader_moved(reader) : 0;
+    int64_t bytes = call_moves_data(call) ? file_ends_moved(&sum->ends, reader) : 0;
     int64_t *total = call_writes(call) ? &sum->activity->bytes_written : &sum->activity->bytes_read;
     *total = size_add(*total, bytes);
     if (call_resizes(call) || (bytes && call_writes(call))) {
@@ -145,6 +147,7 @@ static void sum_call(void *state, const struct call_reader *reader)
     if (call->outcome != OUTCOME_DONE || call->op == OP_MEET || call->op == OP_MPI_WAIT)
         return;
     if (call_opens(call)) {
+        file_ends_note(&sum->ends, reader);
         sum_open(sum, reader);
     } else if (call->op == OP_POSIX_RENAME) {
         sum_rename(sum, reader);
@@ -228,6 +231,7 @@ int activity_read(const char *folder, struct activity *activity, struct problem 
                                                            : NULL;
     free(sum->paths);
     map_free(&sum->places);
+    file_ends_free(&sum->ends);
     free(sum);
     strings_free(&jobs);
     return result;

@@ -47,7 +47,7 @@ static const char *writable_folder_of(const char *path)
                : NULL;
 }
 
-/* Where most was written, or else read. */
+/* Where most was moved, or else where the program could write. */
 static const char *find_target(const struct replay_index *index)
 {
     size_t main = (size_t)index->totals.main_file;

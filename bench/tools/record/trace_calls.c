@@ -6,6 +6,7 @@
 #include "kernels/base/checked.h"
 #include "kernels/base/hash.h"
 #include "kernels/base/memory.h"
+#include "kernels/replay/file_ends.h"
 
 #include <stdlib.h>
 
@@ -22,9 +23,7 @@ struct call_tracer {
     struct note_taker *taker;
     struct traced_handle handles[CALLS_HANDLES];
     int64_t files, pause_ns;
-    struct map size_places;
-    int64_t *sizes, handle_sizes[CALLS_HANDLES]; /* of files that are only read, or -1 */
-    size_t size_count;
+    struct file_ends ends;
 };
 
 #define TAKE(tracer, kind, text, ...)                                     \
@@ -73,18 +72,6 @@ static void find_member(const struct call_reader *reader, int64_t *member, int64
     free(ranks);
 }
 
-/* Only a group's first member has looked at the file, and the lowest rank is read first. */
-static void remember_size(struct call_tracer *tracer, const struct call_reader *reader)
-{
-    size_t place = map_add(&tracer->size_places, reader->handle->path, tracer->size_count);
-    if (place == tracer->size_count)
-        *APPEND(tracer->sizes, tracer->size_count) = -1;
-    int64_t *size = &tracer->sizes[place];
-    bool read_only = !(reader->call.flags & OPEN_WRITES);
-    *size = read_only ? size_max(*size, reader->call.offset) : *size;
-    tracer->handle_sizes[reader->call.handle] = read_only ? *size : -1;
-}
-
 static void take_open(struct call_tracer *tracer, const struct call_reader *reader)
 {
     const struct recorded_call *call = &reader->call;
@@ -97,38 +84,13 @@ static void take_open(struct call_tracer *tracer, const struct call_reader *read
              size_max(reader->ranks, 1));
     if (reader->handle->mpi)
         find_member(reader, &member, &members);
-    remember_size(tracer, reader);
+    file_ends_note(&tracer->ends, reader);
     TAKE(tracer, NOTE_OPEN, name_as_given(reader->handle), tracer->files,
          reader->handle->mpi ? NOTED_MPIIO : NOTED_POSIX, member, members, 0, 0,
          !(call->flags & OPEN_WRITES));
     tracer->handles[call->handle] =
         (struct traced_handle){++tracer->files, take_view(tracer, reader->handle->filetype),
                                call->flags & OPEN_APPENDS ? size_max(call->offset, 0) : 0};
-}
-
-struct bytes_before {
-    int64_t end, bytes;
-};
-
-static void count_before(void *argument, int64_t at, int64_t bytes)
-{
-    struct bytes_before *count = argument;
-    count->bytes += size_max(size_min(bytes, count->end - at), 0);
-}
-
-/* A collective or nonblocking read does not tell that it met the end of the file. */
-static int64_t bytes_moved(const struct call_tracer *tracer, const struct call_reader *reader)
-{
-    struct bytes_before count = {.end = tracer->handle_sizes[reader->call.handle]};
-    int64_t bytes = call_reader_moved(reader), first, past;
-    if (reader->call.op != OP_MPI_READ || count.end < 0 ||
-        reader->call.flags & TRAIT_SHARED_POINTER)
-        return bytes;
-    call_reader_span(reader, &first, &past);
-    if (past <= count.end)
-        return bytes;
-    call_reader_walk(reader, 0, bytes, count_before, &count);
-    return count.bytes;
 }
 
 static int64_t element_in(const struct typemap *type)
@@ -182,7 +144,7 @@ static void take_call(void *state, const struct call_reader *reader)
             size_min(size_mul(call->offset, reader->handle->etype_bytes), FARTHEST_BYTE);
     if (call_moves_data(call))
         TAKE(tracer, NOTE_TRANSFER, "", own->file - 1, 0, own->view, reader->handle->displacement,
-             shared ? own->shared_start : reader->position, bytes_moved(tracer, reader),
+             shared ? own->shared_start : reader->position, file_ends_moved(&tracer->ends, reader),
              noted_flags(call), reader->bytes ? element_in(reader->memory) : 0);
     TAKE(tracer, NOTE_CALL, "", own->file - 1, role_of(call), noted_flags(call), tracer->pause_ns,
          call->own_ns);
@@ -205,8 +167,7 @@ int trace_add_calls(struct trace *trace, const struct strings *jobs, struct prob
     int result =
         jobs_visit(jobs, (struct call_visitor){begin_rank, take_call, NULL, tracer}, problem);
     note_taker_free(tracer->taker);
-    map_free(&tracer->size_places);
-    free(tracer->sizes);
+    file_ends_free(&tracer->ends);
     free(tracer);
     return result;
 }

@@ -10,6 +10,8 @@
 
 enum stream_use { PUTS, GETS, FLUSHES, SEEKS, CLOSES };
 enum { UNKNOWN_BYTES = -1, USUAL_LINE = 128 };
+/* In place of the stream's argument. A program may have put a file of its own there. */
+enum { ON_STDOUT = -1, ON_STDIN = -2 };
 
 struct stream_call {
     struct description *file; /* NULL if it is only passed on */
@@ -159,11 +161,18 @@ static void line_end(const struct stream_call *call, int64_t bytes, bool failed)
     stream_end(call, bytes > 0 ? bytes : 0, failed);
 }
 
+static FILE *stream_of(const struct system_call *call, int stream_at)
+{
+    return stream_at == ON_STDOUT  ? stdout
+           : stream_at == ON_STDIN ? stdin
+                                   : ARGUMENT(FILE *, stream_at);
+}
+
 /* fread and fwrite, whose size and count come before the stream. */
 static word moved_items(const struct system_call *call, enum stream_use use, int stream_at)
 {
     word size = call->arguments[stream_at - 2], count = call->arguments[stream_at - 1];
-    struct stream_call noted = stream_begin(call->entry->name, ARGUMENT(FILE *, stream_at), use,
+    struct stream_call noted = stream_begin(call->entry->name, stream_of(call, stream_at), use,
                                             (int64_t)((size_t)size * (size_t)count));
     word result = system_pass_on(call);
     bool failed = noted.file && size && result < count && ferror_unlocked(noted.stream);
@@ -174,7 +183,7 @@ static word moved_items(const struct system_call *call, enum stream_use use, int
 
 static word moved_character(const struct system_call *call, enum stream_use use, int stream_at)
 {
-    struct stream_call noted = stream_begin(call->entry->name, ARGUMENT(FILE *, stream_at), use, 1);
+    struct stream_call noted = stream_begin(call->entry->name, stream_of(call, stream_at), use, 1);
     word result = system_pass_on(call);
     if (noted.file)
         stream_end(&noted, (int)result != EOF, (int)result == EOF && ferror_unlocked(noted.stream));
@@ -184,17 +193,18 @@ static word moved_character(const struct system_call *call, enum stream_use use,
 static word put_line(const struct system_call *call, int stream_at)
 {
     struct stream_call noted =
-        stream_begin(call->entry->name, ARGUMENT(FILE *, stream_at), PUTS, UNKNOWN_BYTES);
+        stream_begin(call->entry->name, stream_of(call, stream_at), PUTS, UNKNOWN_BYTES);
     word result = system_pass_on(call);
     if (noted.file)
-        line_end(&noted, (int64_t)strlen(ARGUMENT(const char *, 0)), (int)result == EOF);
+        line_end(&noted, (int64_t)strlen(ARGUMENT(const char *, 0)) + (stream_at == ON_STDOUT),
+                 (int)result == EOF);
     return result;
 }
 
 static word printed(const struct system_call *call, int stream_at)
 {
     struct stream_call noted =
-        stream_begin(call->entry->name, ARGUMENT(FILE *, stream_at), PUTS, UNKNOWN_BYTES);
+        stream_begin(call->entry->name, stream_of(call, stream_at), PUTS, UNKNOWN_BYTES);
     word result = system_pass_on(call);
     if (noted.file)
         line_end(&noted, (int)result, (int)result < 0);
@@ -215,7 +225,7 @@ static int64_t bytes_scanned(const struct stream_call *call)
 static word got_line(const struct system_call *call, int stream_at, enum line_result form)
 {
     struct stream_call noted =
-        stream_begin(call->entry->name, ARGUMENT(FILE *, stream_at), GETS, UNKNOWN_BYTES);
+        stream_begin(call->entry->name, stream_of(call, stream_at), GETS, UNKNOWN_BYTES);
     word result = system_pass_on(call);
     if (noted.file)
         line_end(&noted,
@@ -344,6 +354,7 @@ static word opened(const struct system_call *call, bool again)
 #define WITH_UNLOCKED(symbol, ...) \
     SYSTEM_WRAPPER(symbol, __VA_ARGS__) SYSTEM_WRAPPER(symbol##_unlocked, __VA_ARGS__)
 #define SCANS(symbol, twin) LISTED(symbol, twin, got_line, b, (word a, word b), (a, b), 0, GIVES_NEITHER)
+#define SCANS_STDIN(symbol, twin) LISTED(symbol, twin, got_line, a, (word a), (a), ON_STDIN, GIVES_NEITHER)
 
 SYSTEM_WRAPPER(fopen, opened, false)
 SYSTEM_WRAPPER(fopen64, opened, false)
@@ -366,6 +377,10 @@ SYSTEM_WRAPPER(__overflow, moved_character, PUTS, 0)
 WITH_UNLOCKED(fputs, put_line, 1)
 LISTED(fprintf, vfprintf, printed, b, (word a, word b), (a, b), 0)
 LISTED(__fprintf_chk, __vfprintf_chk, printed, c, (word a, word b, word c), (a, b, c), 0)
+WITH_UNLOCKED(putchar, moved_character, PUTS, ON_STDOUT)
+SYSTEM_WRAPPER(puts, put_line, ON_STDOUT)
+LISTED(printf, vprintf, printed, a, (word a), (a), ON_STDOUT)
+LISTED(__printf_chk, __vprintf_chk, printed, b, (word a, word b), (a, b), ON_STDOUT)
 
 WITH_UNLOCKED(fread, moved_items, GETS, 3)
 SYSTEM_WRAPPER(__fread_chk, moved_items, GETS, 4)
@@ -383,3 +398,7 @@ SYSTEM_WRAPPER(__getdelim, got_line, 3, GIVES_LENGTH)
 SCANS(fscanf, vfscanf)
 SCANS(__isoc99_fscanf, __isoc99_vfscanf)
 SCANS(__isoc23_fscanf, __isoc23_vfscanf)
+WITH_UNLOCKED(getchar, moved_character, GETS, ON_STDIN)
+SCANS_STDIN(scanf, vscanf)
+SCANS_STDIN(__isoc99_scanf, __isoc99_vscanf)
+SCANS_STDIN(__isoc23_scanf, __isoc23_vscanf)
