@@ -154,12 +154,23 @@ def test_the_advice_is_to_stage_or_to_write_straight(tmp_path, local, question, 
         assert "per-node" in row["flags"] and "drain guessed" not in row["flags"]
 
 
+def test_kept_copies_share_the_pool_of_the_cases_layout(tmp_path):
+    folder = write_run(tmp_path / "run", [case(
+        steady(1), target="lustre", files_used="shared", room_bytes=10 * GIB,
+        room_limit="the pool flash", layout_room_bytes=10 * GIB, layout_room_limit="the pool flash"
+    )], file_systems={"lustre": {"type": "lustre", "usable_bytes": 999 * GIB}})
+    row, = rows_of("plan", folder, "--size", "8GiB")
+    assert (row["fits"], int(row["capacity_bytes"])) == ("no", 10 * GIB)
+    assert "wider" not in bench("plan", folder, "--size", "8GiB").stdout
+
+
 def test_lustres_room_is_the_least_of_its_limits(tmp_path):
     record = {"file_systems": {"lustre": {"type": "lustre", "limited_by": "the pool flash",
                                           "free_bytes": 999 * GIB, "usable_bytes": 100 * GIB}}}
     folder = write_run(tmp_path / "run", [
         case(steady(seconds), target="lustre", stripe_count=count, files_used="shared",
-             room_bytes=room * GIB, room_limit=limit)
+             room_bytes=room * GIB, room_limit=limit, layout_room_bytes=100 * GIB,
+             layout_room_limit="the pool flash")
         for seconds, count, room, limit in ((1, 1, 10, "striping over 1 OST"),
                                             (2, 8, 100, "the pool flash"))], **record)
     assert [(row["stripe_count"], row["fits"], row["limited_by"]) for gib in (9, 11)

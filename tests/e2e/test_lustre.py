@@ -98,6 +98,9 @@ def test_the_room_is_that_of_the_layouts_osts_pool_and_quota(workspace):
         {**case, "shape": "1024x1024", "records": 1000, "stonewall": "5s"}], **lustre)
     assert [(int(row["room_bytes"]) / 2**20, row["room_limit"])
             for row in run.summary[:len(rooms)]] == list(rooms.values())
+    assert [(int(row["layout_room_bytes"]) / 2**20, row["layout_room_limit"])
+            for row in run.summary[0:4:3]] == [
+        (170, "the project's quota"), (105, "the pool flash")]
     assert "striping over 1 OST" in run.row(files="shared", status="skipped")["reason"]
     assert run.row(files="per-rank")["status"] == "ok"
     # Lustre may choose the fullest OST.

@@ -151,6 +151,11 @@ METRIC(ROOM_BYTES, "room_bytes", "Room", UNIT_BYTES, OF_CASE, RANKS_FIRST, SAMPL
 METRIC(ROOM_LIMIT, "room_limit", "Limit of the room", UNIT_TEXT, OF_CASE, RANKS_FIRST, SAMPLES_LAST,
        "what set that limit, if it was not the file system's free space: the striping, a pool, "
        "an OST or a quota")
+METRIC(LAYOUT_ROOM_BYTES, "layout_room_bytes", "Room for the layout", UNIT_BYTES, OF_CASE,
+       RANKS_FIRST, SAMPLES_LAST,
+       "on Lustre, the room for any number of files with the case's layout")
+METRIC(LAYOUT_ROOM_LIMIT, "layout_room_limit", "Limit of the layout's room", UNIT_TEXT, OF_CASE,
+       RANKS_FIRST, SAMPLES_LAST, "what set that limit, as in `room_limit`")
 METRIC(LOCK_CALLBACKS, "lock_callbacks", "Locks called back", UNIT_COUNT, OF_SAMPLE, RANKS_SUM,
        SAMPLES_MEAN, "how often Lustre took one of its own locks from a node in one pass, where "
        "the client's counter can be read")

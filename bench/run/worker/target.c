@@ -183,6 +183,11 @@ static void check_room(struct running_case *running, struct problem *skip)
         if (parent->filesystem.lustre) {
             running->facts.number[METRIC_ROOM_BYTES] = (double)room.storage.bytes;
             running->facts.text[METRIC_ROOM_LIMIT] = room.storage.limit;
+            struct node_room for_all = room;
+            fit_find_storage(&for_all, &running->spec, &running->footprint, MANY_FILES,
+                             EMPTIEST_OSTS);
+            running->facts.number[METRIC_LAYOUT_ROOM_BYTES] = (double)for_all.storage.bytes;
+            running->facts.text[METRIC_LAYOUT_ROOM_LIMIT] = for_all.storage.limit;
         }
     }
     fit_check(&running->footprint, &room, skip);

@@ -140,7 +140,7 @@ bool cases_agree(const struct result *a, const struct result *b, struct param_se
     return true;
 }
 
-/* A replay is planned as one output: all that its program wrote. */
+/* A replay is planned as one output: all that its program moved, and the files that it left. */
 bool is_write(const struct result *result)
 {
     return equal(result->values[PARAM_KERNEL], "write") || *result->values[PARAM_RECORDING];
@@ -202,10 +202,13 @@ static bool ratio_is_inflated(const struct result *result)
     return is_filtered(result) && (has_trivial_data(result) || result_warns(result, WARN_REPEATED));
 }
 
+/* A replay's files are smaller than its bytes by what it reads, or writes more than once. */
 static double usable_ratio(const struct result *result)
 {
     double ratio = measured_ratio(result);
-    return is_filtered(result) && !ratio_is_inflated(result) ? ratio : fmin(ratio, 1);
+    bool holds =
+        *result->values[PARAM_RECORDING] || (is_filtered(result) && !ratio_is_inflated(result));
+    return holds ? ratio : fmin(ratio, 1);
 }
 
 /* The size that loads the measured nodes as the demand loads the wanted ones. */
@@ -277,16 +280,20 @@ static void adjust_to_placement(const struct size_sweep *near, const struct size
 }
 
 /* On Lustre one output reaches only the OSTs of its layout, which may lie in another pool than the
- * folder's. More files than were measured would reach more of them. */
+ * folder's. More files than were measured would reach more of them, but none beyond that pool. */
 static void heed_layout(const struct demand *demand, struct forecast *forecast)
 {
     const struct metric_row *seen = &forecast->nearest->summary;
     double room = seen->number[METRIC_ROOM_BYTES], for_all = room * (demand->copies + 1.0);
     bool same_files = forecast->ranks <= ranks_of(forecast->nearest) ||
                       (seen->text[METRIC_FILES] && equal(seen->text[METRIC_FILES], "shared"));
-    forecast->striped_narrowly = same_files && for_all < demand->capacity_bytes;
-    if (forecast->striped_narrowly || room > demand->capacity_bytes) {
-        forecast->capacity_bytes = forecast->striped_narrowly ? for_all : room;
+    if (isnan(room))
+        return;
+    forecast->capacity_bytes = seen->number[METRIC_LAYOUT_ROOM_BYTES];
+    forecast->limited_by = seen->text[METRIC_LAYOUT_ROOM_LIMIT];
+    forecast->striped_narrowly = same_files && for_all < forecast->capacity_bytes;
+    if (forecast->striped_narrowly) {
+        forecast->capacity_bytes = for_all;
         forecast->limited_by = seen->text[METRIC_ROOM_LIMIT];
     }
 }
