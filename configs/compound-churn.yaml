@@ -1,5 +1,5 @@
 # Does opening and closing a file with compound types leak?
-# netCDF-C 4.9.0 and 4.10.0 lose 22 KiB and 40 HDF5 ids in each cycle; 4.9.0 loses 2 KiB even with
+# netCDF-C 4.9.0 and 4.10.0 lose 23 KiB and 40 HDF5 ids in each cycle; 4.9.0 loses 2 KiB even with
 # float64 variables. The hdf5 API is the control.
 name: compound-churn
 rounds: 1

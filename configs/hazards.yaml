@@ -9,7 +9,7 @@ timeout: 20s
 oversubscribe: true
 matrix:
   kernel: hazard
-  hazard: [nonblocking-cyclic, padded-struct, stacked-view, holes, append, colon, small-writes,
+  hazard: [nonblocking-cyclic, stacked-view, padded-struct, holes, append, colon, small-writes,
            cartesian, locks, coordinates]
   ranks: 4  # with fewer, ompio does not aggregate
   io: [ompio, romio]

@@ -6,8 +6,8 @@
 #include <stddef.h>
 
 const char *const hazard_names[HAZARD_COUNT + 1] = {
-    "nonblocking-cyclic", "padded-struct", "stacked-view", "holes",       "append", "colon",
-    "small-writes",       "cartesian",     "locks",        "coordinates", NULL,
+    "nonblocking-cyclic", "stacked-view", "padded-struct", "holes",       "append", "colon",
+    "small-writes",       "cartesian",    "locks",         "coordinates", NULL,
 };
 
 const struct hazard hazards[HAZARD_COUNT] = {

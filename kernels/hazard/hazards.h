@@ -5,11 +5,12 @@
 #include <stdbool.h>
 
 /* In the order in which a check runs them. A crash costs least at the start of a launch, and an
- * error at its end. */
+ * error at its end. So stacked-view follows ROMIO's crash: on a used heap it often hangs instead of
+ * writing wrong data, which takes half of the check's time. */
 enum hazard_id {
     HAZARD_NONBLOCKING_CYCLIC,
-    HAZARD_PADDED_STRUCT,
     HAZARD_STACKED_VIEW,
+    HAZARD_PADDED_STRUCT,
     HAZARD_HOLES,
     HAZARD_APPEND,
     HAZARD_COLON,
