@@ -1,7 +1,6 @@
 """The self-contained report.html."""
 import base64
 import json
-import os
 import shlex
 from collections import Counter
 from dataclasses import dataclass
@@ -15,9 +14,6 @@ from .markup import Content, Html, badge, definitions, join, tag
 from .matrix import Matrix, elements, group, values
 from .results import Case, Metric, Results, Run
 
-# Bytes of log text: for one case, and for the page.
-MOST_FOR_ONE = 32 << 10
-MOST_IN_ALL = 2 << 20
 # A part with more entries than this starts folded.
 MOST_UNFOLDED = 12
 _FORMATS = {"s": words.duration, "B": words.size}
@@ -115,39 +111,22 @@ def _case_table(matrix: Matrix, metrics: Sequence[Metric]) -> Html:
                tag("div", table, class_="scroll", tabindex="0"))
 
 
-def _read_log(case: Case, most: int) -> str:
-    """The log's start and end. A result folder may be a stranger's, so nothing outside is read."""
-    path = (case.folder / case["log"]).resolve()
-    if case.folder.resolve() not in path.parents:
-        raise OSError("it lies outside the run's folder")
-    if not path.is_file():
-        raise OSError("there is no such file")
-    with path.open("rb") as file:
-        excess = os.fstat(file.fileno()).st_size - most
-        text = file.read(most // 4 if excess > 0 else most)
-        if excess > 0:
-            file.seek(excess, os.SEEK_CUR)
-            text += f"\n[… {words.size(excess)} left out …]\n".encode() + file.read(most)
-    return text.decode("utf-8", "replace").replace("\r\n", "\n")
-
-
-def _log(case: Case, most: int) -> Html:
+def _log(case: Case) -> Html:
     if not case["log"]:
         return join()
-    try:
-        return join(tag("p", case["log"], class_="quiet"),
-                    tag("pre", _read_log(case, most) or "(empty)", tabindex="0"))
-    except (OSError, RuntimeError) as error:  # the second is a loop of links
-        return tag("p", f"The log {case['log']} is not shown: {error}.", class_="quiet")
+    if case["log_obstacle"]:
+        return tag("p", f"The log {case['log']} is not shown: {case['log_obstacle']}.",
+                   class_="quiet")
+    return join(tag("p", case["log"], class_="quiet"),
+                tag("pre", case["log_text"] or "(empty)", tabindex="0"))
 
 
 def _failures(matrix: Matrix, cases: Sequence[Case]) -> Html:
-    most = min(MOST_FOR_ONE, MOST_IN_ALL // len(cases))
     return join(*(
         tag("details",
             tag("summary", badge(case), " ", tag("strong", matrix.title(case)), ": ",
                 case.reason),
-            tag("p", f"Case {case['case']}", class_="quiet"), _log(case, most),
+            tag("p", f"Case {case['case']}", class_="quiet"), _log(case),
             open="open" if len(cases) <= 3 else "")
         for case in cases))
 

@@ -122,9 +122,12 @@ def test_the_secrets_of_an_older_folder_stay_out_of_its_report_and_advice(tmp_pa
                           "sh", "-c", "fetch --token s3cr3t --api-key 'a s3cr3t'"]
     (old.folder / "run.yaml").write_text(yaml.safe_dump(record))
     rows = [row | {"env": "API_TOKEN=s3cr3t"} for row in old.summary]
+    next(row for row in rows if row["kernel"] == "write").update(status="crash", log="crash.log")
+    (old.folder / "crash.log").write_text("$ mpirun bench internal with API_TOKEN=s3cr3t\nlast\n")
     write_table(old.folder / "summary.csv", rows)
     bench("plot", old.folder, "--output", tmp_path / "report", "--where", "kernel=write")
     assert files_with(tmp_path / "report", "HDF5_ROS3_SECRET_KEY") == ["report.html"]
+    assert files_with(tmp_path / "report", "internal with API_TOKEN") == ["report.html"]
     assert files_with(tmp_path / "report", "s3cr3t") == []
 
     write_run(tmp_path / "two", [case(steady(1), env="API_TOKEN=s3cr3t"), case(steady(5))])

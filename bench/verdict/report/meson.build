@@ -1,1 +1,1 @@
-sources += files('report.c')
+sources += files('log_excerpt.c', 'report.c')

@@ -11,6 +11,8 @@
 #include "bench/verdict/explain/explanation.h"
 #include "bench/verdict/history/history_print.h"
 #include "bench/verdict/plan/plan_wording.h"
+#include "bench/verdict/report/log_excerpt.h"
+#include "kernels/base/checked.h"
 #include "kernels/base/files.h"
 #include "kernels/base/memory.h"
 #include "kernels/base/warning.h"
@@ -23,6 +25,7 @@
 #include <unistd.h>
 
 enum { LEAST_RUNS_FOR_TREND = 3, MOST_RUNS_SIDE_BY_SIDE = 6 };
+enum { MOST_BYTES_OF_A_LOG = 32 << 10, MOST_BYTES_OF_LOGS = 2 << 20 };
 
 static void add_tables(struct text *json)
 {
@@ -92,7 +95,19 @@ static void add_warnings(struct text *json, const struct result *result)
     json_close(json, "}");
 }
 
-static void add_case(struct text *json, const struct result *result)
+static void add_log(struct text *json, const char *folder, const struct result *result,
+                    int64_t most)
+{
+    const char *log = result->summary.text[METRIC_LOG];
+    struct problem unread = {0};
+    if (!log || !result_has_failed(result))
+        return;
+    json_text(json, "log_text", log_excerpt(folder, log, (size_t)most, &unread));
+    json_text(json, "log_obstacle", unread.text);
+}
+
+static void add_case(struct text *json, const char *folder, const struct result *result,
+                     int64_t log_bytes)
 {
     json_open(json, NULL, "{");
     json_text(json, "case", result->id);
@@ -102,6 +117,7 @@ static void add_case(struct text *json, const struct result *result)
     for (int id = 0; id < PARAM_COUNT; id++)
         json_text(json, params[id].name, result->values[id]);
     add_warnings(json, result);
+    add_log(json, folder, result, log_bytes);
     json_open(json, "timings", "[");
     for (size_t i = 0; i < result->timing_count; i++) {
         json_open(json, NULL, "[");
@@ -160,8 +176,12 @@ static int add_run(struct text *json, const struct results *run, const struct re
     if (run->manifest)
         add_node(json, "manifest", run->manifest);
     json_open(json, "summary", "[");
+    int64_t failed = 0;
     for (size_t i = 0; i < cases->count; i++)
-        add_case(json, cases->items[i]);
+        failed += result_has_failed(cases->items[i]);
+    for (size_t i = 0; i < cases->count; i++)
+        add_case(json, run->folder, cases->items[i],
+                 size_min(MOST_BYTES_OF_A_LOG, MOST_BYTES_OF_LOGS / size_max(failed, 1)));
     json_close(json, "]");
     if (add_series(json, run->folder, cases, problem))
         return -1;
