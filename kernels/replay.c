@@ -132,6 +132,21 @@ static void warn_of_recording(struct kernel_context *context, const struct repla
                      (long long)totals->incomplete_ranks);
 }
 
+/* Inputs are no part of it. A file that was removed has needed its room too. */
+static int64_t bytes_of_output(const struct player *player, const struct replay_index *index)
+{
+    int64_t *of_family = xcalloc(index->file_count, sizeof *of_family), sum = 0;
+    for (size_t i = 0; i < 2 * index->file_count; i++) {
+        int64_t *left = &of_family[index->files[i % index->file_count].family];
+        *left = size_add(*left, size_max(expected_bytes(player->expected, i), 0));
+    }
+    for (size_t i = 0; i < index->file_count; i++)
+        if (index->files[i].family == (int64_t)i && index->files[i].uses & USE_WRITTEN)
+            sum = size_add(sum, of_family[i] ? of_family[i] : index->files[i].most_bytes);
+    free(of_family);
+    return sum;
+}
+
 /* Says what the files will be, and which of them cannot be verified. */
 static void describe_files(struct player *player, const struct replay_index *index)
 {
@@ -140,8 +155,6 @@ static void describe_files(struct player *player, const struct replay_index *ind
     for (size_t i = 0; i < 2 * index->file_count; i++) {
         const struct indexed_file *file = &index->files[i % index->file_count];
         int64_t bytes = expected_bytes(player->expected, i);
-        if (file->uses & USE_CHANGED)
-            context->file_bytes = size_add(context->file_bytes, size_max(bytes, 0));
         if (file->family == index->files[main_file].family &&
             bytes > expected_bytes(player->expected, shown))
             shown = i;
@@ -152,6 +165,7 @@ static void describe_files(struct player *player, const struct replay_index *ind
                      "the calls do not fix what %s holds, so its values are not verified",
                      index->paths.items[i]);
     }
+    context->file_bytes = bytes_of_output(player, index);
     context->path = intern(scratch_file_path(context, index, shown).text);
     if (!(index->files[main_file].uses & USE_SEVERAL_RANKS))
         context->files = FILES_PER_RANK;

@@ -154,6 +154,13 @@ def test_the_advice_is_to_stage_or_to_write_straight(tmp_path, local, question, 
         assert "per-node" in row["flags"] and "drain guessed" not in row["flags"]
 
 
+def test_a_guessed_copy_needs_the_room_of_the_compressed_files(tmp_path):
+    plain = measured(limited(node=1000), target="tmp") + measured(limited(target=9))
+    cases = [{**each, "filter": "zlib:1", "file_bytes": each["bytes"] // 4} for each in plain]
+    advice, _ = planned(tmp_path, cases, "--ranks", 16, "--capacity", "lustre=20GiB")
+    assert (advice["target"], advice["copy_to"]) == ("tmp", None)
+
+
 def test_kept_copies_share_the_pool_of_the_cases_layout(tmp_path):
     folder = write_run(tmp_path / "run", [case(
         steady(1), target="lustre", files_used="shared", room_bytes=10 * GIB,

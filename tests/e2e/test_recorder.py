@@ -76,7 +76,7 @@ def test_the_replay_has_the_programs_ranks_and_file_system(seen):
     assert [config["matrix"][key] for key in ("kernel", "ranks", "nodes")] == ["replay", 2, 1]
 
 
-def test_a_replay_goes_where_most_is_moved_and_is_planned_with_what_it_leaves(tmp_path):
+def test_a_replay_goes_where_most_is_moved_and_is_planned_with_what_it_writes(tmp_path):
     """The table is the busiest file, but the two dumps together are busier."""
     table, dump = 150000, 100000
     (tmp_path / "table").write_bytes(bytes(table))
@@ -89,6 +89,8 @@ def test_a_replay_goes_where_most_is_moved_and_is_planned_with_what_it_leaves(tm
     assert int(row["bytes"]) == 2 * table + 4 * dump and "other file system" not in row["warnings"]
     planned, = rows_of("plan", tmp_path / "run", "--copies", 0)
     assert int(planned["space_bytes"]) == pytest.approx(2 * dump, abs=1)
+    capped, = rows_of("plan", tmp_path / "run", "--size", "1TB", "--ceiling", "scratch=1MB/s")
+    assert float(capped["time_s_lo"]) >= 1e6
 
 
 def test_a_program_may_start_with_a_session_where_mpi_has_those(program, tmp_path):

@@ -140,7 +140,7 @@ bool cases_agree(const struct result *a, const struct result *b, struct param_se
     return true;
 }
 
-/* A replay is planned as one output: all that its program moved, and the files that it left. */
+/* A replay is planned as one output: all that its program moved, and the files that it wrote. */
 bool is_write(const struct result *result)
 {
     return equal(result->values[PARAM_KERNEL], "write") || *result->values[PARAM_RECORDING];
@@ -183,7 +183,9 @@ static void flag(struct forecast *forecast, enum caveat_id id, bool holds)
 
 static double measured_ratio(const struct result *result)
 {
-    return result->file_bytes ? (double)result->bytes / (double)result->file_bytes : 1;
+    return result->file_bytes && !*result->values[PARAM_RECORDING]
+               ? (double)result->bytes / (double)result->file_bytes
+               : 1;
 }
 
 /* A weak `uniform` has one value. A weak sample may have one too, or may merely be tiled. */
@@ -202,13 +204,18 @@ static bool ratio_is_inflated(const struct result *result)
     return is_filtered(result) && (has_trivial_data(result) || result_warns(result, WARN_REPEATED));
 }
 
-/* A replay's files are smaller than its bytes by what it reads, or writes more than once. */
 static double usable_ratio(const struct result *result)
 {
     double ratio = measured_ratio(result);
-    bool holds =
-        *result->values[PARAM_RECORDING] || (is_filtered(result) && !ratio_is_inflated(result));
-    return holds ? ratio : fmin(ratio, 1);
+    return is_filtered(result) && !ratio_is_inflated(result) ? ratio : fmin(ratio, 1);
+}
+
+/* A replay's files are smaller than its bytes by what it reads, or writes more than once. */
+static double ratio_for_space(const struct result *result)
+{
+    return *result->values[PARAM_RECORDING] && result->file_bytes
+               ? (double)result->bytes / (double)result->file_bytes
+               : usable_ratio(result);
 }
 
 /* The size that loads the measured nodes as the demand loads the wanted ones. */
@@ -303,7 +310,7 @@ static void add_space(const struct forecast_inquiry *question, struct forecast *
     const struct demand *demand = question->demand;
     if (is_source_read(forecast->nearest))
         return;
-    forecast->ratio = usable_ratio(forecast->nearest);
+    forecast->ratio = demand->already_stored ? 1 : ratio_for_space(forecast->nearest);
     forecast->space_bytes = ceil(demand->bytes / forecast->ratio) * (demand->copies + 1.0);
     forecast->need_bytes =
         ceil(forecast->space_bytes / (forecast->node_local ? forecast->nodes : 1));

@@ -1,5 +1,5 @@
 /* dumps FOLDER: asks for far more of `table` than there is, and then has each rank print a file of
- * its own in FOLDER and scan it, through the standard streams. */
+ * its own in FOLDER and scan it, through the standard streams. Only the first is kept. */
 #include <mpi.h>
 #include <stdio.h>
 
@@ -28,5 +28,7 @@ int main(int argc, char **argv)
         MPI_Abort(MPI_COMM_WORLD, 3);
     while (scanf("%d ab", &number) == 1 && getchar() == '\n')
         continue;
+    if (rank)
+        remove(path);
     return MPI_Finalize();
 }
