@@ -290,6 +290,9 @@ int dataset_pass(struct dataset *dataset)
 {
     struct kernel_context *context = dataset->context;
     dataset->file.found_records = 0;
+    /* A stonewalled pass has left its own count there. */
+    if (dataset->file.writing)
+        dataset->file.records = dataset->records;
     if (dataset_open(dataset))
         return -1;
     context->stage_done(context, STAGE_OPEN);

@@ -57,6 +57,15 @@ def test_direct_posix_takes_any_shape_and_leaves_nothing_in_the_cache(direct):
         assert_file_is_right(direct, row)
 
 
+def test_a_direct_pass_is_not_cut_back_to_the_length_of_the_one_before(direct, workspace):
+    """Each pass gets further than the last, since only the first few calls are slow."""
+    late = fault("sleep", "pwrite", amount=30000, until_call=3)
+    run = workspace.run({"api": "posix", "direct": True, "ranks": 1, "shape": "1001", "env": late,
+                         "records": 10000, "stonewall": "50ms", "reopen": True, "sync": False},
+                        warmup=0, repetitions=3)
+    assert run.row(status="ok")["verified"] == "yes"
+
+
 def test_only_pages_that_ranks_share_cost_locks_and_further_bytes(direct):
     aligned = direct.row(label="aligned", kernel="write")
     assert (aligned["calls"], aligned["locks"]) == ("3", "0")
