@@ -80,10 +80,11 @@ static int64_t element_of(nc_type type, size_t bytes)
                    bytes);
 }
 
-/* The form for text has no type before the length. */
+/* The forms for text and strings have no type before the length. */
 static void attribute_put(struct call *call)
 {
-    int64_t length = ARGUMENT(int64_t, strstr(call->entry->name, "_text") ? 3 : 4);
+    bool typeless = strstr(call->entry->name, "_text") || strstr(call->entry->name, "_string");
+    int64_t length = ARGUMENT(int64_t, typeless ? 3 : 4);
     int64_t size = element_bytes(call->flags / MEMORY_TYPE);
     call->attribute_bytes = length * (size ? size : 1);
 }
