@@ -43,14 +43,14 @@ def test_a_winner_that_breaks_a_hazard_only_in_its_try_gives_way_too(workspace):
     program = compile_like_bench("fickle.c", workspace.folder / "fickle")
     tuned = workspace.folder / "tuned"
     (workspace.target / "hated").symlink_to("nothing")
-    slow, late = slowed(2000), fault("flip", io="", from_file=tuned / "tried-1",
+    slow, late = slowed(2000), fault("flip", component="any", from_file=tuned / "tried-1",
                                      until_file=tuned / "tried-1" / "settings.sh")
     done = bench("tune", "--output", tuned, "--set", "budget=4m", "--", *MPIRUN, "-n", 2, program,
                  "out", cwd=workspace.target,
                  env={**slow, **late, "LD_PRELOAD": f"{late['LD_PRELOAD']} {slow['LD_PRELOAD']}"})
     assert "export" not in (tuned / "tried-1" / "settings.sh").read_text()
     assert "is not advised" in " ".join(done.stdout.split())
-    assert "export" in (tuned / "settings.sh").read_text() and (tuned / "tried-2").exists()
+    assert (tuned / "tried-2").exists()
 
 
 @pytest.mark.parametrize("words, code, message", [

@@ -23,6 +23,7 @@
  *
  * FAULT_RANK         only on this rank of MPI_COMM_WORLD
  * FAULT_IO           only if OMPI_MCA_io starts with this
+ * FAULT_COMPONENT    only if OMPI_MCA_io or OMPI_MCA_fcoll is set
  * FAULT_FROM_FILE    only once this file exists
  * FAULT_UNTIL_FILE   only until this one does
  * FAULT_MIN_RANKS    only with at least so many ranks
@@ -117,6 +118,8 @@ static bool is_unlucky(void)
 static bool has_chosen_io(void)
 {
     const char *wanted = getenv("FAULT_IO"), *io = getenv("OMPI_MCA_io");
+    if (getenv("FAULT_COMPONENT") && !io && !getenv("OMPI_MCA_fcoll"))
+        return false;
     return !wanted || (io && !strncmp(io, wanted, strlen(wanted)));
 }
 
