@@ -265,3 +265,22 @@ def test_stored_trials_tell_a_wide_interval_from_no_gain_and_keep_wrong_data(tmp
     assert wide["decision"] == "cannot tell" and "rounds would" in wide["text"]
     assert offered["fcoll=vulcan"]["decision"] == "keep"
     assert list(withheld) == ["io=romio"]
+
+
+@pytest.mark.stack_independent
+def test_wrong_data_in_a_trial_counts_in_the_runs_own_advice(tmp_path):
+    folder = write_run(tmp_path / "run", [scattered(2), scattered(1, io="romio")])
+    assert "OMPI_MCA_io='^ompio'" in bench("compare", folder, "--shell").stdout
+    (folder / "explain").mkdir()
+    write_run(folder / "explain" / "trials-1", [
+        scattered(2, label=f"c{0:016x}"),
+        scattered(1, label="io=romio", io="romio", status="corrupt")])
+    assert "OMPI_MCA_io=ompio" in bench("compare", folder, "--shell").stdout
+    assert "wrong data" in " ".join(bench("compare", folder).stdout.split())
+
+
+@pytest.mark.stack_independent
+def test_a_remedy_that_the_run_has_measured_as_slower_is_withheld(tmp_path):
+    folder = write_run(tmp_path / "run", [scattered(2), scattered(9, io="romio")])
+    offered, withheld = leading_finding(folder, "--where", "io=ompio")
+    assert "io=romio" not in offered and "slower" in withheld["io=romio"]["check"]

@@ -4,6 +4,7 @@
 #include "bench/case/table/table.h"
 #include "bench/run/driver/trials.h"
 #include "bench/tools/check/check.h"
+#include "bench/verdict/answers/answers.h"
 #include "kernels/base/checked.h"
 #include "kernels/base/files.h"
 #include "kernels/base/memory.h"
@@ -351,6 +352,19 @@ static int try_remedies(const struct explain_session *session, const struct expl
     return result;
 }
 
+/* The run's script may have a setting under which a trial has now given wrong data. */
+static int renew_script(const struct results *run, struct problem *problem)
+{
+    struct safety_basis basis = safety_basis_of(run);
+    bool wrong = false;
+    for (const struct results *each = basis.trials; each && each < basis.trials + basis.trial_count;
+         each++)
+        for (size_t i = 0; i < each->count; i++)
+            wrong |= each->items[i].status == STATUS_CORRUPT;
+    safety_basis_free(&basis);
+    return wrong && !node_text(run->manifest, "made_by") ? answers_end_run(run, NULL, problem) : 0;
+}
+
 static int run_cases(struct explain_session *session, struct explanations *all,
                      struct problem *problem)
 {
@@ -360,7 +374,7 @@ static int run_cases(struct explain_session *session, struct explanations *all,
     for (size_t i = 0; session->request->try_remedies && i < all->count && !run_signal(); i++)
         if (try_remedies(session, &all->items[i], problem))
             return -1;
-    return 0;
+    return session->request->try_remedies ? renew_script(session->results, problem) : 0;
 }
 
 static int explain_cases(struct explain_session *session, struct explanations *all,

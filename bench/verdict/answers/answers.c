@@ -287,8 +287,10 @@ int answers_end_run(const struct results *run, FILE *out, struct problem *proble
     struct result_list cases = all_cases(run);
     struct answers answers = {0};
     answers_make(run, &cases, &answers);
-    fputs("\n", out);
-    answers_print(&answers, out);
+    if (out) {
+        fputs("\n", out);
+        answers_print(&answers, out);
+    }
     int result = leave_script(&answers, run->folder, problem);
     answers_free(&answers);
     result_list_free(&cases);

@@ -32,7 +32,7 @@ void answers_print(const struct answers *answers, FILE *out);
 /* Into an open object. */
 void answers_add_members(const struct answers *answers, struct text *json);
 
-/* Prints the answers of a run that has just ended, and leaves settings.sh in its folder. */
+/* Prints the answers of a run unless `out` is NULL, and leaves settings.sh in its folder. */
 int answers_end_run(const struct results *run, FILE *out, struct problem *problem);
 
 #endif

@@ -10,11 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-const char *profile_folder(const struct results *run)
-{
-    return intern_format("%s/explain", run->folder);
-}
-
 bool is_replay(const char *const *values)
 {
     return *values[PARAM_RECORDING];

@@ -5,10 +5,7 @@
 
 #include "bench/case/mpi/flavour.h"
 #include "bench/case/protocol/profile.h"
-#include "bench/case/results/reader.h"
-
-/* The usual place of CASE.yaml, which each probed case has. */
-const char *profile_folder(const struct results *run);
+#include "bench/verdict/safety/basis.h"
 
 struct evidence {
     const char *const *values;

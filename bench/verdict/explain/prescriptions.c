@@ -8,30 +8,12 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 /* The run, and what `explain --try` has added to it. */
 struct case_history {
     const struct results *run;
-    struct results *trials; /* the oldest first */
-    size_t trial_count;
     struct safety_basis basis;
 };
-
-static void load_trials(struct case_history *history, const char *profiles)
-{
-    for (int number = 1;; number++) {
-        const char *folder = intern_format("%s/trials-%d", profiles, number);
-        if (access(folder, F_OK) != 0)
-            return;
-        struct results *trials = APPEND(history->trials, history->trial_count);
-        results_load(folder, trials, &(struct problem){0});
-        for (const struct result *each = trials->items; each < trials->items + trials->count;
-             each++)
-            safety_basis_add(&history->basis, each->values, each->status,
-                             each->summary.text[METRIC_IO]);
-    }
-}
 
 struct proposal remedy_proposal(const struct result *result, const struct remedy *remedy)
 {
@@ -92,17 +74,21 @@ static struct prescription prescribe(const struct case_history *history,
     struct prescription prescription = {remedy, safety.clearance, safety.sentence,
                                         .gain = {.speedup = NAN, .low = NAN, .high = NAN}};
     const struct result *latest = find_in_run(history->run, &proposal);
-    for (size_t i = 0; i < history->trial_count; i++) {
-        const struct result *usual = find_labelled(&history->trials[i], result->id),
-                            *changed = find_labelled(&history->trials[i], remedy.settings);
+    for (size_t i = 0; i < history->basis.trial_count; i++) {
+        const struct result *usual = find_labelled(&history->basis.trials[i], result->id),
+                            *changed = find_labelled(&history->basis.trials[i], remedy.settings);
         if (usual && changed) {
-            judge_trial(&history->trials[i], usual, changed, &prescription);
+            judge_trial(&history->basis.trials[i], usual, changed, &prescription);
             latest = latest && result_has_failed(latest) ? latest : changed;
         }
     }
     if (latest && result_has_failed(latest) && safety.clearance != CLEARANCE_REFUSED) {
         prescription.clearance = CLEARANCE_REFUSED;
         prescription.check = intern_format("It failed on this case (%s).", result_outcome(latest));
+    } else if (latest && !prescription.trial && safety.clearance != CLEARANCE_REFUSED &&
+               contrast_estimates(&result->time, &latest->time, NULL).verdict == VERDICT_SLOWER) {
+        prescription.clearance = CLEARANCE_REFUSED;
+        prescription.check = intern("It was slower in this run.");
     }
     return prescription;
 }
@@ -127,12 +113,10 @@ void explanations_prescribe(struct explanations *all, const struct results *run,
 {
     struct case_history history = {run, .basis = safety_basis_of(run)};
     history.basis.check_command = "bench explain";
-    load_trials(&history, profiles);
+    if (!equal(profiles, profile_folder(run)))
+        safety_basis_add_trials(&history.basis, profiles);
     for (struct explanation *each = all->items; each < all->items + all->count; each++)
         for (int i = 0; !each->is_negligible && i < each->causes.count; i++)
             each->remedies[i] = prescribe_for(&history, each, each->causes.items[i].tag);
-    for (size_t i = 0; i < history.trial_count; i++)
-        results_free(&history.trials[i]);
-    free(history.trials);
     safety_basis_free(&history.basis);
 }

@@ -6,18 +6,40 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* The hazards' ranks. Up to 2, ompio does not aggregate, which changes what it gets wrong. More
  * than 4 would only take longer. */
 enum { FEW_RANKS = 2, MANY_RANKS = 4 };
 
+static void add_run(struct safety_basis *basis, const struct results *run)
+{
+    for (const struct result *each = run->items; each < run->items + run->count; each++)
+        safety_basis_add(basis, each->values, each->status, each->summary.text[METRIC_IO]);
+}
+
+const char *profile_folder(const struct results *run)
+{
+    return intern_format("%s/explain", run->folder);
+}
+
+void safety_basis_add_trials(struct safety_basis *basis, const char *profiles)
+{
+    for (int number = 1;; number++) {
+        const char *folder = intern_format("%s/trials-%d", profiles, number);
+        if (access(folder, F_OK) != 0)
+            return;
+        struct results *trials = APPEND(basis->trials, basis->trial_count);
+        results_load(folder, trials, &(struct problem){0});
+        add_run(basis, trials);
+    }
+}
+
 struct safety_basis safety_basis_of(const struct results *run)
 {
     struct safety_basis basis = {.folder = run->folder, .manifest = run->manifest};
-    for (size_t i = 0; i < run->count; i++) {
-        const struct result *result = &run->items[i];
-        safety_basis_add(&basis, result->values, result->status, result->summary.text[METRIC_IO]);
-    }
+    add_run(&basis, run);
+    safety_basis_add_trials(&basis, profile_folder(run));
     return basis;
 }
 
@@ -46,6 +68,9 @@ void safety_basis_free(struct safety_basis *basis)
 {
     witnesses_free(&basis->cases);
     witnesses_free(&basis->defaults);
+    for (size_t i = 0; i < basis->trial_count; i++)
+        results_free(&basis->trials[i]);
+    free(basis->trials);
 }
 
 const char *selected_io(const char *selection)

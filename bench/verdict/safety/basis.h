@@ -14,9 +14,15 @@ struct safety_basis {
     const char *check_command; /* to which the folder is added; NULL for bench doctor --check */
     struct witnesses defaults; /* for each target, a case that left the MPI-IO to the library */
     bool has_few_ranks, has_many_ranks;
+    struct results *trials; /* of `explain --try`, the oldest first */
+    size_t trial_count;
 };
 
-/* From all cases of a folder: wrong data counts also where --where has left it out. */
+/* Where explain keeps its profiles and trials, unless it is given another folder. Interned. */
+const char *profile_folder(const struct results *run);
+void safety_basis_add_trials(struct safety_basis *basis, const char *profiles);
+/* From all cases of a folder and of its trials: wrong data counts also where --where has left it
+ * out. */
 struct safety_basis safety_basis_of(const struct results *run);
 /* For a run under way, start from {folder, manifest} and add its cases. `values` is not copied, and
  * `io_used` may be NULL. */
