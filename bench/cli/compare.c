@@ -167,7 +167,7 @@ static void give_answers(struct compare_call *call)
 static int give_compression(struct compare_call *call, struct problem *problem)
 {
     struct compression_choices choices = {.goal = call->goal};
-    if (choose_compression(&call->loaded.cases[0], &choices, problem))
+    if (choose_compression(&call->loaded.runs[0], &call->loaded.cases[0], &choices, problem))
         return -1;
     if (call->format == JSON)
         compression_add_members(&choices, &call->data);
@@ -273,6 +273,8 @@ static int give_pairs(struct compare_call *call, struct problem *problem)
     }
     if (call->gates.slower > 0 || judges_verdicts(&call->gates))
         comparison_add_checks(&comparison, &call->checks);
+    if (call->gates.slower > 0)
+        checks_add_wrong_data(&call->checks, &call->loaded.cases[call->loaded.count - 1]);
     free(differences.items);
     comparison_free(&comparison);
     return result;

@@ -213,7 +213,8 @@ static void ask_for_all(const void *data, struct text *answer, struct problem *p
         struct problem refusal = {0};
         if (describe_named(&file, names.items[i], &info, &refusal) ||
             (!has_values_in_a_record(&info) && reject_empty(&info, &refusal)) ||
-            (info.is_virtual && file.reader->measure(&file, &info, &refusal))) {
+            ((info.is_virtual || !equal(info.filter, "none")) &&
+             file.reader->measure(&file, &info, &refusal))) {
             text_printf(&left_out, "%.200s: %s%c", names.items[i], refusal.text, '\0');
         } else {
             text_add_bytes(answer, (const char *)&info, sizeof info);

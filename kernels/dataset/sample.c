@@ -77,6 +77,11 @@ static int read_window(struct kernel_context *context, const char *path, const c
         warnings_add(&context->warnings, WARN_WINDOW, -NO_FIGURE,
                      "only the first %s of the sample's %s are used",
                      shape_format(&window.shape).text, shape_format(&info.shape).text);
+    if (spec->filter.codec && variable_has_holes(&info))
+        warnings_add(
+            &context->warnings, WARN_WINDOW, 100 * (1 - info.stored_share),
+            "about %.0f%% of the sample has no storage, and its fill values inflate the ratio",
+            100 * (1 - info.stored_share));
     if (info.dtype != pattern->dtype)
         context_warn(context, WARN_CONVERTED,
                      "the sample is %s, and may compress differently as %s",

@@ -21,7 +21,7 @@ def folder(tmp_path):
         packed(1, 1, filter="none", shuffle="", layout="contiguous", chunk="", chunk_used=""),
         packed(2, 2, filter="zstd:1"), packed(3, 4, filter="zlib:1", shuffle="byte"),
         packed(6, 3.5, filter="zstd:9"), packed(9, 5, filter="zlib:9", shuffle="byte"),
-        packed(1.5, 9, filter="lzf"), packed(1, 9, filter="lzf", shuffle="byte", status="corrupt")])
+        packed(1.5, 9, filter="blosc:5"), packed(1, 9, filter="blosc:1", status="corrupt")])
 
 
 @pytest.mark.parametrize("goal, best, met", [
@@ -40,6 +40,27 @@ def test_the_calls_are_ready_to_paste(folder):
                  "nc_def_var_deflate(ncid, varid, 1, 0, 0)",
                  "nc_def_var_filter(ncid, varid, 1, 1, (const unsigned[]){1})"):
         assert call in text
+
+
+def choice_of(folder, *flags):
+    return json.loads(bench("compare", folder, "--ratio", 2, *flags, "--json").stdout)["choices"][0]
+
+
+def test_wrong_data_counts_also_where_it_is_not_selected(tmp_path):
+    folder = write_run(tmp_path / "run", [
+        packed(1, 3, filter="zstd:1"), packed(2, 3, filter="zlib:1"),
+        packed(1, 3, filter="zstd:1", api="hdf5", status="corrupt"),
+        packed(2, 3, filter="zlib:1", api="hdf5")])
+    assert "zlib" in choice_of(folder, "--where", "api=netcdf")["best"]
+
+
+def test_the_choice_tells_of_rounding_and_keeps_a_workloads_own_chunks(tmp_path):
+    lossy = choice_of(write_run(tmp_path / "a", [
+        packed(1, 3, filter="zlib:1", quantize="bitround:8")]))
+    assert "nc_def_var_quantize(ncid, varid, NC_QUANTIZE_BITROUND, 8);" in lossy["calls"]
+    assert "quantize=bitround:8" in lossy["advice"]
+    several = choice_of(write_run(tmp_path / "b", [packed(1, 3, filter="zlib:1", workload="wrf")]))
+    assert "chunk=auto" in several["best"]
 
 
 def test_a_goal_that_cannot_be_judged_is_refused(folder, tmp_path):

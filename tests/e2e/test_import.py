@@ -137,6 +137,17 @@ def test_a_virtual_dataset_counts_only_where_its_sources_are_there(tmp_path):
     assert "shape: 4x50x50" in text and "About 75% of it has no storage" in text
 
 
+def test_fill_values_do_not_pass_for_a_sample(workspace):
+    path = workspace.folder / "sparse.h5"
+    with h5py.File(path, "w") as file:
+        file.create_dataset("big", (64, 64), "f4", chunks=(16, 64), compression="gzip")[:16] = 1
+    text = bench("import", path, "--all").stdout
+    assert "About 75% of it has no storage" in text and "sample:" not in text
+    run = workspace.run({"api": "hdf5", "ranks": 1, "shape": "64x64", "filter": "zlib:1",
+                         "pattern": f"sample:{path}:big"})
+    assert "no storage" in " ".join(bench("compare", run.folder, "--ratio", 1).stdout.split())
+
+
 def test_what_netcdf4_adds_to_the_stored_values_gets_a_comment(tmp_path):
     path = write_netcdf(tmp_path / "a.nc", {"long": field((6, 5))}, unlimited=True)
     with netCDF4.Dataset(path, "a") as file:

@@ -83,6 +83,27 @@ def test_beating_a_third_setting_is_no_reason_to_switch_the_mpi_io(run_of):
     assert "romio/ob1" in told and "OMPI_MCA_io" not in told
 
 
+def test_nor_is_it_a_reason_to_name_one_of_two_equal_components(run_of):
+    folder = run_of(grid(lambda io, pml: steady(1 + (io == "ompio") + 0.02 * (pml == "ob1")),
+                         io=["ompio", "romio"], pml=["ob1", "ucx"]))
+    told = bench("compare", folder, "--by", "io,pml", "--overall").stdout
+    assert "romio/ob1" in told and "OMPI_MCA_pml" not in told
+
+
+def test_a_transport_that_ucx_did_not_use_is_not_advised(run_of):
+    folder = run_of([case(steady(3), env="UCX_TLS=tcp"), case(
+        steady(1), env="UCX_TLS=rc,sm", warnings="component: rc was not used")])
+    script = bench("compare", folder, "--shell").stdout
+    assert "was not used" in script and "rc,sm" not in "".join(commands(script))
+
+
+@pytest.mark.parametrize("flags", [[], ["--best"]])
+def test_wrong_data_trips_the_gate_also_in_the_baseline(run_of, flags):
+    folder = run_of([case(steady(1), io="ompio", status="corrupt"), case(steady(1), io="romio")])
+    assert "corrupt" in bench("compare", folder, "--by", "io", *flags, "--fail-slower", "10%",
+                              code=1).stdout
+
+
 @pytest.mark.parametrize("axis, usual, faster, tag", [
     ("sync", "true", "false", "no sync"), ("quantize", "none", "bitround:9", "lossy"),
     ("files", "auto", "per-rank", "many files"), ("filter", "none", "zstd:3", "compressed")])

@@ -97,7 +97,8 @@ static void choose_samples(struct imported *arrays, size_t count)
         for (struct imported *array = arrays; array < arrays + count; array++) {
             const struct variable_info *info = array->info;
             bool usable = !info->missing_filter && !info->is_text && variable_bytes(info) &&
-                          !strchr(info->name, ':') && !info->name[utf8_span(info->name)];
+                          !variable_has_holes(info) && !strchr(info->name, ':') &&
+                          !info->name[utf8_span(info->name)];
             if (usable && array->variables && !array->sampled && !equal(info->filter, "none") &&
                 (!best || variable_bytes(info) > variable_bytes(best->info)))
                 best = array;
@@ -127,6 +128,10 @@ static void add_arrays(struct text *yaml, const char *path, const struct file_su
         if (array->variables > 1)
             text_printf(yaml, "    variables: %" PRId64 "\n", array->variables);
         add_layout(yaml, array->info);
+        if (variable_has_holes(array->info))
+            text_printf(yaml,
+                        "    # About %.0f%% of it has no storage, so its values are made up.\n",
+                        100 * (1 - array->info->stored_share));
         if (array->sampled)
             add_parameter(yaml, "pattern",
                           intern_format("sample:%s:%s", path_escaped(path), array->info->name),

@@ -52,7 +52,9 @@ DETECTOR(has_ignored_setting,
     !axes || chose(result, axes, PARAM_HINTS) || chose(result, axes, PARAM_MCA) ||
         chose_mpi_variable(result, axes),
     result_warning(result, WARN_IGNORED))
-DETECTOR(has_unused_component, chose(result, axes, PARAM_FCOLL) || chose(result, axes, PARAM_BTL),
+DETECTOR(has_unused_component,
+    chose(result, axes, PARAM_FCOLL) || chose(result, axes, PARAM_BTL) ||
+        (chose(result, axes, PARAM_ENV) && strstr(result->values[PARAM_ENV], "UCX_TLS=")),
     result_warning(result, WARN_COMPONENT))
 DETECTOR(may_be_from_cache,
     (is_on_tmpfs(result) && *result->values[PARAM_API]) || result_warns(result, WARN_CACHED) ||

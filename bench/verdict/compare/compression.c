@@ -3,10 +3,12 @@
 #include "bench/case/params/case.h"
 #include "bench/case/table/json.h"
 #include "bench/case/table/table.h"
+#include "bench/verdict/compare/question.h"
 #include "bench/verdict/compare/wording.h"
 #include "kernels/api/api.h"
 #include "kernels/base/map.h"
 #include "kernels/base/memory.h"
+#include "kernels/base/warning.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -40,12 +42,14 @@ static const char *codec_of(const struct result *result)
 
 static struct compression_choice choose_among(const struct result_list *group,
                                               const struct strings *corrupting,
+                                              struct refusals *refusals,
                                               struct compression_goal goal)
 {
     struct compression_choice choice = {0};
     for (size_t i = 0; i < group->count; i++) {
         const struct result *result = group->items[i];
-        if (result_has_failed(result) || strings_contain(corrupting, codec_of(result))) {
+        if (result_has_failed(result) || strings_contain(corrupting, codec_of(result)) ||
+            *refusal_of(refusals, result)) {
             choice.left_out++;
         } else if (result->time.samples && result->file_bytes) {
             choice.candidates++;
@@ -64,18 +68,18 @@ static struct compression_choice choose_among(const struct result_list *group,
     return choice;
 }
 
-int choose_compression(const struct result_list *cases, struct compression_choices *choices,
-                       struct problem *problem)
+int choose_compression(const struct results *run, const struct result_list *cases,
+                       struct compression_choices *choices, struct problem *problem)
 {
     struct result_list writes = {0};
     struct strings corrupting = {0};
-    for (size_t i = 0; i < cases->count; i++) {
-        const struct result *result = cases->items[i];
-        if (equal(result->values[PARAM_KERNEL], "write"))
-            result_list_add(&writes, result);
+    struct refusals refusals = refusals_of(run);
+    for (size_t i = 0; i < cases->count; i++)
+        if (equal(cases->items[i]->values[PARAM_KERNEL], "write"))
+            result_list_add(&writes, cases->items[i]);
+    for (const struct result *result = run->items; result < run->items + run->count; result++)
         if (result->status == STATUS_CORRUPT && is_changed(result->values, PARAM_FILTER))
             strings_add_once(&corrupting, codec_of(result));
-    }
     /* These two apply only to some filters. */
     struct param_set lapsing =
         params_without(PARAM_SET(PARAM_ALIGNMENT, PARAM_NONBLOCKING), varying_params(&writes));
@@ -84,7 +88,7 @@ int choose_compression(const struct result_list *cases, struct compression_choic
     struct param_set telling = params_without(varying_params(&writes), free_params);
     for (size_t i = 0; i < groups.count; i++) {
         struct compression_choice choice =
-            choose_among(&groups.items[i], &corrupting, choices->goal);
+            choose_among(&groups.items[i], &corrupting, &refusals, choices->goal);
         if (!choice.chosen || isnan(mean_ratio(&groups.items[i])))
             continue;
         choice.scenario = describe_values(choice.chosen->values, telling);
@@ -92,18 +96,21 @@ int choose_compression(const struct result_list *cases, struct compression_choic
     }
     groups_free(&groups);
     strings_free(&corrupting);
+    refusals_free(&refusals);
     result_list_free(&writes);
     return choices->count
                ? 0
-               : FAIL(problem, "no compressed write worked in this run. Measure some, as "
-                               "with --set filter=zlib:1,zstd:3 --set shuffle=none,byte");
+               : FAIL(problem,
+                      "no compressed write of this run worked and is safe. Measure some, as "
+                      "with --set filter=zlib:1,zstd:3 --set shuffle=none,byte");
 }
 
+/* A workload's arrays each have their own chunk. */
 static const char *settings_of(const struct result *result)
 {
     const char *values[PARAM_COUNT];
     memcpy(values, result->values, sizeof values);
-    if (result->summary.text[METRIC_CHUNK] && *values[PARAM_CHUNK])
+    if (result->summary.text[METRIC_CHUNK] && *values[PARAM_CHUNK] && !*values[PARAM_WORKLOAD])
         values[PARAM_CHUNK] = result->summary.text[METRIC_CHUNK];
     return describe_values(values, *values[PARAM_CHUNK]
                                        ? PARAM_SET(PARAM_CHUNK, PARAM_FILTER, PARAM_SHUFFLE)
@@ -134,8 +141,15 @@ static const char *advice_of(const struct compression_choice *choice, struct com
     if (choice->meets_goal && goal.seconds > 0 && !(chosen->time.high_s <= goal.seconds))
         add_sentence(&prose, "More rounds are needed to be sure that it keeps within the time.");
     if (choice->left_out)
-        add_sentence(&prose, "Left out: %zu that failed, or whose compressor gave wrong data.",
-                     choice->left_out);
+        add_sentence(
+            &prose,
+            "Left out: %zu that failed, or have a setting that is unsafe or gave wrong data.",
+            choice->left_out);
+    if (is_changed(chosen->values, PARAM_QUANTIZE))
+        add_sentence(&prose, "That is with quantize=%s, which changes the values.",
+                     chosen->values[PARAM_QUANTIZE]);
+    if (result_warns(chosen, WARN_WINDOW))
+        add_sentence(&prose, "Note that %s.", result_warning(chosen, WARN_WINDOW));
     const char *pattern = chosen->values[PARAM_PATTERN];
     if (*pattern && !starts_with(pattern, "sample:"))
         add_sentence(&prose,
@@ -170,7 +184,7 @@ static void add_filter_calls(const struct spec *spec, const struct shape *chunk,
     text_free(&values);
 }
 
-/* The calls that gave the file its storage. A workload's arrays each have their own chunk. */
+/* The calls that gave the file its storage. */
 static void list_calls(const struct compression_choice *choice, struct strings *calls)
 {
     const struct result *result = choice->chosen;
@@ -193,6 +207,10 @@ static void list_calls(const struct compression_choice *choice, struct strings *
     else
         strings_printf(calls, "H5Pset_chunk(dcpl, %d, (const hsize_t[]){%s});",
                        chunk.dims + (spec.records > 0), sizes.data);
+    static const char *const methods[] = {NULL, "BITGROOM", "GRANULARBR", "BITROUND"};
+    if (netcdf && spec.quantize.method)
+        strings_printf(calls, "nc_def_var_quantize(ncid, varid, NC_QUANTIZE_%s, %d);",
+                       methods[spec.quantize.method], spec.quantize.kept);
     if (spec.filter.codec)
         add_filter_calls(&spec, &chunk, netcdf, calls);
     text_free(&sizes);

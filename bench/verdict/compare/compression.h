@@ -18,7 +18,7 @@ struct compression_choice {
     bool meets_goal;
     const struct result *rival;  /* for a ratio: the next fastest that reaches it, or NULL */
     struct contrast lead;        /* over that */
-    size_t candidates, left_out; /* the latter failed, or their codec gave wrong data */
+    size_t candidates, left_out; /* the latter failed, or may not be advised */
 };
 
 struct compression_choices {
@@ -28,8 +28,8 @@ struct compression_choices {
 };
 
 /* Sets all but the goal. Fails if no compressed write worked. */
-int choose_compression(const struct result_list *cases, struct compression_choices *choices,
-                       struct problem *problem);
+int choose_compression(const struct results *run, const struct result_list *cases,
+                       struct compression_choices *choices, struct problem *problem);
 void compression_print(const struct compression_choices *choices, FILE *out);
 void compression_add_members(const struct compression_choices *choices, struct text *json);
 

@@ -88,6 +88,23 @@ void checks_add_statuses(struct checks *checks, const struct result_list *cases)
     }
 }
 
+void checks_add_wrong_data(struct checks *checks, const struct result_list *cases)
+{
+    struct map tripped = {0};
+    for (size_t i = 0; i < checks->count; i++)
+        if (checks->items[i].gate > GATE_CANNOT_TELL)
+            map_add(&tripped,
+                    intern_format("%.*s", (int)strcspn(checks->items[i].name, " "),
+                                  checks->items[i].name),
+                    i);
+    for (size_t i = 0; i < cases->count; i++)
+        if (cases->items[i]->status == STATUS_CORRUPT &&
+            !map_find(&tripped, cases->items[i]->id, &(size_t){0}))
+            checks_add(checks, "slower", cases->items[i], GATE_FAILURE,
+                       result_outcome(cases->items[i]));
+    map_free(&tripped);
+}
+
 bool has_lost_lustre(const struct result *old, const struct result_list *new_cases)
 {
     bool target_is_there = false;

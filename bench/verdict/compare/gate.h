@@ -53,6 +53,9 @@ void checks_add_named(struct checks *checks, const char *kind, const char *name,
 /* Holds each case to --fail-below, if that was given. */
 void checks_add_floor(struct checks *checks, const struct result_list *cases,
                       const struct gates *gates);
+/* For the cases with wrong data that have tripped no check, as the baseline or without a partner.
+ */
+void checks_add_wrong_data(struct checks *checks, const struct result_list *cases);
 /* A check for each case, of whether it worked: what --junit reports without a gate. */
 void checks_add_statuses(struct checks *checks, const struct result_list *cases);
 /* Striping applies only on Lustre, so with the mount a striped case loses its id and is not even

@@ -275,6 +275,26 @@ static double gain_needed(const struct ranking *ranking)
     return changes ? GAIN_THAT_MATTERS : 1;
 }
 
+/* Unless the run has the default, either of two components may be it. So beating a third is no
+ * reason to name one, but avoiding a failure is. A switch of MPI-IO also endangers some programs.
+ */
+static bool may_be_default(const struct ranking *ranking, const struct standing *rival)
+{
+    static const enum param_id components[] = {PARAM_PML, PARAM_FCOLL, PARAM_BTL};
+    const char *const *leading = standing_values(ranking->rows), *const *own =
+                                                                     standing_values(rival);
+    struct param_set axes = axes_params(&ranking->question.axes);
+    bool other = false;
+    for (size_t i = 0; i < COUNT_OF(components); i++)
+        other |= axes.has[components[i]] && own[components[i]] != leading[components[i]];
+    for (size_t i = 1; i < ranking->count; i++)
+        other &= !fails_more(&ranking->rows[i]) &&
+                 !keeps_default(&ranking->question, ranking->rows[i].cases.items[0]);
+    return (other && !keeps_default(&ranking->question, ranking->rows[0].cases.items[0])) ||
+           (axes.has[PARAM_IO] && own[PARAM_IO] != leading[PARAM_IO]) ||
+           keeps_default(&ranking->question, rival->cases.items[0]);
+}
+
 /* From the rival that the verdict need speak of least. */
 enum closeness { UNTIMED, BARRED, BEATEN, TIED, TIED_DEFAULT };
 
@@ -287,11 +307,7 @@ static enum closeness closeness_of(const struct ranking *ranking, const struct s
         return BARRED;
     if (contrast->verdict == VERDICT_FASTER && contrast->low > gain_needed(ranking))
         return BEATEN;
-    /* Either MPI-IO may be the machine's default, and a switch endangers some programs. */
-    bool other_io = axes_params(&ranking->question.axes).has[PARAM_IO] &&
-                    standing_values(rival)[PARAM_IO] != standing_values(ranking->rows)[PARAM_IO];
-    return other_io || keeps_default(&ranking->question, rival->cases.items[0]) ? TIED_DEFAULT
-                                                                                : TIED;
+    return may_be_default(ranking, rival) ? TIED_DEFAULT : TIED;
 }
 
 static const struct standing *closest_rival(const struct ranking *ranking)
