@@ -154,6 +154,34 @@ def test_the_advice_is_to_stage_or_to_write_straight(tmp_path, local, question, 
         assert "per-node" in row["flags"] and "drain guessed" not in row["flags"]
 
 
+def copies(rate, **columns):
+    return measured(rate, kernel="copy", from_target="tmp", api="", sync="", **columns)
+
+
+def test_outputs_go_where_they_fit_compressed_and_are_not_left_on_the_nodes(tmp_path):
+    packed = [{**each, "file_bytes": each["bytes"] // 4}
+              for each in measured(limited(target=50), filter="zlib:1")]
+    advice, _ = planned(tmp_path, [
+        *measured(limited(node=1000), target="tmp", filter="none"), *packed,
+        *measured(limited(target=100), filter="none"), *copies(limited(target=100))],
+        "--ranks", 16, "--capacity", "lustre=64GiB")
+    assert (advice["target"], advice["copy_to"]) == ("lustre", None)
+
+
+@pytest.mark.parametrize("failed, question", [([], ["--every", "660s"]), (["timeout"], [])])
+def test_staging_stays_if_it_lags_less_or_one_copy_has_failed(tmp_path, failed, question):
+    advice, _ = planned(tmp_path, [
+        *measured(limited(node=1000), target="tmp"), *measured(limited(target=10)),
+        *copies(limited(target=100)),
+        *({**copies(limited(target=100))[0], "shape": "7", "status": each} for each in failed)],
+        "--ranks", 16, *question)
+    assert (advice["target"], advice["copy_to"]) == ("tmp", "lustre")
+
+
+def test_a_plan_for_one_node_learns_its_limit_from_several(tmp_path):
+    assert planned(tmp_path, measured(limited(30, 40)), "--ranks", 4)[1]["limit"] == "node"
+
+
 def test_a_guessed_copy_needs_the_room_of_the_compressed_files(tmp_path):
     plain = measured(limited(node=1000), target="tmp") + measured(limited(target=9))
     cases = [{**each, "filter": "zlib:1", "file_bytes": each["bytes"] // 4} for each in plain]

@@ -33,9 +33,9 @@ static void add_step(const struct load *from, const struct load *to, double more
                                    clamp_power(measured + doubt)};
 }
 
-static enum limit binding_limit(const struct limits *limits, bool node_local)
+static enum limit binding_limit(const struct growth_power *ranks, const struct growth_power *nodes,
+                                bool node_local)
 {
-    const struct growth_power *ranks = &limits->with_ranks, *nodes = &limits->with_nodes;
     if (ranks->likely >= PROPORTIONAL)
         return LIMIT_RANK;
     if (ranks->most < PROPORTIONAL && nodes->likely >= PROPORTIONAL)
@@ -49,6 +49,7 @@ struct limits limits_fit(const struct load *loads, size_t count, const struct lo
                          double bytes, bool node_local)
 {
     struct limits limits = {.with_ranks.most = 1, .with_nodes.most = 1};
+    struct growth_power beyond = limits.with_nodes;
     for (const struct load *load = loads; load < loads + count; load++) {
         double rate = bytes / load->time.time_s;
         limits.rank_rate = fmax(limits.rank_rate, rate / load->movers);
@@ -58,13 +59,15 @@ struct limits limits_fit(const struct load *loads, size_t count, const struct lo
             limits.loss = fmax(limits.loss, clamp_power(log(near->time.time_s / load->time.time_s) /
                                                         log(near->ranks / load->ranks)));
         add_step(load, near, busy_nodes(near) / busy_nodes(load), &limits.with_nodes);
+        add_step(near, load, busy_nodes(load) / busy_nodes(near), &beyond);
         /* Ranks that no longer helped under a lighter load do not help under this one. */
         if (load->nodes > near->nodes || load->movers / load->nodes > near->movers / near->nodes)
             continue;
         for (const struct load *fewer = loads; fewer < loads + count; fewer++)
             add_step(fewer, load, load->movers / fewer->movers, &limits.with_ranks);
     }
-    limits.binding = binding_limit(&limits, node_local);
+    limits.binding = binding_limit(
+        &limits.with_ranks, limits.with_nodes.seen ? &limits.with_nodes : &beyond, node_local);
     return limits;
 }
 

@@ -129,8 +129,8 @@ static struct result_list cases_like(const struct results *run, const struct res
     return alike;
 }
 
-/* The copies that the run made from the row's target. Without any, the time of writing the stored
- * bytes to a shared target stands in. */
+/* The copies that the run made from the row's target. Without any, or if one failed, the time of
+ * writing the stored bytes to a shared target stands in. */
 static struct forecast forecast_drain(const struct plan *plan, const struct forecast *write)
 {
     struct result copy = {
@@ -138,7 +138,9 @@ static struct forecast forecast_drain(const struct plan *plan, const struct fore
             [PARAM_KERNEL] = intern("copy"), [PARAM_FROM_TARGET] = target_of(write->nearest)}};
     struct result_list cases =
         cases_like(plan->results, &copy, PARAM_SET(PARAM_KERNEL, PARAM_FROM_TARGET));
-    bool measured = count_status(&cases, STATUS_OK);
+    bool measured = cases.count;
+    for (size_t i = 0; i < cases.count; i++)
+        measured &= !result_has_failed(cases.items[i]);
     if (!measured) {
         result_list_free(&cases);
         cases = cases_like(plan->results, write->nearest,

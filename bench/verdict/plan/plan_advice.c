@@ -82,7 +82,8 @@ static bool are_rivals(const struct plan *plan, const struct forecast *a, const 
 }
 
 /* Staging is one more thing to go wrong, so the program must surely wait less for it. The copy can
- * run while the program computes, but has to end before the next output. */
+ * run while the program computes, but has to end before the next output, unless the other way is
+ * surely slower still. */
 static enum staging judge_staging(const struct plan_row *staged, const struct forecast *direct,
                                   double every_s)
 {
@@ -94,10 +95,22 @@ static enum staging judge_staging(const struct plan_row *staged, const struct fo
     int doubts = forecast_count(write, SEVERITY_DOUBT) - forecast_count(direct, SEVERITY_DOUBT);
     if (doubts > 0)
         return STAGING_DOUBTFUL;
-    if (most_s(write) + most_s(&staged->drain) > every_s)
+    double both_s = most_s(write) + most_s(&staged->drain);
+    if (both_s > every_s && both_s >= least_s(direct))
         return STAGING_LAGS;
     return direct->time.low_s > GAIN_THAT_MATTERS * write->time.high_s ? STAGING_PAYS
                                                                        : STAGING_NO_SURE_GAIN;
+}
+
+/* Outputs that cannot be copied away are better written where they fit, as with compression. */
+static void avoid_stranding(const struct plan *plan, struct plan_advice *advice)
+{
+    const struct plan_row *local = advice->row;
+    for (const struct plan_row *other = plan->rows; other < plan->rows + plan->count; other++)
+        if (local->drain.nearest && !is_staged(local) && other->forecast.fit == FIT_YES &&
+            are_rivals(plan, &local->forecast, &other->forecast) &&
+            target_of(local->drain.nearest) == target_of(other->forecast.nearest))
+            advice->row = other;
 }
 
 /* Sets the best row against the other way to the same shared target. */
@@ -139,6 +152,7 @@ static void find_rivals(const struct plan *plan, struct plan_advice *advice)
 /* Wide bounds still settle the matter when even the upper one keeps up with the interval. */
 static void decide(const struct plan *plan, struct plan_advice *advice)
 {
+    avoid_stranding(plan, advice);
     choose_way(plan, advice);
     const struct forecast *best = &advice->row->forecast, *drain = &advice->row->drain;
     double every_s = plan->request->every_s, longest_s = most_s(best) + most_s(drain);
