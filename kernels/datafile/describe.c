@@ -25,7 +25,7 @@ int datafile_split(const char *reference, char **path, char **variable, struct p
 static int describe_named(struct local_file *file, const char *name, struct variable_info *info,
                           struct problem *problem)
 {
-    *info = (struct variable_info){.filter = "none"};
+    *info = (struct variable_info){.filter = "none", .stored_share = 1};
     if (strlen(name) >= sizeof info->name)
         return FAIL(problem,
                     "it lies too deep: the limit is %zu levels of groups, and %zu bytes for a name "

@@ -141,8 +141,10 @@ def test_fill_values_do_not_pass_for_a_sample(workspace):
     path = workspace.folder / "sparse.h5"
     with h5py.File(path, "w") as file:
         file.create_dataset("big", (64, 64), "f4", chunks=(16, 64), compression="gzip")[:16] = 1
+        file["plain"] = field((4, 4))
     text = bench("import", path, "--all").stdout
     assert "About 75% of it has no storage" in text and "sample:" not in text
+    assert text.count("no storage") == 1
     run = workspace.run({"api": "hdf5", "ranks": 1, "shape": "64x64", "filter": "zlib:1",
                          "pattern": f"sample:{path}:big"})
     assert "no storage" in " ".join(bench("compare", run.folder, "--ratio", 1).stdout.split())
