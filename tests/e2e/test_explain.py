@@ -139,6 +139,12 @@ def test_a_stonewalled_case_is_held_against_its_baseline_by_rate(run, explained,
 
 
 @pytest.mark.stack_independent
+def test_another_run_yaml_in_the_output_folder_is_not_replaced(run, tmp_path):
+    (tmp_path / "run.yaml").write_text("rounds: 3\n")
+    assert "run.yaml" in bench("explain", run.folder, "--output", tmp_path, code=2).stderr
+    assert (tmp_path / "run.yaml").read_text() == "rounds: 3\n"
+
+
 def test_a_source_gets_no_baseline(workspace):
     path = write_hdf5(workspace.folder / "mine.h5", {"v": np.arange(64.0)})
     run = workspace.run({"kernel": "read", "api": "hdf5", "ranks": 1, "source": f"{path}:v"})

@@ -109,6 +109,20 @@ static const char *why_elsewhere(const struct node *manifest)
 
 /* Running. */
 
+/* The hazard check leaves a run.yaml there. */
+static int check_output(const struct explain_session *session, struct problem *problem)
+{
+    const char *path = intern_format("%s/run.yaml", session->folder);
+    const char *id = node_text(session->results->manifest, "id");
+    struct node *found = NULL;
+    if (access(path, F_OK) != 0)
+        return 0;
+    bool is_ours = document_read(path, &found, &(struct problem){0}) == 0 && id &&
+                   node_text(found, "id") && equal(node_text(found, "id"), id);
+    node_free(found);
+    return is_ours ? 0 : FAIL(problem, "%s would be replaced: choose another --output", path);
+}
+
 /* The run's own config makes its workloads and maps known. */
 static int load_config(struct explain_session *session, struct problem *problem)
 {
@@ -122,7 +136,8 @@ static int load_config(struct explain_session *session, struct problem *problem)
                 "--set %s would make another case: explain takes only settings, such as rounds",
                 key);
     }
-    if (config_from_node(node_find(session->results->manifest, "config"), overrides,
+    if (check_output(session, problem) ||
+        config_from_node(node_find(session->results->manifest, "config"), overrides,
                          &session->config, problem))
         return -1;
     if (make_folders(session->folder, problem) == 0)
