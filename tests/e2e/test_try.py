@@ -183,6 +183,13 @@ def test_a_killed_try_leaves_nothing_of_a_script_running(tmp_path):
 
 
 @pytest.mark.stack_independent
+def test_what_a_script_leaves_in_the_background_may_finish(tmp_path):
+    attempt(tmp_path, "--set", "env.A=1", "--", "sh", "-c",
+            "test -e begun || (touch begun; sleep 3; touch archived) &")
+    assert (tmp_path / "archived").exists()
+
+
+@pytest.mark.stack_independent
 def test_a_setting_whose_lost_write_an_old_file_hides_is_not_advised(tmp_path, program):
     run = attempt(tmp_path, "--set", "env.TRIAL=lost", "--", program, "in-place", "out")
     assert outcome(run, env="TRIAL=lost") == ("ok", "same")

@@ -4,6 +4,7 @@
 #include "kernels/base/files.h"
 
 #include <glob.h>
+#include <math.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,6 +14,8 @@
 
 /* For a launcher to end its ranks. */
 #define TERMINATION_SECONDS 10.0
+/* A process with a session of its own is a daemon, which would never end by itself. */
+#define DAEMON_SECONDS 2.0
 
 static bool adopting;
 static struct strings earlier; /* children that are not the command's */
@@ -39,13 +42,15 @@ void orphans_adopt(void)
     list_children(&earlier);
 }
 
-void orphans_end(double patience_s)
+bool orphans_end(double patience_s, int (*is_interrupted)(void))
 {
     struct strings told = {0};
     double start = clock_now();
+    bool cut_short = false;
     for (bool any = true; any && clock_now() < start + patience_s + 2 * TERMINATION_SECONDS;) {
         struct strings children = {0};
         double waited = clock_now() - start;
+        patience_s = is_interrupted && is_interrupted() ? fmin(patience_s, waited) : patience_s;
         list_children(&children);
         any = false;
         for (size_t i = 0; i < children.count; i++) {
@@ -53,9 +58,12 @@ void orphans_end(double patience_s)
             if (strings_contain(&earlier, children.items[i]))
                 continue;
             any = true;
-            if (waitpid(child, NULL, WNOHANG) == child || waited < patience_s)
+            bool is_daemon = getsid(child) == child;
+            double allowed_s = is_daemon ? fmin(patience_s, DAEMON_SECONDS) : patience_s;
+            if (waitpid(child, NULL, WNOHANG) == child || waited < allowed_s)
                 continue;
-            if (waited > patience_s + TERMINATION_SECONDS)
+            cut_short |= !is_daemon;
+            if (waited > allowed_s + TERMINATION_SECONDS)
                 kill(child, SIGKILL);
             else if (!strings_contain(&told, children.items[i]) && kill(child, SIGTERM) == 0)
                 strings_add(&told, children.items[i]);
@@ -67,6 +75,7 @@ void orphans_end(double patience_s)
     strings_free(&earlier);
     prctl(PR_SET_CHILD_SUBREAPER, 0);
     adopting = false;
+    return cut_short;
 }
 
 /* Ends as the command does, and passes SIGTERM on to it. */
@@ -84,7 +93,7 @@ static _Noreturn void keep(pid_t command, pid_t parent)
         if (sigwaitinfo(&wanted, NULL) == SIGTERM && getppid() == parent)
             kill(command, SIGTERM);
     }
-    orphans_end(0);
+    orphans_end(0, NULL);
     _exit(EXIT_FAILURE);
 }
 

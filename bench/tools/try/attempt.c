@@ -2,10 +2,8 @@
 
 #include "bench/case/system/clock.h"
 #include "bench/case/system/orphans.h"
+#include "bench/case/table/table.h"
 #include "bench/run/launch/channel.h"
-
-/* For a writer in the background to finish. */
-#define STRAGGLER_SECONDS 2.0
 
 /* The budget is in the limit, since a run under the program's own settings must go on past it. */
 static bool follow(struct run *run, struct channel *channel, double limit_s)
@@ -40,7 +38,13 @@ int attempt_run(struct run *run, const struct command_line *line, const struct t
     attempt->cut_off = result == 0 && !follow(run, &channel, limit_s);
     attempt->wall_s = clock_now() - start;
     channel_close(&channel);
-    orphans_end(attempt->cut_off || channel.process.status ? 0 : STRAGGLER_SECONDS);
+    /* A script may still be copying the output in the background. */
+    bool succeeded = !attempt->cut_off && !channel.process.status;
+    double patience_s = succeeded ? PATIENCE_SECONDS + PATIENCE_FACTOR * attempt->wall_s : 0;
+    if (orphans_end(patience_s, run_signal) && succeeded)
+        print_wrapped(stderr,
+                      "bench: warning: the command left processes running, which were ended. "
+                      "If they are to finish, end its script with wait.");
     attempt->status = channel.process.status;
     channel_free(&channel);
     return result;

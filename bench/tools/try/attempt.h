@@ -6,6 +6,10 @@
 #include "bench/run/driver/run.h"
 #include "bench/run/launch/command_line.h"
 
+/* Without a timeout, a run is given up after this long, and so many times the program's own. */
+#define PATIENCE_SECONDS 30.0
+#define PATIENCE_FACTOR 4.0
+
 struct program_attempt {
     int launch;
     const char *log; /* within the run's folder; interned */

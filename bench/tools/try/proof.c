@@ -22,9 +22,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Without a timeout, a run is given up after this long, and so many times the program's own. */
-#define PATIENCE_SECONDS 30.0
-#define PATIENCE_FACTOR 4.0
 #define TRIAL_FILES "trial-files.txt"
 
 /* One run of the program. */
