@@ -261,7 +261,7 @@ static enum exit_code examine(struct doctor_checks *checks, const char *folder)
     if (!none_works(checks)) {
         print_unsafe_programs(run, checks->base.given[PARAM_TARGET]);
         run_finish(run);
-        puts("Only a newer library mends such a fault, so these do not count as problems.\n");
+        puts("These are faults of the libraries, so they do not count as problems.\n");
     }
     if (run->stopped) {
         print_line(stdout, "Ended early: %s.", run->stopped);

@@ -46,6 +46,8 @@ static void print_survey(const char *settings, const struct hazard_survey *found
     if (broken)
         print_wrapped(stdout, "  With %s, programs are %sunsafe if they", settings,
                       usual ? "also " : "");
+    else if (found->passed == HAZARD_BIT(HAZARD_SMALL_WRITES))
+        print_wrapped(stdout, "  With %s, %s passed.", settings, hazard_names[HAZARD_SMALL_WRITES]);
     else if (found->passed)
         print_wrapped(stdout, "  With %s, no %shazard failed.", settings, usual ? "other " : "");
     for (int id = 0; id < HAZARD_COUNT; id++)
@@ -68,6 +70,7 @@ static void print_components(struct run *run, struct variant variant, enum param
                              const struct hazard_survey *usual)
 {
     struct strings names = {0};
+    bool switches_io = id == PARAM_FCOLL && usual->io && !equal(usual->io, "ompio");
     stack_list(params[id].name, &names);
     for (size_t i = 0; i < names.count && !run->stopped; i++) {
         if (usual->io && equal(names.items[i], usual->io))
@@ -76,8 +79,9 @@ static void print_components(struct run *run, struct variant variant, enum param
             survey(run, variant_with(variant, id, names.items[i]), ALL_HAZARDS, 1);
         /* A race that passes so few tries is not shown to be mended. */
         found.passed &= ~racing_hazards();
-        print_survey(intern_format("%s=%s", params[id].name, names.items[i]), &found,
-                     usual->failed);
+        print_survey(intern_format("%s%s=%s", switches_io ? "io=ompio " : "", params[id].name,
+                                   names.items[i]),
+                     &found, usual->failed);
     }
     strings_free(&names);
 }
