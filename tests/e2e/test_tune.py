@@ -141,6 +141,12 @@ def test_says_when_there_is_no_gain(workspace):
     assert "export OMPI_MCA_pml=ob1" in (run.folder / "settings.sh").read_text()
 
 
+def test_a_switch_in_the_configs_env_is_checked_like_any_other(workspace):
+    run = tune(workspace, {**SMALL, "api": "posix", "ranks": 1, "env": {"OMPI_MCA_io": "^ompio"}})
+    script = (run.folder / "settings.sh").read_text()
+    assert "export OMPI_MCA_io=" in script and "io=romio" in script and "programs that" in script
+
+
 @pytest.mark.parametrize("matrix, message", [
     ({"shape": ["8x8", "16x16"]}, "shape is both 8x8 and 16x16"),
     ({"shape": "8x8", "kernel": "alltoallw"}, "not alltoallw"),

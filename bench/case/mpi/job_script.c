@@ -98,7 +98,8 @@ static const struct node *variables_of(const struct node *manifest, const char *
     return variables && variables->kind == NODE_MAP ? variables : NULL;
 }
 
-/* A component may have run only thanks to variables of its own, as ucx without InfiniBand does. */
+/* A component may have run only thanks to variables of its own, as ucx without InfiniBand does.
+ * MPI-IO needs none, and those that it inherited were not checked as advice. */
 static void export_variables_of(const struct script *script, const char *framework,
                                 const char *component)
 {
@@ -106,7 +107,7 @@ static void export_variables_of(const struct script *script, const char *framewo
     const char *nodes = node_text(node_find(script->manifest, "allocation"), "max_nodes");
     const char *prefix =
         intern_format("%s%s_%s_", script->flavour->mca_prefix, framework, component);
-    for (size_t section = 0; section < COUNT_OF(sections); section++) {
+    for (size_t section = equal(framework, "io"); section < COUNT_OF(sections); section++) {
         const struct node *variables = variables_of(script->manifest, sections[section]);
         for (size_t i = 0; variables && i < variables->count; i++) {
             const struct node *variable = variables->children[i];

@@ -1,10 +1,13 @@
 #include "bench/tools/tune/tuning.h"
 
 #include "bench/case/mpi/job_script.h"
+#include "bench/case/params/mapping.h"
 #include "bench/case/system/clock.h"
+#include "bench/run/launch/environment.h"
 #include "bench/tools/check/check.h"
 
 #include <math.h>
+#include <string.h>
 
 #define CHECKING_FRACTION 0.1 /* of the budget */
 #define LEAST_CHECK_SECONDS 3.0
@@ -50,6 +53,20 @@ struct variant tuning_make_safe(struct tuning *tuning, struct variant variant, c
     return variant;
 }
 
+static const char *without_mpi_variables(const char *variables)
+{
+    struct strings entries = {0};
+    struct text kept = {0};
+    mapping_entries(variables, &entries);
+    for (size_t i = 0; i < entries.count; i++) {
+        char *value = entries.items[i];
+        if (!environment_is_tuning(value) && strsep(&value, "=") && value)
+            mapping_add(&kept, entries.items[i], value);
+    }
+    strings_free(&entries);
+    return intern_text(&kept);
+}
+
 static struct safety judge(struct tuning *tuning, const struct bench_case *is, double check_s)
 {
     struct safety_basis basis = basis_of(tuning);
@@ -58,6 +75,7 @@ static struct safety judge(struct tuning *tuning, const struct bench_case *is, d
      */
     proposal.baseline[PARAM_IO] = proposal.baseline[PARAM_FCOLL] = proposal.baseline[PARAM_MCA] =
         "";
+    proposal.baseline[PARAM_ENV] = without_mpi_variables(proposal.baseline[PARAM_ENV]);
     safety_basis_add(&basis, is->values, is->status, NULL);
     struct safety safety = check_s > LEAST_CHECK_SECONDS
                                ? check_proposal(&basis, &proposal, &check_s)

@@ -53,6 +53,9 @@ static void a_component_brings_what_the_run_added_for_it(void **state)
     const char *run = "versions: {mpi: Open MPI v4.1.4}\n" UCX_RUN;
     expect(run, VALUES([PARAM_PML] = "ucx"), NULL,
            "export OMPI_MCA_pml=ucx\nexport OMPI_MCA_pml_ucx_tls=any");
+    expect("{versions: {mpi: Open MPI v4.1.4}, environment: {inherited: "
+           "{OMPI_MCA_io_ompio_num_aggregators: 2}}}",
+           VALUES([PARAM_IO] = "ompio"), NULL, "export OMPI_MCA_io=ompio");
     /* The loopback interface would cut a job of several nodes apart. */
     expect(run, VALUES([PARAM_PML] = "ob1", [PARAM_BTL] = "tcp"), NULL,
            "export OMPI_MCA_pml=ob1\nexport OMPI_MCA_btl=tcp,self");
