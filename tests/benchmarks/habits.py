@@ -14,7 +14,7 @@ from ratios import ratio_of
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 from harness import BENCH, compile_like_bench  # type: ignore  # noqa: E402
 
-SCALES = {"sync": 1024, "redefine": 4096, "stride": 32}
+SCALES = {"sync": 4096, "redefine": 4096, "stride": 32}
 
 
 def measure(program: Path, habit: str, folder: Path) -> tuple[float, float]:
