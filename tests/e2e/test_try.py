@@ -185,7 +185,7 @@ def test_a_killed_try_leaves_nothing_of_a_script_running(tmp_path):
 @pytest.mark.stack_independent
 def test_what_a_script_leaves_in_the_background_may_finish(tmp_path):
     attempt(tmp_path, "--set", "env.A=1", "--", "sh", "-c",
-            "test -e begun || (touch begun; sleep 3; touch archived) &")
+            "test -e begun || (touch begun; sleep 3; echo copying && touch archived) &")
     assert (tmp_path / "archived").exists()
 
 

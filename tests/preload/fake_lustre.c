@@ -225,12 +225,12 @@ ssize_t getxattr(const char *path, const char *name, void *value, size_t size)
     return length;
 }
 
-struct mntent *getmntent(FILE *mounts)
+struct mntent *getmntent(FILE *stream)
 {
     static struct mntent mount;
     static char line[4096];
     char *options = getenv("FAKE_LUSTRE_OPTIONS");
-    if (!getmntent_r(mounts, &mount, line, sizeof line))
+    if (!getmntent_r(stream, &mount, line, sizeof line))
         return NULL;
     mount.mnt_opts = options ? options : mount.mnt_opts;
     return &mount;

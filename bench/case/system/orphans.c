@@ -42,7 +42,7 @@ void orphans_adopt(void)
     list_children(&earlier);
 }
 
-bool orphans_end(double patience_s, int (*is_interrupted)(void))
+bool orphans_end(double patience_s, bool (*goes_on)(void *context), void *context)
 {
     struct strings told = {0};
     double start = clock_now();
@@ -50,7 +50,7 @@ bool orphans_end(double patience_s, int (*is_interrupted)(void))
     for (bool any = true; any && clock_now() < start + patience_s + 2 * TERMINATION_SECONDS;) {
         struct strings children = {0};
         double waited = clock_now() - start;
-        patience_s = is_interrupted && is_interrupted() ? fmin(patience_s, waited) : patience_s;
+        patience_s = goes_on && !goes_on(context) ? fmin(patience_s, waited) : patience_s;
         list_children(&children);
         any = false;
         for (size_t i = 0; i < children.count; i++) {
@@ -93,7 +93,7 @@ static _Noreturn void keep(pid_t command, pid_t parent)
         if (sigwaitinfo(&wanted, NULL) == SIGTERM && getppid() == parent)
             kill(command, SIGTERM);
     }
-    orphans_end(0, NULL);
+    orphans_end(0, NULL, NULL);
     _exit(EXIT_FAILURE);
 }
 

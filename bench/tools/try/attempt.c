@@ -23,6 +23,14 @@ static bool follow(struct run *run, struct channel *channel, double limit_s)
     }
 }
 
+/* A process whose output nobody reads would block or die. */
+static bool keep_logging(void *channel)
+{
+    for (struct event event; channel_next(channel, &event) == CHANNEL_EVENT;)
+        continue;
+    return !run_signal();
+}
+
 int attempt_run(struct run *run, const struct command_line *line, const struct text *input,
                 double limit_s, struct program_attempt *attempt, struct problem *problem)
 {
@@ -37,14 +45,16 @@ int attempt_run(struct run *run, const struct command_line *line, const struct t
                               intern_format("%s/%s", run->store.folder, attempt->log), problem);
     attempt->cut_off = result == 0 && !follow(run, &channel, limit_s);
     attempt->wall_s = clock_now() - start;
-    channel_close(&channel);
+    bool succeeded = result == 0 && !attempt->cut_off && !channel.process.status;
+    if (!succeeded)
+        channel_close(&channel);
     /* A script may still be copying the output in the background. */
-    bool succeeded = !attempt->cut_off && !channel.process.status;
     double patience_s = succeeded ? PATIENCE_SECONDS + PATIENCE_FACTOR * attempt->wall_s : 0;
-    if (orphans_end(patience_s, run_signal) && succeeded)
+    if (orphans_end(patience_s, succeeded ? keep_logging : NULL, &channel) && succeeded)
         print_wrapped(stderr,
                       "bench: warning: the command left processes running, which were ended. "
                       "If they are to finish, end its script with wait.");
+    channel_close(&channel);
     attempt->status = channel.process.status;
     channel_free(&channel);
     return result;
