@@ -166,6 +166,7 @@ def test_outputs_go_where_they_fit_compressed_and_are_not_left_on_the_nodes(tmp_
         *measured(limited(target=100), filter="none"), *copies(limited(target=100))],
         "--ranks", 16, "--capacity", "lustre=64GiB")
     assert (advice["target"], advice["copy_to"]) == ("lustre", None)
+    assert "would not fit" in advice["text"] and "as fast" not in advice["text"]
 
 
 @pytest.mark.parametrize("failed, question", [([], ["--every", "660s"]), (["timeout"], [])])
@@ -176,6 +177,8 @@ def test_staging_stays_if_it_lags_less_or_one_copy_has_failed(tmp_path, failed, 
         *({**copies(limited(target=100))[0], "shape": "7", "status": each} for each in failed)],
         "--ranks", 16, *question)
     assert (advice["target"], advice["copy_to"]) == ("tmp", "lustre")
+    told = bench("plan", tmp_path / "run", "--size", "64GiB").stdout
+    assert ("has failed" in told) == bool(failed)
 
 
 def test_a_plan_for_one_node_learns_its_limit_from_several(tmp_path):

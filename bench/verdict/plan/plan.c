@@ -141,6 +141,8 @@ static struct forecast forecast_drain(const struct plan *plan, const struct fore
     bool measured = cases.count;
     for (size_t i = 0; i < cases.count; i++)
         measured &= !result_has_failed(cases.items[i]);
+    /* No guess stands in for a copy that gave wrong data. */
+    measured |= count_status(&cases, STATUS_CORRUPT) > 0;
     if (!measured) {
         result_list_free(&cases);
         cases = cases_like(plan->results, write->nearest,

@@ -51,6 +51,7 @@ struct plan_advice {
     const struct plan_row *row;             /* the best one, or the one that comes nearest */
     const struct plan_row *staged, *direct; /* the two ways, of which `row` is one; or NULL */
     enum staging staging;
+    const struct plan_row *stranded; /* a faster local one whose files could not be copied away */
     enum pace pace;
     const char *check; /* what must be said with the settings that it names, or NULL */
     struct further_run further;

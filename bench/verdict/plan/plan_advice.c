@@ -111,6 +111,7 @@ static void avoid_stranding(const struct plan *plan, struct plan_advice *advice)
             are_rivals(plan, &local->forecast, &other->forecast) &&
             target_of(local->drain.nearest) == target_of(other->forecast.nearest))
             advice->row = other;
+    advice->stranded = advice->row == local ? NULL : local;
 }
 
 /* Sets the best row against the other way to the same shared target. */
@@ -143,7 +144,7 @@ static void find_rivals(const struct plan *plan, struct plan_advice *advice)
         bool as_fast =
             advice->verdict == PLAN_USE && rival->time.low_s <= best->time.high_s &&
             forecast_count(rival, SEVERITY_DOUBT) <= forecast_count(best, SEVERITY_DOUBT);
-        bool other_way = row == advice->staged || row == advice->direct;
+        bool other_way = row == advice->staged || row == advice->direct || row == advice->stranded;
         if (are_rivals(plan, rival, best) && (rival->fit == FIT_NO || (as_fast && !other_way)))
             *APPEND(advice->rivals, advice->rival_count) = rival;
     }

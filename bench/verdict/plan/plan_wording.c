@@ -183,6 +183,13 @@ struct strings plan_notes(const struct plan *plan)
             strings_printf(&notes, "Avoid %s: %s.", describe_values(failure->values, shown),
                            result_outcome(failure));
     }
+    for (size_t i = 0; i < plan->results->count; i++) {
+        const struct result *copy = &plan->results->items[i];
+        if (equal(copy->values[PARAM_KERNEL], "copy") && result_has_failed(copy))
+            strings_add_once(&notes, intern_format("A copy from %s to %s has failed: %s.",
+                                                   copy->values[PARAM_FROM_TARGET], target_of(copy),
+                                                   result_outcome(copy)));
+    }
     for (size_t i = 0; i < plan->skipped.count; i++)
         strings_printf(&notes, "Nothing ran on %s: %s.", target_of(plan->skipped.items[i]),
                        plan->skipped.items[i]->reason);
@@ -317,6 +324,9 @@ const char *plan_advice_text(const struct plan *plan, const struct plan_advice *
     text.data[0] = (char)toupper(text.data[0]);
     if (advice->verdict <= PLAN_CANNOT_TELL)
         add_costs(plan, advice, &text);
+    if (advice->stranded)
+        add_sentence(&text, "The files that are fastest to write to %s would not fit on %s.",
+                     target_name_of(&advice->stranded->forecast), target_name_of(own));
     for (size_t i = 0; i < advice->rival_count; i++) {
         const struct forecast *rival = advice->rivals[i];
         if (rival->fit == FIT_NO)
