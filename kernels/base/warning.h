@@ -45,7 +45,8 @@
 #define WARN_UNCHECKED "unchecked file" /* the calls do not fix its values */
 #define WARN_UNSTABLE "unstable"        /* failed after other cases, but not alone */
 #define WARN_WHOLE_RUN "whole run"      /* a setting makes a program slower in all */
-#define WARN_WINDOW "window"            /* only part of the sample is used, or stored */
+#define WARN_WINDOW "window"            /* only part of the sample is used */
+#define WARN_UNSTORED "unstored"        /* part of the sample was never written */
 
 struct warning {
     char tag[32];

@@ -79,7 +79,7 @@ static int read_window(struct kernel_context *context, const char *path, const c
                      shape_format(&window.shape).text, shape_format(&info.shape).text);
     if (spec->filter.codec && variable_has_holes(&info))
         warnings_add(
-            &context->warnings, WARN_WINDOW, 100 * (1 - info.stored_share),
+            &context->warnings, WARN_UNSTORED, 100 * (1 - info.stored_share),
             "about %.0f%% of the sample has no storage, and its fill values inflate the ratio",
             100 * (1 - info.stored_share));
     if (info.dtype != pattern->dtype)

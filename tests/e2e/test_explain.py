@@ -145,6 +145,7 @@ def test_another_run_yaml_in_the_output_folder_is_not_replaced(run, tmp_path):
     assert (tmp_path / "run.yaml").read_text() == "rounds: 3\n"
 
 
+@pytest.mark.stack_independent
 def test_a_source_gets_no_baseline(workspace):
     path = write_hdf5(workspace.folder / "mine.h5", {"v": np.arange(64.0)})
     run = workspace.run({"kernel": "read", "api": "hdf5", "ranks": 1, "source": f"{path}:v"})

@@ -148,8 +148,8 @@ static const char *advice_of(const struct compression_choice *choice, struct com
     if (is_changed(chosen->values, PARAM_QUANTIZE))
         add_sentence(&prose, "That is with quantize=%s, which changes the values.",
                      chosen->values[PARAM_QUANTIZE]);
-    if (result_warns(chosen, WARN_WINDOW))
-        add_sentence(&prose, "Note that %s.", result_warning(chosen, WARN_WINDOW));
+    if (result_warns(chosen, WARN_UNSTORED))
+        add_sentence(&prose, "Note that %s.", result_warning(chosen, WARN_UNSTORED));
     const char *pattern = chosen->values[PARAM_PATTERN];
     if (*pattern && !starts_with(pattern, "sample:"))
         add_sentence(&prose,

@@ -201,7 +201,9 @@ static bool has_trivial_data(const struct result *result)
 
 static bool ratio_is_inflated(const struct result *result)
 {
-    return is_filtered(result) && (has_trivial_data(result) || result_warns(result, WARN_REPEATED));
+    return is_filtered(result) &&
+           (has_trivial_data(result) || result_warns(result, WARN_REPEATED) ||
+            result_warns(result, WARN_UNSTORED));
 }
 
 static double usable_ratio(const struct result *result)
