@@ -276,22 +276,31 @@ static double gain_needed(const struct ranking *ranking)
 }
 
 /* Unless the run has the default, either of two components may be it. So beating a third is no
- * reason to name one, but avoiding a failure is. A switch of MPI-IO also endangers some programs.
- */
+ * reason to name one, but avoiding a failure is. */
+static bool any_component_will_do(const struct ranking *ranking)
+{
+    for (const struct standing *row = ranking->rows; row < ranking->rows + ranking->count; row++)
+        if (keeps_default(&ranking->question, row->cases.items[0]) ||
+            (row > ranking->rows && fails_more(row)))
+            return false;
+    return true;
+}
+
+static bool differs_in(const struct ranking *ranking, const struct standing *rival,
+                       enum param_id id)
+{
+    return axes_params(&ranking->question.axes).has[id] &&
+           standing_values(rival)[id] != standing_values(ranking->rows)[id];
+}
+
+/* A switch of MPI-IO always counts, since it endangers some programs. */
 static bool may_be_default(const struct ranking *ranking, const struct standing *rival)
 {
-    static const enum param_id components[] = {PARAM_PML, PARAM_FCOLL, PARAM_BTL};
-    const char *const *leading = standing_values(ranking->rows), *const *own =
-                                                                     standing_values(rival);
-    struct param_set axes = axes_params(&ranking->question.axes);
-    bool other = false;
-    for (size_t i = 0; i < COUNT_OF(components); i++)
-        other |= axes.has[components[i]] && own[components[i]] != leading[components[i]];
-    for (size_t i = 1; i < ranking->count; i++)
-        other &= !fails_more(&ranking->rows[i]) &&
-                 !keeps_default(&ranking->question, ranking->rows[i].cases.items[0]);
-    return (other && !keeps_default(&ranking->question, ranking->rows[0].cases.items[0])) ||
-           (axes.has[PARAM_IO] && own[PARAM_IO] != leading[PARAM_IO]) ||
+    bool other_component = differs_in(ranking, rival, PARAM_PML) ||
+                           differs_in(ranking, rival, PARAM_FCOLL) ||
+                           differs_in(ranking, rival, PARAM_BTL);
+    return (other_component && ranking->any_component_will_do) ||
+           differs_in(ranking, rival, PARAM_IO) ||
            keeps_default(&ranking->question, rival->cases.items[0]);
 }
 
@@ -437,6 +446,7 @@ static void tell_of_filters(struct ranking *ranking)
 static void conclude(struct ranking *ranking)
 {
     struct verdict *verdict = &ranking->verdict;
+    ranking->any_component_will_do = any_component_will_do(ranking);
     ranking->rival = closest_rival(ranking);
     const struct matchup *matchup = &ranking->rival->under_leader;
     *verdict = matchup->draft;

@@ -20,6 +20,7 @@ struct ranking {
     size_t count;
     struct result_list skipped; /* a case of each combination that never ran */
     size_t unpaired;            /* combinations that share no scenario with the baseline */
+    bool any_component_will_do; /* no row is the default, and none fails more than the leader */
 
     struct verdict verdict;
     const struct standing *rival; /* that the verdict speaks of; NULL if nothing was ranked */
