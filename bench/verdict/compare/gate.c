@@ -35,7 +35,7 @@ void checks_add_named(struct checks *checks, const char *kind, const char *name,
                       const char *message)
 {
     *APPEND(checks->items, checks->count) =
-        (struct check){intern(kind), intern(name), intern(message), gate};
+        (struct check){intern(kind), intern(name), intern(message), .gate = gate};
 }
 
 void checks_add(struct checks *checks, const char *kind, const struct result *result,
@@ -43,6 +43,7 @@ void checks_add(struct checks *checks, const char *kind, const struct result *re
 {
     const char *values = describe_values(result->values, changed_params(result->values));
     checks_add_named(checks, kind, intern_format("%s %s", result->id, values), gate, message);
+    checks->items[checks->count - 1].case_id = intern(result->id);
 }
 
 static void check_floor(struct checks *checks, const struct result *result, double floor)
@@ -92,11 +93,8 @@ void checks_add_wrong_data(struct checks *checks, const struct result_list *case
 {
     struct map tripped = {0};
     for (size_t i = 0; i < checks->count; i++)
-        if (checks->items[i].gate > GATE_CANNOT_TELL)
-            map_add(&tripped,
-                    intern_format("%.*s", (int)strcspn(checks->items[i].name, " "),
-                                  checks->items[i].name),
-                    i);
+        if (checks->items[i].case_id && checks->items[i].gate > GATE_CANNOT_TELL)
+            map_add(&tripped, checks->items[i].case_id, i);
     for (size_t i = 0; i < cases->count; i++)
         if (cases->items[i]->status == STATUS_CORRUPT &&
             !map_find(&tripped, cases->items[i]->id, &(size_t){0}))

@@ -29,6 +29,7 @@ struct check {
     const char *kind; /* "slower", "below", "verdict" or "status" */
     const char *name, *message;
     enum gate gate;
+    const char *case_id; /* NULL unless it is about one case */
 };
 
 /* Starts zeroed. */
