@@ -125,20 +125,20 @@ void keep_default(struct tuning *tuning)
     strings_free(&script);
 }
 
-bool confirm_safety(struct tuning *tuning, const struct measurement *tuned)
+struct safety confirm_safety(struct tuning *tuning, const struct measurement *tuned)
 {
     struct safety safety = tuning_check(tuning, &tuned->is);
     if (safety.clearance == CLEARANCE_REFUSED)
         print_wrapped(stdout, "Do not use %s after all. %s", tuning_name(tuning, &tuned->is),
                       safety.sentence);
-    return safety.clearance != CLEARANCE_REFUSED;
+    return safety;
 }
 
 bool give_instructions(struct tuning *tuning, const struct measurement *tuned, const char *suffix)
 {
-    if (!confirm_safety(tuning, tuned))
+    struct safety safety = confirm_safety(tuning, tuned);
+    if (safety.clearance == CLEARANCE_REFUSED)
         return false;
-    struct safety safety = tuning_judge(tuning, &tuned->is);
     struct strings script = {0}, program = {0}, hints = {0};
     if (safety.sentence)
         print_wrapped(stdout, "%s", safety.sentence);

@@ -4,8 +4,8 @@
 
 #include "bench/tools/tune/tuning.h"
 
-/* Runs the hazards that are still due. If the case is unsafe, it says so and returns false. */
-bool confirm_safety(struct tuning *tuning, const struct measurement *tuned);
+/* Runs the hazards that are still due, and says so if the case is unsafe. */
+struct safety confirm_safety(struct tuning *tuning, const struct measurement *tuned);
 /* Writes settings`suffix`.sh, romio-hints`suffix`.txt if that needs one, and the case as
  * tuned`suffix`.yaml, and prints what to do. Returns false, and writes nothing, if the case is
  * unsafe. */

@@ -98,7 +98,7 @@ static const struct measurement *prove(const struct tune_request *request, struc
 {
     struct measurement *held[MOST_TRIED];
     struct measurements failed = {held, 0};
-    if (!confirm_safety(tuning, candidate)) {
+    if (confirm_safety(tuning, candidate).clearance == CLEARANCE_REFUSED) {
         candidate = next_best(tuning, &failed);
         confirmed = false;
     }
