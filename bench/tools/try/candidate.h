@@ -23,10 +23,9 @@ struct candidate {
 
     struct measurement *measurement;
     struct changed_parts changed;
-    double turn_s;          /* what its last run took, with the work before and after */
-    const char *ignored;    /* a clause on its settings that nothing reads, or NULL */
-    const char *log;        /* of that run */
-    bool refused, unwanted; /* as in struct try_outcome */
+    double turn_s;       /* what its last run took, with the work before and after */
+    const char *ignored; /* a clause on its settings that nothing reads, or NULL */
+    const char *log;     /* of that run */
 };
 
 /* The program's own settings. */

@@ -121,9 +121,13 @@ static void judge(const struct proof *proof, struct ruling *ruling)
         if (ruling->verdict.decision == DECISION_USE)
             verdict_add(&ruling->verdict, CAVEAT_IN_PLACE, name, clause);
     }
-    ruling->candidate->unwanted = ruling->verdict.decision == DECISION_WITHHELD ||
-                                  ruling->verdict.contrast.verdict == VERDICT_SLOWER ||
-                                  by_wall.contrast.verdict == VERDICT_SLOWER;
+}
+
+static bool is_unwanted(const struct ruling *ruling)
+{
+    return ruling->verdict.decision == DECISION_WITHHELD ||
+           ruling->verdict.contrast.verdict == VERDICT_SLOWER ||
+           ruling->whole_run.verdict == VERDICT_SLOWER;
 }
 
 static int by_time(const void *a, const void *b)
@@ -166,7 +170,6 @@ static bool may_be_advised(struct proof *proof, struct ruling *ruling, double *c
     safety_basis_free(&basis);
     doubt_unsetting(ruling->candidate, &safety);
     ruling->safety = safety;
-    ruling->candidate->refused = safety.clearance == CLEARANCE_REFUSED;
     if (safety.clearance == CLEARANCE_REFUSED)
         ruling->verdict.decision = DECISION_WITHHELD;
     return safety.clearance != CLEARANCE_REFUSED;
@@ -341,9 +344,10 @@ static void write_script(struct proof *proof, const struct ruling *advised)
                    proof->run.store.folder);
 }
 
-const struct candidate *proof_conclude(struct proof *proof)
+struct try_outcome proof_conclude(struct proof *proof)
 {
     struct run *run = &proof->run;
+    struct try_outcome outcome = {.folder = intern(run->store.folder)};
     struct ruling *rulings = xcalloc(proof->count, sizeof *rulings), *advised = rulings;
     for (size_t i = 0; i < proof->count; i++) {
         struct candidate *candidate = rulings[i].candidate = &proof->candidates[i];
@@ -351,8 +355,10 @@ const struct candidate *proof_conclude(struct proof *proof)
         /* Wrong data stays wrong, whatever ended a later run. */
         if (has_run(&rulings[i]) || (rulings[i].output.differences && candidate->measurement))
             record_output(proof, &rulings[i]);
-        if (i && has_run(&rulings[i]))
+        if (i && has_run(&rulings[i])) {
             judge(proof, &rulings[i]);
+            outcome.unwanted |= is_unwanted(&rulings[i]);
+        }
     }
     /* A program whose output could be held against a fresh one has answered for itself. */
     if (rulings->output.result != OUTPUT_SAME || rulings->output.written_over)
@@ -367,6 +373,8 @@ const struct candidate *proof_conclude(struct proof *proof)
             each->verdict.decision = DECISION_FASTER;
         else if (may_be_advised(proof, each, &check_s))
             advised = each;
+        else
+            outcome.refused = true;
     }
     print_table(proof);
     for (size_t i = 0; i < proof->count; i++)
@@ -374,7 +382,7 @@ const struct candidate *proof_conclude(struct proof *proof)
     print_files(proof, &rulings->output);
     putchar('\n');
     write_script(proof, advised);
-    const struct candidate *chosen = advised->candidate;
+    outcome.advised = (int)(advised->candidate - proof->candidates) - 1;
     free(rulings);
-    return chosen;
+    return outcome;
 }

@@ -2,10 +2,11 @@
 #ifndef BENCH_TOOLS_TRY_CONCLUSION_H
 #define BENCH_TOOLS_TRY_CONCLUSION_H
 
+#include "bench/tools/try/outcome.h"
 #include "bench/tools/try/proof.h"
 
-/* Finishes the run, prints, and leaves settings.sh. Returns the candidate that is advised, which
- * may be the program's own. */
-const struct candidate *proof_conclude(struct proof *proof);
+/* Finishes the run, prints, and leaves settings.sh. Of the outcome, it sets `folder`, `advised`,
+ * `refused` and `unwanted`. */
+struct try_outcome proof_conclude(struct proof *proof);
 
 #endif

@@ -86,19 +86,13 @@ static int start(const struct try_request *request, struct proof *proof, struct 
 static enum exit_code finish(struct proof *proof, struct try_outcome *outcome)
 {
     const struct run *run = &proof->run;
-    const struct candidate *advised = proof_conclude(proof);
     bool tried = false;
-    *outcome = (struct try_outcome){intern(run->store.folder),
-                                    .advised = (int)(advised - proof->candidates) - 1};
+    *outcome = proof_conclude(proof);
     for (size_t i = 0; i < run->measurements.count; i++) {
         enum status status = run->measurements.items[i]->is.status;
         outcome->differs |= status == STATUS_CORRUPT;
         outcome->fails |= status_is_failure(status) && status != STATUS_CORRUPT;
         tried |= i && status == STATUS_OK;
-    }
-    for (size_t i = 0; i < proof->count; i++) {
-        outcome->refused |= proof->candidates[i].refused;
-        outcome->unwanted |= proof->candidates[i].unwanted;
     }
     outcome->can_go_on = !run->stopped && proof->candidates->measurement->is.status == STATUS_OK;
     if (run->stopped)

@@ -7,6 +7,7 @@
 #include "bench/case/params/variant.h"
 #include "bench/case/results/measurement.h"
 #include "bench/case/system/process.h"
+#include "bench/tools/try/outcome.h"
 
 struct try_request {
     const struct strings *command, *call;
@@ -20,16 +21,6 @@ struct try_request {
     const struct strings *scripts; /* files to source, or NULL */
     /* From tune, which gives the advice itself: the program's replay under the one variant. */
     const struct measurement *replayed;
-};
-
-/* Its strings are interned. */
-struct try_outcome {
-    const char *folder;
-    int advised;         /* among the variants and then the scripts; -1 to keep the program's own */
-    bool differs, fails; /* under some setting that was tried */
-    bool refused;        /* some setting is faster, but unsafe */
-    bool unwanted;       /* some setting is surely slower, or a caveat withholds it */
-    bool can_go_on; /* the program works under its own settings, and nothing cut the try short */
 };
 
 /* Prints its progress and its verdict. EXIT_USAGE if the program never ran. */
