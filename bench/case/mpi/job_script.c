@@ -103,17 +103,18 @@ static const struct node *variables_of(const struct node *manifest, const char *
 static void export_variables_of(const struct script *script, const char *framework,
                                 const char *component)
 {
-    static const char *const sections[] = {"inherited", "added"};
+    enum { INHERITED, ADDED };
+    static const char *const sections[] = {[INHERITED] = "inherited", [ADDED] = "added"};
     const char *nodes = node_text(node_find(script->manifest, "allocation"), "max_nodes");
     const char *prefix =
         intern_format("%s%s_%s_", script->flavour->mca_prefix, framework, component);
-    for (size_t section = equal(framework, "io"); section < COUNT_OF(sections); section++) {
+    for (int section = equal(framework, "io") ? ADDED : INHERITED; section <= ADDED; section++) {
         const struct node *variables = variables_of(script->manifest, sections[section]);
         for (size_t i = 0; variables && i < variables->count; i++) {
             const struct node *variable = variables->children[i];
             if (variable->kind != NODE_SCALAR || !starts_with(variable->key, prefix))
                 continue;
-            if (section && equal(variable->key, script->flavour->loopback_variable)) {
+            if (section == ADDED && equal(variable->key, script->flavour->loopback_variable)) {
                 if (nodes && !equal(nodes, "1"))
                     continue;
                 strings_add(script->lines, "# The next line is only for a job on one node.");
