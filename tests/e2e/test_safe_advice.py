@@ -7,8 +7,8 @@ import subprocess
 import pytest
 import yaml
 from driver_support import MPI_ENV, MPIRUN, Clock
-from harness import BUILD, bench, compile_like_bench
-from injection import leftovers
+from harness import BUILD, Run, bench, compile_like_bench
+from injection import fault, leftovers
 from synthetic import case, rows_of, steady, write_run
 
 pytestmark = pytest.mark.stack_independent
@@ -95,6 +95,20 @@ def test_a_run_advises_the_next_best_setting_and_stores_the_check(workspace):
     assert "refused" in bench("doctor", "--check", run.folder, env=SLOW).stdout
     assert "unchecked" not in bench("compare", run.folder, "--shell").stdout
     assert "export SLOW_SYNC=200000" in (run.folder / "settings.sh").read_text()
+
+
+@pytest.mark.in_memory
+@pytest.mark.parametrize("kind, outcome", [("late", "ok"), ("overdue", "timeout")])
+def test_a_hazard_that_passes_alone_has_failed_unless_it_was_only_slow(workspace, kind, outcome):
+    """Strikes the writes of `locks`, in a launch that has seen those of `colon`."""
+    setting = fault(kind, "pwritev", after_bytes=1000, amount=5000)
+    run = planted(workspace, Clock(workspace.folder, pace=0.1), setting)
+    [trial] = [row for row in Run(run.folder / "hazards-1").rows(hazard="locks") if row["env"]]
+    assert "passed alone" in trial["warnings"]
+    outcomes = run.record["hazards"]["target=tmp ranks=2"]
+    assert [outcomes[name]["locks"] for name in outcomes if "FAULT" in name] == [outcome]
+    script = (run.folder / "settings.sh").read_text()
+    assert (f"\nexport FAULT={kind}\n" in script) == (outcome == "ok")
 
 
 @pytest.mark.in_memory

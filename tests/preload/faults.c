@@ -8,6 +8,7 @@
  *                      exit        the process ends with status FAULT_AMOUNT
  *                      hang        the call never returns
  *                      overdue     the same, but the rank's time is up at once, however long it is
+ *                      late        the time is up too, but the call is only as late as with sleep
  *                      error       the call is not made, and returns MPI_ERR_IO (pwrite: EIO)
  *                      drop        the call moves nothing, and reports full success
  *                      flip        the lowest bit of the first byte that the call moves is wrong
@@ -17,7 +18,8 @@
  *                      descriptor  a file descriptor is lost
  * FAULT_IN           where, as a list with commas or `+`: MPI_File_write_at_all (the default),
  *                    MPI_File_read_at_all, MPI_File_write_at, MPI_File_read_at, MPI_Alltoallw,
- *                    MPI_File_iread_at (only drop), pwrite, MPI_Finalize
+ *                    MPI_File_iread_at (only drop), pwrite, pwritev (not error, drop or flip),
+ *                    MPI_Finalize
  *
  * Each of these narrows the fault. A call's bytes are those that this rank hands over or asks for.
  *
@@ -52,6 +54,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/time.h>
+#include <sys/uio.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -172,6 +175,8 @@ int clock_gettime(clockid_t clock_id, struct timespec *tp)
 static void skip_an_hour(void)
 {
     struct itimerval timer;
+    if (skipped_seconds)
+        return;
     skipped_seconds = 3600;
     if (getitimer(ITIMER_REAL, &timer) == 0 && timerisset(&timer.it_value))
         setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 1000}, NULL);
@@ -197,7 +202,7 @@ static enum effect strike(const char *function, int64_t bytes)
         return DROP;
     if (!strcmp(fault, "flip"))
         return bytes ? FLIP : PROCEED;
-    if (!strcmp(fault, "overdue"))
+    if (!strcmp(fault, "overdue") || !strcmp(fault, "late"))
         skip_an_hour();
     if (!strcmp(fault, "crash"))
         inject_crash();
@@ -207,7 +212,7 @@ static enum effect strike(const char *function, int64_t bytes)
         _exit((int)amount);
     else if (!strcmp(fault, "hang") || !strcmp(fault, "overdue"))
         sleep_for(INT64_C(86400000000));
-    else if (!strcmp(fault, "sleep"))
+    else if (!strcmp(fault, "sleep") || !strcmp(fault, "late"))
         sleep_for(amount);
     else if (!strcmp(fault, "slow"))
         sleep_for(amount * call);
@@ -353,6 +358,22 @@ ssize_t pwrite64(int fd, const void *buf, size_t n, off64_t offset)
 ssize_t pwrite(int fd, const void *buf, size_t n, off_t offset)
 {
     return pwrite64(fd, buf, n, offset);
+}
+
+ssize_t pwritev64(int fd, const struct iovec *iovec, int count, off64_t offset)
+{
+    ssize_t (*real)(int, const struct iovec *, int, off64_t);
+    *(void **)&real = dlsym(RTLD_NEXT, "pwritev64");
+    int64_t bytes = 0;
+    for (int i = 0; i < count; i++)
+        bytes += (int64_t)iovec[i].iov_len;
+    strike("pwritev", bytes);
+    return real(fd, iovec, count, offset);
+}
+
+ssize_t pwritev(int fd, const struct iovec *iovec, int count, off_t offset)
+{
+    return pwritev64(fd, iovec, count, offset);
 }
 
 static int note_world(int code)

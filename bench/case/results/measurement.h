@@ -19,6 +19,7 @@ struct sample {
 struct measurement {
     struct bench_case is;   /* its status and reason follow the run */
     struct failure failure; /* what the reason was made from; only the status after a --resume */
+    struct failure beside_others;    /* of its shared launch, if it has then passed alone */
     const char *facts[METRIC_COUNT]; /* metrics of the case; interned, or NULL when not known */
     struct warnings warnings;
     struct sample *samples; /* in order; those of round rounds_done + 1 are not yet verified */

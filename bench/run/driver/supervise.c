@@ -304,13 +304,15 @@ static bool fails_alone(struct run *run, struct measurement *measurement, bool r
     return failed;
 }
 
-/* Looks for a case that fails by itself among the last `limit` that finished. */
+/* Looks for a case that fails by itself among the last `limit` that finished. One that is only slow
+ * has damaged nothing. */
 static bool find_culprit(struct launch *launch, size_t limit)
 {
     bool found = false;
     for (size_t i = launch->finished; i > 0 && limit-- > 0 && !run_must_stop(launch->run); i--)
         if (launch->cases[i - 1]->is.status == STATUS_OK)
-            found |= fails_alone(launch->run, launch->cases[i - 1], true);
+            found |= fails_alone(launch->run, launch->cases[i - 1], true) &&
+                     !launch->cases[i - 1]->failure.slow;
     return found;
 }
 
@@ -320,6 +322,7 @@ static void mark_unstable(struct launch *launch, struct measurement *measurement
     if (measurement->is.status != STATUS_OK || launch->run->stopped)
         return;
     measurement->alone = true;
+    measurement->beside_others = launch->failure;
     measurement_warn(measurement, WARN_UNSTABLE,
                      "passed alone, but its launch with other cases ended in %s, see %s",
                      failure_reason(&launch->failure),

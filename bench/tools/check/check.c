@@ -57,19 +57,24 @@ void run_hazards(struct run *run, struct variant variant, unsigned set,
     free(batch.items);
 }
 
+static bool blames_libraries(const struct failure *failure)
+{
+    return status_is_failure(failure->status) && !failure->slow &&
+           (!failure->target || equal(failure->target, ROMIO_LOCK_CAUSE));
+}
+
 bool hazard_has_outcome(const struct measurement *trial)
 {
     if (trial->is.status == STATUS_OK)
         return trial->rounds_done;
-    const char *outer_cause = trial->failure.target;
-    return status_is_failure(trial->is.status) && trial->facts[METRIC_NODES] &&
-           (!outer_cause || equal(outer_cause, ROMIO_LOCK_CAUSE)) && !trial->failure.slow;
+    return trial->facts[METRIC_NODES] && blames_libraries(&trial->failure);
 }
 
 enum status hazard_status(const struct measurement *trial)
 {
-    /* Only a case that has failed among others is launched alone. */
-    return trial->is.status == STATUS_OK && trial->alone ? STATUS_CRASH : trial->is.status;
+    return trial->is.status == STATUS_OK && blames_libraries(&trial->beside_others)
+               ? trial->beside_others.status
+               : trial->is.status;
 }
 
 int hazard_nodes(const struct node *manifest, const char *target)

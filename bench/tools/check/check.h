@@ -32,7 +32,7 @@ void run_hazards(struct run *run, struct variant variant, unsigned set,
 /* Whether the trial says something about the libraries: it ran, and neither the launcher nor the
  * target nor the clock was what ended it. */
 bool hazard_has_outcome(const struct measurement *trial);
-/* Of one that has. A failure that did not come again alone counts too. */
+/* Of one that has. A crash or a hang that did not come again alone counts too. */
 enum status hazard_status(const struct measurement *trial);
 
 #endif
