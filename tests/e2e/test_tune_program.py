@@ -11,6 +11,8 @@ from injection import fault, slow_storage
 pytestmark = [pytest.mark.stack_independent, pytest.mark.in_memory]
 
 ENV = {**MPI_ENV, "OMPI_MCA_pml": "ob1", "OMPI_MCA_odls_base_sigkill_timeout": "0"}
+# Only two choices are both fast and safe, so a stall must not make the search cut one off.
+PATIENT = ("--set", "budget=4m", "--set", "timeout=1m")
 
 
 def slowed(microseconds):
@@ -19,11 +21,12 @@ def slowed(microseconds):
 
 
 def test_a_winner_that_changes_the_output_gives_way_to_the_next_best(workspace):
-    """Each call sleeps, so ompio's 128 a rank lose to any collective buffering."""
+    """Each call sleeps, so ompio's 1024 a rank lose to any collective buffering."""
     program = compile_like_bench("fickle.c", workspace.folder / "fickle")
     tuned = workspace.folder / "tuned"
-    done = bench("tune", "--output", tuned, "--prepare", "rm -f out", "--set", "budget=4m",
-                 "--", *MPIRUN, "-n", 2, program, "out", cwd=workspace.target, env=slowed(2000))
+    done = bench("tune", "--output", tuned, "--prepare", "rm -f out", *PATIENT, "--", *MPIRUN,
+                 "-n", 2, program, "out", cwd=workspace.target, env=slowed(500))
+    assert (tuned / "tried-2").exists(), done.stdout
     assert Run(tuned / "tried-1").row(output="differs")["status"] == "corrupt"
     assert {row["output"] for row in Run(tuned / "tried-2").summary} == {"same"}
     assert Run(tuned / "tried-2").record["config"]["name"] == "try"
@@ -34,7 +37,7 @@ def test_a_winner_that_changes_the_output_gives_way_to_the_next_best(workspace):
     hated = os.readlink(workspace.target / "hated")
     assert not [line for line in exports if line.endswith("=" + hated)]
     assert {row["kernel"] for row in Run(tuned / "replay" / "search").summary} == {"replay"}
-    assert (numpy.fromfile(workspace.target / "out", numpy.int32) == numpy.arange(256)).all()
+    assert (numpy.fromfile(workspace.target / "out", numpy.int32) == numpy.arange(2048)).all()
     assert sorted(path.name for path in workspace.target.iterdir()) == ["hated", "out"]
 
 
@@ -43,14 +46,14 @@ def test_a_winner_that_breaks_a_hazard_only_in_its_try_gives_way_too(workspace):
     program = compile_like_bench("fickle.c", workspace.folder / "fickle")
     tuned = workspace.folder / "tuned"
     (workspace.target / "hated").symlink_to("nothing")
-    slow, late = slowed(2000), fault("flip", component="any", from_file=tuned / "tried-1",
-                                     until_file=tuned / "tried-1" / "settings.sh")
-    done = bench("tune", "--output", tuned, "--set", "budget=4m", "--", *MPIRUN, "-n", 2, program,
-                 "out", cwd=workspace.target,
+    slow, late = slowed(500), fault("flip", component="any", from_file=tuned / "tried-1",
+                                    until_file=tuned / "tried-1" / "settings.sh")
+    done = bench("tune", "--output", tuned, *PATIENT, "--", *MPIRUN, "-n", 2, program, "out",
+                 cwd=workspace.target,
                  env={**slow, **late, "LD_PRELOAD": f"{late['LD_PRELOAD']} {slow['LD_PRELOAD']}"})
     assert "export" not in (tuned / "tried-1" / "settings.sh").read_text()
     assert "is not advised" in " ".join(done.stdout.split())
-    assert (tuned / "tried-2").exists()
+    assert (tuned / "tried-2").exists(), done.stdout
 
 
 @pytest.mark.parametrize("words, code, message", [

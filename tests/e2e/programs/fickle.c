@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { ROWS = 128 };
+enum { ROWS = 1024 };
 
 static int meets_hated_choice(void)
 {
