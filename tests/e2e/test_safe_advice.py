@@ -100,8 +100,10 @@ def test_a_run_advises_the_next_best_setting_and_stores_the_check(workspace):
 @pytest.mark.in_memory
 @pytest.mark.parametrize("kind, outcome", [("late", "ok"), ("overdue", "timeout")])
 def test_a_hazard_that_passes_alone_has_failed_unless_it_was_only_slow(workspace, kind, outcome):
-    """Strikes the writes of `locks`, in a launch that has seen those of `colon`."""
-    setting = fault(kind, "pwritev", after_bytes=1000, amount=5000)
+    """Strikes the writes of `locks`, in a launch that has seen those of `colon`. Without a delay of
+    its own, the faster setting would be too noisy to be advised."""
+    setting = {**fault(kind, "pwritev", after_bytes=1000, amount=5000), "SLOW_SYNC": 100000}
+    setting["LD_PRELOAD"] += " " + PRELOADS
     run = planted(workspace, Clock(workspace.folder, pace=0.1), setting)
     [trial] = [row for row in Run(run.folder / "hazards-1").rows(hazard="locks") if row["env"]]
     assert "passed alone" in trial["warnings"]
