@@ -25,6 +25,16 @@ def own_temporary_folder(tmp_path_factory):
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def no_sieving_in_gio():
+    """The data sieving of PnetCDF 1.15.0's own driver now and then undoes another rank's write."""
+    from harness import bench
+    with pytest.MonkeyPatch.context() as patch:
+        if "1.15.0" in bench("--version").stdout:
+            patch.setenv("PNETCDF_HINTS", "ds_write=disable")
+        yield
+
+
 @pytest.fixture(scope="session")
 def in_memory(tmp_path_factory):
     """Makes workspaces for tests that plant a delay or set a limit of time. On a disk that other
