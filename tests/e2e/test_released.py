@@ -21,6 +21,12 @@ RELEASED = ROOT / "tests" / "e2e" / "released"
 NAMES = ["finished", "interrupted"]
 
 
+@pytest.fixture(autouse=True)
+def variables_as_then(monkeypatch):
+    """A run is resumed only under the hints that it was made with."""
+    monkeypatch.delenv("PNETCDF_HINTS", raising=False)
+
+
 def edit_record(run, change):
     record = run.record
     change(record)
