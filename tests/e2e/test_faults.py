@@ -6,7 +6,7 @@ import tempfile
 import pytest
 
 from arrays import expected_arrays, stored_arrays
-from driver_support import MPIRUN, script
+from driver_support import Clock
 from harness import Workspace
 from injection import fault, leftovers, log_of, warnings
 
@@ -178,14 +178,12 @@ def test_a_crash_that_needs_another_case_first_is_not_blamed(workspace):
 def test_a_suspect_that_is_only_slow_explains_no_crash(workspace):
     """The third launch is the one in which the earlier case is run alone."""
     count = workspace.folder / "launches"
-    launcher = script(workspace.folder / "launcher", f"""
-        case "$*" in *" worker "*) echo >> {count};; esac
-        [ "$(wc -l < {count})" = 3 ] && export FAULT=late FAULT_IN=pwritev FAULT_AMOUNT=20000 &&
-            unset FAULT_BYTES FAULT_AFTER_BYTES
-        exec {" ".join(MPIRUN)} "$@" """)
+    launcher = Clock(workspace.folder).launcher(
+        f'echo >> {count}; [ "$(wc -l < {count})" = 3 ] && unset FAULT_BYTES FAULT_AFTER_BYTES && '
+        "export FAULT=late FAULT_IN=pwritev FAULT_AMOUNT=20000")
     run = workspace.run({"shape": [SMALL, LARGE], "decomp": "1x2", "io": "ompio"}, code=1,
                         env=fault("crash", bytes=str(LARGE_BYTES), after_bytes=str(SMALL_BYTES)),
-                        launcher=[str(launcher), "-n", "{ranks}", "{command}"])
+                        launcher=launcher)
     assert "slow, not hung" in run.row(shape=SMALL)["reason"]
     assert "SIGSEGV" in warnings(run.row(shape=LARGE))["unstable"]
 
